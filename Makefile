@@ -1,0 +1,42 @@
+# `make report` builds every spec in specs/ into reports/. `make test` runs lint, types and tests.
+PYTHON ?= python3
+BIN := .venv/bin
+SPECS := $(sort $(wildcard specs/*.yaml specs/*.yml))
+
+.PHONY: report verify test bench pins
+
+# Always a full run: a file's date cannot tell whether the data, a template or a library changed.
+report: .venv/.runtime
+	$(BIN)/reportgen run $(SPECS)
+
+verify: .venv/.runtime
+	@status=0; for spec in $(basename $(notdir $(SPECS))); do \
+		$(BIN)/reportgen verify reports/$$spec || status=1; \
+	done; exit $$status
+
+test: .venv/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q -n auto
+
+bench: .venv/.runtime
+	$(BIN)/python benchmarks/run.py $(BENCH)
+
+pins: $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.development: .venv/.runtime
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --all-extras --group dev \
+		--requirement pyproject.toml
+	@touch $@

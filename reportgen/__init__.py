@@ -1,0 +1,1 @@
+"""reportgen turns a short YAML spec into a linear-regression report."""

@@ -1,0 +1,1 @@
+"""The output folder and its record: writing it safely, verifying it, comparing two."""

@@ -1,0 +1,34 @@
+"""A table that has been parsed once, with its rows fixed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from reportgen.data.rows import Rows, Values
+from reportgen.results.data import ColumnSummary, Reading, RowAccount
+from reportgen.results.findings import Finding
+from reportgen.spec.models import Spec
+from reportgen.terms import Formula, Transform
+
+T = TypeVar("T")
+
+
+class Passes(Protocol):
+    def __call__(self, visit: Callable[[Rows], T], task: str) -> Iterator[T]:
+        """Apply `visit` to every block, wherever the blocks are, and yield the results in the file's order."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    spec: Spec  # with the file's own spelling of each column, and how the file was read
+    formula: Formula
+    reading: Reading
+    rows: RowAccount
+    columns: Mapping[str, ColumnSummary]  # the response's, predictors' and weights'
+    centres: Mapping[tuple[str, Transform | None], float]  # by `Part.base`, for the columns with `center: true`
+    cluster_count: int | None
+    fold_count: int | None  # of the fold column
+    put_back: Values | None  # rows excluded by id that the model could use: complete, and with known levels
+    put_back_clusters: tuple[int, ...] | None  # their clusters; one that no used row has is numbered after the rest
+    findings: tuple[Finding, ...]
+    map: Passes

@@ -1,0 +1,21 @@
+"""What the user has to fix. Every message names the cause and the way out."""
+
+
+class ReportgenError(Exception):
+    """The root error: the command prints its message and exits 2."""
+
+
+class SpecError(ReportgenError):
+    """The spec is wrong, or does not fit its data."""
+
+
+class DataError(ReportgenError):
+    """The data cannot be read, or can be read in more than one way."""
+
+
+class ModelError(ReportgenError):
+    """The data were read, but cannot support the analysis that the spec asks for."""
+
+
+class OutputError(ReportgenError):
+    """The report cannot be rendered, written or read back."""

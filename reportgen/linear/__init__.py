@@ -1,0 +1,1 @@
+"""Design matrix, factor, least squares and influence: arrays in, arrays out."""

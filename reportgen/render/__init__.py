@@ -1,0 +1,1 @@
+"""Results to figures, tables and documents. The wording is in the templates."""

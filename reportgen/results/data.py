@@ -1,0 +1,58 @@
+"""What was read, and which rows were used."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Removal:
+    """Rows removed for one reason. A row is counted once, under the first reason that applies."""
+
+    reason: str  # an exclusion's own reason, or a few plain words: "missing value", "zero weight"
+    count: int
+    kind: Literal["rule", "ids", "missing", "zero_weight"]
+    rule: dict[str, Any] | None = None  # for "rule": the column and its above, below, in or not_in
+    ids: tuple[str, ...] = ()  # for "ids"
+
+
+@dataclass(frozen=True)
+class RowAccount:
+    read: int
+    used: int
+    removed: tuple[Removal, ...]
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    """One column of the model. All but `missing` describe the used rows."""
+
+    name: str
+    label: str  # the spec's label, else the file's, else the name
+    unit: str | None
+    type: Literal["numeric", "categorical"]
+    missing: int  # among the rows that no rule excludes
+    minimum: float | None = None
+    maximum: float | None = None
+    mean: float | None = None
+    sd: float | None = None
+    levels: tuple[str, ...] = ()  # sorted, in the file's spelling; a row's code is its place here
+    counts: tuple[int, ...] = ()  # rows at each level
+    reference: str | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the file was read. None marks what does not apply to its format."""
+
+    name: str  # the file's bare name
+    format: str  # csv, excel, parquet, spss, stata, sas or frame
+    sha256: str
+    separator: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+    empty_rows: int = 0  # skipped, and not counted as read
+    placeholders: tuple[str, ...] = ()  # cells such as "?" that stood for a missing number
+    signs: tuple[str, ...] = ()  # currency and percent signs that were taken off numbers

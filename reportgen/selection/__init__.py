@@ -1,0 +1,1 @@
+"""Criteria, the searches that use them, and resampling."""

@@ -1,0 +1,1 @@
+"""The spec: its models, its YAML, and its names matched to a table's columns."""

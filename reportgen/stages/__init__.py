@@ -1,0 +1,1 @@
+"""The steps of an analysis. Each returns data and never text."""

@@ -1,0 +1,56 @@
+"""Terms: the columns, logs, roots, powers and products that a model is made of."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Transform = Literal["log", "sqrt"]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One column inside a term: `x`, `log(x)` or `log(x)^2`."""
+
+    name: str = field(compare=False)
+    column: str
+    transform: Transform | None = None
+    power: int = 1
+
+    @property
+    def base(self) -> tuple[str, Transform | None]:
+        """What is centred, and then raised to the power."""
+        return self.column, self.transform
+
+
+@dataclass(frozen=True)
+class Term:
+    """A product of parts, which enters and leaves a model whole."""
+
+    parts: tuple[Part, ...]
+
+    @property
+    def name(self) -> str:
+        return ":".join(part.name for part in self.parts)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(part.column for part in self.parts))
+
+    def contains(self, other: "Term") -> bool:
+        """Whether this term needs the other in the model: `a:b` contains `a`, and `x^3` contains `x^2`."""
+        mine = {part.base: part.power for part in self.parts}
+        theirs = {part.base: part.power for part in other.parts}
+        return mine != theirs and all(power <= mine.get(base, 0) for base, power in theirs.items())
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A spec's terms, in the table's own column names. `keep` and `focus` are among `terms`."""
+
+    response: Part
+    terms: tuple[Term, ...]
+    keep: tuple[Term, ...] = ()
+    focus: Term | None = None
+
+    @property
+    def predictor_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(column for term in self.terms for column in term.columns))
