@@ -1,103 +1,227 @@
-"""The spec's keys and defaults."""
+"""The spec's keys, defaults and descriptions. The JSON Schema and docs/spec.md come from here."""
 
-from typing import Literal
+import codecs
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+
+from reportgen.spec.fields import Choice, FilePath, Number, OneOrMore, Positive, Share, Text, Texts, as_choice
+from reportgen.spec.origin import Origin
 
 Goal = Literal["prediction", "explanation", "effect"]
 StrategyName = Literal["backward", "forward", "stepwise", "best_subset", "lasso", "ridge", "none"]
 CriterionName = Literal["aic", "aicc", "bic", "adj_r2", "p_value", "cv_mse"]
 Format = Literal["html", "pdf", "docx"]
 
+PENALISED = ("lasso", "ridge")
+
+_Squeezed = BeforeValidator(lambda value: "".join(value.lower().split()) if isinstance(value, str) else value)
+
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        return {key: value for key, value in given.items() if value is not None or key not in known}
 
 
 class Exclusion(Section):
-    reason: str
-    ids: list[str] | None = None
-    column: str | None = None
-    above: float | None = None
-    below: float | None = None
-    in_: list[str] | None = Field(None, alias="in")
-    not_in: list[str] | None = None
+    reason: Annotated[Text, Field(pattern=r"\S")]
+    """Why these rows are left out. The report prints it."""
+    ids: Texts | None = None
+    """The rows to leave out, by id. One of the checks puts them back."""
+    column: Text | None = None
+    """The column that a rule tests. It may be any column but the response."""
+    above: Number | None = None
+    """Leave out rows with a larger value."""
+    below: Number | None = None
+    """Leave out rows with a smaller value."""
+    in_: Texts | None = Field(None, alias="in")
+    """Leave out rows with one of these values."""
+    not_in: Texts | None = None
+    """Leave out rows with any other value."""
 
 
 class Data(Section):
-    path: str | None = None
-    id: str | None = None
-    missing: list[str] = ["NA"]
-    sha256: str | None = None
+    path: FilePath | None = None
+    """The data file, relative to the spec. Required, unless Python passes a DataFrame."""
+    id: Text | None = None
+    """The column that names rows in the report. Without it, rows are numbered from 1."""
+    missing: Texts = ["NA"]
+    """What marks a missing cell, beside the empty one."""
+    sha256: Annotated[Text, _Squeezed, Field(pattern="^[0-9a-f]{64}$")] | None = None
+    """The file's SHA-256 hash. Other bytes are refused."""
     exclude: list[Exclusion] = []
-    separator: str | None = None
+    """Rows to leave out before any fit."""
+    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    """The character between cells, or `tab`."""
     decimal: Literal[".", ","] | None = None
-    thousands: str | None = None
-    encoding: str | None = None
-    header_row: int | None = None
-    sheet: str | None = None
+    """The decimal mark."""
+    thousands: Literal[",", ".", " ", "'", ""] | None = None
+    """The mark between thousands."""
+    encoding: Text | None = None
+    """The text encoding, such as `utf-8` or `windows-1252`."""
+    header_row: Annotated[int, Field(ge=1)] | None = None
+    """The line or sheet row that holds the column names, from 1."""
+    sheet: Text | None = None
+    """The sheet of a workbook."""
+
+    @field_validator("separator", mode="before")
+    @classmethod
+    def _tab_by_name(cls, value: Any) -> Any:
+        return "\t" if as_choice(value) in ("tab", "\\t") else value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(codecs.lookup(name).name)
+        except (LookupError, ValueError):
+            raise ValueError(f"'{name}' is not a text encoding. Try utf-8, utf-16 or windows-1252.") from None
+        return name
 
 
 class Column(Section):
-    label: str | None = None
-    unit: str | None = None
-    type: Literal["numeric", "categorical"] | None = None
-    reference: str | None = None
+    label: Text | None = None
+    """What the report calls this column."""
+    unit: Text | None = None
+    """Its unit of measurement."""
+    type: Annotated[Literal["numeric", "categorical"], Choice] | None = None
+    """Its type, where the cells leave doubt."""
+    reference: Text | None = None
+    """The level that the others are compared with. By default it is the first in sorted order."""
     center: bool = False
-    missing: list[str] = []
+    """Subtract the mean, after a log or root and before powers and products."""
+    missing: Texts = []
+    """More markers of a missing cell, for this column alone."""
 
 
 class Thresholds(Section):
-    p_enter: float = 0.10
-    p_remove: float = 0.10
-    leverage: Literal["2(p+1)/n", "2p/n"] | float = "2(p+1)/n"
-    std_residual: float = 2
-    cooks_distance: float = 1
-    vif: float = 10
-    correlation: float = 0.9
+    p_enter: Share = 0.10
+    """With `criterion: p_value`, a term enters below this."""
+    p_remove: Share = 0.10
+    """With `criterion: p_value`, a term leaves above this."""
+    leverage: Annotated[Literal["2(p+1)/n", "2p/n"] | Annotated[Positive, Field(le=1)], _Squeezed] = "2(p+1)/n"
+    """A row has high leverage above this."""
+    std_residual: Positive = 2
+    """A row is an outlier where its standardised residual is larger in size."""
+    cooks_distance: Positive = 1
+    """A row is influential above this."""
+    vif: Annotated[Number, Field(ge=1)] = 10
+    """A term is collinear above this."""
+    correlation: Annotated[Positive, Field(le=1)] = 0.9
+    """A pair of columns is flagged where its correlation is larger in size."""
 
 
 class Resampling(Section):
-    seed: int = 1
-    folds: int = 10
-    bootstrap: int = 500
-    fold_column: str | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
+    """Fixes the folds, resamples and samples."""
+    folds: Annotated[int, Field(ge=0, le=100)] = 10
+    """Folds of cross-validation. 0 turns validation off."""
+    bootstrap: Annotated[int, Field(ge=0, le=100_000)] = 500
+    """Resamples that measure the selection's stability. 0 turns that off."""
+    fold_column: Text | None = None
+    """A column that gives each row's fold, in place of `folds`."""
 
 
 class Report(Section):
-    formats: list[Format] = ["html", "pdf"]
+    formats: Annotated[list[Annotated[Format, Choice]], OneOrMore, Field(min_length=1)] = ["html", "pdf"]
+    """The documents to write. Word (`docx`) needs pandoc."""
     row_values: bool = False
-    authors: list[str] = []
-    client: str | None = None
-    date: str | None = None
-    logo: str | None = None
-    paper: Literal["a4", "letter"] = "a4"
-    notes: str | None = None
-    templates: str | None = None
+    """Print the flagged rows' data."""
+    authors: Texts = []
+    """Who signs the report."""
+    client: Text | None = None
+    """Who it is for."""
+    date: Text | None = None
+    """The date to print. Without it the report has none."""
+    logo: FilePath | None = None
+    """A PNG, JPEG or SVG file."""
+    paper: Annotated[Literal["a4", "letter"], Choice] = "a4"
+    """The PDF's page size."""
+    notes: FilePath | None = None
+    """A Markdown file of the author's own conclusions."""
+    templates: FilePath | None = None
+    """A folder whose files replace the templates or stylesheets of the same name."""
 
 
 class Spec(Section):
-    version: Literal[1] = 1
-    title: str | None = None
-    question: str | None = None
+    """A reportgen spec."""
+
+    version: Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)] = 1
+    """The version of the spec format."""
+    title: Text | None = None
+    """The report's title."""
+    question: Text | None = None
+    """The question that the report answers."""
     data: Data
-    columns: dict[str, Column] = {}
-    goal: Goal
-    response: str
-    predictors: Literal["all"] | list[str]
-    ignore: list[str] = []
-    focus: str | None = None
-    keep: list[str] = []
-    final: Literal["full", "selected"] = "selected"  # the default depends on the goal
-    weights: str | None = None
-    cluster: str | None = None
-    strategy: StrategyName = "backward"
-    criterion: CriterionName = "aic"
+    """The file, and which of its rows to use."""
+    columns: dict[Text, Annotated[Column, BeforeValidator(lambda value: value or {})]] = {}
+    """Options for single columns, by name."""
+    goal: Annotated[Goal, Choice]
+    """What the model is for. It decides the final model and the guidance."""
+    response: Text
+    """The column to model: `y`, `log(y)` or `sqrt(y)`."""
+    predictors: Literal["all"] | Annotated[Texts, Field(min_length=1)]
+    """The candidate terms, or `all`."""
+    ignore: Texts = []
+    """Columns that `predictors: all` leaves out."""
+    focus: Text | None = None
+    """The term whose effect is wanted. Required by `goal: effect`."""
+    keep: Texts = []
+    """Terms that selection may not drop."""
+    final: Annotated[Literal["full", "selected"], Choice] = "selected"
+    """The model that the report answers with. The default is `full` for `goal: explanation` and `strategy: none`."""
+    weights: Text | None = None
+    """A column of inverse-variance weights."""
+    cluster: Text | None = None
+    """A column whose shared values mark rows that are not independent."""
+    strategy: Annotated[StrategyName, Choice] = "backward"
+    """How terms are chosen."""
+    criterion: Annotated[CriterionName, Choice] = "aic"
+    """What the search compares models by."""
     drop_all_at_once: bool = False
-    penalty: Literal["min", "1se"] | float = "min"
-    thresholds: Thresholds = Thresholds()
+    """For backward selection by p-value: each round drops every term over the threshold."""
+    penalty: Annotated[Literal["min", "1se"] | Positive, _Squeezed] = "min"
+    """For lasso and ridge: the best cross-validated penalty, the largest within one standard error, or a number."""
+    thresholds: Thresholds = Field(default_factory=Thresholds)
+    """The cuts that select and flag."""
     refit_without_influential: bool = True
-    confidence: float = 0.95
-    standard_errors: Literal["classical", "hc3"] = "classical"  # the default depends on the goal
-    resampling: Resampling = Resampling()
-    report: Report = Report()
+    """Refit and select again without the influential rows."""
+    confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
+    """The level of every interval."""
+    standard_errors: Annotated[Literal["classical", "hc3"], Choice] = "classical"
+    """The default is `hc3` for `goal: effect`. With `cluster`, errors are cluster-robust instead."""
+    resampling: Resampling = Field(default_factory=Resampling)
+    """Validation and stability."""
+    report: Report = Field(default_factory=Report)
+    """What the documents look like."""
+
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    @field_validator("predictors", mode="before")
+    @classmethod
+    def _all_in_any_case(cls, value: Any) -> Any:
+        return "all" if as_choice(value) == "all" else value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_by_goal(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        goal, strategy = as_choice(given.get("goal")), as_choice(given.get("strategy"))
+        defaults = {
+            "final": "full" if goal == "explanation" or strategy == "none" else "selected",
+            "standard_errors": "hc3" if goal == "effect" else "classical",
+        }
+        return {**given, **{key: value for key, value in defaults.items() if given.get(key) is None}}

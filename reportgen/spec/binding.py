@@ -1,0 +1,154 @@
+"""A spec's names, matched to a table's columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from reportgen.spec.grammar import Header, TermError, column_term, parse_terms, product
+from reportgen.spec.models import Exclusion, Spec
+from reportgen.spec.origin import Key, Problem
+from reportgen.terms import Formula, Part, Term
+
+MAX_DESIGN_COLUMNS = 2000
+
+_RULE_ON_RESPONSE = (
+    "a rule may not test the response: those rows are real observations, and dropping them biases every estimate. "
+    "Transform the response, gather more data, or let refit_without_influential show their effect."
+)
+
+
+def bind(spec: Spec, header: Sequence[str]) -> tuple[Spec, Formula]:
+    """The spec in the file's own spelling, and its terms."""
+    binder = _Binder(spec, Header(header))
+    if binder.problems:
+        raise spec.origin.errors(binder.problems)
+    return binder.spec, binder.formula
+
+
+def binding_problems(spec: Spec, header: Sequence[str]) -> list[Problem]:
+    return _Binder(spec, Header(header)).problems
+
+
+class _Binder:
+    """Goes on after a problem, so that the user sees them all at once."""
+
+    def __init__(self, spec: Spec, header: Header) -> None:
+        self.header = header
+        self.problems: list[Problem] = []
+        response = self._response(spec.response)
+        self.spec = spec = self._respelt(spec, response)
+        terms = self._predictors(spec, response)
+        keep = [term for place, text in enumerate(spec.keep) for term in self._among(terms, ("keep", place), text)]
+        focus = self._among(terms, ("focus",), spec.focus) if spec.focus else []
+        if len(focus) > 1:
+            self.problems.append((("focus",), f"the focus is one term. Choose one, such as '{focus[0].name}'."))
+        self.formula = Formula(response, tuple(terms.values()), tuple(keep), focus[0] if focus else None)
+
+    def _column(self, key: Key, text: str | None) -> str | None:
+        try:
+            return None if text is None else self.header.find(text)
+        except TermError as error:
+            self.problems.append((key, str(error)))
+            return text
+
+    def _terms(self, key: Key, text: str) -> list[Term]:
+        try:
+            return parse_terms(text, self.header)
+        except TermError as error:
+            self.problems.append((key, str(error)))
+            return []
+
+    def _response(self, text: str) -> Part:
+        parts = [part for term in self._terms(("response",), text) for part in term.parts]
+        if len(parts) > 1 or any(part.power > 1 for part in parts):
+            self.problems.append((("response",), "the response is one column: y, log(y) or sqrt(y)."))
+        return parts[0] if parts else Part(text, text)
+
+    def _respelt(self, spec: Spec, response: Part) -> Spec:
+        rules = [self._rule(place, rule, response) for place, rule in enumerate(spec.data.exclude)]
+        roles = {
+            ("data", "id"): spec.data.id,
+            ("weights",): spec.weights,
+            ("cluster",): spec.cluster,
+            ("resampling", "fold_column"): spec.resampling.fold_column,
+        }
+        found = {key[-1]: self._column(key, text) for key, text in roles.items()}
+        for key in roles:
+            if found[key[-1]] == response.column:
+                self.problems.append((key, f"'{response.column}' is the response. Use another column here."))
+        for place, text in enumerate(spec.ignore):
+            if not self.header.matches(text):
+                self._column(("ignore", place), text)
+        update = {
+            "data": spec.data.model_copy(update={"id": found["id"], "exclude": rules}),
+            "resampling": spec.resampling.model_copy(update={"fold_column": found["fold_column"]}),
+            "weights": found["weights"],
+            "cluster": found["cluster"],
+            "columns": self._options(spec, response),
+            "ignore": [name for text in spec.ignore for name in self.header.matches(text)],
+        }
+        return spec.model_copy(update=update)
+
+    def _rule(self, place: int, rule: Exclusion, response: Part) -> Exclusion:
+        key = ("data", "exclude", place, "column")
+        column = self._column(key, rule.column)
+        if column == response.column:
+            self.problems.append((key, _RULE_ON_RESPONSE))
+        return rule.model_copy(update={"column": column})
+
+    def _options(self, spec: Spec, response: Part) -> dict[str | None, Any]:
+        options: dict[str | None, Any] = {}
+        for text, given in spec.columns.items():
+            column = self._column(("columns", text), text)
+            if column in options:
+                self.problems.append((("columns", text), f"'{column}' has options twice. Merge the two entries."))
+            if column == response.column and given.center:
+                message = "centring the response only moves the intercept, and hides its scale. Remove this."
+                self.problems.append((("columns", text, "center"), message))
+            options[column] = given
+        return options
+
+    def _predictors(self, spec: Spec, response: Part) -> dict[frozenset[Part], Term]:
+        """By their parts, since `a:b` and `b:a` are one term."""
+        before = len(self.problems)
+        listed: dict[frozenset[Part], tuple[Key, Term]] = {}
+        for key, term in self._listed(spec, response):
+            listed.setdefault(frozenset(term.parts), (key, term))
+            if len(listed) >= MAX_DESIGN_COLUMNS:
+                message = f"a model may have at most {MAX_DESIGN_COLUMNS:,} design columns. List fewer terms."
+                self.problems.append((("predictors",), message))
+                return {}
+        if not listed and len(self.problems) == before:
+            self.problems.append((("predictors",), "no column is left to be a predictor. Check `ignore` and the file."))
+        for key, term in listed.values():
+            if response.column in term.columns:
+                self.problems.append((key, f"'{term.name}' uses the response. Remove it from the predictors."))
+            if absent := [part.name for part in self._contained(term) if frozenset(part.parts) not in listed]:
+                names = " and ".join(map(repr, absent))
+                self.problems.append((key, f"'{term.name}' needs {names} among the predictors. Add what it contains."))
+        return {parts: term for parts, (_, term) in listed.items()}
+
+    def _listed(self, spec: Spec, response: Part) -> Iterator[tuple[Key, Term]]:
+        if spec.predictors != "all":
+            for place, text in enumerate(spec.predictors):
+                yield from ((("predictors", place), term) for term in self._terms(("predictors", place), text))
+            return
+        taken = {response.column, spec.data.id, spec.weights, spec.cluster, spec.resampling.fold_column, *spec.ignore}
+        for name in self.header.counts:
+            if name not in taken:
+                self._column(("predictors",), name)
+                yield ("predictors",), column_term(name)
+
+    def _contained(self, term: Term) -> Iterator[Term]:
+        """The terms one step smaller. Each of them is checked in its turn."""
+        for lowered in term.parts:
+            parts = [replace(part, power=part.power - (part is lowered)) for part in term.parts]
+            if parts := [part for part in parts if part.power]:
+                yield product(parts, self.header)
+
+    def _among(self, terms: dict[frozenset[Part], Term], key: Key, text: str) -> list[Term]:
+        wanted = self._terms(key, text)
+        for term in wanted:
+            if frozenset(term.parts) not in terms:
+                self.problems.append((key, f"'{term.name}' is not among the predictors. Add it there."))
+        return [terms.get(frozenset(term.parts), term) for term in wanted]

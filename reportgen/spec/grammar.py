@@ -1,0 +1,114 @@
+"""The closed grammar of terms: a column, log(x), sqrt(x), x^2, a:b and a*b. Nothing is evaluated."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import combinations
+
+from reportgen.spec.origin import suggest
+from reportgen.terms import Part, Term, Transform
+
+MAX_POWER = 20
+MAX_PARTS = 6
+
+_GRAMMAR = "A term is a column, log(x), sqrt(x), x^2, a:b or a*b, and each is its own entry in the list."
+_TRANSFORMS: dict[str, Transform] = {"log": "log", "sqrt": "sqrt"}
+
+
+class TermError(ValueError):
+    """Carries a message for the caller to place at its key."""
+
+
+class Header:
+    """A table's column names, matched as people type them."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.counts = Counter(names)
+        self._similar: dict[str, list[str]] = defaultdict(list)
+        for name in self.counts:
+            self._similar[_loosely(name)].append(name)
+
+    def matches(self, text: str) -> list[str]:
+        return [text] if text in self.counts else self._similar.get(_loosely(text), [])
+
+    def find(self, text: str) -> str:
+        found = self.matches(text)
+        if not found:
+            raise TermError(f"the data have no column '{text}'. {suggest(text, self.counts, 'columns')}")
+        if len(found) > 1:
+            raise TermError(f"'{text}' could be {' or '.join(map(repr, found))}. Spell it as the file does.")
+        if (count := self.counts[found[0]]) > 1:
+            way_out = "Rename them in the file, or with `predictors: all` list the name under `ignore`."
+            raise TermError(f"the data have {count} columns called '{found[0]}' (duplicate headers). {way_out}")
+        return found[0]
+
+
+def _loosely(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def parse_terms(text: str, header: Header) -> list[Term]:
+    """One term, or for `a*b` each product of its factors, the smallest first."""
+    if header.matches(text):
+        return [column_term(header.find(text))]
+    if "**" in text or text.count("`") % 2:
+        raise TermError(f"cannot read '{text}'. {_GRAMMAR} Backticks come in pairs.")
+    factors = [[_part(piece, header) for piece in _split(factor, ":")] for factor in _split(text, "*")]
+    bases = [part.base for factor in factors for part in factor]
+    if len(set(bases)) < len(bases):
+        raise TermError(f"'{text}' multiplies a column by itself. Write that as a power, such as x^2.")
+    if len(bases) > MAX_PARTS:
+        raise TermError(f"'{text}' multiplies more than {MAX_PARTS} columns. Use fewer.")
+    return [
+        product([part for factor in chosen for part in factor], header)
+        for size in range(1, len(factors) + 1)
+        for chosen in combinations(factors, size)
+    ]
+
+
+def column_term(column: str) -> Term:
+    name = "`Intercept`" if column == "Intercept" else column
+    return Term((Part(name, column),))
+
+
+def product(parts: Sequence[Part], header: Header) -> Term:
+    """Names the parts, with backticks only where the name would otherwise read as something else."""
+    if len(parts) == 1 and parts[0].transform is None and parts[0].power == 1:
+        return column_term(parts[0].column)
+    term = Term(tuple(_named(part, quote=bool(re.search(r"[:*^]", part.column))) for part in parts))
+    return Term(tuple(_named(part, quote=True) for part in parts)) if term.name in header.counts else term
+
+
+def _named(part: Part, quote: bool) -> Part:
+    name = f"`{part.column}`" if quote else part.column
+    name = f"{part.transform}({name})" if part.transform else name
+    return Part(f"{name}^{part.power}" if part.power > 1 else name, part.column, part.transform, part.power)
+
+
+def _split(text: str, operator: str) -> list[str]:
+    pieces = [""]
+    for place, stretch in enumerate(text.split("`")):
+        first, *others = [f"`{stretch}`"] if place % 2 else stretch.split(operator)
+        pieces[-1] += first
+        pieces += others
+    return [piece.strip() for piece in pieces]
+
+
+def _part(text: str, header: Header) -> Part:
+    power, transform = 1, None
+    if not header.matches(text) and (raised := re.fullmatch(r"(.+)\^([^`^)]*)", text)):
+        text, exponent = raised[1].strip(), raised[2].strip()
+        if exponent not in map(str, range(1, MAX_POWER + 1)):
+            raise TermError(f"a power is a whole number from 2 to {MAX_POWER}, not '{exponent}'. {_GRAMMAR}")
+        power = int(exponent)
+    call = None if header.matches(text) else re.fullmatch(r"(\w+) *\((.*)\)", text)
+    if call and call[1].lower() in _TRANSFORMS:
+        text, transform = call[2].strip(), _TRANSFORMS[call[1].lower()]
+    if quoted := re.fullmatch(r"`([^`]*)`", text):
+        text = quoted[1]
+    elif not header.matches(text) and (not text or re.search(r"[()+~/^,]", text)):
+        raise TermError(
+            f"'{text}' is neither a column nor a term. {suggest(text, header.counts, 'columns')} {_GRAMMAR}"
+        )
+    return Part(text, header.find(text), transform, power)

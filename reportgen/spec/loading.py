@@ -1,0 +1,77 @@
+"""A file or a mapping to a valid spec, or to one error that lists everything wrong with it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from reportgen.errors import ReportgenError
+from reportgen.spec.binding import binding_problems
+from reportgen.spec.messages import problems_in
+from reportgen.spec.models import Spec
+from reportgen.spec.origin import Key, Origin, Problem
+from reportgen.spec.rules import conflicts
+from reportgen.spec.yaml_text import read_yaml
+
+SpecSource = str | Path | Mapping[str, Any]
+
+# With these in place of what is wrong or absent, the rest of a spec can still be checked.
+_STAND_INS = {"data": {}, "goal": "prediction", "response": "", "predictors": "all"}
+# The keys that decide whether another key is right. While one of them is wrong, the other is not judged.
+_DECIDED_BY = {
+    "focus": {"goal", "predictors"},
+    "goal": {"focus"},
+    "ignore": {"predictors"},
+    "keep": {"predictors"},
+    "penalty": {"strategy"},
+    "drop_all_at_once": {"strategy", "criterion"},
+    "thresholds": {"criterion"},
+}
+
+
+def load_spec(source: SpecSource, header_of: Callable[[Spec], Sequence[str]] | None = None) -> Spec:
+    """`header_of` lets a wrong spec's misspelt columns be reported along with its other errors."""
+    given, origin, problems = (source, Origin(), []) if isinstance(source, Mapping) else read_yaml(Path(source))
+    if not isinstance(given, Mapping):
+        raise origin.error((), "a spec is a list of `key: value` lines. `reportgen init` writes one to start from.")
+    try:
+        spec = Spec.model_validate(given)
+    except ValidationError as error:
+        problems += problems_in(error)
+        spec = _valid_remainder(given, [key for key, _ in problems])
+    spec._origin = origin
+
+    wrong = [key for key, _ in problems]
+    further = list(conflicts(spec))
+    if header_of and (problems or further):
+        with suppress(ReportgenError):  # trouble with the data is reported once the spec is right
+            further += binding_problems(spec, header_of(spec))
+    problems += [problem for problem in further if not _follows_from(wrong, problem)]
+    if problems:
+        raise origin.errors(problems)
+    return spec
+
+
+def _follows_from(wrong: list[Key], problem: Problem) -> bool:
+    key = problem[0]
+    deciders = _DECIDED_BY.get(str(key[0]), set())
+    return any(other[0] in deciders or other == key[: len(other)] for other in wrong)
+
+
+def _valid_remainder(given: Mapping[str, Any], wrong: list[Key]) -> Spec:
+    remainder = {key: value for key, value in _without(given, wrong).items() if value is not None}
+    return Spec.model_validate(_STAND_INS | remainder)
+
+
+def _without(value: Mapping[Any, Any], wrong: list[Key]) -> dict[Any, Any]:
+    """A wrong value goes. A list with a wrong entry goes whole, so that no other entry changes its place."""
+    kept = {}
+    for name, inner in value.items():
+        below = [key[1:] for key in wrong if str(key[0]) == str(name)]
+        if not below:
+            kept[name] = inner
+        elif all(below) and isinstance(inner, Mapping):
+            kept[name] = _without(inner, below)
+    return kept

@@ -1,0 +1,51 @@
+"""Where a spec came from, so that paths resolve and errors point at a line."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+
+from reportgen.errors import SpecError
+
+Key = tuple[str | int, ...]
+Problem = tuple[Key, str]
+
+
+@dataclass(frozen=True)
+class Origin:
+    file: Path | None = None  # None for a mapping from Python
+    lines: Mapping[Key, int] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path:
+        return self.file.parent if self.file else Path()
+
+    def resolve(self, path: str) -> Path:
+        """Specs travel between systems through git, so a backslash separates folders everywhere."""
+        return self.folder / Path(path.replace("\\", "/")).expanduser()
+
+    def error(self, key: Key, message: str) -> SpecError:
+        return self.errors([(key, message)])
+
+    def errors(self, problems: Iterable[Problem]) -> SpecError:
+        ordered = sorted(dict.fromkeys(problems), key=lambda problem: self._line(problem[0]))
+        return SpecError("\n".join(self._describe(*problem) for problem in ordered))
+
+    def _line(self, key: Key) -> int:
+        """A key that the spec leaves out gets the line of its section."""
+        return next((self.lines[key[:end]] for end in range(len(key), 0, -1) if key[:end] in self.lines), 1)
+
+    def _describe(self, key: Key, message: str) -> str:
+        place = f"{self.file}:{self._line(key)}" if self.file else "spec"
+        name = ".".join(part for part in key if isinstance(part, str))
+        return ": ".join(filter(None, [place, name, message]))
+
+
+def suggest(typed: str, choices: Iterable[str], noun: str) -> str:
+    """The way out of a misspelling: the nearest choice, or else the list."""
+    by_lower = {choice.casefold(): choice for choice in choices}
+    if near := get_close_matches(typed.casefold(), by_lower, n=1):
+        return f"Did you mean '{by_lower[near[0]]}'?"
+    names = list(by_lower.values())
+    more = f", and {len(names) - 20} more" if len(names) > 20 else ""
+    return f"The {noun} are: {', '.join(names[:20])}{more}."

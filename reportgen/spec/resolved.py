@@ -1,0 +1,21 @@
+"""A spec written back out, with every default that applies."""
+
+from typing import Any
+
+import yaml
+
+from reportgen.spec.models import Spec
+from reportgen.spec.rules import idle_keys
+
+
+def resolved_yaml(spec: Spec) -> str:
+    keys: dict[str, Any] = spec.model_dump(by_alias=True, exclude_none=True, warnings=False)
+    unused = list(idle_keys(spec))
+    if spec.cluster:
+        unused.append(("standard_errors",))
+    if spec.resampling.fold_column:
+        unused.append(("resampling", "folds"))
+    for *section, name in unused:
+        (keys[section[0]] if section else keys).pop(name, None)
+    keys["columns"] = {name: options.model_dump(exclude_defaults=True) for name, options in spec.columns.items()}
+    return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100)

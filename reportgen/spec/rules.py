@@ -1,0 +1,84 @@
+"""Rules between keys: which keys apply to a goal and strategy, and which choices conflict."""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any
+
+from reportgen.spec.models import PENALISED, Exclusion, Spec
+from reportgen.spec.origin import Problem
+
+
+def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
+    """The keys that mean nothing in this spec, each with what it would need."""
+    by_p_value = spec.criterion == "p_value"
+    penalised = spec.strategy in PENALISED
+    applies = {
+        ("focus",): (spec.goal == "effect", "goal: effect"),
+        ("ignore",): (spec.predictors == "all", "predictors: all"),
+        ("penalty",): (penalised, "strategy: lasso or ridge"),
+        ("keep",): (not penalised, "a strategy other than lasso and ridge"),
+        ("criterion",): (not penalised and spec.strategy != "none", "backward, forward, stepwise or best_subset"),
+        ("drop_all_at_once",): (
+            by_p_value and spec.strategy == "backward",
+            "strategy: backward and criterion: p_value",
+        ),
+        ("thresholds", "p_enter"): (by_p_value, "criterion: p_value"),
+        ("thresholds", "p_remove"): (by_p_value, "criterion: p_value"),
+    }
+    return {key: needed for key, (fits, needed) in applies.items() if not fits}
+
+
+def conflicts(spec: Spec) -> Iterator[Problem]:
+    yield from _idle_but_given(spec)
+    if spec.goal == "effect" and spec.focus is None:
+        yield ("goal",), "effect needs a focus. Add `focus:` with the term whose effect you want."
+    if spec.strategy in PENALISED and spec.goal != "prediction":
+        why = "shrinks coefficients towards zero, so they are biased and have no valid intervals"
+        yield ("strategy",), f"{spec.strategy} {why}. Use it with goal: prediction, or use backward for {spec.goal}."
+    if spec.strategy == "best_subset" and spec.criterion == "p_value":
+        yield ("criterion",), "p_value compares only nested models, so best_subset cannot use it. Try bic or aic."
+    cuts = spec.thresholds
+    if (spec.strategy, spec.criterion) == ("stepwise", "p_value") and cuts.p_enter > cuts.p_remove:
+        message = f"{cuts.p_enter:g} exceeds p_remove ({cuts.p_remove:g}), so a term could enter and leave for ever."
+        yield ("thresholds", "p_enter"), f"{message} Set p_enter to {cuts.p_remove:g} or less."
+    yield from _fold_conflicts(spec)
+    for place, rule in enumerate(spec.data.exclude):
+        if message := _malformed(rule):
+            yield ("data", "exclude", place), message
+
+
+def _idle_but_given(spec: Spec) -> Iterator[Problem]:
+    for key, needed in idle_keys(spec).items():
+        section: Any = reduce(getattr, key[:-1], spec)
+        if key[-1] not in section.model_fields_set:
+            continue
+        # A default copied from the reference misleads nobody, unless it names a method that will not run.
+        names_a_method = key == ("penalty",) or (key == ("criterion",) and spec.strategy in PENALISED)
+        if names_a_method or getattr(section, key[-1]) != type(section).model_fields[key[-1]].default:
+            yield key, f"this key applies only with {needed}. Remove it, or change that."
+
+
+def _fold_conflicts(spec: Spec) -> Iterator[Problem]:
+    key, folds = ("resampling", "folds"), spec.resampling.folds
+    if folds == 1:
+        yield key, "one fold leaves no rows to fit on. Use 2 or more, or 0 to turn validation off."
+    elif folds == 0 and spec.criterion == "cv_mse":
+        yield key, "criterion: cv_mse needs folds. Use 2 or more, or another criterion."
+    elif folds == 0 and spec.strategy in PENALISED and isinstance(spec.penalty, str):
+        yield key, "choosing the penalty needs folds. Use 2 or more, or give `penalty` a number."
+    elif folds == 0 and spec.resampling.fold_column:
+        yield key, "0 turns validation off, but fold_column gives folds. Remove one of them."
+
+
+def _malformed(rule: Exclusion) -> str | None:
+    by_range = rule.above is not None or rule.below is not None
+    tests = by_range + (rule.in_ is not None) + (rule.not_in is not None)
+    if rule.ids is not None:
+        return "give either `ids` or a `column` with its test. Use two entries." if rule.column or tests else None
+    if rule.column is None or not tests:
+        return "say which rows to leave out: `ids`, or a `column` with above, below, in or not_in."
+    if tests > 1:
+        return "a rule has one test: above and below, or in, or not_in. Use two entries."
+    if rule.above is not None and rule.below is not None and rule.above < rule.below:
+        return "every value is above the one limit or below the other, so no row would remain. Swap them."
+    return None

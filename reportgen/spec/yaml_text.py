@@ -1,0 +1,105 @@
+"""YAML to plain dicts, lists and text, with the line of each key.
+
+Every scalar stays text, so a column called `no` or `2020` keeps its name. The models convert the rest.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from reportgen.errors import SpecError
+from reportgen.spec.origin import Key, Origin, Problem
+
+MAX_BYTES = 256_000
+MAX_DEPTH = 10
+
+# What a YAML complaint means to someone who typed a spec by hand.
+_HINTS = {
+    r"'\t'": "YAML does not allow a tab here. Use spaces instead.",
+    "double-quoted scalar": "Inside double quotes a backslash starts an escape. Write a Windows path in single quotes, "
+    "or with forward slashes, and close every quote.",
+    "cannot start any token": "Put the whole value in single quotes.",
+    "mapping values are not allowed": "Check the indentation, and put text that holds ': ' in quotes.",
+    "flow sequence": "Close the [ ], and put a name that holds ? : [ ] { } or a comma in quotes.",
+    "flow mapping": "Close the { }, and put text that holds ? : [ ] { } or a comma in quotes.",
+}
+
+
+def read_yaml(file: Path) -> tuple[Any, Origin, list[Problem]]:
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SpecError(f"{file}: cannot read this spec ({error.strerror}). Check its path.") from None
+    if len(content) > MAX_BYTES:
+        raise SpecError(f"{file}: a spec may have at most {MAX_BYTES:,} bytes. Is this the data file?")
+    try:
+        builder = _Builder(file, yaml.parse(content, Loader=yaml.BaseLoader))
+        return builder.document(), Origin(file, builder.lines), builder.problems
+    except yaml.MarkedYAMLError as error:
+        complaint = ", ".join(filter(None, [error.context, error.problem]))
+        hint = next((hint for sign, hint in _HINTS.items() if sign in complaint), "Check the indentation and quotes.")
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise SpecError(f"{file}:{line}: this is not valid YAML ({complaint}). {hint}") from None
+    except yaml.YAMLError:
+        raise SpecError(f"{file}: this is not plain UTF-8 text. Save the spec as UTF-8.") from None
+
+
+class _Builder:
+    """Builds from parser events, which lets it refuse deep nesting and aliases before they cost anything."""
+
+    def __init__(self, file: Path, events: Iterator[yaml.Event]) -> None:
+        self.file = file
+        self.events = events
+        self.lines: dict[Key, int] = {}
+        self.problems: list[Problem] = []
+
+    def document(self) -> Any:
+        found = None
+        for event in self.events:
+            if isinstance(event, yaml.NodeEvent) and (value := self._value(event, ())):
+                if found is not None:
+                    raise self._error(event, "a file holds one spec. Remove the '---', or use two files.")
+                found = value
+        return found
+
+    def _value(self, event: yaml.Event, key: Key) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            raise self._error(event, "aliases (*name) are not allowed. Write the value out, or put it in quotes.")
+        if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
+            raise self._error(event, "tags (!name) are not allowed, since a spec is only data. Put the text in quotes.")
+        if len(key) > MAX_DEPTH:
+            raise self._error(event, f"a spec may nest at most {MAX_DEPTH} levels deep. Check the brackets.")
+        if isinstance(event, yaml.ScalarEvent):
+            return event.value
+        return self._list(key) if isinstance(event, yaml.SequenceStartEvent) else self._mapping(key)
+
+    def _list(self, key: Key) -> list[Any]:
+        items: list[Any] = []
+        while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
+            self.lines[*key, len(items)] = _line(event)
+            items.append(self._value(event, (*key, len(items))))
+        return items
+
+    def _mapping(self, key: Key) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        while not isinstance(event := next(self.events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._error(event, "a key must be plain text. Put it in quotes.")
+            inner = (*key, event.value)
+            if inner in self.lines:
+                self.problems.append((inner, f"this key is also on line {self.lines[inner]}. Keep one of them."))
+            self.lines[inner] = _line(event)
+            start = next(self.events)
+            blank = isinstance(start, yaml.ScalarEvent) and not start.style and start.value in ("", "~", "null")
+            mapping[event.value] = None if blank else self._value(start, inner)
+        return mapping
+
+    def _error(self, event: yaml.Event, message: str) -> SpecError:
+        return SpecError(f"{self.file}:{_line(event)}: {message}")
+
+
+def _line(event: yaml.Event) -> int:
+    return event.start_mark.line + 1 if event.start_mark else 1
