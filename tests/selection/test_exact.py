@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.selection.exact import Found, Space, search_by_folds, search_by_penalty
+from reportgen.selection.exact import Found, Space, schedule, search_by_folds, search_by_penalty, tree
 
 AMPLE = 10**13
 KINDS = ["plain", "factors", "hierarchy", "aliased", "wide", "perfect", "polynomial", "near_duplicates"]
@@ -29,7 +29,7 @@ class Case:
         x = self.x[rows]
         for column in np.flatnonzero(np.append(subset, True)[self.space.owner]):
             if len(kept) < len(x):
-                residual = np.linalg.qr(x[:, [*kept, column]], mode="r")[-1, -1 if len(kept) < len(x) else 0]
+                residual = np.linalg.qr(x[:, [*kept, column]], mode="r")[-1, -1]
                 if abs(residual) > 1e-10 * np.linalg.norm(x[:, column]):
                     kept.append(column)
         return kept
@@ -51,10 +51,7 @@ class Case:
     def models(self) -> dict[tuple[bool, ...], list[int]]:
         """Every subset that may be returned, with its independent columns."""
         space = self.space
-        choices = [
-            (True,) if kept else (False, True)[: 1 + free]
-            for kept, free in zip(space.forced, space.pool.tolist(), strict=True)
-        ]
+        choices = [{bool(forced), bool(usable)} for forced, usable in zip(space.forced, space.pool, strict=True)]
         closed = (key for key in product(*choices) if not space.needs[np.array(key)][:, ~np.array(key)].any())
         columns = {key: self.independent(np.array(key)) for key in closed}
 
@@ -152,6 +149,16 @@ def assert_best(found: Found, scores: dict[tuple[bool, ...], float], count: int,
     np.testing.assert_allclose(found.scores, [scores[key] for key in expected], rtol=1e-6)
 
 
+@pytest.fixture(params=["at_once", "in_pieces"])
+def pace(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> None:
+    """In pieces, a small search is interrupted, shared out and resumed as a large one is."""
+    if request.param == "in_pieces":
+        monkeypatch.setattr(schedule, "_FIRST_QUOTA", 1)
+        monkeypatch.setattr(schedule, "_LARGEST_QUOTA", 40_000)
+        monkeypatch.setattr(tree, "_CELLS", 400)
+
+
+@pytest.mark.usefixtures("pace")
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("kind", KINDS)
 def test_penalised_search_agrees_with_brute_force(kind: str, seed: int) -> None:
@@ -169,6 +176,7 @@ def test_penalised_search_agrees_with_brute_force(kind: str, seed: int) -> None:
             assert_best(found, scores, count, min(scores.values()) + margin + 1e-6)
 
 
+@pytest.mark.usefixtures("pace")
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("kind", KINDS)
 def test_cross_validated_search_agrees_with_brute_force(kind: str, seed: int) -> None:
@@ -180,3 +188,23 @@ def test_cross_validated_search_agrees_with_brute_force(kind: str, seed: int) ->
             *fold_factors(case, folds), case.space, case.floor, budget=AMPLE, count=count, margin=margin
         )
         assert_best(found, scores, count, min(scores.values()) * (1 + margin + 1e-9))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_bounds_lose_no_model_in_a_deep_tree(seed: int) -> None:
+    """Weak effects and correlated columns put many models near the limit, where a wrong bound would show."""
+    random = np.random.default_rng(seed)
+    n, terms = 60, 13
+    x = random.normal(size=(n, terms)) @ (np.eye(terms) + 0.1 * (seed % 4) * random.normal(size=(terms, terms)))
+    y = x @ random.normal(scale=0.25, size=terms) + random.normal(size=n)
+    everything = np.ones(terms, bool)
+    space = Space(np.arange(-1, terms), np.zeros((terms, terms), bool), everything, ~everything, n)
+    case = Case(np.column_stack([np.ones(n), x]), y, space)
+    rss = {key: case.rss(list(np.flatnonzero([True, *key]))) for key in product((False, True), repeat=terms)}
+    for penalty in penalties(n, terms + 1).values():
+        scores = {key: n * np.log(value) + penalty[1 + sum(key)] for key, value in rss.items()}
+        for count, margin in (1, 0.0), (200, 4.0):
+            found = search_by_penalty(
+                np.column_stack([case.x, y]), space, n, penalty, 0, budget=AMPLE, count=count, margin=margin
+            )
+            assert_best(found, scores, count, min(scores.values()) + margin + 1e-9)

@@ -4,34 +4,48 @@ A model below a node adds some j of the free columns, so its rank, and with it t
 j. The node is cut off when every j from 1 fails one of these tests. They treat columns as free to move one by one,
 which only admits more models than whole terms and their hierarchy do.
 
-- Dropping columns never lowers the RSS, so no model beats the node's largest.
-- Dropping a set costs at least as much as dropping any one member. So a column whose own cost breaks the limit must be
-  among the j, and there cannot be more than j such columns.
-- For j of 1 or 2, trying every column or pair costs no more than one step down the tree.
+1. Dropping columns never lowers the RSS, so no model beats the node's largest. The rest of the limit is its *room*.
+2. Dropping a set D from that model costs b' inv(C) b, where b and C are D's part of `backward`. No eigenvalue of C is
+   above 1, so that is at least the sum of b^2 over D. And for any cap, the sum over all columns but j is at least the
+   sum of min(b^2, cap) over all of them, less j caps. This needs no sorting.
+3. Dropping a set costs at least as much as dropping any one member. So a column whose own cost exceeds the room must be
+   among the j, and there cannot be more than j such columns.
+4. For j of 1 or 2, trying every column or pair costs no more than one step down the tree.
 """
 
 from reportgen.arrays import Floats, Ints
 from reportgen.selection.exact.jit import kernel
 from reportgen.selection.exact.sweep import triangle_work
 
+# Counted work changes little between 0.3 and 1. At 0, collinear designs take several times as much.
+_WEIGHT_OF_GAIN = 0.5
+
 
 @kernel
 def is_promising(
     forward: Floats, backward: Floats, size: int, limits: Floats, error: float, slack: float, costs: Floats, work: Ints
 ) -> bool:
-    """`limits` starts at the node's own rank. `error` is that of `backward`, relative; `slack` of `forward`, absolute."""
-    for i in range(1, size):
-        costs[i] = backward[i, 0] ** 2 / backward[i, i]
-    work[0] += 100 + 20 * size
+    """Apply the tests, with `limits` from the node's own rank on. If true, `costs` holds each index's cost of dropping.
+
+    `backward` may be off by the share `error`, and `forward` by the amount `slack`.
+    """
+    work[0] += 150 + 20 * size
+    least_rss = -backward[0, 0]
     most = 0
-    while most + 1 < min(size, len(limits)) and limits[most + 1] * (1 + error) >= -backward[0, 0]:
+    while most + 1 < min(size, len(limits)) and limits[most + 1] * (1 + error) >= least_rss:
         most += 1
+    if most == 0:
+        return False
+    cap = limits[most // 2] - limits[most // 2 + 1]  # the price of one more column, which makes the best cap
+    capped_sum = 0.0
+    for i in range(1, size):
+        square = backward[i, 0] ** 2
+        costs[i] = square / backward[i, i]
+        capped_sum += min(square, cap)
+
     for added in range(most, 0, -1):
-        room = limits[added] * (1 + error) + backward[0, 0]
-        essential = 0
-        for i in range(1, size):
-            essential += costs[i] > room
-        if essential > added:
+        room = limits[added] * (1 + error) - least_rss
+        if capped_sum - added * cap > room or _count_above(costs, size, room) > added:
             continue
         shortfall = forward[0, 0] - slack - limits[added]
         if added > 2 or shortfall <= 0:
@@ -43,6 +57,28 @@ def is_promising(
         elif _some_column_gains(forward, size, shortfall):
             return True
     return False
+
+
+@kernel
+def choose(forward: Floats, costs: Floats, size: int) -> int:
+    """The index to split on: the one that matters most, to the node's largest model and to its smallest.
+
+    Without it the RSS rises most, and with it the penalty rises as for any other. It also leads to good models first.
+    """
+    best, most = 1, 0.0
+    for i in range(1, size):
+        importance = costs[i] + _WEIGHT_OF_GAIN * forward[i, 0] ** 2 / forward[i, i]
+        if importance > most:
+            best, most = i, importance
+    return best
+
+
+@kernel
+def _count_above(costs: Floats, size: int, room: float) -> int:
+    count = 0
+    for i in range(1, size):
+        count += costs[i] > room
+    return count
 
 
 @kernel
@@ -66,13 +102,3 @@ def _some_pair_gains(forward: Floats, size: int, shortfall: float) -> bool:
         if found:
             return True
     return False
-
-
-@kernel
-def choose(costs: Floats, size: int) -> int:
-    """The index that costs most to drop: without it the RSS rises most, and with it the penalty rises anyway."""
-    best = 1
-    for i in range(2, size):
-        if costs[i] > costs[best]:
-            best = i
-    return best

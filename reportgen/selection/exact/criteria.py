@@ -30,7 +30,7 @@ def search_by_penalty(
     """
     whole = _by_column(factor[None])
     problem = _problem(space, whole, whole, len(factor), 0, n, penalty, rss_floor, margin)
-    return search(problem, root_node(space), budget, count, threads)
+    return search(problem, root_node(space), int(budget), count, threads)
 
 
 def search_by_folds(
@@ -54,11 +54,11 @@ def search_by_folds(
     the same for every fold. So cv_mse is at least the error of c on the stacked `test`, and at least the least-squares
     RSS there. That RSS is what the tree bounds.
     """
-    whole = _by_column(np.linalg.qr(np.concatenate(test), mode="r")[None])
+    whole = _by_column(np.array([np.linalg.qr(np.concatenate(test), mode="r")]))
     folds = _by_column(np.concatenate([train, test], axis=1))
     rows, no_penalty = train.shape[1], np.zeros(train.shape[2])
     problem = _problem(space, whole, folds, rows, rows, 1.0, no_penalty, floor, np.log1p(margin))
-    found = search(problem, root_node(space), budget, count, threads)
+    found = search(problem, root_node(space), int(budget), count, threads)
     return replace(found, scores=np.maximum(np.exp(found.scores), floor))
 
 

@@ -90,7 +90,7 @@ def count_in(node: Node) -> int:
 
 
 @kernel
-def list_columns(owner: Ints, node: Node, with_free: bool, columns: Ints) -> int:
+def list_columns(owner: Ints, node: Node, columns: Ints, with_free: bool) -> int:
     """Write the columns that are in, or not out, in listed order; return how many."""
     count = 0
     for column in range(len(owner)):

@@ -26,7 +26,7 @@ def new_scorer(problem: Problem, work: Ints) -> Scorer:
 
 @kernel
 def rank_of(problem: Problem, scorer: Scorer, node: Node, with_free: bool) -> int:
-    count = list_columns(problem.owner, node, with_free, scorer.columns)
+    count = list_columns(problem.owner, node, scorer.columns, with_free)
     fit(scorer.whole, scorer.columns, count)
     return int(scorer.whole.ranks[count])
 
@@ -34,8 +34,8 @@ def rank_of(problem: Problem, scorer: Scorer, node: Node, with_free: bool) -> in
 @kernel
 def propose(problem: Problem, scorer: Scorer, board: Board, node: Node) -> int:
     """Put the terms that are in on the board, if they belong there. Return their rank."""
-    rank = rank_of(problem, scorer, node, np.bool_(False))
-    count = list_columns(problem.owner, node, np.bool_(False), scorer.columns)
+    rank = rank_of(problem, scorer, node, with_free=False)
+    count = list_columns(problem.owner, node, scorer.columns, with_free=False)
     loss = fit(scorer.folds, scorer.columns, count)
     if loss <= board.limits[rank] and not _has_idle_term(problem, scorer, node, rank, count):
         enter(problem, board, node, problem.n * np.log(max(loss, problem.floor)) + problem.penalty[rank])
@@ -54,7 +54,7 @@ def _has_idle_term(problem: Problem, scorer: Scorer, node: Node, rank: int, colu
         if width > column_count - rank:  # more columns than are aliased in all
             continue
         node[term] = OUT
-        rank_without = rank_of(problem, scorer, node, np.bool_(False))
+        rank_without = rank_of(problem, scorer, node, with_free=False)
         node[term] = IN
         if rank_without >= rank:
             return True

@@ -18,6 +18,7 @@ from reportgen.selection.exact.basis import Basis, dot
 from reportgen.selection.exact.jit import kernel
 
 _EPSILON = float(np.finfo(np.float64).eps)
+_BISECTIONS = 6
 
 
 @kernel
@@ -55,12 +56,39 @@ def load(basis: Basis, first: int, size: int, rss: float, forward: Floats, backw
 
 
 @kernel
+def normalise(backward: Floats, size: int, scratch: Floats) -> int:
+    """Rescale the free columns so that no eigenvalue of their block is above 1. Return the work.
+
+    Neither elimination nor deletion can raise the largest eigenvalue, so this holds in every node below.
+    """
+    work = 0
+    low, high = 1.0, float(size)  # at unit diagonal, the largest eigenvalue lies between these
+    for _ in range(_BISECTIONS):
+        middle = np.sqrt(low * high)
+        for i in range(size):
+            for j in range(i):
+                scratch[i, j] = -backward[i, j]
+            scratch[i, i] = (middle - 1) * backward[i, i]
+        left = size
+        while left > 1 and scratch[left - 1, left - 1] > 0:  # positive definite only if the eigenvalue is below
+            work += eliminate(scratch, scratch, left, left - 1)
+            left -= 1
+        low, high = (low, middle) if left == 1 else (middle, high)
+    scales = scratch[0]
+    for i in range(size):
+        scales[i] = 1 / np.sqrt(high * backward[i, i]) if i else 1.0
+        for j in range(i + 1):
+            backward[i, j] *= scales[i] * scales[j]
+    return work
+
+
+@kernel
 def eliminate(source: Floats, target: Floats, size: int, kept: int) -> int:
     """Eliminate the indices from `kept` to `size`, at least one, into `target`. Return the work."""
     for last in range(size - 1, kept - 1, -1):
         pivot = source[last]
         scale = 1 / pivot[last]
-        if last == size - 1 and source is not target:
+        if source is not target:  # in place needs its own loop, or the overlap stops it being vectorised
             for i in range(last):
                 multiple = pivot[i] * scale
                 for j in range(i + 1):

@@ -4,8 +4,8 @@ Each step splits a node on one term: in, with all that it needs, or out, with al
 when its last term goes in.
 
 A node is first opened by orthogonal factorisation, which is slow and always safe. If its free columns are well
-conditioned, so are those of every node below it, and the subtree is walked by cheap updates (see `sweep`). If not, it is
-bounded by its largest model alone and split on the term to blame: once that term is decided, it does no more harm.
+conditioned, so are those of every node below it, and the subtree is walked by cheap updates (see `sweep`). If not, it
+is bounded by its largest model alone and split on the term to blame: once that term is decided, it does no more harm.
 """
 
 from typing import NamedTuple
@@ -29,7 +29,7 @@ from reportgen.selection.exact.problem import (
     list_columns,
 )
 from reportgen.selection.exact.scoring import Scorer, new_scorer, propose, rank_of
-from reportgen.selection.exact.sweep import copy_triangle, eliminate, load, swap
+from reportgen.selection.exact.sweep import copy_triangle, eliminate, load, normalise, swap
 
 # Bounds ignore only a column that is pure rounding. One that is merely aliased may be free again in a smaller model.
 _NEGLIGIBLE = 1e-13
@@ -109,7 +109,7 @@ def _open(problem: Problem, board: Board, walk: Walk, node: Node) -> tuple[float
     if limit < 0 or count_in(node) >= board.most_terms[0]:
         return 0.0, -1
     span, path = walk.span, walk.path
-    first = count = list_columns(problem.owner, node, np.bool_(False), path)
+    first = count = list_columns(problem.owner, node, path, with_free=False)
     for column in range(1, len(problem.owner)):
         if node[problem.owner[column]] == FREE:
             path[count] = column
@@ -133,7 +133,7 @@ def _open(problem: Problem, board: Board, walk: Walk, node: Node) -> tuple[float
     fit(span, path, first + size - 1)
     error, index = load(span, first, size, rss, walk.forward[0], walk.backward[0])
     # The bounds count on each free column adding one to the rank, which is defined in listed order.
-    if error <= _LARGEST_ERROR and rank_of(problem, walk.scorer, node, np.bool_(True)) != rank + size - 1:
+    if error <= _LARGEST_ERROR and rank_of(problem, walk.scorer, node, with_free=True) != rank + size - 1:
         error = np.inf
     copy_node(node, walk.nodes[0])
     walk.sizes[0], walk.ranks[0], walk.path_lengths[0] = size, rank, first
@@ -143,6 +143,7 @@ def _open(problem: Problem, board: Board, walk: Walk, node: Node) -> tuple[float
 @kernel
 def _descend(problem: Problem, board: Board, walk: Walk, error: float, quota: int) -> int:
     """Walk the subtree of level 0. Return how many levels are still open when the quota or the levels run out."""
+    walk.work[0] += normalise(walk.backward[0], walk.sizes[0], scratch=walk.backward[1])
     slack = error * walk.forward[0, 0, 0]
     work, costs, limits = walk.work, walk.costs, board.limits
     level = 0
@@ -152,7 +153,7 @@ def _descend(problem: Problem, board: Board, walk: Walk, error: float, quota: in
         if not is_promising(forward, backward, size, limits[rank:], error, slack, costs, work):
             level -= 1
             continue
-        term = terms[choose(costs, size)]
+        term = terms[choose(forward, costs, size)]
 
         # With the term: the next level.
         child, child_forward = walk.nodes[level + 1], walk.forward[level + 1]
