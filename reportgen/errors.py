@@ -19,3 +19,11 @@ class ModelError(ReportgenError):
 
 class OutputError(ReportgenError):
     """The report cannot be rendered, written or read back."""
+
+
+class MissingToolError(OutputError):
+    """One format needs a program or library that this machine lacks. The others can still be written."""
+
+    def __init__(self, message: str, format: str = "") -> None:
+        super().__init__(message)
+        self.format = format

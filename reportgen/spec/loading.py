@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from reportgen.errors import ReportgenError
+from reportgen.errors import ReportgenError, SpecError
 from reportgen.spec.binding import binding_problems
 from reportgen.spec.messages import problems_in
-from reportgen.spec.models import Spec
+from reportgen.spec.models import Format, Report, Spec
 from reportgen.spec.origin import Key, Origin, Problem
 from reportgen.spec.rules import conflicts
 from reportgen.spec.yaml_text import read_yaml
@@ -52,6 +52,15 @@ def load_spec(source: SpecSource, header_of: Callable[[Spec], Sequence[str]] | N
     if problems:
         raise origin.errors(problems)
     return spec
+
+
+def parse_formats(given: str | Sequence[str]) -> list[Format]:
+    """From the command line or from Python, in place of `report.formats`."""
+    names = given.replace(",", " ").split() if isinstance(given, str) else list(given)
+    try:
+        return Report.model_validate({"formats": names}).formats
+    except ValidationError:
+        raise SpecError(f"Cannot write the formats {given!r}. Choose among html, pdf and docx.") from None
 
 
 def _follows_from(wrong: list[Key], problem: Problem) -> bool:

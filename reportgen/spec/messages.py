@@ -73,7 +73,9 @@ def _way_out_of_unknown(key: Key, value: Any) -> str:
     return suggest(name, sections[here], "keys here")
 
 
-def keys_by_section(model: type[BaseModel] = Spec, section: tuple[str, ...] = ()) -> Iterator[tuple[Key, list[str]]]:
+def keys_by_section(
+    model: type[BaseModel] = Spec, section: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], list[str]]]:
     yield section, [field.alias or name for name, field in model.model_fields.items()]
     for name, field in model.model_fields.items():
         if inner := _model_in(field.annotation):

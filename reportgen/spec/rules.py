@@ -43,8 +43,8 @@ def conflicts(spec: Spec) -> Iterator[Problem]:
         yield ("thresholds", "p_enter"), f"{message} Set p_enter to {cuts.p_remove:g} or less."
     yield from _fold_conflicts(spec)
     for place, rule in enumerate(spec.data.exclude):
-        if message := _malformed(rule):
-            yield ("data", "exclude", place), message
+        if flaw := _malformed(rule):
+            yield ("data", "exclude", place), flaw
 
 
 def _idle_but_given(spec: Spec) -> Iterator[Problem]:

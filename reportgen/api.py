@@ -1,0 +1,78 @@
+"""The Python interface."""
+
+import copy
+import html
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reportgen.data.formats import Source
+from reportgen.data.new_rows import read_new
+from reportgen.errors import DataError
+from reportgen.job import Job, open_spec
+from reportgen.render.html import render_html, render_summary
+from reportgen.render.tables import tables
+from reportgen.spec.loading import SpecSource, parse_formats
+from reportgen.stages.predict import Predictions, predict
+
+
+def run(spec: SpecSource, data: "pd.DataFrame | str | os.PathLike[str] | None" = None) -> "Results":
+    """Runs a spec, given as a path or a mapping, and writes nothing. `data` takes the place of `data.path`."""
+    return Results(Job.run(*open_spec(spec, None if data is None else _source(data))))
+
+
+def _source(data: Any) -> Source:
+    if not isinstance(data, pd.DataFrame | str | os.PathLike):
+        raise DataError(f"The data must be a pandas DataFrame or a path, not a {type(data).__name__}.")
+    return data if isinstance(data, pd.DataFrame) else Path(data)
+
+
+class Results:
+    """What a run found. Each of `tables` is also an attribute, such as `results.coefficients`."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self.tables: dict[str, pd.DataFrame] = {
+            name: pd.DataFrame(rows, columns=header) for name, (header, rows) in tables(job.results).items()
+        }
+        names, matrix = job.outcome.rows.correlations
+        self.tables["correlations"] = pd.DataFrame(matrix, index=names, columns=names)
+        if observations := job.outcome.rows.observations:
+            self.tables["observations"] = pd.DataFrame({"id": observations.ids, **observations.measures})
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in vars(self).get("tables", {}):
+            raise AttributeError(f"The results have no '{name}'. Their tables are in `.tables`.")
+        return self.tables[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What results.json holds."""
+        return copy.deepcopy(self._job.results)
+
+    def write(self, folder: str | os.PathLike[str], formats: Sequence[str] | None = None) -> Path:
+        """Writes the output folder, by default in the spec's formats."""
+        self._job.write(Path(folder), parse_formats(formats) if formats else None)
+        return Path(folder)
+
+    def predict(self, frame: "pd.DataFrame | str | os.PathLike[str]") -> pd.DataFrame:
+        """The columns of `reportgen predict`, on the frame's own index."""
+        model = self._job.outcome.predictor
+        blocks = [
+            pd.DataFrame(vars(predict(model, rows))) for rows in read_new(_source(frame), model.columns, self._job.spec)
+        ]
+        table = pd.concat(blocks, ignore_index=True) if blocks else pd.DataFrame(columns=Predictions.columns())
+        return table.set_axis(frame.index) if isinstance(frame, pd.DataFrame) and len(frame) == len(table) else table
+
+    def __repr__(self) -> str:
+        return render_summary(self._job.results, self._job.spec, self._job.assets)
+
+    def _repr_html_(self) -> str:
+        """In a frame of its own, so that the report's styles and the notebook's leave each other alone."""
+        page = html.escape(render_html(self._job.content(["html"])))
+        return f'<iframe title="Report" style="width:100%;height:46rem;border:0" srcdoc="{page}"></iframe>'

@@ -1,0 +1,70 @@
+"""Differences between two JSON values, or between the visible text of two documents."""
+
+import io
+import math
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+TOLERANCE = 1e-8
+# Below this, a number that is zero in exact arithmetic differs between machines by any factor.
+_NOISE = 1e-12
+
+
+@dataclass(frozen=True)
+class Difference:
+    path: tuple[str, ...]
+    first: Any
+    second: Any
+
+    def __str__(self) -> str:
+        return f"{'.'.join(self.path)}: {_brief(self.first)} -> {_brief(self.second)}"
+
+
+def _brief(value: Any) -> str:
+    text = "(none)" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= 90 else f"{text[:87]}..."
+
+
+def differences(first: Any, second: Any, tolerance: float = 0, path: tuple[str, ...] = ()) -> Iterator[Difference]:
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in first | second:
+            yield from differences(first.get(key), second.get(key), tolerance, (*path, str(key)))
+    elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
+        if all(isinstance(item, str) for item in first) and first != second:
+            yield Difference(path, first, second)
+            return
+        for place, pair in enumerate(zip(first, second, strict=True)):
+            yield from differences(pair[0], pair[1], tolerance, (*path, str(place)))
+    elif first != second and not (tolerance and _close(first, second, tolerance, path[-1:] == ("p_value",))):
+        yield Difference(path, first, second)
+
+
+def _close(first: Any, second: Any, tolerance: float, is_p_value: bool) -> bool:
+    if not (isinstance(first, float) and isinstance(second, float)):
+        return False
+    if is_p_value and first > 0 and second > 0:  # a tiny p-value magnifies the rounding in its statistic
+        first, second = math.log(first) - 1, math.log(second) - 1
+    return math.isclose(first, second, rel_tol=tolerance, abs_tol=_NOISE)
+
+
+def wording(name: str, content: bytes) -> tuple[list[str], set[str]] | None:
+    """A document's numbers in order, and its words. Fonts and page breaks change neither. None if it is unreadable."""
+    try:
+        text = _text(name, content)
+    except Exception:  # a damaged file can fail inside a parser in any way
+        return None
+    text = re.sub(r"(?m)^.*\bPage \d+ of \d+.*$|^.*\bRun [0-9a-f]{16}.*$", "", text)
+    return re.findall(r"−?\d+\.\d+|−?\d{2,}", text), set(re.findall(r"\w+", text))
+
+
+def _text(name: str, content: bytes) -> str:
+    if name.endswith(".pdf"):
+        from pypdf import PdfReader
+
+        return "\n".join(page.extract_text() for page in PdfReader(io.BytesIO(content)).pages)
+    if name.endswith(".docx"):
+        content = zipfile.ZipFile(io.BytesIO(content)).read("word/document.xml")
+    return re.sub(r"<[^>]*>", "\n", content.decode())

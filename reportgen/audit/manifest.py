@@ -1,0 +1,80 @@
+"""manifest.json: the hashes of what went into a run, and of what came out."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Iterable, Mapping
+from importlib import metadata
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from reportgen.errors import OutputError
+from reportgen.results.analysis import to_json
+from reportgen.version import VERSION
+
+MANIFEST = "manifest.json"
+# Lists the files of private/, and where the data were. It is apart since that path differs from folder to folder.
+PRIVATE_MANIFEST = "private/manifest.json"
+FORMAT = 1
+
+_LIBRARIES = ("jinja2", "matplotlib", "numba", "numpy", "pandas", "pyarrow", "scipy", "statsmodels", "weasyprint")
+
+Files = Mapping[str, bytes]  # by path inside the output folder, with forward slashes
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def hashes(files: Files) -> dict[str, str]:
+    return {name: sha256(files[name]) for name in sorted(files)}
+
+
+def fingerprint(value: Any) -> str:
+    return sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode())
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
+    return {"reportgen": VERSION, "python": platform.python_version(), **libraries}
+
+
+def with_manifests(files: Files, inputs: Mapping[str, Any], private: Files, data_path: str | None) -> Files:
+    manifest = {"format": FORMAT, "run_id": fingerprint(inputs), "inputs": inputs, "outputs": hashes(files)}
+    private = {"private/.gitignore": b"*\n", **private}
+    private_manifest = {"format": FORMAT, "data_path": data_path, "outputs": hashes(private)}
+    return {**files, MANIFEST: to_json(manifest), **private, PRIVATE_MANIFEST: to_json(private_manifest)}
+
+
+def read_json(file: Path, keys: Iterable[str]) -> dict[str, Any]:
+    """One of a folder's JSON files, which must have these keys."""
+    try:
+        content = json.loads(file.read_bytes())
+    except OSError as error:
+        way_out = "Give a folder that `reportgen run` wrote."
+        raise OutputError(f"{file}: cannot read it ({error.strerror}). {way_out}") from None
+    except (ValueError, RecursionError):
+        content = None
+    if isinstance(content, dict) and isinstance(content.get("format"), int) and content["format"] > FORMAT:
+        raise OutputError(f"{file}: a later release wrote this, in format {content['format']}. Upgrade reportgen.")
+    if not isinstance(content, dict) or not content.keys() >= {"format", *keys}:
+        raise OutputError(f"{file}: this is damaged, or not reportgen's. Restore it, or run the spec again.")
+    return content
+
+
+def listed_files(manifest_file: Path) -> dict[str, str]:
+    """The files that a manifest vouches for, with their hashes."""
+    outputs = read_json(manifest_file, ["outputs"])["outputs"]
+    if not isinstance(outputs, dict) or any(
+        PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts for name in outputs
+    ):
+        raise OutputError(f"{manifest_file}: its list of outputs is damaged. Restore it, or run the spec again.")
+    return outputs
+
+
+def noted_data_path(folder: Path) -> Path | None:
+    """Where the data were when this folder was written."""
+    if not (folder / PRIVATE_MANIFEST).is_file():
+        return None
+    path = read_json(folder / PRIVATE_MANIFEST, ["data_path"])["data_path"]
+    return (folder.resolve() / path).resolve() if isinstance(path, str) else None

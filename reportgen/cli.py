@@ -1,0 +1,93 @@
+"""The command line. Each command is a module in commands/, imported only when it runs."""
+
+import argparse
+import gc
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from reportgen.errors import ReportgenError
+from reportgen.version import VERSION
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="reportgen", description="A short YAML spec in, a regression report out.")
+    parser.add_argument("--version", action="version", version=f"reportgen {VERSION}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose)
+
+    run = command("run", "Build the report for each spec")
+    check = command("check", "Validate specs and their data, and show the columns as read")
+    for each in (run, check):
+        each.add_argument("specs", nargs="+", type=Path, metavar="SPEC")
+    run.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="by default reports/<spec name>; several specs get a folder each under it",
+    )
+    run.add_argument("--format", dest="formats", metavar="html,pdf,docx", help="in place of the spec's formats")
+    run.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers read the data")
+
+    init = command("init", "Print a commented spec for a data file")
+    init.add_argument("data", type=Path, metavar="DATA")
+    init.add_argument("--response", required=True, metavar="Y", help="the column to model")
+    init.add_argument("--goal", required=True, type=str.lower, choices=["prediction", "explanation", "effect"])
+    init.add_argument("--focus", metavar="X", help="with --goal effect: the column whose effect is wanted")
+
+    predict = command("predict", "Predict new rows from an output folder")
+    verify = command("verify", "Check an output folder's hashes, and recompute it")
+    for each in (predict, verify):
+        each.add_argument("folder", type=Path, metavar="DIR")
+    predict.add_argument("new", type=Path, metavar="NEW")
+    predict.add_argument("--out", type=Path, metavar="FILE", help="by default the CSV goes to standard output")
+    for each in (run, check, verify):
+        each.add_argument("--data", type=Path, metavar="FILE", help="in place of the spec's data.path")
+
+    diff = command("diff", "Say what changed between two output folders")
+    diff.add_argument("first", type=Path, metavar="DIR")
+    diff.add_argument("second", type=Path, metavar="DIR")
+    command("schema", "Print the spec's JSON Schema, for editors")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """0: done. 1: verify or diff found a difference. 2: the user has something to fix."""
+    options = vars(build_parser().parse_args(arguments))
+    try:
+        status = importlib.import_module(f"reportgen.commands.{options.pop('command')}").main(**options)
+        sys.stdout.flush()
+        return int(status)
+    except ReportgenError as error:
+        message = str(error)
+    except MemoryError:
+        message = "There is not enough memory for this model. List fewer predictors, or merge rare levels."
+    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+        return 0
+    except OSError as error:
+        message = (
+            f"{error.filename or 'A file'}: {error.strerror or error}. Check its path, permissions and disk space."
+        )
+    except KeyboardInterrupt:
+        print("Interrupted. Any earlier report is untouched.", file=sys.stderr)
+        return 130
+    print(message, file=sys.stderr)
+    return 2
+
+
+def main_and_exit() -> NoReturn:
+    """Settings for a process of our own, which is short and spends most of its time importing."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # they would only be started and then limited to one
+    gc.set_threshold(200_000, 50, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    status = main()
+    sys.stderr.flush()
+    os._exit(status)  # every file is closed by now, and unloading the libraries would take a fifth of a second

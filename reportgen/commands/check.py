@@ -1,0 +1,37 @@
+"""`reportgen check`."""
+
+import sys
+from pathlib import Path
+
+from reportgen.data.engine import open_engine
+from reportgen.data.loading import load
+from reportgen.errors import ReportgenError
+from reportgen.job import open_spec
+from reportgen.render.assets import Assets
+from reportgen.render.html import render_check
+from reportgen.stages.fit import refuse_aliased_focus
+from reportgen.stages.select import refuse_too_few_rows
+from reportgen.stages.study import reduce_rows
+
+
+def main(specs: list[Path], data: Path | None) -> int:
+    status = 0
+    for path in specs:
+        try:
+            print(f"{path} is ready to run.\n{_check(path, data)}\n")
+        except ReportgenError as error:
+            print(error, file=sys.stderr)
+            status = 2
+    return status
+
+
+def _check(path: Path, data: Path | None) -> str:
+    spec, source = open_spec(path, data)
+    assets = Assets.read(spec)
+    with open_engine() as engine:
+        dataset = load(spec, source, engine)
+        study = reduce_rows(dataset)
+    refuse_too_few_rows(study)
+    if not study.selector.scope.is_wide(study.n):
+        refuse_aliased_focus(study, study.selector.scope.pool)
+    return render_check(dataset, assets)

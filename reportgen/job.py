@@ -1,0 +1,129 @@
+"""One spec, from its file to the files of its output folder."""
+
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from reportgen.audit.folder import replace_folder
+from reportgen.audit.manifest import Files, fingerprint, hashes, noted_data_path, sha256, versions, with_manifests
+from reportgen.data.engine import open_engine
+from reportgen.data.formats import Source, open_table
+from reportgen.data.loading import load
+from reportgen.errors import MissingToolError
+from reportgen.pipeline import Outcome, analyse
+from reportgen.render.assets import Assets, built_in_templates
+from reportgen.render.content import Content
+from reportgen.render.documents import render_documents
+from reportgen.render.tables import csv_files, observations_csv
+from reportgen.results.analysis import plain, to_json
+from reportgen.spec.loading import SpecSource, load_spec
+from reportgen.spec.models import Format, Spec
+from reportgen.spec.resolved import resolved_yaml
+from reportgen.stages.second_opinion import consult
+from reportgen.workers import begin
+
+
+def open_spec(given: SpecSource, data: Source | None) -> tuple[Spec, Source]:
+    """A valid spec, and its data: those given, or else those that it names."""
+
+    def find(spec: Spec) -> Source:
+        return find_data(spec) if data is None else data
+
+    spec = load_spec(given, header_of=lambda spec: list(open_table(find(spec), spec.data).header.values()))
+    return spec, find(spec)
+
+
+def find_data(spec: Spec) -> Path:
+    if spec.data.path is None:
+        raise spec.origin.error(("data", "path"), "this key is required. Add `path:` with the data file.")
+    path = spec.origin.resolve(spec.data.path)
+    # An output folder's spec has only the file's bare name.
+    candidates = [path, noted_data_path(spec.origin.folder) if spec.origin.file and spec.data.sha256 else None]
+    if found := next((each for each in candidates if each and os.path.exists(each)), None):  # noqa: PTH110
+        return found
+    raise spec.origin.error(
+        ("data", "path"), f"there is no file {path}. The path is relative to the spec; correct it, or give --data FILE."
+    )
+
+
+@dataclass
+class Job:
+    """A finished analysis, which can be written out."""
+
+    spec: Spec
+    assets: Assets
+    outcome: Outcome
+    data_path: Path | None
+
+    @classmethod
+    def run(cls, spec: Spec, source: Source, scheduler: str | None = None, worker: Executor | None = None) -> "Job":
+        assets = Assets.read(spec)
+        with threadpool_limits(1, user_api="blas"), open_engine(scheduler) as engine:
+            data = load(spec, source, engine)
+            outcome = analyse(data, ask=partial(begin, worker, consult))
+        return cls(data.spec, assets, outcome, source.resolve() if isinstance(source, Path) else None)
+
+    @cached_property
+    def results(self) -> dict[str, Any]:
+        with threadpool_limits(1, user_api="blas"):
+            return dict(plain(self.outcome.finish()))
+
+    def figures(self, kind: str = "svg") -> Files:
+        from reportgen.render.figures import draw_figures  # matplotlib is slow to import
+
+        return draw_figures(self.outcome.draft, self.outcome.rows, self.spec, self.assets, kind)
+
+    def content(self, formats: Sequence[Format]) -> Content:
+        reading = self.outcome.draft.reading
+        data = self.spec.data.model_copy(update={"path": reading.name, "sha256": reading.sha256})
+        report = self.spec.report.model_copy(update={"formats": list(formats), **self.assets.stored_paths()})
+        spec = self.spec.model_copy(update={"data": data, "report": report})
+        spec_text = resolved_yaml(spec)
+        inputs = {
+            "data": {"name": reading.name, "format": reading.format, "sha256": reading.sha256},
+            "spec": sha256(spec_text.encode()),
+            **self.assets.describe(sha256),
+            "templates": fingerprint(hashes(built_in_templates())),
+            "versions": versions(),
+        }
+        figures = self.figures()  # before the results, so that statsmodels works meanwhile
+        pictures = self.figures("png") if "docx" in formats else {}
+        return Content(self.results, spec, spec_text, inputs, fingerprint(inputs), self.assets, figures, pictures)
+
+    def files(self, content: Content, worker: Executor | None = None) -> Files:
+        """All but the manifest and private/."""
+        return {
+            **render_documents(content, worker),
+            "results.json": to_json(content.results),
+            "model.json": to_json(plain(self.outcome.predictor)),
+            "spec.yaml": content.spec_text.encode(),
+            **csv_files(content.results, self.outcome.rows),
+            **{f"figures/{name}.svg": figure for name, figure in content.figures.items()},
+            **self.assets.stored_files(),
+        }
+
+    def write(self, folder: Path, formats: Sequence[Format] | None = None, worker: Executor | None = None) -> Content:
+        formats = list(dict.fromkeys(formats or self.spec.report.formats))
+        content = self.content(formats)
+        try:
+            files = self.files(content, worker)
+        except MissingToolError as error:
+            self.write(folder, [each for each in formats if each != error.format] or ["html"], worker)
+            raise MissingToolError(f"{error} The rest of the report is in {folder}.", error.format) from None
+        observations = self.outcome.rows.observations
+        private: Mapping[str, bytes] = (
+            {"private/observations.csv": observations_csv(observations)} if observations else {}
+        )
+        replace_folder(folder, with_manifests(files, content.inputs, private, self._data_path_from(folder)))
+        return content
+
+    def _data_path_from(self, folder: Path) -> str | None:
+        if self.data_path is None or self.data_path.drive != folder.resolve().drive:
+            return None
+        return Path(os.path.relpath(self.data_path, folder.resolve())).as_posix()

@@ -1,0 +1,121 @@
+"""Factors: small matrices F with F'F = [X y]'[X y], and least squares on them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from reportgen.arrays import Floats, Ints
+
+# A column is aliased where its residual on the earlier columns is under this share of its norm.
+ALIASED = 1e-10
+# Residuals under this share of the response's norm are only rounding.
+ROUNDING = 1e-12
+
+
+def triangle(rows: Floats) -> Floats:
+    """The R of QR. Factors stack, and reduce again, in the same way."""
+    return np.asarray(np.linalg.qr(rows, mode="r")) if len(rows) else rows
+
+
+def norms(matrix: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("...ij,...ij->...j", matrix, matrix)))
+
+
+def rounding_floor(response: Floats) -> float:
+    return max(ROUNDING**2 * float(response @ response), np.finfo(float).tiny)
+
+
+def eliminate(matrix: Floats, tested: int) -> tuple[int, Ints, Floats]:
+    """QR that passes over the aliased among the first `tested` columns.
+
+    Returns the rank, the new order of the columns (the independent ones first), and R in that order.
+    """
+    limits = ALIASED * norms(matrix)
+    order = np.arange(matrix.shape[1])
+    empty = (limits == 0) & (order < tested)
+    if empty.any():
+        order = np.argsort(empty, kind="stable")
+        tested -= int(empty.sum())
+    root = triangle(matrix[:, order])
+    while True:
+        rank = min(tested, len(root))
+        weak = np.flatnonzero(np.abs(root.diagonal()[:rank]) <= limits[order[:rank]])
+        if not len(weak):
+            return rank, order, root
+        first = weak[0]
+        order[first:] = np.roll(order[first:], -1)
+        root[:, first:] = np.roll(root[:, first:], -1, axis=1)
+        root[first:, first:] = triangle(root[first:, first:])
+        tested -= 1
+
+
+def invert(root: Floats) -> Floats:
+    return np.asarray(lapack.dtrtri(root)[0])
+
+
+def back_solve(root: Floats, right: Floats, *, transposed: bool = False) -> Floats:
+    return np.asarray(lapack.dtrtrs(root, right, trans=int(transposed))[0]) if right.size else right
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Least squares on some columns of a design."""
+
+    columns: Ints  # the independent ones
+    root: Floats  # their triangular factor
+    coefficients: Floats
+    rss: float  # exactly zero where it is only rounding
+    aliased: Ints
+    relations: Floats  # each aliased column, as a combination of the independent ones
+
+    @property
+    def rank(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def inverse_root(self) -> Floats:
+        return invert(self.root)
+
+    def spread(self, width: int) -> Floats:
+        """The coefficients over all the design's columns, zero where a column is not used."""
+        coefficients = np.zeros(width)
+        coefficients[self.columns] = self.coefficients
+        return coefficients
+
+
+def solve(factor: Floats, columns: Ints) -> Solution:
+    rank, order, root = eliminate(factor[:, np.append(columns, -1)], len(columns))
+    root = root[:, np.argsort(order)]
+    independent, aliased = order[:rank], np.setdiff1d(np.arange(len(columns)), order[:rank])
+    upper = root[:rank, independent]
+    rss = float(root[rank:, -1] @ root[rank:, -1])
+    return Solution(
+        columns=columns[independent],
+        root=upper,
+        coefficients=back_solve(upper, root[:rank, -1]),
+        rss=rss if rss > rounding_floor(factor[:, -1]) else 0.0,
+        aliased=columns[aliased],
+        relations=back_solve(upper, root[:rank, aliased]),
+    )
+
+
+def squared_error(factor: Floats, coefficients: Floats) -> Floats:
+    """The weighted sum of squared errors on the factor's rows. Each row of `coefficients` may be a model."""
+    errors = coefficients @ factor[:, :-1].T - factor[:, -1]
+    return np.asarray((errors**2).sum(axis=-1))
+
+
+def total_weight(factor: Floats) -> float:
+    return float(factor[:, 0] @ factor[:, 0])
+
+
+def centred(factor: Floats) -> tuple[Floats, Floats]:
+    """The columns' weighted means, and the factor less those means. A constant column becomes exactly zero."""
+    means = factor[:, 0] @ factor / total_weight(factor)
+    deviations = factor - np.outer(factor[:, 0], means)
+    constant = norms(deviations) <= ALIASED * norms(factor)
+    constant[-1] = False
+    deviations[:, constant] = 0
+    return means, deviations

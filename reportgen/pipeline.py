@@ -1,0 +1,76 @@
+"""The stages, in order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from reportgen.data.dataset import Dataset
+from reportgen.results.analysis import FORMAT, Analysis
+from reportgen.results.diagnostics import Assumptions
+from reportgen.results.predictor import Predictor
+from reportgen.results.rows import RowData
+from reportgen.stages import assemble
+from reportgen.stages.answer import state_answer
+from reportgen.stages.diagnose import diagnose
+from reportgen.stages.findings import find
+from reportgen.stages.fit import fit_models
+from reportgen.stages.infer import estimate_covariances
+from reportgen.stages.predict import build_predictor
+from reportgen.stages.refit import refit
+from reportgen.stages.residuals import summarise_residuals
+from reportgen.stages.second_opinion import Case, prepare_case
+from reportgen.stages.select import describe_selection, select
+from reportgen.stages.stability import measure_stability
+from reportgen.stages.study import reduce_rows
+from reportgen.stages.survive import check_answer
+from reportgen.stages.validate import validate
+from reportgen.stages.vif import measure_collinearity
+
+
+@dataclass(frozen=True)
+class Outcome:
+    draft: Analysis  # all but the assumption tests and the findings: enough to draw the figures
+    finish: Callable[[], Analysis]  # waits for the second opinion
+    rows: RowData
+    predictor: Predictor
+
+
+def analyse(data: Dataset, ask: Callable[[Case | None], Callable[[], Assumptions | None]]) -> Outcome:
+    """`ask` starts statsmodels on its second opinion, and returns the way to wait for it."""
+    study = reduce_rows(data)
+    choice = select(study)
+    fits = fit_models(study, choice)
+    survey, diagnostics = diagnose(study, fits.final)
+    collinearity, correlations = measure_collinearity(study, fits.final)
+    variants = refit(study, fits, survey, collinearity)
+    covariances = estimate_covariances(study, [fits.full, fits.selected, *(variant.fit for variant in variants)])
+    opinion = ask(prepare_case(study, fits.final, covariances))
+    validated = validate(study, fits)
+    answer = state_answer(study, fits.final, covariances, collinearity)
+
+    draft = Analysis(
+        format=FORMAT,
+        goal=data.spec.goal,
+        reading=data.reading,
+        rows=data.rows,
+        size=assemble.size_of(study),
+        columns=dict(data.columns),
+        layout=assemble.layout_of(study),
+        final=fits.final_name,
+        models=assemble.models_of(study, fits, variants, covariances),
+        selection=describe_selection(study, choice),
+        diagnostics=diagnostics,
+        refit=assemble.refit_of(study, variants, diagnostics),
+        collinearity=collinearity,
+        validation=validated.summary if validated else None,
+        stability=measure_stability(study, fits),
+        answer=answer[0],
+        checks=check_answer(study, fits, variants, answer, covariances, validated),
+    )
+
+    def finish() -> Analysis:
+        tested = replace(draft, assumptions=opinion())
+        return replace(tested, findings=find(tested, data.spec, data.findings))
+
+    residuals = summarise_residuals(study, fits.final, survey)
+    rows = RowData(assemble.observations_of(survey), residuals, validated.points if validated else None, correlations)
+    return Outcome(draft, finish, rows, build_predictor(study, fits, survey, validated))

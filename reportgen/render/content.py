@@ -1,0 +1,21 @@
+"""All that the documents are made from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from reportgen.render.assets import Assets
+from reportgen.spec.models import Spec
+
+
+@dataclass(frozen=True)
+class Content:
+    results: dict[str, Any]  # as in results.json, so that a report can print no number that the file lacks
+    spec: Spec
+    spec_text: str
+    inputs: dict[str, Any]
+    run_id: str
+    assets: Assets
+    figures: Mapping[str, bytes]  # SVG, by name
+    pictures: Mapping[str, bytes]  # the same as PNG, for Word
+    skipped: tuple[str, ...] = ()  # formats that the spec lists but that are not to be rendered

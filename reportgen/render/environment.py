@@ -1,0 +1,84 @@
+"""The Jinja sandbox. Templates see plain data and a few filters, and can load only other templates."""
+
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any
+
+from jinja2 import DictLoader, FileSystemBytecodeCache, StrictUndefined, TemplateSyntaxError
+from jinja2.bccache import Bucket
+from jinja2.sandbox import SandboxedEnvironment
+
+from reportgen.errors import OutputError
+from reportgen.render import numbers
+from reportgen.render.assets import Assets, built_in_templates, data_url
+from reportgen.render.numbers import Figures
+from reportgen.version import VERSION
+
+
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Compiling takes longer than rendering. The cache is only a help, so a full or read-only disk is no error."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def environment(assets: Assets) -> SandboxedEnvironment:
+    return _environment(tuple(assets.templates.items()))
+
+
+@cache
+def _environment(overrides: tuple[tuple[str, str], ...]) -> SandboxedEnvironment:
+    built_in = built_in_templates()
+    sources = {name: content.decode() for name, content in built_in.items() if not name.startswith("fonts/")}
+    sandbox = SandboxedEnvironment(
+        # A replacement can still reach the original, as default/<name>.
+        loader=DictLoader({f"default/{name}": text for name, text in sources.items()} | sources | dict(overrides)),
+        autoescape=lambda name: not str(name).endswith(".txt"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        extensions=["jinja2.ext.do"],
+    )
+    if not overrides:
+        with suppress(OSError, RuntimeError):
+            sandbox.bytecode_cache = _CompiledTemplates(pattern=f"reportgen-{VERSION}-%s.cache")
+    names = ("fixed", "digits", "like", "exact", "signed", "percent", "p_value", "with_unit")
+    sandbox.filters |= {name: getattr(numbers, name) for name in names}
+    sandbox.globals |= {"align": _align, "font": lambda name: data_url("font/woff", built_in[f"fonts/{name}.woff"])}
+    del sandbox.globals["lipsum"], sandbox.filters["random"]  # a report is the same on every run
+    return sandbox
+
+
+def _align(rows: Sequence[Sequence[Any]]) -> list[tuple[bool, list[int]]]:
+    """By column: whether it holds numbers, and for each cell the characters it lacks after the decimal point."""
+    aligned = []
+    for cells in zip(*rows, strict=True):
+        decimals = [cell.decimals if isinstance(cell, Figures) else 0 for cell in cells]
+        numeric, most = any(isinstance(cell, Figures) for cell in cells), max(decimals)
+        aligned.append((numeric, [(most - count + (count == 0 < most) / 2) * (most <= 8) for count in decimals]))
+    return [(numeric, [int(2 * pad) for pad in pads]) for numeric, pads in aligned]
+
+
+def words(assets: Assets) -> dict[str, Any]:
+    """The short phrases that figures and tables share."""
+    with blaming_templates(assets):
+        return dict(vars(environment(assets).get_template("words.txt").module))
+
+
+@contextmanager
+def blaming_templates(assets: Assets) -> Iterator[None]:
+    """A user's template can fail in any way. Without one, a failure is our own fault and keeps its traceback."""
+    try:
+        yield
+    except Exception as error:
+        if not assets.templates:
+            raise
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
+        place = ", ".join(assets.templates) + (f", line {frames[-1].lineno}" if frames else "")
+        if isinstance(error, TemplateSyntaxError):
+            place = f"{error.name}, line {error.lineno}"
+        cause = f"{type(error).__name__}: {error}"
+        raise OutputError(f"Your template failed ({place}). {cause}. Correct it, or remove it.") from None

@@ -1,0 +1,34 @@
+"""The report's figures. Each panel is a file of its own, so that panels can stack on a phone."""
+
+from collections.abc import Callable, Iterator
+
+from reportgen.render.assets import Assets
+from reportgen.render.environment import words
+from reportgen.render.figures import answer, collinearity, residuals, selection, unusual
+from reportgen.render.figures.canvas import Panel, Subject, house_style
+from reportgen.render.names import Names
+from reportgen.results.analysis import Analysis, plain
+from reportgen.results.rows import RowData
+from reportgen.spec.models import Spec
+
+DRAWINGS: tuple[Callable[[Subject], Iterator[Panel]], ...] = (
+    answer.headline,
+    answer.curves,
+    selection.steps,
+    selection.penalty_path,
+    selection.stability,
+    residuals.overall,
+    residuals.by_predictor,
+    unusual.influence,
+    unusual.whereabouts,
+    collinearity.correlations,
+)
+
+
+def draw_figures(analysis: Analysis, rows: RowData, spec: Spec, assets: Assets, kind: str) -> dict[str, bytes]:
+    """By name, as "svg" or "png". A drawing that does not apply to these results yields nothing."""
+    phrases = words(assets)
+    names = Names(plain({"columns": analysis.columns, "layout": analysis.layout}), phrases)
+    subject = Subject(analysis, rows, spec, names, phrases["axes"] | phrases["methods"])
+    with house_style(kind):
+        return {panel.name: panel.save(kind) for drawing in DRAWINGS for panel in drawing(subject)}

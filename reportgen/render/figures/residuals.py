@@ -1,0 +1,69 @@
+"""Figures for the assumptions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from reportgen.render.figures.canvas import BLUE, ORANGE, THIRD, Panel, Subject, fitted_text
+
+_BANDS = 10
+_ROWS_IN_BAND = 8
+
+
+def overall(subject: Subject) -> Iterator[Panel]:
+    if (rows := subject.rows.residuals) is None:
+        return
+    words, residuals, cut = subject.words, rows.standardised, subject.spec.thresholds.std_residual
+    span = np.append(residuals, [-cut, cut])
+
+    panel = Panel("residuals", THIRD, 135)
+    panel.y_axis(words["std_residual"], span)
+    panel.x_axis(words["fitted"], rows.fitted)
+    panel.rule(y=0)
+    for limit in (-cut, cut):
+        panel.rule(y=limit, ls="--", lw=0.6)
+    panel.cloud(rows.fitted, residuals)
+    if (count := min(_BANDS, len(residuals) // _ROWS_IN_BAND)) > 2 and subject.results.models.selected.terms:
+        bands = np.array_split(np.argsort(rows.fitted, kind="stable"), count)
+        x, y = ([values[band].mean() for band in bands] for values in (rows.fitted, residuals))
+        panel.line(x, y, color=ORANGE, zorder=4)
+    yield panel
+
+    counts, edges = np.histogram(residuals, int(np.clip(np.sqrt(len(residuals)) + 2, 5, 30)))
+    smooth = np.linspace(span.min(), span.max(), 60)
+    normal = len(residuals) * (edges[1] - edges[0]) * np.exp(-(smooth**2) / 2) / np.sqrt(2 * np.pi)
+    panel = Panel("histogram", THIRD, 135)
+    panel.y_axis(words["rows"], [0, counts.max(), normal.max()])
+    panel.x_axis(words["std_residual"], np.append(span, edges))
+    panel.axes.fill(np.repeat(edges, 2), [0, *np.repeat(counts, 2), 0], BLUE, alpha=0.55, lw=0, clip_on=False)
+    panel.line(smooth, normal, color=ORANGE)
+    yield panel
+
+    expected = special.ndtri((np.arange(len(residuals)) + 0.5) / len(residuals))
+    panel = Panel("qq", THIRD, 135)
+    panel.y_axis(words["std_residual"], np.append(residuals, expected))
+    panel.x_axis(words["normal_quantile"], expected)
+    panel.line(expected[[0, -1]], expected[[0, -1]], color=ORANGE)
+    panel.cloud(expected, np.sort(residuals))
+    yield panel
+
+
+def by_predictor(subject: Subject) -> Iterator[Panel]:
+    panels = subject.rows.residuals.panels if subject.rows.residuals else ()
+    reach = max((float((np.abs(groups.means) + groups.spreads).max()) for groups in panels), default=0)
+    for number, groups in enumerate(panels, 1):
+        x, panel = groups.positions, Panel(f"residuals-{number}", THIRD, 92)
+        panel.y_axis(subject.words["residual"], [-reach, reach])
+        title = subject.names.with_unit(groups.column)
+        if groups.levels:
+            room = panel.width / len(x) - 2
+            ticks = {at: fitted_text(level, room) for at, level in zip(x, groups.levels, strict=True) if room > 17}
+            panel.x_axis(title, [-0.4, len(x) - 0.6], ticks)
+        else:
+            panel.x_axis(title, x)
+            panel.line(x, groups.means, lw=0.7)
+        panel.rule(y=0)
+        panel.bars(x, groups.means - groups.spreads, groups.means + groups.spreads, upright=True, alpha=0.35, lw=2)
+        panel.dots(x, groups.means, 3.6)
+        yield panel

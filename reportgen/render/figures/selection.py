@@ -1,0 +1,74 @@
+"""Figures of the search, and of its stability."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.render.figures.canvas import BLUE, GREY, HALF, ORANGE, WIDE, Panel, Subject
+from reportgen.render.numbers import exact, percent
+
+_TERMS_SHOWN = 20
+_PATHS_NAMED = 5
+
+
+def steps(subject: Subject) -> Iterator[Panel]:
+    selection = subject.results.selection
+    values = np.array([selection.start, *(step.value for step in selection.steps)])
+    if not selection.steps or not selection.measure or not np.isfinite(values).any():
+        return
+    x = np.arange(len(values))
+    panel = Panel("steps", WIDE, 125)
+    panel.y_axis(subject.words[selection.measure], values)
+    panel.x_axis(subject.words["step"], x, {step: str(step) for step in x[:: math.ceil(len(x) / 12)].tolist()})
+    panel.line(x, values)
+    panel.dots(x, values, 4.5 if len(x) < 40 else 2.5)
+    panel.dots(x[-1:], values[-1:], 6.5, color=ORANGE)
+    yield panel
+
+
+def penalty_path(subject: Subject) -> Iterator[Panel]:
+    selection = subject.results.selection
+    if selection.path is None or selection.penalty is None:
+        return
+    path, x, chosen = selection.path, np.log10(selection.path.penalties), math.log10(selection.penalty)
+    powers = range(math.ceil(x.min()), math.floor(x.max()) + 1)
+    ticks = {float(power): str(exact(10.0**power)) for power in powers[:: math.ceil(len(powers) / 5) or 1]}
+
+    def start(name: str, title: str, values: Floats) -> Panel:
+        panel = Panel(name, HALF, 160)
+        panel.y_axis(subject.words[title], values)
+        panel.x_axis(subject.words["penalty"], x, ticks)
+        panel.rule(x=chosen, color=ORANGE, ls="--")
+        return panel
+
+    panel = start("path", "scaled_coefficient", np.append(list(path.slopes.values()), 0))
+    for place, (name, slopes) in enumerate(path.slopes.items()):
+        named = place < _PATHS_NAMED and slopes[np.argmin(np.abs(x - chosen))] != 0
+        panel.line(x, slopes, color=BLUE if named else GREY, lw=1 if named else 0.4)
+        if named:
+            panel.label(x[-1], slopes[-1], subject.names.term(name))
+    yield panel
+    if path.cv_mse:
+        errors, spread = np.array(path.cv_mse), np.array(path.std_errors)
+        panel = start("penalty-error", "cv_mse", np.append(errors - spread, errors + spread))
+        band = np.append(errors - spread, (errors + spread)[::-1])
+        panel.axes.fill(np.append(x, x[::-1]), band, BLUE, alpha=0.13, lw=0, clip_on=False)
+        panel.line(x, errors)
+        yield panel
+
+
+def stability(subject: Subject) -> Iterator[Panel]:
+    if not subject.results.stability or not (inclusion := subject.results.stability.inclusion):
+        return
+    terms = sorted(inclusion, key=lambda term: -inclusion[term])[:_TERMS_SHOWN]
+    shares = np.array([100 * inclusion[term] for term in terms])
+    panel = Panel.of_rows("stability", WIDE, list(map(subject.names.term, terms)), 11)
+    panel.x_axis(subject.words["inclusion"], [0, 108], {share: f"{share}%" for share in range(0, 101, 25)})
+    selected = np.isin(terms, subject.results.models.selected.terms)
+    for rows, colour in ((np.flatnonzero(selected), BLUE), (np.flatnonzero(~selected), "#b9c2c9")):
+        panel.bars(rows, 0, shares[rows], color=colour, lw=7)
+    for place, term in enumerate(terms):
+        panel.text(shares[place], place, percent(inclusion[term]), (3, 0), ha="left")
+    yield panel

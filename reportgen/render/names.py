@@ -1,0 +1,51 @@
+"""Labels in place of column names, for tables and figures alike."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+# Control characters are not allowed in XML, and a terminal would obey them.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
+_POWERS = {1: "", 2: "²", 3: "³"}
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
+class Names:
+    def __init__(self, results: Mapping[str, Any], words: Mapping[str, Any]) -> None:
+        self._columns, self._layout, self._words = results["columns"], results.get("layout"), words
+
+    def column(self, name: str) -> str:
+        return str(self._columns[name]["label"]) if name in self._columns else name
+
+    def unit(self, name: str) -> str | None:
+        return self._columns[name]["unit"] or None
+
+    def with_unit(self, name: str) -> str:
+        return f"{self.column(name)} ({unit})" if (unit := self.unit(name)) else self.column(name)
+
+    def term(self, name: str) -> str:
+        """A term's or a coefficient's name."""
+        assert self._layout
+        pieces = self._layout["terms"].get(name) or self._layout["coefficients"].get(name)
+        return " × ".join(map(self.piece, pieces)) if pieces else name
+
+    def piece(self, piece: Mapping[str, Any]) -> str:
+        label = self.column(piece["column"])
+        label = f"{piece['transform']}({label})" if piece["transform"] else label
+        label += _POWERS.get(piece["power"], f"^{piece['power']}")
+        return label if piece["level"] is None else f"{label}: {piece['level']}"
+
+    def compared(self, comparison: Mapping[str, Any]) -> str:
+        """The short name of one of the answer's comparisons."""
+        if comparison["kind"] == "coefficient":
+            return self.term(comparison["name"])
+        label = self.column(comparison["name"])
+        return f"{label}: {comparison['end']}" if comparison["kind"] == "level" else label
+
+    def check(self, check: Mapping[str, Any]) -> str:
+        subject = check["subject"] or ""
+        subject = self.term(subject) if check["name"] == "without" else self._words["methods"].get(subject, "")
+        return str(self._words["checks"][check["name"]]).replace("{}", subject)

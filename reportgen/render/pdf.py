@@ -1,0 +1,52 @@
+"""HTML to PDF/A-3. Importing this module raises MissingToolError where Pango is absent."""
+
+import io
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from datetime import datetime
+
+from reportgen.errors import MissingToolError
+
+try:
+    with redirect_stdout(io.StringIO()):  # WeasyPrint prints its own advice before it fails
+        import weasyprint
+except OSError:
+    raise MissingToolError(
+        "The PDF needs the Pango library. On Debian or Ubuntu: "
+        "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0. On macOS: brew install pango.",
+        "pdf",
+    ) from None
+
+# PDF/A wants a date on each attachment, and no output may hold the clock's.
+_NO_DATE = datetime(1970, 1, 1)
+
+
+def render_pdf(page: str, attachments: Mapping[str, bytes]) -> bytes:
+    fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
+    attached = [
+        weasyprint.Attachment(
+            string=content,
+            name=name,
+            url_fetcher=fetcher,
+            created=_NO_DATE,
+            modified=_NO_DATE,
+            relationship="Source" if name == "spec.yaml" else "Data",
+        )
+        for name, content in attachments.items()
+    ]
+    with _undated_fonts():
+        document = weasyprint.HTML(string=page, url_fetcher=fetcher)
+        return bytes(document.write_pdf(pdf_variant="pdf/a-3b", attachments=attached))
+
+
+@contextmanager
+def _undated_fonts() -> Iterator[None]:
+    """fontTools stamps each font that it saves with the time, unless this variable gives one."""
+    before = os.environ.get("SOURCE_DATE_EPOCH")
+    os.environ["SOURCE_DATE_EPOCH"] = "0"
+    try:
+        yield
+    finally:
+        del os.environ["SOURCE_DATE_EPOCH"]
+        os.environ.update({} if before is None else {"SOURCE_DATE_EPOCH": before})

@@ -1,0 +1,77 @@
+"""The results as tidy tables, for tables/*.csv and for DataFrames."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from reportgen.render.csv_text import csv_columns, csv_rows
+from reportgen.results.rows import Observations, RowData
+
+Table = tuple[list[str], list[list[Any]]]
+
+
+def _table(header: str, records: Iterable[Mapping[str, Any]]) -> Table:
+    def cell(value: Any) -> Any:
+        return "; ".join(value) if isinstance(value, list) else value
+
+    return header.split(), [[cell(record.get(key)) for key in header.split()] for record in records]
+
+
+def tables(results: Mapping[str, Any]) -> dict[str, Table]:
+    models = {name: model for name, model in results["models"].items() if model}
+    selection, collinearity, effects = results["selection"], results["collinearity"], results["answer"]["effects"]
+    diagnostics, stability = results["diagnostics"] or {}, results["stability"] or {}
+    inference = "estimate std_error statistic p_value ci_low ci_high"
+
+    def by_model(key: str) -> list[tuple[str, str, Any]]:
+        return [(model, name, value) for model in models for name, value in models[model][key].items()]
+
+    final = models[results["final"]]["coefficients"]
+    return {
+        "coefficients": _table(f"name term {inference}", ({"name": name, **row} for name, row in final.items())),
+        "all_coefficients": _table(
+            f"model name term {inference}",
+            ({"model": model, "name": name, **row} for model, name, row in by_model("coefficients")),
+        ),
+        "fit": _table(
+            "model n k r2 adj_r2 sigma aic aicc bic aic_rss bic_rss penalty",
+            ({"model": name, **model} for name, model in models.items()),
+        ),
+        "term_tests": _table(
+            "model term statistic df df_residual p_value",
+            ({"model": model, "term": term, **test} for model, term, test in by_model("term_tests")),
+        ),
+        "effects": _table(
+            "name kind start end step estimate std_error p_value ci_low ci_high shown shown_low shown_high importance",
+            ({**effect, **effect["comparison"], **effect["value"]} for effect in effects),
+        ),
+        "checks": _table("name subject n r2 verdict error shift gains loses", results["checks"]),
+        "findings": _table("code severity", results["findings"]),
+        "columns": _table(
+            "name label unit type missing minimum maximum mean sd reference", results["columns"].values()
+        ),
+        "steps": _table("action term k p_value value", selection["steps"]),
+        "left_out": _table("term reason needs change p_value", selection["left_out"]),
+        "rivals": _table("terms adds drops value difference", selection["rivals"]),
+        "stability": (["term", "inclusion"], [list(pair) for pair in (stability.get("inclusion") or {}).items()]),
+        "flagged_rows": _table("id leverage std_residual cooks_distance flags", diagnostics.get("flagged", [])),
+        "vif": (["model", "term", "vif"], [list(row) for row in by_model("vif")]),
+        "collinear_refits": _table("term vif partner correlation dropped adj_r2 aic", collinearity["terms"]),
+        "aliased": (
+            ["model", "column", "other", "multiple"],
+            [[model, name, *pair] for model, name, sum_ in by_model("relations") for pair in sum_.items() or [("", 0)]],
+        ),
+    }
+
+
+def csv_files(results: Mapping[str, Any], rows: RowData) -> dict[str, bytes]:
+    files = {
+        f"tables/{name}.csv": csv_rows([header, *body]) for name, (header, body) in tables(results).items() if body
+    }
+    names, matrix = rows.correlations
+    # Six decimals are the same on any machine, so that `verify` can compare the bytes.
+    files["tables/correlations.csv"] = csv_rows([["column", *names]]) + csv_columns([names, *(matrix.round(6) + 0.0)])
+    return files
+
+
+def observations_csv(observations: Observations) -> bytes:
+    return csv_rows([["id", *observations.measures]]) + csv_columns([observations.ids, *observations.measures.values()])

@@ -1,0 +1,67 @@
+"""Everything that one run found."""
+
+import json
+import math
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from reportgen.results.answer import Answer, Check
+from reportgen.results.data import ColumnSummary, Reading, RowAccount
+from reportgen.results.diagnostics import Assumptions, Collinearity, Diagnostics, Refit
+from reportgen.results.findings import Finding
+from reportgen.results.models import Layout, Models
+from reportgen.results.selection import Selection, Stability, Validation
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Size:
+    parameters: int  # of the full design, with the intercept
+    rows_per_parameter: float
+    clusters: int | None
+    excerpt: int  # the rows behind plots, tests and intervals' multipliers
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The content of results.json."""
+
+    format: int
+    goal: str
+    reading: Reading
+    rows: RowAccount
+    size: Size
+    columns: dict[str, ColumnSummary]
+    layout: Layout
+    final: str
+    models: Models
+    selection: Selection
+    diagnostics: Diagnostics | None  # None where least squares on the final terms does not exist
+    refit: Refit | None
+    collinearity: Collinearity
+    validation: Validation | None
+    stability: Stability | None
+    answer: Answer
+    checks: tuple[Check, ...]
+    assumptions: Assumptions | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+def plain(value: Any) -> Any:
+    """Dicts, lists, text and numbers only, with None for what is undefined: strict JSON."""
+    if isinstance(value, float):
+        return float(value) + 0.0 if math.isfinite(value) else None  # adding 0.0 turns -0.0 into 0.0
+    if isinstance(value, tuple | list):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def to_json(value: Any) -> bytes:
+    return (json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()

@@ -1,0 +1,40 @@
+"""All that `predict` needs. It is saved as model.json, and holds nothing about any single row."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from reportgen.results.data import ColumnSummary
+from reportgen.terms import Part, Term, Transform
+
+
+@dataclass(frozen=True)
+class Centre:
+    column: str
+    transform: Transform | None
+    value: float
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Where the data lie, without the rows of leverage 1: the factor with them would give their values away."""
+
+    columns: tuple[int, ...]
+    inverse_root: tuple[tuple[float, ...], ...]
+    dependent: tuple[int, ...]
+    relations: tuple[tuple[float, ...], ...]  # one row for each dependent column
+    reach: float  # the largest leverage of a row in the data, per unit of weight
+    lone_leverage: float  # what a row gains, on average, by breaking a relation
+
+
+@dataclass(frozen=True)
+class Predictor:
+    format: Literal[1]
+    response: Part
+    terms: tuple[Term, ...]
+    columns: tuple[ColumnSummary, ...]
+    centres: tuple[Centre, ...]
+    weights: str | None
+    coefficients: tuple[float, ...]
+    multiplier: float | None  # None where no valid interval exists
+    sigma: float | None  # None for lasso and ridge, whose multiplier is the half-width itself
+    geometry: Geometry | None

@@ -1,0 +1,44 @@
+"""What has a value for each row. None of it enters results.json, and figures show it only on a coarse grid."""
+
+from dataclasses import dataclass
+
+from reportgen.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Observations:
+    ids: list[str]
+    measures: dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class ResidualPanel:
+    """Standardised residuals against one predictor, in groups of rows so that no row can be read off."""
+
+    column: str
+    positions: Floats
+    levels: tuple[str, ...]
+    means: Floats
+    spreads: Floats
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Of the excerpt's rows, but for `extreme`, which has the leverage and residual of the most extreme of all."""
+
+    rank: int  # of the model
+    fitted: Floats
+    standardised: Floats
+    leverage: Floats
+    extreme: tuple[Floats, Floats]
+    largest_cooks: Floats
+    panels: tuple[ResidualPanel, ...]
+    quartiles: dict[str, Floats]  # of each numeric predictor
+
+
+@dataclass(frozen=True)
+class RowData:
+    observations: Observations | None
+    residuals: Residuals | None
+    out_of_fold: tuple[Floats, Floats] | None  # predicted and observed, in the response's units
+    correlations: tuple[tuple[str, ...], Floats]

@@ -1,0 +1,57 @@
+"""The exact search, as a strategy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.data.engine import usable_cores
+from reportgen.linear.factor import rounding_floor, total_weight
+from reportgen.selection.criteria import ABOUT_AS_GOOD, Criterion
+from reportgen.selection.rivals import MOST_RIVALS
+from reportgen.selection.samples import Sample
+from reportgen.selection.scoring import fold_factors
+from reportgen.selection.search import Choice, Scope
+
+# The main search gives up after this much work: a few minutes of one core.
+WORK_LIMIT = 2e11
+# What one unit of the solver's own count is, in the units of `Choice.work`.
+_SOLVER_UNIT = 1 / 7
+_SETUP_WORK = 3e5
+
+
+@dataclass(frozen=True)
+class BestSubset:
+    criterion: Criterion
+
+    def batch_size(self, sample: Sample) -> int:
+        return 1
+
+    def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
+        return [self._choose(sample, scope, work_limit) for sample in samples]
+
+    def _choose(self, sample: Sample, scope: Scope, work_limit: float | None) -> Choice:
+        from reportgen.selection import exact  # numba is slow to import
+
+        design, n, main = scope.design, sample.n, work_limit is None
+        space = exact.Space(design.owner, design.needs, scope.pool, scope.forced, n // 2 if scope.is_wide(n) else n - 1)
+        factor = scope.aimed(sample.factor)
+        floor = rounding_floor(factor[:, -1])
+        budget = int((work_limit or WORK_LIMIT) / _SOLVER_UNIT)
+        count, threads = (1 + MOST_RIVALS, usable_cores()) if main else (1, 1)
+        if self.criterion.held_out:
+            pairs = fold_factors(sample, scope)
+            folds = np.zeros((2, len(pairs), max(len(each) for pair in pairs for each in pair), factor.shape[1]))
+            for place, (train, test) in enumerate(pairs):
+                folds[0, place, : len(train)], folds[1, place, : len(test)] = train, test
+            margin, floor = float(np.expm1(ABOUT_AS_GOOD / n)), floor / total_weight(factor)
+            found = exact.search_by_folds(
+                folds[0], folds[1], space, floor, budget=budget, count=count, margin=margin, threads=threads
+            )
+        else:
+            penalty = self.criterion.penalties(np.arange(len(design.owner) + 1), n)
+            found = exact.search_by_penalty(
+                factor, space, n, penalty, floor, budget=budget, count=count, margin=ABOUT_AS_GOOD, threads=threads
+            )
+        work = _SETUP_WORK + found.work * _SOLVER_UNIT
+        return Choice(found.subsets[0], rivals=found.subsets[1:], complete=found.complete, work=work)

@@ -1,0 +1,124 @@
+"""Backward, forward and stepwise selection. Many samples take their steps together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats, Mask
+from reportgen.selection.criteria import TIE, Criterion
+from reportgen.selection.samples import Sample
+from reportgen.selection.scoring import Scoreboard, batch_size
+from reportgen.selection.search import Choice, Move, Scope
+
+
+def largest_rank(scope: Scope, n: int) -> int:
+    """Where adding stops."""
+    return n // 2 if scope.is_wide(n) else n - 3
+
+
+@dataclass(frozen=True)
+class Greedy:
+    adds: bool
+    drops: bool
+    criterion: Criterion
+    p_enter: float
+    p_remove: float
+    drop_all_at_once: bool
+
+    def batch_size(self, sample: Sample) -> int:
+        return batch_size(sample, self.criterion)
+
+    def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
+        walk = _Walk(self, samples, scope, record=work_limit is None)
+        live = np.ones(len(samples), dtype=bool)
+        while live.any():
+            added = walk.add_step(live) if self.adds else np.False_
+            live = added | (walk.drop_step(live) if self.drops else np.zeros_like(live))
+        return [
+            Choice(terms.copy(), tuple(moves), work=walk.work / len(samples))
+            for terms, moves in zip(walk.board.included, walk.moves, strict=True)
+        ]
+
+
+class _Walk:
+    def __init__(self, rules: Greedy, samples: Sequence[Sample], scope: Scope, record: bool) -> None:
+        self.rules, self.scope, self.record = rules, scope, record
+        start = np.tile(scope.forced if rules.adds else scope.pool, (len(samples), 1))
+        self.board = Scoreboard(samples, scope, rules.criterion, start)
+        self.largest_rank = np.array([[largest_rank(scope, sample.n)] for sample in samples])
+        self.moves: list[list[Move]] = [[] for _ in samples]
+        self.visited = [{terms.tobytes()} for terms in start]
+        self.work = self.board.space.vectors.size * len(scope.design.owner) / 4
+
+    def add_step(self, live: Mask) -> Mask:
+        candidates = self.scope.addable(self.board.included) & live[:, None]
+        now, moved = self.board.now(), self.board.try_moves(candidates, adding=True)
+        candidates &= (moved.rank > now.rank) & (moved.rank <= self.largest_rank)
+        log_p = self.board.log_p(now, moved, candidates & self._needs_tests, adding=True)
+        if self.rules.criterion.by_test:
+            chosen = _first_best(log_p, candidates & (log_p < np.log(self.rules.p_enter)), _tie_in(log_p))
+        else:
+            chosen = self._improving(now.score, moved.score, candidates)
+        return self._take(chosen, np.exp(log_p), adding=True)
+
+    def drop_step(self, live: Mask) -> Mask:
+        candidates = self.scope.droppable(self.board.included) & live[:, None]
+        now, moved = self.board.now(), self.board.try_moves(candidates, adding=False)
+        log_p = self.board.log_p(now, moved, candidates & self._needs_tests, adding=False)
+        if self.rules.criterion.by_test:
+            over = candidates & (log_p > np.log(self.rules.p_remove))
+            chosen = over if self.rules.drop_all_at_once else _first_best(-log_p, over, _tie_in(log_p))
+        else:
+            chosen = self._improving(now.score, moved.score, candidates)
+        # Terms that add no rank go before any other, the last listed first.
+        redundant = candidates & (moved.rank == now.rank)
+        chosen = np.where(redundant.any(axis=1, keepdims=True), _first(redundant[:, ::-1])[:, ::-1], chosen)
+        return self._take(chosen, np.where(redundant, np.nan, np.exp(log_p)), adding=False)
+
+    @property
+    def _needs_tests(self) -> bool:
+        return self.record or self.rules.criterion.by_test
+
+    def _improving(self, now: Floats, moved: Floats, candidates: Mask) -> Mask:
+        tie = TIE * self.board.n
+        return _first_best(moved, candidates & (moved < now - tie), tie)
+
+    def _take(self, chosen: Mask, p_values: Floats, adding: bool) -> Mask:
+        """Makes the chosen moves, in listed order, and returns the samples that moved."""
+        if self.rules.adds and self.rules.drops:
+            self._forbid_revisits(chosen)
+        moved = chosen.any(axis=1)
+        while chosen.any():
+            terms = np.where(chosen.any(axis=1), chosen.argmax(axis=1), -1)
+            chosen &= ~_first(chosen)
+            self.board.move(terms, adding)
+            self.work += 3.0 * self.board.space.vectors.size * (1 + self.scope.design.widths.mean())
+            if self.record:
+                now = self.board.now()
+                for sample in np.flatnonzero(terms >= 0):
+                    after = float(now.rss[sample, 0]), int(now.rank[sample, 0]), float(now.cv_mse[sample, 0])
+                    term = int(terms[sample])
+                    self.moves[sample].append(Move("add" if adding else "drop", term, p_values[sample, term], *after))
+        return np.asarray(moved)
+
+    def _forbid_revisits(self, chosen: Mask) -> None:
+        after = self.board.included ^ chosen
+        for sample in np.flatnonzero(chosen.any(axis=1)):
+            model = after[sample].tobytes()
+            chosen[sample] &= model not in self.visited[sample]
+            self.visited[sample].add(model)
+
+
+def _tie_in(log_p: Floats) -> Floats:
+    return TIE * np.maximum(1, np.abs(log_p))
+
+
+def _first_best(scores: Floats, candidates: Mask, tie: Floats) -> Mask:
+    """In each row, the first listed of the candidates that tie for the smallest score."""
+    best = np.where(candidates, scores, np.inf).min(axis=1, keepdims=True)
+    return _first(candidates & (scores <= best + tie))
+
+
+def _first(mask: Mask) -> Mask:
+    return np.asarray(mask & (np.cumsum(mask, axis=1) == 1))

@@ -1,0 +1,49 @@
+"""The models about as good as a chosen one, found by walking out from it."""
+
+import numpy as np
+
+from reportgen.arrays import Mask
+from reportgen.selection.criteria import ABOUT_AS_GOOD, Criterion
+from reportgen.selection.samples import Sample
+from reportgen.selection.scoring import Scoreboard, batch_size
+from reportgen.selection.search import Scope
+
+MOST_RIVALS = 9
+_SWAP_WORK = 5e8
+
+
+def nearby_rivals(sample: Sample, scope: Scope, criterion: Criterion, chosen: Mask, largest_rank: int) -> Mask:
+    """The best of the models one addition, drop or swap away, and of their own neighbours. The best comes first."""
+    scores: dict[bytes, float] = {}
+
+    def explore(models: list[Mask]) -> None:
+        size = batch_size(sample, criterion)
+        for start in range(0, len(models), size):
+            included = np.array(models[start : start + size])
+            board = Scoreboard([sample] * len(included), scope, criterion, included)
+            now = board.now()
+            scores.setdefault(included[0].tobytes(), float(now.score[0, 0]))
+            for adding, candidates in ((True, scope.addable(included)), (False, scope.droppable(included))):
+                moved = board.try_moves(candidates, adding)
+                if adding:
+                    candidates &= (moved.rank > now.rank) & (moved.rank <= largest_rank)
+                for model, term in zip(*np.nonzero(candidates), strict=True):
+                    scores.setdefault(_toggled(included[model], term).tobytes(), float(moved.score[model, term]))
+
+    def best() -> list[Mask]:
+        limit = scores[chosen.tobytes()] + ABOUT_AS_GOOD
+        close = [model for model, score in scores.items() if score <= limit and model != chosen.tobytes()]
+        return [np.frombuffer(model, dtype=bool) for model in sorted(close, key=scores.__getitem__)[:MOST_RIVALS]]
+
+    explore([chosen])
+    affordable = int(_SWAP_WORK / (sample.factor.size * len(scope.design.owner) * (10 if criterion.held_out else 1)))
+    smaller = [_toggled(chosen, term) for term in np.flatnonzero(scope.droppable(chosen))]
+    explore(sorted(smaller, key=lambda model: scores[model.tobytes()])[:affordable])
+    explore(best()[:affordable])
+    return np.array(best(), dtype=bool).reshape(-1, len(chosen))
+
+
+def _toggled(terms: Mask, term: np.integer) -> Mask:
+    toggled = terms.copy()
+    toggled[term] ^= True
+    return toggled

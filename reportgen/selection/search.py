@@ -1,0 +1,65 @@
+"""What every search is given, and what it gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+
+from reportgen.arrays import Floats, Mask
+from reportgen.linear.design import Design
+from reportgen.selection.samples import Sample
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The terms that a search may use and must keep, and the column that it predicts."""
+
+    design: Design
+    pool: Mask
+    forced: Mask
+    target: int = -1  # the response, or else a column of the focus
+
+    def aimed(self, factor: Floats) -> Floats:
+        return factor if self.target == -1 else np.column_stack([factor[:, :-1], factor[:, self.target]])
+
+    def is_wide(self, n: int) -> bool:
+        """Whether the rows are too few for the full model."""
+        return len(self.design.columns_of(self.pool)) >= n
+
+    def addable(self, included: Mask) -> Mask:
+        lacks_a_part = ~included @ self.design.needs.T if self.design.needs.any() else np.False_
+        return np.asarray(self.pool & ~included & ~lacks_a_part)
+
+    def droppable(self, included: Mask) -> Mask:
+        is_needed = included @ self.design.needs if self.design.needs.any() else np.False_
+        return np.asarray(included & ~self.forced & ~is_needed)
+
+
+@dataclass(frozen=True)
+class Move:
+    action: Literal["add", "drop"]
+    term: int
+    p_value: float  # of the term's F-test when the move was decided; NaN for a term that adds no rank
+    rss: float  # of the model after the move
+    rank: int
+    cv_mse: float
+
+
+@dataclass(frozen=True)
+class Choice:
+    terms: Mask
+    moves: tuple[Move, ...] = ()
+    penalty: float | None = None  # lasso and ridge
+    for_focus: Mask | None = None  # the terms that the second search added
+    rivals: Mask | None = None  # the next best models, where the search itself finds them
+    complete: bool = True  # false where an exact search ran out of work
+    work: float = 0  # about one unit to a nanosecond of one core, but counted and never timed
+
+
+class Search(Protocol):
+    def batch_size(self, sample: Sample) -> int:
+        """How many such samples are best searched together."""
+
+    def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
+        """`work_limit` is for each sample. It is None for the main search, which also records its steps and rivals."""

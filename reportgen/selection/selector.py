@@ -1,0 +1,90 @@
+"""The whole selection that a spec asks for, which can be repeated on any sample."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.linear.design import Design
+from reportgen.linear.factor import solve
+from reportgen.selection.best_subset import BestSubset
+from reportgen.selection.criteria import CRITERIA
+from reportgen.selection.greedy import Greedy
+from reportgen.selection.penalised import Penalised
+from reportgen.selection.samples import Sample
+from reportgen.selection.search import Choice, Scope, Search
+from reportgen.selection.threads import map_in_threads
+from reportgen.spec.models import Spec, StrategyName
+from reportgen.terms import Formula
+
+
+class Everything:
+    def batch_size(self, sample: Sample) -> int:
+        return 100
+
+    def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
+        return [Choice(scope.pool) for _ in samples]
+
+
+def _greedy(spec: Spec, adds: bool, drops: bool) -> Greedy:
+    cuts = spec.thresholds
+    return Greedy(adds, drops, CRITERIA[spec.criterion], cuts.p_enter, cuts.p_remove, spec.drop_all_at_once)
+
+
+SEARCHES: dict[StrategyName, Callable[[Spec], Search]] = {
+    "backward": partial(_greedy, adds=False, drops=True),
+    "forward": partial(_greedy, adds=True, drops=False),
+    "stepwise": partial(_greedy, adds=True, drops=True),
+    "best_subset": lambda spec: BestSubset(CRITERIA[spec.criterion]),
+    "lasso": lambda spec: Penalised("lasso", spec.penalty),
+    "ridge": lambda spec: Penalised("ridge", spec.penalty),
+    "none": lambda spec: Everything(),
+}
+
+
+@dataclass(frozen=True)
+class Selector:
+    search: Search
+    scope: Scope
+    # Double selection: the same search also looks for what predicts each column of the focus.
+    focus_scopes: tuple[Scope, ...]
+
+    @classmethod
+    def of(cls, spec: Spec, formula: Formula, design: Design) -> "Selector":
+        focus = design.mask([formula.focus] if formula.focus else [])
+        forced = design.with_contained(design.mask(formula.keep) | focus)
+        others = ~design.with_containing(focus)
+        focus_scopes = [Scope(design, others, forced & others, int(column)) for column in design.columns_of(focus)[1:]]
+        return cls(SEARCHES[spec.strategy](spec), Scope(design, np.ones_like(focus), forced), tuple(focus_scopes))
+
+    def choose(self, samples: Sequence[Sample], work_limit: float | None) -> list[Choice]:
+        choices = self.search.choose(samples, self.scope, work_limit)
+        for scope in self.focus_scopes:
+            choices = list(map(_joined, choices, self.search.choose(samples, scope, work_limit)))
+        return choices
+
+    def choose_in_threads(self, samples: Sequence[Sample], work_limit: float, task: str) -> list[Choice]:
+        size = self.search.batch_size(samples[0])
+        batches = [samples[start : start + size] for start in range(0, len(samples), size)]
+        done = map_in_threads(partial(self.choose, work_limit=work_limit), batches, task)
+        return [choice for batch in done for choice in batch]
+
+    def coefficients(self, factor: Floats, choice: Choice) -> Floats:
+        """On all the design's columns, by the kind of fit that the choice calls for."""
+        columns = self.scope.design.columns_of(choice.terms)
+        if choice.penalty is not None and isinstance(self.search, Penalised):
+            return self.search.coefficients(factor, columns, choice.penalty)
+        return solve(factor, columns).spread(factor.shape[1] - 1)
+
+
+def _joined(first: Choice, second: Choice) -> Choice:
+    added = second.terms & ~first.terms
+    return replace(
+        first,
+        terms=first.terms | added,
+        for_focus=added if first.for_focus is None else added | first.for_focus,
+        complete=first.complete and second.complete,
+        work=first.work + second.work,
+    )

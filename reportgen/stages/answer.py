@@ -1,0 +1,114 @@
+"""The final model's answer, in the data's own units."""
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.linear.covariance import Covariance
+from reportgen.linear.design import untransformed
+from reportgen.results.answer import Answer, Curve, Effect, Estimate, Line
+from reportgen.results.data import ColumnSummary
+from reportgen.results.diagnostics import Collinearity
+from reportgen.stages.contrasts import Contrast, average_row, contrasts, low_and_high, using
+from reportgen.stages.fit import Fit
+from reportgen.stages.infer import Covariances, intervals, wald
+from reportgen.stages.study import Study
+
+_MOST_CURVES = 6
+_MOST_LINES = 4
+_MOST_LEVELS = 12
+_POINTS = 25
+
+
+def state_answer(
+    study: Study, final: Fit, covariances: Covariances, collinearity: Collinearity
+) -> tuple[Answer, list[Contrast]]:
+    """Also returns the contrast behind each effect, for the checks to repeat."""
+    design, focus, solution = study.design, study.data.formula.focus, final.least_squares
+    if solution is None or study.spec.goal == "prediction":
+        return Answer((), (), ()), []
+    # A VIF that centring would cure is harmless here: these comparisons do not depend on centring.
+    collinear, tss = {term.term for term in collinearity.terms if not term.centre}, final.tss
+
+    def effect(contrast: Contrast, value: Estimate) -> Effect:
+        own = np.append(contrast.terms, False)[design.owner[solution.columns]]
+        importance = wald(solution.coefficients[own], solution.inverse_root[own]) / tss
+        return Effect(contrast.comparison, value, importance, bool(collinear & set(design.term_names(contrast.terms))))
+
+    found = [
+        (effect(contrast, value), contrast)
+        for contrast in contrasts(study, final.terms)
+        if (value := estimate(study, contrast, final, covariances[final]))
+    ]
+    found.sort(key=lambda pair: -np.float32(pair[0].importance))
+    columns = focus.columns if focus else [each.comparison.name for each, _ in found]
+    adjusted = final.terms & ~design.with_containing(design.mask([focus])) if focus else np.zeros_like(final.terms)
+    curves = _curves(study, final, covariances[final], list(dict.fromkeys(columns)))
+    return Answer(tuple(each for each, _ in found), curves, design.term_names(adjusted)), [each for _, each in found]
+
+
+def estimate(study: Study, contrast: Contrast, fit: Fit, covariance: Covariance) -> Estimate | None:
+    """None where the model lacks the column, or cannot tell it from others."""
+    solution = fit.least_squares
+    if solution is None or contrast.weights[solution.aliased].any() or not contrast.weights[solution.columns].any():
+        return None
+    weights = contrast.weights[None, solution.columns]
+    value, std_error = weights @ solution.coefficients, covariance.std_errors(weights)
+    _, p_value, low, high = intervals(value, std_error, covariance, study.spec.confidence)
+    shown = np.concatenate([value, low, high])
+    if study.design.response.transform == "log":
+        shown = 100 * (untransformed(shown, "log") - 1)
+    direction = int(low[0] > 0) - int(high[0] < 0) if std_error[0] > 0 else 0
+    return Estimate(value[0], std_error[0], p_value[0], low[0], high[0], shown[0], shown[1], shown[2], direction)
+
+
+def _curves(study: Study, final: Fit, covariance: Covariance, names: list[str]) -> tuple[Curve, ...]:
+    """For each column that no single slope describes. An interaction is drawn once, along a numeric column."""
+    design, curves = study.design, list[Curve]()
+    drawn: set[frozenset[str]] = set()
+    for name in sorted(names, key=lambda name: design.columns[name].type != "numeric"):
+        terms = [design.terms[term] for term in np.flatnonzero(using(study, name) & final.terms)]
+        parts = {part for term in terms for part in term.parts if part.column == name}
+        bends = len(parts) > 1 or any(part.transform == "sqrt" for part in parts)
+        partners = list(dict.fromkeys(column for term in terms for column in term.columns if column != name))
+        for by in partners or ([name] if bends else []):
+            pair = frozenset((name, by))
+            if pair in drawn or len(curves) == _MOST_CURVES:
+                continue
+            drawn.add(pair)
+            along, by_column = design.columns[name], design.columns[by] if partners else None
+            if by_column and along.levels and not by_column.levels:
+                along, by_column = by_column, along
+            curves.append(_curve(study, final, covariance, along, by_column))
+    return tuple(curves)
+
+
+def _commonest(column: ColumnSummary, count: int) -> list[int]:
+    return sorted(np.argsort(-np.array(column.counts), kind="stable")[:count].tolist())
+
+
+def _curve(study: Study, final: Fit, covariance: Covariance, along: ColumnSummary, by: ColumnSummary | None) -> Curve:
+    assert final.least_squares
+    values, columns = study.rows.excerpt.values, final.least_squares.columns
+    touched = np.isin(columns, study.design.columns_of(using(study, along.name, (by or along).name))[1:])
+    typical = study.design.matrix(values, columns, response=False).mean(axis=0)
+    points: list[float] = (
+        [*_commonest(along, _MOST_LEVELS)]
+        if along.levels
+        else np.linspace(along.minimum or 0, along.maximum or 0, _POINTS).tolist()
+    )
+
+    def line(at: float | str | None, setting: dict[str, float]) -> Line:
+        rows = np.tile(typical, (len(points), 1))
+        rows[:, touched] = [average_row(study, columns[touched], setting | {along.name: point}) for point in points]
+        fitted: Floats = rows @ final.coefficients[columns]
+        _, _, low, high = intervals(fitted, covariance.std_errors(rows), covariance, study.spec.confidence)
+        return Line(at, *(tuple(untransformed(each, study.design.response.transform)) for each in (fitted, low, high)))
+
+    if by is None:
+        lines = [line(None, {})]
+    elif by.levels:
+        lines = [line(by.levels[code], {by.name: code}) for code in _commonest(by, _MOST_LINES)]
+    else:
+        lines = [line(value, {by.name: value}) for value in low_and_high(values[by.name])]
+    labelled = tuple(along.levels[int(code)] for code in points) if along.levels else tuple(points)
+    return Curve(along.name, labelled, by.name if by else None, tuple(lines))

@@ -1,0 +1,130 @@
+"""Standard errors for several fits in one pass, and each fit's tables."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.rows import Rows, Values
+from reportgen.linear.collinearity import variance_inflation
+from reportgen.linear.covariance import Covariance, Sandwich, Scores, classical, scores
+from reportgen.linear.design import Design
+from reportgen.linear.factor import Solution, back_solve, norms, triangle
+from reportgen.results.models import Coefficient, FTest, Model
+from reportgen.selection.criteria import fit_measures
+from reportgen.stages.fit import Fit, relations
+from reportgen.stages.study import Study, slices, take, within
+
+Covariances = Mapping[Fit, Covariance]
+
+
+def estimate_covariances(study: Study, fits: Iterable[Fit | None]) -> Covariances:
+    solved = {fit: fit.least_squares for fit in fits if fit and fit.least_squares and not fit.penalised}
+    found = {fit: classical(solution, fit.n) for fit, solution in solved.items() if fit.errors == "classical"}
+    robust = {fit: solution for fit, solution in solved.items() if fit not in found}
+    if not robust:
+        return found
+    clusters = study.data.cluster_count and study.data.cluster_count + len(study.data.put_back_clusters or ())
+    sandwiches = [Sandwich(solution, fit.n, clusters) for fit, solution in robust.items()]
+    models = [(solution, fit.rows.omitted) for fit, solution in robust.items()]
+    for block in study.data.map(partial(_block_scores, study.design, models), "Robust errors"):
+        for sandwich, part in zip(sandwiches, block, strict=True):
+            sandwich.add(part)
+    for fit, sandwich in zip(robust, sandwiches, strict=True):
+        if added := fit.rows.added:
+            sandwich.add(_scores(study.design, sandwich.solution, added.values, added.clusters))
+        found[fit] = sandwich.covariance()
+    return found
+
+
+def _scores(design: Design, solution: Solution, values: Values, clusters: Ints | None) -> Scores:
+    return scores(design.weighted_matrix(values, solution.columns), solution, clusters)
+
+
+def _block_scores(design: Design, models: list[tuple[Solution, Ints]], rows: Rows) -> list[Scores]:
+    def of(solution: Solution, omitted: Ints) -> Scores:
+        return Scores.join(
+            [
+                _scores(design, solution, take(rows.values, at), None if rows.clusters is None else rows.clusters[at])
+                for at in slices(np.delete(np.arange(rows.count), within(rows, omitted)), solution.rank)
+            ]
+        )
+
+    return [of(*model) for model in models]
+
+
+def intervals(estimates: Floats, std_errors: Floats, covariance: Covariance, level: float) -> tuple[Floats, ...]:
+    """The t statistics, p-values and interval ends."""
+    statistics = estimates / np.where(std_errors > 0, std_errors, np.nan)
+    margins = covariance.t_multiplier(level) * std_errors
+    return statistics, 2 * special.stdtr(covariance.df, -np.abs(statistics)), estimates - margins, estimates + margins
+
+
+def describe_model(study: Study, fit: Fit, covariances: Covariances) -> Model:
+    design, solution, used = study.design, fit.least_squares, np.flatnonzero(fit.coefficients)
+    owners = [None, *(design.terms[term].name for term in design.owner[1:])]
+    inflation = variance_inflation(solution, design.owner) if solution else {}
+    model = Model(
+        terms=design.term_names(fit.terms),
+        aliased=(),
+        relations={},
+        n=fit.n,
+        k=len(used),
+        penalty=fit.choice.penalty,
+        standard_errors=None,
+        coefficients={design.names[at]: Coefficient(owners[at], fit.coefficients[at]) for at in np.union1d([0], used)},
+        f_test=None,
+        term_tests={},
+        vif={design.terms[term].name: value for term, value in inflation.items()},
+        r2=fit.r2,
+    )
+    if solution is None or fit.penalised:
+        return model
+
+    covariance, terms = covariances[fit], design.owner[solution.columns]
+    std_errors = covariance.std_errors(np.eye(solution.rank))
+    tests = intervals(solution.coefficients, std_errors, covariance, study.spec.confidence)
+    table = np.column_stack([solution.coefficients, std_errors, *tests]).tolist()
+    several = {design.terms[term].name: terms == term for term in np.flatnonzero(np.bincount(terms[1:]) > 1)}
+    measures = fit_measures(fit.rss, fit.tss, solution.rank, fit.n, fit.rows.whole.log_weights)
+    return replace(
+        model,
+        aliased=tuple(design.names[column] for column in solution.aliased),
+        relations=relations(study, solution, fit.rows.whole.factor),
+        k=solution.rank,
+        standard_errors=covariance.errors,
+        coefficients={
+            design.names[at]: Coefficient(owners[at], *row) for at, row in zip(solution.columns, table, strict=True)
+        },
+        f_test=_f_test(solution, covariance, terms >= 0),
+        term_tests={name: test for name, own in several.items() if (test := _f_test(solution, covariance, own))},
+        sigma=float(np.sqrt(fit.rss / (fit.n - solution.rank))),
+        adj_r2=measures["adj_r2"],
+        aic=measures["aic"],
+        aicc=measures["aicc"],
+        bic=measures["bic"],
+        aic_rss=measures["aic_rss"],
+        bic_rss=measures["bic_rss"],
+    )
+
+
+def wald(estimates: Floats, root: Floats) -> float:
+    """b' V^-1 b, where V = root root'. NaN where V is singular, as it is with more coefficients than clusters."""
+    upper = triangle(root.T)
+    if len(upper) < len(estimates) or (np.abs(upper.diagonal()) <= 1e-12 * norms(upper)).any():
+        return np.nan
+    return float((back_solve(upper, estimates, transposed=True) ** 2).sum())
+
+
+def _f_test(solution: Solution, covariance: Covariance, tested: Mask) -> FTest | None:
+    """With classical errors this is the F-test between the nested models."""
+    df = int(tested.sum())
+    if not df or covariance.undefined(np.eye(solution.rank)[tested]).any():
+        return None
+    statistic = wald(solution.coefficients[tested], covariance.root[tested]) / df
+    if np.isnan(statistic) or (covariance.errors == "cluster" and df > covariance.df):
+        return None
+    return FTest(statistic, df, covariance.df, float(special.fdtrc(df, covariance.df, statistic)))

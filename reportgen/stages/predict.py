@@ -1,0 +1,133 @@
+"""The final model as a predictor, and its predictions for new rows."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from reportgen.arrays import Floats, Mask
+from reportgen.data.rows import NewRows
+from reportgen.linear.design import Design, untransformed
+from reportgen.linear.factor import solve, total_weight
+from reportgen.results.predictor import Centre, Geometry, Predictor
+from reportgen.stages.diagnose import Survey
+from reportgen.stages.fit import Fits
+from reportgen.stages.study import Study, without_rows
+from reportgen.stages.validate import Validated, textbook_multiplier
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The columns of `reportgen predict`."""
+
+    id: list[str]
+    prediction: Floats
+    pi_low: Floats
+    pi_high: Floats
+    extrapolation: Mask
+    reason: list[str]  # why a prediction or its interval is empty, or why the row is flagged
+
+    @classmethod
+    def columns(cls) -> list[str]:
+        return [field.name for field in fields(cls)]
+
+
+def build_predictor(study: Study, fits: Fits, survey: Survey | None, validated: Validated | None) -> Predictor:
+    design, final = study.design, fits.final
+    terms = tuple(design.terms[term] for term in np.flatnonzero(final.terms))
+    names = dict.fromkeys(column for term in terms for column in term.columns)
+    multiplier = np.nan  # after selection the textbook interval is too narrow, so without folds there is none
+    if validated:
+        multiplier = validated.summary.multiplier
+    elif final is fits.full:
+        multiplier = textbook_multiplier(study, final)
+    solution = None if final.penalised else final.least_squares
+    return Predictor(
+        format=1,
+        response=design.response,
+        terms=terms,
+        columns=tuple(design.columns[name] for name in dict.fromkeys([*names, *filter(None, [design.weights])])),
+        centres=tuple(Centre(*base, value) for base, value in design.centres.items() if base[0] in names),
+        weights=design.weights,
+        coefficients=tuple(final.coefficients[design.columns_of(final.terms)].tolist()),
+        multiplier=multiplier if np.isfinite(multiplier) else None,
+        sigma=float(np.sqrt(solution.rss / (final.n - solution.rank))) if solution else None,
+        geometry=_geometry(study, final.terms, survey) if survey else None,
+    )
+
+
+def _geometry(study: Study, terms: Mask, survey: Survey) -> Geometry:
+    whole = (without_rows(study, survey.lone) if len(survey.lone) else study.rows).whole
+    columns = study.design.columns_of(terms)
+    solution = solve(whole.factor[:, np.append(columns, -1)], np.arange(len(columns)))
+    # A row's own noise, plus the average leverage of its distance from the new row, which is withheld.
+    lone_leverage = (whole.n + solution.rank) / total_weight(whole.factor)
+    return Geometry(
+        tuple(solution.columns.tolist()),
+        tuple(map(tuple, solution.inverse_root.tolist())),
+        tuple(solution.aliased.tolist()),
+        tuple(map(tuple, solution.relations.T.tolist())),
+        survey.reach,
+        lone_leverage,
+    )
+
+
+def predict(model: Predictor, rows: NewRows) -> Predictions:
+    count, columns = len(rows.ids), {column.name: column for column in model.columns}
+    centres = {(centre.column, centre.transform): centre.value for centre in model.centres}
+    design = Design(model.response, model.terms, columns, centres, model.weights)
+    reasons = _outside_domain(model, rows) | rows.problems
+    with np.errstate(all="ignore"):  # unusable rows are computed along with the rest, and blanked below
+        x = design.matrix(rows.values, response=False) if model.terms else np.ones((count, 1))
+        fitted = x @ np.array(model.coefficients)
+        fitted[list(reasons)] = np.nan
+        leverage, flags = _position(model, x)
+        weights = rows.values.get(model.weights, np.full(count, np.nan)) if model.weights else np.ones(count)
+        variance = 1 / np.where(weights > 0, weights, np.nan)
+        scale = np.sqrt(variance) if model.sigma is None else model.sigma * np.sqrt(variance + leverage)
+    margins = (np.nan if model.multiplier is None else model.multiplier) * scale
+
+    used = {name for term in model.terms for name in term.columns}
+    for column in model.columns:
+        if column.name in used and column.minimum is not None and column.maximum is not None:
+            values = rows.values[column.name]
+            flags[f"{column.name} is outside the fitted range"] = (values < column.minimum) | (values > column.maximum)
+    predicted = np.isfinite(fitted)
+    extrapolation = np.any([np.zeros(count, dtype=bool), *flags.values()], axis=0) & predicted
+    if model.multiplier is None:
+        flags["no interval: the model was selected without validation"] = predicted
+    else:
+        flags[f"no interval: it needs a positive weight in {model.weights}"] = np.isnan(variance)
+    flags["the values are too large to compute with"] = ~predicted
+    for row in np.flatnonzero(np.any(list(flags.values()), axis=0)).tolist():
+        reasons.setdefault(row, "; ".join(reason for reason, mask in flags.items() if mask[row]))
+    fitted[~predicted] = np.nan
+    middle, low, high = (untransformed(fitted + each, model.response.transform) for each in (0, -margins, margins))
+    return Predictions(rows.ids, middle, low, high, extrapolation, [reasons.get(row, "") for row in range(count)])
+
+
+def _outside_domain(model: Predictor, rows: NewRows) -> dict[int, str]:
+    return {
+        row: f"{part.name} is undefined at {rows.values[part.column][row]:g}"
+        for term in model.terms
+        for part in term.parts
+        if part.transform
+        for row in np.flatnonzero(
+            rows.values[part.column] <= 0 if part.transform == "log" else rows.values[part.column] < 0
+        ).tolist()
+    }
+
+
+def _position(model: Predictor, x: Floats) -> tuple[Floats, dict[str, Mask]]:
+    """Each row's leverage per unit of weight, and the rows that lie away from the data."""
+    if (geometry := model.geometry) is None:
+        return np.zeros(len(x)), {}
+    independent, dependent = x[:, list(geometry.columns)], x[:, list(geometry.dependent)]
+    leverage = ((independent @ np.array(geometry.inverse_root)) ** 2).sum(axis=1)
+    relations = np.array(geometry.relations).reshape(-1, len(geometry.columns)).T
+    rounding = 1e-7 * (np.abs(dependent) + np.abs(independent) @ np.abs(relations) + np.abs(relations).max(axis=0))
+    breaks = (np.abs(dependent - independent @ relations) > rounding).any(axis=1)
+    flags = {
+        "far from the data by leverage": leverage > geometry.reach * (1 + 1e-6),
+        "a level or combination that at most one row of the data has": breaks,
+    }
+    return leverage + breaks * geometry.lone_leverage, flags

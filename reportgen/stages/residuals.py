@@ -1,0 +1,65 @@
+"""The residuals that the figures show."""
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.linear.influence import influence
+from reportgen.results.data import ColumnSummary
+from reportgen.results.rows import ResidualPanel, Residuals
+from reportgen.stages.diagnose import Survey
+from reportgen.stages.fit import Fit
+from reportgen.stages.study import Study
+
+# A point for each row, in each predictor's panel, would let a reader line up the residuals and rebuild the rows.
+SMALLEST_GROUP = 4
+_MOST_GROUPS = 12
+_MOST_PANELS = 12
+_COOKS_SHOWN = 20
+
+
+def summarise_residuals(study: Study, final: Fit, survey: Survey | None) -> Residuals | None:
+    solution, values = final.least_squares, study.rows.excerpt.values
+    if survey is None or solution is None or solution.rss == 0:
+        return None
+    rows = influence(study.design.weighted_matrix(values, solution.columns), solution, study.n)
+    defined = np.isfinite(rows.std_residual)
+    residuals = rows.std_residual[defined]
+    columns = [study.data.columns[name] for name in study.data.formula.predictor_columns]
+    panels = [panel for column in columns if (panel := _panel(column, values[column.name][defined], residuals))]
+    # Where there are too many to show, those with the clearest pattern are the ones worth seeing.
+    clearest = sorted(range(len(panels)), key=lambda at: -round(float(np.mean(panels[at].means ** 2)), 9))
+    cooks = survey.measures.cooks_distance
+    return Residuals(
+        rank=solution.rank,
+        fitted=rows.fitted[defined],
+        standardised=residuals,
+        leverage=rows.leverage[defined],
+        extreme=(survey.measures.leverage, survey.measures.std_residual),
+        largest_cooks=np.sort(cooks[np.isfinite(cooks)])[::-1][:_COOKS_SHOWN],
+        panels=tuple(panels[at] for at in sorted(clearest[:_MOST_PANELS])),
+        quartiles={
+            column.name: np.quantile(values[column.name], [0.25, 0.5, 0.75])
+            for column in columns
+            if column.type == "numeric" and study.spec.report.row_values
+        },
+    )
+
+
+def _panel(column: ColumnSummary, x: Floats, residuals: Floats) -> ResidualPanel | None:
+    if column.type == "categorical":
+        group_of = x.astype(np.int64)
+    else:
+        ordered, count = np.sort(x), max(1, min(_MOST_GROUPS, len(x) // (SMALLEST_GROUP + 2)))
+        edges = np.unique(ordered[np.arange(1, count) * len(x) // count])
+        # A value at an edge is a group of its own if it is common, so that a spike at zero stays apart.
+        common = edges[np.searchsorted(ordered, edges, "right") - np.searchsorted(ordered, edges) > len(x) / count]
+        group_of = np.searchsorted(np.union1d(edges, np.nextafter(common, np.inf)), x, side="right")
+    sizes = np.bincount(group_of)
+    shown = np.sort(np.argsort(-sizes, kind="stable")[: min(2 * _MOST_GROUPS, (sizes >= SMALLEST_GROUP).sum())])
+    if len(shown) < 2:
+        return None
+    means = np.bincount(group_of, residuals)[shown] / sizes[shown]
+    variances = (np.bincount(group_of, residuals**2)[shown] - sizes[shown] * means**2) / (sizes[shown] - 1)
+    levels = tuple(column.levels[code] for code in shown) if column.levels else ()
+    positions = np.arange(len(shown), dtype=float) if levels else np.bincount(group_of, x)[shown] / sizes[shown]
+    return ResidualPanel(column.name, positions, levels, means, np.sqrt(np.maximum(variances, 0)))

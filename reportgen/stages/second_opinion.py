@@ -1,0 +1,200 @@
+"""What statsmodels says of the final model: the same fit computed independently, and the assumption tests.
+
+It is the slowest import, so it is made inside `consult`, which the command runs in a second process.
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Floats, Ints
+from reportgen.errors import ModelError
+from reportgen.linear.covariance import Errors, Sandwich, classical, scores
+from reportgen.linear.factor import ALIASED, Solution, norms, solve, triangle
+from reportgen.linear.influence import influence
+from reportgen.results.diagnostics import Assumptions, AssumptionTest, Curvature, Recomputation
+from reportgen.stages.fit import Fit
+from reportgen.stages.infer import Covariances
+from reportgen.stages.study import Study
+from reportgen.terms import Term, Transform
+
+# On many rows any departure is significant, so a test fails only where the departure is also large enough to matter.
+_CLEAR = 0.01
+_SPREAD_RATIO = 1.3  # of the residuals' spread, between the fifths of the rows where it is largest and smallest
+_SHARE_CURVED = 0.01  # of the residual variation
+_SKEW_OR_TAILS = 0.5  # the larger of |skewness| and half the excess kurtosis
+_FEWEST_DF = 5
+
+
+@dataclass(frozen=True)
+class Case:
+    """The excerpt's rows and our own results on them, as plain arrays."""
+
+    weighted: Floats
+    clusters: Ints | None
+    solution: Solution
+    std_errors: Floats
+    errors: Errors
+    sampled: bool
+    transformed: bool
+    straight: dict[int, Term]  # by column of `weighted`: numeric terms that no power or product bends
+
+
+def prepare_case(study: Study, final: Fit, covariances: Covariances) -> Case | None:
+    if (solution := final.least_squares) is None:
+        return None
+    design, excerpt, columns = study.design, study.rows.excerpt, solution.columns
+    weighted, n = design.weighted_matrix(excerpt.values, columns), len(excerpt.places)
+    if n < study.n:
+        solution = solve(triangle(weighted), np.arange(len(columns)))
+        weighted, columns = weighted[:, np.append(solution.columns, -1)], columns[solution.columns]
+    covariance = covariances.get(final) if n == study.n else None
+    if covariance is None and final.errors != "classical":
+        sandwich = Sandwich(solution, n, study.data.cluster_count)
+        sandwich.add(scores(weighted, solution, excerpt.clusters))
+        covariance = sandwich.covariance()
+    if covariance is None or covariance.lone.size:  # statsmodels divides by zero at a row of leverage 1
+        covariance = classical(solution, n)
+    bent = np.logical_or(design.needs[final.terms].any(axis=0), design.needs.any(axis=1))
+    straight = {
+        place: design.terms[term]
+        for place, term in enumerate(design.owner[columns])
+        if term >= 0 and not bent[term] and not design.columns[design.terms[term].columns[0]].levels
+    }
+    std_errors, transformed = covariance.std_errors(np.eye(solution.rank)), bool(design.response.transform)
+    return Case(weighted, excerpt.clusters, solution, std_errors, covariance.errors, n < study.n, transformed, straight)
+
+
+def consult(case: Case | None) -> Assumptions | None:
+    if case is None:
+        return None
+    n = len(case.weighted)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # statsmodels warns of small samples and perfect fits, which findings cover
+        recomputation = _recompute(case)
+        if case.solution.rss == 0 or n - case.solution.rank < _FEWEST_DF:
+            return Assumptions(n, case.sampled, None, None, None, None, (), recomputation)
+        # The tests depend only on the span of the design, and an orthonormal basis of it is safe for any of them.
+        basis, y = np.linalg.qr(case.weighted[:, :-1])[0], case.weighted[:, -1]
+        residuals = y - basis @ (y @ basis)
+        tests = _constant_variance(case, residuals), _linearity(case, basis, residuals), _normality(case)
+    failed = any(test and test.failed for test in tests)
+    transform = _better_scale(case, basis) if failed and not case.transformed else None
+    return Assumptions(n, case.sampled, *tests, transform, _curved(case, basis, residuals), recomputation)
+
+
+def _recompute(case: Case) -> Recomputation:
+    from statsmodels.regression.linear_model import OLS
+
+    ours, x, y = case.solution, case.weighted[:, :-1], case.weighted[:, -1]
+    lengths, df = norms(x), len(x) - ours.rank
+    kinds: dict[Errors, dict[str, Any]] = {
+        "classical": {},
+        "hc3": {"cov_type": "HC3"},
+        "cluster": {"cov_type": "cluster", "cov_kwds": {"groups": case.clusters}},
+    }
+    theirs = OLS(y, x / lengths, hasconst=True).fit(method="qr", **kinds[case.errors])
+    condition = float(np.linalg.cond(ours.root / lengths))
+    # A difference is judged against the value itself, or against the rounding in the response if that is larger.
+    floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(ours.rss / df)
+    unit = np.maximum(floor, sigma * norms(ours.inverse_root.T) * lengths)
+    found = Recomputation(
+        coefficients=float(
+            np.max(np.abs(theirs.params - ours.coefficients * lengths) / (np.abs(theirs.params) + unit))
+        ),
+        std_errors=float(np.max(np.abs(theirs.bse - case.std_errors * lengths) / (theirs.bse + unit))),
+        sigma=float(abs(np.sqrt(theirs.ssr / df) - sigma) / (sigma + floor)),
+        errors=case.errors,
+        # statsmodels takes its covariance from the inverse of R'R, which squares the condition.
+        tolerance=min(1.0, max(1e-6, 100 * np.finfo(float).eps * condition**2)),
+        condition=condition,
+    )
+    if np.nanmax([found.coefficients, found.std_errors, found.sigma]) > found.tolerance and found.tolerance < 1:
+        raise ModelError(
+            f"reportgen and statsmodels disagree on the final model ({found}), so no report was written. "
+            "Centre or rescale the predictors, and please report this as a fault."
+        )
+    return found
+
+
+def _test(statistic: float, df: int, p_value: float, size: float, matters: float) -> AssumptionTest | None:
+    failed = bool(p_value < _CLEAR and size > matters)
+    return AssumptionTest(float(statistic), df, float(p_value), float(size), failed) if np.isfinite(p_value) else None
+
+
+def _constant_variance(case: Case, residuals: Floats) -> AssumptionTest | None:
+    """Koenker's studentised Breusch-Pagan test, on the model's own columns."""
+    from statsmodels.stats.diagnostic import het_breuschpagan
+
+    if case.solution.rank < 2:
+        return None
+    basis = np.linalg.qr(case.weighted[:, :-1] / case.weighted[:, :1])[0]
+    squares = (residuals / residuals.std()) ** 2
+    fifths = np.array_split(squares[np.argsort(basis @ (squares @ basis), kind="stable")], 5)
+    basis[:, 0] = 1
+    statistic, p_value, _, _ = het_breuschpagan(residuals / residuals.std(), basis)
+    size = np.sqrt(fifths[-1].mean() / max(fifths[0].mean(), 1e-12))
+    return _test(statistic, case.solution.rank - 1, p_value, size, _SPREAD_RATIO)
+
+
+def _linearity(case: Case, basis: Floats, residuals: Floats) -> AssumptionTest | None:
+    """Ramsey's RESET: the F-test of the fitted values' square and cube."""
+    from statsmodels.regression.linear_model import OLS
+
+    root_weights = case.weighted[:, 0]
+    fitted = (case.weighted[:, -1] - residuals) / root_weights
+    if fitted.std() <= ALIASED * np.abs(fitted).max():
+        return None
+    powers = ((fitted - fitted.mean()) / fitted.std())[:, None] ** [2, 3] * root_weights[:, None]
+    axes, sizes, _ = np.linalg.svd(powers - basis @ (basis.T @ powers), full_matrices=False)
+    new = axes[:, sizes > 1e-7 * norms(powers).max()]
+    if not new.size:  # a model of one factor, which cannot bend
+        return None
+    # The model's own columns are already out of both sides, so they count only in the degrees of freedom.
+    model = OLS(residuals, new, hasconst=False)
+    model.df_resid = len(new) - case.solution.rank - new.shape[1]
+    fit = model.fit()
+    return _test(fit.fvalue, new.shape[1], fit.f_pvalue, fit.rsquared, _SHARE_CURVED)
+
+
+def _normality(case: Case) -> AssumptionTest | None:
+    """Jarque and Bera's test, on the standardised residuals."""
+    from statsmodels.stats.stattools import jarque_bera
+
+    residuals = influence(case.weighted, case.solution, len(case.weighted)).std_residual
+    statistic, p_value, skewness, kurtosis = jarque_bera(residuals[np.isfinite(residuals)])
+    return _test(statistic, 2, p_value, max(abs(skewness), (kurtosis - 3) / 2), _SKEW_OR_TAILS)
+
+
+def _better_scale(case: Case, basis: Floats) -> Transform | None:
+    """Box and Cox's likelihood. Scaling by the geometric mean is what makes the three fits comparable."""
+    root_weights = case.weighted[:, 0]
+    y = case.weighted[:, -1] / root_weights
+    if y.min() <= 0:
+        return None
+    y = y / np.exp(np.log(y).mean())
+    scales = np.column_stack([y, 2 * np.sqrt(y), np.log(y)]) * root_weights[:, None]
+    rss = norms(scales - basis @ (basis.T @ scales)) ** 2
+    best = int(rss.argmin())
+    gain = np.log(rss[0] / max(rss[best], 1e-300))
+    return (None, "sqrt", "log")[best] if gain > _SHARE_CURVED and len(y) * gain > special.chdtri(1, _CLEAR) else None
+
+
+def _curved(case: Case, basis: Floats, residuals: Floats) -> tuple[Curvature, ...]:
+    """The F-test of each straight term's square, allowing for how many are tried."""
+    root_weights, df = case.weighted[:, :1], len(basis) - case.solution.rank - 1
+    x = case.weighted[:, list(case.straight)] / root_weights
+    squares = (x - x.mean(axis=0)) ** 2 * root_weights
+    bends = squares - basis @ (basis.T @ squares)
+    lengths = norms(bends)
+    shares = (residuals @ bends / np.where(lengths > 1e-7 * norms(squares), lengths, np.inf)) ** 2 / case.solution.rss
+    p_values = special.betainc(df / 2, 0.5, np.maximum(1 - shares, 0))
+    found = [
+        (share, Curvature(term.columns[0], float(p_value), f"{term.name}^2"))
+        for term, share, p_value in zip(case.straight.values(), shares, p_values, strict=True)
+        if p_value < _CLEAR / len(shares) and share > _SHARE_CURVED
+    ]
+    return tuple(curvature for _, curvature in sorted(found, key=lambda pair: -np.float32(pair[0])))
