@@ -1,5 +1,6 @@
 """The Jinja sandbox. Templates see plain data and a few filters, and can load only other templates."""
 
+import re
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,6 +16,9 @@ from reportgen.render import numbers
 from reportgen.render.assets import Assets, built_in_templates, data_url
 from reportgen.render.numbers import Figures
 from reportgen.version import VERSION
+
+_WIDEST_TAIL = 17
+_LONG_WORD = re.compile(r"[^\s<>]{20}")
 
 
 class _CompiledTemplates(FileSystemBytecodeCache):
@@ -45,21 +49,28 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> SandboxedEnvironment
     if not overrides:
         with suppress(OSError, RuntimeError):
             sandbox.bytecode_cache = _CompiledTemplates(pattern=f"reportgen-{VERSION}-%s.cache")
-    names = ("fixed", "digits", "like", "exact", "signed", "percent", "p_value", "with_unit")
+    names = ("fixed", "digits", "like", "coefficient", "exact", "signed", "percent", "p_value", "with_unit")
     sandbox.filters |= {name: getattr(numbers, name) for name in names}
-    sandbox.globals |= {"align": _align, "font": lambda name: data_url("font/woff", built_in[f"fonts/{name}.woff"])}
+    sandbox.globals |= {
+        "cell_classes": _cell_classes,
+        "font": lambda name: data_url("font/woff", built_in[f"fonts/{name}.woff"]),
+    }
     del sandbox.globals["lipsum"], sandbox.filters["random"]  # a report is the same on every run
     return sandbox
 
 
-def _align(rows: Sequence[Sequence[Any]]) -> list[tuple[bool, list[int]]]:
-    """By column: whether it holds numbers, and for each cell the characters it lacks after the decimal point."""
-    aligned = []
+def _cell_classes(rows: Sequence[Sequence[Any]]) -> list[tuple[str, ...]]:
+    """The CSS class of each cell, with the header's as a first row. Numbers line up on their decimal point."""
+    columns = []
     for cells in zip(*rows, strict=True):
-        decimals = [cell.decimals if isinstance(cell, Figures) else 0 for cell in cells]
-        numeric, most = any(isinstance(cell, Figures) for cell in cells), max(decimals)
-        aligned.append((numeric, [(most - count + (count == 0 < most) / 2) * (most <= 8) for count in decimals]))
-    return [(numeric, [int(2 * pad) for pad in pads]) for numeric, pads in aligned]
+        if any(isinstance(cell, Figures) for cell in cells):
+            # In quarters of an em: a digit is two wide, and the point one.
+            tails = [2 * cell.decimals + ("." in cell) if isinstance(cell, Figures) else 0 for cell in cells]
+            pads = [max(tails) - tail if max(tails) <= _WIDEST_TAIL else 0 for tail in tails]
+            columns.append(["n", *(f"n p{pad}" if pad else "n" for pad in pads)])
+        else:
+            columns.append(["", *("long" if _LONG_WORD.search(cell) else "" for cell in cells)])
+    return list(zip(*columns, strict=True))
 
 
 def words(assets: Assets) -> dict[str, Any]:

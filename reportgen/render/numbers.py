@@ -44,12 +44,17 @@ def like(value: float | None, uncertainty: float | None, count: int = 2) -> Figu
     return fixed(value, max(0, count - 1 - _magnitude(rounded)))
 
 
+def coefficient(value: float | None, std_error: float | None) -> Figures:
+    """Three decimals, so that most rows of a table line up, and otherwise three digits of the standard error."""
+    return like(value, min(std_error, 0.1) if std_error and std_error < 1000 else std_error, 3)
+
+
 def exact(value: float | None, count: int = 7) -> Figures:
     """A value from the data or the spec, with no padding zeros."""
     if value is None or value == 0:
         return fixed(value)
     text = digits(value, count)
-    if 1000 <= abs(value) < 10_000:  # it may be a year
+    if 1800 <= value <= 2100 and value == int(value):  # it may be a year
         text = Figures(text.replace(",", ""))
     return Figures(re.sub(r"\.?0+(?=e|$)", "", text)) if "." in text else text
 

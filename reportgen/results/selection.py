@@ -76,6 +76,8 @@ class Validation:
     modelled: Errors
     in_units: Errors  # after undoing the response's log or root
     error_reduction: float  # against predicting the mean, in those units
+    median_error: float  # of the errors' sizes, in those units
+    worst_share: float  # of the squared error that comes from the worst hundredth of the rows
     multiplier: float  # of a prediction's standard error; for lasso and ridge, the half-width itself
     t_multiplier: float
     interval_width: float  # the median, in the response's units

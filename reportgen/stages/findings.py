@@ -35,6 +35,8 @@ def _worth(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
         chance = math.sqrt(spec.confidence * (1 - spec.confidence) / validation.rows_judged)
         if validation.coverage < spec.confidence - max(0.02, 2 * chance):
             yield Finding("low_coverage", "caution")
+        if validation.worst_share > 0.5 and final.n >= 30 and final.r2 < 1:
+            yield Finding("few_large_misses", "caution", {"rows": math.ceil(analysis.size.excerpt / 100)})
 
 
 def _rows(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:

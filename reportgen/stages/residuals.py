@@ -13,6 +13,7 @@ from reportgen.stages.study import Study
 # A point for each row, in each predictor's panel, would let a reader line up the residuals and rebuild the rows.
 SMALLEST_GROUP = 4
 _MOST_GROUPS = 12
+_MOST_LEVELS = 5
 _MOST_PANELS = 12
 _COOKS_SHOWN = 20
 
@@ -25,9 +26,9 @@ def summarise_residuals(study: Study, final: Fit, survey: Survey | None) -> Resi
     defined = np.isfinite(rows.std_residual)
     residuals = rows.std_residual[defined]
     columns = [study.data.columns[name] for name in study.data.formula.predictor_columns]
-    panels = [panel for column in columns if (panel := _panel(column, values[column.name][defined], residuals))]
+    found = [each for column in columns if (each := _panel(column, values[column.name][defined], residuals))]
     # Where there are too many to show, those with the clearest pattern are the ones worth seeing.
-    clearest = sorted(range(len(panels)), key=lambda at: -round(float(np.mean(panels[at].means ** 2)), 9))
+    clearest = sorted(range(len(found)), key=lambda at: -round(found[at][1], 6))
     cooks = survey.measures.cooks_distance
     return Residuals(
         rank=solution.rank,
@@ -36,7 +37,7 @@ def summarise_residuals(study: Study, final: Fit, survey: Survey | None) -> Resi
         leverage=rows.leverage[defined],
         extreme=(survey.measures.leverage, survey.measures.std_residual),
         largest_cooks=np.sort(cooks[np.isfinite(cooks)])[::-1][:_COOKS_SHOWN],
-        panels=tuple(panels[at] for at in sorted(clearest[:_MOST_PANELS])),
+        panels=tuple(found[at][0] for at in sorted(clearest[:_MOST_PANELS])),
         quartiles={
             column.name: np.quantile(values[column.name], [0.25, 0.5, 0.75])
             for column in columns
@@ -45,7 +46,8 @@ def summarise_residuals(study: Study, final: Fit, survey: Survey | None) -> Resi
     )
 
 
-def _panel(column: ColumnSummary, x: Floats, residuals: Floats) -> ResidualPanel | None:
+def _panel(column: ColumnSummary, x: Floats, residuals: Floats) -> tuple[ResidualPanel, float] | None:
+    """With the strength of its pattern: the z-score of its groups' means, as a chi-square."""
     if column.type == "categorical":
         group_of = x.astype(np.int64)
     else:
@@ -54,12 +56,13 @@ def _panel(column: ColumnSummary, x: Floats, residuals: Floats) -> ResidualPanel
         # A value at an edge is a group of its own if it is common, so that a spike at zero stays apart.
         common = edges[np.searchsorted(ordered, edges, "right") - np.searchsorted(ordered, edges) > len(x) / count]
         group_of = np.searchsorted(np.union1d(edges, np.nextafter(common, np.inf)), x, side="right")
-    sizes = np.bincount(group_of)
-    shown = np.sort(np.argsort(-sizes, kind="stable")[: min(2 * _MOST_GROUPS, (sizes >= SMALLEST_GROUP).sum())])
+    sizes, most = np.bincount(group_of), _MOST_LEVELS if column.levels else 2 * _MOST_GROUPS
+    shown = np.sort(np.argsort(-sizes, kind="stable")[: min(most, (sizes >= SMALLEST_GROUP).sum())])
     if len(shown) < 2:
         return None
     means = np.bincount(group_of, residuals)[shown] / sizes[shown]
     variances = (np.bincount(group_of, residuals**2)[shown] - sizes[shown] * means**2) / (sizes[shown] - 1)
     levels = tuple(column.levels[code] for code in shown) if column.levels else ()
     positions = np.arange(len(shown), dtype=float) if levels else np.bincount(group_of, x)[shown] / sizes[shown]
-    return ResidualPanel(column.name, positions, levels, means, np.sqrt(np.maximum(variances, 0)))
+    pattern = (sizes[shown] @ means**2 - len(shown)) / np.sqrt(2 * len(shown))
+    return ResidualPanel(column.name, positions, levels, means, np.sqrt(np.maximum(variances, 0))), float(pattern)

@@ -184,7 +184,7 @@ def _better_scale(case: Case, basis: Floats) -> Transform | None:
 
 
 def _curved(case: Case, basis: Floats, residuals: Floats) -> tuple[Curvature, ...]:
-    """The F-test of each straight term's square, allowing for how many are tried."""
+    """The F-test of each straight term's square, allowing for how many are tried. One odd row is not a bend."""
     root_weights, df = case.weighted[:, :1], len(basis) - case.solution.rank - 1
     x = case.weighted[:, list(case.straight)] / root_weights
     squares = (x - x.mean(axis=0)) ** 2 * root_weights
@@ -192,9 +192,11 @@ def _curved(case: Case, basis: Floats, residuals: Floats) -> tuple[Curvature, ..
     lengths = norms(bends)
     shares = (residuals @ bends / np.where(lengths > 1e-7 * norms(squares), lengths, np.inf)) ** 2 / case.solution.rss
     p_values = special.betainc(df / 2, 0.5, np.maximum(1 - shares, 0))
+    pulls = bends * residuals[:, None]
+    widespread = np.abs(pulls.sum(axis=0)) > 2 * norms(pulls)  # a robust z-score, which no single row can raise past 1
     found = [
         (share, Curvature(term.columns[0], float(p_value), f"{term.name}^2"))
-        for term, share, p_value in zip(case.straight.values(), shares, p_values, strict=True)
-        if p_value < _CLEAR / len(shares) and share > _SHARE_CURVED
+        for term, share, p_value, real in zip(case.straight.values(), shares, p_values, widespread, strict=True)
+        if real and p_value < _CLEAR / len(shares) and share > _SHARE_CURVED
     ]
     return tuple(curvature for _, curvature in sorted(found, key=lambda pair: -np.float32(pair[0])))

@@ -118,6 +118,10 @@ def validate(study: Study, fits: Fits) -> Validated | None:
         return float(np.fmax(t, np.sort(ratios)[min(math.ceil(level * (len(ratios) + 1) - 1e-9), len(ratios)) - 1]))
 
     covered = sum((ratios[labels == fold] <= multiplier(ratios[labels != fold])).sum() for fold in np.unique(labels))
+    transform = study.design.response.transform
+    points = untransformed(final.predicted, transform), untransformed(final.observed, transform)
+    misses = np.minimum(np.abs(points[0] - points[1]), 1e100)
+    squares = np.sort((misses * study.design.root_weights(study.rows.excerpt.values)) ** 2)
     summary = Validation(
         rmse=final.rmse,
         coverage=covered / (len(ratios) or np.nan),
@@ -126,14 +130,14 @@ def validate(study: Study, fits: Fits) -> Validated | None:
         modelled=modelled,
         in_units=in_units,
         error_reduction=1 - in_units.final / in_units.mean,
+        median_error=float(np.median(misses)),
+        worst_share=float(squares[-math.ceil(len(squares) / 100) :].sum() / (squares.sum() or np.nan)),
         multiplier=multiplier(ratios),
         t_multiplier=t,
         interval_width=_median_width(study, fits.final, multiplier(ratios)),
         rows_judged=len(ratios),
         unfinished=sum(not choice.complete for choice in selected.values()),
     )
-    transform = study.design.response.transform
-    points = untransformed(final.predicted, transform), untransformed(final.observed, transform)
     return Validated(summary, folds, selected, models[fits.final_name], points)
 
 

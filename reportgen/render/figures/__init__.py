@@ -29,6 +29,6 @@ def draw_figures(analysis: Analysis, rows: RowData, spec: Spec, assets: Assets, 
     """By name, as "svg" or "png". A drawing that does not apply to these results yields nothing."""
     phrases = words(assets)
     names = Names(plain({"columns": analysis.columns, "layout": analysis.layout}), phrases)
-    subject = Subject(analysis, rows, spec, names, phrases["axes"] | phrases["methods"])
+    subject = Subject(analysis, rows, spec, names, phrases["methods"] | phrases["axes"])
     with house_style(kind):
         return {panel.name: panel.save(kind) for drawing in DRAWINGS for panel in drawing(subject)}

@@ -34,9 +34,9 @@ def _out_of_fold(subject: Subject) -> Iterator[Panel]:
         return
     predicted, observed = subject.rows.out_of_fold
     # One wild prediction must not flatten the rest. It is drawn at the edge.
-    predicted = np.clip(predicted, observed.min() - np.ptp(observed), observed.max() + np.ptp(observed))
+    predicted = np.clip(predicted, observed.min() - np.ptp(observed) / 4, observed.max() + np.ptp(observed) / 4)
     both = np.concatenate([predicted, observed])
-    panel = Panel("answer", WIDE, 165)
+    panel = Panel("answer", WIDE, 180)
     panel.y_axis(subject.words["observed"], both)
     panel.x_axis(subject.words["predicted"].replace("{}", _response(subject)), both)
     panel.line([both.min(), both.max()], [both.min(), both.max()], color=ORANGE, lw=0.9)
@@ -49,7 +49,12 @@ def _comparable_effects(subject: Subject) -> Iterator[Panel]:
         return
     values = np.array([[each.value.estimate, each.value.ci_low, each.value.ci_high] for each in effects])
     values *= np.array([[each.comparison.per_sd] for each in effects])
-    panel = Panel.of_rows("answer", WIDE, [subject.names.compared(plain(each.comparison)) for each in effects], 13)
+    panel = Panel.of_rows(
+        "answer",
+        WIDE,
+        [subject.names.compared(plain(each.comparison)) for each in effects],
+        17 if len(effects) < 7 else 13,
+    )
     panel.x_axis(_difference_title(subject, percentages=False), np.append(values, 0))
     panel.rule(x=0)
     clear = np.array([each.value.direction != 0 for each in effects])
@@ -73,7 +78,7 @@ def _under_checks(subject: Subject) -> Iterator[Panel]:
         ]
     )
     labels = [subject.words["as_reported"], *(subject.names.check(plain(check)) for check in results.checks)]
-    panel = Panel.of_rows("answer", WIDE, labels, 12 + 6 * len(effects))
+    panel = Panel.of_rows("answer", WIDE, labels, 13 + 6 * len(effects))
     if len(effects) > 1:
         names = [subject.names.compared(plain(each.comparison)) for each in effects]
         panel.key([(name, *style) for name, style in zip(names, SERIES, strict=False)])

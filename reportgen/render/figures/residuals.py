@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from reportgen.render.figures.canvas import BLUE, ORANGE, THIRD, Panel, Subject, fitted_text
+from reportgen.render.figures.canvas import ORANGE, THIRD, Panel, Subject, fitted_text
 
 _BANDS = 10
 _ROWS_IN_BAND = 8
@@ -36,7 +36,8 @@ def overall(subject: Subject) -> Iterator[Panel]:
     panel = Panel("histogram", THIRD, 135)
     panel.y_axis(words["rows"], [0, counts.max(), normal.max()])
     panel.x_axis(words["std_residual"], np.append(span, edges))
-    panel.axes.fill(np.repeat(edges, 2), [0, *np.repeat(counts, 2), 0], BLUE, alpha=0.55, lw=0, clip_on=False)
+    bar_width = panel.width * (edges[1] - edges[0]) / np.ptp(panel.axes.get_xlim())
+    panel.bars((edges[1:] + edges[:-1]) / 2, 0, counts, upright=True, alpha=0.55, lw=0.9 * bar_width)
     panel.line(smooth, normal, color=ORANGE)
     yield panel
 
@@ -58,7 +59,7 @@ def by_predictor(subject: Subject) -> Iterator[Panel]:
         title = subject.names.with_unit(groups.column)
         if groups.levels:
             room = panel.width / len(x) - 2
-            ticks = {at: fitted_text(level, room) for at, level in zip(x, groups.levels, strict=True) if room > 17}
+            ticks = {at: fitted_text(level, room) for at, level in zip(x, groups.levels, strict=True)}
             panel.x_axis(title, [-0.4, len(x) - 0.6], ticks)
         else:
             panel.x_axis(title, x)

@@ -1,16 +1,15 @@
 """Figures of the search, and of its stability."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.render.figures.canvas import BLUE, GREY, HALF, ORANGE, WIDE, Panel, Subject
+from reportgen.render.figures.canvas import BLUE, GREY, HALF, ORANGE, SERIES, WIDE, Panel, Subject
 from reportgen.render.numbers import exact, percent
 
 _TERMS_SHOWN = 20
-_PATHS_NAMED = 5
 
 
 def steps(subject: Subject) -> Iterator[Panel]:
@@ -36,19 +35,21 @@ def penalty_path(subject: Subject) -> Iterator[Panel]:
     powers = range(math.ceil(x.min()), math.floor(x.max()) + 1)
     ticks = {float(power): str(exact(10.0**power)) for power in powers[:: math.ceil(len(powers) / 5) or 1]}
 
-    def start(name: str, title: str, values: Floats) -> Panel:
-        panel = Panel(name, HALF, 160)
+    def start(name: str, title: str, values: Floats, key: Sequence[tuple[str, str, str]] = ()) -> Panel:
+        panel = Panel(name, HALF, 180)
+        if key:
+            panel.key(key)
         panel.y_axis(subject.words[title], values)
         panel.x_axis(subject.words["penalty"], x, ticks)
-        panel.rule(x=chosen, color=ORANGE, ls="--")
+        panel.rule(x=chosen, lw=1.6, alpha=0.5)
         return panel
 
-    panel = start("path", "scaled_coefficient", np.append(list(path.slopes.values()), 0))
-    for place, (name, slopes) in enumerate(path.slopes.items()):
-        named = place < _PATHS_NAMED and slopes[np.argmin(np.abs(x - chosen))] != 0
-        panel.line(x, slopes, color=BLUE if named else GREY, lw=1 if named else 0.4)
-        if named:
-            panel.label(x[-1], slopes[-1], subject.names.term(name))
+    named = dict(zip(path.slopes, SERIES, strict=False))
+    key = [(subject.names.term(name), *style) for name, style in named.items()]
+    panel = start("path", "scaled_coefficient", np.append(list(path.slopes.values()), 0), key)
+    for name, slopes in reversed(path.slopes.items()):
+        colour, dashes = named.get(name, (GREY, "-"))
+        panel.line(x, slopes, color=colour, ls=dashes, lw=1.2 if name in named else 0.3)
     yield panel
     if path.cv_mse:
         errors, spread = np.array(path.cv_mse), np.array(path.std_errors)

@@ -49,9 +49,8 @@ def influence(subject: Subject) -> Iterator[Panel]:
     for limit in cut:
         panel.rule(y=limit, color=ORANGE)
     panel.bars(ranks, 0, distances, upright=True, lw=5)
-    for row in named[:3]:
-        for place in np.flatnonzero(distances == row.cooks_distance)[:1]:
-            panel.label(ranks[place], distances[place], row.id)
+    if named and named[0].cooks_distance == distances[0] > 1.15 * distances[1:].max(initial=0):  # clear of the rest
+        panel.label(1, distances[0], named[0].id)
     yield panel
 
 
