@@ -1,0 +1,70 @@
+"""Arrow to NumPy and back, through buffers: pyarrow's own conversions import pandas, which takes half a second."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from reportgen.arrays import Floats, Mask
+
+Array: TypeAlias = Any  # a pyarrow.Array; the library ships no types
+
+
+def is_numeric(array: Array) -> bool:
+    return bool(pa.types.is_floating(array.type) or pa.types.is_integer(array.type))
+
+
+def to_numpy(array: Array, dtype: type[np.generic]) -> NDArray[Any]:
+    """A view of the values, with anything at all in the places of nulls."""
+    if len(array) == 0:
+        return np.empty(0, dtype)
+    return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * np.dtype(dtype).itemsize)
+
+
+def to_mask(array: Array) -> Mask:
+    return to_numpy(array.cast(pa.uint8()), np.bool_)
+
+
+def to_floats(array: Array) -> Floats:
+    """Nulls become NaN. Without any, a float64 array is not copied."""
+    values = to_numpy(array.cast(pa.float64(), safe=False), np.float64)
+    return np.where(to_mask(array.is_null()), np.nan, values) if array.null_count else values
+
+
+def text_array(texts: Sequence[str]) -> Array:
+    encoded = [text.encode(errors="replace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.Array.from_buffers(pa.string(), len(texts), [None, *map(pa.py_buffer, (offsets, b"".join(encoded)))])
+
+
+def text_bytes(texts: Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Where each text starts and the last one ends, and all their bytes."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, texts.offset * 4)
+    return bounds - bounds[0], np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
+
+
+def take(array: Array, places: NDArray[Any]) -> Array:
+    indices = pa.py_buffer(np.ascontiguousarray(places, np.int64))
+    return array.take(pa.Array.from_buffers(pa.int64(), len(places), [None, indices]))
+
+
+def select(array: Array, mask: Mask) -> Array:
+    return array if mask.all() else take(array, np.flatnonzero(mask))
+
+
+def matches(texts: Array, pattern: str) -> Mask:
+    return to_mask(pc.match_substring_regex(texts, pattern))
+
+
+def is_among(texts: Array, choices: Sequence[str]) -> Mask:
+    return to_mask(pc.is_in(texts, value_set=text_array(choices)))
+
+
+def encode(texts: Array) -> tuple[NDArray[np.int32], Array]:
+    """Each text's code, and the distinct texts in order of appearance."""
+    encoded = texts.dictionary_encode()
+    return to_numpy(encoded.indices, np.int32), encoded.dictionary

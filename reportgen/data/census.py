@@ -1,0 +1,105 @@
+"""What kinds of cell a column holds. Its type and the file's decimal mark follow from that."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Mask
+from reportgen.data.arrow import Array, encode, is_numeric, matches
+from reportgen.data.cells import NO, YES, Field, as_text, is_missing
+from reportgen.data.engine import Engine
+from reportgen.data.formats.table import Part, Request, RowError
+from reportgen.data.notation import PLACEHOLDER, is_number
+from reportgen.data.wording import SHOWN
+
+
+@dataclass(frozen=True)
+class Kind:
+    """The cells of one kind."""
+
+    count: int = 0
+    distinct: int = 0  # the most in any one block
+    examples: dict[str, int] = field(default_factory=dict)  # the first few texts, each with its first row
+
+    def __bool__(self) -> bool:
+        return self.count > 0
+
+    def __add__(self, other: "Kind") -> "Kind":
+        unseen = {text: row for text, row in other.examples.items() if text not in self.examples}
+        examples = dict([*self.examples.items(), *unseen.items()][:SHOWN])
+        return Kind(self.count + other.count, max(self.distinct, other.distinct), examples)
+
+    def after(self, rows: int) -> "Kind":
+        return Kind(self.count, self.distinct, {text: rows + row for text, row in self.examples.items()})
+
+
+@dataclass(frozen=True)
+class Census:
+    """Missing cells and placeholders are of no kind."""
+
+    unmarked: Kind = field(default_factory=Kind)  # numbers under either decimal mark, with one value: 12
+    point: Kind = field(default_factory=Kind)  # numbers only under a decimal point: 1.5
+    comma: Kind = field(default_factory=Kind)
+    point_in_doubt: Kind = field(default_factory=Kind)  # numbers under either, with two values: 1.234
+    comma_in_doubt: Kind = field(default_factory=Kind)
+    words: Kind = field(default_factory=Kind)
+
+    @property
+    def numbers(self) -> Kind:
+        return self.unmarked + self.point + self.comma + self.point_in_doubt + self.comma_in_doubt
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether words outweigh numbers. Where they do not, they are faults in a numeric column."""
+        return self.words.count > self.numbers.count and self.words.distinct >= self.numbers.distinct
+
+    def extended(self, other: "Census", rows_before: int) -> "Census":
+        return Census(**{name: kind + getattr(other, name).after(rows_before) for name, kind in vars(self).items()})
+
+
+def count_cells(cells: Array, column: Field) -> Census:
+    if is_numeric(cells):
+        return Census(unmarked=Kind(len(cells), len(cells)))
+    codes, texts = encode(as_text(cells))
+    counts = np.bincount(codes, minlength=len(texts))
+    present = ~is_missing(texts, column) & ~matches(texts, PLACEHOLDER)
+    if column.yes_is_one:
+        present &= ~matches(texts, f"{YES}|{NO}")
+
+    def kind(mask: Mask) -> Kind:
+        found = np.flatnonzero(present & mask)
+        examples = {texts[code].as_py(): int(np.argmax(codes == code)) + 1 for code in found[:SHOWN]}
+        return Kind(int(counts[found].sum()), len(found), examples)
+
+    point, comma = is_number(texts, "."), is_number(texts, ",")
+    has_point, has_comma = matches(texts, r"\d\."), matches(texts, ",")
+    return Census(
+        unmarked=kind(point & comma & ~has_point & ~has_comma),
+        point=kind(point & ~comma),
+        comma=kind(comma & ~point),
+        point_in_doubt=kind(point & comma & has_point),
+        comma_in_doubt=kind(point & comma & has_comma),
+        words=kind(~point & ~comma),
+    )
+
+
+def take_census(parts: Iterable[Part], columns: Sequence[Field], engine: Engine) -> dict[Field, Census]:
+    totals, rows = {column: Census() for column in columns}, 0
+    try:
+        for batches in engine.map((partial(_count_part, columns), part) for part in parts):
+            for count, counted in batches:
+                for column, census in zip(columns, counted, strict=True):
+                    totals[column] = totals[column].extended(census, rows)
+                rows += count
+    except RowError as error:
+        raise error.after(rows) from None
+    return totals
+
+
+def _count_part(columns: Sequence[Field], part: Part) -> list[tuple[int, list[Census]]]:
+    return [
+        (batch.count, [count_cells(batch.columns[column.position], column) for column in columns])
+        for batch in part.read(Request(tuple(column.position for column in columns)))
+    ]

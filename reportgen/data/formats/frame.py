@@ -1,0 +1,44 @@
+"""A pandas DataFrame."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from reportgen.data.arrow import Array, is_numeric, text_array
+from reportgen.data.cells import as_text
+from reportgen.data.formats.memory import memory_table
+from reportgen.data.formats.table import Layout, Table
+from reportgen.errors import DataError
+
+
+def open_frame(frame: Any) -> Table:
+    columns = list(frame_columns(frame))
+    return memory_table("DataFrame", Layout("frame"), [name for name, _ in columns], [cells for _, cells in columns])
+
+
+def frame_columns(frame: Any) -> Iterator[tuple[str, Array]]:
+    """A named index counts as columns, as it does in the frame's CSV."""
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise DataError(f"The data must be a pandas DataFrame or a file, not a {type(frame).__name__}.")
+    for level, name in enumerate(frame.index.names):
+        if name is not None and name not in frame.columns:
+            yield str(name), _to_arrow(frame.index.get_level_values(level).to_series())
+    for name, series in frame.items():
+        yield str(name), _to_arrow(series)
+
+
+def _to_arrow(series: Any) -> Array:
+    try:
+        cells = pa.array(series, from_pandas=True)
+        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        if series.dtype.kind != "m" and not isinstance(cells.type, pa.BaseExtensionType):
+            if not is_numeric(cells):
+                as_text(cells)  # fails for what has no spelling in Arrow, such as lists
+            return cells
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
+        pass
+    texts = text_array(["" if absent else str(cell) for cell, absent in zip(series, series.isna(), strict=True)])
+    return texts.dictionary_encode() if series.dtype == "category" else texts

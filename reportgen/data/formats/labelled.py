@@ -1,0 +1,46 @@
+"""SPSS, Stata and SAS files, which label their variables and values, and declare their missing values."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from reportgen.data.cells import as_text
+from reportgen.data.formats.frame import frame_columns
+from reportgen.data.formats.memory import memory_table
+from reportgen.data.formats.table import Layout, Table, reading
+from reportgen.data.notation import spell
+from reportgen.errors import DataError
+from reportgen.spec.models import Data
+
+# By suffix: the format, and pyreadstat's function for it.
+LABELLED_FORMATS = {
+    ".sav": ("spss", "read_sav"),
+    ".zsav": ("spss", "read_sav"),
+    ".dta": ("stata", "read_dta"),
+    ".sas7bdat": ("sas", "read_sas7bdat"),
+    ".xpt": ("sas", "read_xport"),
+}
+
+
+def open_labelled(path: Path, data: Data) -> Table:
+    try:
+        import pyreadstat
+    except ImportError:
+        raise DataError(f"{path.name} needs pyreadstat. Install it: pip install 'reportgen[stats-files]'") from None
+    format_name, function = LABELLED_FORMATS[path.suffix.lower()]
+    with reading(path, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
+        frame, meta = getattr(pyreadstat, function)(str(path), encoding=data.encoding)  # declared missing become NaN
+    columns = dict(frame_columns(frame))
+    labels, value_labels = {}, {}
+    for position, (name, cells) in enumerate(columns.items()):
+        if label := meta.column_names_to_labels.get(name):
+            labels[position] = label
+        if by_code := meta.variable_value_labels.get(name):
+            by_text = {spell(code) if isinstance(code, float) else str(code): text for code, text in by_code.items()}
+            value_labels[position] = by_text, set(as_text(cells).unique().to_pylist()) - {""} <= by_text.keys()
+    return replace(
+        memory_table(path.name, Layout(format_name, encoding=data.encoding), list(columns), list(columns.values())),
+        labels=labels,
+        value_labels={position: by_text for position, (by_text, _) in value_labels.items()},
+        # A scale with labels on only some values, such as its ends, stays numeric.
+        categorical=frozenset(position for position, (_, all_labelled) in value_labels.items() if all_labelled),
+    )

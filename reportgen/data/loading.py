@@ -1,0 +1,111 @@
+"""A spec and its data to a `Dataset`: read the header, parse once, fix the rows."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reportgen.data.blocks import Parsed, parse
+from reportgen.data.checks import check_limits, check_rows, check_types
+from reportgen.data.dataset import Dataset
+from reportgen.data.engine import Engine, Handle
+from reportgen.data.formats import Source, open_table
+from reportgen.data.hashing import content_hash
+from reportgen.data.levels import sort_levels
+from reportgen.data.passes import BlockPasses, Roles, View
+from reportgen.data.plan import is_factor, model_columns
+from reportgen.data.sifting import Sieve, sift
+from reportgen.data.summaries import Codes, describe_reading, list_removals, rows_to_put_back, summarise_columns
+from reportgen.data.suspicions import find_suspicions
+from reportgen.data.tally import Tally
+from reportgen.data.unique_ids import check_unique_ids
+from reportgen.errors import DataError
+from reportgen.results.data import RowAccount
+from reportgen.spec.binding import bind
+from reportgen.spec.models import Spec
+
+_READING_KEYS = ("separator", "decimal", "thousands", "encoding", "header_row", "sheet")
+
+
+def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
+    if spec.data.sha256 is not None:
+        _check_hash(spec, content_hash(source))  # first, since any other complaint about other bytes would mislead
+    table = open_table(source, spec.data)
+    spec, formula = bind(spec, list(table.header.values()))
+    with ThreadPoolExecutor(1) as background:
+        sha256 = background.submit(lambda: (spec.data.sha256 or content_hash(source)).lower())
+        parsed = parse(table, spec, formula, engine)
+    if not parsed.count:
+        raise DataError(f"{table.name} has a header and no rows. Check the file, and `data.header_row`.")
+
+    factors = tuple(name for name in formula.predictor_columns if is_factor(table, spec, parsed.plan, name))
+    sieve = Sieve(spec, formula, parsed.plan, factors)
+    check_types(sieve)
+    fixed = _fix_rows(sieve, parsed, engine)
+    tally, cluster, fold = fixed.tally, spec.cluster, spec.resampling.fold_column
+    passes = BlockPasses(engine, fixed.views, Roles(model_columns(spec, formula), factors, cluster, fold))
+    if spec.data.id is not None:
+        check_unique_ids(spec, passes, fixed.used)
+
+    reading = describe_reading(table, parsed, spec, sha256.result())
+    data = spec.data.model_copy(update={key: getattr(reading, key) for key in _READING_KEYS})
+    put_back, put_back_clusters = rows_to_put_back(sieve, tally, fixed.codes)
+    return Dataset(
+        spec=spec.model_copy(update={"data": data}),
+        formula=formula,
+        reading=reading,
+        rows=RowAccount(parsed.count, fixed.used, list_removals(spec, tally)),
+        columns=summarise_columns(table, sieve, tally, fixed.codes),
+        centres={base: moments.mean for base, moments in tally.centres.items()},
+        cluster_count=None if cluster is None else len(fixed.codes[cluster]),
+        fold_count=None if fold is None else len(fixed.codes[fold]),
+        put_back=put_back,
+        put_back_clusters=put_back_clusters,
+        findings=tuple(find_suspicions(sieve, tally, parsed.count)),
+        map=passes,
+    )
+
+
+def _check_hash(spec: Spec, actual: str) -> None:
+    if actual != str(spec.data.sha256).lower():
+        raise spec.origin.error(
+            ("data", "sha256"),
+            f"These are not the data that the spec was written for: their SHA-256 is {actual}. "
+            "Use the original file or, if the change is meant, put this hash in the spec.",
+        )
+
+
+@dataclass(frozen=True)
+class _FixedRows:
+    used: int
+    tally: Tally
+    codes: Codes
+    views: list[tuple[Handle, View]]
+
+
+def _fix_rows(sieve: Sieve, parsed: Parsed, engine: Engine) -> _FixedRows:
+    tally, used, views = Tally(), 0, []
+    # Levels are numbered as they turn up, and renumbered once all are known and sorted.
+    arrivals: dict[str, dict[str, int]] = {name: {} for name in sieve.coded}
+    results = engine.map((partial(sift, sieve, rows_before), handle) for handle, rows_before in parsed.blocks)
+    for (handle, rows_before), sifted in zip(parsed.blocks, results, strict=True):
+        tally.add(sifted.tally)
+        check_limits(sieve, tally)
+        if sifted.used:
+            recodes = {name: _number(sifted.names[name], seen) for name, seen in arrivals.items()}
+            views.append((handle, View(rows_before, used, sifted.used_bits, recodes)))
+            used += sifted.used
+    check_rows(sieve, tally, parsed.count, used)
+    codes = {}
+    for name, seen in arrivals.items():
+        codes[name] = {level: code for code, level in enumerate(sort_levels(tally.levels[name], parsed.plan.decimal))}
+        final = np.array([codes[name].get(level, -1) for level in seen], np.int32)
+        for _, view in views:
+            view.recodes[name] = final[view.recodes[name]]
+    return _FixedRows(used, tally, codes, views)
+
+
+def _number(levels: list[str], seen: dict[str, int]) -> NDArray[np.int32]:
+    return np.array([seen.setdefault(level, len(seen)) for level in levels], np.int32)

@@ -1,0 +1,90 @@
+"""Numbers as people write them: `1234.5`, `1.234,5`, `$1,234.50`, `(12)`, `12 %`."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow.compute as pc
+
+from reportgen.arrays import Floats, Mask
+from reportgen.data.arrow import Array, matches, select, text_array, to_floats
+
+Decimal = Literal[".", ","]
+OTHER_MARK: dict[str, Decimal] = {".": ",", ",": "."}
+
+# What programs and people write for a missing number. In a categorical column these are levels like any other.
+PLACEHOLDER = (
+    r"(?i)^(\?+|\.+|-+|[–—…]|n\.?/?a\.?|<na>|[-+]?nan|null|\\N|missing"
+    r"|#(n/a|nv|null!|div/0!|value!|num!|ref!|name\?))$"
+)
+
+_SPACES = " \u00a0\u202f\u2009"
+_GROUP_MARKS = "'’" + _SPACES
+_SIGN = r"(?:%|(?:US|AU|CA|NZ|HK|[ACRS])?[$¢£¥₠-₿]|USD|EUR|GBP|CHF|kr\.?|zł|Kč)"
+_INFINITY = r"[-+]?(?i:inf|infinity)"
+
+
+def _pattern(decimal: Decimal | None) -> str:
+    mark = f"[{OTHER_MARK[decimal] if decimal else ''}{_GROUP_MARKS}]"
+    # The second form of groups is India's: 12,34,567.
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{mark}\d{{3}})+|[1-9]\d?(?:{mark}\d\d)+{mark}\d{{3}})"
+    digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)" if decimal else whole
+    size, gap, minus = rf"{digits}(?:[eE][-+]?\d+)?", f"[{_SPACES}]*", "[-+−–]"
+    amount = f"(?:{_SIGN}{gap}{size}|{size}(?:{gap}{_SIGN})?)"
+    forms = (f"{minus}?{amount}", f"{_SIGN}{gap}{minus}{size}", rf"\({amount}\)", rf"{_SIGN}{gap}\({size}\)", _INFINITY)
+    return f"^(?:{'|'.join(forms)})$"
+
+
+_PATTERNS = {decimal: _pattern(decimal) for decimal in (*OTHER_MARK.values(), None)}
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What was taken off a column's numbers, and what stood for the missing ones."""
+
+    signs: frozenset[str] = frozenset()  # with "" where a number other than zero had none
+    thousands: frozenset[str] = frozenset()
+    placeholders: frozenset[str] = frozenset()
+
+    def __or__(self, other: "Marks") -> "Marks":
+        return Marks(self.signs | other.signs, self.thousands | other.thousands, self.placeholders | other.placeholders)
+
+
+def is_number(texts: Array, decimal: Decimal | None) -> Mask:
+    """With no decimal mark settled, only a text with neither point nor comma is a number."""
+    return matches(texts, _PATTERNS[decimal])
+
+
+def looks_numeric(texts: Array) -> Mask:
+    return is_number(texts, ".") | is_number(texts, ",")
+
+
+def read_numbers(texts: Array, decimal: Decimal | None) -> Floats:
+    """Each text's value, correctly rounded; NaN where it is no number."""
+    valid = is_number(texts, decimal)
+    noise = f"{_SIGN}|[){_GROUP_MARKS}{OTHER_MARK[decimal or '.']}]"
+    bare = pc.replace_substring_regex(select(texts, valid), noise, "")
+    plain = pc.replace_substring(pc.replace_substring_regex(bare, "[(−–]", "-"), ",", ".")
+    values = np.full(len(texts), np.nan)
+    values[valid] = to_floats(plain)
+    return values
+
+
+def read_typed(texts: list[str], decimal: Decimal | None) -> Floats:
+    """Numbers in a spec, which may be spelled with a point or as the file spells them."""
+    array = text_array(texts)
+    plain = matches(array, r"^[-+]?\d*\.\d+$")
+    return np.where(plain, read_numbers(array, "."), read_numbers(array, decimal or "."))
+
+
+def find_marks(texts: Array, values: Floats, decimal: Decimal | None) -> Marks:
+    # Without their digits, a million numbers have a handful of shapes.
+    shapes = pc.replace_substring_regex(select(texts, np.abs(values) > 0), r"\d+", "0").unique().to_pylist()
+    signs = {sign.group() if (sign := re.search(_SIGN, shape)) else "" for shape in shapes}
+    between_digits = {mark for shape in shapes for mark in re.findall("(?<=0)[^eE](?=0)", shape)}
+    return Marks(frozenset(signs), frozenset(" " if mark in _SPACES else mark for mark in between_digits - {decimal}))
+
+
+def spell(number: float) -> str:
+    return repr(number).removesuffix(".0")

@@ -1,0 +1,98 @@
+"""From the tally of all blocks to what a report says about the rows and columns."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+
+import numpy as np
+
+from reportgen.data.blocks import Parsed
+from reportgen.data.formats.table import Table
+from reportgen.data.plan import model_columns, options
+from reportgen.data.rows import Values
+from reportgen.data.sifting import Sieve
+from reportgen.data.tally import Tally
+from reportgen.data.wording import quote, some_quoted
+from reportgen.results.data import ColumnSummary, Reading, Removal
+from reportgen.spec.models import Spec
+
+Codes = Mapping[str, Mapping[str, int]]  # by column and level, in the levels' sorted order
+
+
+def describe_reading(table: Table, parsed: Parsed, spec: Spec, sha256: str) -> Reading:
+    return Reading(
+        name=table.name,
+        sha256=sha256,
+        **asdict(table.layout),
+        decimal=parsed.plan.decimal or ("." if table.layout.format == "csv" else None),
+        thousands=spec.data.thousands or min(parsed.marks.thousands, default=None),
+        empty_rows=parsed.empty_rows + table.empty_rows,
+        placeholders=tuple(sorted(parsed.marks.placeholders)),
+        signs=tuple(sorted(parsed.marks.signs - {""})),
+    )
+
+
+def list_removals(spec: Spec, tally: Tally) -> tuple[Removal, ...]:
+    removals = [
+        Removal(rule.reason, tally.excluded[number], "ids", ids=tuple(rule.ids))
+        if rule.ids is not None
+        else Removal(
+            rule.reason,
+            tally.excluded[number],
+            "rule",
+            rule.model_dump(by_alias=True, exclude_none=True, exclude={"reason"}),
+        )
+        for number, rule in enumerate(spec.data.exclude)
+    ]
+    if tally.incomplete:
+        removals.append(Removal("missing value", tally.incomplete, "missing"))
+    if tally.weightless:
+        removals.append(Removal("zero weight", tally.weightless, "zero_weight"))
+    return tuple(removals)
+
+
+def summarise_columns(table: Table, sieve: Sieve, tally: Tally, codes: Codes) -> dict[str, ColumnSummary]:
+    file_labels = {table.header[position]: label for position, label in table.labels.items()}
+    summaries = {}
+    for name in model_columns(sieve.spec, sieve.formula):
+        declared = options(sieve.spec, name)
+        heading = name, declared.label or file_labels.get(name) or name, declared.unit
+        if name in sieve.factors:
+            levels = tuple(codes[name])
+            summaries[name] = ColumnSummary(
+                *heading,
+                "categorical",
+                tally.missing[name],
+                levels=levels,
+                counts=tuple(tally.levels[name][level] for level in levels),
+                reference=_reference(sieve.spec, name, levels),
+            )
+        else:
+            profile = tally.profiles[name]
+            spread = profile.minimum, profile.maximum, profile.moments.mean, profile.moments.sd
+            summaries[name] = ColumnSummary(*heading, "numeric", tally.missing[name], *spread)
+    return summaries
+
+
+def _reference(spec: Spec, name: str, levels: tuple[str, ...]) -> str:
+    wanted = options(spec, name).reference
+    if wanted is None:
+        return levels[0]
+    if wanted in levels:
+        return wanted
+    if len(alike := [level for level in levels if level.casefold() == wanted.casefold()]) == 1:
+        return alike[0]
+    problem = f"No used row has the level {quote(wanted)}. Choose one of {some_quoted(levels)}."
+    raise spec.origin.error(("columns", name, "reference"), problem)
+
+
+def rows_to_put_back(sieve: Sieve, tally: Tally, codes: Codes) -> tuple[Values | None, tuple[int, ...] | None]:
+    """Their values and their clusters."""
+    rows = [row for row in tally.put_back if all(row[1][name] in codes[name] for name in sieve.factors)]
+    if not rows:
+        return None, None
+    values = {name: np.array([numbers[name] for numbers, _ in rows]) for name in sieve.numeric}
+    values |= {name: np.array([codes[name][levels[name]] for _, levels in rows], np.int64) for name in sieve.factors}
+    if (cluster := sieve.spec.cluster) is None:
+        return values, None
+    numbered = dict(codes[cluster])
+    return values, tuple(numbered.setdefault(levels[cluster], len(numbered)) for _, levels in rows)

@@ -1,0 +1,72 @@
+"""Findings for what reads well, but is probably wrong."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from reportgen.data.plan import options
+from reportgen.data.profiles import Profile, Run
+from reportgen.data.sifting import Sieve
+from reportgen.data.tally import Tally
+from reportgen.results.findings import Finding
+
+COSTLY_SHARE = 0.1
+_MOST_COSTLY = 5
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|pid|zip|zipcode|postcode|rownames)$|^(id[\W_]|unnamed: 0$))|[a-z]I[dD]$")
+_SUMMARY_LABEL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
+
+
+def find_suspicions(sieve: Sieve, tally: Tally, read: int) -> Iterator[Finding]:
+    for name, profile in tally.profiles.items():
+        for value in missing_codes(profile):
+            yield Finding("missing_code", "serious", {"column": name, "value": value, "count": profile.codes[value]})
+    if _ends_in_totals(tally, sieve.formula.response.column, read):
+        yield Finding("totals_row", "serious", {"id": tally.last_row[0]})
+    included = read - tally.excluded.total()
+    costs = [(name, count) for name, count in tally.missing.most_common() if name != sieve.formula.response.column]
+    for name, count in costs[:_MOST_COSTLY]:
+        if count >= max(2, COSTLY_SHARE * included):
+            yield Finding("costly_column", "caution", {"column": name, "count": count, "share": count / included})
+    for name, count in tally.as_na.items():
+        if count:
+            yield Finding("na_level", "caution", {"column": name, "count": count})
+    for name in sieve.formula.predictor_columns:
+        if name in tally.profiles and options(sieve.spec, name).type is None:
+            if is_named_as_id(name) and tally.profiles[name].whole:
+                yield Finding("id_like", "caution", {"column": name})
+            elif numbers_the_rows(tally.runs[name], read):
+                yield Finding("id_like", "note", {"column": name})
+
+
+def missing_codes(profile: Profile) -> list[float]:
+    """Customary codes that lie well outside the column's other values."""
+    low, high = profile.ordinary
+    if not low < high:
+        return []
+    found = []
+    for value, count in sorted(profile.codes.items()):
+        gap = max(low - value, value - high) / (high - low)
+        alone_below_zero = value < 0 <= low and (value <= -99 or (count > 2 and high > 10))
+        if alone_below_zero or (abs(value) > 1 and gap > (0.25 if count > 2 else 2)):
+            found.append(value)
+    return found
+
+
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
+
+
+def numbers_the_rows(run: Run, read: int) -> bool:
+    return run.counts_up and run.first in (0, 1) and read >= 10
+
+
+def _ends_in_totals(tally: Tally, response: str, read: int) -> bool:
+    if not tally.last_row or read < 5:
+        return False
+    # The label counts only where it is the one of its kind: "mean" may be an ordinary level.
+    labels = [label for label in tally.last_row if all(counts[label] < 2 for counts in tally.levels.values())]
+    sums = [
+        name for name, run in tally.runs.items() if run.last and math.isclose(2 * run.last, run.total, rel_tol=1e-4)
+    ]
+    by_sums = len(sums) >= max(2, len(tally.runs) / 2) or (response in sums and read >= 20)
+    return by_sums or any(_SUMMARY_LABEL.fullmatch(label) for label in labels)
