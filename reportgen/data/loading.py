@@ -35,7 +35,7 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
     table = open_table(source, spec.data)
     spec, formula = bind(spec, list(table.header.values()))
     with ThreadPoolExecutor(1) as background:
-        sha256 = background.submit(lambda: (spec.data.sha256 or content_hash(source)).lower())
+        sha256 = background.submit(lambda: spec.data.sha256 or content_hash(source))
         parsed = parse(table, spec, formula, engine)
     if not parsed.count:
         raise DataError(f"{table.name} has a header and no rows. Check the file, and `data.header_row`.")
@@ -69,7 +69,7 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
 
 
 def _check_hash(spec: Spec, actual: str) -> None:
-    if actual != str(spec.data.sha256).lower():
+    if actual != spec.data.sha256:
         raise spec.origin.error(
             ("data", "sha256"),
             f"These are not the data that the spec was written for: their SHA-256 is {actual}. "

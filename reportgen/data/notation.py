@@ -21,6 +21,7 @@ PLACEHOLDER = (
 
 _SPACES = " \u00a0\u202f\u2009"
 _GROUP_MARKS = "'’" + _SPACES
+_PLAIN_MARKS = str.maketrans(_GROUP_MARKS, "''" + " " * len(_SPACES))
 _SIGN = r"(?:%|(?:US|AU|CA|NZ|HK|[ACRS])?[$¢£¥₠-₿]|USD|EUR|GBP|CHF|kr\.?|zł|Kč)"
 _INFINITY = r"[-+]?(?i:inf|infinity)"
 
@@ -83,7 +84,7 @@ def find_marks(texts: Array, values: Floats, decimal: Decimal | None) -> Marks:
     shapes = pc.replace_substring_regex(select(texts, np.abs(values) > 0), r"\d+", "0").unique().to_pylist()
     signs = {sign.group() if (sign := re.search(_SIGN, shape)) else "" for shape in shapes}
     between_digits = {mark for shape in shapes for mark in re.findall("(?<=0)[^eE](?=0)", shape)}
-    return Marks(frozenset(signs), frozenset(" " if mark in _SPACES else mark for mark in between_digits - {decimal}))
+    return Marks(frozenset(signs), frozenset(mark.translate(_PLAIN_MARKS) for mark in between_digits - {decimal}))
 
 
 def spell(number: float) -> str:

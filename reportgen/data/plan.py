@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from reportgen.data.cells import Field, marker_values
 from reportgen.data.census import Census, take_census
@@ -46,7 +47,8 @@ def group_columns(spec: Spec) -> tuple[str, ...]:
     return tuple(name for name in (spec.cluster, spec.resampling.fold_column) if name is not None)
 
 
-def describe(table: Table, position: int, spec: Spec, name: str, decimal: Decimal | None = None) -> Field:
+def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None) -> Field:
+    position = table.position(name)
     declared = options(spec, name)
     markers = tuple(marker.strip() for marker in (*spec.data.missing, *declared.missing))
     labels = table.value_labels.get(position, {})
@@ -55,15 +57,11 @@ def describe(table: Table, position: int, spec: Spec, name: str, decimal: Decima
 
 def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, whole: bool) -> Plan:
     """Judge the columns by the table's first rows, or by the whole of it."""
-    positions = {name: position for position, name in table.header.items()}
-
-    def column(name: str, decimal: Decimal | None = None) -> Field:
-        return describe(table, positions[name], spec, name, decimal)
-
+    column = partial(describe, table, spec)
     modelled = model_columns(spec, formula)
     rules = [rule for rule in spec.data.exclude if rule.column is not None]
     bounded = [str(rule.column) for rule in rules if rule.above is not None or rule.below is not None]
-    candidates = [name for name in modelled if not _declared_categorical(table, positions[name], options(spec, name))]
+    candidates = [name for name in modelled if not _declared_categorical(table, spec, name)]
     parts = table.parts() if whole else [table.sample]
     census = take_census(parts, [column(name) for name in dict.fromkeys([*candidates, *bounded])], engine)
     must_be_numeric = {formula.response.column, spec.weights, *bounded}
@@ -76,7 +74,7 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
         if name is not None and (name not in candidates or not census[column(name)].numbers):
             _check_outcome(name, "weights" if name == spec.weights else "response", census.get(column(name)))
     for field, counted in numeric.items():
-        check_no_words(field.name, counted, may_be_categorical=field.name not in must_be_numeric)
+        _check_no_words(field.name, counted, may_be_categorical=field.name not in must_be_numeric)
 
     def mark_of_other_columns() -> Decimal | None:
         others = take_census([table.sample], [Field(name, place) for place, name in table.header.items()], engine)
@@ -97,11 +95,10 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
 
 
 def is_factor(table: Table, spec: Spec, plan: Plan, name: str) -> bool:
-    number = next((column for column in plan.numbers if column.name == name), None)
-    return number is None or _declared_categorical(table, number.position, options(spec, name))
+    return all(column.name != name for column in plan.numbers) or _declared_categorical(table, spec, name)
 
 
-def check_no_words(name: str, census: Census, *, may_be_categorical: bool = True) -> None:
+def _check_no_words(name: str, census: Census, *, may_be_categorical: bool) -> None:
     if not census.words:
         return
     words = some([f"{quote(text)} (data row {row:,})" for text, row in census.words.examples.items()])
@@ -113,8 +110,9 @@ def check_no_words(name: str, census: Census, *, may_be_categorical: bool = True
     )
 
 
-def _declared_categorical(table: Table, position: int, declared: Column) -> bool:
-    return declared.type == "categorical" or (declared.type is None and position in table.categorical)
+def _declared_categorical(table: Table, spec: Spec, name: str) -> bool:
+    declared = options(spec, name).type
+    return declared == "categorical" or (declared is None and table.position(name) in table.categorical)
 
 
 def _check_outcome(name: str, key: str, census: Census | None) -> None:

@@ -39,7 +39,9 @@ def open_delimited(path: Path, data: Data) -> Table:
     text = head[start:].decode(errors="surrogateescape")
     if "\0" in text:
         raise DataError(f"{path.name} is not a text table. Give it its format's suffix, or set `data.encoding`.")
-    separator = _check_separator(data.separator) if data.separator else _detect_separator(text)
+    separator = data.separator or _detect_separator(text)
+    if not separator.isascii() or separator in '"\r\n\0':
+        raise DataError(f'{quote(separator)} cannot separate cells. Set `data.separator` to one such as ";" or `tab`.')
     rows, ends = _first_rows(text, separator, max(ROWS_SEARCHED, data.header_row or 0))
     header_row = find_header(path.name, rows, data.header_row)
     start += len(text[: ends[header_row - 1]].encode(errors="surrogateescape"))
@@ -73,19 +75,8 @@ def _detect_encoding(path: Path) -> str:
 
 def _open_as_utf8(path: Path, encoding: str) -> Any:
     """pyarrow decompresses by suffix. Where it need neither decompress nor decode, the stream can seek."""
-    try:
-        "".encode(encoding)
-        codec = codecs.lookup(encoding).name.removesuffix("-sig")
-    except (LookupError, ValueError):
-        raise DataError(f"`data.encoding` is {quote(encoding)}. Try utf-8, utf-16 or windows-1252.") from None
+    codec = codecs.lookup(encoding).name.removesuffix("-sig")
     return pa.transcoding_input_stream(pa.input_stream(path), codec, "utf-8")
-
-
-def _check_separator(separator: str) -> str:
-    separator = "\t" if separator.lower() in ("tab", r"\t") else separator
-    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-        raise DataError(f'`data.separator` is {quote(separator)}. It must be one character, such as ";", or `tab`.')
-    return separator
 
 
 def _first_rows(text: str, separator: str, count: int) -> tuple[list[list[str]], list[int]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ def open_excel(path: Path, data: Data) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     with reading(path, CalamineError), path.open("rb") as file:
-        sheet, rows = _choose_sheet(CalamineWorkbook.from_filelike(file, load_merged_cells=False), data.sheet)
+        sheet, rows = _choose_sheet(CalamineWorkbook.from_filelike(file), data.sheet)
     first_rows = [list(map(_spell_cell, row)) for row in rows[: max(ROWS_SEARCHED, data.header_row or 0)]]
     header_row = find_header(f"Sheet {quote(sheet)} of {path.name}", first_rows, data.header_row)
     header = first_rows[header_row - 1]
@@ -34,15 +35,16 @@ def _choose_sheet(workbook: Any, wanted: str | None) -> tuple[str, list[list[Any
     from python_calamine import SheetVisibleEnum
 
     names = workbook.sheet_names
+    open_sheet = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if wanted is None:
         visible = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = map(workbook.get_sheet_by_name, visible)
+        sheets = map(open_sheet, visible)
         name = next((sheet.name for sheet in sheets if min(sheet.width, sheet.height) > 1), (visible or names)[0])
     else:
         name = next((name for name in names if name.strip().casefold() == wanted.strip().casefold()), None)
         if name is None:
             raise DataError(f"There is no sheet {quote(wanted)}. Set `data.sheet` to one of {some_quoted(names)}.")
-    return name, workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    return name, open_sheet(name).to_python(skip_empty_area=False)
 
 
 def _spell_cell(cell: object) -> str:

@@ -64,6 +64,9 @@ class Table:
     labels: Mapping[int, str] = field(default_factory=dict)
     value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
 
+    def position(self, name: str) -> int:
+        return next(position for position, found in self.header.items() if found == name)
+
 
 def named(cells: Sequence[str]) -> dict[int, str]:
     return {position: cell.strip() for position, cell in enumerate(cells) if cell.strip()}

@@ -1,0 +1,132 @@
+"""New rows to predict, read as the model's data were, with the model's types and levels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.arrow import Array, text_array
+from reportgen.data.cells import Field, as_levels, as_numbers, as_text
+from reportgen.data.census import take_census
+from reportgen.data.decimal_mark import declared_mark, mark_by_default, shown_mark
+from reportgen.data.engine import open_engine
+from reportgen.data.formats import Source, open_table
+from reportgen.data.formats.table import Request, RowError, Table
+from reportgen.data.notation import Decimal, read_numbers
+from reportgen.data.plan import Plan, describe
+from reportgen.data.rows import NewRows
+from reportgen.data.sifting import LARGEST
+from reportgen.data.wording import quote, some_quoted
+from reportgen.errors import DataError
+from reportgen.results.data import ColumnSummary
+from reportgen.spec.grammar import Header
+from reportgen.spec.models import Data, Spec
+
+
+def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec) -> Iterator[NewRows]:
+    table = _in_the_models_spelling(open_table(source, Data()), columns, spec)
+    plan = _plan(table, columns, spec)
+    levels = {column.name: column.levels for column in columns}
+    # A model with no terms needs no column, but one must be read to count the rows.
+    request = plan.request if table.header else Request((0,))
+    before = 0
+    try:
+        for batch in (batch for part in table.parts() for batch in part.read(request) if batch.count):
+            problems: dict[int, str] = {}
+            values: dict[str, Floats | Ints] = {}
+            for field in plan.numbers:
+                cells = batch.columns[field.position]
+                values[field.name] = _numbers(cells, field, plan.decimal, problems, weight=field.name == spec.weights)
+            for field in plan.levels:
+                cells = batch.columns[field.position]
+                values[field.name] = _codes(cells, field, plan.decimal, problems, levels[field.name])
+            ids = as_text(batch.columns[plan.id.position]).to_pylist() if plan.id else [""] * batch.count
+            yield NewRows([text or str(row) for row, text in enumerate(ids, before + 1)], values, problems)
+            before += batch.count
+    except RowError as error:
+        raise error.after(before) from None
+    if not before:
+        raise DataError(f"{table.name} has a header and no rows, so there is nothing to predict.")
+
+
+def _in_the_models_spelling(table: Table, columns: Sequence[ColumnSummary], spec: Spec) -> Table:
+    header = Header(list(table.header.values()))
+    renamed, absent = {}, []
+    for name in [*(column.name for column in columns), *filter(None, [spec.data.id])]:
+        found = header.matches(name)
+        if sum(header.counts[match] for match in found) > 1:
+            raise DataError(f"{table.name} has more than one column called {quote(name)}. Rename all but one.")
+        if found:
+            renamed[table.position(found[0])] = name
+        elif name not in (spec.weights, spec.data.id):
+            absent.append(name)
+    if absent:
+        raise DataError(
+            f"The model needs {some_quoted(absent)}, which {table.name} lacks: its columns are "
+            f"{some_quoted(list(header.counts))}. Add or rename the columns."
+        )
+    return replace(table, header=renamed)
+
+
+def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec) -> Plan:
+    present = set(table.header.values())
+    numeric = [column.name for column in columns if column.type == "numeric" and column.name in present]
+    factors = [column.name for column in columns if column.type == "categorical"]
+    decimal = _find_mark(table, [describe(table, spec, name) for name in numeric], spec)
+    return Plan(
+        numbers=tuple(describe(table, spec, name, decimal) for name in numeric),
+        levels=tuple(describe(table, spec, name, decimal) for name in factors),
+        id=describe(table, spec, spec.data.id) if spec.data.id and spec.data.id in present else None,
+        decimal=decimal,
+    )
+
+
+def _find_mark(table: Table, numeric: list[Field], spec: Spec) -> Decimal | None:
+    if not numeric:
+        return None
+    with open_engine() as engine:
+        for parts in (lambda: [table.sample], table.parts):
+            census = take_census(parts(), numeric, engine)
+            if shown := shown_mark(census.values()):
+                return shown
+    return declared_mark(spec.data) or mark_by_default(census, table.layout.separator)
+
+
+def _numbers(cells: Array, field: Field, decimal: Decimal | None, problems: dict[int, str], *, weight: bool) -> Floats:
+    numbers = as_numbers(cells, field, decimal)
+    values = numbers.values
+    if numbers.words is not None:
+        texts = as_text(cells)
+        for place in np.flatnonzero(numbers.words).tolist():
+            problems.setdefault(place, f"{field.name} is {quote(texts[place].as_py())}, not a number")
+    faults = {"is infinite": np.abs(values) > LARGEST}
+    faults |= {"is not above zero": values <= 0} if weight else {"is missing": np.isnan(values)}
+    for fault, rows in faults.items():
+        for place in np.flatnonzero(rows).tolist():
+            problems.setdefault(place, f"{field.name} {fault}")
+    return np.where(np.logical_or.reduce(list(faults.values())), np.nan, values)
+
+
+def _codes(cells: Array, field: Field, decimal: Decimal | None, problems: dict[int, str], known: Sequence[str]) -> Ints:
+    column = as_levels(cells, field, decimal)
+    recode = np.array([*_match_levels(column.names, known, decimal), -1], np.int64)
+    codes = recode[np.maximum(column.codes, -1)]
+    for place in np.flatnonzero(codes < 0).tolist():
+        own = column.codes[place]
+        fault = "missing" if own < 0 else f"{quote(column.names[own])}, a level that the model has not seen"
+        problems.setdefault(place, f"{field.name} is {fault}")
+    return codes
+
+
+def _match_levels(names: Sequence[str], known: Sequence[str], decimal: Decimal | None) -> Iterator[int]:
+    """By spelling or, where only one level fits, ignoring case or by value: a spreadsheet turns `020` into `20`."""
+
+    def loosely(texts: Sequence[str]) -> list[str | float]:
+        values = read_numbers(text_array(texts), decimal or ".").tolist()
+        return [text.casefold() if np.isnan(value) else value for text, value in zip(texts, values, strict=True)]
+
+    keys = loosely(known)
+    loose = {key: code for code, key in enumerate(keys) if keys.count(key) == 1}
+    exact = {level: code for code, level in enumerate(known)}
+    return (exact.get(name, loose.get(key, -1)) for name, key in zip(names, loosely(names), strict=True))
