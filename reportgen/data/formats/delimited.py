@@ -67,10 +67,10 @@ def _detect_encoding(path: Path) -> str:
         head = stream.read(HEAD_BYTES + 1)
     # A sample must end between two characters: at an even place for UTF-16, and before ASCII for UTF-8.
     end = next((end for end in range(HEAD_BYTES, 0, -2) if end >= len(head) or head[end] < 0x80), 0)
-    best = charset_normalizer.from_bytes(
-        head[:end], cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False
-    ).best()
-    return _ENCODINGS.get(best.encoding, "utf-8") if best else "utf-8"
+    matches = charset_normalizer.from_bytes(head[:end], cp_isolation=list(_ENCODINGS), threshold=100)
+    # The library ranks by how much a text looks like prose, which can put Windows-1252 before valid UTF-8.
+    possible = {codec for match in matches for codec in match.could_be_from_charset}
+    return next((name for codec, name in _ENCODINGS.items() if codec in possible), "utf-8")
 
 
 def _open_as_utf8(path: Path, encoding: str) -> Any:

@@ -1,0 +1,54 @@
+"""Which rows are used, and what is said about them."""
+
+import math
+
+import pytest
+
+
+def test_rows_are_removed_in_order_and_keep_their_numbers(read, cells):
+    text = "y,x,w,site\n1,50,1,a\n2,,1,a\n3,1,0,a\n4,2,1,b\n5,4,1,a\n6,3,2,c\n"
+    rules = [{"column": "x", "above": 40, "reason": "Large."}, {"ids": [1, 6], "reason": "Twice."}]
+    keys = {"predictors": ["log(x)"], "weights": "w", "cluster": "site", "columns": {"x": {"center": True}}}
+    dataset = read(text, {"exclude": rules}, **keys)
+    removed = [(removal.kind, removal.count) for removal in dataset.rows.removed]
+    assert removed == [("rule", 1), ("ids", 1), ("missing", 1), ("zero_weight", 1)]
+    assert cells(dataset)["#"] == ["4", "5"]
+    assert dataset.centres == {("x", "log"): pytest.approx(math.log(8) / 2)}
+    assert (dataset.put_back["y"].tolist(), dataset.put_back_clusters) == ([6], (2,))
+    assert list(dataset.map(lambda rows: rows.clusters.tolist(), "")) == [[1, 0]]
+
+
+def test_levels_and_ids_keep_their_spelling(read, cells):
+    text = "id,y,g,c\n007,1,020,1\n08,2,100,1\n9,3,020,1\n10,4,30,1\n"
+    dataset = read(text, {"id": "id"}, columns={"g": {"type": "categorical"}})
+    assert (dataset.columns["g"].levels, dataset.columns["g"].counts) == (("020", "30", "100"), (2, 1, 1))
+    assert cells(dataset)["#"] == ["007", "08", "9", "10"]
+
+
+def test_none_is_a_level_and_na_only_on_request(read):
+    text = "y,g\n1,None\n2,NA\n3,a\n4,a\n"
+    assert [(found.code, found.details) for found in read(text).findings] == [("na_level", {"column": "g", "count": 1})]
+    assert read(text, {"missing": []}).columns["g"].levels == ("a", "NA", "None")
+
+
+@pytest.mark.parametrize(
+    ("rows", "code", "details"),
+    [
+        (["5;-200", "6;-200,0"], "missing_code", {"column": "x", "value": -200, "count": 2}),
+        (["5;9999"], "missing_code", {"column": "x", "value": 9999, "count": 1}),
+        (["66;132"], "totals_row", {"id": "13"}),
+        (["5;", "6;", "7;", "8;"], "costly_column", {"column": "x", "count": 4, "share": 0.25}),
+    ],
+)
+def test_findings(rows, code, details, read):
+    text = "\n".join(["y;x", *(f"{n};{2 * n}" for n in range(12)), *rows])
+    assert [(found.code, found.details) for found in read(text).findings] == [(code, details)]
+
+
+def test_a_count_of_the_rows_is_only_a_suspicion(read):
+    dataset = read("y,x\n" + "".join(f"{n % 3},{n}\n" for n in range(20)))
+    assert [(found.code, found.details) for found in dataset.findings] == [("id_like", {"column": "x"})]
+
+
+def test_a_missing_code_matches_however_it_is_spelled(read, cells):
+    assert cells(read("y;x\n1;-200\n2;-200,0\n3;1,5\n4;2\n", {"missing": [-200]}))["x"] == [1.5, 2]
