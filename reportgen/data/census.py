@@ -53,7 +53,9 @@ class Census:
     @property
     def is_categorical(self) -> bool:
         """Whether words outweigh numbers. Where they do not, they are faults in a numeric column."""
-        return self.words.count > self.numbers.count and self.words.distinct >= self.numbers.distinct
+        numbers, words = self.numbers, self.words
+        varied = numbers.distinct > min(words.distinct, max(4, words.distinct / 4))
+        return words.count > numbers.count and not varied
 
     def extended(self, other: "Census", rows_before: int) -> "Census":
         return Census(**{name: kind + getattr(other, name).after(rows_before) for name, kind in vars(self).items()})

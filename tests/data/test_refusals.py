@@ -1,6 +1,8 @@
 """Each refusal names its cause and the way out."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from reportgen.errors import ReportgenError
 
@@ -20,6 +22,7 @@ REFUSALS = [
     ("y;x\n1;1.234\n2;5\n", {}, r"'1.234'.*data\.decimal"),
     ("y;x\n1,5;2.5\n2,5;5\n", {}, r"'2.5' in data row 1.*data\.decimal"),
     (column([1, "<0.5", 3]), {}, r"'<0.5' \(data row 2\).*columns\.x\.missing"),
+    (column([*range(6), *(f"{n}-" for n in range(7))]), {}, "should hold numbers"),
     (column(["5%", 0.05]), {}, "different scales"),
     (column([f"{n % 12} kg" for n in range(40)]), {}, "numbers mixed with other text"),
     (column(["North", "north", "North"]), {}, r"only in case.*columns\.x\.type"),
@@ -70,3 +73,13 @@ def test_the_keys_that_messages_name_settle_the_doubt(read, cells):
 
 def test_unused_columns_cause_no_error(read):
     assert read('y,x,z,z\n1,2,"1,234",<5\n2,3,inf,7\n', predictors=["x"]).rows.used == 2
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.integers(0, len(BASE)), st.lists(st.sampled_from(b'10.,;"\n\r -e%a\xe9\0'), max_size=8).map(bytes))
+def test_a_damaged_file_is_accounted_for_or_refused(read, place, damage):
+    try:
+        rows = read(BASE[:place].encode() + damage + BASE[place:].encode()).rows
+    except ReportgenError:
+        return
+    assert rows.read == rows.used + sum(removal.count for removal in rows.removed)
