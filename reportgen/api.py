@@ -13,10 +13,10 @@ from reportgen.data.formats import Source
 from reportgen.data.new_rows import read_new
 from reportgen.errors import DataError
 from reportgen.job import Job, open_spec
+from reportgen.linear.prediction import Predictions, predict
 from reportgen.render.html import render_html, render_summary
 from reportgen.render.tables import tables
 from reportgen.spec.loading import SpecSource, parse_formats
-from reportgen.stages.predict import Predictions, predict
 
 
 def run(spec: SpecSource, data: "pd.DataFrame | str | os.PathLike[str] | None" = None) -> "Results":

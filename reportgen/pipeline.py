@@ -14,7 +14,7 @@ from reportgen.stages.diagnose import diagnose
 from reportgen.stages.findings import find
 from reportgen.stages.fit import fit_models
 from reportgen.stages.infer import estimate_covariances
-from reportgen.stages.predict import build_predictor
+from reportgen.stages.predictor import build_predictor
 from reportgen.stages.refit import refit
 from reportgen.stages.residuals import summarise_residuals
 from reportgen.stages.second_opinion import Case, prepare_case

@@ -6,10 +6,13 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from concurrent.futures import Executor, ProcessPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
+
+from reportgen.errors import OutputError
 
 STATSMODELS = ("statsmodels.regression.linear_model", "statsmodels.stats.diagnostic", "statsmodels.stats.stattools")
 
@@ -17,10 +20,25 @@ Given = TypeVar("Given")
 Made = TypeVar("Made")
 
 
-def start_workers(count: int) -> Executor:
+@contextmanager
+def start_workers(count: int) -> Iterator[Executor]:
     """Call this before any thread starts. Forked workers inherit what is already imported."""
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    return ProcessPoolExecutor(count, context, initializer=_follow_parent)
+    workers = ProcessPoolExecutor(count, context, initializer=_follow_parent)
+    try:
+        yield workers
+    except BrokenExecutor:
+        raise OutputError("A worker process was killed, perhaps for lack of memory. Run fewer specs at once.") from None
+    finally:
+        workers.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def statsmodels_worker() -> Iterator[Executor]:
+    """Importing is most of a small report's time, so a second process takes the slowest part of it."""
+    with start_workers(1) as worker:
+        worker.submit(preload, *STATSMODELS)
+        yield worker
 
 
 def _follow_parent() -> None:

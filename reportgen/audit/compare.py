@@ -11,6 +11,7 @@ from typing import Any
 TOLERANCE = 1e-8
 # Below this, a number that is zero in exact arithmetic differs between machines by any factor.
 _NOISE = 1e-12
+_MOST_LINES = 15
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,14 @@ class Difference:
 def _brief(value: Any) -> str:
     text = "(none)" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
     return text if len(text) <= 90 else f"{text[:87]}..."
+
+
+def shortened(lines: list[str]) -> list[str]:
+    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"... and {len(lines) - _MOST_LINES} more"]
+
+
+def indented(heading: str, lines: list[str]) -> str:
+    return "\n  ".join([heading, *shortened(lines)])
 
 
 def differences(first: Any, second: Any, tolerance: float = 0, path: tuple[str, ...] = ()) -> Iterator[Difference]:

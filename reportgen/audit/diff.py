@@ -10,8 +10,6 @@ from reportgen.audit.manifest import MANIFEST, read_json
 from reportgen.errors import OutputError
 from reportgen.spec.loading import load_spec
 
-_MOST_LINES = 15
-
 
 @dataclass(frozen=True)
 class StoredRun:
@@ -45,11 +43,7 @@ def compare_runs(first: Path, second: Path) -> dict[str, list[str]]:
         raise OutputError(f"The results in {first} or {second} are damaged. `reportgen verify` says which.") from None
     if not any(sections.values()):
         sections["Other results"] = result_changes(a.results, b.results, TOLERANCE)
-    return {heading: shortened(lines) for heading, lines in sections.items() if lines}
-
-
-def shortened(lines: list[str]) -> list[str]:
-    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"... and {len(lines) - _MOST_LINES} more"]
+    return {heading: lines for heading, lines in sections.items() if lines}
 
 
 def result_changes(first: dict[str, Any], second: dict[str, Any], tolerance: float) -> list[str]:

@@ -9,10 +9,10 @@ from pydantic import TypeAdapter, ValidationError
 from reportgen.audit.manifest import MANIFEST, listed_files, read_json, sha256
 from reportgen.data.new_rows import read_new
 from reportgen.errors import OutputError
+from reportgen.linear.prediction import Predictions, predict
 from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.results.predictor import Predictor
 from reportgen.spec.loading import load_spec
-from reportgen.stages.predict import Predictions, predict
 
 
 def main(folder: Path, new: Path, out: Path | None) -> int:

@@ -2,26 +2,21 @@
 
 import sys
 from collections import Counter
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 
 from reportgen.errors import OutputError, ReportgenError
-from reportgen.workers import STATSMODELS, preload, start_workers
+from reportgen.workers import STATSMODELS, preload, start_workers, statsmodels_worker
 
 
 def main(specs: list[Path], out: Path | None, formats: str | None, data: Path | None, scheduler: str | None) -> int:
     build = partial(_build, formats=formats, data=data, scheduler=scheduler)
-    try:
-        if len(specs) > 1:
-            return _build_many(build, list(dict.fromkeys(specs)), out or Path("reports"))
-        # Importing is most of a small report's time, so a second process takes the slowest part of it.
-        worker = start_workers(1)
-        worker.submit(preload, *STATSMODELS)
+    if len(specs) > 1:
+        return _build_many(build, list(dict.fromkeys(specs)), out or Path("reports"))
+    with statsmodels_worker() as worker:
         print(build(specs[0], out or Path("reports", specs[0].stem), worker))
-        return 0
-    except BrokenExecutor:
-        raise OutputError("A worker process was killed, perhaps for lack of memory. Run fewer specs at once.") from None
+    return 0
 
 
 def _build_many(build: "partial[str]", specs: list[Path], parent: Path) -> int:
@@ -30,13 +25,15 @@ def _build_many(build: "partial[str]", specs: list[Path], parent: Path) -> int:
     if repeated := [stem for stem, count in Counter(spec.stem.casefold() for spec in specs).items() if count > 1]:
         raise OutputError(f"Several specs are called '{repeated[0]}', and would share a folder. Rename one of them.")
     preload("reportgen.job", "reportgen.render.figures", *STATSMODELS)
-    workers, status = start_workers(min(len(specs), usable_cores())), 0
-    for spec, done in [(spec, workers.submit(build, spec, parent / spec.stem, None)) for spec in specs]:
-        try:
-            print(done.result(), end="\n\n", flush=True)
-        except (ReportgenError, OSError) as error:
-            print(error if str(error).startswith(str(spec)) else f"{spec}: {error}", end="\n\n", file=sys.stderr)
-            status = 2
+    status = 0
+    with start_workers(min(len(specs), usable_cores())) as workers:
+        for spec, done in [(spec, workers.submit(build, spec, parent / spec.stem, None)) for spec in specs]:
+            try:
+                print(done.result(), end="\n\n", flush=True)
+            except (ReportgenError, OSError, MemoryError) as error:
+                cause = str(error) or "there is not enough memory for this model."
+                print(cause if cause.startswith(str(spec)) else f"{spec}: {cause}", end="\n\n", file=sys.stderr)
+                status = 2
     return status
 
 
@@ -52,9 +49,9 @@ def _build(
     spec, source = open_spec(path, data)
     wanted = parse_formats(formats) if formats is not None else spec.report.formats
     check_replaceable(folder)  # now too, and not only after minutes of work
-    if worker and "pdf" in wanted:
-        worker.submit(preload, "reportgen.render.pdf")
     job = Job.run(spec, source, scheduler, worker)
+    if worker and "pdf" in wanted:  # while this process draws the figures
+        worker.submit(preload, "reportgen.render.pdf")
     job.write(folder, wanted, worker)
     documents = ", ".join(str(folder / f"report.{each}") for each in dict.fromkeys(wanted))
     return f"{render_summary(job.results, job.spec, job.assets)}\nWrote {documents}"

@@ -34,6 +34,7 @@ class Field:
 class Coded:
     codes: NDArray[np.int32]  # places in `names`; negative where missing
     names: list[str]
+    spellings: list[str]  # as the cells have them, with any spaces around
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Numbers:
 
 def as_text(cells: Array) -> Array:
     """Trimmed text with no nulls, spelled as a CSV of the same cells would have it."""
+    return pc.utf8_trim_whitespace(_untrimmed(cells))
+
+
+def _untrimmed(cells: Array) -> Array:
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     if pa.types.is_floating(cells.type):
@@ -56,7 +61,7 @@ def as_text(cells: Array) -> Array:
         texts = pc.utf8_capitalize(texts)
     if texts.null_count:
         texts = pc.coalesce(texts, text_array([""])[0])
-    return pc.utf8_trim_whitespace(texts)
+    return texts
 
 
 def is_missing(texts: Array, column: Field) -> Mask:
@@ -64,7 +69,8 @@ def is_missing(texts: Array, column: Field) -> Mask:
 
 
 def as_levels(cells: Array, column: Field, decimal: Decimal | None) -> Coded:
-    codes, distinct = encode(as_text(cells))
+    codes, spellings = encode(_untrimmed(cells))
+    distinct = pc.utf8_trim_whitespace(spellings)
     missing = is_missing(distinct, column)
     if column.marker_values:
         missing = missing | np.isin(read_numbers(distinct, decimal or "."), column.marker_values)
@@ -75,7 +81,7 @@ def as_levels(cells: Array, column: Field, decimal: Decimal | None) -> Coded:
         else places.setdefault(column.value_labels.get(text, text), len(places))
         for text, absent in zip(distinct.to_pylist(), missing, strict=True)
     ]
-    return Coded(np.array(recode, np.int32)[codes], list(places))
+    return Coded(np.array(recode, np.int32)[codes], list(places), spellings.to_pylist())
 
 
 def as_numbers(cells: Array, column: Field, decimal: Decimal | None) -> Numbers:

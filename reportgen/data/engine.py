@@ -85,6 +85,6 @@ def open_engine(scheduler: str | None = None, threads: int | None = None) -> Ite
     try:
         from reportgen.data.dask_engine import connect
     except ImportError:
-        raise DataError("--scheduler needs Dask. Install it with: pip install 'reportgen[dask]'") from None
+        raise DataError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from None
     with connect(scheduler) as engine:
         yield engine

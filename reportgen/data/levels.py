@@ -31,6 +31,14 @@ def sort_levels(levels: Collection[str], decimal: Decimal | None) -> tuple[str, 
     return tuple(ordered[place] for place in np.argsort(values, kind="stable"))
 
 
+def own_spellings(counts: Counter[str], typed: Collection[str]) -> dict[str, str]:
+    """Each level's name in the report. Spaces around cells are only layout, unless a single level always has them."""
+    padded = [text for text in typed if text != text.strip() and text.strip() in counts]
+    level = padded[0].strip() if len(padded) == 1 else None
+    meant = level is not None and level not in typed and counts[level] > 1 and len(counts) > 2
+    return {name: padded[0] if meant and name == level else name for name in counts}
+
+
 def why_unusable(counts: Counter[str]) -> str | None:
     """What keeps a column from being a factor, whatever the spec declares."""
     if len(counts) == counts.total() > 2:

@@ -27,7 +27,7 @@ from reportgen.spec.models import Data, Spec
 def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec) -> Iterator[NewRows]:
     table = _in_the_models_spelling(open_table(source, Data()), columns, spec)
     plan = _plan(table, columns, spec)
-    levels = {column.name: column.levels for column in columns}
+    levels = {column.name: [level.strip() for level in column.levels] for column in columns}
     # A model with no terms needs no column, but one must be read to count the rows.
     request = plan.request if table.header else Request((0,))
     before = 0

@@ -131,6 +131,7 @@ def _describe(sieve: Sieve, block: Block, used: Mask | slice, tally: Tally) -> N
         column = block.levels[name]
         counts = np.bincount(column.codes[used], minlength=len(column.names)).tolist()
         tally.levels[name] = Counter({level: n for level, n in zip(column.names, counts, strict=True) if n})
+    tally.spellings = {(name, text) for name in sieve.factors for text in block.levels[name].spellings}
     cluster, fold = sieve.spec.cluster, sieve.spec.resampling.fold_column
     if cluster is not None and fold is not None:
         clusters, folds = block.levels[cluster], block.levels[fold]

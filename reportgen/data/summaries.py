@@ -7,6 +7,7 @@ import numpy as np
 
 from reportgen.data.blocks import Parsed
 from reportgen.data.formats.table import Table
+from reportgen.data.levels import own_spellings
 from reportgen.data.plan import model_columns, options
 from reportgen.data.rows import Values
 from reportgen.data.sifting import Sieve
@@ -58,13 +59,14 @@ def summarise_columns(table: Table, sieve: Sieve, tally: Tally, codes: Codes) ->
         heading = name, declared.label or file_labels.get(name) or name, declared.unit
         if name in sieve.factors:
             levels = tuple(codes[name])
+            spelt = own_spellings(tally.levels[name], [text for owner, text in tally.spellings if owner == name])
             summaries[name] = ColumnSummary(
                 *heading,
                 "categorical",
                 tally.missing[name],
-                levels=levels,
+                levels=tuple(spelt[level] for level in levels),
                 counts=tuple(tally.levels[name][level] for level in levels),
-                reference=_reference(sieve.spec, name, levels),
+                reference=spelt[_reference(sieve.spec, name, levels)],
             )
         else:
             profile = tally.profiles[name]
@@ -79,7 +81,7 @@ def _reference(spec: Spec, name: str, levels: tuple[str, ...]) -> str:
         return levels[0]
     if wanted in levels:
         return wanted
-    if len(alike := [level for level in levels if level.casefold() == wanted.casefold()]) == 1:
+    if len(alike := [level for level in levels if level.casefold() == wanted.strip().casefold()]) == 1:
         return alike[0]
     problem = f"No used row has the level {quote(wanted)}. Choose one of {some_quoted(levels)}."
     raise spec.origin.error(("columns", name, "reference"), problem)

@@ -33,6 +33,7 @@ class Tally:
     profiles: dict[str, Profile] = field(default_factory=dict)
     centres: dict[tuple[str, Transform | None], Moments] = field(default_factory=dict)
     levels: dict[str, Counter[str]] = field(default_factory=dict)  # of the used rows
+    spellings: set[tuple[str, str]] = field(default_factory=set)  # each factor, with each way a cell of it is typed
     cluster_folds: set[tuple[str, str]] = field(default_factory=set)
 
     def add(self, later: "Tally") -> None:
@@ -44,6 +45,7 @@ class Tally:
         self.as_na.update(later.as_na)
         self.put_back += later.put_back
         self.last_row = later.last_row
+        self.spellings |= later.spellings
         self.cluster_folds |= later.cluster_folds
         for name, counts in later.levels.items():
             self.levels.setdefault(name, Counter()).update(counts)

@@ -35,9 +35,13 @@ def render_pdf(page: str, attachments: Mapping[str, bytes]) -> bytes:
         )
         for name, content in attachments.items()
     ]
-    with _undated_fonts():
-        document = weasyprint.HTML(string=page, url_fetcher=fetcher)
-        return bytes(document.write_pdf(pdf_variant="pdf/a-3b", attachments=attached))
+    fonts = weasyprint.text.fonts.FontConfiguration()
+    try:
+        with _undated_fonts():
+            document = weasyprint.HTML(string=page, url_fetcher=fetcher)
+            return bytes(document.write_pdf(font_config=fonts, pdf_variant="pdf/a-3b", attachments=attached))
+    finally:
+        fonts.__del__()  # removes its temporary folder, which would outlive a process that ends before collecting it
 
 
 @contextmanager

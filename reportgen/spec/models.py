@@ -109,11 +109,11 @@ class Thresholds(Section):
     """With `criterion: p_value`, a term leaves above this."""
     leverage: Annotated[Literal["2(p+1)/n", "2p/n"] | Annotated[Positive, Field(le=1)], _Squeezed] = "2(p+1)/n"
     """A row has high leverage above this."""
-    std_residual: Positive = 2
+    std_residual: Positive = 2.0
     """A row is an outlier where its standardised residual is larger in size."""
-    cooks_distance: Positive = 1
+    cooks_distance: Positive = 1.0
     """A row is influential above this."""
-    vif: Annotated[Number, Field(ge=1)] = 10
+    vif: Annotated[Number, Field(ge=1)] = 10.0
     """A term is collinear above this."""
     correlation: Annotated[Positive, Field(le=1)] = 0.9
     """A pair of columns is flagged where its correlation is larger in size."""

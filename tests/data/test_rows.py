@@ -27,7 +27,7 @@ def test_levels_and_ids_keep_their_spelling(read, cells):
 
 def test_none_is_a_level_and_na_only_on_request(read):
     text = "y,g\n1,None\n2,NA\n3,a\n4,a\n"
-    assert [(found.code, found.details) for found in read(text).findings] == [("na_level", {"column": "g", "count": 1})]
+    assert [(found.code, found.details) for found in read(text).findings] == [("na_level", {"counts": {"g": 1}})]
     assert read(text, {"missing": []}).columns["g"].levels == ("a", "NA", "None")
 
 

@@ -25,7 +25,7 @@ def open_labelled(path: Path, data: Data) -> Table:
     try:
         import pyreadstat
     except ImportError:
-        raise DataError(f"{path.name} needs pyreadstat. Install it: pip install 'reportgen[stats-files]'") from None
+        raise DataError(f"{path.name} needs pyreadstat. Install it: pip install pyreadstat") from None
     format_name, function = LABELLED_FORMATS[path.suffix.lower()]
     with reading(path, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
         frame, meta = getattr(pyreadstat, function)(str(path), encoding=data.encoding)  # declared missing become NaN

@@ -1,0 +1,118 @@
+import hashlib
+import io
+import json
+import shutil
+
+import pytest
+from pypdf import PdfWriter
+
+import reportgen
+from reportgen import job
+from reportgen.cli import main
+from support import command, linear_data, run, write_case
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original")
+    reportgen.run(write_case(folder, linear_data())).write(folder / "out")
+    return folder
+
+
+@pytest.fixture
+def out(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "moved") / "out"
+
+
+def rewrite(folder, name, content, fix_hash):
+    assert content != (folder / name).read_bytes()
+    (folder / name).write_bytes(content)
+    if fix_hash:
+        manifest = json.loads((folder / "manifest.json").read_text())
+        manifest["outputs"][name] = hashlib.sha256(content).hexdigest()
+        (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def assert_fails(folder, *causes):
+    done = command("verify", folder)
+    assert done.returncode == 1, done.stdout + done.stderr
+    for cause in causes:
+        assert cause in done.stdout
+
+
+def test_an_untouched_folder_verifies_and_without_private_it_needs_the_data(out):
+    assert command("verify", out).returncode == 0
+    shutil.rmtree(out / "private")
+    data = (out.parent / "case.csv").rename(out.parent / "renamed.csv")
+    without = command("verify", out)
+    assert (without.returncode, "--data FILE" in without.stderr) == (2, True)
+    assert command("verify", out, "--data", data).returncode == 0
+
+
+def test_one_changed_cell(out):
+    data = linear_data()
+    data.loc[3, "x2"] += 0.001
+    data.to_csv(out.parent / "case.csv", index=False)
+    assert_fails(out, "The data have changed", "column x2")
+
+
+@pytest.mark.parametrize("fix_hash", [False, True])
+def test_an_edited_number_in_the_html(out, fix_hash):
+    rewrite(out, "report.html", (out / "report.html").read_bytes().replace(b"60 rows", b"90 rows", 1), fix_hash)
+    assert_fails(out, "report.html")
+
+
+def test_edited_results_with_a_matching_hash(out):
+    results = json.loads((out / "results.json").read_text())
+    results["models"]["full"]["coefficients"]["x1"]["p_value"] *= 2
+    rewrite(out, "results.json", json.dumps(results).encode(), fix_hash=True)
+    assert_fails(out, "results.json is not what the data give", "it was edited", "x1.p_value")
+
+
+def test_a_missing_file(out):
+    (out / "tables/fit.csv").unlink()
+    assert_fails(out, "tables/fit.csv is missing")
+
+
+def test_a_pdf_may_differ_in_its_bytes_but_not_in_its_text(tmp_path):
+    out = reportgen.run(write_case(tmp_path, linear_data())).write(tmp_path / "out", ["pdf"])
+    for pages_removed in (0, 1):
+        writer, content = PdfWriter(out / "report.pdf"), io.BytesIO()
+        if pages_removed:
+            writer.remove_page(2)
+        writer.write(content)
+        rewrite(out, "report.pdf", content.getvalue(), fix_hash=True)
+        assert command("verify", out).returncode == pages_removed
+
+
+def test_other_software_and_last_bits_are_not_a_change_of_results(tmp_path, monkeypatch):
+    versions = job.versions()
+    monkeypatch.setattr(job, "versions", lambda: versions | {"numpy": "1.0"})
+    results = reportgen.run(write_case(tmp_path, linear_data()))
+    results._job.results["models"]["full"]["sigma"] *= 1 + 1e-12
+    done = command("verify", results.write(tmp_path / "out"))
+    assert done.returncode == 0, done.stdout
+    assert "numpy: 1.0 ->" in done.stdout
+
+
+def test_a_dataframes_report_verifies_against_its_csv(tmp_path):
+    linear_data().to_csv(tmp_path / "data.csv", index=False)
+    done = command("verify", run(linear_data()).write(tmp_path / "out", ["html"]), "--data", tmp_path / "data.csv")
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("rows", "keys", "expected", "absent"),
+    [
+        (60, {}, ["No difference"], ":\n"),
+        (60, {"goal": "prediction", "criterion": "bic"}, ["criterion: aic -> bic", "terms lost: x3", "aic: "], "Data:"),
+        (60, {"response": "log(y)"}, ["AIC, BIC, R-squared, errors and coefficients cannot be compared"], "aic: "),
+        (30, {}, ["rows used: 60 -> 30", "AIC and BIC cannot be compared", "findings gained: few_rows"], "Spec:"),
+    ],
+)
+def test_diff(out, tmp_path, capsys, rows, keys, expected, absent):
+    other = reportgen.run(write_case(tmp_path, linear_data()[:rows], **keys)).write(tmp_path / "other")
+    assert main(["diff", str(out), str(other)]) == int(bool(keys) or rows != 60)
+    printed = capsys.readouterr().out
+    assert [line for line in expected if line not in printed] == []
+    assert absent not in printed
