@@ -21,7 +21,7 @@ test: .venv/.development
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto
 
-bench: .venv/.runtime
+bench: .venv/.development
 	$(BIN)/python benchmarks/run.py $(BENCH)
 
 pins: $(BIN)/uv
@@ -34,6 +34,7 @@ $(BIN)/uv:
 
 .venv/.runtime: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable .
+	$(BIN)/python -m compileall -q reportgen
 	@touch $@
 
 .venv/.development: .venv/.runtime

@@ -19,7 +19,9 @@ import yaml
 def make_data(random):
     n = int(random.integers(45, 160))
     shared = random.normal(size=n)
-    data = pd.DataFrame({f"x{j}": (random.normal(size=n) + random.uniform(0, 2) * shared).round(3) for j in range(1, 6)})
+    data = pd.DataFrame(
+        {f"x{j}": (random.normal(size=n) + random.uniform(0, 2) * shared).round(3) for j in range(1, 6)}
+    )
     data["size"] = np.exp(random.normal(2, 0.6, n)).round(2)
     data["g"] = random.permutation(np.resize(["north", "South", "east"], n))
     data["h"] = random.permutation(np.resize(["a", "b", "b"], n))
@@ -47,7 +49,9 @@ def make_spec(random, name):
         return options[random.integers(len(options))]
 
     extras = ["x4", "x5", "log(size)", "g", "h", "x1*h", "x2^2", "x3*g", "total", "is_east"]
-    predictors = [str(term) for term in random.permutation(["x1", "x2", "x3", *(term for term in extras if maybe(0.5))])]
+    predictors = [
+        str(term) for term in random.permutation(["x1", "x2", "x3", *(term for term in extras if maybe(0.5))])
+    ]
     spec = {
         "data": {"path": f"{name}.csv"},
         "response": pick("y", "y", "log(y)", "sqrt(y)"),

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
+from reportgen.data.engine import open_engine
 from reportgen.data.formats import Source
 from reportgen.data.new_rows import read_new
 from reportgen.errors import DataError
 from reportgen.job import Job, open_spec
-from reportgen.linear.prediction import Predictions, predict
+from reportgen.linear.prediction import predict
 from reportgen.render.html import render_html, render_summary
 from reportgen.render.tables import tables
 from reportgen.spec.loading import SpecSource, parse_formats
@@ -63,10 +65,9 @@ class Results:
     def predict(self, frame: "pd.DataFrame | str | os.PathLike[str]") -> pd.DataFrame:
         """The columns of `reportgen predict`, on the frame's own index."""
         model = self._job.outcome.predictor
-        blocks = [
-            pd.DataFrame(vars(predict(model, rows))) for rows in read_new(_source(frame), model.columns, self._job.spec)
-        ]
-        table = pd.concat(blocks, ignore_index=True) if blocks else pd.DataFrame(columns=Predictions.columns())
+        with open_engine() as engine:
+            blocks = [predict(model, rows) for rows in read_new(_source(frame), model.columns, self._job.spec, engine)]
+        table = pa.concat_tables(pa.table(vars(block)) for block in blocks).to_pandas()
         return table.set_axis(frame.index) if isinstance(frame, pd.DataFrame) and len(frame) == len(table) else table
 
     def __repr__(self) -> str:

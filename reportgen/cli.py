@@ -84,6 +84,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def main_and_exit() -> NoReturn:
     """Settings for a process of our own, which is short and spends most of its time importing."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # they would only be started and then limited to one
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own keeps a third more memory
     gc.set_threshold(200_000, 50, 100)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import settings
+from support import SPECS
 
 import reportgen
-from support import SPECS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from support import ROOT, SHARED, SPECS, assert_holds, needs_shared, report_text, results_of, run
 
 import reportgen
-from support import ROOT, SHARED, SPECS, assert_holds, needs_shared, report_text, results_of, run
 
 CASES = sorted(path.stem for path in SHARED.glob("cases/*.yaml"))
 # The fewest digits among R's own coefficients. The order of the rows alone moves a correct QR by about 2.4.
@@ -57,7 +57,9 @@ def test_sat_figures_of_the_lecture(tmp_path):
     assert measures == approx([0.879, 0.862, 26.3, 51.9, 477, 493], rel=2e-3)
     assert list(full["vif"].values()) == approx([16.5, 3.13, 1.38, 2.29, 1.91, 13.3], rel=4e-3)
     assert results["diagnostics"]["high_leverage"] == ["Louisiana", "Alaska"]
-    without = {each["term"]: (round(each["adj_r2"], 3), round(each["aic"])) for each in results["collinearity"]["terms"]}
+    without = {
+        each["term"]: (round(each["adj_r2"], 3), round(each["aic"])) for each in results["collinearity"]["terms"]
+    }
     assert without == {"Takers": (0.863, 476), "Rank": (0.814, 491)}
     text = report_text(run, tmp_path)
     for sentence in ("Alaska is influential", "Expend rises from 2.2 to 3.7", "AIC picks Income over Public"):
@@ -86,15 +88,22 @@ def test_assumption_tests_are_lmtests():
 
 def test_factor_tests_and_vif_are_those_of_drop1_and_car():
     data = pd.read_csv(SPECS / "data/penguins.csv").dropna()
-    model = results_of(data, response="body_mass_g", predictors=["species", "island", "flipper_length_mm"])["models"]["full"]
+    model = results_of(data, response="body_mass_g", predictors=["species", "island", "flipper_length_mm"])["models"][
+        "full"
+    ]
     assert [test["statistic"] for test in model["term_tests"].values()] == approx([7.97377256344937, 1.04191162236927])
     assert model["f_test"]["statistic"] == approx(243.64718615253)
-    assert list(model["vif"].values()) == approx([np.sqrt(10.39643146464113), np.sqrt(3.67558600422637), 4.49168358037837])
+    assert list(model["vif"].values()) == approx(
+        [np.sqrt(10.39643146464113), np.sqrt(3.67558600422637), 4.49168358037837]
+    )
 
 
 def test_intervals_without_selection_are_those_of_predict_lm():
     predictors = {"poverty": [12, 20], "single": [25, 30], "hs_grad": [88, 83], "urban": [60, 40]}
     results = run(SPECS / "data/statecrime.csv", response="murder", predictors=list(predictors), strategy="none")
     predicted = results.predict(pd.DataFrame(predictors))[["prediction", "pi_low", "pi_high"]]
-    expected = [[4.35259643903255, 0.991718816469557, 7.71347406159553], [9.08927224140288, 5.602527094629618, 12.57601738817613]]
+    expected = [
+        [4.35259643903255, 0.991718816469557, 7.71347406159553],
+        [9.08927224140288, 5.602527094629618, 12.57601738817613],
+    ]
     assert predicted.to_numpy() == approx(np.array(expected))

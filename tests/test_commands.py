@@ -6,9 +6,9 @@ import sysconfig
 
 import pandas as pd
 import pytest
+from support import ROOT, SHARED, SPECS, command, contents, linear_data, needs_shared, run, write_case
 
 import reportgen
-from support import ROOT, SHARED, SPECS, command, contents, linear_data, needs_shared, run, write_case
 
 
 def test_a_run_ends_with_the_answer_the_findings_and_the_files(tmp_path):
@@ -25,7 +25,11 @@ def test_bad_input_exits_2_and_leaves_the_earlier_report(tmp_path):
     command("run", spec, "--out", tmp_path / "out")
     before = contents(tmp_path / "out", private=True)
     write_case(tmp_path, linear_data(), predictors=["log(x1)"])
-    for arguments, cause in (([spec], "x1"), ([spec, "--format", "ps"], "html, pdf"), ([tmp_path / "no.yaml"], "no.yaml")):
+    for arguments, cause in (
+        ([spec], "x1"),
+        ([spec, "--format", "ps"], "html, pdf"),
+        ([tmp_path / "no.yaml"], "no.yaml"),
+    ):
         done = command("run", *arguments, "--out", tmp_path / "out")
         assert (done.returncode, cause in done.stderr) == (2, True)
     assert contents(tmp_path / "out", private=True) == before != {}
@@ -54,7 +58,9 @@ def test_check_shows_the_columns_and_writes_nothing(tmp_path):
 
 
 def init_and_run(data, response, folder):
-    (folder / "spec.yaml").write_text(command("init", data, "--response", response, "--goal", "explanation").stdout, encoding="utf-8")
+    (folder / "spec.yaml").write_text(
+        command("init", data, "--response", response, "--goal", "explanation").stdout, encoding="utf-8"
+    )
     done = command("run", folder / "spec.yaml", "--out", folder / "out", "--format", "html")
     assert done.returncode == 0, done.stderr
     return json.loads((folder / "out/results.json").read_text(encoding="utf-8"))

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from support import codes, least_squares, linear_data, report_text, results_of, run, write_case
 
 from reportgen import ReportgenError
-from support import codes, least_squares, linear_data, report_text, results_of, run, write_case
 
 
 def test_rows_are_fixed_once_although_a_dropped_candidate_has_missing_values():
@@ -72,7 +72,9 @@ def test_a_negative_weight_is_an_error_and_a_zero_weight_removes_the_row():
 def test_a_factor_moves_whole_and_a_square_keeps_its_column(strategy):
     data = linear_data(90, slopes=[0]).assign(g=["a", "b", "c"] * 30)
     data["y"] += 4 * (data.g == "c") + 3 * data.x1**2 + 5 * data.x1 * (strategy == "stepwise")
-    selected = results_of(data, predictors=["x1", "x1^2", "g"], strategy=strategy, criterion="bic")["models"]["selected"]
+    selected = results_of(data, predictors=["x1", "x1^2", "g"], strategy=strategy, criterion="bic")["models"][
+        "selected"
+    ]
     assert list(selected["coefficients"]) == ["Intercept", "x1", "x1^2", "g[b]", "g[c]"]
 
 

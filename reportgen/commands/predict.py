@@ -1,34 +1,43 @@
 """`reportgen predict`."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from reportgen.audit.manifest import MANIFEST, listed_files, read_json, sha256
+from reportgen.data.engine import open_engine
 from reportgen.data.new_rows import read_new
+from reportgen.data.rows import NewRows
 from reportgen.errors import OutputError
 from reportgen.linear.prediction import Predictions, predict
 from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.results.predictor import Predictor
 from reportgen.spec.loading import load_spec
 
+_HEADER = csv_rows([Predictions.columns()])
+_TALLIES = ("rows", "without a prediction", "flagged as extrapolation")
+
 
 def main(folder: Path, new: Path, out: Path | None) -> int:
     model, spec = _read_model(folder), load_spec(folder / "spec.yaml")
-    counts = {"rows": 0, "without a prediction": 0, "flagged as extrapolation": 0}
+    counts = Counter[str]()
+
+    def as_csv(rows: NewRows) -> tuple[bytes, tuple[int, ...]]:
+        found = predict(model, rows)
+        tallies = len(found.id), int(np.isnan(found.prediction).sum()), int(found.extrapolation.sum())
+        return csv_columns(vars(found).values()), tallies
 
     def pieces() -> Iterator[bytes]:
-        header = csv_rows([Predictions.columns()])
-        for rows in read_new(new, model.columns, spec):  # a bad file fails here, before anything is written
-            found = predict(model, rows)
-            unpredicted = int((found.prediction != found.prediction).sum())
-            for key, count in zip(counts, (len(found.id), unpredicted, int(found.extrapolation.sum())), strict=True):
-                counts[key] += count
-            yield header + csv_columns(vars(found).values())
-            header = b""
-        yield header
+        header = _HEADER  # held back until the first rows are read, so that a bad file prints nothing
+        with open_engine() as engine:
+            for text, tallies in engine.map((as_csv, rows) for rows in read_new(new, model.columns, spec, engine)):
+                counts.update(dict(zip(_TALLIES, tallies, strict=True)))
+                yield header + text
+                header = b""
 
     if out is None:
         sys.stdout.flush()
@@ -57,7 +66,7 @@ def _write(out: Path, pieces: Iterator[bytes], new: Path) -> None:
             return stream.writelines(pieces)
     if out.is_file() and out.stat().st_size:
         with out.open("rb") as stream:
-            if out.resolve() == new.resolve() or stream.readline(1000) != csv_rows([Predictions.columns()]):
+            if out.resolve() == new.resolve() or stream.readline(1000) != _HEADER:
                 raise OutputError(f"{out} exists, and is not an earlier file of predictions. Give --out another name.")
     out.parent.mkdir(parents=True, exist_ok=True)
     unfinished = out.with_name(f".{out.name}.unfinished")

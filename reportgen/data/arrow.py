@@ -34,6 +34,14 @@ def to_floats(array: Array) -> Floats:
     return np.where(to_mask(array.is_null()), np.nan, values) if array.null_count else values
 
 
+def from_numpy(values: NDArray[Any]) -> Array:
+    """NaN becomes null."""
+    if values.dtype == bool:
+        return from_numpy(values.view(np.uint8)).cast(pa.bool_())
+    buffers = np.packbits(values == values, bitorder="little"), np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), list(map(pa.py_buffer, buffers)))
+
+
 def text_array(texts: Sequence[str]) -> Array:
     encoded = [text.encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
@@ -48,8 +56,7 @@ def text_bytes(texts: Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
 
 
 def take(array: Array, places: NDArray[Any]) -> Array:
-    indices = pa.py_buffer(np.ascontiguousarray(places, np.int64))
-    return array.take(pa.Array.from_buffers(pa.int64(), len(places), [None, indices]))
+    return array.take(from_numpy(np.asarray(places, np.int64)))
 
 
 def select(array: Array, mask: Mask) -> Array:

@@ -1,18 +1,21 @@
 """New rows to predict, read as the model's data were, with the model's types and levels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reportgen.arrays import Floats, Ints
-from reportgen.data.arrow import Array, text_array
+from reportgen.data.arrow import Array, from_numpy, is_among, text_array
 from reportgen.data.cells import Field, as_levels, as_numbers, as_text
 from reportgen.data.census import take_census
 from reportgen.data.decimal_mark import declared_mark, mark_by_default, shown_mark
-from reportgen.data.engine import open_engine
+from reportgen.data.engine import Engine
 from reportgen.data.formats import Source, open_table
-from reportgen.data.formats.table import Request, RowError, Table
+from reportgen.data.formats.table import Batch, Part, Request, RowError, Table
 from reportgen.data.notation import Decimal, read_numbers
 from reportgen.data.plan import Plan, describe
 from reportgen.data.rows import NewRows
@@ -24,30 +27,38 @@ from reportgen.spec.grammar import Header
 from reportgen.spec.models import Data, Spec
 
 
-def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec) -> Iterator[NewRows]:
+def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engine: Engine) -> Iterator[NewRows]:
     table = _in_the_models_spelling(open_table(source, Data()), columns, spec)
-    plan = _plan(table, columns, spec)
+    plan = _plan(table, columns, spec, engine)
     levels = {column.name: [level.strip() for level in column.levels] for column in columns}
     # A model with no terms needs no column, but one must be read to count the rows.
     request = plan.request if table.header else Request((0,))
+
+    def convert(part: Part) -> list[tuple[int, NewRows]]:
+        return [(batch.count, _convert(batch, plan, levels, spec)) for batch in part.read(request) if batch.count]
+
     before = 0
     try:
-        for batch in (batch for part in table.parts() for batch in part.read(request) if batch.count):
-            problems: dict[int, str] = {}
-            values: dict[str, Floats | Ints] = {}
-            for field in plan.numbers:
-                cells = batch.columns[field.position]
-                values[field.name] = _numbers(cells, field, plan.decimal, problems, weight=field.name == spec.weights)
-            for field in plan.levels:
-                cells = batch.columns[field.position]
-                values[field.name] = _codes(cells, field, plan.decimal, problems, levels[field.name])
-            ids = as_text(batch.columns[plan.id.position]).to_pylist() if plan.id else [""] * batch.count
-            yield NewRows([text or str(row) for row, text in enumerate(ids, before + 1)], values, problems)
-            before += batch.count
+        for count, rows in chain.from_iterable(engine.map((convert, part) for part in table.parts())):
+            numbers = from_numpy(np.arange(before + 1, before + count + 1)).cast(pa.string())
+            ids = numbers if rows.ids is None else pc.if_else(from_numpy(is_among(rows.ids, [""])), numbers, rows.ids)
+            yield replace(rows, ids=ids)
+            before += count
     except RowError as error:
         raise error.after(before) from None
     if not before:
         raise DataError(f"{table.name} has a header and no rows, so there is nothing to predict.")
+
+
+def _convert(batch: Batch, plan: Plan, levels: Mapping[str, Sequence[str]], spec: Spec) -> NewRows:
+    problems: dict[int, str] = {}
+    values: dict[str, Floats | Ints] = {}
+    for field in plan.numbers:
+        cells = batch.columns[field.position]
+        values[field.name] = _numbers(cells, field, plan.decimal, problems, weight=field.name == spec.weights)
+    for field in plan.levels:
+        values[field.name] = _codes(batch.columns[field.position], field, plan.decimal, problems, levels[field.name])
+    return NewRows(as_text(batch.columns[plan.id.position]) if plan.id else None, values, problems)
 
 
 def _in_the_models_spelling(table: Table, columns: Sequence[ColumnSummary], spec: Spec) -> Table:
@@ -69,11 +80,11 @@ def _in_the_models_spelling(table: Table, columns: Sequence[ColumnSummary], spec
     return replace(table, header=renamed)
 
 
-def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec) -> Plan:
+def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec, engine: Engine) -> Plan:
     present = set(table.header.values())
     numeric = [column.name for column in columns if column.type == "numeric" and column.name in present]
     factors = [column.name for column in columns if column.type == "categorical"]
-    decimal = _find_mark(table, [describe(table, spec, name) for name in numeric], spec)
+    decimal = _find_mark(table, [describe(table, spec, name) for name in numeric], spec, engine)
     return Plan(
         numbers=tuple(describe(table, spec, name, decimal) for name in numeric),
         levels=tuple(describe(table, spec, name, decimal) for name in factors),
@@ -82,14 +93,13 @@ def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec) -> Plan:
     )
 
 
-def _find_mark(table: Table, numeric: list[Field], spec: Spec) -> Decimal | None:
+def _find_mark(table: Table, numeric: list[Field], spec: Spec, engine: Engine) -> Decimal | None:
     if not numeric:
         return None
-    with open_engine() as engine:
-        for parts in (lambda: [table.sample], table.parts):
-            census = take_census(parts(), numeric, engine)
-            if shown := shown_mark(census.values()):
-                return shown
+    for parts in (lambda: [table.sample], table.parts):
+        census = take_census(parts(), numeric, engine)
+        if shown := shown_mark(census.values()):
+            return shown
     return declared_mark(spec.data) or mark_by_default(census, table.layout.separator)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from reportgen.arrays import Ints
+from reportgen.data.arrow import Array
 
 # A numeric column is float64. A categorical one is integer codes into its `ColumnSummary.levels`.
 Values = Mapping[str, NDArray[Any]]
@@ -28,6 +29,6 @@ class Rows:
 class NewRows:
     """Rows to predict, all of them, whatever they hold. An unusable cell is NaN, or code -1."""
 
-    ids: list[str]
+    ids: Array  # of text
     values: Values
     problems: dict[int, str]  # by place in the block: why that row cannot be predicted

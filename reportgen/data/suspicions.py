@@ -28,7 +28,9 @@ def find_suspicions(sieve: Sieve, tally: Tally, read: int) -> Iterator[Finding]:
         if count >= max(2, COSTLY_SHARE * included):
             yield Finding("costly_column", "caution", {"column": name, "count": count, "share": count / included})
     if lost := {name: count for name, count in tally.as_na.most_common() if count}:
-        yield Finding("na_level", "caution" if max(lost.values()) >= COSTLY_SHARE * included else "note", {"counts": lost})
+        yield Finding(
+            "na_level", "caution" if max(lost.values()) >= COSTLY_SHARE * included else "note", {"counts": lost}
+        )
     for name in sieve.formula.predictor_columns:
         if name in tally.profiles and options(sieve.spec, name).type is None:
             if is_named_as_id(name) and tally.profiles[name].whole:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from reportgen.arrays import Floats, Mask
+from reportgen.data.arrow import Array, take, text_array
 from reportgen.data.rows import NewRows
 from reportgen.linear.design import Design, untransformed
 from reportgen.results.predictor import Predictor
@@ -14,12 +15,12 @@ from reportgen.results.predictor import Predictor
 class Predictions:
     """The columns of `reportgen predict`."""
 
-    id: list[str]
+    id: Array
     prediction: Floats
     pi_low: Floats
     pi_high: Floats
     extrapolation: Mask
-    reason: list[str]  # why a prediction or its interval is empty, or why the row is flagged
+    reason: Array  # why a prediction or its interval is empty, or why the row is flagged
 
     @classmethod
     def columns(cls) -> list[str]:
@@ -57,7 +58,9 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
         reasons.setdefault(row, "; ".join(reason for reason, mask in flags.items() if mask[row]))
     fitted[~predicted] = np.nan
     middle, low, high = (untransformed(fitted + each, model.response.transform) for each in (0, -margins, margins))
-    return Predictions(rows.ids, middle, low, high, extrapolation, [reasons.get(row, "") for row in range(count)])
+    codes = np.zeros(count, dtype=np.int64)
+    codes[list(reasons)] = np.arange(1, len(reasons) + 1)
+    return Predictions(rows.ids, middle, low, high, extrapolation, take(text_array(["", *reasons.values()]), codes))
 
 
 def _outside_domain(model: Predictor, rows: NewRows) -> dict[int, str]:

@@ -3,15 +3,19 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
+from reportgen.data.arrow import Array, from_numpy, matches, text_array
 from reportgen.render.names import printable
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_SURELY_HARMLESS = r"^([[:alnum:]][[:print:]]*)?$"
 
 
 def _cell(value: Any) -> Any:
@@ -20,24 +24,21 @@ def _cell(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def _written(rows: Iterable[Iterable[Any]]) -> bytes:
+def csv_rows(rows: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
     return text.getvalue().encode()
 
 
-def csv_rows(rows: Iterable[Iterable[Any]]) -> bytes:
-    return _written(map(_cell, row) for row in rows)
+def csv_columns(columns: Iterable[np.ndarray | Array]) -> bytes:
+    """The same for long columns, of numbers in NumPy or of text in Arrow. NaN is an empty cell."""
 
+    def safe(column: np.ndarray | Array) -> Array:
+        if isinstance(column, np.ndarray):
+            return from_numpy(column)
+        return column if matches(column, _SURELY_HARMLESS).all() else text_array(list(map(_cell, column.to_pylist())))
 
-def csv_columns(columns: Iterable[Sequence[Any] | np.ndarray]) -> bytes:
-    """The same for long columns, whose arrays of numbers need no look at each cell. NaN is an empty cell."""
-
-    def cells(column: Sequence[Any] | np.ndarray) -> Iterable[Any]:
-        if not isinstance(column, np.ndarray):
-            return [cell if not cell or cell.isdigit() else _cell(cell) for cell in column]
-        if column.dtype == bool:
-            return ["true" if cell else "false" for cell in column.tolist()]
-        return [cell if cell == cell else None for cell in column.tolist()]
-
-    return _written(zip(*map(cells, columns), strict=True))
+    arrays, file = list(map(safe, columns)), pa.BufferOutputStream()
+    table = pa.Table.from_arrays(arrays, list(map(str, range(len(arrays)))))
+    pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
+    return bytes(file.getvalue())

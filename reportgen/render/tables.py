@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from reportgen.data.arrow import text_array
 from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.results.rows import Observations, RowData
 
@@ -69,9 +70,13 @@ def csv_files(results: Mapping[str, Any], rows: RowData) -> dict[str, bytes]:
     }
     names, matrix = rows.correlations
     # Six decimals are the same on any machine, so that `verify` can compare the bytes.
-    files["tables/correlations.csv"] = csv_rows([["column", *names]]) + csv_columns([names, *(matrix.round(6) + 0.0)])
+    files["tables/correlations.csv"] = csv_rows([["column", *names]]) + csv_columns(
+        [text_array(names), *(matrix.round(6) + 0.0)]
+    )
     return files
 
 
 def observations_csv(observations: Observations) -> bytes:
-    return csv_rows([["id", *observations.measures]]) + csv_columns([observations.ids, *observations.measures.values()])
+    return csv_rows([["id", *observations.measures]]) + csv_columns(
+        [text_array(observations.ids), *observations.measures.values()]
+    )

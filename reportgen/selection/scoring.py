@@ -33,9 +33,9 @@ def fold_factors(sample: Sample, scope: Scope) -> list[tuple[Floats, Floats]]:
 
 
 def batch_size(sample: Sample, criterion: Criterion) -> int:
-    """Enough to spread numpy's overhead, and few enough to stay in the processor's cache."""
+    """Enough that threads spend their time inside numpy, and few enough to stay in the processor's cache."""
     copies = 2 * (2 + int(sample.fold_of.max())) if criterion.held_out else 1
-    return max(1, min(250, 130_000 // (copies * sample.factor.size)))
+    return max(1, min(64, 800_000 // (copies * sample.factor.size)))
 
 
 class Scoreboard:

@@ -1,6 +1,5 @@
 """The final model as a predictor, in the form that `predict` loads."""
 
-
 import numpy as np
 
 from reportgen.arrays import Mask

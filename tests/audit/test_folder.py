@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import command, contents, linear_data, write_case
 
 from reportgen.audit import folder as folders
 from reportgen.audit.manifest import with_manifests
 from reportgen.errors import OutputError
-from support import command, contents, linear_data, write_case
 
 OLD = with_manifests({"report.html": b"old", "figures/old.svg": b"old"}, {}, {"private/observations.csv": b"old"}, None)
 NEW = with_manifests({"report.html": b"new", "tables/new.csv": b"new"}, {}, {}, None)
@@ -32,7 +32,9 @@ def test_a_new_report_replaces_the_old_whole(out, monkeypatch, in_one_step):
     assert list(out.parent.iterdir()) == [out]
 
 
-@pytest.mark.parametrize("name", ["mine.txt", "figures/mine.svg", "private/mine.csv", "report.html", "private/observations.csv"])
+@pytest.mark.parametrize(
+    "name", ["mine.txt", "figures/mine.svg", "private/mine.csv", "report.html", "private/observations.csv"]
+)
 def test_a_file_that_the_user_added_or_edited_stops_the_run(out, name):
     (out / name).write_bytes(b"mine")
     with pytest.raises(OutputError, match=name):
@@ -92,12 +94,26 @@ def test_two_runs_give_the_same_bytes_whatever_the_surroundings(tmp_path):
 def test_the_stored_spec_gives_the_same_report_again(tmp_path):
     (tmp_path / "notes.md").write_text("My view.")
     (tmp_path / "logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
-    command("run", write_case(tmp_path, linear_data(), report={"notes": "notes.md", "logo": "logo.svg"}), "--out", tmp_path / "a")
+    command(
+        "run",
+        write_case(tmp_path, linear_data(), report={"notes": "notes.md", "logo": "logo.svg"}),
+        "--out",
+        tmp_path / "a",
+    )
     assert command("run", tmp_path / "a/spec.yaml", "--out", tmp_path / "b").returncode == 0
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
 
 
 def test_private_ignores_itself_in_git(example, tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
-    git = ["git", "--git-dir", tmp_path / ".git", "--work-tree", example("crime"), "ls-files", "-o", "--exclude-standard"]
+    git = [
+        "git",
+        "--git-dir",
+        tmp_path / ".git",
+        "--work-tree",
+        example("crime"),
+        "ls-files",
+        "-o",
+        "--exclude-standard",
+    ]
     assert set(subprocess.check_output(git, text=True, cwd=example("crime")).split()) == set(contents(example("crime")))

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 from pypdf import PdfWriter
+from support import command, linear_data, run, write_case
 
 import reportgen
 from reportgen import job
 from reportgen.cli import main
-from support import command, linear_data, run, write_case
 
 
 @pytest.fixture(scope="module")

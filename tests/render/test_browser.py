@@ -3,7 +3,6 @@ import shutil
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
-
 from support import linear_data, run
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -22,5 +21,11 @@ def test_no_outside_request_no_overflow_on_a_phone_and_no_serious_barrier(exampl
             assert page.evaluate("document.documentElement.scrollWidth") <= 360
             assert page.evaluate("[...document.links].filter(a => !document.querySelector(a.hash)).length") == 0
             violations = Axe().run(page).response["violations"]
-            assert not [(each["id"], each["nodes"][0]["html"]) for each in violations if each["impact"] in ("serious", "critical")]
-    assert [url for url in requests if not url.startswith("data:")] == [(each / "report.html").as_uri() for each in folders]
+            assert not [
+                (each["id"], each["nodes"][0]["html"])
+                for each in violations
+                if each["impact"] in ("serious", "critical")
+            ]
+    assert [url for url in requests if not url.startswith("data:")] == [
+        (each / "report.html").as_uri() for each in folders
+    ]

@@ -12,13 +12,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pypdf import PdfReader
+from support import linear_data, report_text, run, visible_text
 
 from reportgen.render import numbers
-from support import linear_data, report_text, run, visible_text
 
 KEYS = {"Estimate": "estimate", "Std. error": "std_error", "95% low": "ci_low", "95% high": "ci_high"}
 KEYS |= {"p-value": "p_value", "R²": "r2", "Adjusted R²": "adj_r2", "Sigma": "sigma", "AIC": "aic", "BIC": "bic"}
-CRIME = {"Poverty": "poverty", "Single-headed families": "single", "Urban population": "urban", "Intercept": "Intercept"}
+CRIME = {
+    "Poverty": "poverty",
+    "Single-headed families": "single",
+    "Urban population": "urban",
+    "Intercept": "Intercept",
+}
 
 
 def assert_prints(text, value):
@@ -35,14 +40,20 @@ def table(page, caption):
     """The header and rows of the table whose caption starts so."""
     body = re.search(rf"</b> {caption}.*?</table>", page, re.DOTALL)[0]
     rows = re.findall(r"<tr>(.*?)</tr>", body, re.DOTALL)
-    header, *cells = [[visible_text(cell) for cell in re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row, re.DOTALL)] for row in rows]
+    header, *cells = [
+        [visible_text(cell) for cell in re.findall(r"<t[dh][^>]*>(.*?)</t[dh]>", row, re.DOTALL)] for row in rows
+    ]
     return header, {row[0]: row for row in cells}
 
 
 @pytest.fixture(scope="module")
 def crime(example):
     folder = example("crime")
-    return (folder / "report.html").read_text(), PdfReader(folder / "report.pdf"), json.loads((folder / "results.json").read_text())
+    return (
+        (folder / "report.html").read_text(),
+        PdfReader(folder / "report.pdf"),
+        json.loads((folder / "results.json").read_text()),
+    )
 
 
 def test_the_html_has_each_number_under_its_label(crime):
@@ -52,14 +63,20 @@ def test_the_html_has_each_number_under_its_label(crime):
     for label, name in CRIME.items():
         for place, heading in enumerate(header[1:], 1):
             if rows[label][place]:
-                assert_prints(rows[label][place], models["full" if place < 6 else "selected"]["coefficients"][name][KEYS[heading]])
+                assert_prints(
+                    rows[label][place], models["full" if place < 6 else "selected"]["coefficients"][name][KEYS[heading]]
+                )
     header, rows = table(page, "Fit on")
     for name in ("full", "selected"):
         for heading, cell in zip(header[2:7], rows[name.title()][2:7], strict=True):
             assert_prints(cell, models[name][KEYS[heading]])
-    assert_prints(table(page, "The final model refitted")[1]["Poverty"][3], models["refit"]["coefficients"]["poverty"]["estimate"])
+    assert_prints(
+        table(page, "The final model refitted")[1]["Poverty"][3], models["refit"]["coefficients"]["poverty"]["estimate"]
+    )
     assert_prints(table(page, "A VIF is")[1]["Poverty"][1], models["full"]["vif"]["poverty"])
-    assert_prints(table(page, "Flagged rows")[1]["District of Columbia"][3], results["diagnostics"]["largest_cooks_distance"])
+    assert_prints(
+        table(page, "Flagged rows")[1]["District of Columbia"][3], results["diagnostics"]["largest_cooks_distance"]
+    )
     assert_prints(table(page, "Root mean")[1]["Full model"][1], results["validation"]["rmse"])
 
 
@@ -92,7 +109,12 @@ def test_the_pdf_carries_its_record(example, crime):
 
 @pytest.mark.skipif(not shutil.which("verapdf"), reason="veraPDF is not installed")
 def test_verapdf_accepts_the_pdf(example):
-    done = subprocess.run(["verapdf", "-f", "3b", "--format", "text", example("crime") / "report.pdf"], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["verapdf", "-f", "3b", "--format", "text", example("crime") / "report.pdf"],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     assert done.stdout.startswith("PASS"), done.stdout
 
 
@@ -140,5 +162,10 @@ def test_a_printed_number_is_its_value_rounded(value, uncertainty):
 
 
 def test_units_and_shares_read_naturally():
-    assert [numbers.with_unit("−5", unit) for unit in ("$", "g", "%", "$100 each")] == ["−$5", "−5 g", "−5%", "−5 × $100 each"]
+    assert [numbers.with_unit("−5", unit) for unit in ("$", "g", "%", "$100 each")] == [
+        "−$5",
+        "−5 g",
+        "−5%",
+        "−5 × $100 each",
+    ]
     assert [numbers.percent(share) for share in (0, 0.004, 0.9996, 1)] == ["0%", "0.4%", "99.96%", "100%"]

@@ -13,9 +13,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from pypdf import PdfReader
+from support import contents, linear_data, report_text, run
 
 from reportgen import ReportgenError
-from support import contents, linear_data, report_text, run
 
 MARKUP = '</style><script>alert(1)</script>"><img src=x> $a$ {{ 7*7 }} &amp;'
 
@@ -37,7 +37,11 @@ def test_users_text_stays_text_everywhere(tmp_path):
     assert "<script>alert(1)</script>" in PdfReader(io.BytesIO(files["report.pdf"])).pages[0].extract_text()
     for name, content in files.items():
         if name.endswith(".svg"):
-            assert {each.tag.split("}")[1] for each in ElementTree.fromstring(content).iter()} <= {"svg", "path", "text"}
+            assert {each.tag.split("}")[1] for each in ElementTree.fromstring(content).iter()} <= {
+                "svg",
+                "path",
+                "text",
+            }
         if name.endswith(".csv"):
             cells = [cell for row in csv.reader(io.StringIO(content.decode())) for cell in row]
             assert not [cell for cell in cells if re.match(r"[=@+]|-(?![\d.e-]+$)", cell)]
@@ -51,14 +55,23 @@ def with_templates(tmp_path, **templates):
 
 
 def test_a_folder_overrides_single_templates(tmp_path):
-    results = with_templates(tmp_path, data_html='<p>{{ r.rows.used }} cases.</p>{% include "default/data.html" %}', custom_css="h1 { color: teal }")
+    results = with_templates(
+        tmp_path,
+        data_html='<p>{{ r.rows.used }} cases.</p>{% include "default/data.html" %}',
+        custom_css="h1 { color: teal }",
+    )
     assert "1. Data 60 cases. The data were given" in report_text(results, tmp_path / "out")
     assert "color: teal" in (tmp_path / "out/report.html").read_text()
 
 
 @pytest.mark.parametrize(
     "text",
-    ["{{ cycler.__init__.__globals__.os.getcwd() }}", "{{ names._words }}", '{% include "../pyproject.toml" %}', "{% if %}"],
+    [
+        "{{ cycler.__init__.__globals__.os.getcwd() }}",
+        "{{ names._words }}",
+        '{% include "../pyproject.toml" %}',
+        "{% if %}",
+    ],
 )
 def test_a_template_reaches_no_code_and_no_file(tmp_path, text):
     with pytest.raises(ReportgenError, match=r"Your template failed \(data\.html"):
@@ -79,11 +92,15 @@ def test_rendering_fetches_no_url_and_no_file(tmp_path):
             requests.append(self.path)
             self.send_error(404)
 
-    (secret := tmp_path / "secret.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"><text>hidden-word</text></svg>')
+    (secret := tmp_path / "secret.svg").write_text(
+        '<svg xmlns="http://www.w3.org/2000/svg"><text>hidden-word</text></svg>'
+    )
     with http.server.HTTPServer(("127.0.0.1", 0), Recorder) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         places = [f"http://127.0.0.1:{server.server_port}/x", secret.as_uri(), secret]
-        tags = "".join(f'<img src="{each}"><link rel="attachment" href="{each}"><iframe src="{each}"></iframe>' for each in places)
+        tags = "".join(
+            f'<img src="{each}"><link rel="attachment" href="{each}"><iframe src="{each}"></iframe>' for each in places
+        )
         formats = ["pdf", *(["docx"] if shutil.which("pandoc") else [])]
         folder = with_templates(tmp_path, data_html=tags).write(tmp_path / "out", formats)
         server.shutdown()
@@ -103,7 +120,11 @@ def test_outside_private_only_flagged_rows_are_named_and_their_values_only_on_re
         results = run(data, data={"id": "key"}, report={"row_values": row_values})
         folder = results.write(tmp_path / str(row_values), ["html"])
         public, flags = b"".join(contents(folder).values()).decode(), results.to_dict()["diagnostics"]
-        assert set(re.findall(r"person-\d\d", public)) == {*flags["high_leverage"], *flags["outliers"], *flags["influential"]}
+        assert set(re.findall(r"person-\d\d", public)) == {
+            *flags["high_leverage"],
+            *flags["outliers"],
+            *flags["influential"],
+        }
         assert ("0.123456" in public) == row_values
         assert (folder / "private/.gitignore").read_text() == "*\n"
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
+from support import least_squares, linear_data, results_of
 
 from reportgen.selection.criteria import log_p_value
 from reportgen.selection.workspace import Workspace
-from support import least_squares, linear_data, results_of
 
 OWNER = np.array([-1, 0, 1, 1, 1, 2, 3, 4, 4, 5])
 
@@ -34,7 +34,9 @@ def test_every_move_scores_as_a_refit_would_with_aliasing_inside_and_between_ter
             moved = space.try_moves(np.arange(6), adding)
             for model, term in zip(*np.nonzero(space.included != adding), strict=True):
                 expected = refit(train, test, space.included[model] ^ (np.arange(6) == term))
-                assert (moved.rss[model, term], moved.rank[model, term], moved.held_out[model, term]) == approx(expected)
+                assert (moved.rss[model, term], moved.rank[model, term], moved.held_out[model, term]) == approx(
+                    expected
+                )
         adding, terms = bool(random.integers(2)), random.integers(0, 6, 2)
         terms = np.where(space.included[[0, 1], terms] != adding, terms, -1)
         if (terms >= 0).any():

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
+from support import linear_data, results_of
 
 from reportgen.selection.penalised import Penalised
-from support import linear_data, results_of
 
 
 @given(st.integers(0, 10_000), st.sampled_from([12, 60]), st.sampled_from(["lasso", "ridge"]), st.floats(1e-3, 2))

@@ -5,13 +5,13 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from support import command
 
 from reportgen.errors import SpecError
 from reportgen.spec.binding import bind
 from reportgen.spec.loading import load_spec
 from reportgen.spec.messages import keys_by_section
 from reportgen.spec.resolved import resolved_yaml
-from support import command
 
 BASE = "data: {path: d.csv}\nresponse: y\npredictors: [a, b]\ngoal: prediction\n"
 
@@ -26,13 +26,15 @@ def load(tmp_path):
 
 
 def test_every_error_comes_at_once_with_its_line_and_a_way_out(load):
-    text = "data: {path: d.csv}\nresponse: y\npredictors: [incme, a:b]\ngoal: predicton\nstratgy: none\npenalty: 2\nseed: 1\n"
+    text = "data: {path: d.csv}\nresponse: y\npredictors: [incme, a:b]\n"
+    text += "goal: predicton\nstratgy: none\npenalty: 2\nseed: 1\n"
     with pytest.raises(SpecError) as error:
         load(text, header_of=lambda spec: ["y", "income", "a", "b"])
     assert [line.split("s.yaml:")[1] for line in str(error.value).splitlines()] == [
         "3: predictors: the data have no column 'incme'. Did you mean 'income'?",
         "3: predictors: 'a:b' needs 'b' and 'a' among the predictors. Add what it contains.",
-        "4: goal: 'predicton' is not a choice. Did you mean 'prediction'? Use one of 'prediction', 'explanation', 'effect'.",
+        "4: goal: 'predicton' is not a choice. Did you mean 'prediction'? "
+        "Use one of 'prediction', 'explanation', 'effect'.",
         "5: stratgy: unknown key. Did you mean 'strategy'?",
         "6: penalty: this key applies only with strategy: lasso or ridge. Remove it, or change that.",
         "7: seed: unknown key. It belongs under `resampling`.",
@@ -117,7 +119,8 @@ def test_defaults_follow_the_goal():
 
 
 @pytest.mark.parametrize(
-    "more", ["", "strategy: lasso", "strategy: none", "criterion: p_value\ncolumns: {no: {label: 'null', missing: [1e3]}}"]
+    "more",
+    ["", "strategy: lasso", "strategy: none", "criterion: p_value\ncolumns: {no: {label: 'null', missing: [1e3]}}"],
 )
 def test_a_resolved_spec_is_valid_and_means_the_same(load, more):
     spec = load(BASE + more)
@@ -136,7 +139,10 @@ VALUES = st.recursive(
 def test_any_mapping_is_a_spec_or_a_spec_error(changes):
     for change in changes:
         with suppress(SpecError):
-            assert load_spec(yaml.safe_load(BASE) | change, lambda spec: ["y", "a", "b"]).goal in ("prediction", "effect")
+            assert load_spec(yaml.safe_load(BASE) | change, lambda spec: ["y", "a", "b"]).goal in (
+                "prediction",
+                "effect",
+            )
 
 
 def test_the_schema_has_every_key():

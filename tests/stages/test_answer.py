@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from pytest import approx
+from support import codes, least_squares, linear_data, report_text, results_of, run
 
 from reportgen.errors import ModelError
 from reportgen.stages import second_opinion
-from support import codes, least_squares, linear_data, report_text, results_of, run
 
 
 def effects(results):
@@ -25,7 +25,9 @@ def test_logs_become_percentages(tmp_path):
     found = effects(results.to_dict())
     assert found["x1"]["value"]["shown"] == approx(100 * (1.1 ** b[1] - 1))
     assert found["g"]["value"]["shown"] == approx(100 * (np.exp(b[2]) - 1))
-    assert f"“b” rather than “a” goes with y higher by {100 * (np.exp(b[2]) - 1):.0f}%" in report_text(results, tmp_path)
+    assert f"“b” rather than “a” goes with y higher by {100 * (np.exp(b[2]) - 1):.0f}%" in report_text(
+        results, tmp_path
+    )
 
 
 def test_a_term_inside_a_power_or_product_gets_an_average_and_a_curve_whether_centred_or_not():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from pytest import approx
+from support import assert_holds, linear_data, run, spec_of
 
 from reportgen.data import store
 from reportgen.job import Job, open_spec
-from support import assert_holds, linear_data, run, spec_of
 
 N = 130_000
 
@@ -27,8 +27,11 @@ def test_estimates_flags_and_refits_are_those_of_all_the_rows(data):
     stays = influence.cooks_distance[0] <= 1e-4
     refit = sm.OLS((data.y * np.sqrt(data.w))[stays], x[stays]).fit(cov_type="HC3")
     for name, expected in (("full", fit), ("refit", refit)):
-        table = results.all_coefficients.query("model == @name")
-        assert (list(table.estimate), list(table.std_error)) == (approx(list(expected.params)), approx(list(expected.bse)))
+        table = results.all_coefficients[results.all_coefficients.model == name]
+        assert (list(table.estimate), list(table.std_error)) == (
+            approx(list(expected.params)),
+            approx(list(expected.bse)),
+        )
     assert found["diagnostics"]["counts"]["outliers"] == (np.abs(influence.resid_studentized_internal) > 2).sum()
     assert found["diagnostics"]["flagged"][0]["id"] == str(N - 4)
     assert len(results.observations) <= 3000
@@ -62,7 +65,9 @@ def test_memory_disk_and_dask_agree_even_when_a_worker_is_lost(data, tmp_path, m
 
     from reportgen import pipeline
 
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
         select = pipeline.select
 
         def lose_a_worker_and_select(study):

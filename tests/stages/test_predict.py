@@ -4,9 +4,9 @@ import shutil
 import numpy as np
 import pandas as pd
 from pytest import approx
+from support import command, linear_data, run, write_case
 
 import reportgen
-from support import command, linear_data, run, write_case
 
 
 def test_the_command_needs_only_the_folder_and_agrees_with_python(tmp_path):
@@ -32,7 +32,10 @@ def test_the_command_needs_only_the_folder_and_agrees_with_python(tmp_path):
 
     refused = command("predict", folder, tmp_path / "new.csv", "--out", tmp_path / "new.csv")
     assert (refused.returncode, len(pd.read_csv(tmp_path / "new.csv", sep=";"))) == (2, 5)
-    assert [command("predict", folder, tmp_path / "new.csv", "--out", tmp_path / "p.csv").returncode for _ in "ab"] == [0, 0]
+    assert [command("predict", folder, tmp_path / "new.csv", "--out", tmp_path / "p.csv").returncode for _ in "ab"] == [
+        0,
+        0,
+    ]
 
 
 def test_a_row_inside_every_range_can_be_far_from_the_data():
@@ -40,7 +43,9 @@ def test_a_row_inside_every_range_can_be_far_from_the_data():
     data["x2"] = data.x1 + data.x2 / 10
     results = run(data, strategy="none")
     assert not results.predict(data).extrapolation.any()
-    assert results.predict(pd.DataFrame({"x1": [1], "x2": [-1], "x3": [0]})).reason[0] == "far from the data by leverage"
+    assert (
+        results.predict(pd.DataFrame({"x1": [1], "x2": [-1], "x3": [0]})).reason[0] == "far from the data by leverage"
+    )
 
 
 def test_an_interval_needs_folds_after_selection_and_a_weight_under_weights():
@@ -54,4 +59,6 @@ def test_an_interval_needs_folds_after_selection_and_a_weight_under_weights():
 
 def test_a_model_with_no_term_predicts_the_mean():
     data = linear_data(slopes=[0, 0])
-    assert list(run(data, goal="prediction", criterion="bic").predict(data[:2]).prediction) == approx([data.y.mean()] * 2)
+    assert list(run(data, goal="prediction", criterion="bic").predict(data[:2]).prediction) == approx(
+        [data.y.mean()] * 2
+    )

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
-
-from reportgen.selection import best_subset, effort
-from reportgen.errors import ModelError
 from support import ROOT, codes, linear_data, report_text, results_of, run
+
+from reportgen.errors import ModelError
+from reportgen.selection import best_subset, effort
 
 SIMULATIONS = runpy.run_path(str(ROOT / "benchmarks/simulate.py"))
 
@@ -21,7 +21,9 @@ def test_validation_and_intervals_are_those_of_running_the_selection_on_each_tra
         chosen = results_of(train, **keys, resampling={"bootstrap": 0, "folds": 0})["models"]["selected"]
         textbook = run(train, predictors=chosen["terms"], strategy="none").predict(test)
         errors.append(test.y - textbook.prediction)
-        ratios.append(errors[-1].abs() / (textbook.pi_high - textbook.prediction) * stats.t.ppf(0.975, 40 - chosen["k"]))
+        ratios.append(
+            errors[-1].abs() / (textbook.pi_high - textbook.prediction) * stats.t.ppf(0.975, 40 - chosen["k"])
+        )
     results = results_of(data, **keys, resampling={"bootstrap": 0, "fold_column": "fold"})
 
     def multiplier(parts):

@@ -1,0 +1,163 @@
+"""Times reportgen beside R on the same work, and prints the tables in docs/speed.md.
+
+Usage: run.py [--reference DIR] [--only WORD] [--repeats 3]
+
+The targets need the reference folder (its cases/, data/ and tools/), and are skipped without it. The other rows need
+only R. Each figure is the median of the repeats, after one run that is not timed; a run over 20 s is timed once.
+"""
+
+import argparse
+import contextlib
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.csv
+import pyarrow.parquet
+import yaml
+from timing import Table
+
+HERE = Path(__file__).resolve().parent
+REPORTGEN = [sys.executable, "-m", "reportgen"]
+IN_PYTHON = "import reportgen, sys\nfor spec in sys.argv[2:]: reportgen.run(spec).write('out-python', sys.argv[1])"
+
+
+def make_data(rows, columns, factors=0):
+    """Neighbouring columns correlate at 0.6, a quarter of them matter, and so does the first factor."""
+    path = Path(f"data-{rows}-{columns}-{factors}.csv")
+    if not path.exists():
+        random = np.random.default_rng(7)
+        x = random.normal(size=(rows, columns))
+        for column in range(1, columns):
+            x[:, column] = 0.6 * x[:, column - 1] + 0.8 * x[:, column]
+        signal = x[:, ::4].sum(axis=1)
+        data = pd.DataFrame(x.round(5), columns=[f"x{j + 1}" for j in range(columns)])
+        for factor in range(factors):
+            data[f"f{factor + 1}"] = random.choice(list("abcde"), rows)
+        signal += data.f1.eq("b").to_numpy() if factors else 0
+        data.insert(0, "y", (signal + signal.std() * random.normal(size=rows)).round(5))
+        pyarrow.csv.write_csv(pyarrow.Table.from_pandas(data), path)
+    return path.resolve()
+
+
+def spec(data, name="spec", **keys):
+    keys = {"data": {"path": str(data)}, "response": "y", "predictors": "all", "goal": "prediction", **keys}
+    Path(f"{name}.yaml").write_text(yaml.safe_dump(keys))
+    return f"{name}.yaml"
+
+
+def run(*specs, formats="html", out="out"):
+    return [*REPORTGEN, "run", *specs, "--out", out, "--format", formats]
+
+
+def knit(document, **params):
+    local = shutil.copyfile(document, Path(document).name)
+    listed = ", ".join(f'{name} = "{value}"' for name, value in params.items())
+    return ["Rscript", "-e", f'rmarkdown::render("{local}", params = list({listed}), quiet = TRUE)']
+
+
+def targets(table, reference):
+    tools, cases = reference / "tools", reference / "cases"
+
+    def generated(rows, columns):
+        path = Path(f"reference-{rows}-{columns}.csv").resolve()
+        if not path.exists():
+            subprocess.run([sys.executable, tools / "make-data", str(rows), str(columns), path], check=True)
+        return path
+
+    def parquet(copies):
+        rows = pyarrow.csv.read_csv(generated(10**6, 50))
+        with pyarrow.parquet.ParquetWriter(f"{copies}.parquet", rows.schema) as writer:
+            for _ in range(copies):
+                writer.write_table(rows, row_group_size=100_000)
+        return run(spec(f"{copies}.parquet", f"parquet{copies}"))
+
+    def exact(data):
+        return run(spec(data, strategy="best_subset", criterion="bic", resampling={"folds": 0, "bootstrap": 0}))
+
+    def leaps():
+        code = f'd <- read.csv("{generated(1000, 40)}"); invisible(leaps::regsubsets(y ~ ., d, nvmax = 40))'
+        return ["Rscript", "-e", code]
+
+    def reports(data, our_spec):
+        return knit(tools / "peer-report.Rmd", data=data), run(our_spec or spec(data))
+
+    sat, ames = cases / "sat-prediction.yaml", cases / "ames-aliased.yaml"
+    table.add("SAT, 50 x 6; R Markdown", lambda: reports(reference / "data/sat.csv", sat))
+    table.add("10,000 x 50; R Markdown", lambda: reports(generated(10_000, 50), None))
+    table.add(
+        "1,000,000 x 50 CSV; R, with no report",
+        lambda: ([tools / "peer-large.R", generated(10**6, 50)], run(spec(generated(10**6, 50)))),
+    )
+    table.add("Ames, 277 columns; R, with no report", lambda: ([tools / "reference.R", ames], run(ames)))
+    table.add("Exact search, 1,000 x 80; leaps on 1,000 x 40", lambda: (leaps(), exact(generated(1000, 80))))
+    table.add("Exact search, diabetes64; the same", lambda: (leaps(), exact(reference / "data/diabetes64.csv")))
+    table.add("SAT with the PDF; our own HTML run", lambda: (run(sat), run(sat, formats="html,pdf")))
+    table.add("10,000,000 x 50 Parquet; our own run on 1,000,000", lambda: (parquet(1), parquet(10)))
+
+
+def features(table):
+    def report(size, formats="html", **keys):
+        data = make_data(*size)
+        path = spec(data, **keys, **({"focus": "x1"} if keys.get("goal") == "effect" else {}))
+        baseline = knit(HERE / "baseline.Rmd", data=data, **keys)
+        return baseline, run(path, formats=formats), [sys.executable, "-c", IN_PYTHON, formats, path]
+
+    def fitted(size):
+        subprocess.run(run(spec(make_data(*size)), out="fitted"), check=True, capture_output=True)
+        return make_data(*size)
+
+    def predict(size, rows):
+        model = ["Rscript", HERE / "baseline-predict.R", fitted(size)]
+        subprocess.run(model, check=True)
+        new = make_data(rows, *size[1:])
+        return [*model, new], [*REPORTGEN, "predict", "fitted", new, "--out", "predicted.csv"]
+
+    def verify(size):
+        return knit(HERE / "baseline.Rmd", data=fitted(size)), [*REPORTGEN, "verify", "fitted"]
+
+    def many():
+        paths = [spec(make_data(200 + rows, 8, 2), f"many{rows}") for rows in range(8)]
+        code = f'for (f in Sys.glob("{Path.cwd()}/data-20?-8-2.csv")) '
+        code += (
+            knit(HERE / "baseline.Rmd", data="FILE")[-1]
+            .replace('"FILE"', "f")
+            .replace("quiet", "envir = new.env(), quiet")
+        )
+        return ["Rscript", "-e", code], run(*paths, out="many"), [sys.executable, "-c", IN_PYTHON, "html", *paths]
+
+    small, large = (200, 8, 2), (20_000, 20, 3)
+    for size in (small, large):
+        shape = f"{size[0]:,} rows"
+        for strategy in ("backward", "forward", "stepwise", "best_subset", "lasso", "ridge", "none"):
+            table.add(f"{strategy}, {shape}", lambda size=size, strategy=strategy: report(size, strategy=strategy))
+        for goal in ("explanation", "effect"):
+            table.add(f"goal: {goal}, {shape}", lambda size=size, goal=goal: report(size, goal=goal))
+        table.add(f"HTML and PDF (R: HTML), {shape}", lambda size=size: report(size, "html,pdf"))
+        table.add(f"verify (R: knit again), {shape}", lambda size=size: verify(size))
+    table.add("predict, 200 rows", lambda: predict(small, 200))
+    table.add("predict, 1,000,000 rows", lambda: predict(large, 10**6))
+    table.add("eight specs in one command or session", many)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--reference", type=Path, default=HERE.parent.parent / "shared")
+    parser.add_argument("--only", default="", help="only the rows whose name holds this")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    reference = options.reference.resolve()
+    if not shutil.which("Rscript"):
+        sys.exit("The baselines need R. docs/speed.md lists its packages.")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        if reference.is_dir():
+            targets(Table("work; baseline", options.only, options.repeats), reference)
+        features(Table("work", options.only, options.repeats, "Python", "ratio"))
+
+
+if __name__ == "__main__":
+    main()
