@@ -42,6 +42,7 @@ class Effect:
     value: Estimate
     importance: float  # the R^2 lost without the column
     collinear: bool
+    leading: bool = False  # page one states it: the clearest comparison of one of the most important columns
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The final model's answer, in the data's own units."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from reportgen.arrays import Floats
@@ -13,6 +15,7 @@ from reportgen.stages.fit import Fit
 from reportgen.stages.infer import Covariances, intervals, wald
 from reportgen.stages.study import Study
 
+_LEADING_COLUMNS = 6
 _MOST_CURVES = 6
 _MOST_LINES = 4
 _MOST_LEVELS = 12
@@ -43,7 +46,18 @@ def state_answer(
     columns = focus.columns if focus else [each.comparison.name for each, _ in found]
     adjusted = final.terms & ~design.with_containing(design.mask([focus])) if focus else np.zeros_like(final.terms)
     curves = _curves(study, final, covariances[final], list(dict.fromkeys(columns)))
-    return Answer(tuple(each for each, _ in found), curves, design.term_names(adjusted)), [each for _, each in found]
+    return Answer(_with_leaders([each for each, _ in found]), curves, design.term_names(adjusted)), [
+        each for _, each in found
+    ]
+
+
+def _with_leaders(effects: list[Effect]) -> tuple[Effect, ...]:
+    def doubt(effect: Effect) -> float:
+        return -float(np.float32(np.nan_to_num(abs(effect.value.estimate) / (effect.value.std_error or np.nan))))
+
+    columns = list(dict.fromkeys(effect.comparison.name for effect in effects))[:_LEADING_COLUMNS]
+    leaders = [min((each for each in effects if each.comparison.name == name), key=doubt) for name in columns]
+    return tuple(replace(effect, leading=any(effect is leader for leader in leaders)) for effect in effects)
 
 
 def estimate(study: Study, contrast: Contrast, fit: Fit, covariance: Covariance) -> Estimate | None:

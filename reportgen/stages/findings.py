@@ -50,6 +50,11 @@ def _rows(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
         yield Finding("no_full_model", "caution" if spec.goal == "prediction" else "serious")
     elif size.rows_per_parameter < 10:
         yield Finding("few_rows", "caution" if size.rows_per_parameter < 5 else "note")
+    compared = {effect.comparison.name for effect in analysis.answer.effects if effect.leading}
+    for column in analysis.columns.values():
+        count = column.counts[column.levels.index(column.reference)] if column.reference else 0
+        if column.name in compared and 0 < count < 5 and max(column.counts) > 4 * count:
+            yield Finding("rare_reference", "caution", {"column": column.name, "count": count})
     if size.clusters and size.clusters < FEWEST_CLUSTERS:
         yield Finding("few_clusters", "caution", {"wanted": FEWEST_CLUSTERS})
 

@@ -19,7 +19,6 @@ from reportgen.stages.validate import Validated
 # An estimate moves if it shifts by more than this many standard errors. It changes if its interval comes to include
 # zero, or to exclude it; among hundreds of terms some always do, so that is judged for the leading ones alone.
 MOVES = 1.0
-LEADING_EFFECTS = 6
 # A prediction moves if its error, or the predictions themselves, shift by more than these shares of the error.
 # It changes at twice as much.
 ERROR_MOVES = 0.1
@@ -61,7 +60,7 @@ def _judge_effects(
             continue  # the term that the check leaves out has no answer to repeat
         before, now = effect.value, estimate(study, contrast, variant.fit, covariances[variant.fit])
         shift = (now.estimate - before.estimate) / (before.std_error or np.nan) if now else np.nan
-        leading = place < LEADING_EFFECTS or study.spec.goal == "effect"
+        leading = effect.leading or study.spec.goal == "effect"
         flips = leading and (now.direction if now else 0) != before.direction
         rechecked.append(
             Rechecked(place, now, shift, "changes" if flips else "moves" if abs(shift) > MOVES else "holds")

@@ -45,7 +45,8 @@ def _out_of_fold(subject: Subject) -> Iterator[Panel]:
 
 
 def _comparable_effects(subject: Subject) -> Iterator[Panel]:
-    if not (effects := subject.results.answer.effects[:_EFFECTS_SHOWN]):
+    everything = subject.results.answer.effects
+    if not (effects := [each for each in everything if each.leading or len(everything) <= _EFFECTS_SHOWN]):
         return
     values = np.array([[each.value.estimate, each.value.ci_low, each.value.ci_high] for each in effects])
     values *= np.array([[each.comparison.per_sd] for each in effects])
