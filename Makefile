@@ -1,18 +1,15 @@
 # `make report` builds every spec in specs/ into reports/. `make test` runs lint, types and tests.
 PYTHON ?= python3
 BIN := .venv/bin
-SPECS := $(sort $(wildcard specs/*.yaml specs/*.yml))
 
 .PHONY: report verify test bench pins
 
 # Always a full run: a file's date cannot tell whether the data, a template or a library changed.
 report: .venv/.runtime
-	$(BIN)/reportgen run $(SPECS)
+	$(BIN)/reportgen run specs/*.y*ml
 
 verify: .venv/.runtime
-	@status=0; for spec in $(basename $(notdir $(SPECS))); do \
-		$(BIN)/reportgen verify reports/$$spec || status=1; \
-	done; exit $$status
+	@status=0; for report in reports/*/; do $(BIN)/reportgen verify "$$report" || status=1; done; exit $$status
 
 test: .venv/.development
 	$(BIN)/ruff check .

@@ -45,6 +45,9 @@ def differences(first: Any, second: Any, tolerance: float = 0, path: tuple[str, 
         if all(isinstance(item, str) for item in first) and first != second:
             yield Difference(path, first, second)
             return
+        if tolerance and all(isinstance(item, float) for item in first + second):  # a vector is judged as a whole
+            allowed = tolerance * max(map(abs, first), default=0)
+            second = [a if abs(a - b) <= allowed else b for a, b in zip(first, second, strict=True)]
         for place, pair in enumerate(zip(first, second, strict=True)):
             yield from differences(pair[0], pair[1], tolerance, (*path, str(place)))
     elif first != second and not (tolerance and _close(first, second, tolerance, path[-1:] == ("p_value",))):

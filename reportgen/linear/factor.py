@@ -12,6 +12,8 @@ from reportgen.arrays import Floats, Ints
 ALIASED = 1e-10
 # Residuals under this share of the response's norm are only rounding.
 ROUNDING = 1e-12
+# So is a part of an aliased column under this share of its norm.
+_NEGLIGIBLE = 1e-8
 
 
 def triangle(rows: Floats) -> Floats:
@@ -89,7 +91,9 @@ def solve(factor: Floats, columns: Ints) -> Solution:
     rank, order, root = eliminate(factor[:, np.append(columns, -1)], len(columns))
     root = root[:, np.argsort(order)]
     independent, aliased = order[:rank], np.setdiff1d(np.arange(len(columns)), order[:rank])
-    upper = root[:rank, independent]
+    root[:rank] *= np.sign(root[np.arange(rank), independent])[:, None]  # QR leaves these signs to rounding
+    upper, relations = root[:rank, independent], back_solve(root[:rank, independent], root[:rank, aliased])
+    relations[np.abs(relations) * norms(upper)[:, None] <= _NEGLIGIBLE * norms(root[:, aliased])] = 0
     rss = float(root[rank:, -1] @ root[rank:, -1])
     return Solution(
         columns=columns[independent],
@@ -97,7 +101,7 @@ def solve(factor: Floats, columns: Ints) -> Solution:
         coefficients=back_solve(upper, root[:rank, -1]),
         rss=rss if rss > rounding_floor(factor[:, -1]) else 0.0,
         aliased=columns[aliased],
-        relations=back_solve(upper, root[:rank, aliased]),
+        relations=relations,
     )
 
 

@@ -82,7 +82,7 @@ def _position(model: Predictor, x: Floats) -> tuple[Floats, dict[str, Mask]]:
     independent, dependent = x[:, list(geometry.columns)], x[:, list(geometry.dependent)]
     leverage = ((independent @ np.array(geometry.inverse_root)) ** 2).sum(axis=1)
     relations = np.array(geometry.relations).reshape(-1, len(geometry.columns)).T
-    rounding = 1e-7 * (np.abs(dependent) + np.abs(independent) @ np.abs(relations) + np.abs(relations).max(axis=0))
+    rounding = 1e-7 * (np.abs(dependent) + np.abs(independent) @ np.abs(relations))
     breaks = (np.abs(dependent - independent @ relations) > rounding).any(axis=1)
     flags = {
         "far from the data by leverage": leverage > geometry.reach * (1 + 1e-6),

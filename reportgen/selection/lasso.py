@@ -1,35 +1,27 @@
 """The lasso's path, by an active-set method. It ends at the exact solution, however collinear the columns."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import ParamSpec, TypeVar, cast
-
-import numba
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
+from reportgen.selection.jit import entry_point, kernel
 
 # On the diagonal, this turns a singular active set into a long step, which ends where a coefficient reaches zero.
 _RIDGE = 1e-12
 
 
-def _compiled(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    compiled = numba.njit(nogil=True, fastmath={"reassoc", "contract"})(function)
-    with suppress(RuntimeError):  # no folder is writable, so each run compiles
-        compiled.enable_caching()
-    return cast(Callable[Arguments, Returned], compiled)
-
-
-@_compiled
 def lasso_path(gram: Floats, covariances: Floats, penalties: Floats) -> Floats:
     """Minimises b'Gb / 2 - c'b + penalty |b| for each penalty in turn, each from the last one's solution."""
     width = len(covariances)
-    path = np.zeros((len(penalties), width))
-    b, signs, step, gradient = np.zeros(width), np.zeros(width), np.zeros(width), covariances.copy()
-    active, lower, size = np.zeros(width, np.int64), np.zeros((width, width)), 0
+    path, lower, active = np.zeros((len(penalties), width)), np.zeros((width, width)), np.zeros(width, np.int64)
+    _follow(gram, covariances.copy(), penalties, path, lower, active, np.zeros((3, width)))
+    return path
+
+
+@entry_point
+def _follow(
+    gram: Floats, gradient: Floats, penalties: Floats, path: Floats, lower: Floats, active: Ints, scratch: Floats
+) -> None:
+    b, signs, step, width, size = scratch[0], scratch[1], scratch[2], len(gradient), 0
     for place, penalty in enumerate(penalties):
         for _ in range(100 + 20 * width):
             for i in range(size):
@@ -63,10 +55,9 @@ def lasso_path(gram: Floats, covariances: Floats, penalties: Floats) -> Floats:
             size += 1
         for j in range(width):
             path[place, j] = b[j]
-    return path
 
 
-@_compiled
+@kernel
 def _extend(lower: Floats, gram: Floats, active: Ints, row: int) -> None:
     """One more row of the active columns' Cholesky factor."""
     for i in range(row + 1):
@@ -76,7 +67,7 @@ def _extend(lower: Floats, gram: Floats, active: Ints, row: int) -> None:
         lower[row, i] = rest / lower[i, i] if i < row else np.sqrt(max(rest, _RIDGE))
 
 
-@_compiled
+@kernel
 def _solve(lower: Floats, right: Floats, size: int) -> None:
     for i in range(size):
         rest = right[i]

@@ -30,15 +30,18 @@ def nearby_rivals(sample: Sample, scope: Scope, criterion: Criterion, chosen: Ma
                 for model, term in zip(*np.nonzero(candidates), strict=True):
                     scores.setdefault(_toggled(included[model], term).tobytes(), float(moved.score[model, term]))
 
+    def gap(model: bytes) -> float:
+        """Rounded, so that models with the same fit keep their order on any machine."""
+        return round(scores[model] - scores[chosen.tobytes()], 5)
+
     def best() -> list[Mask]:
-        limit = scores[chosen.tobytes()] + ABOUT_AS_GOOD
-        close = [model for model, score in scores.items() if score <= limit and model != chosen.tobytes()]
-        return [np.frombuffer(model, dtype=bool) for model in sorted(close, key=scores.__getitem__)[:MOST_RIVALS]]
+        close = [model for model in scores if gap(model) <= ABOUT_AS_GOOD and model != chosen.tobytes()]
+        return [np.frombuffer(model, dtype=bool) for model in sorted(close, key=gap)[:MOST_RIVALS]]
 
     explore([chosen])
     affordable = int(_SWAP_WORK / (sample.factor.size * len(scope.design.owner) * (10 if criterion.held_out else 1)))
     smaller = [_toggled(chosen, term) for term in np.flatnonzero(scope.droppable(chosen))]
-    explore(sorted(smaller, key=lambda model: scores[model.tobytes()])[:affordable])
+    explore(sorted(smaller, key=lambda model: gap(model.tobytes()))[:affordable])
     explore(best()[:affordable])
     return np.array(best(), dtype=bool).reshape(-1, len(chosen))
 

@@ -84,14 +84,14 @@ def fit_models(study: Study, choice: Choice) -> Fits:
     return Fits(full, selected, "selected", selected)
 
 
-def relations(study: Study, solution: Solution, factor: Floats) -> dict[str, dict[str, float]]:
-    """Each aliased column as a sum of others, without the multiples that are only rounding."""
-    names, sizes = study.design.names, np.linalg.norm(factor, axis=0)
+def relations(study: Study, solution: Solution) -> dict[str, dict[str, float]]:
+    """Each aliased column as a sum of others."""
+    names = study.design.names
     return {
         names[aliased]: {
             names[column]: float(multiple)
             for column, multiple in zip(solution.columns, multiples, strict=True)
-            if abs(multiple) * sizes[column] > 1e-7 * sizes[aliased]
+            if multiple
         }
         for aliased, multiples in zip(solution.aliased, solution.relations.T, strict=True)
     }
@@ -104,7 +104,7 @@ def refuse_aliased_focus(study: Study, terms: Mask) -> None:
     design, factor = study.design, study.rows.whole.factor
     own = design.columns_of(design.mask([focus]))[1:]
     solution = solve(factor, np.append(design.columns_of(terms & ~design.with_containing(design.mask([focus]))), own))
-    found = relations(study, solution, factor)
+    found = relations(study, solution)
     for name in (design.names[column] for column in np.intersect1d(own, solution.aliased)):
         others = [other for other in found[name] if other != design.names[0]]
         cause = (

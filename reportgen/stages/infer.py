@@ -93,7 +93,7 @@ def describe_model(study: Study, fit: Fit, covariances: Covariances) -> Model:
     return replace(
         model,
         aliased=tuple(design.names[column] for column in solution.aliased),
-        relations=relations(study, solution, fit.rows.whole.factor),
+        relations=relations(study, solution),
         k=solution.rank,
         standard_errors=covariance.errors,
         coefficients={

@@ -130,7 +130,7 @@ class _Account:
                 names(terms & ~self.chosen),
                 names(self.chosen & ~terms),
                 self._value_of(scored),
-                float(scored.score[0, 0] - base),
+                round(float(scored.score[0, 0] - base), 5),  # past that, it is rounding
             )
             for terms, scored in ((terms, self._board(terms).now()) for terms in rivals)
         )

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.linear.covariance import t_multiplier
 from reportgen.linear.design import untransformed
-from reportgen.linear.factor import Solution, solve, squared_error, total_weight
+from reportgen.linear.factor import Solution, rounding_floor, solve, squared_error, total_weight
 from reportgen.results.selection import Errors, Validation
 from reportgen.selection.effort import affordable_folds, repeat_limit
 from reportgen.selection.search import Choice
@@ -70,6 +70,8 @@ class CrossValidation:
                 coefficients = self.study.selector.coefficients(fold.train.factor, choice)
             predicted[inside] = x @ coefficients
             total += float(squared_error(fold.test, coefficients))
+        if total <= rounding_floor(whole.factor[:, -1]):
+            return HeldOut(0.0, 0.0, matrix[:, -1], matrix[:, -1], scale, labels)
         rmse = in_units = math.sqrt(total / total_weight(whole.factor))
         if transform := design.response.transform:
             errors = untransformed(predicted, transform) - values[design.response.column]

@@ -1,6 +1,7 @@
 import hashlib
 import io
 import json
+import platform
 import shutil
 
 import pytest
@@ -116,3 +117,13 @@ def test_diff(out, tmp_path, capsys, rows, keys, expected, absent):
     printed = capsys.readouterr().out
     assert [line for line in expected if line not in printed] == []
     assert absent not in printed
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it switches between x86 kernels")
+@pytest.mark.parametrize("noise", [1, 0])
+def test_another_processor_verifies_despite_ties_aliasing_and_perfect_fits(tmp_path, noise):
+    data = linear_data().assign(g=["a", "b"] * 29 + ["a", "once"], total=lambda rows: rows.x1 + rows.x2)
+    data["y"] = 1e4 * (noise * data.y + data.x1)
+    out = reportgen.run(write_case(tmp_path, data, goal="prediction", resampling={})).write(tmp_path / "out")
+    done = command("verify", out, env={"OPENBLAS_CORETYPE": "Nehalem"})
+    assert done.returncode == 0, done.stdout

@@ -9,7 +9,7 @@ import pytest
 
 from reportgen.arrays import Floats
 from reportgen.selection.exact import Found, Space, search_by_folds, search_by_penalty
-from reportgen.selection.exact.jit import entry_point
+from reportgen.selection.jit import entry_point
 
 AMPLE = 10**12
 DIABETES = Path(__file__).parents[3] / "shared" / "data" / "diabetes64.csv"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.selection.exact.jit import kernel
+from reportgen.selection.jit import kernel
 
 ALIASED = 1e-10  # a column is aliased where its residual on the earlier ones is under this share of its norm
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.selection.exact.basis import Basis, dot
-from reportgen.selection.exact.jit import kernel
+from reportgen.selection.jit import kernel
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _BISECTIONS = 6

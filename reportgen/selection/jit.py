@@ -1,4 +1,4 @@
-"""How the search's inner loops are compiled."""
+"""How the searches' inner loops are compiled."""
 
 import contextlib
 import zlib
@@ -19,7 +19,6 @@ _OPTIONS = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
-_SOURCE_CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: Function) -> Function:
@@ -30,7 +29,8 @@ def kernel(function: Function) -> Function:
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk where a folder is writable."""
     # numba watches only the function's own file, and would miss an edit to a kernel that it calls.
-    function.__qualname__ += f"_{_SOURCE_CHECKSUM:08x}"
+    sources = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
     compiled = numba.njit(function, **_OPTIONS)
     with contextlib.suppress(RuntimeError):
         compiled.enable_caching()
