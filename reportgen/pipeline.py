@@ -45,7 +45,7 @@ def analyse(data: Dataset, ask: Callable[[Case | None], Callable[[], Assumptions
     covariances = estimate_covariances(study, [fits.full, fits.selected, *(variant.fit for variant in variants)])
     opinion = ask(prepare_case(study, fits.final, covariances))
     validated = validate(study, fits)
-    answer = state_answer(study, fits.final, covariances, collinearity)
+    answer = state_answer(study, fits.final, covariances)
 
     draft = Analysis(
         format=FORMAT,

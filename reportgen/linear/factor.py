@@ -95,11 +95,15 @@ def solve(factor: Floats, columns: Ints) -> Solution:
     upper, relations = root[:rank, independent], back_solve(root[:rank, independent], root[:rank, aliased])
     relations[np.abs(relations) * norms(upper)[:, None] <= _NEGLIGIBLE * norms(root[:, aliased])] = 0
     rss = float(root[rank:, -1] @ root[rank:, -1])
+    coefficients = back_solve(upper, root[:rank, -1])
+    if rss <= rounding_floor(factor[:, -1]):  # a perfect fit, in which a needless column's coefficient is rounding too
+        rss = 0.0
+        coefficients[(coefficients * norms(upper)) ** 2 <= rounding_floor(factor[:, -1])] = 0
     return Solution(
         columns=columns[independent],
         root=upper,
-        coefficients=back_solve(upper, root[:rank, -1]),
-        rss=rss if rss > rounding_floor(factor[:, -1]) else 0.0,
+        coefficients=coefficients,
+        rss=rss,
         aliased=columns[aliased],
         relations=relations,
     )

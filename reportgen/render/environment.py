@@ -49,10 +49,22 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> SandboxedEnvironment
     if not overrides:
         with suppress(OSError, RuntimeError):
             sandbox.bytecode_cache = _CompiledTemplates(pattern=f"reportgen-{VERSION}-%s.cache")
-    names = ("fixed", "digits", "like", "coefficient", "exact", "signed", "percent", "p_value", "with_unit")
+    names = (
+        "fixed",
+        "digits",
+        "like",
+        "coefficient",
+        "resolution",
+        "exact",
+        "signed",
+        "percent",
+        "p_value",
+        "with_unit",
+    )
     sandbox.filters |= {name: getattr(numbers, name) for name in names}
     sandbox.globals |= {
         "cell_classes": _cell_classes,
+        "pick": lambda cells, places: [cells[place] for place in places],
         "font": lambda name: data_url("font/woff", built_in[f"fonts/{name}.woff"]),
     }
     del sandbox.globals["lipsum"], sandbox.filters["random"]  # a report is the same on every run

@@ -11,7 +11,7 @@ from reportgen.data.dataset import Dataset
 from reportgen.render.assets import Assets, data_url
 from reportgen.render.content import Content
 from reportgen.render.environment import blaming_templates, environment, words
-from reportgen.render.names import Names, printable
+from reportgen.render.names import Names, isolated, printable
 from reportgen.results.analysis import plain
 from reportgen.spec.models import Spec
 
@@ -25,7 +25,12 @@ _START = """<!DOCTYPE html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:; \
 font-src data:; form-action 'none'; base-uri 'none'">
 """
-_EXTENDED_LATIN = re.compile("[\\u0100-\\u02ff\\u1e00-\\u1eff\\u20a0-\\u20c4]")
+# The font's further alphabets, each embedded only where the user's text has it.
+_ALPHABETS = {
+    "latin-ext": "[\u0100-\u02ff\u1e00-\u1eff\u20a0-\u20c4]",
+    "greek": "[\u0370-\u03ff]",
+    "cyrillic": "[\u0400-\u04ff]",
+}
 
 
 def render_html(content: Content, medium: Medium = "html") -> str:
@@ -52,9 +57,9 @@ def render_html(content: Content, medium: Medium = "html") -> str:
         panel=panel,
         notes=_markdown(content.assets.notes) if content.assets.notes else None,
         logo=content.assets.logo_url,
-        extended_latin=bool(_EXTENDED_LATIN.search(users_text)),
+        alphabets=["latin", *(name for name, letters in _ALPHABETS.items() if re.search(letters, users_text))],
     )
-    return _START + page
+    return _START + isolated(page)
 
 
 def render_summary(results: Mapping[str, Any], spec: Spec, assets: Assets) -> str:

@@ -6,11 +6,18 @@ from typing import Any
 
 # Control characters are not allowed in XML, and a terminal would obey them.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_RIGHT_TO_LEFT_RUN = re.compile(f"{_RIGHT_TO_LEFT}(?:[ _]?{_RIGHT_TO_LEFT})*")
 _POWERS = {1: "", 2: "²", 3: "³"}
 
 
 def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
+
+
+def isolated(text: str) -> str:
+    """A left-to-right mark after Arabic or Hebrew keeps the numbers and signs that follow from being reordered."""
+    return _RIGHT_TO_LEFT_RUN.sub("\\g<0>\u200e", text)
 
 
 class Names:
@@ -46,6 +53,8 @@ class Names:
         return f"{label}: {comparison['end']}" if comparison["kind"] == "level" else label
 
     def check(self, check: Mapping[str, Any]) -> str:
-        subject = check["subject"] or ""
-        subject = self.term(subject) if check["name"] == "without" else self._words["methods"].get(subject, "")
-        return str(self._words["checks"][check["name"]]).replace("{}", subject)
+        name, subject = check["name"], check["subject"] or ""
+        if name == "neighbour" and subject in self._words["checks"]:  # a rule for the penalty
+            name = subject
+        subject = self.term(subject) if name == "without" else self._words["methods"].get(subject, "")
+        return str(self._words["checks"][name]).replace("{}", subject)

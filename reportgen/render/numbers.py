@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 
 UNDEFINED = "–"
 
@@ -46,7 +47,17 @@ def like(value: float | None, uncertainty: float | None, count: int = 2) -> Figu
 
 def coefficient(value: float | None, std_error: float | None) -> Figures:
     """Three decimals, so that most rows of a table line up, and otherwise three digits of the standard error."""
-    return like(value, min(std_error, 0.1) if std_error and std_error < 1000 else std_error, 3)
+    if std_error and std_error < 1000:
+        std_error = min(std_error, 0.1 if std_error < 100 else 10)
+    return like(value, std_error, 3)
+
+
+def resolution(estimate: Mapping[str, float | None]) -> float | None:
+    """The uncertainty to print an estimate by: its interval's width, or less if an end would then round to zero."""
+    low, high = estimate["shown_low"], estimate["shown_high"]
+    if low is None or high is None:
+        return None
+    return max(min(high - low, 10 * min(abs(low), abs(high))), (high - low) / 100)
 
 
 def exact(value: float | None, count: int = 7) -> Figures:
@@ -84,5 +95,5 @@ def with_unit(number: str, unit: str | None) -> str:
     if re.fullmatch(r"[$€£¥]( .*|/.*)?", unit):
         return f"{'−' * number.startswith('−')}{unit[0]}{number.lstrip('−')}{unit[1:]}"
     if re.match(r"[$€£¥]?\d", unit):  # such as "$100 per student"
-        return unit if number == "1" else f"{number} × {unit}"
+        return unit if number == "1" and not re.match(r"\D?0", unit) else f"{number} ({unit})"
     return f"{number} {unit}"

@@ -10,7 +10,10 @@ Verdict = Literal["holds", "moves", "changes"]
 
 @dataclass(frozen=True)
 class Estimate:
-    """A difference in the response, on the modelled scale. For a log response, `shown` is a percentage."""
+    """A difference in the response, on the modelled scale.
+
+    `shown` is for readers: a percentage for a log response, and for a root the difference from `Answer.baseline`.
+    """
 
     estimate: float
     std_error: float
@@ -41,7 +44,8 @@ class Effect:
     comparison: Comparison
     value: Estimate
     importance: float  # the R^2 lost without the column
-    collinear: bool
+    whole_p_value: float  # of all the column's coefficients together
+    shape_p_value: float  # of its powers and products alone; NaN where it has none
     leading: bool = False  # page one states it: the clearest comparison of one of the most important columns
 
 
@@ -68,6 +72,7 @@ class Answer:
     effects: tuple[Effect, ...]  # by importance; under `goal: effect` the focus alone, and under prediction none
     curves: tuple[Curve, ...]
     adjusted_for: tuple[str, ...]
+    baseline: float = nan  # for a root response: the typical value that differences start from
 
 
 @dataclass(frozen=True)

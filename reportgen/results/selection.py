@@ -46,7 +46,8 @@ class Selection:
     criterion: str | None = None
     measure: str | None = None  # the criterion, or for p_value the AIC that is shown beside it
     start: float = nan  # the measure before the first step
-    value: float = nan  # and of the model that the response's search chose
+    start_k: int | None = None
+    value: float = nan  # the measure of the model that the response's search chose
     steps: tuple[Step, ...] = ()
     kept: tuple[str, ...] = ()
     for_focus: tuple[str, ...] = ()

@@ -7,12 +7,12 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.linear.covariance import Covariance
 from reportgen.linear.design import untransformed
+from reportgen.linear.factor import total_weight
 from reportgen.results.answer import Answer, Curve, Effect, Estimate, Line
 from reportgen.results.data import ColumnSummary
-from reportgen.results.diagnostics import Collinearity
 from reportgen.stages.contrasts import Contrast, average_row, contrasts, low_and_high, using
 from reportgen.stages.fit import Fit
-from reportgen.stages.infer import Covariances, intervals, wald
+from reportgen.stages.infer import Covariances, f_test, intervals, wald
 from reportgen.stages.study import Study
 
 _LEADING_COLUMNS = 6
@@ -22,20 +22,22 @@ _MOST_LEVELS = 12
 _POINTS = 25
 
 
-def state_answer(
-    study: Study, final: Fit, covariances: Covariances, collinearity: Collinearity
-) -> tuple[Answer, list[Contrast]]:
+def state_answer(study: Study, final: Fit, covariances: Covariances) -> tuple[Answer, list[Contrast]]:
     """Also returns the contrast behind each effect, for the checks to repeat."""
     design, focus, solution = study.design, study.data.formula.focus, final.least_squares
     if solution is None or study.spec.goal == "prediction":
         return Answer((), (), ()), []
-    # A VIF that centring would cure is harmless here: these comparisons do not depend on centring.
-    collinear, tss = {term.term for term in collinearity.terms if not term.centre}, final.tss
+    tss = final.tss
 
     def effect(contrast: Contrast, value: Estimate) -> Effect:
-        own = np.append(contrast.terms, False)[design.owner[solution.columns]]
+        own, bends = (
+            np.isin(solution.columns, design.columns_of(terms)[1:])
+            for terms in (contrast.terms, contrast.terms & design.needs.any(axis=1))
+        )
         importance = wald(solution.coefficients[own], solution.inverse_root[own]) / tss
-        return Effect(contrast.comparison, value, importance, bool(collinear & set(design.term_names(contrast.terms))))
+        tests = [f_test(solution, covariances[final], tested) for tested in (own, bends)]
+        whole, shape = (test.p_value if test else np.nan for test in tests)
+        return Effect(contrast.comparison, value, importance, whole, shape)
 
     found = [
         (effect(contrast, value), contrast)
@@ -46,9 +48,14 @@ def state_answer(
     columns = focus.columns if focus else [each.comparison.name for each, _ in found]
     adjusted = final.terms & ~design.with_containing(design.mask([focus])) if focus else np.zeros_like(final.terms)
     curves = _curves(study, final, covariances[final], list(dict.fromkeys(columns)))
-    return Answer(_with_leaders([each for each, _ in found]), curves, design.term_names(adjusted)), [
-        each for _, each in found
-    ]
+    effects = _with_leaders([each for each, _ in found])
+    baseline = _mean_response(study) ** 2 if design.response.transform == "sqrt" else np.nan
+    return Answer(effects, curves, design.term_names(adjusted), baseline), [each for _, each in found]
+
+
+def _mean_response(study: Study) -> float:
+    factor = study.rows.whole.factor
+    return float(factor[:, 0] @ factor[:, -1]) / total_weight(factor)
 
 
 def _with_leaders(effects: list[Effect]) -> tuple[Effect, ...]:
@@ -71,6 +78,8 @@ def estimate(study: Study, contrast: Contrast, fit: Fit, covariance: Covariance)
     shown = np.concatenate([value, low, high])
     if study.design.response.transform == "log":
         shown = 100 * (untransformed(shown, "log") - 1)
+    elif study.design.response.transform == "sqrt":
+        shown = untransformed(_mean_response(study) + shown, "sqrt") - _mean_response(study) ** 2
     direction = int(low[0] > 0) - int(high[0] < 0) if std_error[0] > 0 else 0
     return Estimate(value[0], std_error[0], p_value[0], low[0], high[0], shown[0], shown[1], shown[2], direction)
 
@@ -102,7 +111,7 @@ def _commonest(column: ColumnSummary, count: int) -> list[int]:
 
 def _curve(study: Study, final: Fit, covariance: Covariance, along: ColumnSummary, by: ColumnSummary | None) -> Curve:
     assert final.least_squares
-    values, columns = study.rows.excerpt.values, final.least_squares.columns
+    values, columns = study.excerpt.values, final.least_squares.columns
     touched = np.isin(columns, study.design.columns_of(using(study, along.name, (by or along).name))[1:])
     typical = study.design.matrix(values, columns, response=False).mean(axis=0)
     points: list[float] = (

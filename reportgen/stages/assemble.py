@@ -14,7 +14,7 @@ from reportgen.terms import Part
 
 def size_of(study: Study) -> Size:
     parameters = len(study.design.owner)
-    return Size(parameters, study.n / parameters, study.data.cluster_count, len(study.rows.excerpt.places))
+    return Size(parameters, study.n / parameters, study.data.cluster_count, len(study.excerpt.places))
 
 
 def layout_of(study: Study) -> Layout:

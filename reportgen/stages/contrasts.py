@@ -31,7 +31,7 @@ def using(study: Study, *columns: str) -> Mask:
 
 def average_row(study: Study, columns: Ints, setting: Mapping[str, float]) -> Floats:
     """These design columns' means, if every row had this setting."""
-    values = study.rows.excerpt.values
+    values = study.excerpt.values
     others = {part.column for column in columns for part, _ in study.design.recipes[column]} - set(setting)
     count = row_count(values) if others else 1
     changed = {name: np.full(count, value) for name, value in setting.items()} | {name: values[name] for name in others}
@@ -71,7 +71,7 @@ def _of_column(study: Study, column: ColumnSummary, final: Mask) -> Iterator[Con
                 yield between(column.levels.index(column.reference), code, comparison)
     elif column.minimum != column.maximum:
         parts = {part for term in held for part in term.parts if part.column == column.name}
-        yield between(*_numeric(column, study.rows.excerpt.values[column.name], parts, averaged))
+        yield between(*_numeric(column, study.excerpt.values[column.name], parts, averaged))
 
 
 def _numeric(column: ColumnSummary, x: Floats, parts: set[Part], averaged: bool) -> tuple[float, float, Comparison]:
@@ -84,7 +84,7 @@ def _numeric(column: ColumnSummary, x: Floats, parts: set[Part], averaged: bool)
         per_sd = float(np.log(x).std(ddof=1) / np.log(1.1))
         return mean, 1.1 * mean, Comparison("ratio", name, step=0.1, averaged=averaged, per_sd=per_sd)
     start, end = low_and_high(x)
-    return start, end, Comparison("range", name, start, end, averaged=averaged, per_sd=sd / ((end - start) or sd))
+    return start, end, Comparison("range", name, start, end, averaged=averaged)
 
 
 def low_and_high(x: Floats) -> tuple[float, float]:

@@ -63,7 +63,7 @@ def _unusual_rows(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Find
     diagnostics, verdicts = analysis.diagnostics, {check.name: check.verdict for check in analysis.checks}
     if diagnostics and diagnostics.influential:
         yield Finding("influential", "caution" if verdicts.get("influential") == "holds" else "serious")
-    elif verdicts.get("top_five", "holds") != "holds":
+    elif verdicts.get("top_five", "holds") != "holds" and final.n >= 30:  # of fewer, any five rows matter
         yield Finding("top_five", "caution")
     if verdicts.get("put_back", "holds") != "holds":
         yield Finding("exclusions_matter", "caution")

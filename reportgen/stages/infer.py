@@ -99,8 +99,8 @@ def describe_model(study: Study, fit: Fit, covariances: Covariances) -> Model:
         coefficients={
             design.names[at]: Coefficient(owners[at], *row) for at, row in zip(solution.columns, table, strict=True)
         },
-        f_test=_f_test(solution, covariance, terms >= 0),
-        term_tests={name: test for name, own in several.items() if (test := _f_test(solution, covariance, own))},
+        f_test=f_test(solution, covariance, terms >= 0),
+        term_tests={name: test for name, own in several.items() if (test := f_test(solution, covariance, own))},
         sigma=float(np.sqrt(fit.rss / (fit.n - solution.rank))),
         adj_r2=measures["adj_r2"],
         aic=measures["aic"],
@@ -119,7 +119,7 @@ def wald(estimates: Floats, root: Floats) -> float:
     return float((back_solve(upper, estimates, transposed=True) ** 2).sum())
 
 
-def _f_test(solution: Solution, covariance: Covariance, tested: Mask) -> FTest | None:
+def f_test(solution: Solution, covariance: Covariance, tested: Mask) -> FTest | None:
     """With classical errors this is the F-test between the nested models."""
     df = int(tested.sum())
     if not df or covariance.undefined(np.eye(solution.rank)[tested]).any():

@@ -19,7 +19,7 @@ _COOKS_SHOWN = 20
 
 
 def summarise_residuals(study: Study, final: Fit, survey: Survey | None) -> Residuals | None:
-    solution, values = final.least_squares, study.rows.excerpt.values
+    solution, values = final.least_squares, study.excerpt.values
     if survey is None or solution is None or solution.rss == 0:
         return None
     rows = influence(study.design.weighted_matrix(values, solution.columns), solution, study.n)

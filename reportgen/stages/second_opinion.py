@@ -46,7 +46,7 @@ class Case:
 def prepare_case(study: Study, final: Fit, covariances: Covariances) -> Case | None:
     if (solution := final.least_squares) is None:
         return None
-    design, excerpt, columns = study.design, study.rows.excerpt, solution.columns
+    design, excerpt, columns = study.design, study.excerpt, solution.columns
     weighted, n = design.weighted_matrix(excerpt.values, columns), len(excerpt.places)
     if n < study.n:
         solution = solve(triangle(weighted), np.arange(len(columns)))
@@ -192,8 +192,10 @@ def _curved(case: Case, basis: Floats, residuals: Floats) -> tuple[Curvature, ..
     lengths = norms(bends)
     shares = (residuals @ bends / np.where(lengths > 1e-7 * norms(squares), lengths, np.inf)) ** 2 / case.solution.rss
     p_values = special.betainc(df / 2, 0.5, np.maximum(1 - shares, 0))
-    pulls = bends * residuals[:, None]
-    widespread = np.abs(pulls.sum(axis=0)) > 2 * norms(pulls)  # a robust z-score, which no single row can raise past 1
+    # A t-value with HC3 errors, which are near the jackknife's, so that it falls if leaving out one row would undo it.
+    units = bends / np.where(lengths > 0, lengths, np.inf)
+    loads, room = residuals @ units, 1 - (basis**2).sum(axis=1, keepdims=True) - units**2
+    widespread = np.abs(loads) > 2.5 * norms(units * (residuals[:, None] - units * loads) / np.maximum(room, 1e-6))
     found = [
         (share, Curvature(term.columns[0], float(p_value), f"{term.name}^2"))
         for term, share, p_value, real in zip(case.straight.values(), shares, p_values, widespread, strict=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.arrays import Mask
 from reportgen.errors import ModelError
-from reportgen.linear.factor import solve
+from reportgen.linear.factor import rounding_floor, solve
 from reportgen.results.selection import LeftOut, PenaltyPath, Rival, Selection, Step
 from reportgen.selection.best_subset import BestSubset
 from reportgen.selection.criteria import CRITERIA, fit_measures
@@ -66,11 +66,13 @@ class _Account:
     def complete(self, selection: Selection, search: Greedy | BestSubset) -> Selection:
         design, choice = self.study.design, self.choice
         first = self.scope.forced if isinstance(search, Greedy) and search.adds else self.scope.pool
+        start = self._board(first).now() if isinstance(search, Greedy) else None
         return replace(
             selection,
             criterion=self.study.spec.criterion,
             measure=self.measure,
-            start=self._value_of(self._board(first).now()) if isinstance(search, Greedy) else np.nan,
+            start=self._value_of(start) if start else np.nan,
+            start_k=int(start.rank[0, 0]) if start else None,
             value=self._value_of(self._board(self.chosen).now()),
             steps=tuple(
                 Step(
@@ -94,6 +96,7 @@ class _Account:
     def _value(self, rss: float, rank: int, cv_mse: float) -> float:
         if self.criterion.held_out:
             return cv_mse
+        rss *= rss > rounding_floor(self.whole.factor[:, -1])
         return fit_measures(rss, self.total, rank, self.study.n, self.whole.log_weights)[self.measure]
 
     def _value_of(self, scored: Scored, term: int = 0) -> float:

@@ -41,17 +41,12 @@ class Excerpt:
             np.concatenate(clusters) if clusters else None,
         )
 
-    def take(self, rows: Ints) -> "Excerpt":
-        clusters = None if self.clusters is None else self.clusters[rows]
-        return Excerpt(self.places[rows], take(self.values, rows), self.groups[rows], clusters)
-
 
 @dataclass(frozen=True, eq=False)
 class RowSet:
     """The used rows, or for a check those less a few or plus a few."""
 
     whole: Sample
-    excerpt: Excerpt
     omitted: Ints
     added: Excerpt | None = None
 
@@ -63,6 +58,7 @@ class Study:
     grouping: Grouping
     selector: Selector
     rows: RowSet
+    excerpt: Excerpt
 
     @property
     def spec(self) -> Spec:
@@ -99,8 +95,8 @@ def reduce_rows(data: Dataset) -> Study:
 
     groups = Groups.combine(map(keep_excerpt, data.map(partial(_reduce, design, grouping, places), "Fitting")))
     _refuse_extreme_sizes(design, groups)
-    rows = RowSet(Sample.whole(groups, grouping.folds), Excerpt.join(excerpts), omitted=places[:0])
-    return Study(data, design, grouping, Selector.of(spec, data.formula, design), rows)
+    rows = RowSet(Sample.whole(groups, grouping.folds), omitted=places[:0])
+    return Study(data, design, grouping, Selector.of(spec, data.formula, design), rows, Excerpt.join(excerpts))
 
 
 def without_rows(study: Study, places: Ints) -> RowSet:
@@ -109,8 +105,7 @@ def without_rows(study: Study, places: Ints) -> RowSet:
     touched = np.unique(fetch(study, places, with_values=False).groups)
     fresh = study.data.map(partial(_reduce_groups, study.design, study.grouping, touched, places), "Refitting")
     groups = Groups.combine([rows.whole.groups.without(touched), Groups.combine(fresh)])
-    excerpt = rows.excerpt.take(np.flatnonzero(~np.isin(rows.excerpt.places, places)))
-    return RowSet(Sample.whole(groups, study.grouping.folds), excerpt, places)
+    return RowSet(Sample.whole(groups, study.grouping.folds), places)
 
 
 def with_rows_put_back(study: Study, values: Values) -> RowSet:
@@ -124,7 +119,7 @@ def with_rows_put_back(study: Study, values: Values) -> RowSet:
     added = Excerpt(study.n + np.arange(count), values, labels, clusters)
     extra = Groups.of_rows(study.design.weighted_matrix(values), labels, study.grouping.count)
     whole = Sample.whole(Groups.combine([rows.whole.groups, extra]), study.grouping.folds)
-    return RowSet(whole, Excerpt.join([rows.excerpt, added]), rows.omitted, added)
+    return RowSet(whole, rows.omitted, added)
 
 
 def fetch(study: Study, places: Ints, *, with_values: bool = True) -> Excerpt:

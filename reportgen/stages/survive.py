@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.linear.factor import total_weight
+from reportgen.arrays import Floats
+from reportgen.linear.factor import squared_error, total_weight
 from reportgen.results.answer import Answer, Check, Rechecked, Verdict
 from reportgen.selection.effort import check_limit
 from reportgen.stages.answer import estimate
@@ -80,17 +81,17 @@ def _judge_prediction(check: Check, study: Study, fits: Fits, variant: Variant, 
         modelled, before = validated.summary.rmse, validated.summary.in_units.final
         error = _out_of_fold_error(fits, variant, validated)
     else:
-        modelled = before = _fitted_error(fits.final)
-        error = _fitted_error(variant.fit)
+        modelled = before = _fitted_error(factor, fits.final)
+        error = _fitted_error(factor, variant.fit)
     if fits.final.rss == 0:  # errors that are only rounding cannot be compared
-        return replace(check, error=error, verdict="holds" if variant.fit.rss == 0 else "changes")
+        return replace(check, error=0.0) if variant.fit.rss == 0 else replace(check, error=error, verdict="changes")
     shift = float(moved) / math.sqrt(total_weight(factor)) / modelled
     size = np.fmax(abs(error / before - 1) / ERROR_MOVES, shift / PREDICTIONS_MOVE)
     return replace(check, verdict=_VERDICTS[int(size > 1) + int(size > 2)], error=error, shift=shift)
 
 
-def _fitted_error(fit: Fit) -> float:
-    return math.sqrt(fit.rss / total_weight(fit.rows.whole.factor))
+def _fitted_error(factor: Floats, fit: Fit) -> float:
+    return math.sqrt(squared_error(factor, fit.coefficients) / total_weight(factor))
 
 
 def _out_of_fold_error(fits: Fits, variant: Variant, validated: Validated) -> float:

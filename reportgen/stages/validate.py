@@ -55,19 +55,22 @@ class CrossValidation:
         return dict.fromkeys(range(self.fold_count), choice)
 
     def held_out(self, choices: FoldChoices, rows: RowSet) -> HeldOut:
-        design, whole, values = self.study.design, rows.whole.refolded(self.fold_count), rows.excerpt.values
+        """Fitted on these rows but scored on the study's own: leaving out hard rows would flatter any check."""
+        design, excerpt = self.study.design, self.study.excerpt
+        whole, values = self.study.rows.whole.refolded(self.fold_count), excerpt.values
+        trains = {fold.label: fold.train for fold in rows.whole.refolded(self.fold_count).folds()}
         matrix, weights = design.matrix(values), design.root_weights(values) ** 2
-        labels = whole.fold_labels[rows.excerpt.groups]
+        labels = whole.fold_labels[excerpt.groups]
         predicted, scale, total = np.zeros(len(labels)), 1 / np.sqrt(weights), 0.0
         for fold in whole.folds():
             choice, inside = choices[fold.label % self.fold_count], labels == fold.label
-            x = matrix[inside, :-1]
+            x, train = matrix[inside, :-1], trains.get(fold.label, rows.whole)
             if choice.penalty is None:
-                solution = solve(fold.train.factor, design.columns_of(choice.terms))
+                solution = solve(train.factor, design.columns_of(choice.terms))
                 coefficients = solution.spread(len(design.owner))
-                scale[inside] = prediction_errors(solution, fold.train.n, x, weights[inside])
+                scale[inside] = prediction_errors(solution, train.n, x, weights[inside])
             else:
-                coefficients = self.study.selector.coefficients(fold.train.factor, choice)
+                coefficients = self.study.selector.coefficients(train.factor, choice)
             predicted[inside] = x @ coefficients
             total += float(squared_error(fold.test, coefficients))
         if total <= rounding_floor(whole.factor[:, -1]):
@@ -123,7 +126,7 @@ def validate(study: Study, fits: Fits) -> Validated | None:
     transform = study.design.response.transform
     points = untransformed(final.predicted, transform), untransformed(final.observed, transform)
     misses = np.minimum(np.abs(points[0] - points[1]), 1e100)
-    squares = np.sort((misses * study.design.root_weights(study.rows.excerpt.values)) ** 2)
+    squares = np.sort((misses * study.design.root_weights(study.excerpt.values)) ** 2)
     summary = Validation(
         rmse=final.rmse,
         coverage=covered / (len(ratios) or np.nan),
@@ -150,7 +153,7 @@ def textbook_multiplier(study: Study, final: Fit) -> float:
 
 
 def _median_width(study: Study, final: Fit, multiplier: float) -> float:
-    design, values = study.design, study.rows.excerpt.values
+    design, values = study.design, study.excerpt.values
     x, weights = design.matrix(values, response=False), design.root_weights(values) ** 2
     solution = None if final.penalised else final.least_squares
     margins = multiplier * (prediction_errors(solution, final.n, x, weights) if solution else 1 / np.sqrt(weights))

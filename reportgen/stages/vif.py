@@ -93,7 +93,7 @@ def _collinear_terms(study: Study, final: Fit, correlation: Floats) -> tuple[Col
 
 def _if_centred(study: Study, terms: Mask) -> tuple[dict[int, tuple[str, ...]], dict[int, float]]:
     """By term: the uncentred columns in the powers and products that it is part of, and its VIF once they are."""
-    design, values = study.design, study.rows.excerpt.values
+    design, values = study.design, study.excerpt.values
     compound, centres, uncentred = terms & design.needs.any(axis=1), dict(design.centres), {}
     for term in np.flatnonzero(terms).tolist():
         family = compound & design.with_containing(np.arange(len(terms)) == term)

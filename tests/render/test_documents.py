@@ -166,6 +166,6 @@ def test_units_and_shares_read_naturally():
         "−$5",
         "−5 g",
         "−5%",
-        "−5 × $100 each",
+        "−5 ($100 each)",
     ]
     assert [numbers.percent(share) for share in (0, 0.004, 0.9996, 1)] == ["0%", "0.4%", "99.96%", "100%"]

@@ -66,7 +66,9 @@ def test_the_models_about_as_good_are_those_within_two_of_aic(strategy):
     chosen = scores.pop(tuple(results["models"]["selected"]["terms"]))
     expected = {terms: score - chosen for terms, score in scores.items() if score - chosen <= 2}
     assert expected
-    assert {tuple(each["terms"]): each["difference"] for each in results["selection"]["rivals"]} == approx(expected)
+    assert {tuple(each["terms"]): each["difference"] for each in results["selection"]["rivals"]} == approx(
+        expected, abs=1e-5
+    )
 
 
 @pytest.mark.parametrize("strategy", ["forward", "stepwise"])

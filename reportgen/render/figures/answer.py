@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.render.figures.canvas import BLUE, GREY, HALF, ORANGE, SERIES, WIDE, Panel, Subject, fitted_text
-from reportgen.render.numbers import exact
+from reportgen.render.numbers import digits, exact
 from reportgen.results.analysis import plain
+from reportgen.results.answer import Comparison
 
 _EFFECTS_SHOWN = 10
 _FOCUS_SHOWN = 3
@@ -21,11 +22,11 @@ def _response(subject: Subject) -> str:
     return subject.names.with_unit(subject.results.layout.response.column)
 
 
-def _difference_title(subject: Subject, percentages: bool) -> str:
+def _difference_title(subject: Subject, shown: bool) -> str:
     response = subject.results.layout.response
-    if response.transform == "log" and percentages:
+    if response.transform == "log" and shown:
         return subject.words["percent_difference"].replace("{}", subject.names.column(response.column))
-    name = subject.names.piece(plain(response)) if response.transform else _response(subject)
+    name = subject.names.piece(plain(response)) if response.transform and not shown else _response(subject)
     return subject.words["difference"].replace("{}", name)
 
 
@@ -50,13 +51,14 @@ def _comparable_effects(subject: Subject) -> Iterator[Panel]:
         return
     values = np.array([[each.value.estimate, each.value.ci_low, each.value.ci_high] for each in effects])
     values *= np.array([[each.comparison.per_sd] for each in effects])
+    labels = [subject.names.compared(plain(each.comparison)) + _span_of(each.comparison) for each in effects]
     panel = Panel.of_rows(
         "answer",
         WIDE,
-        [subject.names.compared(plain(each.comparison)) for each in effects],
+        labels,
         17 if len(effects) < 7 else 13,
     )
-    panel.x_axis(_difference_title(subject, percentages=False), np.append(values, 0))
+    panel.x_axis(_difference_title(subject, shown=False), np.append(values, 0))
     panel.rule(x=0)
     clear = np.array([each.value.direction != 0 for each in effects])
     for rows, colour in ((np.flatnonzero(clear), BLUE), (np.flatnonzero(~clear), GREY)):
@@ -64,6 +66,13 @@ def _comparable_effects(subject: Subject) -> Iterator[Panel]:
         panel.dots(values[rows, 0], rows, 5.5, color=colour)
     panel.dots(values[~clear, 0], np.flatnonzero(~clear), 3, color="white")
     yield panel
+
+
+def _span_of(comparison: Comparison) -> str:
+    """The standard deviation that a row of the figure is drawn for, which is not the step in the text."""
+    if comparison.kind == "step":
+        return f" (+{digits(comparison.step * comparison.per_sd, 2)})"
+    return f" (×{digits(1.1**comparison.per_sd, 2)})" if comparison.kind == "ratio" else ""
 
 
 def _under_checks(subject: Subject) -> Iterator[Panel]:
@@ -83,7 +92,7 @@ def _under_checks(subject: Subject) -> Iterator[Panel]:
     if len(effects) > 1:
         names = [subject.names.compared(plain(each.comparison)) for each in effects]
         panel.key([(name, *style) for name, style in zip(names, SERIES, strict=False)])
-    panel.x_axis(_difference_title(subject, percentages=True), np.append(values, 0))
+    panel.x_axis(_difference_title(subject, shown=True), np.append(values, 0))
     panel.rule(x=0)
     for place, (colour, dashes) in enumerate(SERIES[: len(effects)]):
         heights = np.arange(len(rows)) + 0.25 * (place - (len(effects) - 1) / 2)

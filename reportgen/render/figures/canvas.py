@@ -112,7 +112,7 @@ class Panel:
         self.line([0, 1], [0, 0], frame="axes", color=GREY, lw=0.6)
         for place, label in ticks.items():
             self.text(place, 0, label, shift=(0, -8), frame="x", color=GREY)
-        self.text(0.5, 0, fitted_text(title, self.width + 16), shift=(0, -20), frame="axes")
+        self.text(0.5, 0, fitted_text(title, self.width + 18), shift=(0, -20), frame="axes")
 
     def y_axis(self, title: str, values: ArrayLike, ticks: Mapping[float, str] | None = None) -> None:
         self.axes.set_ylim(span := _span(values))
@@ -159,7 +159,7 @@ class Panel:
         shades = np.ceil(4 * np.log1p(counts) / np.log1p(max(counts.max(), 6)))
         for shade in np.unique(shades[shades > 0]):
             across, up = np.nonzero(shades == shade)
-            alpha = (0.25 * shade) if dense else min(1, 0.45 + 0.14 * shade)
+            alpha = (0.12 + 0.22 * shade) if dense else min(1, 0.45 + 0.14 * shade)
             self.dots(
                 ((xs[1:] + xs[:-1]) / 2)[across],
                 ((ys[1:] + ys[:-1]) / 2)[up],
@@ -175,20 +175,26 @@ class Panel:
         style = {"ha": "center", "va": "center_baseline", "rotation_mode": "anchor", **style}
         self.axes.text(x, y, text, transform=place, **style)
 
-    def label(self, x: float, y: float, text: str, **style: Any) -> None:
-        """Beside a point, on a side where it fits and covers no other label. Without such a side it is left out."""
+    def labels(self, points: Sequence[tuple[float, float, str]]) -> None:
+        """Each beside its point, where it fits and covers no other. Without such a place it is left out."""
+        places = [self.axes.transData.transform(point[:2]) for point in points]
+        self._taken += [(across - 3, across + 3, up - 3, up + 3) for across, up in places]
+        for point in points:
+            self._label(*point)
+
+    def _label(self, x: float, y: float, text: str) -> None:
         text = fitted_text(text, self.width / 2)
         across, up = self.axes.transData.transform((x, y))
         for rise in (0, 7, -7):
             for side in (1, -1):
                 start, end = sorted((across + 5 * side, across + (5 + text_width(text)) * side))
-                box = start, end, up + rise - 4, up + rise + 4
+                box = start, end, up + rise - 4.5, up + rise + 4.5
                 inside = self.left <= start and end <= self.left + self.width + 9 and box[2] >= self.bottom - 1
                 if inside and not any(
                     a < end and start < b and c < box[3] and box[2] < d for a, b, c, d in self._taken
                 ):
                     self._taken.append(box)
-                    self.text(x, y, text, (5 * side, rise), ha="left" if side > 0 else "right", zorder=5, **style)
+                    self.text(x, y, text, (5 * side, rise), ha="left" if side > 0 else "right", zorder=5)
                     return
 
     def key(self, entries: Sequence[tuple[str, str, str]]) -> None:

@@ -14,13 +14,13 @@ def correlations(subject: Subject) -> Iterator[Panel]:
     found = subject.results.collinearity
     if (count := len(found.shown)) < 2:
         return
-    labels = [f"{subject.names.term(name)}  {number}" for number, name in enumerate(found.shown, 1)]
+    labels = [f"{subject.names.term(name)} ({number})" for number, name in enumerate(found.shown, 1)]
     row_height = 16 if count <= _NUMBERED else 10
     panel = Panel.of_rows("correlations", WIDE, labels, row_height)
     panel.axes.set_xlim(-0.5, max(count - 1.5, panel.width / 40))
     for place in range(count - 1):
-        if count <= 16 or place % 2 == 0:
-            panel.text(place, 0, str(place + 1), (0, -8), frame="x", color=GREY)
+        if count <= 12 or place % 2 == 0:
+            panel.text(place, 0, f"({place + 1})", (0, -8), frame="x", color=GREY)
     rows, columns = np.tril_indices(count, -1)
     values = np.array(found.matrix)[rows, columns]
     shades = np.round(5 * values).astype(int)

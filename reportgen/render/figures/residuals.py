@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from reportgen.render.figures.canvas import ORANGE, THIRD, Panel, Subject, fitted_text
+from reportgen.render.figures.canvas import ORANGE, THIRD, Panel, Subject
 
 _BANDS = 10
 _ROWS_IN_BAND = 8
@@ -24,7 +24,8 @@ def overall(subject: Subject) -> Iterator[Panel]:
     for limit in (-cut, cut):
         panel.rule(y=limit, ls="--", lw=0.6)
     panel.cloud(rows.fitted, residuals)
-    if (count := min(_BANDS, len(residuals) // _ROWS_IN_BAND)) > 2 and subject.results.models.selected.terms:
+    if len(residuals) >= 30 and rows.rank > 1:
+        count = min(_BANDS, len(residuals) // _ROWS_IN_BAND)
         bands = np.array_split(np.argsort(rows.fitted, kind="stable"), count)
         x, y = ([values[band].mean() for band in bands] for values in (rows.fitted, residuals))
         panel.line(x, y, color=ORANGE, zorder=4)
@@ -53,18 +54,27 @@ def overall(subject: Subject) -> Iterator[Panel]:
 def by_predictor(subject: Subject) -> Iterator[Panel]:
     panels = subject.rows.residuals.panels if subject.rows.residuals else ()
     reach = max((float((np.abs(groups.means) + groups.spreads).max()) for groups in panels), default=0)
+    flagged = subject.results.diagnostics.flagged if subject.results.diagnostics else ()
     for number, groups in enumerate(panels, 1):
-        x, panel = groups.positions, Panel(f"residuals-{number}", THIRD, 92)
-        panel.y_axis(subject.words["residual"], [-reach, reach])
-        title = subject.names.with_unit(groups.column)
-        if groups.levels:
-            room = panel.width / len(x) - 2
-            ticks = {at: fitted_text(level, room) for at, level in zip(x, groups.levels, strict=True)}
-            panel.x_axis(title, [-0.4, len(x) - 0.6], ticks)
-        else:
-            panel.x_axis(title, x)
-            panel.line(x, groups.means, lw=0.7)
+        name, title = f"residuals-{number}", subject.names.with_unit(groups.column)
+        at, low, high = groups.positions, groups.means - groups.spreads, groups.means + groups.spreads
+        if groups.levels:  # on their side, which leaves room for their names
+            panel = Panel.of_rows(name, THIRD, groups.levels, 56 / len(at))
+            panel.x_axis(subject.words["residual_by"].replace("{}", title), [-reach, reach])
+            panel.rule(x=0)
+            panel.bars(at, low, high, alpha=0.35, lw=2)
+            panel.dots(groups.means, at, 3.6)
+            yield panel
+            continue
+        # Only under `row_values` do the flagged rows carry their data.
+        own = [(row.data[groups.column], row.std_residual) for row in flagged if row.data and groups.column in row.data]
+        x, y = np.array(own, dtype=float).reshape(-1, 2).T
+        panel = Panel(name, THIRD, 92)
+        panel.y_axis(subject.words["residual"], np.append(y, [-reach, reach]))
+        panel.x_axis(title, np.append(x, at))
         panel.rule(y=0)
-        panel.bars(x, groups.means - groups.spreads, groups.means + groups.spreads, upright=True, alpha=0.35, lw=2)
-        panel.dots(x, groups.means, 3.6)
+        panel.line(at, groups.means, lw=0.7)
+        panel.bars(at, low, high, upright=True, alpha=0.35, lw=2)
+        panel.dots(at, groups.means, 3.6)
+        panel.dots(x, y, 3.6, color=ORANGE)
         yield panel

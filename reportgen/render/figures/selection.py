@@ -15,7 +15,7 @@ _TERMS_SHOWN = 20
 def steps(subject: Subject) -> Iterator[Panel]:
     selection = subject.results.selection
     values = np.array([selection.start, *(step.value for step in selection.steps)])
-    if not selection.steps or not selection.measure or not np.isfinite(values).any():
+    if len(selection.steps) < 2 or not selection.measure or not np.isfinite(values).any():
         return
     x = np.arange(len(values))
     panel = Panel("steps", WIDE, 125)

@@ -2,7 +2,7 @@
 
 import re
 
-_FONTS = "'Report Sans','Report Sans Extended','Source Sans 3','Source Sans Pro','Segoe UI',Helvetica,Arial,sans-serif"
+_FONTS = "'Report latin','Report latin-ext','Report greek','Report cyrillic','Source Sans 3',Arial,sans-serif"
 _UNWANTED = re.compile(r"<(metadata|defs)>.*?</\1>|<!--.*?-->|</?g\b[^>]*>", re.DOTALL)
 _LONG_NUMBER = re.compile(r"-?\d+\.\d{3,}")
 

@@ -28,14 +28,12 @@ def influence(subject: Subject) -> Iterator[Panel]:
     contour, (bottom, top) = np.sqrt(cuts.cooks_distance * rows.rank * (1 - h) / h), panel.axes.get_ylim()
     for side in (contour, -contour):
         panel.line(h, np.where((bottom < side) & (side < top), side, np.nan), color=ORANGE, lw=0.8)
-    panel.cloud(rows.leverage, rows.standardised)
-    if not diagnostics.complete or len(leverage) > len(rows.leverage):
-        flagged = (leverage > diagnostics.leverage_cut) | (np.abs(residuals) > cuts.std_residual)
-        panel.cloud(leverage[flagged], residuals[flagged], color=INK)
+    ordinary = (rows.leverage <= diagnostics.leverage_cut) & (np.abs(rows.standardised) <= cuts.std_residual)
+    panel.cloud(rows.leverage[ordinary], rows.standardised[ordinary])
+    flagged = (leverage > diagnostics.leverage_cut) | (np.abs(residuals) > cuts.std_residual)
+    panel.cloud(leverage[flagged], residuals[flagged], color=ORANGE)
     named = [row for row in diagnostics.flagged if np.isfinite(row.std_residual)][:_ROWS_NAMED]
-    panel.dots([row.leverage for row in named], [row.std_residual for row in named], 5, color=ORANGE)
-    for row in named:
-        panel.label(row.leverage, row.std_residual, row.id)
+    panel.labels([(row.leverage, row.std_residual, row.id) for row in named])
     yield panel
 
     ranks, distances = np.arange(1, len(rows.largest_cooks) + 1), rows.largest_cooks
@@ -50,7 +48,7 @@ def influence(subject: Subject) -> Iterator[Panel]:
         panel.rule(y=limit, color=ORANGE)
     panel.bars(ranks, 0, distances, upright=True, lw=5)
     if named and named[0].cooks_distance == distances[0] > 1.15 * distances[1:].max(initial=0):  # clear of the rest
-        panel.label(1, distances[0], named[0].id)
+        panel.labels([(1, distances[0], named[0].id)])
     yield panel
 
 
