@@ -64,11 +64,13 @@ class Results:
 
     def predict(self, frame: "pd.DataFrame | str | os.PathLike[str]") -> pd.DataFrame:
         """The columns of `reportgen predict`, on the frame's own index."""
-        model = self._job.outcome.predictor
+        model, source = self._job.outcome.predictor, _source(frame)
+        if isinstance(source, pd.DataFrame):  # an empty row would be skipped, so one more column fills every row
+            source = source.assign(**{"(row)": 1})
         with open_engine() as engine:
-            blocks = [predict(model, rows) for rows in read_new(_source(frame), model.columns, self._job.spec, engine)]
+            blocks = [predict(model, rows) for rows in read_new(source, model.columns, self._job.spec, engine)]
         table = pa.concat_tables(pa.table(vars(block)) for block in blocks).to_pandas()
-        return table.set_axis(frame.index) if isinstance(frame, pd.DataFrame) and len(frame) == len(table) else table
+        return table.set_axis(source.index) if isinstance(source, pd.DataFrame) else table
 
     def __repr__(self) -> str:
         return render_summary(self._job.results, self._job.spec, self._job.assets)

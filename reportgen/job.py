@@ -35,7 +35,11 @@ def open_spec(given: SpecSource, data: Source | None) -> tuple[Spec, Source]:
     def find(spec: Spec) -> Source:
         return find_data(spec) if data is None else data
 
-    spec = load_spec(given, header_of=lambda spec: list(open_table(find(spec), spec.data).header.values()))
+    spec = load_spec(
+        given,
+        header_of=lambda spec: list(open_table(find(spec), spec.data).header.values()),
+        data_given=data is not None,
+    )
     return spec, find(spec)
 
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from reportgen.data.dataset import Dataset
 from reportgen.results.analysis import FORMAT, Analysis
 from reportgen.results.diagnostics import Assumptions
+from reportgen.results.findings import Finding
 from reportgen.results.predictor import Predictor
 from reportgen.results.rows import RowData
+from reportgen.spec.models import Spec
 from reportgen.stages import assemble
 from reportgen.stages.answer import state_answer
 from reportgen.stages.diagnose import diagnose
@@ -29,9 +31,15 @@ from reportgen.stages.vif import measure_collinearity
 @dataclass(frozen=True)
 class Outcome:
     draft: Analysis  # all but the assumption tests and the findings: enough to draw the figures
-    finish: Callable[[], Analysis]  # waits for the second opinion
     rows: RowData
     predictor: Predictor
+    opinion: Callable[[], Assumptions | None]  # waits for statsmodels
+    spec: Spec
+    data_findings: tuple[Finding, ...]
+
+    def finish(self) -> Analysis:
+        tested = replace(self.draft, assumptions=self.opinion())
+        return replace(tested, findings=find(tested, self.spec, self.data_findings))
 
 
 def analyse(data: Dataset, ask: Callable[[Case | None], Callable[[], Assumptions | None]]) -> Outcome:
@@ -67,10 +75,6 @@ def analyse(data: Dataset, ask: Callable[[Case | None], Callable[[], Assumptions
         checks=check_answer(study, fits, variants, answer, covariances, validated),
     )
 
-    def finish() -> Analysis:
-        tested = replace(draft, assumptions=opinion())
-        return replace(tested, findings=find(tested, data.spec, data.findings))
-
     residuals = summarise_residuals(study, fits.final, survey)
     rows = RowData(assemble.observations_of(survey), residuals, validated.points if validated else None, correlations)
-    return Outcome(draft, finish, rows, build_predictor(study, fits, survey, validated))
+    return Outcome(draft, rows, build_predictor(study, fits, survey, validated), opinion, data.spec, data.findings)

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import subprocess
 import sys
 import sysconfig
@@ -99,3 +100,13 @@ def test_the_wheel_builds_a_report_outside_the_checkout(tmp_path):
     arguments = [sys.executable, "-S", "-m", "reportgen", "run", SPECS / "wages.yaml"]
     subprocess.run(arguments, cwd=tmp_path, env={**os.environ, "PYTHONPATH": path}, check=True)
     assert (tmp_path / "reports/wages/report.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_python_takes_ordinary_python_values():
+    data = linear_data().assign(q=pd.Categorical([0, 1, 2] * 20)).astype({"x1": "float32"})
+    spec = {"goal": "explanation", "response": "y", "predictors": data.columns.drop("y")}
+    results = pickle.loads(pickle.dumps(reportgen.run(spec, data)))
+    assert list(results.coefficients.name) == ["Intercept", "x1", "x2", "x3", "q[1]", "q[2]"]
+    assert results.to_dict()["columns"]["x1"]["maximum"] == linear_data().x1.max()
+    with pytest.raises(reportgen.ReportgenError, match="path or a mapping"):
+        reportgen.run([spec], data)

@@ -21,6 +21,9 @@ class StoredRun:
     def read(cls, folder: Path) -> "StoredRun":
         inputs = read_json(folder / MANIFEST, ["inputs"])["inputs"]
         spec = load_spec(folder / "spec.yaml").model_dump(by_alias=True, exclude={"data": {"path", "sha256"}})
+        spec["columns"] = {
+            name: {key: value for key, value in each.items() if value} for name, each in spec["columns"].items()
+        }
         return cls(inputs, spec, read_json(folder / "results.json", ["models", "final", "rows"]))
 
     @property

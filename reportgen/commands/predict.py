@@ -61,6 +61,8 @@ def _read_model(folder: Path) -> Predictor:
 
 def _write(out: Path, pieces: Iterator[bytes], new: Path) -> None:
     """Only earlier predictions are replaced, and only by whole ones."""
+    if out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz"):
+        raise OutputError(f"Predictions are written as CSV. Give --out a name such as {out.with_suffix('.csv')}.")
     if out.exists() and not out.is_file():  # such as /dev/stdout
         with out.open("wb") as stream:
             return stream.writelines(pieces)

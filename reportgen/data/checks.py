@@ -96,7 +96,7 @@ def _check_factors(sieve: Sieve, tally: Tally) -> None:
     problems = []
     for name in sieve.factors:
         try:
-            _check_factor(name, tally.levels[name], declared=options(sieve.spec, name).type is not None)
+            _check_factor(name, tally.levels[name], declared=name in sieve.declared)
         except DataError as error:
             problems.append(str(error))
     if problems:

@@ -18,7 +18,7 @@ _DAY = (
     rf"|\d\d?[-. ]*{_MONTH}[-, ]*\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
 )
 _TIME = r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m|z|utc|[-+]\d\d:?\d\d)?"
-_DATE = re.compile(rf"({_DAY})([ t]{_TIME})?|{_TIME}", re.IGNORECASE)
+_DATE = re.compile(rf"({_DAY}|-?\d+ days?)([ t]\+?{_TIME})?|{_TIME}", re.IGNORECASE)
 _MEASUREMENT = re.compile(r"[<>≤≥~]?=? ?[-+]?[\d.,]*\d ?[^\d]{0,8}")
 
 

@@ -15,7 +15,7 @@ from reportgen.data.formats import Source, open_table
 from reportgen.data.hashing import content_hash
 from reportgen.data.levels import sort_levels
 from reportgen.data.passes import BlockPasses, Roles, View
-from reportgen.data.plan import is_factor, model_columns
+from reportgen.data.plan import declared_categorical, is_factor, model_columns
 from reportgen.data.sifting import Sieve, sift
 from reportgen.data.summaries import Codes, describe_reading, list_removals, rows_to_put_back, summarise_columns
 from reportgen.data.suspicions import find_suspicions
@@ -41,7 +41,13 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         raise DataError(f"{table.name} has a header and no rows. Check the file, and `data.header_row`.")
 
     factors = tuple(name for name in formula.predictor_columns if is_factor(table, spec, parsed.plan, name))
-    sieve = Sieve(spec, formula, parsed.plan, factors)
+    sieve = Sieve(
+        spec,
+        formula,
+        parsed.plan,
+        factors,
+        frozenset(name for name in factors if declared_categorical(table, spec, name)),
+    )
     check_types(sieve)
     fixed = _fix_rows(sieve, parsed, engine)
     tally, cluster, fold = fixed.tally, spec.cluster, spec.resampling.fold_column

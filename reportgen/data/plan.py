@@ -61,7 +61,7 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
     modelled = model_columns(spec, formula)
     rules = [rule for rule in spec.data.exclude if rule.column is not None]
     bounded = [str(rule.column) for rule in rules if rule.above is not None or rule.below is not None]
-    candidates = [name for name in modelled if not _declared_categorical(table, spec, name)]
+    candidates = [name for name in modelled if not declared_categorical(table, spec, name)]
     parts = table.parts() if whole else [table.sample]
     census = take_census(parts, [column(name) for name in dict.fromkeys([*candidates, *bounded])], engine)
     must_be_numeric = {formula.response.column, spec.weights, *bounded}
@@ -95,7 +95,7 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
 
 
 def is_factor(table: Table, spec: Spec, plan: Plan, name: str) -> bool:
-    return all(column.name != name for column in plan.numbers) or _declared_categorical(table, spec, name)
+    return all(column.name != name for column in plan.numbers) or declared_categorical(table, spec, name)
 
 
 def _check_no_words(name: str, census: Census, *, may_be_categorical: bool) -> None:
@@ -110,7 +110,7 @@ def _check_no_words(name: str, census: Census, *, may_be_categorical: bool) -> N
     )
 
 
-def _declared_categorical(table: Table, spec: Spec, name: str) -> bool:
+def declared_categorical(table: Table, spec: Spec, name: str) -> bool:
     declared = options(spec, name).type
     return declared == "categorical" or (declared is None and table.position(name) in table.categorical)
 

@@ -28,6 +28,7 @@ class Sieve:
     formula: Formula
     plan: Plan
     factors: tuple[str, ...]  # the categorical predictors
+    declared: frozenset[str]  # those of them that the spec or the file calls categorical
 
     @property
     def numeric(self) -> list[str]:

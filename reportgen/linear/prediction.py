@@ -86,6 +86,6 @@ def _position(model: Predictor, x: Floats) -> tuple[Floats, dict[str, Mask]]:
     breaks = (np.abs(dependent - independent @ relations) > rounding).any(axis=1)
     flags = {
         "far from the data by leverage": leverage > geometry.reach * (1 + 1e-6),
-        "a level or combination that at most one row of the data has": breaks,
+        "a level, or a combination of values, that the data have once or never": breaks,
     }
     return leverage + breaks * geometry.lone_leverage, flags

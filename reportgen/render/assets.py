@@ -15,7 +15,7 @@ MAX_BYTES = 5_000_000
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the templates inside the package, and a checkout beside it.
 TEMPLATES = next(folder for folder in (_PACKAGE / "templates", _PACKAGE.parent / "templates") if folder.is_dir())
-_TEMPLATE_SUFFIXES = (".html", ".css", ".txt")
+_TEMPLATE_SUFFIXES = (".html", ".htm", ".j2", ".jinja", ".css", ".txt")
 _IMAGES = {"png": ("image/png", b"\x89PNG"), "jpg": ("image/jpeg", b"\xff\xd8"), "svg": ("image/svg+xml", b"<svg")}
 
 

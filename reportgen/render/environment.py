@@ -86,9 +86,12 @@ def _cell_classes(rows: Sequence[Sequence[Any]]) -> list[tuple[str, ...]]:
 
 
 def words(assets: Assets) -> dict[str, Any]:
-    """The short phrases that figures and tables share."""
+    """The short phrases that figures and tables share. A user's file need hold only those that it changes."""
     with blaming_templates(assets):
-        return dict(vars(environment(assets).get_template("words.txt").module))
+        built_in, own = (
+            vars(environment(assets).get_template(name).module) for name in ("default/words.txt", "words.txt")
+        )
+        return {name: phrases | own.get(name, {}) for name, phrases in built_in.items() if isinstance(phrases, dict)}
 
 
 @contextmanager

@@ -5,13 +5,14 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from reportgen.data.dataset import Dataset
 from reportgen.render.assets import Assets, data_url
 from reportgen.render.content import Content
 from reportgen.render.environment import blaming_templates, environment, words
 from reportgen.render.names import Names, isolated, printable
+from reportgen.render.shaping import with_shaped_text
 from reportgen.results.analysis import plain
 from reportgen.spec.models import Spec
 
@@ -39,7 +40,8 @@ def render_html(content: Content, medium: Medium = "html") -> str:
         if medium == "docx":
             return Markup('<img alt="{}" src="{}">').format(text, data_url("image/png", content.pictures[name]))
         # Inline, so that the figure's text is set in the page's own font.
-        return Markup('<svg role="img" aria-label="{}"').format(text) + Markup(content.figures[name].decode()[4:])
+        svg = f'<svg role="img" aria-label="{escape(text)}"{content.figures[name].decode().removeprefix("<svg")}'
+        return Markup(with_shaped_text(svg) if medium == "pdf" else svg)
 
     users_text = str(
         [content.results["columns"], content.results["diagnostics"], content.spec_text, content.assets.notes]

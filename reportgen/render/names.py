@@ -7,7 +7,7 @@ from typing import Any
 # Control characters are not allowed in XML, and a terminal would obey them.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
-_RIGHT_TO_LEFT_RUN = re.compile(f"{_RIGHT_TO_LEFT}(?:[ _]?{_RIGHT_TO_LEFT})*")
+_RIGHT_TO_LEFT_RUN = re.compile(f"{_RIGHT_TO_LEFT}(?:[ _…]{{0,3}}{_RIGHT_TO_LEFT})*")
 _POWERS = {1: "", 2: "²", 3: "³"}
 
 

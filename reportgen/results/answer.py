@@ -36,6 +36,7 @@ class Comparison:
     end: float | str | None = None
     step: float = nan
     averaged: bool = False  # over the columns that it interacts with
+    partial: bool = False  # and only over their levels at which the data allow this comparison
     per_sd: float = 1.0  # this many such comparisons span one standard deviation
 
 
@@ -72,6 +73,7 @@ class Answer:
     effects: tuple[Effect, ...]  # by importance; under `goal: effect` the focus alone, and under prediction none
     curves: tuple[Curve, ...]
     adjusted_for: tuple[str, ...]
+    impossible: tuple[Comparison, ...] = ()  # what aliasing keeps the model from estimating
     baseline: float = nan  # for a root response: the typical value that differences start from
 
 

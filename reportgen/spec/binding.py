@@ -41,7 +41,7 @@ class _Binder:
         keep = [term for place, text in enumerate(spec.keep) for term in self._among(terms, ("keep", place), text)]
         focus = self._among(terms, ("focus",), spec.focus) if spec.focus else []
         if len(focus) > 1:
-            self.problems.append((("focus",), f"the focus is one term. Choose one, such as '{focus[0].name}'."))
+            self.problems.append((("focus",), f"the focus is one term. Choose one, such as '{focus[-1].name}'."))
         self.formula = Formula(response, tuple(terms.values()), tuple(keep), focus[0] if focus else None)
 
     def _column(self, key: Key, text: str | None) -> str | None:

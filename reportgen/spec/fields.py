@@ -1,6 +1,7 @@
 """Field types that take values as people type them."""
 
 import datetime
+import numbers
 import os
 from typing import Annotated, Any
 
@@ -9,10 +10,12 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 def _as_text(value: Any) -> Any:
     """A mapping from Python may hold a number, a date or a path where YAML would give text."""
-    return str(value) if isinstance(value, int | float | datetime.date | os.PathLike) else value
+    return str(value) if isinstance(value, numbers.Real | datetime.date | os.PathLike) else value
 
 
 def _as_list(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # an array, or a DataFrame's columns
+        value = value.tolist()
     return [value] if isinstance(value, str | int | float) else value
 
 

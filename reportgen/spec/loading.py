@@ -1,5 +1,6 @@
 """A file or a mapping to a valid spec, or to one error that lists everything wrong with it."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -31,11 +32,17 @@ _DECIDED_BY = {
 }
 
 
-def load_spec(source: SpecSource, header_of: Callable[[Spec], Sequence[str]] | None = None) -> Spec:
+def load_spec(
+    source: SpecSource, header_of: Callable[[Spec], Sequence[str]] | None = None, *, data_given: bool = False
+) -> Spec:
     """`header_of` lets a wrong spec's misspelt columns be reported along with its other errors."""
+    if not isinstance(source, Mapping | str | os.PathLike):
+        raise SpecError(f"A spec is a path or a mapping, not a {type(source).__name__}.")
     given, origin, problems = (source, Origin(), []) if isinstance(source, Mapping) else read_yaml(Path(source))
     if not isinstance(given, Mapping):
         raise origin.error((), "a spec is a list of `key: value` lines. `reportgen init` writes one to start from.")
+    if data_given and given.get("data") is None:
+        given = {**given, "data": {}}
     try:
         spec = Spec.model_validate(given)
     except ValidationError as error:

@@ -68,6 +68,8 @@ def _way_out_of_unknown(key: Key, value: Any) -> str:
     for section, names in sections.items():
         if name in names:
             return f"It belongs under `{'.'.join(section)}`." if section else "It belongs at the top level, unindented."
+    if "\N{NO-BREAK SPACE}" in name:
+        return "It holds a no-break space, as text pasted from a web page does. Type the spaces again."
     if value is None and " " in name:
         return "If this is the rest of a sentence, put the whole sentence in quotes: inside { } a comma ends it."
     return suggest(name, sections[here], "keys here")

@@ -212,7 +212,7 @@ class Spec(Section):
     @field_validator("predictors", mode="before")
     @classmethod
     def _all_in_any_case(cls, value: Any) -> Any:
-        return "all" if as_choice(value) == "all" else value
+        return "all" if isinstance(value, str) and as_choice(value) == "all" else value
 
     @model_validator(mode="before")
     @classmethod

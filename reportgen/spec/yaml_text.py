@@ -41,6 +41,8 @@ def read_yaml(file: Path) -> tuple[Any, Origin, list[Problem]]:
     except yaml.MarkedYAMLError as error:
         complaint = ", ".join(filter(None, [error.context, error.problem]))
         hint = next((hint for sign, hint in _HINTS.items() if sign in complaint), "Check the indentation and quotes.")
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            hint += " The file also has no-break spaces, as text pasted from a web page does: type those again."
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise SpecError(f"{file}:{line}: this is not valid YAML ({complaint}). {hint}") from None
     except yaml.YAMLError:

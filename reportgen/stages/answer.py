@@ -10,7 +10,7 @@ from reportgen.linear.design import untransformed
 from reportgen.linear.factor import total_weight
 from reportgen.results.answer import Answer, Curve, Effect, Estimate, Line
 from reportgen.results.data import ColumnSummary
-from reportgen.stages.contrasts import Contrast, average_row, contrasts, low_and_high, using
+from reportgen.stages.contrasts import Contrast, contrasts, estimable, low_and_high, rows_if, using
 from reportgen.stages.fit import Fit
 from reportgen.stages.infer import Covariances, f_test, intervals, wald
 from reportgen.stages.study import Study
@@ -39,18 +39,18 @@ def state_answer(study: Study, final: Fit, covariances: Covariances) -> tuple[An
         whole, shape = (test.p_value if test else np.nan for test in tests)
         return Effect(contrast.comparison, value, importance, whole, shape)
 
-    found = [
-        (effect(contrast, value), contrast)
-        for contrast in contrasts(study, final.terms)
-        if (value := estimate(study, contrast, final, covariances[final]))
+    values = [
+        (each, estimate(study, each, final, covariances[final])) for each in contrasts(study, final.terms, solution)
     ]
+    found = [(effect(contrast, value), contrast) for contrast, value in values if value]
+    impossible = tuple(contrast.comparison for contrast, value in values if value is None)
     found.sort(key=lambda pair: -np.float32(pair[0].importance))
     columns = focus.columns if focus else [each.comparison.name for each, _ in found]
-    adjusted = final.terms & ~design.with_containing(design.mask([focus])) if focus else np.zeros_like(final.terms)
+    adjusted = final.terms & ~using(study, *focus.columns) if focus else np.zeros_like(final.terms)
     curves = _curves(study, final, covariances[final], list(dict.fromkeys(columns)))
     effects = _with_leaders([each for each, _ in found])
     baseline = _mean_response(study) ** 2 if design.response.transform == "sqrt" else np.nan
-    return Answer(effects, curves, design.term_names(adjusted), baseline), [each for _, each in found]
+    return Answer(effects, curves, design.term_names(adjusted), impossible, baseline), [each for _, each in found]
 
 
 def _mean_response(study: Study) -> float:
@@ -70,7 +70,10 @@ def _with_leaders(effects: list[Effect]) -> tuple[Effect, ...]:
 def estimate(study: Study, contrast: Contrast, fit: Fit, covariance: Covariance) -> Estimate | None:
     """None where the model lacks the column, or cannot tell it from others."""
     solution = fit.least_squares
-    if solution is None or contrast.weights[solution.aliased].any() or not contrast.weights[solution.columns].any():
+    own = study.design.columns_of(contrast.terms)[1:]
+    if solution is None or not contrast.weights[solution.columns].any():
+        return None
+    if not estimable(contrast.weights[None, own], own, solution)[0]:
         return None
     weights = contrast.weights[None, solution.columns]
     value, std_error = weights @ solution.coefficients, covariance.std_errors(weights)
@@ -111,9 +114,9 @@ def _commonest(column: ColumnSummary, count: int) -> list[int]:
 
 def _curve(study: Study, final: Fit, covariance: Covariance, along: ColumnSummary, by: ColumnSummary | None) -> Curve:
     assert final.least_squares
-    values, columns = study.excerpt.values, final.least_squares.columns
-    touched = np.isin(columns, study.design.columns_of(using(study, along.name, (by or along).name))[1:])
-    typical = study.design.matrix(values, columns, response=False).mean(axis=0)
+    design, values, solution = study.design, study.excerpt.values, final.least_squares
+    touched = design.columns_of(using(study, along.name, (by or along).name) & final.terms)
+    typical = design.matrix(values, response=False).mean(axis=0)
     points: list[float] = (
         [*_commonest(along, _MOST_LEVELS)]
         if along.levels
@@ -122,9 +125,10 @@ def _curve(study: Study, final: Fit, covariance: Covariance, along: ColumnSummar
 
     def line(at: float | str | None, setting: dict[str, float]) -> Line:
         rows = np.tile(typical, (len(points), 1))
-        rows[:, touched] = [average_row(study, columns[touched], setting | {along.name: point}) for point in points]
-        fitted: Floats = rows @ final.coefficients[columns]
-        _, _, low, high = intervals(fitted, covariance.std_errors(rows), covariance, study.spec.confidence)
+        rows[:, touched] = [rows_if(study, touched, setting | {along.name: point}).mean(axis=0) for point in points]
+        fitted: Floats = np.where(estimable(rows[:, touched], touched, solution), rows @ final.coefficients, np.nan)
+        std_errors = covariance.std_errors(rows[:, solution.columns])
+        _, _, low, high = intervals(fitted, std_errors, covariance, study.spec.confidence)
         return Line(at, *(tuple(untransformed(each, study.design.response.transform)) for each in (fitted, low, high)))
 
     if by is None:

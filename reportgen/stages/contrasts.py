@@ -6,12 +6,13 @@ model, whichever of that column's powers and products the model holds.
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.linear.design import row_count
+from reportgen.linear.factor import Solution
 from reportgen.results.answer import Comparison
 from reportgen.results.data import ColumnSummary
 from reportgen.stages.study import Study
@@ -29,24 +30,38 @@ def using(study: Study, *columns: str) -> Mask:
     return np.array([any(column in columns for column in term.columns) for term in study.design.terms])
 
 
-def average_row(study: Study, columns: Ints, setting: Mapping[str, float]) -> Floats:
-    """These design columns' means, if every row had this setting."""
+def rows_if(study: Study, columns: Ints, setting: Mapping[str, float]) -> Floats:
+    """These design columns, if every row had this setting. Where all rows would then be alike, there is just one."""
     values = study.excerpt.values
     others = {part.column for column in columns for part, _ in study.design.recipes[column]} - set(setting)
     count = row_count(values) if others else 1
     changed = {name: np.full(count, value) for name, value in setting.items()} | {name: values[name] for name in others}
-    return np.asarray(study.design.matrix(changed, columns, response=False).mean(axis=0))
+    return study.design.matrix(changed, columns, response=False)
 
 
-def contrasts(study: Study, final: Mask) -> list[Contrast]:
+def estimable(rows: Floats, columns: Ints, solution: Solution) -> Mask:
+    """Whether each row of weights on these columns keeps to the relations of the aliased among them.
+
+    One that does not asks about something that the data lack, such as an empty cell of an interaction.
+    """
+    aliased, known = np.isin(solution.aliased, columns), np.isin(solution.columns, columns)
+    given, others = (
+        rows[:, np.searchsorted(columns, each)] for each in (solution.aliased[aliased], solution.columns[known])
+    )
+    relations = solution.relations[np.ix_(known, aliased)]
+    rounding = 1e-7 * (np.abs(given) + np.abs(others) @ np.abs(relations))
+    return np.asarray((np.abs(given - others @ relations) <= rounding).all(axis=1))
+
+
+def contrasts(study: Study, final: Mask, solution: Solution) -> list[Contrast]:
     design, focus = study.design, study.data.formula.focus
     if study.spec.goal == "prediction":
         return []
     if focus is None:
         names = [name for name in study.data.formula.predictor_columns if (using(study, name) & final).any()]
-        return [contrast for name in names for contrast in _of_column(study, design.columns[name], final)]
+        return [contrast for name in names for contrast in _of_column(study, design.columns[name], final, solution)]
     if len(focus.parts) == 1 and focus.parts[0].power == 1:
-        return list(_of_column(study, design.columns[focus.columns[0]], final))
+        return list(_of_column(study, design.columns[focus.columns[0]], final, solution))
     terms = design.mask([focus])
     return [
         Contrast(Comparison("coefficient", design.names[at]), 1.0 * (np.arange(len(design.owner)) == at), terms)
@@ -54,15 +69,17 @@ def contrasts(study: Study, final: Mask) -> list[Contrast]:
     ]
 
 
-def _of_column(study: Study, column: ColumnSummary, final: Mask) -> Iterator[Contrast]:
+def _of_column(study: Study, column: ColumnSummary, final: Mask, solution: Solution) -> Iterator[Contrast]:
     design, terms = study.design, using(study, column.name)
     own, held = design.columns_of(terms)[1:], [design.terms[term] for term in np.flatnonzero(terms & final)]
     averaged = any(len(term.columns) > 1 for term in held)
 
     def between(start: float, end: float, comparison: Comparison) -> Contrast:
         weights = np.zeros(len(design.owner))
-        weights[own] = average_row(study, own, {column.name: end}) - average_row(study, own, {column.name: start})
-        return Contrast(comparison, weights, terms)
+        changes = rows_if(study, own, {column.name: end}) - rows_if(study, own, {column.name: start})
+        possible = estimable(changes, own, solution)
+        weights[own] = changes[possible if possible.any() else ~possible].mean(axis=0)
+        return Contrast(replace(comparison, partial=not possible.all()), weights, terms)
 
     if column.reference is not None:
         for code, level in enumerate(column.levels):

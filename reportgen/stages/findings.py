@@ -55,6 +55,12 @@ def _rows(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
         count = column.counts[column.levels.index(column.reference)] if column.reference else 0
         if column.name in compared and 0 < count < 5 and max(column.counts) > 4 * count:
             yield Finding("rare_reference", "caution", {"column": column.name, "count": count})
+    if (
+        size.clusters
+        and (names := [name for name, each in final.coefficients.items() if each.term and math.isnan(each.std_error)])
+        and not final.penalty
+    ):
+        yield Finding("lone_clusters", "note" if spec.goal == "prediction" else "caution", {"coefficients": names})
     if size.clusters and size.clusters < FEWEST_CLUSTERS:
         yield Finding("few_clusters", "caution", {"wanted": FEWEST_CLUSTERS})
 

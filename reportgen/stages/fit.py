@@ -76,7 +76,7 @@ def fit_models(study: Study, choice: Choice) -> Fits:
     if selected is None:
         raise ModelError(
             f"The terms that must stay, with those selected, need more parameters than {study.n:,} rows can estimate. "
-            "List fewer predictors or kept terms, use a stricter criterion such as bic, or add rows."
+            "List fewer predictors or kept terms, select by p_value with a small p_enter, or add rows."
         )
     refuse_aliased_focus(study, (full or selected).terms)
     if full and study.spec.final == "full":

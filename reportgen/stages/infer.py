@@ -1,8 +1,8 @@
 """Standard errors for several fits in one pass, and each fit's tables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from scipy import special
@@ -10,9 +10,10 @@ from scipy import special
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows, Values
 from reportgen.linear.collinearity import variance_inflation
-from reportgen.linear.covariance import Covariance, Sandwich, Scores, classical, scores
+from reportgen.linear.covariance import Covariance, classical
 from reportgen.linear.design import Design
 from reportgen.linear.factor import Solution, back_solve, norms, triangle
+from reportgen.linear.sandwich import Scores, join, sandwich, scores
 from reportgen.results.models import Coefficient, FTest, Model
 from reportgen.selection.criteria import fit_measures
 from reportgen.stages.fit import Fit, relations
@@ -27,16 +28,12 @@ def estimate_covariances(study: Study, fits: Iterable[Fit | None]) -> Covariance
     robust = {fit: solution for fit, solution in solved.items() if fit not in found}
     if not robust:
         return found
-    clusters = study.data.cluster_count and study.data.cluster_count + len(study.data.put_back_clusters or ())
-    sandwiches = [Sandwich(solution, fit.n, clusters) for fit, solution in robust.items()]
     models = [(solution, fit.rows.omitted) for fit, solution in robust.items()]
-    for block in study.data.map(partial(_block_scores, study.design, models), "Robust errors"):
-        for sandwich, part in zip(sandwiches, block, strict=True):
-            sandwich.add(part)
-    for fit, sandwich in zip(robust, sandwiches, strict=True):
-        if added := fit.rows.added:
-            sandwich.add(_scores(study.design, sandwich.solution, added.values, added.clusters))
-        found[fit] = sandwich.covariance()
+    blocks = study.data.map(partial(_block_scores, study.design, models), "Robust errors")
+    totals = reduce(lambda so_far, block: list(map(join, so_far, block)), blocks)
+    for (fit, solution), total in zip(robust.items(), totals, strict=True):
+        extra = [_scores(study.design, solution, added.values, added.clusters)] if (added := fit.rows.added) else []
+        found[fit] = sandwich(reduce(join, extra, total), solution, fit.n)
     return found
 
 
@@ -45,15 +42,11 @@ def _scores(design: Design, solution: Solution, values: Values, clusters: Ints |
 
 
 def _block_scores(design: Design, models: list[tuple[Solution, Ints]], rows: Rows) -> list[Scores]:
-    def of(solution: Solution, omitted: Ints) -> Scores:
-        return Scores.join(
-            [
-                _scores(design, solution, take(rows.values, at), None if rows.clusters is None else rows.clusters[at])
-                for at in slices(np.delete(np.arange(rows.count), within(rows, omitted)), solution.rank)
-            ]
-        )
+    def of(solution: Solution, omitted: Ints) -> Iterator[Scores]:
+        for at in slices(np.delete(np.arange(rows.count), within(rows, omitted)), solution.rank):
+            yield _scores(design, solution, take(rows.values, at), None if rows.clusters is None else rows.clusters[at])
 
-    return [of(*model) for model in models]
+    return [reduce(join, of(*model)) for model in models]
 
 
 def intervals(estimates: Floats, std_errors: Floats, covariance: Covariance, level: float) -> tuple[Floats, ...]:

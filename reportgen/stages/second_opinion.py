@@ -12,9 +12,10 @@ from scipy import special
 
 from reportgen.arrays import Floats, Ints
 from reportgen.errors import ModelError
-from reportgen.linear.covariance import Errors, Sandwich, classical, scores
+from reportgen.linear.covariance import Errors, classical
 from reportgen.linear.factor import ALIASED, Solution, norms, solve, triangle
-from reportgen.linear.influence import influence
+from reportgen.linear.influence import influence, whiten
+from reportgen.linear.sandwich import sandwich, scores
 from reportgen.results.diagnostics import Assumptions, AssumptionTest, Curvature, Recomputation
 from reportgen.stages.fit import Fit
 from reportgen.stages.infer import Covariances
@@ -53,10 +54,8 @@ def prepare_case(study: Study, final: Fit, covariances: Covariances) -> Case | N
         weighted, columns = weighted[:, np.append(solution.columns, -1)], columns[solution.columns]
     covariance = covariances.get(final) if n == study.n else None
     if covariance is None and final.errors != "classical":
-        sandwich = Sandwich(solution, n, study.data.cluster_count)
-        sandwich.add(scores(weighted, solution, excerpt.clusters))
-        covariance = sandwich.covariance()
-    if covariance is None or covariance.lone.size:  # statsmodels divides by zero at a row of leverage 1
+        covariance = sandwich(scores(weighted, solution, excerpt.clusters), solution, n)
+    if covariance is None or covariance.lone.size:  # statsmodels has no rule for what one row or cluster determines
         covariance = classical(solution, n)
     bent = np.logical_or(design.needs[final.terms].any(axis=0), design.needs.any(axis=1))
     straight = {
@@ -101,6 +100,7 @@ def _recompute(case: Case) -> Recomputation:
     # A difference is judged against the value itself, or against the rounding in the response if that is larger.
     floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(ours.rss / df)
     unit = np.maximum(floor, sigma * norms(ours.inverse_root.T) * lengths)
+    room = 1 - whiten(case.weighted, ours)[1].max() if case.errors == "hc3" else 1  # HC3 divides by this
     found = Recomputation(
         coefficients=float(
             np.max(np.abs(theirs.params - ours.coefficients * lengths) / (np.abs(theirs.params) + unit))
@@ -109,13 +109,15 @@ def _recompute(case: Case) -> Recomputation:
         sigma=float(abs(np.sqrt(theirs.ssr / df) - sigma) / (sigma + floor)),
         errors=case.errors,
         # statsmodels takes its covariance from the inverse of R'R, which squares the condition.
-        tolerance=min(1.0, max(1e-6, 100 * np.finfo(float).eps * condition**2)),
+        tolerance=min(1.0, max(1e-6, 100 * np.finfo(float).eps * condition**2 / room)),
         condition=condition,
     )
-    if np.nanmax([found.coefficients, found.std_errors, found.sigma]) > found.tolerance and found.tolerance < 1:
+    worst = np.nanmax([found.coefficients, found.std_errors, found.sigma])
+    if worst > found.tolerance and found.tolerance < 1:
         raise ModelError(
-            f"reportgen and statsmodels disagree on the final model ({found}), so no report was written. "
-            "Centre or rescale the predictors, and please report this as a fault."
+            f"reportgen and statsmodels disagree on the final model by a relative {worst:.1e}, which rounding "
+            "does not explain, so no report was written. Look for a wild value or weight with `reportgen check`, "
+            "and please report this as a fault."
         )
     return found
 
@@ -192,10 +194,13 @@ def _curved(case: Case, basis: Floats, residuals: Floats) -> tuple[Curvature, ..
     lengths = norms(bends)
     shares = (residuals @ bends / np.where(lengths > 1e-7 * norms(squares), lengths, np.inf)) ** 2 / case.solution.rss
     p_values = special.betainc(df / 2, 0.5, np.maximum(1 - shares, 0))
-    # A t-value with HC3 errors, which are near the jackknife's, so that it falls if leaving out one row would undo it.
+    # The square's t-value without each row in turn, which needs no refit.
     units = bends / np.where(lengths > 0, lengths, np.inf)
-    loads, room = residuals @ units, 1 - (basis**2).sum(axis=1, keepdims=True) - units**2
-    widespread = np.abs(loads) > 2.5 * norms(units * (residuals[:, None] - units * loads) / np.maximum(room, 1e-6))
+    loads, room = residuals @ units, np.maximum(1 - (basis**2).sum(axis=1, keepdims=True) - units**2, 1e-9)
+    left = residuals[:, None] - units * loads
+    variances = np.maximum((left**2).sum(axis=0) - left**2 / room, 1e-12 * case.solution.rss) / (df - 1)
+    t_values = np.sign(loads) * (loads - units * left / room) / np.sqrt(variances * (1 + units**2 / room))
+    widespread = t_values.min(axis=0) > 2.5
     found = [
         (share, Curvature(term.columns[0], float(p_value), f"{term.name}^2"))
         for term, share, p_value, real in zip(case.straight.values(), shares, p_values, widespread, strict=True)

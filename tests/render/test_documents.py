@@ -15,6 +15,7 @@ from pypdf import PdfReader
 from support import linear_data, report_text, run, visible_text
 
 from reportgen.render import numbers
+from reportgen.render.shaping import with_shaped_text
 
 KEYS = {"Estimate": "estimate", "Std. error": "std_error", "95% low": "ci_low", "95% high": "ci_high"}
 KEYS |= {"p-value": "p_value", "R²": "r2", "Adjusted R²": "adj_r2", "Sigma": "sigma", "AIC": "aic", "BIC": "bic"}
@@ -169,3 +170,10 @@ def test_units_and_shares_read_naturally():
         "−5 ($100 each)",
     ]
     assert [numbers.percent(share) for share in (0, 0.004, 0.9996, 1)] == ["0%", "0.4%", "99.96%", "100%"]
+
+
+def test_text_that_needs_shaping_is_lifted_out_of_a_pdfs_figures():
+    svg = '<svg><text text-anchor="end" x="420" y="18">دخل &lt;1</text><text x="1" y="2">plain</text></svg>'
+    figure, label = with_shaped_text(svg).split("</svg>")
+    assert ("plain" in figure, "دخل" in figure) == (True, False)
+    assert re.search(r"left:20.00pt;top:10.00pt;width:400pt;text-align:right.*>دخل &lt;1<", label)

@@ -1,7 +1,9 @@
 """The answer's comparisons and the checks, against fits made by hand."""
 
 import numpy as np
+import pandas as pd
 import pytest
+import statsmodels.api as sm
 from pytest import approx
 from support import codes, least_squares, linear_data, report_text, results_of, run
 
@@ -92,3 +94,56 @@ def test_a_disagreement_with_statsmodels_stops_the_run(monkeypatch):
     monkeypatch.setattr(second_opinion, "_recompute", with_a_fault)
     with pytest.raises(ModelError, match="disagree"):
         run(linear_data())
+
+
+def test_with_an_empty_cell_a_comparison_is_made_where_the_data_have_both_levels(tmp_path):
+    data = linear_data(180).assign(f=list("aabbcc") * 30, g=list("uvuuuv") * 30)
+    cells = data.groupby(["f", "g"]).y.mean()
+    results = run(data, predictors=["f*g"])
+    found = {each["comparison"]["end"]: each["value"]["estimate"] for each in results.to_dict()["answer"]["effects"]}
+    assert found["b"] == approx(cells["b", "u"] - cells["a", "u"])
+    assert found["v"] == approx((cells["a", "v"] - cells["a", "u"] + cells["c", "v"] - cells["c", "u"]) / 2)
+    assert "where the data have both" in report_text(results, tmp_path)
+
+
+def test_a_comparison_that_aliasing_forbids_is_named(tmp_path):
+    assert "no separate estimate for twin" in report_text(run(linear_data().assign(twin=lambda d: d.x1)), tmp_path)
+
+
+def test_what_single_clusters_determine_gets_no_interval():
+    data = linear_data(600).assign(site=[f"s{row % 30}" for row in range(600)])
+    results = run(data, predictors=["x1", "site"], cluster="site")
+    dummies = pd.get_dummies(data[["x1", "site"]], dtype=float)
+    expected = sm.OLS(data.y, dummies).fit(cov_type="cluster", cov_kwds={"groups": data.index % 30}).bse["x1"]
+    assert results.coefficients.set_index("name").std_error.dropna().to_dict() == approx({"x1": expected})
+    assert "lone_clusters" in codes(results.to_dict())
+
+
+@pytest.mark.parametrize(("rows", "wild"), [(1000, 999_999), (100, 500_000), (100, 999_999), (100, 1e9)])
+def test_a_wild_value_in_another_column_leaves_the_focus_its_interval(rows, wild):
+    data = linear_data(rows)
+    data.loc[0, "x3"] = wild
+    (effect,) = results_of(data, goal="effect", focus="x1", strategy="none")["answer"]["effects"]
+    assert effect["value"]["std_error"] == approx(1 / np.sqrt(rows), rel=0.35)
+
+
+def test_checks_do_not_cry_wolf_on_clean_data():
+    flagged = ["top_five" in codes(results_of(linear_data(100, seed), goal="prediction")) for seed in range(10)]
+    assert not any(flagged)
+
+
+def test_one_odd_row_is_not_a_bend():
+    data = linear_data()
+    data.loc[0, ["x1", "y"]] = 8, 5
+    assert results_of(data)["assumptions"]["curved"] == []
+
+
+def test_page_one_claims_an_interaction_only_where_the_data_show_it(tmp_path):
+    data, keys = linear_data(), {"goal": "effect", "focus": "x1", "predictors": ["x1*x2"], "final": "full"}
+    assert "do not clearly show" in report_text(run(data, **keys), tmp_path)
+    assert "not the same everywhere" in report_text(run(data.assign(y=data.y + data.x1 * data.x2), **keys), tmp_path)
+
+
+def test_a_perfect_fit_prints_no_rounding_as_an_effect(tmp_path):
+    results = run(linear_data().assign(y=lambda data: 2 * data.x1 + 1), goal="effect", focus="x2")
+    assert "a difference of exactly 0 in y" in report_text(results, tmp_path)

@@ -62,3 +62,8 @@ def test_a_model_with_no_term_predicts_the_mean():
     assert list(run(data, goal="prediction", criterion="bic").predict(data[:2]).prediction) == approx(
         [data.y.mean()] * 2
     )
+
+
+def test_an_empty_row_of_a_frame_keeps_its_place():
+    predicted = run(linear_data(slopes=[1])).predict(pd.DataFrame({"x1": [1, None, 0]}, index=[10, 20, 30]))
+    assert predicted.reason.to_dict() == {10: "", 20: "x1 is missing", 30: ""}

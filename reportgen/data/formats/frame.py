@@ -37,7 +37,8 @@ def _to_arrow(series: Any) -> Array:
         if series.dtype.kind != "m" and not isinstance(cells.type, pa.BaseExtensionType):
             if not is_numeric(cells):
                 as_text(cells)  # fails for what has no spelling in Arrow, such as lists
-            return cells
+            # A float32 is taken for the decimal that it prints as, which is what the frame's CSV holds.
+            return cells.cast(pa.string()).cast(pa.float64()) if cells.type == pa.float32() else cells
     except (pa.ArrowException, TypeError, ValueError, OverflowError):
         pass
     texts = text_array(["" if absent else str(cell) for cell, absent in zip(series, series.isna(), strict=True)])
