@@ -79,7 +79,8 @@ def _cell_classes(rows: Sequence[Sequence[Any]]) -> list[tuple[str, ...]]:
             # In quarters of an em: a digit is two wide, and the point one.
             tails = [2 * cell.decimals + ("." in cell) if isinstance(cell, Figures) else 0 for cell in cells]
             pads = [max(tails) - tail if max(tails) <= _WIDEST_TAIL else 0 for tail in tails]
-            columns.append(["n", *(f"n p{pad}" if pad else "n" for pad in pads)])
+            wraps = [" long" * (len(cell) > 12 and not isinstance(cell, Figures)) for cell in cells]
+            columns.append(["n", *(f"n{f' p{pad}' * bool(pad)}{wrap}" for pad, wrap in zip(pads, wraps, strict=True))])
         else:
             columns.append(["", *("long" if _LONG_WORD.search(cell) else "" for cell in cells)])
     return list(zip(*columns, strict=True))
