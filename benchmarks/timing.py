@@ -9,7 +9,7 @@ import time
 
 import psutil
 
-LONG = 20  # seconds
+LONG = 10  # seconds
 
 
 def once(command):

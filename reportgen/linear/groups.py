@@ -84,9 +84,10 @@ class Groups:
         tall = np.flatnonzero(heights > width)
         if not len(tall):
             return self
-        order, ends = np.argsort(self.labels, kind="stable"), np.cumsum(heights)
+        in_order = (np.diff(self.labels) >= 0).all()
+        stack, ends = self.stack if in_order else self.stack[np.argsort(self.labels, kind="stable")], np.cumsum(heights)
         short = heights[self.labels] <= width
-        factors = [triangle(self.stack[order[ends[group] - heights[group] : ends[group]]]) for group in tall]
+        factors = [triangle(stack[ends[group] - heights[group] : ends[group]]) for group in tall]
         labels = np.concatenate([self.labels[short], np.repeat(tall, width)])
         return Groups(np.concatenate([self.stack[short], *factors]), labels, self.sizes, self.log_weights)
 

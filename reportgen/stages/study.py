@@ -70,7 +70,10 @@ class Study:
 
 
 def take(values: Values, rows: Ints) -> Values:
-    return {name: column[rows] for name, column in values.items()}
+    """Consecutive rows, which most passes ask for, are not copied."""
+    if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all():
+        return {name: column[rows[0] : rows[-1] + 1] for name, column in values.items()}
+    return {name: column.take(rows) for name, column in values.items()}
 
 
 def within(rows: Rows, places: Ints) -> Ints:
@@ -156,13 +159,13 @@ def _in_slices(design: Design, grouping: Grouping, rows: Rows, at: Ints, labels:
         at = at[np.argsort(labels[at], kind="stable")]
     return Groups.combine(
         Groups.of_rows(design.weighted_matrix(take(rows.values, part)), labels[part], grouping.count)
-        for part in slices(at, len(design.owner))
+        for part in slices(at, len(design.owner), cells=3_000_000)  # each slice gathers from all over the block
     )
 
 
-def slices(at: Ints, width: int) -> list[Ints]:
-    """Pieces whose design matrix takes a few megabytes. There is always one, though it may be empty."""
-    return np.array_split(at, 1 + len(at) // max(4 * width, 500_000 // width))
+def slices(at: Ints, width: int, cells: int = 500_000) -> list[Ints]:
+    """Pieces whose design matrix has about this many cells. There is always one, though it may be empty."""
+    return np.array_split(at, 1 + len(at) // max(4 * width, cells // width))
 
 
 def _refuse_too_wide(spec: Spec, design: Design) -> None:

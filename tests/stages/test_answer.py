@@ -85,13 +85,13 @@ def test_a_transformation_is_suggested_only_where_it_helps():
 
 
 def test_a_disagreement_with_statsmodels_stops_the_run(monkeypatch):
-    recompute = second_opinion._recompute
+    recompute = second_opinion.recompute
 
     def with_a_fault(case):
         case.solution.coefficients[1] *= 1.001
         return recompute(case)
 
-    monkeypatch.setattr(second_opinion, "_recompute", with_a_fault)
+    monkeypatch.setattr(second_opinion, "recompute", with_a_fault)
     with pytest.raises(ModelError, match="disagree"):
         run(linear_data())
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reportgen.render.figures.canvas import BLUE, GREY, HALF, ORANGE, SERIES, WIDE, Panel, Subject, fitted_text
+from reportgen.render.figures.canvas import BLUE, GREY, HALF, ORANGE, SERIES, WIDE, Panel, Subject
+from reportgen.render.figures.measures import fitted_text
 from reportgen.render.numbers import digits, exact
 from reportgen.results.analysis import plain
 from reportgen.results.answer import Comparison

@@ -1,7 +1,6 @@
 """A panel: one set of axes with fixed margins, in the house style. Sizes are in points."""
 
 import io
-import unicodedata
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,14 +11,13 @@ import matplotlib
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 from numpy.typing import ArrayLike
 
 from reportgen.arrays import Floats
+from reportgen.render.figures.measures import FONT_SIZE, fitted_text, round_ticks, span_of, text_width
 from reportgen.render.figures.svg import tidy
-from reportgen.render.names import Names, printable
-from reportgen.render.numbers import like
+from reportgen.render.names import Names
 from reportgen.results.analysis import Analysis
 from reportgen.results.rows import RowData
 from reportgen.spec.models import Spec
@@ -28,7 +26,6 @@ from reportgen.spec.models import Spec
 INK, BLUE, ORANGE, GREY, LIGHT = "#22303c", "#17578c", "#c8650c", "#6b7680", "#dfe4e8"
 SERIES = ((BLUE, "-"), (ORANGE, "--"), (INK, ":"), ("#4a9fd0", "-."))
 WIDE, HALF, THIRD = 350.0, 242.0, 160.0
-FONT_SIZE = 8.0
 
 _GRID_CELL = 2.5
 _CJK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Hiragino Sans", "PingFang SC")
@@ -63,27 +60,6 @@ def house_style(kind: str) -> Iterator[None]:
         yield
 
 
-def text_width(text: str) -> float:
-    """An estimate on the generous side, since the font is the reader's."""
-
-    def width(character: str) -> float:
-        if unicodedata.east_asian_width(character) in "WF" or character in "MWmw@%":
-            return 1.0 if ord(character) > 255 else 0.82
-        return 0.28 if character in " .,:;'ijlt()[]" else 0.64 if character.isupper() or ord(character) > 591 else 0.52
-
-    return FONT_SIZE * sum(map(width, text))
-
-
-def fitted_text(text: str, room: float) -> str:
-    """Shortened in the middle, since long names often differ only at their ends."""
-    text = " ".join(printable(text).split())
-    keep, short = min(len(text), 200), text
-    while text_width(short) > room and keep > 2:
-        keep -= 1
-        short = f"{text[: keep - keep // 3]}…{text[len(text) - keep // 3 :]}"
-    return short
-
-
 class Panel:
     def __init__(self, name: str, width: float, height: float, left: float = 36, bottom: float = 28) -> None:
         self.name, self.left, self.bottom = name, left, bottom
@@ -106,8 +82,8 @@ class Panel:
         return panel
 
     def x_axis(self, title: str, values: ArrayLike, ticks: Mapping[float, str] | None = None) -> None:
-        self.axes.set_xlim(span := _span(values))
-        ticks = _ticks(*span, self.width, across=True) if ticks is None else ticks
+        self.axes.set_xlim(span := span_of(values))
+        ticks = round_ticks(*span, self.width, across=True) if ticks is None else ticks
         self.line(*_strokes(list(ticks), 0, 1), frame="x", color=LIGHT, lw=0.5, zorder=0)
         self.line([0, 1], [0, 0], frame="axes", color=GREY, lw=0.6)
         for place, label in ticks.items():
@@ -115,8 +91,8 @@ class Panel:
         self.text(0.5, 0, fitted_text(title, self.width + 18), shift=(0, -20), frame="axes")
 
     def y_axis(self, title: str, values: ArrayLike, ticks: Mapping[float, str] | None = None) -> None:
-        self.axes.set_ylim(span := _span(values))
-        ticks = _ticks(*span, self.height, across=False) if ticks is None else ticks
+        self.axes.set_ylim(span := span_of(values))
+        ticks = round_ticks(*span, self.height, across=False) if ticks is None else ticks
         self._make_room(17 + max(map(text_width, ticks.values()), default=0))
         self.line(*_strokes(list(ticks), 0, 1)[::-1], frame="y", color=LIGHT, lw=0.5, zorder=0)
         for place, label in ticks.items():
@@ -227,22 +203,3 @@ def _strokes(at: ArrayLike, low: ArrayLike, high: ArrayLike) -> tuple[Floats, Fl
     at, low, high = np.broadcast_arrays(np.asarray(at, dtype=float), low, high)
     gap = np.full(at.shape, np.nan)
     return np.column_stack([at, at, gap]).ravel(), np.column_stack([low, high, gap]).ravel()
-
-
-def _span(values: ArrayLike) -> tuple[float, float]:
-    finite = np.asarray(values, dtype=float)
-    finite = finite[np.abs(finite) < 1e150]
-    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
-    margin = 0.05 * (high - low) if high - low > 1e-11 * abs(high) else 0.1 * abs(high) or 1
-    return low - margin, high + margin
-
-
-def _ticks(low: float, high: float, room: float, across: bool) -> dict[float, str]:
-    """As many round values as have room for their labels."""
-    for count in range(max(2, min(7, int(room / (30 if across else 18)))), 0, -1):
-        values = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high))
-        step = values[1] - values[0]
-        ticks = {float(value): str(like(value, step, 1)) for value in values if low <= value <= high}
-        if not across or max(map(text_width, ticks.values()), default=0) + 6 < room * step / (high - low):
-            break
-    return ticks

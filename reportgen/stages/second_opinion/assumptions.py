@@ -1,26 +1,14 @@
-"""What statsmodels says of the final model: the same fit computed independently, and the assumption tests.
-
-It is the slowest import, so it is made inside `consult`, which the command runs in a second process.
-"""
-
-import warnings
-from dataclasses import dataclass
-from typing import Any
+"""The tests of the assumptions, and the transformation that would help."""
 
 import numpy as np
 from scipy import special
 
-from reportgen.arrays import Floats, Ints
-from reportgen.errors import ModelError
-from reportgen.linear.covariance import Errors, classical
-from reportgen.linear.factor import ALIASED, Solution, norms, solve, triangle
-from reportgen.linear.influence import influence, whiten
-from reportgen.linear.sandwich import sandwich, scores
+from reportgen.arrays import Floats
+from reportgen.linear.factor import ALIASED, norms
+from reportgen.linear.influence import influence
 from reportgen.results.diagnostics import Assumptions, AssumptionTest, Curvature, Recomputation
-from reportgen.stages.fit import Fit
-from reportgen.stages.infer import Covariances
-from reportgen.stages.study import Study
-from reportgen.terms import Term, Transform
+from reportgen.stages.second_opinion.case import Case
+from reportgen.terms import Transform
 
 # On many rows any departure is significant, so a test fails only where the departure is also large enough to matter.
 _CLEAR = 0.01
@@ -30,96 +18,17 @@ _SKEW_OR_TAILS = 0.5  # the larger of |skewness| and half the excess kurtosis
 _FEWEST_DF = 5
 
 
-@dataclass(frozen=True)
-class Case:
-    """The excerpt's rows and our own results on them, as plain arrays."""
-
-    weighted: Floats
-    clusters: Ints | None
-    solution: Solution
-    std_errors: Floats
-    errors: Errors
-    sampled: bool
-    transformed: bool
-    straight: dict[int, Term]  # by column of `weighted`: numeric terms that no power or product bends
-
-
-def prepare_case(study: Study, final: Fit, covariances: Covariances) -> Case | None:
-    if (solution := final.least_squares) is None:
-        return None
-    design, excerpt, columns = study.design, study.excerpt, solution.columns
-    weighted, n = design.weighted_matrix(excerpt.values, columns), len(excerpt.places)
-    if n < study.n:
-        solution = solve(triangle(weighted), np.arange(len(columns)))
-        weighted, columns = weighted[:, np.append(solution.columns, -1)], columns[solution.columns]
-    covariance = covariances.get(final) if n == study.n else None
-    if covariance is None and final.errors != "classical":
-        covariance = sandwich(scores(weighted, solution, excerpt.clusters), solution, n)
-    if covariance is None or covariance.lone.size:  # statsmodels has no rule for what one row or cluster determines
-        covariance = classical(solution, n)
-    bent = np.logical_or(design.needs[final.terms].any(axis=0), design.needs.any(axis=1))
-    straight = {
-        place: design.terms[term]
-        for place, term in enumerate(design.owner[columns])
-        if term >= 0 and not bent[term] and not design.columns[design.terms[term].columns[0]].levels
-    }
-    std_errors, transformed = covariance.std_errors(np.eye(solution.rank)), bool(design.response.transform)
-    return Case(weighted, excerpt.clusters, solution, std_errors, covariance.errors, n < study.n, transformed, straight)
-
-
-def consult(case: Case | None) -> Assumptions | None:
-    if case is None:
-        return None
+def assess(case: Case, recomputation: Recomputation) -> Assumptions:
     n = len(case.weighted)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # statsmodels warns of small samples and perfect fits, which findings cover
-        recomputation = _recompute(case)
-        if case.solution.rss == 0 or n - case.solution.rank < _FEWEST_DF:
-            return Assumptions(n, case.sampled, None, None, None, None, (), recomputation)
-        # The tests depend only on the span of the design, and an orthonormal basis of it is safe for any of them.
-        basis, y = np.linalg.qr(case.weighted[:, :-1])[0], case.weighted[:, -1]
-        residuals = y - basis @ (y @ basis)
-        tests = _constant_variance(case, residuals), _linearity(case, basis, residuals), _normality(case)
+    if case.solution.rss == 0 or n - case.solution.rank < _FEWEST_DF:
+        return Assumptions(n, case.sampled, None, None, None, None, (), recomputation)
+    # The tests depend only on the span of the design, and an orthonormal basis of it is safe for any of them.
+    basis, y = np.linalg.qr(case.weighted[:, :-1])[0], case.weighted[:, -1]
+    residuals = y - basis @ (y @ basis)
+    tests = _constant_variance(case, residuals), _linearity(case, basis, residuals), _normality(case)
     failed = any(test and test.failed for test in tests)
     transform = _better_scale(case, basis) if failed and not case.transformed else None
     return Assumptions(n, case.sampled, *tests, transform, _curved(case, basis, residuals), recomputation)
-
-
-def _recompute(case: Case) -> Recomputation:
-    from statsmodels.regression.linear_model import OLS
-
-    ours, x, y = case.solution, case.weighted[:, :-1], case.weighted[:, -1]
-    lengths, df = norms(x), len(x) - ours.rank
-    kinds: dict[Errors, dict[str, Any]] = {
-        "classical": {},
-        "hc3": {"cov_type": "HC3"},
-        "cluster": {"cov_type": "cluster", "cov_kwds": {"groups": case.clusters}},
-    }
-    theirs = OLS(y, x / lengths, hasconst=True).fit(method="qr", **kinds[case.errors])
-    condition = float(np.linalg.cond(ours.root / lengths))
-    # A difference is judged against the value itself, or against the rounding in the response if that is larger.
-    floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(ours.rss / df)
-    unit = np.maximum(floor, sigma * norms(ours.inverse_root.T) * lengths)
-    room = 1 - whiten(case.weighted, ours)[1].max() if case.errors == "hc3" else 1  # HC3 divides by this
-    found = Recomputation(
-        coefficients=float(
-            np.max(np.abs(theirs.params - ours.coefficients * lengths) / (np.abs(theirs.params) + unit))
-        ),
-        std_errors=float(np.max(np.abs(theirs.bse - case.std_errors * lengths) / (theirs.bse + unit))),
-        sigma=float(abs(np.sqrt(theirs.ssr / df) - sigma) / (sigma + floor)),
-        errors=case.errors,
-        # statsmodels takes its covariance from the inverse of R'R, which squares the condition.
-        tolerance=min(1.0, max(1e-6, 100 * np.finfo(float).eps * condition**2 / room)),
-        condition=condition,
-    )
-    worst = np.nanmax([found.coefficients, found.std_errors, found.sigma])
-    if worst > found.tolerance and found.tolerance < 1:
-        raise ModelError(
-            f"reportgen and statsmodels disagree on the final model by a relative {worst:.1e}, which rounding "
-            "does not explain, so no report was written. Look for a wild value or weight with `reportgen check`, "
-            "and please report this as a fault."
-        )
-    return found
 
 
 def _test(statistic: float, df: int, p_value: float, size: float, matters: float) -> AssumptionTest | None:

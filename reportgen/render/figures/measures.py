@@ -1,0 +1,52 @@
+"""What fits where: the width of a label, the span of an axis, and its ticks. Sizes are in points."""
+
+import unicodedata
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from reportgen.render.names import printable
+from reportgen.render.numbers import like
+
+FONT_SIZE = 8.0
+
+
+def text_width(text: str) -> float:
+    """An estimate on the generous side, since the font is the reader's."""
+
+    def width(character: str) -> float:
+        if unicodedata.east_asian_width(character) in "WF" or character in "MWmw@%":
+            return 1.0 if ord(character) > 255 else 0.82
+        return 0.28 if character in " .,:;'ijlt()[]" else 0.64 if character.isupper() or ord(character) > 591 else 0.52
+
+    return FONT_SIZE * sum(map(width, text))
+
+
+def fitted_text(text: str, room: float) -> str:
+    """Shortened in the middle, since long names often differ only at their ends."""
+    text = " ".join(printable(text).split())
+    keep, short = min(len(text), 200), text
+    while text_width(short) > room and keep > 2:
+        keep -= 1
+        short = f"{text[: keep - keep // 3]}…{text[len(text) - keep // 3 :]}"
+    return short
+
+
+def span_of(values: ArrayLike) -> tuple[float, float]:
+    finite = np.asarray(values, dtype=float)
+    finite = finite[np.abs(finite) < 1e150]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
+    margin = 0.05 * (high - low) if high - low > 1e-11 * abs(high) else 0.1 * abs(high) or 1
+    return low - margin, high + margin
+
+
+def round_ticks(low: float, high: float, room: float, across: bool) -> dict[float, str]:
+    """As many round values as have room for their labels."""
+    for count in range(max(2, min(7, int(room / (30 if across else 18)))), 0, -1):
+        values = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high))
+        step = values[1] - values[0]
+        ticks = {float(value): str(like(value, step, 1)) for value in values if low <= value <= high}
+        if not across or max(map(text_width, ticks.values()), default=0) + 6 < room * step / (high - low):
+            break
+    return ticks

@@ -1,0 +1,51 @@
+"""What is put to statsmodels: small enough to send to another process."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.linear.covariance import Errors, classical
+from reportgen.linear.factor import Solution, solve, triangle
+from reportgen.linear.sandwich import sandwich, scores
+from reportgen.stages.fit import Fit
+from reportgen.stages.infer import Covariances
+from reportgen.stages.study import Study
+from reportgen.terms import Term
+
+
+@dataclass(frozen=True)
+class Case:
+    """The excerpt's rows and our own results on them, as plain arrays."""
+
+    weighted: Floats
+    clusters: Ints | None
+    solution: Solution
+    std_errors: Floats
+    errors: Errors
+    sampled: bool
+    transformed: bool
+    straight: dict[int, Term]  # by column of `weighted`: numeric terms that no power or product bends
+
+
+def prepare_case(study: Study, final: Fit, covariances: Covariances) -> Case | None:
+    if (solution := final.least_squares) is None:
+        return None
+    design, excerpt, columns = study.design, study.excerpt, solution.columns
+    weighted, n = design.weighted_matrix(excerpt.values, columns), len(excerpt.places)
+    if n < study.n:
+        solution = solve(triangle(weighted), np.arange(len(columns)))
+        weighted, columns = weighted[:, np.append(solution.columns, -1)], columns[solution.columns]
+    covariance = covariances.get(final) if n == study.n else None
+    if covariance is None and final.errors != "classical":
+        covariance = sandwich(scores(weighted, solution, excerpt.clusters), solution, n)
+    if covariance is None or covariance.lone.size:  # statsmodels has no rule for what one row or cluster determines
+        covariance = classical(solution, n)
+    bent = np.logical_or(design.needs[final.terms].any(axis=0), design.needs.any(axis=1))
+    straight = {
+        place: design.terms[term]
+        for place, term in enumerate(design.owner[columns])
+        if term >= 0 and not bent[term] and not design.columns[design.terms[term].columns[0]].levels
+    }
+    std_errors, transformed = covariance.std_errors(np.eye(solution.rank)), bool(design.response.transform)
+    return Case(weighted, excerpt.clusters, solution, std_errors, covariance.errors, n < study.n, transformed, straight)

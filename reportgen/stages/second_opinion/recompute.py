@@ -1,0 +1,49 @@
+"""The final model, fitted again by statsmodels and compared with ours."""
+
+from typing import Any
+
+import numpy as np
+
+from reportgen.errors import ModelError
+from reportgen.linear.covariance import Errors
+from reportgen.linear.factor import norms
+from reportgen.linear.influence import whiten
+from reportgen.results.diagnostics import Recomputation
+from reportgen.stages.second_opinion.case import Case
+
+
+def recompute(case: Case) -> Recomputation:
+    from statsmodels.regression.linear_model import OLS
+
+    ours, x, y = case.solution, case.weighted[:, :-1], case.weighted[:, -1]
+    lengths, df = norms(x), len(x) - ours.rank
+    kinds: dict[Errors, dict[str, Any]] = {
+        "classical": {},
+        "hc3": {"cov_type": "HC3"},
+        "cluster": {"cov_type": "cluster", "cov_kwds": {"groups": case.clusters}},
+    }
+    theirs = OLS(y, x / lengths, hasconst=True).fit(method="qr", **kinds[case.errors])
+    condition = float(np.linalg.cond(ours.root / lengths))
+    # A difference is judged against the value itself, or against the rounding in the response if that is larger.
+    floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(ours.rss / df)
+    unit = np.maximum(floor, sigma * norms(ours.inverse_root.T) * lengths)
+    room = 1 - whiten(case.weighted, ours)[1].max() if case.errors == "hc3" else 1  # HC3 divides by this
+    found = Recomputation(
+        coefficients=float(
+            np.max(np.abs(theirs.params - ours.coefficients * lengths) / (np.abs(theirs.params) + unit))
+        ),
+        std_errors=float(np.max(np.abs(theirs.bse - case.std_errors * lengths) / (theirs.bse + unit))),
+        sigma=float(abs(np.sqrt(theirs.ssr / df) - sigma) / (sigma + floor)),
+        errors=case.errors,
+        # statsmodels takes its covariance from the inverse of R'R, which squares the condition.
+        tolerance=min(1.0, max(1e-6, 100 * np.finfo(float).eps * condition**2 / room)),
+        condition=condition,
+    )
+    worst = np.nanmax([found.coefficients, found.std_errors, found.sigma])
+    if worst > found.tolerance and found.tolerance < 1:
+        raise ModelError(
+            f"reportgen and statsmodels disagree on the final model by a relative {worst:.1e}, which rounding "
+            "does not explain, so no report was written. Look for a wild value or weight with `reportgen check`, "
+            "and please report this as a fault."
+        )
+    return found
