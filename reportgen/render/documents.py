@@ -16,7 +16,7 @@ def render_documents(content: Content, worker: Executor | None) -> dict[str, byt
     if "html" in formats:
         documents["report.html"] = render_html(content).encode()
     if "docx" in formats:
-        documents["report.docx"] = render_docx(render_html(content, "docx"))
+        documents["report.docx"] = render_docx(render_html(content, "docx"), content.spec.report.paper)
     return documents | ({"report.pdf": pdf()} if pdf else {})
 
 

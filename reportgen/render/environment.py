@@ -1,8 +1,7 @@
 """The Jinja sandbox. Templates see plain data and a few filters, and can load only other templates."""
 
-import re
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
@@ -12,13 +11,9 @@ from jinja2.bccache import Bucket
 from jinja2.sandbox import SandboxedEnvironment
 
 from reportgen.errors import OutputError
-from reportgen.render import numbers
+from reportgen.render import columns, numbers
 from reportgen.render.assets import Assets, built_in_templates, data_url
-from reportgen.render.numbers import Figures
 from reportgen.version import VERSION
-
-_WIDEST_TAIL = 17
-_LONG_WORD = re.compile(r"[^\s<>]{20}")
 
 
 class _CompiledTemplates(FileSystemBytecodeCache):
@@ -62,28 +57,10 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> SandboxedEnvironment
         "with_unit",
     )
     sandbox.filters |= {name: getattr(numbers, name) for name in names}
-    sandbox.globals |= {
-        "cell_classes": _cell_classes,
-        "pick": lambda cells, places: [cells[place] for place in places],
-        "font": lambda name: data_url("font/woff", built_in[f"fonts/{name}.woff"]),
-    }
+    sandbox.globals |= {name: getattr(columns, name) for name in ("cell_classes", "column_widths", "pick")}
+    sandbox.globals["font"] = lambda name: data_url("font/woff", built_in[f"fonts/{name}.woff"])
     del sandbox.globals["lipsum"], sandbox.filters["random"]  # a report is the same on every run
     return sandbox
-
-
-def _cell_classes(rows: Sequence[Sequence[Any]]) -> list[tuple[str, ...]]:
-    """The CSS class of each cell, with the header's as a first row. Numbers line up on their decimal point."""
-    columns = []
-    for cells in zip(*rows, strict=True):
-        if any(isinstance(cell, Figures) for cell in cells):
-            # In quarters of an em: a digit is two wide, and the point one.
-            tails = [2 * cell.decimals + ("." in cell) if isinstance(cell, Figures) else 0 for cell in cells]
-            pads = [max(tails) - tail if max(tails) <= _WIDEST_TAIL else 0 for tail in tails]
-            wraps = [" long" * (len(cell) > 12 and not isinstance(cell, Figures)) for cell in cells]
-            columns.append(["n", *(f"n{f' p{pad}' * bool(pad)}{wrap}" for pad, wrap in zip(pads, wraps, strict=True))])
-        else:
-            columns.append(["", *("long" if _LONG_WORD.search(cell) else "" for cell in cells)])
-    return list(zip(*columns, strict=True))
 
 
 def words(assets: Assets) -> dict[str, Any]:

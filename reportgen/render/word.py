@@ -1,20 +1,46 @@
 """HTML to Word, through pandoc."""
 
+import io
 import json
 import os
+import re
 import shutil
 import subprocess
+import zipfile
 from typing import Any
 
 from reportgen.errors import MissingToolError, OutputError
 
+_PAGES = {"a4": (11906, 16838), "letter": (12240, 15840)}  # in twentieths of a point
+# pandoc's defaults (12 points, with serifs and pale headings), and ours in their place.
+_STYLES = {
+    r"(?s)<w:rPrDefault>.*?</w:rPrDefault>": "<w:rPrDefault><w:rPr>"
+    '<w:rFonts w:ascii="Calibri" w:hAnsi="Calibri"/><w:sz w:val="19"/><w:szCs w:val="19"/><w:lang w:val="en-GB"/>'
+    "</w:rPr></w:rPrDefault>",
+    r'<w:color [^>]*w:val="(4F81BD|345A8A|0F4761)"[^>]*>': '<w:color w:val="123F66"/>',
+}
 
-def render_docx(page: str) -> bytes:
+
+def render_docx(page: str, paper: str) -> bytes:
     """In two steps, so that whatever would make pandoc read a file or a URL is taken out between them."""
     document = _pandoc(page.encode(), "--sandbox", "--from=html-native_divs-native_spans", "--to=json")
     closed = json.loads(document, object_hook=_without_outside_images)
     closed["meta"] = {}  # the page has its own title
-    return _pandoc(json.dumps(closed).encode(), "--from=json", "--to=docx", "--output=-")
+    return _restyled(_pandoc(json.dumps(closed).encode(), "--from=json", "--to=docx", "--output=-"), paper)
+
+
+def _restyled(docx: bytes, paper: str) -> bytes:
+    width, height = _PAGES[paper]
+    margins = " ".join(f'w:{side}="900"' for side in ("top", "right", "bottom", "left"))
+    section = f'<w:sectPr><w:pgSz w:w="{width}" w:h="{height}"/><w:pgMar {margins}/></w:sectPr>'
+    edits = {"word/styles.xml": _STYLES, "word/document.xml": {r"(?s)<w:sectPr\s*/>|<w:sectPr>.*?</w:sectPr>": section}}
+    with zipfile.ZipFile(io.BytesIO(docx)) as given, zipfile.ZipFile(file := io.BytesIO(), "w") as styled:
+        for entry in given.infolist():
+            content = given.read(entry)
+            for pattern, replacement in edits.get(entry.filename, {}).items():
+                content = re.sub(pattern.encode(), replacement.encode(), content)
+            styled.writestr(entry, content)
+    return file.getvalue()
 
 
 def _without_outside_images(node: dict[str, Any]) -> dict[str, Any]:

@@ -83,7 +83,7 @@ def _judge_prediction(check: Check, study: Study, fits: Fits, variant: Variant, 
     else:
         modelled = before = _fitted_error(factor, fits.final)
         error = _fitted_error(factor, variant.fit)
-    if fits.final.rss == 0:  # errors that are only rounding cannot be compared
+    if not (fits.final.rss and modelled and before):  # errors that are only rounding cannot be compared
         return replace(check, error=0.0) if variant.fit.rss == 0 else replace(check, error=error, verdict="changes")
     shift = float(moved) / math.sqrt(total_weight(factor)) / modelled
     size = np.fmax(abs(error / before - 1) / ERROR_MOVES, shift / PREDICTIONS_MOVE)

@@ -52,6 +52,7 @@ def house_style(kind: str) -> Iterator[None]:
         "svg.fonttype": "none",
         "svg.hashsalt": "reportgen",
         "path.simplify": False,
+        "path.snap": False,  # snapping to pixels would erase the short strokes that dots are made of
         "lines.linewidth": 1.2,
     }
     defaults: Any = {key: value for key, value in matplotlib.rcParamsDefault.items() if not key.startswith("backend")}

@@ -39,7 +39,8 @@ def prepare_case(study: Study, final: Fit, covariances: Covariances) -> Case | N
     covariance = covariances.get(final) if n == study.n else None
     if covariance is None and final.errors != "classical":
         covariance = sandwich(scores(weighted, solution, excerpt.clusters), solution, n)
-    if covariance is None or covariance.lone.size:  # statsmodels has no rule for what one row or cluster determines
+    # statsmodels has no rule for what one row or cluster determines, and HC3 would magnify a perfect fit's rounding.
+    if covariance is None or covariance.lone.size or solution.rss == 0:
         covariance = classical(solution, n)
     bent = np.logical_or(design.needs[final.terms].any(axis=0), design.needs.any(axis=1))
     straight = {
