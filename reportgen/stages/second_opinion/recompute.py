@@ -26,7 +26,7 @@ def recompute(case: Case) -> Recomputation:
     condition = float(np.linalg.cond(ours.root / lengths))
     # A difference is judged against the value itself, or against the rounding in the response if that is larger.
     floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(ours.rss / df)
-    unit = np.maximum(floor, sigma * norms(ours.inverse_root.T) * lengths)
+    unit = (sigma + floor) * norms(ours.inverse_root.T) * lengths
     room = 1 - whiten(case.weighted, ours)[1].max() if case.errors == "hc3" else 1  # HC3 divides by this
     found = Recomputation(
         coefficients=float(
