@@ -3,7 +3,7 @@
 Usage: run.py [--reference DIR] [--only WORD] [--repeats 3]
 
 The targets need the reference folder (its cases/, data/ and tools/), and are skipped without it. The other rows need
-only R. Each figure is the median of the repeats, after one run that is not timed; a run over 10 s is timed once.
+only R. Each figure is the median of the repeats, after one run that is not timed; a run over 20 s is timed once.
 """
 
 import argparse

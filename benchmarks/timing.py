@@ -9,7 +9,7 @@ import time
 
 import psutil
 
-LONG = 10  # seconds
+LONG = 20  # seconds
 
 
 def once(command):

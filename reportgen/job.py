@@ -1,7 +1,7 @@
 """One spec, from its file to the files of its output folder."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -49,7 +49,7 @@ def find_data(spec: Spec) -> Path:
     path = spec.origin.resolve(spec.data.path)
     # An output folder's spec has only the file's bare name.
     candidates = [path, noted_data_path(spec.origin.folder) if spec.origin.file and spec.data.sha256 else None]
-    if found := next((each for each in candidates if each and os.path.exists(each)), None):  # noqa: PTH110
+    if found := next((each for each in candidates if each and each.exists()), None):
         return found
     raise spec.origin.error(
         ("data", "path"), f"there is no file {path}. The path is relative to the spec; correct it, or give --data FILE."
@@ -112,7 +112,7 @@ class Job:
             **self.assets.stored_files(),
         }
 
-    def write(self, folder: Path, formats: Sequence[Format] | None = None, worker: Executor | None = None) -> Content:
+    def write(self, folder: Path, formats: Sequence[Format] | None = None, worker: Executor | None = None) -> None:
         formats = list(dict.fromkeys(formats or self.spec.report.formats))
         content = self.content(formats)
         try:
@@ -121,11 +121,8 @@ class Job:
             self.write(folder, [each for each in formats if each != error.format] or ["html"], worker)
             raise MissingToolError(f"{error} The rest of the report is in {folder}.", error.format) from None
         observations = self.outcome.rows.observations
-        private: Mapping[str, bytes] = (
-            {"private/observations.csv": observations_csv(observations)} if observations else {}
-        )
+        private = {"private/observations.csv": observations_csv(observations)} if observations else {}
         replace_folder(folder, with_manifests(files, content.inputs, private, self._data_path_from(folder)))
-        return content
 
     def _data_path_from(self, folder: Path) -> str | None:
         if self.data_path is None or self.data_path.drive != folder.resolve().drive:

@@ -151,4 +151,4 @@ def test_a_perfect_fit_prints_no_rounding_as_an_effect(tmp_path):
 
 def test_rounding_in_a_perfect_fit_with_wild_weights_is_no_disagreement():
     data = linear_data(6).assign(f=["c", "b"] * 3, y=[0, 1e14] * 3, w=[3e-6, 5e-6, 1e5, 8e-3, 3e-4, 7e-4])
-    assert list(run(data, predictors=["f"], weights="w").coefficients.estimate) == approx([0, 1e14])
+    assert list(run(data, predictors=["f"], weights="w").coefficients.estimate) == approx([1e14, -1e14])

@@ -35,7 +35,7 @@ def overall(subject: Subject) -> Iterator[Panel]:
     smooth = np.linspace(span.min(), span.max(), 60)
     normal = len(residuals) * (edges[1] - edges[0]) * np.exp(-(smooth**2) / 2) / np.sqrt(2 * np.pi)
     panel = Panel("histogram", THIRD, 135)
-    panel.y_axis(words["rows"], [0, counts.max(), normal.max()])
+    panel.y_axis(words["rows"], np.array([0, counts.max(), normal.max()]))
     panel.x_axis(words["std_residual"], np.append(span, edges))
     bar_width = panel.width * (edges[1] - edges[0]) / np.ptp(panel.axes.get_xlim())
     panel.bars((edges[1:] + edges[:-1]) / 2, 0, counts, upright=True, alpha=0.55, lw=0.9 * bar_width)
