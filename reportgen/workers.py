@@ -27,6 +27,7 @@ def start_workers(count: int) -> Iterator[Executor]:
     workers = ProcessPoolExecutor(count, context, initializer=_follow_parent)
     try:
         yield workers
+        workers.shutdown(wait=sys.platform != "linux")  # spawned workers leave semaphores behind unless waited for
     except BrokenExecutor:
         raise OutputError("A worker process was killed, perhaps for lack of memory. Run fewer specs at once.") from None
     finally:

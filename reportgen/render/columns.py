@@ -27,13 +27,17 @@ def cell_classes(rows: Sequence[Sequence[Any]]) -> list[tuple[str, ...]]:
     return list(zip(*columns, strict=True))
 
 
-def column_widths(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[float]:
-    """In percent, by the length of their text. pandoc would make them all equal."""
-    needs = [
-        5 + max(0, *map(len, heading.split()), *(min(len(Markup(cell).striptags()), 28) for cell in cells))
-        for heading, *cells in zip(header, *rows, strict=True)
-    ]
-    return [round(99 * need / sum(needs), 1) for need in needs]
+def column_needs(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[int]:
+    """Each column's width in digits, with its padding. Long text is expected to wrap."""
+
+    def need(heading: str, cells: Sequence[str]) -> int:
+        numbers = [cell for cell in cells if isinstance(cell, Figures)]
+        aligned = max((len(each) - each.decimals for each in numbers), default=0)
+        aligned += max((each.decimals for each in numbers), default=0)
+        texts = (min(len(Markup(cell).striptags()), 28) for cell in cells)
+        return 5 + max(aligned, *map(len, heading.split()), *texts)
+
+    return [need(heading, cells) for heading, *cells in zip(header, *rows, strict=True)]
 
 
 def pick(cells: Sequence[str], places: Sequence[int]) -> list[str]:

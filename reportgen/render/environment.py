@@ -57,7 +57,7 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> SandboxedEnvironment
         "with_unit",
     )
     sandbox.filters |= {name: getattr(numbers, name) for name in names}
-    sandbox.globals |= {name: getattr(columns, name) for name in ("cell_classes", "column_widths", "pick")}
+    sandbox.globals |= {name: getattr(columns, name) for name in ("cell_classes", "column_needs", "pick")}
     sandbox.globals["font"] = lambda name: data_url("font/woff", built_in[f"fonts/{name}.woff"])
     del sandbox.globals["lipsum"], sandbox.filters["random"]  # a report is the same on every run
     return sandbox
