@@ -9,13 +9,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from reportgen.errors import OutputError
-from reportgen.results.analysis import to_json
+from reportgen.results.analysis import FORMAT, to_json
 from reportgen.version import VERSION
 
 MANIFEST = "manifest.json"
 # Lists the files of private/, and where the data were. It is apart since that path differs from folder to folder.
 PRIVATE_MANIFEST = "private/manifest.json"
-FORMAT = 1
 
 _LIBRARIES = ("jinja2", "matplotlib", "numba", "numpy", "pandas", "pyarrow", "scipy", "statsmodels", "weasyprint")
 

@@ -1,12 +1,12 @@
 """Fixing one block's rows: exclusions, then missing values, then zero weights."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.arrays import Floats, Mask
+from reportgen.arrays import Mask
 from reportgen.data.arrow import is_among
 from reportgen.data.blocks import Block
 from reportgen.data.cells import MISSING_AS_NA, is_missing
@@ -17,9 +17,9 @@ from reportgen.data.tally import Fault, Tally
 from reportgen.data.wording import SHOWN, quote
 from reportgen.spec.models import Spec
 from reportgen.terms import Formula, Transform
+from reportgen.transforms import outside_domain, transformed
 
 LARGEST = 1e150  # a sum of squares of larger numbers overflows
-_TRANSFORMS: dict[Transform | None, Callable[[Floats], Floats]] = {None: np.asarray, "log": np.log, "sqrt": np.sqrt}
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def _faults(sieve: Sieve, block: Block) -> Iterator[tuple[tuple[str, str], Mask]
             values, log = block.numbers[name], transform == "log"
             problem = f"{transform}({name}) is undefined: column {quote(name)} is {'zero or ' * log}negative"
             way_out = f"Use the column without {transform}, or list a code for no value under `columns.{name}.missing`"
-            yield (problem, way_out), values <= 0 if log else values < 0
+            yield (problem, way_out), outside_domain(values, transform)
     if (weights := sieve.spec.weights) is not None:
         way_out = "Correct the file, or name another column under `weights`"
         yield (f"The weight {quote(weights)} is negative", way_out), block.numbers[weights] < 0
@@ -127,7 +127,7 @@ def _describe(sieve: Sieve, block: Block, used: Mask | slice, tally: Tally) -> N
     tally.profiles = {name: Profile.of(block.numbers[name][used]) for name in sieve.numeric}
     for name, transform in sieve.bases:
         if options(sieve.spec, name).center:
-            tally.centres[name, transform] = Moments.of(_TRANSFORMS[transform](block.numbers[name][used]))
+            tally.centres[name, transform] = Moments.of(transformed(block.numbers[name][used], transform))
     for name in sieve.coded:
         column = block.levels[name]
         counts = np.bincount(column.codes[used], minlength=len(column.names)).tolist()

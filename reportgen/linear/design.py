@@ -12,19 +12,15 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Values
 from reportgen.results.data import ColumnSummary
 from reportgen.terms import Part, Term, Transform
+from reportgen.transforms import transformed
 
 INTERCEPT = "Intercept"
 
 
-def transformed(values: Floats, transform: Transform | None) -> Floats:
-    return values if transform is None else np.log(values) if transform == "log" else np.sqrt(values)
-
-
-def untransformed(values: Floats, transform: Transform | None) -> Floats:
-    if transform is None:
-        return values
-    with np.errstate(over="ignore"):
-        return np.exp(values) if transform == "log" else np.maximum(values, 0) ** 2
+def breaks_relations(dependent: Floats, independent: Floats, relations: Floats) -> Mask:
+    """Whether each row's aliased columns differ, by more than rounding, from their sums of the other columns."""
+    rounding = 1e-7 * (np.abs(dependent) + np.abs(independent) @ np.abs(relations))
+    return np.asarray((np.abs(dependent - independent @ relations) > rounding).any(axis=1))
 
 
 def row_count(values: Values) -> int:
@@ -81,6 +77,10 @@ class Design:
 
     def term_names(self, terms: Mask) -> tuple[str, ...]:
         return tuple(self.terms[place].name for place in np.flatnonzero(terms))
+
+    def data_columns(self, terms: Mask) -> list[str]:
+        """The table's columns that these terms are made of, each once."""
+        return list(dict.fromkeys(name for place in np.flatnonzero(terms) for name in self.terms[place].columns))
 
     def columns_of(self, terms: Mask) -> Ints:
         return np.flatnonzero(np.append(terms, True)[self.owner])

@@ -7,8 +7,9 @@ import numpy as np
 from reportgen.arrays import Floats, Mask
 from reportgen.data.arrow import Array, take, text_array
 from reportgen.data.rows import NewRows
-from reportgen.linear.design import Design, untransformed
+from reportgen.linear.design import Design, breaks_relations
 from reportgen.results.predictor import Predictor
+from reportgen.transforms import outside_domain, untransformed
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
     count, columns = len(rows.ids), {column.name: column for column in model.columns}
     centres = {(centre.column, centre.transform): centre.value for centre in model.centres}
     design = Design(model.response, model.terms, columns, centres, model.weights)
-    reasons = _outside_domain(model, rows) | rows.problems
+    reasons = _undefined_terms(model, rows) | rows.problems
     with np.errstate(all="ignore"):  # unusable rows are computed along with the rest, and blanked below
         x = design.matrix(rows.values, response=False) if model.terms else np.ones((count, 1))
         fitted = x @ np.array(model.coefficients)
@@ -63,15 +64,13 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
     return Predictions(rows.ids, middle, low, high, extrapolation, take(text_array(["", *reasons.values()]), codes))
 
 
-def _outside_domain(model: Predictor, rows: NewRows) -> dict[int, str]:
+def _undefined_terms(model: Predictor, rows: NewRows) -> dict[int, str]:
     return {
         row: f"{part.name} is undefined at {rows.values[part.column][row]:g}"
         for term in model.terms
         for part in term.parts
         if part.transform
-        for row in np.flatnonzero(
-            rows.values[part.column] <= 0 if part.transform == "log" else rows.values[part.column] < 0
-        ).tolist()
+        for row in np.flatnonzero(outside_domain(rows.values[part.column], part.transform)).tolist()
     }
 
 
@@ -82,8 +81,7 @@ def _position(model: Predictor, x: Floats) -> tuple[Floats, dict[str, Mask]]:
     independent, dependent = x[:, list(geometry.columns)], x[:, list(geometry.dependent)]
     leverage = ((independent @ np.array(geometry.inverse_root)) ** 2).sum(axis=1)
     relations = np.array(geometry.relations).reshape(-1, len(geometry.columns)).T
-    rounding = 1e-7 * (np.abs(dependent) + np.abs(independent) @ np.abs(relations))
-    breaks = (np.abs(dependent - independent @ relations) > rounding).any(axis=1)
+    breaks = breaks_relations(dependent, independent, relations)
     flags = {
         "far from the data by leverage": leverage > geometry.reach * (1 + 1e-6),
         "a level, or a combination of values, that the data have once or never": breaks,

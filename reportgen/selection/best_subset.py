@@ -34,7 +34,7 @@ class BestSubset:
         from reportgen.selection import exact  # numba is slow to import
 
         design, n, main = scope.design, sample.n, work_limit is None
-        space = exact.Space(design.owner, design.needs, scope.pool, scope.forced, n // 2 if scope.is_wide(n) else n - 1)
+        space = exact.Space(design.owner, design.needs, scope.pool, scope.forced, scope.largest_rank(n, spare_rows=1))
         factor = scope.aimed(sample.factor)
         floor = rounding_floor(factor[:, -1])
         budget = int((work_limit or WORK_LIMIT) / _SOLVER_UNIT)

@@ -11,10 +11,8 @@ from reportgen.selection.samples import Sample
 from reportgen.selection.scoring import Scoreboard, batch_size
 from reportgen.selection.search import Choice, Move, Scope
 
-
-def largest_rank(scope: Scope, n: int) -> int:
-    """Where adding stops."""
-    return n // 2 if scope.is_wide(n) else n - 3
+# Adding stops this many rows short of a saturated model.
+SPARE_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class _Walk:
         self.rules, self.scope, self.record = rules, scope, record
         start = np.tile(scope.forced if rules.adds else scope.pool, (len(samples), 1))
         self.board = Scoreboard(samples, scope, rules.criterion, start)
-        self.largest_rank = np.array([[largest_rank(scope, sample.n)] for sample in samples])
+        self.largest_rank = np.array([[scope.largest_rank(sample.n, SPARE_ROWS)] for sample in samples])
         self.moves: list[list[Move]] = [[] for _ in samples]
         self.visited = [{terms.tobytes()} for terms in start]
         self.work = self.board.space.vectors.size * len(scope.design.owner) / 4

@@ -27,6 +27,10 @@ class Scope:
         """Whether the rows are too few for the full model."""
         return len(self.design.columns_of(self.pool)) >= n
 
+    def largest_rank(self, n: int, spare_rows: int) -> int:
+        """Half the rows where there is no full model, and otherwise all but a few."""
+        return n // 2 if self.is_wide(n) else n - spare_rows
+
     def addable(self, included: Mask) -> Mask:
         lacks_a_part = ~included @ self.design.needs.T if self.design.needs.any() else np.False_
         return np.asarray(self.pool & ~included & ~lacks_a_part)

@@ -6,7 +6,6 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.linear.covariance import Covariance
-from reportgen.linear.design import untransformed
 from reportgen.linear.factor import total_weight
 from reportgen.results.answer import Answer, Curve, Effect, Estimate, Line
 from reportgen.results.data import ColumnSummary
@@ -14,6 +13,7 @@ from reportgen.stages.contrasts import Contrast, contrasts, estimable, low_and_h
 from reportgen.stages.fit import Fit
 from reportgen.stages.infer import Covariances, f_test, intervals, wald
 from reportgen.stages.study import Study
+from reportgen.transforms import untransformed
 
 _LEADING_COLUMNS = 6
 _MOST_CURVES = 6

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.linear.design import row_count
+from reportgen.linear.design import breaks_relations, row_count
 from reportgen.linear.factor import Solution
 from reportgen.results.answer import Comparison
 from reportgen.results.data import ColumnSummary
@@ -48,15 +48,11 @@ def estimable(rows: Floats, columns: Ints, solution: Solution) -> Mask:
     given, others = (
         rows[:, np.searchsorted(columns, each)] for each in (solution.aliased[aliased], solution.columns[known])
     )
-    relations = solution.relations[np.ix_(known, aliased)]
-    rounding = 1e-7 * (np.abs(given) + np.abs(others) @ np.abs(relations))
-    return np.asarray((np.abs(given - others @ relations) <= rounding).all(axis=1))
+    return ~breaks_relations(given, others, solution.relations[np.ix_(known, aliased)])
 
 
 def contrasts(study: Study, final: Mask, solution: Solution) -> list[Contrast]:
     design, focus = study.design, study.data.formula.focus
-    if study.spec.goal == "prediction":
-        return []
     if focus is None:
         names = [name for name in study.data.formula.predictor_columns if (using(study, name) & final).any()]
         return [contrast for name in names for contrast in _of_column(study, design.columns[name], final, solution)]

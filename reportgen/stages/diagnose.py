@@ -138,8 +138,7 @@ def _flagged_rows(study: Study, final: Fit, survey: Survey, flags: dict[Measure,
     flagged = np.flatnonzero(np.any(list(flags.values()), axis=0))
     shown = flagged[_largest(measures.cooks_distance[flagged], _ROWS_SHOWN)]
     values = fetch(study, survey.places[np.sort(shown)]).values
-    terms = [study.design.terms[term] for term in np.flatnonzero(final.terms)]
-    predictors = [study.data.columns[name] for name in dict.fromkeys(name for term in terms for name in term.columns)]
+    predictors = [study.data.columns[name] for name in study.design.data_columns(final.terms)]
     printed = [study.data.columns[study.design.response.column], *predictors]
 
     def describe(row: int, at: int) -> FlaggedRow:

@@ -32,7 +32,7 @@ def estimate_covariances(study: Study, fits: Iterable[Fit | None]) -> Covariance
     blocks = study.data.map(partial(_block_scores, study.design, models), "Robust errors")
     totals = reduce(lambda so_far, block: list(map(join, so_far, block)), blocks)
     for (fit, solution), total in zip(robust.items(), totals, strict=True):
-        extra = [_scores(study.design, solution, added.values, added.clusters)] if (added := fit.rows.added) else []
+        extra = [_scores(study.design, solution, *fit.rows.added)] if fit.rows.added else []
         found[fit] = sandwich(reduce(join, extra, total), solution, fit.n)
     return found
 

@@ -14,7 +14,7 @@ from reportgen.stages.validate import Validated, textbook_multiplier
 def build_predictor(study: Study, fits: Fits, survey: Survey | None, validated: Validated | None) -> Predictor:
     design, final = study.design, fits.final
     terms = tuple(design.terms[term] for term in np.flatnonzero(final.terms))
-    names = dict.fromkeys(column for term in terms for column in term.columns)
+    names = design.data_columns(final.terms)
     multiplier = np.nan  # after selection the textbook interval is too narrow, so without folds there is none
     if validated:
         multiplier = validated.summary.multiplier

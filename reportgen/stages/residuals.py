@@ -28,7 +28,7 @@ def summarise_residuals(study: Study, final: Fit, survey: Survey | None) -> Resi
     columns = [study.data.columns[name] for name in study.data.formula.predictor_columns]
     found = [each for column in columns if (each := _panel(column, values[column.name][defined], residuals))]
     # Where there are too many to show, the model's own come first, and then those with the clearest pattern.
-    own = {name for term in np.flatnonzero(final.terms) for name in study.design.terms[term].columns}
+    own = set(study.design.data_columns(final.terms))
     clearest = sorted(range(len(found)), key=lambda at: (found[at][0].column not in own, -round(found[at][1], 6)))
     cooks = survey.measures.cooks_distance
     return Residuals(

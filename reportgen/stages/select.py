@@ -10,7 +10,7 @@ from reportgen.linear.factor import rounding_floor, solve
 from reportgen.results.selection import LeftOut, PenaltyPath, Rival, Selection, Step
 from reportgen.selection.best_subset import BestSubset
 from reportgen.selection.criteria import CRITERIA, fit_measures
-from reportgen.selection.greedy import Greedy, largest_rank
+from reportgen.selection.greedy import SPARE_ROWS, Greedy
 from reportgen.selection.penalised import Penalised, Standardised
 from reportgen.selection.rivals import nearby_rivals
 from reportgen.selection.scoring import Scoreboard, Scored
@@ -62,6 +62,8 @@ class _Account:
         self.measure = "aic" if self.criterion.by_test else study.spec.criterion
         self.total = solve(self.whole.factor, np.array([0])).rss
         self.chosen = choice.terms if choice.for_focus is None else choice.terms & ~choice.for_focus
+        self.board = self._board(self.chosen)
+        self.rank_limit = self.scope.largest_rank(study.n, spare_rows=1)
 
     def complete(self, selection: Selection, search: Greedy | BestSubset) -> Selection:
         design, choice = self.study.design, self.choice
@@ -73,7 +75,7 @@ class _Account:
             measure=self.measure,
             start=self._value_of(start) if start else np.nan,
             start_k=int(start.rank[0, 0]) if start else None,
-            value=self._value_of(self._board(self.chosen).now()),
+            value=self._value_of(self.board.now()),
             steps=tuple(
                 Step(
                     move.action,
@@ -87,7 +89,7 @@ class _Account:
             for_focus=() if choice.for_focus is None else design.term_names(choice.for_focus),
             left_out=self._left_out(),
             rivals=self._rivals(),
-            rank_limit=self.study.n // 2 if self.scope.is_wide(self.study.n) else None,
+            rank_limit=self.rank_limit if self.scope.is_wide(self.study.n) else None,
         )
 
     def _board(self, terms: Mask) -> Scoreboard:
@@ -103,11 +105,10 @@ class _Account:
         return self._value(float(scored.rss[0, term]), int(scored.rank[0, term]), float(scored.cv_mse[0, term]))
 
     def _left_out(self) -> tuple[LeftOut, ...]:
-        design, board = self.study.design, self._board(self.chosen)
+        design, board = self.study.design, self.board
         addable = self.scope.addable(board.included)
         now, moved = board.now(), board.try_moves(addable, adding=True)
         p_values = np.exp(board.log_p(now, moved, addable, adding=True))[0]
-        limit = largest_rank(self.scope, self.study.n) if self.scope.is_wide(self.study.n) else self.study.n - 1
 
         def why(term: int) -> LeftOut:
             name = design.terms[term].name
@@ -115,7 +116,7 @@ class _Account:
                 return LeftOut(name, "needs", design.term_names(design.needs[term] & ~self.chosen))
             if moved.rank[0, term] == now.rank[0, 0]:
                 return LeftOut(name, "no_rank")
-            if moved.rank[0, term] > limit:
+            if moved.rank[0, term] > self.rank_limit:
                 return LeftOut(name, "too_large")
             return LeftOut(name, "no_gain", (), self._value_of(moved, term) - self._value_of(now), p_values[term])
 
@@ -124,9 +125,9 @@ class _Account:
     def _rivals(self) -> tuple[Rival, ...]:
         rivals, names = self.choice.rivals, self.study.design.term_names
         if rivals is None:
-            limit = largest_rank(self.scope, self.study.n)
+            limit = self.scope.largest_rank(self.study.n, SPARE_ROWS)
             rivals = nearby_rivals(self.whole, self.scope, self.criterion, self.chosen, limit)
-        base = self._board(self.chosen).now().score[0, 0]
+        base = self.board.now().score[0, 0]
         return tuple(
             Rival(
                 names(terms),

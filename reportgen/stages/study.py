@@ -48,7 +48,7 @@ class RowSet:
 
     whole: Sample
     omitted: Ints
-    added: Excerpt | None = None
+    added: tuple[Values, Ints | None] | None = None  # their values and clusters
 
 
 @dataclass(frozen=True)
@@ -119,10 +119,9 @@ def with_rows_put_back(study: Study, values: Values) -> RowSet:
     if clusters is not None and not study.grouping.folds_given:
         known = clusters < study.grouping.units
         labels[known] = study.grouping.assign(clusters[known], None)
-    added = Excerpt(study.n + np.arange(count), values, labels, clusters)
     extra = Groups.of_rows(study.design.weighted_matrix(values), labels, study.grouping.count)
     whole = Sample.whole(Groups.combine([rows.whole.groups, extra]), study.grouping.folds)
-    return RowSet(whole, rows.omitted, added)
+    return RowSet(whole, rows.omitted, (values, clusters))
 
 
 def fetch(study: Study, places: Ints, *, with_values: bool = True) -> Excerpt:

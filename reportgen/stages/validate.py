@@ -8,7 +8,6 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.linear.covariance import t_multiplier
-from reportgen.linear.design import untransformed
 from reportgen.linear.factor import Solution, rounding_floor, solve, squared_error, total_weight
 from reportgen.results.selection import Errors, Validation
 from reportgen.selection.effort import affordable_folds, repeat_limit
@@ -16,6 +15,7 @@ from reportgen.selection.search import Choice
 from reportgen.selection.selector import Selector
 from reportgen.stages.fit import Fit, Fits
 from reportgen.stages.study import RowSet, Study
+from reportgen.transforms import untransformed
 
 # By fold: the model that was chosen without that fold's rows.
 FoldChoices = Mapping[int, Choice]
@@ -38,13 +38,12 @@ class CrossValidation:
 
     study: Study
     fold_count: int
-    work_limit: float
 
     @classmethod
     def plan(cls, study: Study, choice: Choice) -> "CrossValidation | None":
         folds = study.grouping.folds
         count = folds if study.grouping.folds_given else affordable_folds(folds, choice.work)
-        return cls(study, count, repeat_limit(choice)) if folds > 1 else None
+        return cls(study, count) if folds > 1 else None
 
     def select(self, selector: Selector, work_limit: float) -> FoldChoices:
         folds = self.study.rows.whole.refolded(self.fold_count).folds()
@@ -87,7 +86,6 @@ class CrossValidation:
 class Validated:
     summary: Validation
     folds: CrossValidation
-    selected: FoldChoices
     final: FoldChoices
     points: tuple[Floats, Floats]  # predicted and observed, in the response's units
 
@@ -102,7 +100,7 @@ def prediction_errors(solution: Solution, n: int, x: Floats, weights: Floats) ->
 def validate(study: Study, fits: Fits) -> Validated | None:
     if (folds := CrossValidation.plan(study, fits.selected.choice)) is None:
         return None
-    selected = folds.select(study.selector, folds.work_limit)
+    selected = folds.select(study.selector, repeat_limit(fits.selected.choice))
     nothing = Choice(np.zeros_like(fits.final.terms))
     models = {"selected": selected, "mean": folds.fixed(nothing)}
     if fits.full:
@@ -143,7 +141,7 @@ def validate(study: Study, fits: Fits) -> Validated | None:
         rows_judged=len(ratios),
         unfinished=sum(not choice.complete for choice in selected.values()),
     )
-    return Validated(summary, folds, selected, models[fits.final_name], points)
+    return Validated(summary, folds, models[fits.final_name], points)
 
 
 def textbook_multiplier(study: Study, final: Fit) -> float:

@@ -6,12 +6,12 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.linear.collinearity import correlations, variance_inflation
-from reportgen.linear.design import transformed
 from reportgen.linear.factor import solve, triangle
 from reportgen.results.diagnostics import Collinearity, CollinearTerm, Pair
 from reportgen.selection.criteria import fit_measures
 from reportgen.stages.fit import Fit
 from reportgen.stages.study import Study
+from reportgen.transforms import transformed
 
 _MOST_PAIRS = 200
 _COLUMNS_SHOWN = 24

@@ -11,8 +11,6 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.selection.jit import kernel
 
-ALIASED = 1e-10  # a column is aliased where its residual on the earlier ones is under this share of its norm
-
 
 class Basis(NamedTuple):
     """The last list of columns fitted. Arrays marked * have an entry for each length of its prefix, from 0."""

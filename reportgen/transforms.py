@@ -1,0 +1,21 @@
+"""A column's log or root: applying it, undoing it, and where it is undefined."""
+
+import numpy as np
+
+from reportgen.arrays import Floats, Mask
+from reportgen.terms import Transform
+
+
+def transformed(values: Floats, transform: Transform | None) -> Floats:
+    return values if transform is None else np.log(values) if transform == "log" else np.sqrt(values)
+
+
+def untransformed(values: Floats, transform: Transform | None) -> Floats:
+    if transform is None:
+        return values
+    with np.errstate(over="ignore"):
+        return np.exp(values) if transform == "log" else np.maximum(values, 0) ** 2
+
+
+def outside_domain(values: Floats, transform: Transform) -> Mask:
+    return values <= 0 if transform == "log" else values < 0
