@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from reportgen.arrays import Ints
 from reportgen.data.rows import Rows, Values
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.findings import Finding
@@ -32,3 +33,4 @@ class Dataset:
     put_back_clusters: tuple[int, ...] | None  # their clusters; one that no used row has is numbered after the rest
     findings: tuple[Finding, ...]
     map: Passes
+    without_singletons: Callable[[Ints], "Dataset"]  # takes their sorted places among the used rows

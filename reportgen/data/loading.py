@@ -7,11 +7,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from reportgen.arrays import Ints
 from reportgen.data.blocks import Parsed, parse
 from reportgen.data.checks import check_limits, check_rows, check_types
 from reportgen.data.dataset import Dataset
 from reportgen.data.engine import Engine, Handle
 from reportgen.data.formats import Source, open_table
+from reportgen.data.formats.table import Table
 from reportgen.data.hashing import content_hash
 from reportgen.data.levels import sort_levels
 from reportgen.data.passes import BlockPasses, Roles, View
@@ -49,13 +51,18 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         frozenset(name for name in factors if declared_categorical(table, spec, name)),
     )
     check_types(sieve)
-    fixed = _fix_rows(sieve, parsed, engine)
+    return _dataset(table, sieve, parsed, engine, sha256.result(), singletons=np.empty(0, np.int64))
+
+
+def _dataset(table: Table, sieve: Sieve, parsed: Parsed, engine: Engine, sha256: str, singletons: Ints) -> Dataset:
+    spec, formula, factors = sieve.spec, sieve.formula, sieve.factors
+    fixed = _fix_rows(sieve, parsed, engine, singletons)
     tally, cluster, fold = fixed.tally, spec.cluster, spec.resampling.fold_column
     passes = BlockPasses(engine, fixed.views, Roles(model_columns(spec, formula), factors, cluster, fold))
     if spec.data.id is not None:
         check_unique_ids(spec, passes, fixed.used)
 
-    reading = describe_reading(table, parsed, spec, sha256.result())
+    reading = describe_reading(table, parsed, spec, sha256)
     data = spec.data.model_copy(update={key: getattr(reading, key) for key in _READING_KEYS})
     put_back, put_back_clusters = rows_to_put_back(sieve, tally, fixed.codes)
     return Dataset(
@@ -71,7 +78,23 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         put_back_clusters=put_back_clusters,
         findings=tuple(find_suspicions(sieve, tally, parsed.count)),
         map=passes,
+        without_singletons=lambda places: _dataset(
+            table, sieve, parsed, engine, sha256, np.union1d(singletons, _rows_read(fixed.views, places))
+        ),
     )
+
+
+def _rows_read(views: list[tuple[Handle, View]], places: Ints) -> Ints:
+    """From places among the used rows to places among all that were read."""
+    blocks = np.searchsorted([view.used_before for _, view in views], places, side="right") - 1
+    found = []
+    for block in np.unique(blocks):
+        view = views[block][1]
+        inside = places[blocks == block] - view.used_before
+        if view.used_bits is not None:
+            inside = np.flatnonzero(np.unpackbits(np.frombuffer(view.used_bits, np.uint8)))[inside]
+        found.append(view.rows_before + inside)
+    return np.concatenate(found)
 
 
 def _check_hash(spec: Spec, actual: str) -> None:
@@ -91,11 +114,11 @@ class _FixedRows:
     views: list[tuple[Handle, View]]
 
 
-def _fix_rows(sieve: Sieve, parsed: Parsed, engine: Engine) -> _FixedRows:
+def _fix_rows(sieve: Sieve, parsed: Parsed, engine: Engine, singletons: Ints) -> _FixedRows:
     tally, used, views = Tally(), 0, []
     # Levels are numbered as they turn up, and renumbered once all are known and sorted.
     arrivals: dict[str, dict[str, int]] = {name: {} for name in sieve.coded}
-    results = engine.map((partial(sift, sieve, rows_before), handle) for handle, rows_before in parsed.blocks)
+    results = engine.map((partial(sift, sieve, singletons, before), handle) for handle, before in parsed.blocks)
     for (handle, rows_before), sifted in zip(parsed.blocks, results, strict=True):
         tally.add(sifted.tally)
         check_limits(sieve, tally)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.arrays import Mask
+from reportgen.arrays import Ints, Mask
 from reportgen.data.arrow import is_among
 from reportgen.data.blocks import Block
 from reportgen.data.cells import MISSING_AS_NA, is_missing
@@ -52,7 +52,7 @@ class Sifted:
     tally: Tally
 
 
-def sift(sieve: Sieve, rows_before: int, block: Block) -> Sifted:
+def sift(sieve: Sieve, singletons: Ints, rows_before: int, block: Block) -> Sifted:
     tally = Tally()
     by_id, by_rule = _exclude(sieve, block, rows_before, tally)
     included = ~(by_id | by_rule)
@@ -60,6 +60,9 @@ def sift(sieve: Sieve, rows_before: int, block: Block) -> Sifted:
     weights = sieve.spec.weights
     usable = complete if weights is None else complete & (block.numbers[weights] != 0)
     used = included & usable
+    alone = singletons[(singletons >= rows_before) & (singletons < rows_before + block.count)] - rows_before
+    used[alone] = False
+    tally.singletons = len(alone)
     tally.incomplete = int((included & ~complete).sum())
     tally.weightless = int((included & complete & ~usable).sum())
     for problem, faulty in _faults(sieve, block):

@@ -48,6 +48,8 @@ def list_removals(spec: Spec, tally: Tally) -> tuple[Removal, ...]:
         removals.append(Removal("missing value", tally.incomplete, "missing"))
     if tally.weightless:
         removals.append(Removal("zero weight", tally.weightless, "zero_weight"))
+    if tally.singletons:
+        removals.append(Removal("alone determines a coefficient", tally.singletons, "singleton"))
     return tuple(removals)
 
 

@@ -24,6 +24,7 @@ class Tally:
     found: set[tuple[int, str]] = field(default_factory=set)  # the rules' ids and values that some row has
     incomplete: int = 0
     weightless: int = 0
+    singletons: int = 0
     missing: Counter[str] = field(default_factory=Counter)  # by column, among the rows that no rule excludes
     as_na: Counter[str] = field(default_factory=Counter)  # those of them that are the text `NA`
     faults: dict[tuple[str, str], Fault] = field(default_factory=dict)  # by problem and way out
@@ -41,6 +42,7 @@ class Tally:
         self.found |= later.found
         self.incomplete += later.incomplete
         self.weightless += later.weightless
+        self.singletons += later.singletons
         self.missing.update(later.missing)
         self.as_na.update(later.as_na)
         self.put_back += later.put_back

@@ -10,7 +10,7 @@ class Removal:
 
     reason: str  # an exclusion's own reason, or a few plain words: "missing value", "zero weight"
     count: int
-    kind: Literal["rule", "ids", "missing", "zero_weight"]
+    kind: Literal["rule", "ids", "missing", "zero_weight", "singleton"]
     rule: dict[str, Any] | None = None  # for "rule": the column and its above, below, in or not_in
     ids: tuple[str, ...] = ()  # for "ids"
 

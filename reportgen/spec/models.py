@@ -59,6 +59,8 @@ class Data(Section):
     """The file's SHA-256 hash. Other bytes are refused."""
     exclude: list[Exclusion] = []
     """Rows to leave out before any fit."""
+    singletons: Annotated[Literal["drop", "keep"], Choice] = "drop"
+    """A row that alone determines a coefficient is set aside. `keep` fits it, and so discloses its values."""
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     """The character between cells, or `tab`."""
     decimal: Literal[".", ","] | None = None
@@ -135,6 +137,8 @@ class Report(Section):
     """The documents to write. Word (`docx`) needs pandoc."""
     row_values: bool = False
     """Print the flagged rows' data."""
+    min_group: Annotated[int, Field(ge=1)] = 5
+    """What rests on fewer rows than this is rounded or withheld, so that no row can be worked out."""
     authors: Texts = []
     """Who signs the report."""
     client: Text | None = None
