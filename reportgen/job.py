@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from reportgen.audit.folder import replace_folder
 from reportgen.audit.manifest import Files, fingerprint, hashes, noted_data_path, sha256, versions, with_manifests
+from reportgen.audit.migrations import with_its_defaults
 from reportgen.data.engine import open_engine
 from reportgen.data.formats import Source, open_table
 from reportgen.data.loading import load
@@ -40,7 +41,7 @@ def open_spec(given: SpecSource, data: Source | None) -> tuple[Spec, Source]:
         header_of=lambda spec: list(open_table(find(spec), spec.data).header.values()),
         data_given=data is not None,
     )
-    return spec, find(spec)
+    return with_its_defaults(spec), find(spec)
 
 
 def find_data(spec: Spec) -> Path:

@@ -7,8 +7,8 @@ from typing import Any
 
 from reportgen.audit.compare import TOLERANCE, differences
 from reportgen.audit.manifest import MANIFEST, read_json
+from reportgen.audit.migrations import read_results, read_spec
 from reportgen.errors import OutputError
-from reportgen.spec.loading import load_spec
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,11 @@ class StoredRun:
     @classmethod
     def read(cls, folder: Path) -> "StoredRun":
         inputs = read_json(folder / MANIFEST, ["inputs"])["inputs"]
-        spec = load_spec(folder / "spec.yaml").model_dump(by_alias=True, exclude={"data": {"path", "sha256"}})
+        spec = read_spec(folder).model_dump(by_alias=True, exclude={"data": {"path", "sha256"}})
         spec["columns"] = {
             name: {key: value for key, value in each.items() if value} for name, each in spec["columns"].items()
         }
-        return cls(inputs, spec, read_json(folder / "results.json", ["models", "final", "rows"]))
+        return cls(inputs, spec, read_results(folder))
 
     @property
     def final(self) -> dict[str, Any]:

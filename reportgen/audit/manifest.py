@@ -16,6 +16,7 @@ MANIFEST = "manifest.json"
 # Lists the files of private/, and where the data were. It is apart since that path differs from folder to folder.
 PRIVATE_MANIFEST = "private/manifest.json"
 
+_FORMATS = range(1, FORMAT + 1)
 _LIBRARIES = ("jinja2", "matplotlib", "numba", "numpy", "pandas", "pyarrow", "scipy", "statsmodels", "weasyprint")
 
 Files = Mapping[str, bytes]  # by path inside the output folder, with forward slashes
@@ -56,9 +57,9 @@ def read_json(file: Path, keys: Iterable[str]) -> dict[str, Any]:
         content = None
     if isinstance(content, dict) and isinstance(content.get("format"), int) and content["format"] > FORMAT:
         raise OutputError(f"{file}: a later release wrote this, in format {content['format']}. Upgrade reportgen.")
-    if not isinstance(content, dict) or not content.keys() >= {"format", *keys}:
+    if not isinstance(content, dict) or content.get("format") not in _FORMATS or not content.keys() >= set(keys):
         raise OutputError(f"{file}: this is damaged, or not reportgen's. Restore it, or run the spec again.")
-    return content
+    return content | {"format": int(content["format"])}
 
 
 def listed_files(manifest_file: Path) -> dict[str, str]:

@@ -1,23 +1,39 @@
 """What `verify` finds in a folder's files: against their hashes, and against a fresh rendering."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from reportgen.audit.compare import differences, shortened, wording
 from reportgen.audit.folder import files_in
 from reportgen.audit.manifest import MANIFEST, Files, fingerprint, listed_files, read_json, sha256
+from reportgen.audit.migrations import format_written_by
+from reportgen.version import VERSION
 
 
 class StoredFolder:
     def __init__(self, path: Path) -> None:
         manifest = read_json(path / MANIFEST, ["run_id", "inputs"])
         self.path, self.run_id, self.inputs = path, manifest["run_id"], manifest["inputs"]
+        self.format: int = manifest["format"]
         self.listed = listed_files(path / MANIFEST)
         self.files = {name: (path / name).read_bytes() for name in self.listed if (path / name).is_file()}
 
+    @property
+    def release(self) -> str:
+        return str(self.inputs["versions"]["reportgen"])
+
+    @property
+    def is_of_earlier_release(self) -> bool:
+        return _numbers(self.release) < _numbers(VERSION)
+
     def is_intact(self, name: str) -> bool:
         return name in self.files and sha256(self.files[name]) == self.listed[name]
+
+
+def _numbers(release: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", release)[:3]))
 
 
 @dataclass(frozen=True)
@@ -35,6 +51,7 @@ class Verdict:
     folder: StoredFolder
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)  # while there is any, the folder is not called verified
 
     def check_hashes(self) -> None:
         folder = self.folder
@@ -50,6 +67,13 @@ class Verdict:
         known = {*folder.listed, MANIFEST}
         if others := [name for name in files_in(folder.path) if name not in known and not name.startswith("private/")]:
             self.notes.append(f"Not part of the report, and not checked: {', '.join(shortened(others))}.")
+
+    def check_format(self) -> None:
+        """An earlier release's folder is checked less, so every part of it must bear that claim out."""
+        folder = self.folder
+        formats = {json.loads(folder.files[name])["format"] for name in ("results.json", "model.json")}
+        if formats | {folder.format} != {format_written_by(_numbers(folder.release))}:
+            self.faults.append(f"The folder's format is not the one that reportgen {folder.release} writes.")
 
     def check_rendering(self, expected: Files, latitude: Latitude) -> None:
         """This catches an edit whose hash was updated to match."""
@@ -69,9 +93,9 @@ class Verdict:
 
     def __str__(self) -> str:
         agreed = f"verifies: its {len(self.folder.files)} files are as written, and its results follow from its data."
-        return "\n".join(
-            [f"{self.folder.path} {'does not verify.' if self.faults else agreed}", *self.faults, *self.notes]
-        )
+        partly = "could be checked only in part. What was checked agrees."
+        outcome = "does not verify." if self.faults else partly if self.unchecked else agreed
+        return "\n".join([f"{self.folder.path} {outcome}", *self.faults, *self.unchecked, *self.notes])
 
 
 def _same(name: str, stored: bytes, expected: bytes, latitude: Latitude) -> bool:

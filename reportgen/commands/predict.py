@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from reportgen.audit.manifest import MANIFEST, listed_files, read_json, sha256
+from reportgen.audit.manifest import MANIFEST, listed_files, sha256
+from reportgen.audit.migrations import read_model, read_spec
 from reportgen.data.engine import open_engine
 from reportgen.data.new_rows import read_new
 from reportgen.data.rows import NewRows
@@ -16,14 +17,13 @@ from reportgen.errors import OutputError
 from reportgen.linear.prediction import Predictions, predict
 from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.results.predictor import Predictor
-from reportgen.spec.loading import load_spec
 
 _HEADER = csv_rows([Predictions.columns()])
 _TALLIES = ("rows", "without a prediction", "flagged as extrapolation")
 
 
 def main(folder: Path, new: Path, out: Path | None) -> int:
-    model, spec = _read_model(folder), load_spec(folder / "spec.yaml")
+    model, spec = _read_model(folder), read_spec(folder)
     counts = Counter[str]()
 
     def as_csv(rows: NewRows) -> tuple[bytes, tuple[int, ...]]:
@@ -50,7 +50,7 @@ def main(folder: Path, new: Path, out: Path | None) -> int:
 
 def _read_model(folder: Path) -> Predictor:
     file = folder / "model.json"
-    content = read_json(file, [])
+    content = read_model(folder)
     if listed_files(folder / MANIFEST).get(file.name) != sha256(file.read_bytes()):
         raise OutputError(f"{file} has been changed since it was written. Restore it, or run the spec again.")
     try:

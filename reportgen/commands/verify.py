@@ -9,10 +9,10 @@ from reportgen.workers import statsmodels_worker
 
 def main(folder: Path, data: Path | None) -> int:
     with statsmodels_worker() as worker:
-        return _verify(folder, data, worker)
+        return verify(folder, data, worker)
 
 
-def _verify(folder: Path, data: Path | None, worker: Executor) -> int:
+def verify(folder: Path, data: Path | None, worker: Executor | None = None) -> int:
     from reportgen.audit.manifest import MANIFEST
     from reportgen.audit.verdict import StoredFolder, Verdict
     from reportgen.replay import replay

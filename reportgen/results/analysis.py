@@ -14,7 +14,7 @@ from reportgen.results.findings import Finding
 from reportgen.results.models import Layout, Models
 from reportgen.results.selection import Selection, Stability, Validation
 
-FORMAT = 1
+FORMAT = 2  # of the output folder. audit/migrations.py lifts each earlier one
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """All that `predict` needs. It is saved as model.json, and holds nothing about any single row."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from reportgen.results.data import ColumnSummary
 from reportgen.terms import Part, Term, Transform
@@ -28,7 +27,7 @@ class Geometry:
 
 @dataclass(frozen=True)
 class Predictor:
-    format: Literal[1]
+    format: int
     response: Part
     terms: tuple[Term, ...]
     columns: tuple[ColumnSummary, ...]

@@ -4,6 +4,7 @@ import numpy as np
 
 from reportgen.arrays import Mask
 from reportgen.linear.factor import solve, total_weight
+from reportgen.results.analysis import FORMAT
 from reportgen.results.predictor import Centre, Geometry, Predictor
 from reportgen.stages.diagnose import Survey
 from reportgen.stages.fit import Fits
@@ -22,7 +23,7 @@ def build_predictor(study: Study, fits: Fits, survey: Survey | None, validated: 
         multiplier = textbook_multiplier(study, final)
     solution = None if final.penalised else final.least_squares
     return Predictor(
-        format=1,
+        format=FORMAT,
         response=design.response,
         terms=terms,
         columns=tuple(design.columns[name] for name in dict.fromkeys([*names, *filter(None, [design.weights])])),

@@ -1,0 +1,78 @@
+"""What every release must agree on: the rows, terms, coefficients, errors, fit and flagged rows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reportgen.audit.compare import Difference, differences
+
+Json = dict[str, Any]
+
+_FIT = ("n", "k", "penalty", "r2", "adj_r2", "sigma", "aic", "aicc", "bic")
+_ERRORS = ("std_error", "statistic", "p_value", "ci_low", "ci_high")
+_FLAGS = ("high_leverage", "outliers", "influential")
+_FEW_ROWS = 5  # a level with fewer takes the larger of its HC3 and classical errors, which format 1 did not do
+
+
+def reading_changes(stored: Json, fresh: Json, tolerance: float) -> list[Difference]:
+    return list(differences(_as_read(stored), _as_read(fresh), tolerance))
+
+
+def fit_changes(stored: Json, fresh: Json, tolerance: float) -> list[Difference]:
+    excused = set(_errors_by_another_rule(stored, fresh))
+    found = differences(_as_fitted(stored), _as_fitted(fresh), tolerance)
+    return [each for each in found if not (each.path[:-1] in excused and each.path[-1] in _ERRORS)]
+
+
+def predictor_changes(stored: Json, fresh: Json, tolerance: float) -> list[Difference]:
+    def equation(model: Json) -> Json:
+        return _only(model, "coefficients", "sigma") | {"centres": [each["value"] for each in model["centres"]]}
+
+    return list(differences(equation(stored), equation(fresh), tolerance))
+
+
+def _only(record: Json, *keys: str) -> Json:
+    return {key: record[key] for key in keys}
+
+
+def _as_read(results: Json) -> Json:
+    columns = {
+        name: _only(column, "type", "missing", "mean", "sd")
+        | {"levels": dict(zip(column["levels"], column["counts"], strict=True))}
+        for name, column in results["columns"].items()
+    }
+    removed = [_only(removal, "kind", "count") for removal in results["rows"]["removed"] if removal["count"]]
+    return {"rows": _only(results["rows"], "read", "used") | {"removed": removed}, "columns": columns}
+
+
+def _as_fitted(results: Json) -> Json:
+    models = {
+        name: _only(model, *_FIT)
+        | {key: sorted(model[key]) for key in ("terms", "aliased")}
+        | {"coefficients": {key: _only(each, "estimate", *_ERRORS) for key, each in model["coefficients"].items()}}
+        for name, model in _models(results).items()
+    }
+    return {"final": results["final"], "models": models, "diagnostics": _flagged(results["diagnostics"])}
+
+
+def _models(results: Json) -> Json:
+    return {name: results["models"][name] for name in ("full", "selected", "refit") if results["models"][name]}
+
+
+def _flagged(diagnostics: Json | None) -> Json | None:
+    if diagnostics is None:
+        return None
+    rows = {row["id"]: _only(row, "leverage", "std_residual", "cooks_distance") for row in diagnostics["flagged"]}
+    return {flag: sorted(diagnostics[flag]) for flag in _FLAGS} | {"flagged": rows}
+
+
+def _errors_by_another_rule(stored: Json, fresh: Json) -> Iterator[tuple[str, ...]]:
+    """The coefficients whose robust error is now withheld, or widened because a level has few rows."""
+    sparse = {name for name, column in fresh["columns"].items() if any(n < _FEW_ROWS for n in column["counts"])}
+    for name, model in _models(fresh).items():
+        before = (stored["models"][name] or {}).get("coefficients", {})
+        for key in model["coefficients"].keys() & before.keys():
+            old, new = before[key]["std_error"], model["coefficients"][key]["std_error"]
+            # The intercept has no column of its own, and stands for every reference level.
+            columns = {piece["column"] for piece in fresh["layout"]["coefficients"].get(key, [])} or sparse
+            if new is None or (model["standard_errors"] == "hc3" and columns & sparse and new > (old or 0)):
+                yield "models", name, "coefficients", key

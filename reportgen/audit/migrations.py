@@ -1,0 +1,87 @@
+"""Folders of earlier formats, lifted in memory to the present one. The stored files are never rewritten."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reportgen.audit.manifest import MANIFEST, read_json
+from reportgen.errors import OutputError
+from reportgen.results.analysis import FORMAT
+from reportgen.spec.loading import load_spec
+from reportgen.spec.models import Spec
+from reportgen.spec.yaml_text import read_yaml
+
+Json = dict[str, Any]
+
+
+def _spec_1_to_2(spec: Json) -> None:
+    """Each default that format 2 changed is written in, at its old value."""
+    spec.setdefault("data", {}).setdefault("singletons", "keep")
+
+
+def _unchanged(content: Json) -> None:
+    """For a file whose fields mean in the next format what they meant in this one."""
+
+
+@dataclass(frozen=True)
+class Migration:
+    """From one format to the next. Each function changes its file's content in place."""
+
+    next_release: tuple[int, ...]  # the first that wrote the next format
+    spec: Callable[[Json], None] = _unchanged
+    results: Callable[[Json], None] = _unchanged
+    model: Callable[[Json], None] = _unchanged
+
+
+# By the format that each starts from.
+MIGRATIONS = {1: Migration(next_release=(0, 2, 0), spec=_spec_1_to_2)}
+
+
+def format_written_by(release: tuple[int, ...]) -> int:
+    return next((start for start, step in MIGRATIONS.items() if release < step.next_release), FORMAT)
+
+
+def read_results(folder: Path) -> Json:
+    return _read_lifted(folder / "results.json", ["models", "final", "rows", "reading"], lambda step: step.results)
+
+
+def read_model(folder: Path) -> Json:
+    return _read_lifted(folder / "model.json", [], lambda step: step.model)
+
+
+def read_spec(folder: Path) -> Spec:
+    return with_its_defaults(load_spec(folder / "spec.yaml"))
+
+
+def with_its_defaults(spec: Spec) -> Spec:
+    """An output folder's spec means what it meant to the release that wrote it. Any other is returned as it is."""
+    file = spec.origin.file
+    if file is None or file.name != "spec.yaml" or not spec.data.sha256 or not file.with_name(MANIFEST).is_file():
+        return spec
+    try:
+        steps = _steps_from(read_json(file.with_name(MANIFEST), ["run_id"])["format"])
+    except OutputError:  # some other program's manifest
+        return spec
+    if not steps:
+        return spec
+    keys = read_yaml(file)[0]
+    for step in steps:
+        step.spec(keys)
+    lifted = load_spec(keys)
+    lifted._origin = spec.origin
+    return lifted
+
+
+def _steps_from(start: int) -> list[Migration]:
+    return [MIGRATIONS[each] for each in range(start, FORMAT)]
+
+
+def _read_lifted(file: Path, keys: list[str], part: Callable[[Migration], Callable[[Json], None]]) -> Json:
+    content = read_json(file, keys)
+    try:
+        for step in _steps_from(content["format"]):
+            part(step)(content)
+    except (KeyError, TypeError, AttributeError):
+        raise OutputError(f"{file} is damaged. Restore it, or run the spec again.") from None
+    return content | {"format": FORMAT}
