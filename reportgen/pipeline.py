@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from reportgen.data.dataset import Dataset
+from reportgen.disclosure import disclose, disclose_columns, disclose_figure_data, disclose_predictor
 from reportgen.results.analysis import FORMAT, Analysis
 from reportgen.results.diagnostics import Assumptions
 from reportgen.results.findings import Finding
@@ -22,7 +24,7 @@ from reportgen.stages.residuals import summarise_residuals
 from reportgen.stages.second_opinion import Case, prepare_case
 from reportgen.stages.select import describe_selection, select
 from reportgen.stages.stability import measure_stability
-from reportgen.stages.study import reduce_rows
+from reportgen.stages.study import Study, reduce_rows
 from reportgen.stages.survive import check_answer
 from reportgen.stages.validate import validate
 from reportgen.stages.vif import measure_collinearity
@@ -30,16 +32,22 @@ from reportgen.stages.vif import measure_collinearity
 
 @dataclass(frozen=True)
 class Outcome:
-    draft: Analysis  # all but the assumption tests and the findings: enough to draw the figures
+    exact: Analysis  # all but the assumption tests and the findings; never to be written out
     rows: RowData
     predictor: Predictor
     opinion: Callable[[], Assumptions | None]  # waits for statsmodels
     spec: Spec
     data_findings: tuple[Finding, ...]
 
+    @cached_property
+    def draft(self) -> Analysis:
+        """As it may be handed over: enough to draw the figures."""
+        return disclose(self.exact, self.spec.report)
+
     def finish(self) -> Analysis:
-        tested = replace(self.draft, assumptions=self.opinion())
-        return replace(tested, findings=find(tested, self.spec, self.data_findings))
+        assumptions = self.opinion()
+        findings = find(replace(self.exact, assumptions=assumptions), self.spec, self.data_findings)
+        return replace(self.draft, assumptions=assumptions, findings=findings)
 
 
 def analyse(data: Dataset, ask: Callable[[Case | None], Callable[[], Assumptions | None]]) -> Outcome:
@@ -53,9 +61,9 @@ def analyse(data: Dataset, ask: Callable[[Case | None], Callable[[], Assumptions
     covariances = estimate_covariances(study, [fits.full, fits.selected, *(variant.fit for variant in variants)])
     opinion = ask(prepare_case(study, fits.final, covariances))
     validated = validate(study, fits)
-    answer = state_answer(study, fits.final, covariances)
+    answer = state_answer(_with_disclosed_ranges(study), fits.final, covariances)
 
-    draft = Analysis(
+    exact = Analysis(
         format=FORMAT,
         goal=data.spec.goal,
         reading=data.reading,
@@ -77,4 +85,12 @@ def analyse(data: Dataset, ask: Callable[[Case | None], Callable[[], Assumptions
 
     residuals = summarise_residuals(study, fits.final, survey)
     rows = RowData(assemble.observations_of(survey), residuals, validated.points if validated else None, correlations)
-    return Outcome(draft, rows, build_predictor(study, fits, survey, validated), opinion, data.spec, data.findings)
+    predictor = disclose_predictor(build_predictor(study, fits, survey, validated), data.spec.report)
+    rows = disclose_figure_data(rows, diagnostics, data.spec.report)
+    return Outcome(exact, rows, predictor, opinion, data.spec, data.findings)
+
+
+def _with_disclosed_ranges(study: Study) -> Study:
+    """A fitted value at a column's true extreme would give it away, so curves must be computed at the rounded one."""
+    columns = disclose_columns(dict(study.design.columns), study.spec.report)
+    return replace(study, design=replace(study.design, columns=columns))

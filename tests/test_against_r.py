@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from pytest import approx
 from support import ROOT, SHARED, SPECS, assert_holds, needs_shared, report_text, results_of, run
 
@@ -16,8 +17,10 @@ R_DIGITS = {"norris": 12.3, "pontius": 12.0, "filip": 8.4, "longley": 12.9, "wam
 R_DIGITS |= {"wampler3": 9.5, "wampler4": 8.1, "wampler5": 6.1}
 
 
-def assert_agrees(spec, answer):
-    results = reportgen.run(spec)
+def assert_agrees(path, answer):
+    spec = yaml.safe_load(path.read_text(encoding="utf-8"))
+    spec["report"] = {**spec.get("report", {}), "row_values": True}  # R's answers are not rounded
+    results = reportgen.run(spec, path.parent / spec["data"]["path"])
     observations = results.observations.set_index("id").to_dict("index")
     assert_holds(json.loads(answer.read_text()), results.to_dict() | {"observations": observations})
 
