@@ -8,11 +8,11 @@ from typing import Any
 
 from jinja2 import DictLoader, FileSystemBytecodeCache, StrictUndefined, TemplateSyntaxError
 from jinja2.bccache import Bucket
-from jinja2.sandbox import SandboxedEnvironment
 
 from reportgen.errors import OutputError
 from reportgen.render import columns, numbers
 from reportgen.render.assets import Assets, built_in_templates, data_url
+from reportgen.render.read_only import Sandbox
 from reportgen.version import VERSION
 
 
@@ -24,15 +24,15 @@ class _CompiledTemplates(FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
-def environment(assets: Assets) -> SandboxedEnvironment:
+def environment(assets: Assets) -> Sandbox:
     return _environment(tuple(assets.templates.items()))
 
 
 @cache
-def _environment(overrides: tuple[tuple[str, str], ...]) -> SandboxedEnvironment:
+def _environment(overrides: tuple[tuple[str, str], ...]) -> Sandbox:
     built_in = built_in_templates()
     sources = {name: content.decode() for name, content in built_in.items() if not name.startswith("fonts/")}
-    sandbox = SandboxedEnvironment(
+    sandbox = Sandbox(
         # A replacement can still reach the original, as default/<name>.
         loader=DictLoader({f"default/{name}": text for name, text in sources.items()} | sources | dict(overrides)),
         autoescape=lambda name: not str(name).endswith(".txt"),

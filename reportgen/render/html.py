@@ -12,6 +12,7 @@ from reportgen.render.assets import Assets, data_url
 from reportgen.render.content import Content
 from reportgen.render.environment import blaming_templates, environment, words
 from reportgen.render.names import Names, isolated, printable
+from reportgen.render.read_only import read_only
 from reportgen.render.shaping import with_shaped_text
 from reportgen.results.analysis import plain
 from reportgen.spec.models import Spec
@@ -74,17 +75,19 @@ def render_check(data: Dataset, assets: Assets) -> str:
 
 
 def _render(template: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:
-    phrases = words(assets)
+    phrases, results = read_only(words(assets)), read_only(results)
     context: dict[str, Any] = {
         "r": results,
         "final": results["models"][results["final"]] if "models" in results else None,
-        "spec": spec.model_dump(by_alias=True, exclude={"data": {"path"}, "report": {"logo", "notes", "templates"}}),
+        "spec": read_only(
+            spec.model_dump(by_alias=True, exclude={"data": {"path"}, "report": {"logo", "notes", "templates"}})
+        ),
         "names": Names(results, phrases),
         "words": phrases,
         "numbered": {"table": [], "figure": []},
     }
     with blaming_templates(assets):
-        return printable(environment(assets).get_template(template).render(context | more))
+        return printable(environment(assets).get_template(template).render(context | read_only(more)))
 
 
 def _as_text(page: str) -> str:

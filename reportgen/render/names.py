@@ -1,7 +1,7 @@
 """Labels in place of column names, for tables and figures alike."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 # Control characters are not allowed in XML, and a terminal would obey them.
@@ -38,6 +38,20 @@ class Names:
         assert self._layout
         pieces = self._layout["terms"].get(name) or self._layout["coefficients"].get(name)
         return " × ".join(map(self.piece, pieces)) if pieces else name
+
+    def focus_first(self, names: Iterable[str]) -> list[str]:
+        """Terms, coefficients or columns: the focus's own, then those that share a column with it, then the rest."""
+        layout = self._layout
+        if not layout or not layout["focus"]:
+            return list(names)
+
+        def parts(name: str) -> set[tuple[str, str | None, int]]:
+            pieces = layout["terms"].get(name) or layout["coefficients"].get(name)
+            return {(each["column"], each["transform"], each["power"]) for each in pieces or ()} or {(name, None, 1)}
+
+        focus = parts(layout["focus"])
+        columns = {column for column, _, _ in focus}
+        return sorted(names, key=lambda name: (parts(name) != focus, columns.isdisjoint(p[0] for p in parts(name))))
 
     def piece(self, piece: Mapping[str, Any]) -> str:
         label = self.column(piece["column"])

@@ -2,9 +2,11 @@
 
 import io
 import os
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from datetime import datetime
+from typing import Any
 
 from reportgen.errors import MissingToolError
 
@@ -39,9 +41,33 @@ def render_pdf(page: str, attachments: Mapping[str, bytes]) -> bytes:
     try:
         with _undated_fonts():
             document = weasyprint.HTML(string=page, url_fetcher=fetcher)
-            return bytes(document.write_pdf(font_config=fonts, pdf_variant="pdf/a-3b", attachments=attached))
+            return bytes(
+                document.write_pdf(
+                    font_config=fonts, pdf_variant="pdf/a-3b", attachments=attached, finisher=_refuse_missing_glyphs
+                )
+            )
     finally:
         fonts.__del__()  # removes its temporary folder, which would outlive a process that ends before collecting it
+
+
+def _refuse_missing_glyphs(document: Any, _pdf: Any) -> None:
+    """WeasyPrint would draw an empty box for each character that no font has."""
+    if missing := sorted({chr(code) for font in document.fonts.values() for code in font.missing}):
+        examples = ", ".join(f"U+{ord(character):04X}" for character in missing[:3])
+        fonts = " and ".join(dict.fromkeys(map(_font_for, missing)))
+        raise MissingToolError(
+            f"The PDF needs a font for characters such as {examples}, and none is installed. Install {fonts}.", "pdf"
+        )
+
+
+def _font_for(character: str) -> str:
+    if unicodedata.category(character) in ("Co", "Cn"):  # private use, or unassigned
+        return "the font that these characters were typed in, or take them out"
+    if unicodedata.east_asian_width(character) not in ("W", "F", "H"):
+        return "Noto Sans for that script (on Debian or Ubuntu: sudo apt-get install fonts-noto-core)"
+    if unicodedata.category(character) == "So":
+        return "Noto Color Emoji (on Debian or Ubuntu: sudo apt-get install fonts-noto-color-emoji)"
+    return "Noto Sans CJK (on Debian or Ubuntu: sudo apt-get install fonts-noto-cjk)"
 
 
 @contextmanager

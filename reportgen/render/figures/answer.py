@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reportgen.render.figures.canvas import BLUE, GREY, HALF, ORANGE, SERIES, WIDE, Panel, Subject
-from reportgen.render.figures.measures import fitted_text
+from reportgen.render.figures.canvas import BLUE, GREY, HALF, MORE_SERIES, ORANGE, SERIES, WIDE, Panel, Subject
+from reportgen.render.figures.measures import rounded_range, text_width
 from reportgen.render.numbers import digits, exact
 from reportgen.results.analysis import plain
-from reportgen.results.answer import Comparison
+from reportgen.results.answer import Comparison, Curve
 
 _EFFECTS_SHOWN = 10
 _FOCUS_SHOWN = 3
+_LINE_STYLES = SERIES + MORE_SERIES
 
 
 def headline(subject: Subject) -> Iterator[Panel]:
@@ -37,11 +38,11 @@ def _out_of_fold(subject: Subject) -> Iterator[Panel]:
     predicted, observed = subject.rows.out_of_fold
     # One wild prediction must not flatten the rest. It is drawn at the edge.
     predicted = np.clip(predicted, observed.min() - np.ptp(observed) / 4, observed.max() + np.ptp(observed) / 4)
-    both = np.concatenate([predicted, observed])
+    both = rounded_range(np.concatenate([predicted, observed]))
     panel = Panel("answer", WIDE, 180)
     panel.y_axis(subject.words["observed"], both)
     panel.x_axis(subject.words["predicted"].replace("{}", _response(subject)), both)
-    panel.line([both.min(), both.max()], [both.min(), both.max()], color=ORANGE, lw=0.9)
+    panel.line(both, both, color=ORANGE, lw=0.9)
     panel.cloud(predicted, observed)
     yield panel
 
@@ -53,12 +54,7 @@ def _comparable_effects(subject: Subject) -> Iterator[Panel]:
     values = np.array([[each.value.estimate, each.value.ci_low, each.value.ci_high] for each in effects])
     values *= np.array([[each.comparison.per_sd] for each in effects])
     labels = [subject.names.compared(plain(each.comparison)) + _span_of(each.comparison) for each in effects]
-    panel = Panel.of_rows(
-        "answer",
-        WIDE,
-        labels,
-        17 if len(effects) < 7 else 13,
-    )
+    panel = Panel.of_rows("answer", WIDE, labels, 17 if len(effects) < 7 else 13)
     panel.x_axis(_difference_title(subject, shown=False), np.append(values, 0))
     panel.rule(x=0)
     clear = np.array([each.value.direction != 0 for each in effects])
@@ -104,25 +100,45 @@ def _under_checks(subject: Subject) -> Iterator[Panel]:
 
 
 def curves(subject: Subject) -> Iterator[Panel]:
-    names = subject.names
     for number, curve in enumerate(subject.results.answer.curves, 1):
-        levels = [point for point in curve.points if isinstance(point, str)]
-        x = np.arange(len(levels), dtype=float) if levels else np.array(curve.points)
-        panel = Panel(f"curve-{number}", HALF, 155)
-        if curve.by:
-            values = [line.at if isinstance(line.at, str) else exact(line.at) for line in curve.lines]
-            panel.key(
-                [(f"{names.column(curve.by)}: {value}", *style) for value, style in zip(values, SERIES, strict=False)]
-            )
-        panel.y_axis(_response(subject), [[line.low, line.fitted, line.high] for line in curve.lines])
-        ticks = {place: fitted_text(level, panel.width / len(x) - 3) for place, level in zip(x, levels, strict=False)}
-        panel.x_axis(names.with_unit(curve.column), [-0.4, len(x) - 0.6] if levels else x, ticks or None)
-        for place, (line, (colour, dashes)) in enumerate(zip(curve.lines, SERIES, strict=False)):
-            at = x + 0.1 * (place - (len(curve.lines) - 1) / 2) * bool(levels)
-            panel.line(at, line.fitted, color=colour, ls=dashes)
-            if levels:
-                panel.bars(at, line.low, line.high, upright=True, color=colour, lw=0.8)
-                panel.dots(at, line.fitted, color=colour)
-            elif np.isfinite([line.low, line.high]).all():
-                panel.axes.fill([*x, *x[::-1]], [*line.low, *line.high[::-1]], colour, alpha=0.13, lw=0, clip_on=False)
-        yield panel
+        draw = _at_levels if isinstance(curve.points[0], str) else _along_numbers
+        yield draw(subject, curve, f"curve-{number}")
+
+
+def _add_key(subject: Subject, curve: Curve, panel: Panel) -> None:
+    if curve.by:
+        values = [line.at if isinstance(line.at, str) else exact(line.at) for line in curve.lines]
+        labels = [f"{subject.names.column(curve.by)}: {value}" for value in values]
+        panel.key([(label, *style) for label, style in zip(labels, _LINE_STYLES, strict=False)])
+
+
+def _along_numbers(subject: Subject, curve: Curve, name: str) -> Panel:
+    many = len(curve.lines) > len(SERIES)
+    panel = Panel(name, WIDE, 200) if many else Panel(name, HALF, 145)
+    x = np.array(curve.points)
+    panel.y_axis(_response(subject), [[line.low, line.fitted, line.high] for line in curve.lines])
+    panel.x_axis(subject.names.with_unit(curve.column), x)
+    _add_key(subject, curve, panel)
+    for line, (colour, dashes) in zip(curve.lines, _LINE_STYLES, strict=False):
+        panel.line(x, line.fitted, color=colour, ls=dashes)
+        if np.isfinite([line.low, line.high]).all():
+            band = [*x, *x[::-1]], [*line.low, *line.high[::-1]]
+            panel.axes.fill(*band, colour, alpha=0.06 if many else 0.13, lw=0, clip_on=False)
+    return panel
+
+
+def _at_levels(subject: Subject, curve: Curve, name: str) -> Panel:
+    """A row for each level, which leaves room for its name however many there are."""
+    labels, count = [f"{subject.names.column(curve.column)}: {level}" for level in curve.points], len(curve.lines)
+    if max(map(text_width, labels)) > 0.45 * WIDE:
+        labels = list(map(str, curve.points))
+    panel = Panel.of_rows(name, WIDE, labels, 8 + 6 * count)
+    panel.x_axis(_response(subject), [[line.low, line.fitted, line.high] for line in curve.lines])
+    _add_key(subject, curve, panel)
+    rows = np.arange(len(labels))
+    panel.bars(rows[1:] - 0.5, *panel.axes.get_xlim(), color=GREY, lw=0.3)
+    for place, (line, (colour, dashes)) in enumerate(zip(curve.lines, _LINE_STYLES, strict=False)):
+        heights = rows + (place - (count - 1) / 2) / (count + 1.3)
+        panel.bars(heights, line.low, line.high, color=colour, ls=dashes)
+        panel.dots(line.fitted, heights, color=colour)
+    return panel

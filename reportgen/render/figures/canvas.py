@@ -25,6 +25,7 @@ from reportgen.spec.models import Spec
 # Blue and orange differ in lightness as well as hue, for colour-blind readers and grey print.
 INK, BLUE, ORANGE, GREY, LIGHT = "#22303c", "#17578c", "#c8650c", "#6b7680", "#dfe4e8"
 SERIES = ((BLUE, "-"), (ORANGE, "--"), (INK, ":"), ("#4a9fd0", "-."))
+MORE_SERIES = (("#1b7f5c", (0, (6, 1))), ("#a23b72", (0, (2, 2))), ("#a08a00", (0, (5, 1, 1, 1, 1, 1))), (GREY, "-"))
 WIDE, HALF, THIRD = 350.0, 242.0, 160.0
 
 _GRID_CELL = 2.5
@@ -174,8 +175,8 @@ class Panel:
                     self.text(x, y, text, (5 * side, rise), ha="left" if side > 0 else "right", zorder=5)
                     return
 
-    def key(self, entries: Sequence[tuple[str, str, str]]) -> None:
-        """A legend above the axes: text, colour and line style. It takes its room from them."""
+    def key(self, entries: Sequence[tuple[str, str, Any]]) -> None:
+        """A legend above the axes: text, colour and line style. The panel grows to hold it."""
         across, row, placed = 0.0, 0, []
         for text, colour, dashes in entries:
             text = fitted_text(text, self.width - 20)
@@ -183,7 +184,8 @@ class Panel:
                 across, row = 0, row + 1
             placed.append((across, row, text, colour, dashes))
             across += 26 + text_width(text)
-        self.height -= 10 * (row + 1)
+        whole_width, whole_height = self.figure.get_size_inches()
+        self.figure.set_size_inches(whole_width, whole_height + 10 * (row + 1) / 72)
         self._make_room(self.left)
         for across, line, text, colour, dashes in placed:
             up = 1 + (10 * (row - line) + 9) / self.height

@@ -1,5 +1,6 @@
 """What fits where: the width of a label, the span of an axis, and its ticks. Sizes are in points."""
 
+import math
 import unicodedata
 
 import numpy as np
@@ -33,11 +34,20 @@ def fitted_text(text: str, room: float) -> str:
     return short
 
 
-def span_of(values: ArrayLike) -> tuple[float, float]:
+def rounded_range(values: ArrayLike) -> tuple[float, float]:
+    """Rounded outwards by up to 4% of its length, since an exact end would be one row's value."""
     finite = np.asarray(values, dtype=float)
     finite = finite[np.abs(finite) < 1e150]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
-    margin = 0.05 * (high - low) if high - low > 1e-11 * abs(high) else 0.1 * abs(high) or 1
+    if high - low <= 1e-11 * abs(high):
+        return low, high
+    step = 2.0 ** math.floor(math.log2((high - low) / 25))
+    return step * math.floor(round(low / step, 6)), step * math.ceil(round(high / step, 6))
+
+
+def span_of(values: ArrayLike) -> tuple[float, float]:
+    low, high = rounded_range(values)
+    margin = 0.04 * (high - low) if high - low > 1e-11 * abs(high) else 0.1 * abs(high) or 1
     return low - margin, high + margin
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from reportgen.render.figures.canvas import ORANGE, THIRD, Panel, Subject
+from reportgen.render.figures.measures import rounded_range
 
 _BANDS = 10
 _ROWS_IN_BAND = 8
@@ -15,7 +16,7 @@ def overall(subject: Subject) -> Iterator[Panel]:
     if (rows := subject.rows.residuals) is None:
         return
     words, residuals, cut = subject.words, rows.standardised, subject.spec.thresholds.std_residual
-    span = np.append(residuals, [-cut, cut])
+    span = np.array(rounded_range(np.append(residuals, [-cut, cut])))
 
     panel = Panel("residuals", THIRD, 135)
     panel.y_axis(words["std_residual"], span)
@@ -31,7 +32,8 @@ def overall(subject: Subject) -> Iterator[Panel]:
         panel.line(x, y, color=ORANGE, zorder=4)
     yield panel
 
-    counts, edges = np.histogram(residuals, int(np.clip(np.sqrt(len(residuals)) + 2, 5, 30)))
+    bins = int(np.clip(np.sqrt(len(residuals)) + 2, 5, 30))
+    counts, edges = np.histogram(residuals, bins, rounded_range(residuals))
     smooth = np.linspace(span.min(), span.max(), 60)
     normal = len(residuals) * (edges[1] - edges[0]) * np.exp(-(smooth**2) / 2) / np.sqrt(2 * np.pi)
     panel = Panel("histogram", THIRD, 135)

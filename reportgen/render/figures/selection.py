@@ -36,7 +36,7 @@ def penalty_path(subject: Subject) -> Iterator[Panel]:
     ticks = {float(power): str(exact(10.0**power)) for power in powers[:: math.ceil(len(powers) / 5) or 1]}
 
     def start(name: str, title: str, values: Floats, key: Sequence[tuple[str, str, str]] = ()) -> Panel:
-        panel = Panel(name, HALF, 180)
+        panel = Panel(name, HALF, 165)
         if key:
             panel.key(key)
         panel.y_axis(subject.words[title], values)

@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from reportgen.arrays import Floats
 from reportgen.render.figures.canvas import BLUE, GREY, HALF, INK, LIGHT, ORANGE, WIDE, Panel, Subject
+from reportgen.results.diagnostics import Diagnostics, FlaggedRow
+from reportgen.results.rows import Residuals
 
 _ROWS_NAMED = 6
 _ROWS_PLACED = 4
@@ -12,44 +16,64 @@ _PREDICTORS_SHOWN = 10
 
 
 def influence(subject: Subject) -> Iterator[Panel]:
-    rows, diagnostics, words = subject.rows.residuals, subject.results.diagnostics, subject.words
-    if rows is None or diagnostics is None:
-        return
+    rows, diagnostics = subject.rows.residuals, subject.results.diagnostics
+    if rows is not None and diagnostics is not None:
+        yield _leverage(subject, rows, diagnostics)
+        yield _cooks_distances(subject, rows, diagnostics)
+
+
+def _as_published(subject: Subject, values: ArrayLike) -> Floats:
+    """Two digits without `row_values`, as in results.json: more would give a flagged row's response away."""
+    exact = np.asarray(values, dtype=float)
+    return exact if subject.spec.report.row_values else np.array([float(f"{value:.2g}") for value in exact])
+
+
+def _named(diagnostics: Diagnostics) -> list[FlaggedRow]:
+    return [row for row in diagnostics.flagged if np.isfinite(row.std_residual)][:_ROWS_NAMED]
+
+
+def _leverage(subject: Subject, rows: Residuals, diagnostics: Diagnostics) -> Panel:
     cuts, (leverage, residuals) = subject.spec.thresholds, rows.extreme
     leverage, residuals = leverage[np.isfinite(residuals)], residuals[np.isfinite(residuals)]
+    flagged = (leverage > diagnostics.leverage_cut) | (np.abs(residuals) > cuts.std_residual)
+    leverage, residuals = _as_published(subject, leverage), _as_published(subject, residuals)
     panel = Panel("leverage", HALF, 165)
-    panel.y_axis(words["std_residual"], np.append(residuals, [-cuts.std_residual, cuts.std_residual]))
-    panel.x_axis(words["leverage"], np.append(leverage, [0, min(1, diagnostics.leverage_cut)]))
+    panel.y_axis(subject.words["std_residual"], np.append(residuals, [-cuts.std_residual, cuts.std_residual]))
+    panel.x_axis(subject.words["leverage"], np.append(leverage, [0, min(1, diagnostics.leverage_cut)]))
     for limit in (-cuts.std_residual, cuts.std_residual):
         panel.rule(y=limit, ls="--", lw=0.6)
     if diagnostics.leverage_cut <= 1:
         panel.rule(x=diagnostics.leverage_cut, ls="--", lw=0.6)
+    # Cook's distance, r^2 h / (k (1 - h)), solved for r at its threshold.
     h = np.linspace(0, min(panel.axes.get_xlim()[1], 1), 80)[1:]
     contour, (bottom, top) = np.sqrt(cuts.cooks_distance * rows.rank * (1 - h) / h), panel.axes.get_ylim()
     for side in (contour, -contour):
         panel.line(h, np.where((bottom < side) & (side < top), side, np.nan), color=ORANGE, lw=0.8)
     ordinary = (rows.leverage <= diagnostics.leverage_cut) & (np.abs(rows.standardised) <= cuts.std_residual)
     panel.cloud(rows.leverage[ordinary], rows.standardised[ordinary])
-    flagged = (leverage > diagnostics.leverage_cut) | (np.abs(residuals) > cuts.std_residual)
     panel.cloud(leverage[flagged], residuals[flagged], color=ORANGE)
-    named = [row for row in diagnostics.flagged if np.isfinite(row.std_residual)][:_ROWS_NAMED]
-    panel.labels([(row.leverage, row.std_residual, row.id) for row in named])
-    yield panel
+    places = [(_as_published(subject, [row.leverage, row.std_residual]), row.id) for row in _named(diagnostics)]
+    panel.labels([(x, y, name) for (x, y), name in places])
+    return panel
 
-    ranks, distances = np.arange(1, len(rows.largest_cooks) + 1), rows.largest_cooks
-    # A cut far above every row would flatten them all.
-    cut = [cuts.cooks_distance] if cuts.cooks_distance < 20 * distances[0] else []
+
+def _cooks_distances(subject: Subject, rows: Residuals, diagnostics: Diagnostics) -> Panel:
+    distances, threshold = _as_published(subject, rows.largest_cooks), subject.spec.thresholds.cooks_distance
+    ranks = np.arange(1, len(distances) + 1)
+    # A threshold far above every row would flatten them all.
+    cut = [threshold] if threshold < 20 * distances[0] else []
     panel = Panel("cooks", HALF, 165)
-    panel.y_axis(words["cooks_distance"], [0, distances[0], *cut])
-    panel.x_axis(
-        words["rank"], [0.5, len(ranks)], {rank: str(rank) for rank in (1, 5, 10, 15, 20) if rank <= len(ranks)}
-    )
+    panel.y_axis(subject.words["cooks_distance"], [0, distances[0], *cut])
+    ticks: dict[float, str] = {rank: str(rank) for rank in (1, 5, 10, 15, 20) if rank <= len(ranks)}
+    panel.x_axis(subject.words["rank"], [0.5, len(ranks)], ticks)
     for limit in cut:
         panel.rule(y=limit, color=ORANGE)
     panel.bars(ranks, 0, distances, upright=True, lw=5)
-    if named and named[0].cooks_distance == distances[0] > 1.15 * distances[1:].max(initial=0):  # clear of the rest
-        panel.labels([(1, distances[0], named[0].id)])
-    yield panel
+    stands_out = distances[0] > 1.15 * distances[1:].max(initial=0)
+    for row in _named(diagnostics)[:1]:
+        if stands_out and _as_published(subject, [row.cooks_distance])[0] == distances[0]:
+            panel.labels([(1, distances[0], row.id)])
+    return panel
 
 
 def whereabouts(subject: Subject) -> Iterator[Panel]:
