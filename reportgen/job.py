@@ -22,6 +22,7 @@ from reportgen.render.assets import Assets, built_in_templates
 from reportgen.render.content import Content
 from reportgen.render.documents import render_documents
 from reportgen.render.tables import csv_files, observations_csv
+from reportgen.render.toolchain import toolchains
 from reportgen.results.analysis import plain, to_json
 from reportgen.spec.loading import SpecSource, load_spec
 from reportgen.spec.models import Format, Spec
@@ -123,7 +124,8 @@ class Job:
             raise MissingToolError(f"{error} The rest of the report is in {folder}.", error.format) from None
         observations = self.outcome.rows.observations
         private = {"private/observations.csv": observations_csv(observations)} if observations else {}
-        replace_folder(folder, with_manifests(files, content.inputs, private, self._data_path_from(folder)))
+        data_path = self._data_path_from(folder)
+        replace_folder(folder, with_manifests(files, content.inputs, private, data_path, toolchains(formats)))
 
     def _data_path_from(self, folder: Path) -> str | None:
         if self.data_path is None or self.data_path.drive != folder.resolve().drive:

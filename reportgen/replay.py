@@ -5,24 +5,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from reportgen.audit.compare import TOLERANCE, indented
+from reportgen.audit.compare import TOLERANCE, differences, indented
+from reportgen.audit.corrections import corrections_since
 from reportgen.audit.diff import data_changes, result_changes, software_changes
 from reportgen.audit.earlier import fit_changes, predictor_changes, reading_changes
-from reportgen.audit.manifest import Files
+from reportgen.audit.manifest import MANIFEST, Files
 from reportgen.audit.migrations import read_model, read_results, read_spec
-from reportgen.audit.verdict import Latitude, Verdict
+from reportgen.audit.verdict import Rendering, Verdict
 from reportgen.data.hashing import content_hash
-from reportgen.errors import MissingToolError, OutputError, SpecError
+from reportgen.errors import DataError, MissingToolError, OutputError, SpecError
 from reportgen.job import Job, find_data
 from reportgen.render.content import Content
-from reportgen.results.analysis import plain
+from reportgen.render.toolchain import toolchains
+from reportgen.results.analysis import plain, to_json
 from reportgen.spec.models import Spec
+
+Json = dict[str, Any]
 
 
 def replay(verdict: Verdict, data: Path | None, worker: Executor | None) -> None:
     folder = verdict.folder
     spec, stored = read_spec(folder.path), read_results(folder.path)
     verdict.check_format()
+    if {stored["reading"]["sha256"], folder.inputs["data"]["sha256"]} != {spec.data.sha256}:
+        verdict.faults.append(f"spec.yaml, results.json and {MANIFEST} do not name the same data.")
     source = data or _noted_data(spec)
     same_data = content_hash(source) == spec.data.sha256
     # A DataFrame had no bytes, so a file of it is judged by the results alone.
@@ -30,18 +36,25 @@ def replay(verdict: Verdict, data: Path | None, worker: Executor | None) -> None
         verdict.faults.append(f"The data have changed: {source} does not have the SHA-256 that the run recorded.")
     # Other data are analysed all the same, which shows where they differ.
     unpinned = spec.model_copy(update={"data": spec.data.model_copy(update={"sha256": None})})
-    if folder.is_of_earlier_release:
-        _check_earlier(verdict, stored, Job.run(_unrounded(unpinned), source, worker=worker))
+    if not folder.is_of_earlier_release:
+        _check_whole(verdict, spec, stored, Job.run(unpinned, source, worker=worker), same_data)
         return
-    job = Job.run(unpinned, source, worker=worker)
-    content = job.content(spec.report.formats)
+    try:
+        _check_earlier(verdict, stored, Job.run(_unrounded(unpinned), source, worker=worker), same_data)
+    except DataError as error:
+        verdict.faults.append(f"reportgen {folder.release} accepted these data, but this release does not: {error}")
 
+
+def _check_whole(verdict: Verdict, spec: Spec, stored: Json, job: Job, same_data: bool) -> None:
+    folder, content = verdict.folder, job.content(spec.report.formats)
     if software := list(software_changes(folder.inputs, content.inputs)):
         verdict.notes.append(indented("The software has changed since the run:", software))
+    cause = (
+        "It was edited, or the software is the cause." if software else "The software is the same, so it was edited."
+    )
     reading = content.results["reading"] | {"name": stored["reading"]["name"]} if same_data else stored["reading"]
     fresh, tolerance = content.results | {"reading": reading}, _tolerance(content.results)
     if changes := result_changes(stored, fresh, tolerance):
-        cause = "The software may be the cause." if software else "The software is the same, so it was edited."
         if same_data:
             verdict.faults.append(indented(f"results.json is not what the data give. {cause} Stored -> now:", changes))
         else:
@@ -53,20 +66,34 @@ def replay(verdict: Verdict, data: Path | None, worker: Executor | None) -> None
         if folder.inputs[key] != content.inputs[key]:
             verdict.faults.append(f"inputs/ does not hold the {key.replace('_', ' ')} that the run recorded.")
 
-    releases = [(inputs["versions"]["reportgen"], inputs["templates"]) for inputs in (folder.inputs, content.inputs)]
-    latitude = Latitude(tolerance, releases[0] == releases[1], not software, fresh == stored)
-    # From the stored numbers and figures, the page must match to the byte on any machine.
+    files = _as_stored(verdict, job, replace(content, results=stored, spec=spec))
+    model = read_model(folder.path)
+    if not any(differences(model, plain(job.outcome.predictor), tolerance)):
+        files = {**files, "model.json": to_json(model)}
+    verdict.check_rendering(Rendering(files, toolchains(spec.report.formats), fresh == stored, cause))
+
+
+def _as_stored(verdict: Verdict, job: Job, content: Content) -> Files:
+    """From the stored numbers and figures, the page must match to the byte on any machine."""
+    folder = verdict.folder
     as_stored = replace(
         content,
-        results=stored if latitude.same_release else fresh,
-        spec=spec,
         spec_text=(folder.path / "spec.yaml").read_bytes().decode(),
         inputs=folder.inputs,
         run_id=folder.run_id,
         figures={name: folder.files.get(f"figures/{name}.svg", svg) for name, svg in content.figures.items()},
     )
     figures = {f"figures/{name}.svg": svg for name, svg in content.figures.items()}
-    verdict.check_rendering({**_rendered(job, as_stored, verdict), **figures}, latitude)
+    return {**_rendered(job, as_stored, verdict), **figures}
+
+
+def _rendered(job: Job, content: Content, verdict: Verdict) -> Files:
+    try:
+        return job.files(content)
+    except MissingToolError as error:
+        verdict.skipped.append(f"report.{error.format}")
+        verdict.unchecked.append(f"For report.{error.format}, only its hash vouches. {error}")
+        return _rendered(job, replace(content, skipped=(*content.skipped, error.format)), verdict)
 
 
 def _unrounded(spec: Spec) -> Spec:
@@ -75,18 +102,33 @@ def _unrounded(spec: Spec) -> Spec:
     return spec.model_copy(update={"report": report, "resampling": spec.resampling.model_copy(update={"bootstrap": 0})})
 
 
-def _check_earlier(verdict: Verdict, stored: dict[str, Any], job: Job) -> None:
+def _check_earlier(verdict: Verdict, stored: Json, job: Job, same_data: bool) -> None:
     folder, fresh, tolerance = verdict.folder, job.results, _tolerance(job.results)
-    model = plain(job.outcome.predictor)
-    if changes := reading_changes(stored, fresh, tolerance) or fit_changes(stored, fresh, tolerance):
-        verdict.faults.append(indented("results.json is not what the data give. Stored -> now:", [*map(str, changes)]))
-    elif changes := predictor_changes(read_model(folder.path), model, tolerance):
-        verdict.faults.append(indented("model.json is not what the data give. Stored -> now:", [*map(str, changes)]))
+    if changes := reading_changes(stored, fresh, tolerance):
+        fault = _misreading(verdict, stored, fresh) if same_data else "These data give other results."
+    elif changes := fit_changes(stored, fresh, tolerance):
+        fault = "results.json is not what the data give."
+    else:
+        changes = predictor_changes(read_model(folder.path), plain(job.outcome.predictor), tolerance)
+        fault = "model.json is not what the data give."
+    if changes:
+        verdict.faults.append(indented(f"{fault} Stored -> now:", [*map(str, changes)]))
     else:
         verdict.notes.append("The rows, terms, coefficients, errors, fit and flagged rows were recomputed, and agree.")
     verdict.unchecked.append(
         "For the documents, tables, figures, verdicts, findings and resampling, only the hashes vouch, and whoever "
         f"edits a file can update its hash. To check those, run `verify` with reportgen {folder.release}."
+    )
+
+
+def _misreading(verdict: Verdict, stored: Json, fresh: Json) -> str:
+    folder = verdict.folder
+    if corrections := corrections_since(folder.format, stored["reading"], fresh["reading"]):
+        rules = " ".join(each.rule for each in corrections)
+        return f"reportgen {folder.release} misread the data, so run the spec again. {rules}"
+    return (
+        "The data are not read as results.json says. It was edited, or "
+        f"reportgen {folder.release} read them by a rule that has been corrected since: see the changelog."
     )
 
 
@@ -97,15 +139,7 @@ def _noted_data(spec: Spec) -> Path:
         raise OutputError(f"The data ({spec.data.path}) were not found. Give them with --data FILE.") from None
 
 
-def _tolerance(results: dict[str, Any]) -> float:
+def _tolerance(results: Json) -> float:
     """Rounding grows with the design's condition."""
     condition = results["assumptions"]["recomputation"]["condition"] if results["assumptions"] else 1
     return max(TOLERANCE, 1e-13 * float(condition or 1))
-
-
-def _rendered(job: Job, content: Content, verdict: Verdict) -> Files:
-    try:
-        return job.files(content)
-    except MissingToolError as error:
-        verdict.notes.append(f"report.{error.format} was checked by its hash alone. {error}")
-        return _rendered(job, replace(content, skipped=(*content.skipped, error.format)), verdict)

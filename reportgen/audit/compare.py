@@ -1,9 +1,6 @@
-"""Differences between two JSON values, or between the visible text of two documents."""
+"""Differences between two JSON values."""
 
-import io
 import math
-import re
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -60,23 +57,3 @@ def _close(first: Any, second: Any, tolerance: float, is_p_value: bool) -> bool:
     if is_p_value and first > 0 and second > 0:  # a tiny p-value magnifies the rounding in its statistic
         first, second = math.log(first) - 1, math.log(second) - 1
     return math.isclose(first, second, rel_tol=tolerance, abs_tol=_NOISE)
-
-
-def wording(name: str, content: bytes) -> tuple[list[str], set[str]] | None:
-    """A document's numbers in order, and its words. Fonts and page breaks change neither. None if it is unreadable."""
-    try:
-        text = _text(name, content)
-    except Exception:  # a damaged file can fail inside a parser in any way
-        return None
-    text = re.sub(r"(?m)^.*\bPage \d+ of \d+.*$|^.*\bRun [0-9a-f]{16}.*$", "", text)
-    return re.findall(r"−?\d+\.\d+|−?\d{2,}", text), set(re.findall(r"\w+", text))
-
-
-def _text(name: str, content: bytes) -> str:
-    if name.endswith(".pdf"):
-        from pypdf import PdfReader
-
-        return "\n".join(page.extract_text() for page in PdfReader(io.BytesIO(content)).pages)
-    if name.endswith(".docx"):
-        content = zipfile.ZipFile(io.BytesIO(content)).read("word/document.xml")
-    return re.sub(r"<[^>]*>", "\n", content.decode())

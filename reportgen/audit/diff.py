@@ -1,6 +1,6 @@
 """What changed between two runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,9 @@ from reportgen.audit.compare import TOLERANCE, differences
 from reportgen.audit.manifest import MANIFEST, read_json
 from reportgen.audit.migrations import read_results, read_spec
 from reportgen.errors import OutputError
+
+# Not the range, which is rounded in some runs and not in others.
+_DESCRIBING = ("type", "missing", "mean", "sd", "levels", "counts")
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ def compare_runs(first: Path, second: Path) -> dict[str, list[str]]:
             "Data": [*_changed(a, b, "data"), *data_changes(a.results, b.results)],
             "Software": [*software_changes(a.inputs, b.inputs)],
             "Model": [*_model(a, b)],
-            "Conclusions": [*_conclusions(a.results, b.results)],
+            "Conclusions": [*_influential(a, b), *_conclusions(a.results, b.results)],
         }
     except (KeyError, TypeError, AttributeError):
         raise OutputError(f"The results in {first} or {second} are damaged. `reportgen verify` says which.") from None
@@ -73,9 +76,12 @@ def data_changes(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]
             yield f"rows {count}: {first['rows'][count]:,} -> {second['rows'][count]:,}"
     if first["rows"] == second["rows"]:  # otherwise every column differs
         for name in [name for name in first["columns"] if name in second["columns"]]:
-            found = differences(first["columns"][name], second["columns"][name], TOLERANCE)
-            if changed := [str(each) for each in found if each.path[0] not in ("label", "unit", "reference")]:
+            if changed := _column_changes(first["columns"][name], second["columns"][name], _DESCRIBING):
                 yield f"column {name}: {'; '.join(changed[:3])}"
+
+
+def _column_changes(first: dict[str, Any], second: dict[str, Any], keys: Iterable[str]) -> list[str]:
+    return [str(each) for key in keys for each in differences(first[key], second[key], TOLERANCE, (key,))]
 
 
 def _changed(a: StoredRun, b: StoredRun, *keys: str) -> Iterator[str]:
@@ -101,8 +107,7 @@ def _model(a: StoredRun, b: StoredRun) -> Iterator[str]:
             "so AIC, BIC, R-squared, errors and coefficients cannot be compared"
         )
         return
-    same_rows = (a.inputs["data"]["sha256"], a.results["rows"]) == (b.inputs["data"]["sha256"], b.results["rows"])
-    comparable = same_rows and (a.spec["weights"], a.spec["data"]) == (b.spec["weights"], b.spec["data"])
+    comparable = _same_rows(a, b) and a.spec["weights"] == b.spec["weights"]
     measures = ["r2", "adj_r2", "sigma", *(["aic", "bic"] if comparable else [])]
     changes = [str(each) for key in measures for each in differences(first[key], second[key], TOLERANCE, (key,))]
     yield from changes
@@ -112,6 +117,23 @@ def _model(a: StoredRun, b: StoredRun) -> Iterator[str]:
         pair = first["coefficients"][name], second["coefficients"][name]
         found = (differences(pair[0][key], pair[1][key], TOLERANCE, (name, key)) for key in ("estimate", "std_error"))
         yield from [str(each) for changed in found for each in changed][:1]
+
+
+def _same_rows(a: StoredRun, b: StoredRun) -> bool:
+    """Judged by what the rows hold, since many specs lead to the same rows, and one count to different ones."""
+    first, second = ((run.inputs["data"]["sha256"], run.results["rows"]["used"]) for run in (a, b))
+    response = a.results["layout"]["response"]["column"]
+    return first == second and not _column_changes(
+        a.results["columns"][response], b.results["columns"][response], ("mean", "sd", "counts")
+    )
+
+
+def _influential(a: StoredRun, b: StoredRun) -> Iterator[str]:
+    first, second = ((run.results["diagnostics"] or {}).get("influential", []) for run in (a, b))
+    if a.spec["data"]["id"] == b.spec["data"]["id"]:
+        yield from _set_changes("influential rows", first, second)
+    else:  # the same row has two names
+        yield from map(str, differences(len(first), len(second), path=("influential rows",)))
 
 
 def _conclusions(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]:
@@ -129,9 +151,6 @@ def _conclusions(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]
         }
 
     yield from _set_changes("findings", *([each["code"] for each in run["findings"]] for run in (first, second)))
-    yield from _set_changes(
-        "influential rows", *((run["diagnostics"] or {}).get("influential", []) for run in (first, second))
-    )
     yield from map(str, differences(summary(first), summary(second)))
     if first["layout"]["response"] == second["layout"]["response"] and first["validation"] and second["validation"]:
         errors = first["validation"]["rmse"], second["validation"]["rmse"]

@@ -6,18 +6,27 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from reportgen.audit.manifest import MANIFEST, PRIVATE_MANIFEST, Files, listed_files, sha256
 from reportgen.errors import OutputError
 
-# A file manager leaves these in any folder that it shows. They are carried into the new folder.
-_DESKTOP_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
+# File managers and office programs leave these beside what they show. They are carried into the new folder.
+_DESKTOP_FILES = (".DS_Store", "Thumbs.db", "desktop.ini", ".directory", "._*", "~$*", ".~lock.*#")
 
 
 def files_in(folder: Path) -> list[str]:
-    found = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    return sorted(path.relative_to(folder).as_posix() for path in found if path.name not in _DESKTOP_FILES)
+    found = (path for path in folder.rglob("*") if not _is_folder(path) and not _is_desktop_file(path))
+    return sorted(path.relative_to(folder).as_posix() for path in found)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _is_desktop_file(path: Path) -> bool:
+    return any(fnmatchcase(path.name, pattern) for pattern in _DESKTOP_FILES) and path.is_file()
 
 
 def check_replaceable(folder: Path) -> None:
@@ -30,7 +39,7 @@ def check_replaceable(folder: Path) -> None:
         listed = {name: digest for each in manifests for name, digest in listed_files(folder / each).items()}
         names = [name for name in files_in(folder) if name not in manifests]
     else:  # no need to walk what may be a home directory
-        listed, names = {}, sorted(path.name for path in folder.iterdir() if path.name not in _DESKTOP_FILES)
+        listed, names = {}, sorted(path.name for path in folder.iterdir() if not _is_desktop_file(path))
     problems = [
         f"{name} ({'edited since the last run' if name in listed else 'not written by reportgen'})"
         for name in names
@@ -56,13 +65,16 @@ def replace_folder(folder: Path, files: Files) -> None:
             try:
                 _remove(new, old)
                 _build(new, files, target)
+                in_use = _holds_working_directory(target)
                 _swap(new, target, old)
+                if in_use:
+                    _move_back_in(old if old.exists() else new, target, new if old.exists() else old)
             finally:
                 _remove(new, *([old] if target.exists() else []))
     except OSError as error:
         raise OutputError(
             f"Cannot write the report to {folder} ({error.strerror}). Any earlier report is untouched. "
-            "Check the space and permissions there, or choose another folder with --out."
+            "Close any of its files that are open, check the space and permissions there, or choose another --out."
         ) from None
 
 
@@ -80,9 +92,37 @@ def _build(new: Path, files: Files, target: Path) -> None:
         (new / name).write_bytes(files[name])
     if target.exists():
         shutil.copymode(target, new)
-        for path in target.rglob("*"):
-            if path.name in _DESKTOP_FILES and (copy := new / path.relative_to(target)).parent.exists():
-                shutil.copy2(path, copy)
+        _carry_over(target, new)
+
+
+def _carry_over(target: Path, new: Path) -> None:
+    """What is not ours and did not stop the run: desktop files, and folders that hold nothing else."""
+    ours = {parent for name in files_in(target) for parent in (target / name).parents}
+    for path in sorted(target.rglob("*")):
+        copy = new / path.relative_to(target)
+        if _is_folder(path) and path not in ours:
+            copy.mkdir(parents=True, exist_ok=True)
+        elif _is_desktop_file(path) and copy.parent.exists():
+            shutil.copy2(path, copy, follow_symlinks=False)
+
+
+def _holds_working_directory(folder: Path) -> bool:
+    try:
+        return Path.cwd().is_relative_to(folder)
+    except FileNotFoundError:
+        return False
+
+
+def _move_back_in(original: Path, target: Path, spare: Path) -> None:
+    """A shell stays with its directory, and not with the name. So that is refilled while aside, and swapped back."""
+    with suppress(OSError):  # the new report is in place already
+        for path in sorted(original.rglob("*"), reverse=True):
+            if not _is_folder(path):
+                path.unlink()
+            elif not (target / path.relative_to(original)).is_dir():
+                path.rmdir()
+        shutil.copytree(target, original, symlinks=True, dirs_exist_ok=True)
+        _swap(original, target, spare)
 
 
 def _swap(new: Path, target: Path, old: Path) -> None:

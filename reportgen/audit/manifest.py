@@ -15,6 +15,7 @@ from reportgen.version import VERSION
 MANIFEST = "manifest.json"
 # Lists the files of private/, and where the data were. It is apart since that path differs from folder to folder.
 PRIVATE_MANIFEST = "private/manifest.json"
+GIT_ATTRIBUTES = ".gitattributes"
 
 _FORMATS = range(1, FORMAT + 1)
 _LIBRARIES = ("jinja2", "matplotlib", "numba", "numpy", "pandas", "pyarrow", "scipy", "statsmodels", "weasyprint")
@@ -39,8 +40,18 @@ def versions() -> dict[str, str]:
     return {"reportgen": VERSION, "python": platform.python_version(), **libraries}
 
 
-def with_manifests(files: Files, inputs: Mapping[str, Any], private: Files, data_path: str | None) -> Files:
-    manifest = {"format": FORMAT, "run_id": fingerprint(inputs), "inputs": inputs, "outputs": hashes(files)}
+def with_manifests(
+    files: Files, inputs: Mapping[str, Any], private: Files, data_path: str | None, renderers: Mapping[str, Any]
+) -> Files:
+    """`renderers` is no part of the run's id, so that installing a font changes neither that nor the HTML."""
+    files = {**files, GIT_ATTRIBUTES: b"* -text\n"}  # or git may change the line endings, and so the hashes
+    manifest = {
+        "format": FORMAT,
+        "run_id": fingerprint(inputs),
+        "inputs": inputs,
+        "renderers": renderers,
+        "outputs": hashes(files),
+    }
     private = {"private/.gitignore": b"*\n", **private}
     private_manifest = {"format": FORMAT, "data_path": data_path, "outputs": hashes(private)}
     return {**files, MANIFEST: to_json(manifest), **private, PRIVATE_MANIFEST: to_json(private_manifest)}

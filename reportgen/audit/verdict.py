@@ -2,14 +2,19 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from reportgen.audit.compare import differences, shortened, wording
+from reportgen.audit.compare import differences, shortened
+from reportgen.audit.documents import altered_parts
 from reportgen.audit.folder import files_in
-from reportgen.audit.manifest import MANIFEST, Files, fingerprint, listed_files, read_json, sha256
+from reportgen.audit.manifest import GIT_ATTRIBUTES, MANIFEST, Files, fingerprint, listed_files, read_json, sha256
 from reportgen.audit.migrations import format_written_by
 from reportgen.version import VERSION
+
+_DOCUMENTS = ("report.html", "report.pdf", "report.docx")
 
 
 class StoredFolder:
@@ -17,6 +22,7 @@ class StoredFolder:
         manifest = read_json(path / MANIFEST, ["run_id", "inputs"])
         self.path, self.run_id, self.inputs = path, manifest["run_id"], manifest["inputs"]
         self.format: int = manifest["format"]
+        self.renderers = manifest.get("renderers", {})
         self.listed = listed_files(path / MANIFEST)
         self.files = {name: (path / name).read_bytes() for name in self.listed if (path / name).is_file()}
 
@@ -37,13 +43,13 @@ def _numbers(release: str) -> tuple[int, ...]:
 
 
 @dataclass(frozen=True)
-class Latitude:
-    """How far a fresh rendering may differ from the stored one, without anybody having edited it."""
+class Rendering:
+    """The files that the stored results give on this machine."""
 
-    tolerance: float
-    same_release: bool  # of reportgen and its templates
-    same_software: bool
-    same_bits: bool  # in every result, as on the same kind of processor
+    files: Files
+    renderers: Mapping[str, Any]  # as in the manifest
+    same_bits: bool  # in every result, as on the same kind of processor. Figures are drawn from the fresh ones
+    cause: str  # of a difference, as a sentence
 
 
 @dataclass
@@ -52,20 +58,27 @@ class Verdict:
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)  # while there is any, the folder is not called verified
+    skipped: list[str] = field(default_factory=list)  # documents that this machine lacks a tool to render
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if self.faults else 2 if self.skipped else 0
 
     def check_hashes(self) -> None:
         folder = self.folder
         for name in folder.listed:
-            if name not in folder.files:
-                self.faults.append(f"{name} is missing.")
-            elif not folder.is_intact(name):
+            if name in folder.files and not folder.is_intact(name):
                 self.faults.append(f"{name} has been changed: its hash is not the one in {MANIFEST}.")
+            elif name not in folder.files and name != GIT_ATTRIBUTES:  # copying often leaves hidden files behind
+                self.faults.append(f"{name} is missing.")
         if fingerprint(folder.inputs) != folder.run_id:
             self.faults.append(f"{MANIFEST} has been changed: its inputs do not give its run id.")
         elif folder.is_intact("spec.yaml") and folder.listed["spec.yaml"] != folder.inputs["spec"]:
             self.faults.append("spec.yaml is not the spec that the run recorded.")
         known = {*folder.listed, MANIFEST}
-        if others := [name for name in files_in(folder.path) if name not in known and not name.startswith("private/")]:
+        others = [name for name in files_in(folder.path) if name not in known and not name.startswith("private/")]
+        self.faults += [f"{name} is not listed in {MANIFEST}." for name in others if name in _DOCUMENTS]
+        if others := [name for name in others if name not in _DOCUMENTS]:
             self.notes.append(f"Not part of the report, and not checked: {', '.join(shortened(others))}.")
 
     def check_format(self) -> None:
@@ -74,35 +87,48 @@ class Verdict:
         formats = {json.loads(folder.files[name])["format"] for name in ("results.json", "model.json")}
         if formats | {folder.format} != {format_written_by(_numbers(folder.release))}:
             self.faults.append(f"The folder's format is not the one that reportgen {folder.release} writes.")
+        elif folder.format == 1 and (folder.renderers or GIT_ATTRIBUTES in folder.listed):
+            self.faults.append(f"{MANIFEST} claims format 1, but holds what only later formats have.")
 
-    def check_rendering(self, expected: Files, latitude: Latitude) -> None:
+    def check_rendering(self, fresh: Rendering) -> None:
         """This catches an edit whose hash was updated to match."""
-        folder, unconfirmed = self.folder, []
-        for name, content in expected.items():
-            if name not in folder.listed and latitude.same_release:
+        folder = self.folder
+        for name in sorted(folder.listed.keys() - fresh.files.keys() - {*self.skipped, GIT_ATTRIBUTES}):
+            self.faults.append(f"{name} is listed in {MANIFEST}, but the run writes no such file.")
+        alike = []
+        for name, content in fresh.files.items():
+            if name not in folder.listed:
                 self.faults.append(f"{name} is missing, and {MANIFEST} no longer lists it.")
-            elif not folder.is_intact(name) or _same(name, folder.files[name], content, latitude):
+            elif not folder.is_intact(name) or folder.files[name] == content:
                 continue
-            elif latitude.same_release and (latitude.same_software or not name.endswith((".svg", ".pdf"))):
-                self.faults.append(f"{name} is not what the results give: it was edited, and its hash updated.")
+            elif fault := self._fault_in(name, fresh):
+                self.faults.append(fault)
             else:
-                unconfirmed.append(name)
-        if unconfirmed:
-            names = ", ".join(shortened(unconfirmed))
-            self.notes.append(f"This software renders these files differently, so only their hashes hold: {names}.")
+                alike.append(name)
+        if alike:
+            changes = differences(folder.renderers, fresh.renderers)
+            self.unchecked.append(
+                f"The text, links and attachments agree in {', '.join(shortened(alike))}, but the bytes do not, so "
+                "only the hashes vouch for how they look. To check that too, use what the run used "
+                f"({'; '.join(map(str, changes)) or 'the same kind of processor and the same libraries'})."
+            )
+
+    def _fault_in(self, name: str, fresh: Rendering) -> str | None:
+        """For a file whose bytes differ. The manifest's word can excuse its layout, but never its substance."""
+        suffix, wrong = name.rpartition(".")[2], f"{name} is not what the results give"
+        if suffix not in fresh.renderers or name.startswith("inputs/"):
+            return f"{wrong}. {fresh.cause}"
+        now = fresh.renderers[suffix]
+        changed = {each.path[0] for each in differences(now | self.folder.renderers.get(suffix, {}), now)}
+        # A PDF is rendered from the stored figures, and so needs nothing that is drawn afresh.
+        same_drawing = suffix == "pdf" or (fresh.same_bits and not changed & {"matplotlib", "fonts"})
+        if same_drawing and not changed:
+            return f"{wrong}. {fresh.cause}"
+        parts = altered_parts(suffix, self.folder.files[name], fresh.files[name], same_pixels=same_drawing)
+        return f"{wrong}: it differs in its {' and '.join(parts)}." if parts else None
 
     def __str__(self) -> str:
         agreed = f"verifies: its {len(self.folder.files)} files are as written, and its results follow from its data."
         partly = "could be checked only in part. What was checked agrees."
         outcome = "does not verify." if self.faults else partly if self.unchecked else agreed
         return "\n".join([f"{self.folder.path} {outcome}", *self.faults, *self.unchecked, *self.notes])
-
-
-def _same(name: str, stored: bytes, expected: bytes, latitude: Latitude) -> bool:
-    if stored == expected or name == "results.json":
-        return True
-    if name == "model.json":
-        return not any(differences(json.loads(stored), json.loads(expected), latitude.tolerance))
-    # Fonts, pandoc and the last digit of a coordinate differ between machines, but the text does not.
-    may_differ = (".pdf", ".docx") if latitude.same_bits and latitude.same_software else (".pdf", ".docx", ".svg")
-    return name.endswith(may_differ) and wording(name, stored) == wording(name, expected)

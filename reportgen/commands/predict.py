@@ -8,14 +8,17 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from reportgen.audit.manifest import MANIFEST, listed_files, sha256
-from reportgen.audit.migrations import read_model, read_spec
+from reportgen.audit.corrections import corrections_since
+from reportgen.audit.manifest import MANIFEST, listed_files, read_json, sha256
+from reportgen.audit.migrations import read_model, read_results, read_spec
 from reportgen.data.engine import open_engine
+from reportgen.data.first_look import first_look
 from reportgen.data.new_rows import read_new
 from reportgen.data.rows import NewRows
 from reportgen.errors import OutputError
 from reportgen.linear.prediction import Predictions, predict
 from reportgen.render.csv_text import csv_columns, csv_rows
+from reportgen.results.analysis import FORMAT
 from reportgen.results.predictor import Predictor
 
 _HEADER = csv_rows([Predictions.columns()])
@@ -24,6 +27,7 @@ _TALLIES = ("rows", "without a prediction", "flagged as extrapolation")
 
 def main(folder: Path, new: Path, out: Path | None) -> int:
     model, spec = _read_model(folder), read_spec(folder)
+    _check_scale(folder, model, new)
     counts = Counter[str]()
 
     def as_csv(rows: NewRows) -> tuple[bytes, tuple[int, ...]]:
@@ -57,6 +61,19 @@ def _read_model(folder: Path) -> Predictor:
         return TypeAdapter(Predictor).validate_python(content)
     except ValidationError:
         raise OutputError(f"{file} is damaged. Restore it, or run the spec again.") from None
+
+
+def _check_scale(folder: Path, model: Predictor, new: Path) -> None:
+    """An earlier release may have read the model's data on another scale than this one reads the new rows."""
+    if (written_in := read_json(folder / MANIFEST, [])["format"]) == FORMAT:
+        return
+    now = first_look(new, [column.name for column in model.columns if column.type == "numeric"])
+    for correction in corrections_since(written_in, read_results(folder)["reading"], now):
+        if correction.rescales:
+            raise OutputError(
+                f"An earlier release fitted the model in {folder}, and {new.name} may now be read on another scale. "
+                f"{correction.rule} Run {folder / 'spec.yaml'} again into a new folder, and predict from that."
+            )
 
 
 def _write(out: Path, pieces: Iterator[bytes], new: Path) -> None:

@@ -31,4 +31,4 @@ def verify(folder: Path, data: Path | None, worker: Executor | None = None) -> i
     except (KeyError, TypeError, AttributeError, ValueError):  # an edit can break a file's shape in any way
         verdict.faults.append(f"results.json, model.json or {MANIFEST} lacks parts that every run writes.")
     print(verdict)
-    return int(bool(verdict.faults))
+    return verdict.exit_code

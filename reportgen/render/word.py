@@ -29,6 +29,10 @@ def render_docx(page: str, paper: str) -> bytes:
     return _restyled(_pandoc(json.dumps(closed).encode(), "--from=json", "--to=docx", "--output=-"), paper)
 
 
+def pandoc_version() -> str | None:
+    return _pandoc(b"", "--version").split()[1].decode() if shutil.which("pandoc") else None
+
+
 def _restyled(docx: bytes, paper: str) -> bytes:
     width, height = _PAGES[paper]
     margins = " ".join(f'w:{side}="900"' for side in ("top", "right", "bottom", "left"))

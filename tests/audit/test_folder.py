@@ -12,8 +12,10 @@ from reportgen.audit import folder as folders
 from reportgen.audit.manifest import with_manifests
 from reportgen.errors import OutputError
 
-OLD = with_manifests({"report.html": b"old", "figures/old.svg": b"old"}, {}, {"private/observations.csv": b"old"}, None)
-NEW = with_manifests({"report.html": b"new", "tables/new.csv": b"new"}, {}, {}, None)
+OLD = with_manifests(
+    {"report.html": b"old", "figures/old.svg": b"old"}, {}, {"private/observations.csv": b"old"}, None, {}
+)
+NEW = with_manifests({"report.html": b"new", "tables/new.csv": b"new"}, {}, {}, None, {})
 
 
 @pytest.fixture
@@ -117,3 +119,30 @@ def test_private_ignores_itself_in_git(example, tmp_path):
         "--exclude-standard",
     ]
     assert set(subprocess.check_output(git, text=True, cwd=example("crime")).split()) == set(contents(example("crime")))
+
+
+@pytest.mark.parametrize("name", ["._report.html", "~$report.docx", ".~lock.report.docx#", "private/._mine"])
+def test_a_desktops_own_file_neither_stops_a_run_nor_is_lost(out, name):
+    (out / name).write_bytes(b"theirs")
+    folders.replace_folder(out, NEW)
+    assert contents(out, private=True) == {**NEW, name: b"theirs"}
+
+
+def test_a_users_empty_folder_stays_and_ours_goes(out):
+    (out / "drafts/old").mkdir(parents=True)
+    folders.replace_folder(out, NEW)
+    assert (out / "drafts/old").is_dir()
+    assert not (out / "figures").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a folder in use cannot be renamed")
+@pytest.mark.parametrize("in_one_step", [True, False])
+@pytest.mark.parametrize(("inside", "given"), [(".", "."), ("private", "..")])
+def test_the_working_directory_survives_as_the_output_folder(out, monkeypatch, in_one_step, inside, given):
+    if not in_one_step:
+        monkeypatch.setattr(folders, "_exchange", lambda first, second: False)
+    monkeypatch.chdir(out / inside)
+    folders.replace_folder(Path(given), NEW)
+    assert Path.cwd() == out / inside
+    assert contents(Path(given), private=True) == NEW
+    assert list(out.parent.iterdir()) == [out]

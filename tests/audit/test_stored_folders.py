@@ -1,14 +1,20 @@
 """Folders that a release wrote must open in every later one. Never regenerate these: add one for each new format."""
 
+import hashlib
 import json
+import shutil
 
 import pandas as pd
 import pytest
 from support import ROOT
 
 import reportgen
+from reportgen import replay
 from reportgen.audit.diff import compare_runs
+from reportgen.audit.earlier import fit_changes
+from reportgen.audit.migrations import read_results
 from reportgen.cli import main
+from reportgen.errors import DataError
 
 STORED = ROOT / "tests/stored"
 each_folder = pytest.mark.parametrize("folder", sorted(STORED.glob("format-*")), ids=lambda folder: folder.name)
@@ -40,3 +46,78 @@ def test_its_spec_gives_the_same_model_again(folder, tmp_path):
     again = reportgen.run(folder / "spec.yaml", data_of(folder)).write(tmp_path / "again")
     changes = compare_runs(folder, again)
     assert changes.keys() <= {"Software", "Conclusions"}, changes
+
+
+def edited(tmp_path, name, edit):
+    """A copy of the clustered folder with one JSON file changed, and its hash updated."""
+    folder = shutil.copytree(STORED / "format-1-clustered", tmp_path / "edited")
+    content, manifest = (json.loads((folder / each).read_bytes()) for each in (name, "manifest.json"))
+    edit(content)
+    (folder / name).write_text(json.dumps(content))
+    manifest["outputs"][name] = hashlib.sha256((folder / name).read_bytes()).hexdigest()
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("results.json", "rows.used"),
+        ("results.json", "models.selected.coefficients.x1.estimate"),
+        ("results.json", "models.selected.coefficients.x1.std_error"),
+        ("results.json", "models.full.r2"),
+        ("results.json", "diagnostics.flagged.0.leverage"),
+        ("model.json", "coefficients.1"),
+    ],
+)
+def test_an_edited_number_in_an_old_folder_is_found(tmp_path, verify, name, path):
+    def shrink(content):
+        *outer, last = [int(key) if key.isdigit() else key for key in path.split(".")]
+        for key in outer:
+            content = content[key]
+        content[last] *= 0.999
+
+    status, printed = verify(edited(tmp_path, name, shrink), STORED / "staff.csv")
+    assert (status, f"{path.rpartition('.')[2]}: " in printed) == (1, True), printed
+
+
+@pytest.mark.parametrize(("rows", "factor", "excused"), [(4, 2, True), (4, 0.5, False), (5, 2, False)])
+def test_only_a_small_levels_error_may_have_grown(rows, factor, excused):
+    stored, fresh = (read_results(STORED / "format-1-clustered") for _ in range(2))
+    model = fresh["models"]["full"] | {"a_new_field": 1, "standard_errors": "hc3"}
+    fresh["models"]["full"], fresh["columns"]["g"]["counts"] = model, [rows, 20, 20]
+    next(each for each in model["coefficients"].values() if each["term"] == "g")["std_error"] *= factor
+    assert (fit_changes(stored, fresh, 1e-8) == []) == excused
+
+
+def test_a_misread_file_fails_and_the_corrected_rule_is_named(tmp_path, verify, monkeypatch):
+    def as_fractions(results):
+        results["reading"]["format"] = "excel"
+        results["columns"]["x1"]["mean"] /= 100
+
+    def with_percent_signs(*arguments, **options):
+        job = run(*arguments, **options)
+        job.results["reading"]["signs"] = ["%"]
+        return job
+
+    folder, run = edited(tmp_path, "results.json", as_fractions), replay.Job.run
+    assert "see the changelog" in verify(folder, STORED / "staff.csv")[1]
+    monkeypatch.setattr(replay.Job, "run", with_percent_signs)
+    status, printed = verify(folder, STORED / "staff.csv")
+    assert (status, "0.1.0 misread the data" in printed, "10.69%" in printed) == (1, True, True)
+
+
+def test_data_that_are_now_refused_fail_with_the_reason(verify, monkeypatch):
+    def refuse(*arguments, **options):
+        raise DataError("Its last row is a total.")
+
+    monkeypatch.setattr(replay.Job, "run", refuse)
+    status, printed = verify(STORED / "format-1", STORED / "data.csv")
+    assert (status, "Its last row is a total." in printed) == (1, True)
+
+
+@pytest.mark.parametrize(("column", "status"), [("x1", 2), ("unused", 0)])
+def test_an_old_model_is_not_given_a_workbooks_percentages(tmp_path, capsys, column, status):
+    pd.DataFrame({"x1": [1.0], "x2": [2.0], column: ["10.69%"]}).to_excel(tmp_path / "new.xlsx", index=False)
+    assert main(["predict", str(STORED / "format-1"), str(tmp_path / "new.xlsx")]) == status
+    assert ("another scale" in capsys.readouterr().err) == bool(status)

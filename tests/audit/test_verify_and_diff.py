@@ -1,15 +1,15 @@
 import hashlib
-import io
 import json
 import platform
 import shutil
+import subprocess
 
 import pytest
-from pypdf import PdfWriter
 from support import command, linear_data, run, write_case
 
 import reportgen
 from reportgen import job
+from reportgen.audit.diff import compare_runs
 from reportgen.cli import main
 
 
@@ -75,17 +75,6 @@ def test_a_missing_file(out):
     assert_fails(out, "tables/fit.csv is missing")
 
 
-def test_a_pdf_may_differ_in_its_bytes_but_not_in_its_text(tmp_path):
-    out = reportgen.run(write_case(tmp_path, linear_data())).write(tmp_path / "out", ["pdf"])
-    for pages_removed in (0, 1):
-        writer, content = PdfWriter(out / "report.pdf"), io.BytesIO()
-        if pages_removed:
-            writer.remove_page(2)
-        writer.write(content)
-        rewrite(out, "report.pdf", content.getvalue(), fix_hash=True)
-        assert command("verify", out).returncode == pages_removed
-
-
 def test_other_software_and_last_bits_are_not_a_change_of_results(tmp_path, monkeypatch):
     versions = job.versions()
     monkeypatch.setattr(job, "versions", lambda: versions | {"numpy": "1.0"})
@@ -127,3 +116,43 @@ def test_another_processor_verifies_despite_ties_aliasing_and_perfect_fits(tmp_p
     out = reportgen.run(write_case(tmp_path, data, goal="prediction", resampling={})).write(tmp_path / "out")
     done = command("verify", out, env={"OPENBLAS_CORETYPE": "Nehalem"})
     assert done.returncode == 0, done.stdout
+
+
+def test_a_clone_that_converts_line_endings_still_verifies(out, tmp_path, verify):
+    def git(*arguments):
+        settings = ["-c", "user.name=A", "-c", "user.email=a@example.org", "-c", "core.autocrlf=true"]
+        subprocess.run(["git", *settings, *arguments], cwd=out.parent, check=True, capture_output=True)
+
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Report")
+    git("clone", ".", tmp_path / "clone")
+    assert b"\r\n" in (tmp_path / "clone/case.yaml").read_bytes()
+    status, printed = verify(tmp_path / "clone/out", out.parent / "case.csv")
+    assert (status, "verifies" in printed) == (0, True), printed
+
+
+def test_a_copy_without_hidden_files_verifies(out, verify):
+    (out / ".gitattributes").unlink()
+    assert verify(out)[0] == 0
+
+
+def test_naming_the_rows_does_not_change_them(tmp_path):
+    data = linear_data().assign(name=[f"P{row}" for row in range(60)])
+    data.loc[0, ["x1", "y"]] = 9, -40
+
+    def folder(name, **keys):
+        return reportgen.run(write_case(tmp_path, data, **{"predictors": ["x1", "x2"], **keys})).write(tmp_path / name)
+
+    numbered = folder("numbered")
+    assert json.loads((numbered / "results.json").read_text())["diagnostics"]["influential"] == ["1"]
+    assert compare_runs(numbered, folder("named", data={"id": "name"})) == {"Spec": ["data.id: (none) -> name"]}
+    smaller = compare_runs(numbered, folder("smaller", data={"id": "name"}, predictors=["x1"]))
+    assert any(line.startswith("aic: ") for line in smaller["Model"])
+
+
+def test_as_many_rows_are_not_the_same_rows(tmp_path):
+    data = linear_data()
+    data.loc[0, "x1"] = data.loc[1, "x2"] = None
+    folders = [reportgen.run(write_case(tmp_path, data, predictors=[x])).write(tmp_path / x) for x in ("x1", "x2")]
+    assert "the data, rows or weights differ, so AIC and BIC cannot be compared" in compare_runs(*folders)["Model"]
