@@ -1,11 +1,12 @@
 """A stored run, done again from its own spec and compared with what it wrote."""
 
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from reportgen.audit.compare import TOLERANCE, differences, indented
+from reportgen.audit.compare import TOLERANCE, Difference, differences, indented
 from reportgen.audit.corrections import corrections_since
 from reportgen.audit.diff import data_changes, result_changes, software_changes
 from reportgen.audit.earlier import fit_changes, predictor_changes, reading_changes
@@ -13,11 +14,13 @@ from reportgen.audit.manifest import MANIFEST, Files
 from reportgen.audit.migrations import read_model, read_results, read_spec
 from reportgen.audit.verdict import Rendering, Verdict
 from reportgen.data.hashing import content_hash
+from reportgen.disclosure import rounding_steps, within_a_step
 from reportgen.errors import DataError, MissingToolError, OutputError, SpecError
 from reportgen.job import Job, find_data
 from reportgen.render.content import Content
 from reportgen.render.toolchain import toolchains
-from reportgen.results.analysis import plain, to_json
+from reportgen.results.analysis import Analysis, plain, to_json
+from reportgen.results.predictor import Predictor
 from reportgen.spec.models import Spec
 
 Json = dict[str, Any]
@@ -54,7 +57,7 @@ def _check_whole(verdict: Verdict, spec: Spec, stored: Json, job: Job, same_data
     )
     reading = content.results["reading"] | {"name": stored["reading"]["name"]} if same_data else stored["reading"]
     fresh, tolerance = content.results | {"reading": reading}, _tolerance(content.results)
-    if changes := result_changes(stored, fresh, tolerance):
+    if changes := _beyond_rounding(result_changes(stored, fresh, tolerance), job.outcome.draft):
         if same_data:
             verdict.faults.append(indented(f"results.json is not what the data give. {cause} Stored -> now:", changes))
         else:
@@ -68,9 +71,15 @@ def _check_whole(verdict: Verdict, spec: Spec, stored: Json, job: Job, same_data
 
     files = _as_stored(verdict, job, replace(content, results=stored, spec=spec))
     model = read_model(folder.path)
-    if not any(differences(model, plain(job.outcome.predictor), tolerance)):
+    if not _beyond_rounding(differences(model, plain(job.outcome.predictor), tolerance), job.outcome.predictor):
         files = {**files, "model.json": to_json(model)}
     verdict.check_rendering(Rendering(files, toolchains(spec.report.formats), fresh == stored, cause))
+
+
+def _beyond_rounding(found: Iterable[Difference], fresh: Analysis | Predictor) -> list[str]:
+    """A number that is rounded for privacy may fall to the next step on another machine."""
+    steps = rounding_steps(fresh)
+    return [str(each) for each in found if not within_a_step(steps, each.path, each.first, each.second)]
 
 
 def _as_stored(verdict: Verdict, job: Job, content: Content) -> Files:

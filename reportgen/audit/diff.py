@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reportgen.audit.compare import TOLERANCE, differences
+from reportgen.audit.compare import TOLERANCE, Difference, differences
 from reportgen.audit.manifest import MANIFEST, read_json
 from reportgen.audit.migrations import read_results, read_spec
 from reportgen.errors import OutputError
@@ -48,15 +48,15 @@ def compare_runs(first: Path, second: Path) -> dict[str, list[str]]:
     except (KeyError, TypeError, AttributeError):
         raise OutputError(f"The results in {first} or {second} are damaged. `reportgen verify` says which.") from None
     if not any(sections.values()):
-        sections["Other results"] = result_changes(a.results, b.results, TOLERANCE)
+        sections["Other results"] = [*map(str, result_changes(a.results, b.results, TOLERANCE))]
     return {heading: lines for heading, lines in sections.items() if lines}
 
 
-def result_changes(first: dict[str, Any], second: dict[str, Any], tolerance: float) -> list[str]:
+def result_changes(first: dict[str, Any], second: dict[str, Any], tolerance: float) -> list[Difference]:
     # How closely statsmodels agreed is itself rounding, and differs between machines.
     rounding = ("assumptions", "recomputation")
     found = differences(first, second, tolerance)
-    return [str(each) for each in found if each.path[:2] != rounding or not _both_tiny(each.first, each.second, second)]
+    return [each for each in found if each.path[:2] != rounding or not _both_tiny(each.first, each.second, second)]
 
 
 def _both_tiny(first: Any, second: Any, results: dict[str, Any]) -> bool:

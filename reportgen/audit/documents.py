@@ -1,6 +1,7 @@
 """What a PDF, a Word file or a figure holds, apart from the layout that other software would give it."""
 
 import io
+import math
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,7 @@ from xml.etree import ElementTree
 from reportgen.audit.manifest import sha256
 
 _FOOTER = re.compile(r"Run [0-9a-f]{16}\s*Page \d+ of \d+")
+_POINTS_PER_PIXEL = 0.75
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _EMBED = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}embed"
 
@@ -63,12 +65,25 @@ def _pdf(content: bytes) -> Substance:
 
     reader = PdfReader(io.BytesIO(content))
     notes = [note.get_object() for page in reader.pages for note in page.annotations or []]
+    pages = [_page_text(page) for page in reader.pages]
     return Substance(
-        _squeezed(_running_text([page.extract_text() for page in reader.pages])),
+        _squeezed([*_running_text([body for body, _ in pages]), *(labels for _, labels in pages)]),
         pictures=sorted({_pixels(image.data or b"") for page in reader.pages for image in page.images}),
         annotations={_annotation(note) for note in notes},
         attachments={name: list(versions) for name, versions in reader.attachments.items()},
     )
+
+
+def _page_text(page: Any) -> tuple[str, str]:
+    """The body, and apart from it the figures' labels, which are drawn last on a page and at a scale of their own."""
+    body: list[str] = []
+    labels: list[str] = []
+
+    def collect(text: str, matrix: list[float], *_: Any) -> None:
+        (body if math.isclose(matrix[0], _POINTS_PER_PIXEL) else labels).append(text)
+
+    page.extract_text(visitor_text=collect)
+    return "".join(body), "".join(labels)
 
 
 def _annotation(note: Any) -> str:

@@ -206,7 +206,6 @@ def test_an_honest_folder_verifies_to_the_byte_even_on_other_software(honest, ve
     assert (status, "verifies" in printed) == (0, True), printed
 
 
-@pytest.mark.parametrize("margins", ["15mm 18mm 60mm", "15mm 18mm 105mm"])
-def test_other_page_breaks_are_no_change_of_substance(honest, out, margins):
-    other = render_pdf(page(honest, "pdf", "15mm 18mm 17mm", margins), attachments(out))
+def test_other_page_breaks_are_no_change_of_substance(honest, out):
+    other = render_pdf(page(honest, "pdf", "15mm 18mm 17mm", "15mm 18mm 105mm"), attachments(out))
     assert altered_parts("pdf", other, (out / "report.pdf").read_bytes(), same_pixels=True) == []

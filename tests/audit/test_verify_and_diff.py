@@ -1,5 +1,6 @@
 import hashlib
 import json
+import math
 import platform
 import shutil
 import subprocess
@@ -83,6 +84,15 @@ def test_other_software_and_last_bits_are_not_a_change_of_results(tmp_path, monk
     done = command("verify", results.write(tmp_path / "out"))
     assert done.returncode == 0, done.stdout
     assert "numpy: 1.0 ->" in done.stdout
+
+
+@pytest.mark.parametrize(("steps", "status"), [(1, 0), (2, 1)])
+def test_a_number_rounded_for_privacy_may_be_one_step_off(tmp_path, verify, steps, status):
+    results = reportgen.run(write_case(tmp_path, linear_data()))
+    row = results._job.results["diagnostics"]["flagged"][0]
+    row["leverage"] += steps * 10.0 ** (math.floor(math.log10(row["leverage"])) - 1)  # the second digit
+    found, printed = verify(results.write(tmp_path / "out"))
+    assert found == status, printed
 
 
 def test_a_dataframes_report_verifies_against_its_csv(tmp_path):
