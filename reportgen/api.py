@@ -5,13 +5,14 @@ import html
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 
 from reportgen.data.engine import open_engine
 from reportgen.data.formats import Source
+from reportgen.data.formats.frame import frame_from_arrow
 from reportgen.data.new_rows import read_new
 from reportgen.errors import DataError
 from reportgen.job import Job, open_spec
@@ -21,15 +22,28 @@ from reportgen.render.tables import tables
 from reportgen.spec.loading import SpecSource, parse_formats
 
 
-def run(spec: SpecSource, data: "pd.DataFrame | str | os.PathLike[str] | None" = None) -> "Results":
+class ArrowTable(Protocol):
+    """A table with Arrow's PyCapsule interface, such as a polars DataFrame or a DuckDB relation."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Rows: TypeAlias = pd.DataFrame | ArrowTable | str | os.PathLike[str]
+
+
+def run(spec: SpecSource, data: Rows | None = None) -> "Results":
     """Runs a spec, given as a path or a mapping, and writes nothing. `data` takes the place of `data.path`."""
     return Results(Job.run(*open_spec(spec, None if data is None else _source(data))))
 
 
 def _source(data: Any) -> Source:
-    if not isinstance(data, pd.DataFrame | str | os.PathLike):
-        raise DataError(f"The data must be a pandas DataFrame or a path, not a {type(data).__name__}.")
-    return data if isinstance(data, pd.DataFrame) else Path(data)
+    if isinstance(data, str | os.PathLike):
+        return Path(data)
+    if isinstance(data, pd.DataFrame):
+        return data
+    if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
+        return frame_from_arrow(data)
+    raise DataError(f"The data must be an Arrow table, a DataFrame or a path, not a {type(data).__name__}.")
 
 
 class Results:
@@ -62,7 +76,7 @@ class Results:
         self._job.write(Path(folder), parse_formats(formats) if formats else None)
         return Path(folder)
 
-    def predict(self, frame: "pd.DataFrame | str | os.PathLike[str]") -> pd.DataFrame:
+    def predict(self, frame: Rows) -> pd.DataFrame:
         """The columns of `reportgen predict`, on the frame's own index."""
         model, source = self._job.outcome.predictor, _source(frame)
         if isinstance(source, pd.DataFrame):  # an empty row would be skipped, so one more column fills every row

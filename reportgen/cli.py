@@ -2,8 +2,8 @@
 
 import argparse
 import gc
+import glob
 import importlib
-import io
 import os
 import sys
 from collections.abc import Sequence
@@ -11,7 +11,18 @@ from pathlib import Path
 from typing import NoReturn
 
 from reportgen.errors import ReportgenError
+from reportgen.streams import prepare_streams
 from reportgen.version import VERSION
+
+# The keys under `data` that `init` takes as options.
+_READING_OPTIONS = {
+    "--separator": ("CHAR", "the character between cells, or tab"),
+    "--decimal": ("MARK", "the decimal mark"),
+    "--thousands": ("MARK", "the mark between thousands"),
+    "--encoding": ("NAME", "such as utf-8 or windows-1252"),
+    "--header-row": ("N", "the line or sheet row that holds the column names"),
+    "--sheet": ("NAME", "the sheet of a workbook"),
+}
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -35,11 +46,16 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("--format", dest="formats", metavar="html,pdf,docx", help="in place of the spec's formats")
     run.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers read the data")
 
-    init = command("init", "Print a commented spec for a data file")
+    init = command("init", "Write a commented spec for a data file")
     init.add_argument("data", type=Path, metavar="DATA")
     init.add_argument("--response", required=True, metavar="Y", help="the column to model")
     init.add_argument("--goal", required=True, type=str.lower, choices=["prediction", "explanation", "effect"])
     init.add_argument("--focus", metavar="X", help="with --goal effect: the column whose effect is wanted")
+    init.add_argument("--out", type=Path, metavar="FILE", help="by default the spec goes to standard output")
+    reading = init.add_argument_group("how to read DATA, where it leaves doubt")
+    for option, (value, purpose) in _READING_OPTIONS.items():
+        reading.add_argument(option, metavar=value, help=purpose)
+    reading.add_argument("--missing", action="append", metavar="TEXT", help="marks a missing cell; may be repeated")
 
     predict = command("predict", "Predict new rows from an output folder")
     verify = command("verify", "Check an output folder's hashes, and recompute it")
@@ -57,9 +73,17 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _expand(pattern: Path) -> list[Path]:
+    """Windows' shells leave `*.yaml` to the program. What matches nothing stays, to be reported as absent."""
+    matches = [] if os.path.lexists(pattern) else glob.glob(str(pattern))  # noqa: PTH207 (Path.glob takes no root)
+    return sorted(map(Path, matches)) or [pattern]
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """0: done. 1: verify or diff found a difference. 2: the user has something to fix."""
     options = vars(build_parser().parse_args(arguments))
+    if "specs" in options:
+        options["specs"] = [spec for pattern in options["specs"] for spec in _expand(pattern)]
     try:
         status = importlib.import_module(f"reportgen.commands.{options.pop('command')}").main(**options)
         sys.stdout.flush()
@@ -68,7 +92,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = str(error)
     except MemoryError:
         message = "There is not enough memory for this model. List fewer predictors, or merge rare levels."
-    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+    except BrokenPipeError:  # `predict --out` named a pipe, whose reader has all it wants
         return 0
     except OSError as error:
         message = (
@@ -85,10 +109,9 @@ def main_and_exit() -> NoReturn:
     """Settings for a process of our own, which is short and spends most of its time importing."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # they would only be started and then limited to one
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own keeps a third more memory
+    os.environ.pop("NUMBA_DISABLE_JIT", None)  # set to debug other programs; the searches would crawl
     gc.set_threshold(200_000, 50, 100)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    prepare_streams()
     status = main()
     sys.stderr.flush()
     os._exit(status)  # every file is closed by now, and unloading the libraries would take a fifth of a second

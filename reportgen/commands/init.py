@@ -1,11 +1,32 @@
 """`reportgen init`."""
 
+import os
 from pathlib import Path
 
 from reportgen.data.starter import starter_spec
+from reportgen.errors import OutputError
+from reportgen.spec.loading import parse_reading
 from reportgen.spec.models import Goal
 
 
-def main(data: Path, response: str, goal: Goal, focus: str | None) -> int:
-    print(starter_spec(data, response, goal, focus), end="")
+def main(data: Path, response: str, goal: Goal, focus: str | None, out: Path | None, **reading: object) -> int:
+    if out is not None and out.exists():
+        raise OutputError(f"{out} exists, and `init` replaces nothing. Remove it, or give --out another name.")
+    stated = parse_reading({**reading, "path": _path_in_spec(data, out).as_posix()})
+    text = starter_spec(data, response, goal, focus, stated)
+    if out is None:
+        print(text, end="")
+        return 0
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with out.open("xb") as file:
+        file.write(text.encode())
+    print(f"Wrote {out}. Look it over, then: reportgen run {out}")
     return 0
+
+
+def _path_in_spec(data: Path, out: Path | None) -> Path:
+    """A spec's paths start from its own folder."""
+    if out is None or data.is_absolute():
+        return data
+    target, folder = data.parent.resolve() / data.name, out.parent.resolve()
+    return Path(os.path.relpath(target, folder)) if target.drive == folder.drive else target

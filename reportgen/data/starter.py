@@ -8,7 +8,7 @@ import yaml
 
 from reportgen.data.cells import Field
 from reportgen.data.census import Census, take_census
-from reportgen.data.decimal_mark import mark_by_default, shown_mark
+from reportgen.data.decimal_mark import declared_mark, mark_by_default, shown_mark
 from reportgen.data.engine import open_engine
 from reportgen.data.formats import open_table
 from reportgen.data.formats.table import Table
@@ -21,14 +21,15 @@ from reportgen.spec.grammar import Header, TermError, parse_terms
 from reportgen.spec.models import Data, Goal, Spec
 
 
-def starter_spec(path: Path, response: str, goal: Goal, focus: str | None) -> str:
-    table = open_table(path, Data())
+def starter_spec(path: Path, response: str, goal: Goal, focus: str | None, stated: Data) -> str:
+    """`stated` has the path as the spec is to give it, and whatever the user said of how to read the file."""
+    table = open_table(path, stated)
     header = Header(list(table.header.values()))
     outcome = _column_of("--response", response, header)
     if focus is not None and goal != "effect":
         raise SpecError("--focus belongs to --goal effect. Remove it, or change the goal.")
 
-    defaults = Spec(data=Data(), goal="prediction", response=response, predictors="all")
+    defaults = Spec(data=stated, goal="prediction", response=response, predictors="all")
     fields = [describe(table, defaults, name) for name, count in header.counts.items() if count == 1]
     with open_engine() as engine:
         census = take_census(table.parts(), fields, engine)
@@ -37,7 +38,7 @@ def starter_spec(path: Path, response: str, goal: Goal, focus: str | None) -> st
             for field, counted in census.items()
             if not counted.is_categorical and (field.position not in table.categorical or field.name == outcome)
         }
-        decimal, guessed = _decimal_mark(table, numeric)
+        decimal, guessed = _decimal_mark(table, numeric, stated)
         surveys = survey_columns(table, fields, {field.name for field in numeric}, decimal, engine)
     if surveys[outcome].profile is None:
         raise DataError(f"Column {quote(outcome)} has no numbers, but the response must. Choose another --response.")
@@ -59,7 +60,7 @@ def starter_spec(path: Path, response: str, goal: Goal, focus: str | None) -> st
     lines = [
         "# yaml-language-server: $schema=reportgen.schema.json",
         "# For help in an editor, write that file beside this one: reportgen schema > reportgen.schema.json",
-        *_data_lines(path, table, surveys, outcome, decimal if guessed else None),
+        *_data_lines(stated, table, surveys, outcome, decimal if guessed else None),
         *_column_lines(used, outcome if table.position(outcome) in table.categorical else None),
         "",
         f"goal: {goal}  # prediction, explanation or effect",
@@ -85,8 +86,10 @@ def _column_of(option: str, text: str, header: Header) -> str:
         raise SpecError(f"{option}: {error}") from None
 
 
-def _decimal_mark(table: Table, numeric: Mapping[Field, Census]) -> tuple[Decimal | None, bool]:
+def _decimal_mark(table: Table, numeric: Mapping[Field, Census], stated: Data) -> tuple[Decimal | None, bool]:
     """The mark, and whether it is a guess."""
+    if declared := declared_mark(stated):
+        return declared, False
     try:
         return shown_mark(numeric.values()) or mark_by_default(numeric, table.layout.separator), False
     except DataError:
@@ -94,14 +97,18 @@ def _decimal_mark(table: Table, numeric: Mapping[Field, Census]) -> tuple[Decima
 
 
 def _data_lines(
-    path: Path, table: Table, surveys: Mapping[str, Survey], outcome: str, guess: Decimal | None
+    stated: Data, table: Table, surveys: Mapping[str, Survey], outcome: str, guess: Decimal | None
 ) -> Iterator[str]:
     yield "data:"
-    yield f"  path: {_scalar(path.as_posix())}  # relative to this spec"
+    yield f"  path: {_scalar(str(stated.path))}  # relative to this spec"
     if table.layout.sheet is not None:
         yield f"  sheet: {_scalar(table.layout.sheet)}"
-    if (table.layout.header_row or 1) > 1:
-        yield f"  header_row: {table.layout.header_row}"
+    if stated.header_row or (table.layout.header_row or 1) > 1:
+        yield f"  header_row: {stated.header_row or table.layout.header_row}"
+    for key, value in stated.model_dump(exclude_defaults=True, exclude={"path", "sheet", "header_row"}).items():
+        yield (
+            f"  {key}: [{', '.join(map(_scalar, value))}]" if isinstance(value, list) else f"  {key}: {_scalar(value)}"
+        )
     if guess is not None:
         yield f'  decimal: "{guess}"  # CHECK: a guess, since numbers such as 1,234 and 1.234 can be read both ways'
     if ids := [name for name, survey in surveys.items() if name != outcome and survey.could_be_id(name)]:

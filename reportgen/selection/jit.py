@@ -28,6 +28,8 @@ def kernel(function: Function) -> Function:
 
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk where a folder is writable."""
+    if numba.config.DISABLE_JIT:
+        return function
     # numba watches only the function's own file, and would miss an edit to a kernel that it calls.
     sources = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
     function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"

@@ -13,6 +13,14 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, numbers.Real | datetime.date | os.PathLike) else value
 
 
+def _whole_characters(value: Any) -> Any:
+    """JSON, and YAML made from it, escapes a character such as an emoji as a pair of surrogates."""
+    try:
+        return value.encode("utf-16", "surrogatepass").decode("utf-16") if isinstance(value, str) else value
+    except UnicodeError:
+        raise ValueError("a \\u escape here is only half of a character. Type the character itself.") from None
+
+
 def _as_list(value: Any) -> Any:
     if hasattr(value, "tolist"):  # an array, or a DataFrame's columns
         value = value.tolist()
@@ -33,7 +41,7 @@ def _without_escapes(path: str) -> str:
 Choice = BeforeValidator(as_choice)
 OneOrMore = BeforeValidator(_as_list)
 
-Text = Annotated[str, BeforeValidator(_as_text)]
+Text = Annotated[str, BeforeValidator(_whole_characters), BeforeValidator(_as_text)]
 Texts = Annotated[list[Text], OneOrMore]
 FilePath = Annotated[Text, Field(min_length=1), AfterValidator(_without_escapes)]
 Number = Annotated[float, Field(allow_inf_nan=False)]

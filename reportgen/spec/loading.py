@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from reportgen.errors import ReportgenError, SpecError
 from reportgen.spec.binding import binding_problems
 from reportgen.spec.messages import problems_in
-from reportgen.spec.models import Format, Report, Spec
+from reportgen.spec.models import Data, Format, Report, Spec
 from reportgen.spec.origin import Key, Origin, Problem
 from reportgen.spec.rules import conflicts
 from reportgen.spec.yaml_text import read_yaml
@@ -68,6 +68,15 @@ def parse_formats(given: str | Sequence[str]) -> list[Format]:
         return Report.model_validate({"formats": names}).formats
     except ValidationError:
         raise SpecError(f"Cannot write the formats {given!r}. Choose among html, pdf and docx.") from None
+
+
+def parse_reading(options: Mapping[str, object]) -> Data:
+    """From the command line, in place of the keys under `data`."""
+    try:
+        return Spec.model_validate(_STAND_INS | {"data": options}).data
+    except ValidationError as error:
+        problems = (f"--{str(key[1]).replace('_', '-')}: {problem}" for key, problem in problems_in(error))
+        raise SpecError("\n".join(problems)) from None
 
 
 def _follows_from(wrong: list[Key], problem: Problem) -> bool:

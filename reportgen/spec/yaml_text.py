@@ -47,6 +47,10 @@ def read_yaml(file: Path) -> tuple[Any, Origin, list[Problem]]:
         raise SpecError(f"{file}:{line}: this is not valid YAML ({complaint}). {hint}") from None
     except yaml.YAMLError:
         raise SpecError(f"{file}: this is not plain UTF-8 text. Save the spec as UTF-8.") from None
+    except (ValueError, OverflowError):  # PyYAML passes an escape's number to chr() unchecked
+        raise SpecError(
+            f"{file}: a \\U escape names no character. Put text with a backslash in single quotes."
+        ) from None
 
 
 class _Builder:

@@ -6,6 +6,7 @@ import pytest
 from reportgen.data.loading import load
 from reportgen.data.starter import starter_spec
 from reportgen.spec.loading import load_spec
+from reportgen.spec.models import Data
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 
@@ -13,7 +14,7 @@ SHARED = Path(__file__).parents[3] / "shared" / "data"
 @pytest.fixture
 def start(engine, tmp_path):
     def start(path, response):
-        text = starter_spec(path, response, "effect", None)
+        text = starter_spec(path, response, "effect", None, Data(path=path))
         (tmp_path / "spec.yaml").write_text(text, encoding="utf-8")
         return text, load(load_spec(tmp_path / "spec.yaml"), path, engine)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,15 +20,27 @@ from reportgen.spec.models import Data
 
 
 def open_excel(path: Path, data: Data) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError
 
-    with reading(path, CalamineError), path.open("rb") as file:
-        sheet, rows = _choose_sheet(CalamineWorkbook.from_filelike(file), data.sheet)
+    with reading(path, CalamineError):
+        sheet, rows = _choose_sheet(_open_workbook(path), data.sheet)
     first_rows = [list(map(_spell_cell, row)) for row in rows[: max(ROWS_SEARCHED, data.header_row or 0)]]
     header_row = find_header(f"Sheet {quote(sheet)} of {path.name}", first_rows, data.header_row)
     header = first_rows[header_row - 1]
     columns = [_to_arrow([row[place] for row in rows[header_row:]]) for place in range(len(header))]
     return memory_table(path.name, Layout("excel", header_row=header_row, sheet=sheet), header, columns)
+
+
+def _open_workbook(path: Path) -> Any:
+    from python_calamine import CalamineError, CalamineWorkbook, PasswordError
+
+    # By content first, since exports often have the wrong suffix. Only by suffix does calamine say why it fails.
+    with suppress(CalamineError), path.open("rb") as file:
+        return CalamineWorkbook.from_filelike(file)
+    try:
+        return CalamineWorkbook.from_path(str(path))
+    except PasswordError:
+        raise DataError(f"{path.name} is protected by a password. Open it, and save a copy without one.") from None
 
 
 def _choose_sheet(workbook: Any, wanted: str | None) -> tuple[str, list[list[Any]]]:

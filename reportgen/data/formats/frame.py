@@ -1,4 +1,4 @@
-"""A pandas DataFrame."""
+"""A pandas DataFrame, or another library's table by way of one."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +15,27 @@ from reportgen.errors import DataError
 def open_frame(frame: Any) -> Table:
     columns = list(frame_columns(frame))
     return memory_table("DataFrame", Layout("frame"), [name for name, _ in columns], [cells for _, cells in columns])
+
+
+def frame_from_arrow(data: Any) -> Any:
+    """Read once, since a stream may not start again. The columns keep their Arrow types."""
+    import pandas as pd
+
+    try:
+        table = pa.table(data)
+        plain = pa.Table.from_arrays(list(map(_without_views, table.columns)), table.column_names)
+        return plain.replace_schema_metadata(table.schema.metadata).to_pandas(types_mapper=pd.ArrowDtype)
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise DataError(f"This {type(data).__name__} cannot be read as a table ({error}). Pass a DataFrame.") from None
+
+
+def _without_views(column: Any) -> Any:
+    """polars keeps text as string views, which few of pyarrow's functions take."""
+    if pa.types.is_string_view(column.type):
+        return column.cast(pa.large_string())
+    if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
+        return column.cast(pa.dictionary(pa.int32(), pa.string()))
+    return column
 
 
 def frame_columns(frame: Any) -> Iterator[tuple[str, Array]]:

@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS files, which label their variables and values, and declare their missing values."""
 
+import codecs
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,17 @@ LABELLED_FORMATS = {
     ".sas7bdat": ("sas", "read_sas7bdat"),
     ".xpt": ("sas", "read_xport"),
 }
+# Where iconv's name for an encoding is not Python's with hyphens.
+_ICONV_NAMES = {
+    "utf-8-sig": "utf-8",
+    "utf-16-le": "utf-16le",
+    "utf-16-be": "utf-16be",
+    "shift_jis": "shift_jis",
+    "iso2022_jp": "iso-2022-jp",
+    "iso2022_kr": "iso-2022-kr",
+    "mac-roman": "macintosh",
+    "mac-latin2": "mac-centraleurope",
+}
 
 
 def open_labelled(path: Path, data: Data) -> Table:
@@ -27,8 +39,9 @@ def open_labelled(path: Path, data: Data) -> Table:
     except ImportError:
         raise DataError(f"{path.name} needs pyreadstat. Install it: pip install pyreadstat") from None
     format_name, function = LABELLED_FORMATS[path.suffix.lower()]
+    encoding = _iconv_name(data.encoding) if data.encoding else None
     with reading(path, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
-        frame, meta = getattr(pyreadstat, function)(str(path), encoding=data.encoding)  # declared missing become NaN
+        frame, meta = getattr(pyreadstat, function)(str(path), encoding=encoding)  # declared missing become NaN
     columns = dict(frame_columns(frame))
     labels, value_labels = {}, {}
     for position, (name, cells) in enumerate(columns.items()):
@@ -44,3 +57,9 @@ def open_labelled(path: Path, data: Data) -> Table:
         # A scale with labels on only some values, such as its ends, stays numeric.
         categorical=frozenset(position for position, (_, all_labelled) in value_labels.items() if all_labelled),
     )
+
+
+def _iconv_name(encoding: str) -> str:
+    """A spec names an encoding as Python does, and pyreadstat hands the name to iconv."""
+    name = codecs.lookup(encoding).name
+    return _ICONV_NAMES.get(name, name.replace("_", "-"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+import reportgen.render.figures.backend  # noqa: F401 (before anything imports matplotlib)
 from reportgen.render.assets import Assets
 from reportgen.render.environment import words
 from reportgen.render.figures import answer, collinearity, residuals, selection, unusual

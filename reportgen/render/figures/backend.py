@@ -1,0 +1,17 @@
+"""Imports matplotlib whatever MPLBACKEND says.
+
+Jupyter sets that variable for its child processes, and matplotlib fails on import where the backend that it names is
+not installed. The figures need no backend, but the calling program's own plots may, so a valid one is still applied.
+"""
+
+import os
+import sys
+from contextlib import suppress
+
+if "matplotlib" not in sys.modules and (_backend := os.environ.pop("MPLBACKEND", None)):
+    try:
+        import matplotlib
+    finally:
+        os.environ["MPLBACKEND"] = _backend
+    with suppress(ValueError):
+        matplotlib.rcParams["backend"] = _backend

@@ -1,0 +1,34 @@
+"""Standard output and error for the command line: UTF-8, and harmless when nobody reads them."""
+
+import errno
+import io
+import os
+import sys
+from typing import Any, TextIO
+
+
+class _Pipe(io.FileIO):
+    """Discards what a reader such as `head` no longer wants, so that the command goes on to its own exit code."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports a closed pipe as EINVAL
+                raise
+            return len(data)
+
+
+def prepare_streams() -> None:
+    sys.stdout = _prepared(sys.stdout, 1)
+    sys.stderr = _prepared(sys.stderr, 2)
+
+
+def _prepared(stream: TextIO | None, descriptor: int) -> TextIO:
+    if stream is None:  # closed by the caller: the next file to be opened would take its number
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    elif isinstance(stream, io.TextIOWrapper) and stream.isatty():
+        stream.reconfigure(encoding="utf-8", errors="replace")
+        return stream
+    pipe = io.BufferedWriter(_Pipe(descriptor, "w", closefd=False))
+    return io.TextIOWrapper(pipe, encoding="utf-8", errors="replace", line_buffering=True)
