@@ -22,6 +22,8 @@ dask: Any = distributed  # its functions are only partly annotated
 
 
 class DaskEngine:
+    parses_again = True
+
     def __init__(self, client: Any) -> None:
         self._client = client
         self._look_ahead = 2 * sum(client.nthreads().values())

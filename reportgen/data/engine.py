@@ -16,6 +16,8 @@ Handle: TypeAlias = object  # stands for a block that an engine keeps, for as lo
 
 
 class Engine(Protocol):
+    parses_again: bool  # whether a later pass may go back to the file, for a block that was lost
+
     def keep(
         self, parse: Callable[[Any], Iterable[tuple[object, T]]], parts: Iterable[Any]
     ) -> Iterator[tuple[Handle, T]]:
@@ -47,6 +49,8 @@ def in_order(submitted: Iterable[Pending], look_ahead: int) -> Iterator[Any]:
 
 
 class LocalEngine:
+    parses_again = False
+
     def __init__(self, pool: ThreadPoolExecutor, threads: int) -> None:
         self._pool = pool
         self._look_ahead = threads + 1

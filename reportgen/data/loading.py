@@ -1,5 +1,6 @@
 """A spec and its data to a `Dataset`: read the header, parse once, fix the rows."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +24,7 @@ from reportgen.data.summaries import Codes, describe_reading, list_removals, row
 from reportgen.data.suspicions import find_suspicions
 from reportgen.data.tally import Tally
 from reportgen.data.unique_ids import check_unique_ids
+from reportgen.data.watch import unchanged
 from reportgen.errors import DataError
 from reportgen.results.data import RowAccount
 from reportgen.spec.binding import bind
@@ -31,14 +33,23 @@ from reportgen.spec.models import Spec
 _READING_KEYS = ("separator", "decimal", "thousands", "encoding", "header_row", "sheet")
 
 
+@dataclass(frozen=True)
+class _ParsedFile:
+    table: Table
+    parsed: Parsed
+    sha256: str
+    check_unchanged: Callable[[], None]
+
+
 def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
-    if spec.data.sha256 is not None:
-        _check_hash(spec, content_hash(source))  # first, since any other complaint about other bytes would mislead
-    table = open_table(source, spec.data)
-    spec, formula = bind(spec, list(table.header.values()))
-    with ThreadPoolExecutor(1) as background:
-        sha256 = background.submit(lambda: spec.data.sha256 or content_hash(source))
+    with unchanged(source) as check_unchanged, ThreadPoolExecutor(1) as background:
+        if spec.data.sha256 is not None:
+            _check_hash(spec, content_hash(source))  # first, since any other complaint about other bytes would mislead
+        table = open_table(source, spec.data)
+        spec, formula = bind(spec, list(table.header.values()))
+        hashing = background.submit(lambda: spec.data.sha256 or content_hash(source))
         parsed = parse(table, spec, formula, engine)
+        file = _ParsedFile(table, parsed, hashing.result(), check_unchanged)
     if not parsed.count:
         raise DataError(f"{table.name} has a header and no rows. Check the file, and `data.header_row`.")
 
@@ -51,18 +62,20 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         frozenset(name for name in factors if declared_categorical(table, spec, name)),
     )
     check_types(sieve)
-    return _dataset(table, sieve, parsed, engine, sha256.result(), singletons=np.empty(0, np.int64))
+    return _dataset(file, sieve, engine, singletons=np.empty(0, np.int64))
 
 
-def _dataset(table: Table, sieve: Sieve, parsed: Parsed, engine: Engine, sha256: str, singletons: Ints) -> Dataset:
+def _dataset(file: _ParsedFile, sieve: Sieve, engine: Engine, singletons: Ints) -> Dataset:
+    table, parsed = file.table, file.parsed
     spec, formula, factors = sieve.spec, sieve.formula, sieve.factors
     fixed = _fix_rows(sieve, parsed, engine, singletons)
     tally, cluster, fold = fixed.tally, spec.cluster, spec.resampling.fold_column
-    passes = BlockPasses(engine, fixed.views, Roles(model_columns(spec, formula), factors, cluster, fold))
+    roles = Roles(model_columns(spec, formula), factors, cluster, fold)
+    passes = BlockPasses(engine, fixed.views, roles, file.check_unchanged)
     if spec.data.id is not None:
         check_unique_ids(spec, passes, fixed.used)
 
-    reading = describe_reading(table, parsed, spec, sha256)
+    reading = describe_reading(table, parsed, spec, file.sha256)
     data = spec.data.model_copy(update={key: getattr(reading, key) for key in _READING_KEYS})
     put_back, put_back_clusters = rows_to_put_back(sieve, tally, fixed.codes)
     return Dataset(
@@ -79,7 +92,7 @@ def _dataset(table: Table, sieve: Sieve, parsed: Parsed, engine: Engine, sha256:
         findings=tuple(find_suspicions(sieve, tally, parsed.count)),
         map=passes,
         without_singletons=lambda places: _dataset(
-            table, sieve, parsed, engine, sha256, np.union1d(singletons, _rows_read(fixed.views, places))
+            file, sieve, engine, np.union1d(singletons, _rows_read(fixed.views, places))
         ),
     )
 

@@ -44,13 +44,16 @@ class BlockPasses:
     engine: Engine
     views: Sequence[tuple[Handle, View]]
     roles: Roles
+    check_unchanged: Callable[[], None]  # of the data file
 
     def __call__(self, visit: Callable[[Rows], T], task: str) -> Iterator[T]:
         return self.over_blocks(partial(_visit_rows, visit, self.roles), task)
 
     def over_blocks(self, visit: Callable[[View, Block], T], task: str) -> Iterator[T]:
         jobs = ((partial(visit, view), handle) for handle, view in self.views)
-        return iter(track(self.engine.map(jobs), task, len(self.views)))
+        yield from track(self.engine.map(jobs), task, len(self.views))
+        if self.engine.parses_again:
+            self.check_unchanged()
 
 
 def _visit_rows(visit: Callable[[Rows], T], roles: Roles, view: View, block: Block) -> T:

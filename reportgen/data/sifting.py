@@ -56,9 +56,10 @@ def sift(sieve: Sieve, singletons: Ints, rows_before: int, block: Block) -> Sift
     tally = Tally()
     by_id, by_rule = _exclude(sieve, block, rows_before, tally)
     included = ~(by_id | by_rule)
-    complete = _count_missing(sieve, block, included, tally)
     weights = sieve.spec.weights
-    usable = complete if weights is None else complete & (block.numbers[weights] != 0)
+    has_weight = np.ones(block.count, bool) if weights is None else block.numbers[weights] != 0
+    complete = _count_missing(sieve, block, included, has_weight, tally)
+    usable = complete & has_weight
     used = included & usable
     alone = singletons[(singletons >= rows_before) & (singletons < rows_before + block.count)] - rows_before
     used[alone] = False
@@ -90,7 +91,7 @@ def _exclude(sieve: Sieve, block: Block, rows_before: int, tally: Tally) -> tupl
     return by_id, by_rule
 
 
-def _count_missing(sieve: Sieve, block: Block, included: Mask, tally: Tally) -> Mask:
+def _count_missing(sieve: Sieve, block: Block, included: Mask, has_weight: Mask, tally: Tally) -> Mask:
     """Returns the complete rows."""
     missing = {name: np.isnan(block.numbers[name]) for name in sieve.numeric}
     missing |= {name: block.levels[name].codes < 0 for name in sieve.coded}
@@ -99,8 +100,13 @@ def _count_missing(sieve: Sieve, block: Block, included: Mask, tally: Tally) -> 
         missing[column.name] = missing.get(column.name, False) | is_missing(block.ids, column)
         as_na[column.name] = missing[column.name] & is_among(block.ids, ["NA"])
     tally.missing = Counter({name: int(np.count_nonzero(mask & included)) for name, mask in missing.items()})
-    tally.as_na = Counter({name: int(np.count_nonzero(mask & included)) for name, mask in as_na.items()})
     complete: Mask = ~np.logical_or.reduce(list(missing.values()))
+
+    lost = np.flatnonzero(included & has_weight & ~complete)
+    gaps = sum(mask[lost] for mask in missing.values())
+    one_gap, only_na = lost[gaps == 1], lost[gaps == sum(mask[lost] for mask in as_na.values())]
+    tally.only_missing = Counter({name: int(mask[one_gap].sum()) for name, mask in missing.items()})
+    tally.as_na = Counter({name: int(mask[only_na].sum()) for name, mask in as_na.items()})
     return complete
 
 

@@ -23,7 +23,8 @@ def find_suspicions(sieve: Sieve, tally: Tally, read: int) -> Iterator[Finding]:
     if _ends_in_totals(tally, sieve.formula.response.column, read):
         yield Finding("totals_row", "serious", {"id": tally.last_row[0]})
     included = read - tally.excluded.total()
-    costs = [(name, count) for name, count in tally.missing.most_common() if name != sieve.formula.response.column]
+    response = sieve.formula.response.column
+    costs = [(name, count) for name, count in tally.only_missing.most_common() if name != response]
     for name, count in costs[:_MOST_COSTLY]:
         if count >= max(2, COSTLY_SHARE * included):
             yield Finding("costly_column", "caution", {"column": name, "count": count, "share": count / included})

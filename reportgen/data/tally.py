@@ -26,7 +26,8 @@ class Tally:
     weightless: int = 0
     singletons: int = 0
     missing: Counter[str] = field(default_factory=Counter)  # by column, among the rows that no rule excludes
-    as_na: Counter[str] = field(default_factory=Counter)  # those of them that are the text `NA`
+    only_missing: Counter[str] = field(default_factory=Counter)  # rows that leaving the column out would regain
+    as_na: Counter[str] = field(default_factory=Counter)  # rows that reading `NA` as text would regain
     faults: dict[tuple[str, str], Fault] = field(default_factory=dict)  # by problem and way out
     put_back: list[tuple[dict[str, float], dict[str, str]]] = field(default_factory=list)  # numbers and levels
     runs: dict[str, Run] = field(default_factory=dict)
@@ -44,6 +45,7 @@ class Tally:
         self.weightless += later.weightless
         self.singletons += later.singletons
         self.missing.update(later.missing)
+        self.only_missing.update(later.only_missing)
         self.as_na.update(later.as_na)
         self.put_back += later.put_back
         self.last_row = later.last_row

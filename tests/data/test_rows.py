@@ -45,6 +45,21 @@ def test_findings(rows, code, details, read):
     assert [(found.code, found.details) for found in read(text).findings] == [(code, details)]
 
 
+@pytest.mark.parametrize(("shared", "regained"), [(8, []), (6, []), (3, [5]), (0, [8])])
+def test_a_column_costs_only_the_rows_that_leaving_it_out_would_regain(shared, regained, read):
+    rows = (f"{n % 7},{'' if n < 8 else n % 5},{'' if n < shared else n % 3}" for n in range(40))
+    text = "\n".join(["y,z,q", *rows])
+    assert [found.details["count"] for found in read(text).findings] == regained
+    if regained:
+        assert [read(text, predictors=["q"]).rows.used - read(text).rows.used] == regained
+
+
+def test_na_costs_only_the_rows_that_have_nothing_else_against_them(read):
+    text = "y,x,g,w\n1,,NA,1\n2,1,NA,0\n3,2,NA,1\n4,5,a,1\n5,3,b,1\n6,4,a,1\n7,9,b,1\n"
+    found = read(text, predictors=["x", "g"], weights="w").findings
+    assert [(each.code, each.details) for each in found] == [("na_level", {"counts": {"g": 1}})]
+
+
 def test_a_count_of_the_rows_is_only_a_suspicion(read):
     dataset = read("y,x\n" + "".join(f"{n % 3},{n}\n" for n in range(20)))
     assert [(found.code, found.details) for found in dataset.findings] == [("id_like", {"column": "x"})]
