@@ -1,8 +1,15 @@
 # `make report` builds every spec in specs/ into reports/. `make test` runs lint, types and tests.
-PYTHON ?= python3
+NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do $$name $(NEW_ENOUGH) && echo $$name && break; done)
 BIN := .venv/bin
 
-.PHONY: report verify test bench pins
+.PHONY: report verify test lowest bench pins
+
+# An environment of too old a Python, or of one that is gone, is made again.
+STALE := $(shell [ ! -f .venv/pyvenv.cfg ] || $(BIN)/python $(NEW_ENOUGH) || echo yes)
+ifdef STALE
+.PHONY: $(BIN)/uv .venv/.runtime
+endif
 
 # Always a full run: a file's date cannot tell whether the data, a template or a library changed.
 report: .venv/.runtime
@@ -18,6 +25,13 @@ test: .venv/.development
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto
 
+# The oldest libraries that pyproject.toml allows, in an environment of their own.
+lowest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --no-compile-bytecode --python .venv/lowest --resolution lowest-direct \
+		--all-extras --group lowest --requirement pyproject.toml --editable .
+	.venv/lowest/bin/pytest -q tests/test_libraries.py
+
 bench: .venv/.development
 	$(BIN)/python benchmarks/run.py $(BENCH)
 
@@ -26,6 +40,9 @@ pins: $(BIN)/uv
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 $(BIN)/uv:
+	@$(or $(PYTHON),false) $(NEW_ENOUGH) || \
+		{ echo "reportgen needs Python 3.11 or later. Install it, or name one: make PYTHON=/path/to/python3" >&2; exit 2; }
+	$(if $(STALE),rm -rf .venv)
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 

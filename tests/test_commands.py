@@ -7,6 +7,7 @@ import sysconfig
 
 import pandas as pd
 import pytest
+import yaml
 from support import ROOT, SHARED, SPECS, command, contents, linear_data, needs_shared, run, write_case
 
 import reportgen
@@ -19,6 +20,25 @@ def test_a_run_ends_with_the_answer_the_findings_and_the_files(tmp_path):
         assert part in done.stdout
     wanted = {"report.html", "report.pdf", "results.json", "spec.yaml", "manifest.json", "private/observations.csv"}
     assert wanted <= set(contents(tmp_path / "reports/crime", private=True))
+
+
+@pytest.mark.parametrize("spec", sorted(SPECS.glob("*.y*ml")), ids=lambda spec: spec.stem)
+def test_every_command_on_every_example(spec, example, tmp_path):
+    def output(*arguments):
+        done = command(*arguments, cwd=tmp_path)
+        assert done.returncode == 0, (arguments, done.stdout, done.stderr)
+        return done.stdout
+
+    keys = yaml.safe_load(spec.read_text(encoding="utf-8"))
+    data, folder = spec.parent / keys["data"]["path"], tmp_path / "reports" / spec.stem
+    assert "is ready to run" in output("check", spec)
+    assert "report.pdf" in output("run", spec)
+    assert "does not verify" not in output("verify", folder)
+    assert "No difference" in output("diff", folder, example(spec.stem))
+    assert len(output("predict", folder, data).splitlines()) == 1 + len(pd.read_csv(data))
+    assert keys.keys() <= json.loads(output("schema"))["properties"].keys()
+    output("init", data, "--response", keys["response"], "--goal", keys["goal"], "--out", "first.yaml")
+    assert "is ready to run" in output("check", "first.yaml")
 
 
 def test_bad_input_exits_2_and_leaves_the_earlier_report(tmp_path):
