@@ -1,46 +1,77 @@
 """Which of point and comma is a table's decimal mark. One mark holds for the whole table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from reportgen.data.cells import Field
-from reportgen.data.census import Census, Kind
+from reportgen.data.engine import Engine
+from reportgen.data.formats.table import Table
 from reportgen.data.notation import OTHER_MARK, Decimal
+from reportgen.data.type_inference import CellKinds, Kind, count_cell_kinds
 from reportgen.data.wording import quote
 from reportgen.errors import DataError
 from reportgen.spec.models import Data
 
 
-def declared_mark(data: Data) -> Decimal | None:
+class DoubtfulMarkError(DataError):
+    """Some number has two readings, and nothing says which is meant."""
+
+
+def choose_mark(data: Data, table: Table, numeric: Mapping[Field, CellKinds], engine: Engine) -> Decimal | None:
+    """By the spec, the numeric columns' cells, the format's custom, or the other columns' cells, in that order."""
+    if mark := _declared_mark(data) or _shown_mark(numeric.values()):
+        return mark
+    try:
+        return _mark_by_default(numeric, table.layout.separator)
+    except DoubtfulMarkError:
+        every_column = [Field(name, position) for position, name in table.header.items()]
+        kinds = count_cell_kinds([table.sample], every_column, engine)
+        if mark := _shown_mark(counted for counted in kinds.values() if not counted.words):
+            return mark
+        raise
+
+
+def choose_mark_for_new_rows(data: Data, table: Table, numeric: Sequence[Field], engine: Engine) -> Decimal | None:
+    """The cells outrank the spec here, since the spec describes another file."""
+    if not numeric:
+        return None
+    for parts in (lambda: [table.sample], table.parts):
+        kinds = count_cell_kinds(parts(), numeric, engine)
+        if mark := _shown_mark(kinds.values()):
+            return mark
+    return _declared_mark(data) or _mark_by_default(kinds, table.layout.separator)
+
+
+def _declared_mark(data: Data) -> Decimal | None:
     if data.decimal is not None and data.decimal == data.thousands:
         raise DataError(f"`data.decimal` and `data.thousands` are both {quote(data.decimal)}. Change one of them.")
     return data.decimal or OTHER_MARK.get(data.thousands or "")
 
 
-def shown_mark(numeric: Iterable[Census]) -> Decimal | None:
+def _shown_mark(numeric: Iterable[CellKinds]) -> Decimal | None:
     """The mark of most cells that can be read in only one way."""
-    counts = [(census.point.count, census.comma.count) for census in numeric]
+    counts = [(kinds.point.count, kinds.comma.count) for kinds in numeric]
     points, commas = sum(point for point, _ in counts), sum(comma for _, comma in counts)
     if not points and not commas:
         return None
     return "." if points >= commas else ","
 
 
-def mark_by_default(numeric: Mapping[Field, Census], separator: str | None) -> Decimal | None:
+def _mark_by_default(numeric: Mapping[Field, CellKinds], separator: str | None) -> Decimal | None:
     """For a table where no cell shows the mark. None where no cell needs one."""
     # Where commas separate the cells, or the format has real numbers, 1.234 is what it seems.
     points_are_decimal = separator in (",", None)
-    for column, census in numeric.items():
-        if doubt := census.comma_in_doubt or (None if points_are_decimal else census.point_in_doubt):
+    for column, kinds in numeric.items():
+        if doubt := kinds.comma_in_doubt or (None if points_are_decimal else kinds.point_in_doubt):
             text, row = _first(doubt)
-            raise DataError(
+            raise DoubtfulMarkError(
                 f"Column {quote(column.name)} has {quote(text)} in data row {row:,}, and nothing in the file says "
                 'whether that mark sets off decimals or thousands. Set `data.decimal` to "." or ",".'
             )
-    return "." if any(census.point_in_doubt for census in numeric.values()) else None
+    return "." if any(kinds.point_in_doubt for kinds in numeric.values()) else None
 
 
-def check_mark(column: Field, census: Census, decimal: Decimal | None) -> None:
-    if strays := census.point if decimal == "," else census.comma:
+def check_mark(column: Field, kinds: CellKinds, decimal: Decimal | None) -> None:
+    if strays := kinds.point if decimal == "," else kinds.comma:
         text, row = _first(strays)
         raise DataError(
             f'Column {quote(column.name)} has {quote(text)} in data row {row:,}, but the decimal mark is "{decimal}". '

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.arrays import Ints
+from reportgen.data.account import Codes, describe_reading, list_removals, rows_to_put_back, summarise_columns
+from reportgen.data.block_statistics import BlockStatistics
 from reportgen.data.blocks import Parsed, parse
 from reportgen.data.checks import check_limits, check_rows, check_types
 from reportgen.data.dataset import Dataset
@@ -19,10 +21,8 @@ from reportgen.data.hashing import content_hash
 from reportgen.data.levels import sort_levels
 from reportgen.data.passes import BlockPasses, Roles, View
 from reportgen.data.plan import declared_categorical, is_factor, model_columns
-from reportgen.data.sifting import Sieve, sift
-from reportgen.data.summaries import Codes, describe_reading, list_removals, rows_to_put_back, summarise_columns
-from reportgen.data.suspicions import find_suspicions
-from reportgen.data.tally import Tally
+from reportgen.data.quality import quality_findings
+from reportgen.data.row_filter import RowFilter, filter_rows
 from reportgen.data.unique_ids import check_unique_ids
 from reportgen.data.watch import unchanged
 from reportgen.errors import DataError
@@ -54,22 +54,22 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         raise DataError(f"{table.name} has a header and no rows. Check the file, and `data.header_row`.")
 
     factors = tuple(name for name in formula.predictor_columns if is_factor(table, spec, parsed.plan, name))
-    sieve = Sieve(
+    row_filter = RowFilter(
         spec,
         formula,
         parsed.plan,
         factors,
         frozenset(name for name in factors if declared_categorical(table, spec, name)),
     )
-    check_types(sieve)
-    return _dataset(file, sieve, engine, singletons=np.empty(0, np.int64))
+    check_types(row_filter)
+    return _dataset(file, row_filter, engine, singletons=np.empty(0, np.int64))
 
 
-def _dataset(file: _ParsedFile, sieve: Sieve, engine: Engine, singletons: Ints) -> Dataset:
+def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singletons: Ints) -> Dataset:
     table, parsed = file.table, file.parsed
-    spec, formula, factors = sieve.spec, sieve.formula, sieve.factors
-    fixed = _fix_rows(sieve, parsed, engine, singletons)
-    tally, cluster, fold = fixed.tally, spec.cluster, spec.resampling.fold_column
+    spec, formula, factors = row_filter.spec, row_filter.formula, row_filter.factors
+    fixed = _fix_rows(row_filter, parsed, engine, singletons)
+    stats, cluster, fold = fixed.stats, spec.cluster, spec.resampling.fold_column
     roles = Roles(model_columns(spec, formula), factors, cluster, fold)
     passes = BlockPasses(engine, fixed.views, roles, file.check_unchanged)
     if spec.data.id is not None:
@@ -77,22 +77,22 @@ def _dataset(file: _ParsedFile, sieve: Sieve, engine: Engine, singletons: Ints) 
 
     reading = describe_reading(table, parsed, spec, file.sha256)
     data = spec.data.model_copy(update={key: getattr(reading, key) for key in _READING_KEYS})
-    put_back, put_back_clusters = rows_to_put_back(sieve, tally, fixed.codes)
+    put_back, put_back_clusters = rows_to_put_back(row_filter, stats, fixed.codes)
     return Dataset(
         spec=spec.model_copy(update={"data": data}),
         formula=formula,
         reading=reading,
-        rows=RowAccount(parsed.count, fixed.used, list_removals(spec, tally)),
-        columns=summarise_columns(table, sieve, tally, fixed.codes),
-        centres={base: moments.mean for base, moments in tally.centres.items()},
+        rows=RowAccount(parsed.count, fixed.used, list_removals(spec, stats)),
+        columns=summarise_columns(table, row_filter, stats, fixed.codes),
+        centres={base: moments.mean for base, moments in stats.centres.items()},
         cluster_count=None if cluster is None else len(fixed.codes[cluster]),
         fold_count=None if fold is None else len(fixed.codes[fold]),
         put_back=put_back,
         put_back_clusters=put_back_clusters,
-        findings=tuple(find_suspicions(sieve, tally, parsed.count)),
+        findings=tuple(quality_findings(row_filter, stats, parsed.count)),
         map=passes,
         without_singletons=lambda places: _dataset(
-            file, sieve, engine, np.union1d(singletons, _rows_read(fixed.views, places))
+            file, row_filter, engine, np.union1d(singletons, _rows_read(fixed.views, places))
         ),
     )
 
@@ -122,31 +122,33 @@ def _check_hash(spec: Spec, actual: str) -> None:
 @dataclass(frozen=True)
 class _FixedRows:
     used: int
-    tally: Tally
+    stats: BlockStatistics
     codes: Codes
     views: list[tuple[Handle, View]]
 
 
-def _fix_rows(sieve: Sieve, parsed: Parsed, engine: Engine, singletons: Ints) -> _FixedRows:
-    tally, used, views = Tally(), 0, []
+def _fix_rows(row_filter: RowFilter, parsed: Parsed, engine: Engine, singletons: Ints) -> _FixedRows:
+    stats, used, views = BlockStatistics(), 0, []
     # Levels are numbered as they turn up, and renumbered once all are known and sorted.
-    arrivals: dict[str, dict[str, int]] = {name: {} for name in sieve.coded}
-    results = engine.map((partial(sift, sieve, singletons, before), handle) for handle, before in parsed.blocks)
-    for (handle, rows_before), sifted in zip(parsed.blocks, results, strict=True):
-        tally.add(sifted.tally)
-        check_limits(sieve, tally)
-        if sifted.used:
-            recodes = {name: _number(sifted.names[name], seen) for name, seen in arrivals.items()}
-            views.append((handle, View(rows_before, used, sifted.used_bits, recodes)))
-            used += sifted.used
-    check_rows(sieve, tally, parsed.count, used)
+    arrivals: dict[str, dict[str, int]] = {name: {} for name in row_filter.coded}
+    results = engine.map(
+        (partial(filter_rows, row_filter, singletons, before), handle) for handle, before in parsed.blocks
+    )
+    for (handle, rows_before), filtered in zip(parsed.blocks, results, strict=True):
+        stats.add(filtered.stats)
+        check_limits(row_filter, stats)
+        if filtered.used:
+            recodes = {name: _number(filtered.names[name], seen) for name, seen in arrivals.items()}
+            views.append((handle, View(rows_before, used, filtered.used_bits, recodes)))
+            used += filtered.used
+    check_rows(row_filter, stats, parsed.count, used)
     codes = {}
     for name, seen in arrivals.items():
-        codes[name] = {level: code for code, level in enumerate(sort_levels(tally.levels[name], parsed.plan.decimal))}
+        codes[name] = {level: code for code, level in enumerate(sort_levels(stats.levels[name], parsed.plan.decimal))}
         final = np.array([codes[name].get(level, -1) for level in seen], np.int32)
         for _, view in views:
             view.recodes[name] = final[view.recodes[name]]
-    return _FixedRows(used, tally, codes, views)
+    return _FixedRows(used, stats, codes, views)
 
 
 def _number(levels: list[str], seen: dict[str, int]) -> NDArray[np.int32]:

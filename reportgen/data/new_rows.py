@@ -11,15 +11,14 @@ import pyarrow.compute as pc
 from reportgen.arrays import Floats, Ints
 from reportgen.data.arrow import Array, from_numpy, is_among, text_array
 from reportgen.data.cells import Field, as_levels, as_numbers, as_text
-from reportgen.data.census import take_census
-from reportgen.data.decimal_mark import declared_mark, mark_by_default, shown_mark
+from reportgen.data.decimal_mark import choose_mark_for_new_rows
 from reportgen.data.engine import Engine
 from reportgen.data.formats import Source, open_table
 from reportgen.data.formats.table import Batch, Part, Request, RowError, Table
 from reportgen.data.notation import Decimal, read_numbers
 from reportgen.data.plan import Plan, describe
+from reportgen.data.row_filter import LARGEST
 from reportgen.data.rows import NewRows
-from reportgen.data.sifting import LARGEST
 from reportgen.data.wording import quote, some_quoted
 from reportgen.errors import DataError
 from reportgen.results.data import ColumnSummary
@@ -84,23 +83,13 @@ def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec, engine: En
     present = set(table.header.values())
     numeric = [column.name for column in columns if column.type == "numeric" and column.name in present]
     factors = [column.name for column in columns if column.type == "categorical"]
-    decimal = _find_mark(table, [describe(table, spec, name) for name in numeric], spec, engine)
+    decimal = choose_mark_for_new_rows(spec.data, table, [describe(table, spec, name) for name in numeric], engine)
     return Plan(
         numbers=tuple(describe(table, spec, name, decimal) for name in numeric),
         levels=tuple(describe(table, spec, name, decimal) for name in factors),
         id=describe(table, spec, spec.data.id) if spec.data.id and spec.data.id in present else None,
         decimal=decimal,
     )
-
-
-def _find_mark(table: Table, numeric: list[Field], spec: Spec, engine: Engine) -> Decimal | None:
-    if not numeric:
-        return None
-    for parts in (lambda: [table.sample], table.parts):
-        census = take_census(parts(), numeric, engine)
-        if shown := shown_mark(census.values()):
-            return shown
-    return declared_mark(spec.data) or mark_by_default(census, table.layout.separator)
 
 
 def _numbers(cells: Array, field: Field, decimal: Decimal | None, problems: dict[int, str], *, weight: bool) -> Floats:

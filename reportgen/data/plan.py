@@ -1,15 +1,15 @@
 """Which columns are read, and whether as numbers or as levels."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 from reportgen.data.cells import Field, marker_values
-from reportgen.data.census import Census, take_census
-from reportgen.data.decimal_mark import check_mark, declared_mark, mark_by_default, shown_mark
+from reportgen.data.decimal_mark import check_mark, choose_mark
 from reportgen.data.engine import Engine
 from reportgen.data.formats.table import Request, Table
 from reportgen.data.notation import Decimal
+from reportgen.data.type_inference import CellKinds, count_cell_kinds
 from reportgen.data.wording import leave_out, quote, some
 from reportgen.errors import DataError
 from reportgen.spec.models import Column, Spec
@@ -59,52 +59,58 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
     """Judge the columns by the table's first rows, or by the whole of it."""
     column = partial(describe, table, spec)
     modelled = model_columns(spec, formula)
-    rules = [rule for rule in spec.data.exclude if rule.column is not None]
-    bounded = [str(rule.column) for rule in rules if rule.above is not None or rule.below is not None]
-    candidates = [name for name in modelled if not declared_categorical(table, spec, name)]
-    parts = table.parts() if whole else [table.sample]
-    census = take_census(parts, [column(name) for name in dict.fromkeys([*candidates, *bounded])], engine)
-    must_be_numeric = {formula.response.column, spec.weights, *bounded}
-    numeric = {
-        field: counted
-        for field, counted in census.items()
-        if field.name in must_be_numeric or options(spec, field.name).type or not counted.is_categorical
-    }
-    for name in (formula.response.column, spec.weights):
-        if name is not None and (name not in candidates or not census[column(name)].numbers):
-            _check_outcome(name, "weights" if name == spec.weights else "response", census.get(column(name)))
-    for field, counted in numeric.items():
-        _check_no_words(field.name, counted, may_be_categorical=field.name not in must_be_numeric)
+    categorical = [name for name in modelled if declared_categorical(table, spec, name)]
+    undecided = [name for name in modelled if name not in categorical]
+    fields = [column(name) for name in dict.fromkeys([*undecided, *_bounded_columns(spec)])]
+    kinds = count_cell_kinds(table.parts() if whole else [table.sample], fields, engine)
 
-    def mark_of_other_columns() -> Decimal | None:
-        others = take_census([table.sample], [Field(name, place) for place, name in table.header.items()], engine)
-        return shown_mark(counted for counted in others.values() if not counted.words)
-
-    decimal = declared_mark(spec.data) or _find_mark(numeric, table.layout.separator, mark_of_other_columns)
+    for key, name in (("response", formula.response.column), ("weights", spec.weights)):
+        if name is not None and (name in categorical or not kinds[column(name)].numbers):
+            _check_outcome(name, key, kinds.get(column(name)))
+    numeric = _numeric_columns(kinds, spec, formula)
+    decimal = choose_mark(spec.data, table, numeric, engine)
     for field, counted in numeric.items():
         check_mark(field, counted, decimal)
+
     numbers = [field.name for field in numeric]
-    levels = [name for name in modelled if name not in numbers or name not in candidates]
-    levels += [*group_columns(spec), *(str(rule.column) for rule in rules if rule.column not in numbers)]
+    factors = [name for name in modelled if name in categorical or name not in numbers]
+    in_rules = [rule.column for rule in spec.data.exclude if rule.column is not None and rule.column not in numbers]
     return Plan(
         numbers=tuple(column(name, decimal) for name in numbers),
-        levels=tuple(column(name, decimal) for name in dict.fromkeys(levels)),
+        levels=tuple(column(name, decimal) for name in dict.fromkeys([*factors, *group_columns(spec), *in_rules])),
         id=None if spec.data.id is None else replace(column(spec.data.id), value_labels={}),
         decimal=decimal,
     )
+
+
+def _bounded_columns(spec: Spec) -> list[str]:
+    """Those that an exclusion rule compares with a number."""
+    rules = [rule for rule in spec.data.exclude if rule.above is not None or rule.below is not None]
+    return [rule.column for rule in rules if rule.column is not None]
+
+
+def _numeric_columns(kinds: Mapping[Field, CellKinds], spec: Spec, formula: Formula) -> dict[Field, CellKinds]:
+    """Numeric by their role, by the spec or by most of their cells. A word in one of them stops the run."""
+    by_role = {formula.response.column, spec.weights, *_bounded_columns(spec)}
+    numeric = {}
+    for field, counted in kinds.items():
+        if field.name in by_role or options(spec, field.name).type or not counted.is_categorical:
+            _check_no_words(field.name, counted, may_be_categorical=field.name not in by_role)
+            numeric[field] = counted
+    return numeric
 
 
 def is_factor(table: Table, spec: Spec, plan: Plan, name: str) -> bool:
     return all(column.name != name for column in plan.numbers) or declared_categorical(table, spec, name)
 
 
-def _check_no_words(name: str, census: Census, *, may_be_categorical: bool) -> None:
-    if not census.words:
+def _check_no_words(name: str, kinds: CellKinds, *, may_be_categorical: bool) -> None:
+    if not kinds.words:
         return
-    words = some([f"{quote(text)} (data row {row:,})" for text, row in census.words.examples.items()])
+    words = some([f"{quote(text)} (data row {row:,})" for text, row in kinds.words.examples.items()])
     otherwise = f" If the column is categorical, set `columns.{name}.type: categorical`; or {leave_out(name)}."
     raise DataError(
-        f"Column {quote(name)} should hold numbers, but {census.words.count:,} of its cells cannot be read as one: "
+        f"Column {quote(name)} should hold numbers, but {kinds.words.count:,} of its cells cannot be read as one: "
         f"{words}. Correct them in the file or, if they mean that the value is missing, list them under "
         f"`columns.{name}.missing`.{otherwise if may_be_categorical else ''}"
     )
@@ -115,24 +121,11 @@ def declared_categorical(table: Table, spec: Spec, name: str) -> bool:
     return declared == "categorical" or (declared is None and table.position(name) in table.categorical)
 
 
-def _check_outcome(name: str, key: str, census: Census | None) -> None:
+def _check_outcome(name: str, key: str, kinds: CellKinds | None) -> None:
     """The response and the weights are numbers. An empty column is left to the account of missing values."""
-    if census is None or census.words:
-        examples = f" ({some([quote(text) for text in census.words.examples])})" if census else ""
+    if kinds is None or kinds.words:
+        examples = f" ({some([quote(text) for text in kinds.words.examples])})" if kinds else ""
         raise DataError(
             f"Column {quote(name)} is categorical{examples}, but `{key}` must be numeric. Choose another column or, "
             f"to read yes and no as 1 and 0 or labelled values as their codes, set `columns.{name}.type: numeric`."
         )
-
-
-def _find_mark(
-    numeric: Mapping[Field, Census], separator: str | None, elsewhere: Callable[[], Decimal | None]
-) -> Decimal | None:
-    if shown := shown_mark(numeric.values()):
-        return shown
-    try:
-        return mark_by_default(numeric, separator)
-    except DataError:
-        if shown := elsewhere():
-            return shown
-        raise

@@ -9,21 +9,21 @@ import numpy as np
 
 from reportgen.data.arrow import Array
 from reportgen.data.cells import MISSING_AS_NA, Field, as_levels, as_numbers
-from reportgen.data.census import Census
 from reportgen.data.engine import Engine
 from reportgen.data.formats.table import Part, Request, Table
 from reportgen.data.levels import MAX_LEVELS, why_doubtful, why_unusable
 from reportgen.data.notation import Decimal
 from reportgen.data.profiles import Profile, Run
-from reportgen.data.sifting import LARGEST
-from reportgen.data.suspicions import is_named_as_id, missing_codes, numbers_the_rows
+from reportgen.data.quality import is_named_as_id, missing_codes, numbers_the_rows
+from reportgen.data.row_filter import LARGEST
+from reportgen.data.type_inference import CellKinds
 from reportgen.data.wording import some_quoted
 
 MOST_MISSING = 0.2  # of the rows, in a column that a first model should use
 
 
 @dataclass
-class Survey:
+class ScreenedColumn:
     """One column. It has a profile if it holds numbers, and levels if it holds text."""
 
     rows: int = 0
@@ -34,7 +34,7 @@ class Survey:
     run: Run | None = None
     levels: Counter[str] = field(default_factory=Counter)
 
-    def add(self, later: "Survey") -> None:
+    def add(self, later: "ScreenedColumn") -> None:
         self.rows += later.rows
         self.missing += later.missing
         self.as_na += later.as_na
@@ -59,8 +59,8 @@ class Survey:
             return numbers_the_rows(self.run, self.rows) or (is_named_as_id(name) and self.run.counts_up)
         return not self.missing and len(self.levels) == self.levels.total() > 2
 
-    def why_left_out(self, name: str, census: Census, decimal: Decimal | None) -> str | None:
-        if not self.levels and (strays := census.words + (census.point if decimal == "," else census.comma)):
+    def why_left_out(self, name: str, kinds: CellKinds, decimal: Decimal | None) -> str | None:
+        if not self.levels and (strays := kinds.words + (kinds.point if decimal == "," else kinds.comma)):
             examples = some_quoted(list(strays.examples))
             return f"has {examples} among its numbers; if that means no value, list it under columns.{name}.missing"
         if self.infinite:
@@ -77,19 +77,19 @@ class Survey:
         return why_unusable(self.levels) or why_doubtful(self.levels)
 
 
-def survey_columns(
+def screen_columns(
     table: Table, columns: Sequence[Field], numeric: set[str], decimal: Decimal | None, engine: Engine
-) -> dict[str, Survey]:
-    surveys = {column.name: Survey() for column in columns}
-    for found in engine.map((partial(_survey_part, columns, numeric, decimal), part) for part in table.parts()):
-        for name, survey in found:
-            surveys[name].add(survey)
-    return surveys
+) -> dict[str, ScreenedColumn]:
+    screened = {column.name: ScreenedColumn() for column in columns}
+    for found in engine.map((partial(_screen_part, columns, numeric, decimal), part) for part in table.parts()):
+        for name, in_part in found:
+            screened[name].add(in_part)
+    return screened
 
 
-def _survey_part(
+def _screen_part(
     columns: Sequence[Field], numeric: set[str], decimal: Decimal | None, part: Part
-) -> list[tuple[str, Survey]]:
+) -> list[tuple[str, ScreenedColumn]]:
     return [
         (
             column.name,
@@ -101,11 +101,11 @@ def _survey_part(
     ]
 
 
-def _numbers(cells: Array, column: Field, decimal: Decimal | None) -> Survey:
+def _numbers(cells: Array, column: Field, decimal: Decimal | None) -> ScreenedColumn:
     values = as_numbers(cells, column, decimal).values
     usable = values[np.abs(values) <= LARGEST]
     missing = int(np.isnan(values).sum())
-    return Survey(
+    return ScreenedColumn(
         rows=len(values),
         missing=missing,
         infinite=missing + len(usable) < len(values),
@@ -114,10 +114,10 @@ def _numbers(cells: Array, column: Field, decimal: Decimal | None) -> Survey:
     )
 
 
-def _levels(cells: Array, column: Field, decimal: Decimal | None) -> Survey:
+def _levels(cells: Array, column: Field, decimal: Decimal | None) -> ScreenedColumn:
     coded = as_levels(cells, column, decimal)
     counts = np.bincount(coded.codes[coded.codes >= 0], minlength=len(coded.names)).tolist()
-    return Survey(
+    return ScreenedColumn(
         rows=len(cells),
         missing=len(cells) - sum(counts),
         as_na=int((coded.codes == MISSING_AS_NA).sum()),

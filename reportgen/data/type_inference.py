@@ -36,7 +36,7 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Census:
+class CellKinds:
     """Missing cells and placeholders are of no kind."""
 
     unmarked: Kind = field(default_factory=Kind)  # numbers under either decimal mark, with one value: 12
@@ -57,13 +57,13 @@ class Census:
         varied = numbers.distinct > min(words.distinct, max(4, words.distinct / 4))
         return words.count > numbers.count and not varied
 
-    def extended(self, other: "Census", rows_before: int) -> "Census":
-        return Census(**{name: kind + getattr(other, name).after(rows_before) for name, kind in vars(self).items()})
+    def extended(self, other: "CellKinds", rows_before: int) -> "CellKinds":
+        return CellKinds(**{name: kind + getattr(other, name).after(rows_before) for name, kind in vars(self).items()})
 
 
-def count_cells(cells: Array, column: Field) -> Census:
+def count_cells(cells: Array, column: Field) -> CellKinds:
     if is_numeric(cells):
-        return Census(unmarked=Kind(len(cells), len(cells)))
+        return CellKinds(unmarked=Kind(len(cells), len(cells)))
     codes, texts = encode(as_text(cells))
     counts = np.bincount(codes, minlength=len(texts))
     present = ~is_missing(texts, column) & ~matches(texts, PLACEHOLDER)
@@ -77,7 +77,7 @@ def count_cells(cells: Array, column: Field) -> Census:
 
     point, comma = is_number(texts, "."), is_number(texts, ",")
     has_point, has_comma = matches(texts, r"\d\."), matches(texts, ",")
-    return Census(
+    return CellKinds(
         unmarked=kind(point & comma & ~has_point & ~has_comma),
         point=kind(point & ~comma),
         comma=kind(comma & ~point),
@@ -87,20 +87,20 @@ def count_cells(cells: Array, column: Field) -> Census:
     )
 
 
-def take_census(parts: Iterable[Part], columns: Sequence[Field], engine: Engine) -> dict[Field, Census]:
-    totals, rows = {column: Census() for column in columns}, 0
+def count_cell_kinds(parts: Iterable[Part], columns: Sequence[Field], engine: Engine) -> dict[Field, CellKinds]:
+    totals, rows = {column: CellKinds() for column in columns}, 0
     try:
         for batches in engine.map((partial(_count_part, columns), part) for part in parts):
             for count, counted in batches:
-                for column, census in zip(columns, counted, strict=True):
-                    totals[column] = totals[column].extended(census, rows)
+                for column, kinds in zip(columns, counted, strict=True):
+                    totals[column] = totals[column].extended(kinds, rows)
                 rows += count
     except RowError as error:
         raise error.after(rows) from None
     return totals
 
 
-def _count_part(columns: Sequence[Field], part: Part) -> list[tuple[int, list[Census]]]:
+def _count_part(columns: Sequence[Field], part: Part) -> list[tuple[int, list[CellKinds]]]:
     return [
         (batch.count, [count_cells(batch.columns[column.position], column) for column in columns])
         for batch in part.read(Request(tuple(column.position for column in columns)))

@@ -1,4 +1,4 @@
-"""What sifting learns of a block, in a form that adds up over blocks."""
+"""What the row filter learns of a block, in a form that adds up over blocks."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ class Fault:
 
 
 @dataclass
-class Tally:
+class BlockStatistics:
     excluded: Counter[int] = field(default_factory=Counter)  # rows, by the rule's place in the spec
     found: set[tuple[int, str]] = field(default_factory=set)  # the rules' ids and values that some row has
     incomplete: int = 0
@@ -38,7 +38,7 @@ class Tally:
     spellings: set[tuple[str, str]] = field(default_factory=set)  # each factor, with each way a cell of it is typed
     cluster_folds: set[tuple[str, str]] = field(default_factory=set)
 
-    def add(self, later: "Tally") -> None:
+    def add(self, later: "BlockStatistics") -> None:
         self.excluded.update(later.excluded)
         self.found |= later.found
         self.incomplete += later.incomplete

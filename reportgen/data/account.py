@@ -1,17 +1,17 @@
-"""From the tally of all blocks to what a report says about the rows and columns."""
+"""From the statistics of all blocks to what a report says about the rows and columns."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
 
 import numpy as np
 
+from reportgen.data.block_statistics import BlockStatistics
 from reportgen.data.blocks import Parsed
 from reportgen.data.formats.table import Table
 from reportgen.data.levels import own_spellings
 from reportgen.data.plan import model_columns, options
+from reportgen.data.row_filter import RowFilter
 from reportgen.data.rows import Values
-from reportgen.data.sifting import Sieve
-from reportgen.data.tally import Tally
 from reportgen.data.wording import quote, some_quoted
 from reportgen.results.data import ColumnSummary, Reading, Removal
 from reportgen.spec.models import Spec
@@ -32,48 +32,50 @@ def describe_reading(table: Table, parsed: Parsed, spec: Spec, sha256: str) -> R
     )
 
 
-def list_removals(spec: Spec, tally: Tally) -> tuple[Removal, ...]:
+def list_removals(spec: Spec, stats: BlockStatistics) -> tuple[Removal, ...]:
     removals = [
-        Removal(rule.reason, tally.excluded[number], "ids", ids=tuple(rule.ids))
+        Removal(rule.reason, stats.excluded[number], "ids", ids=tuple(rule.ids))
         if rule.ids is not None
         else Removal(
             rule.reason,
-            tally.excluded[number],
+            stats.excluded[number],
             "rule",
             rule.model_dump(by_alias=True, exclude_none=True, exclude={"reason"}),
         )
         for number, rule in enumerate(spec.data.exclude)
     ]
-    if tally.incomplete:
-        removals.append(Removal("missing value", tally.incomplete, "missing"))
-    if tally.weightless:
-        removals.append(Removal("zero weight", tally.weightless, "zero_weight"))
-    if tally.singletons:
-        removals.append(Removal("alone determines a coefficient", tally.singletons, "singleton"))
+    if stats.incomplete:
+        removals.append(Removal("missing value", stats.incomplete, "missing"))
+    if stats.weightless:
+        removals.append(Removal("zero weight", stats.weightless, "zero_weight"))
+    if stats.singletons:
+        removals.append(Removal("alone determines a coefficient", stats.singletons, "singleton"))
     return tuple(removals)
 
 
-def summarise_columns(table: Table, sieve: Sieve, tally: Tally, codes: Codes) -> dict[str, ColumnSummary]:
+def summarise_columns(
+    table: Table, row_filter: RowFilter, stats: BlockStatistics, codes: Codes
+) -> dict[str, ColumnSummary]:
     file_labels = {table.header[position]: label for position, label in table.labels.items()}
     summaries = {}
-    for name in model_columns(sieve.spec, sieve.formula):
-        declared = options(sieve.spec, name)
+    for name in model_columns(row_filter.spec, row_filter.formula):
+        declared = options(row_filter.spec, name)
         heading = name, declared.label or file_labels.get(name) or name, declared.unit
-        if name in sieve.factors:
+        if name in row_filter.factors:
             levels = tuple(codes[name])
-            spelt = own_spellings(tally.levels[name], [text for owner, text in tally.spellings if owner == name])
+            spelt = own_spellings(stats.levels[name], [text for owner, text in stats.spellings if owner == name])
             summaries[name] = ColumnSummary(
                 *heading,
                 "categorical",
-                tally.missing[name],
+                stats.missing[name],
                 levels=tuple(spelt[level] for level in levels),
-                counts=tuple(tally.levels[name][level] for level in levels),
-                reference=spelt[_reference(sieve.spec, name, levels)],
+                counts=tuple(stats.levels[name][level] for level in levels),
+                reference=spelt[_reference(row_filter.spec, name, levels)],
             )
         else:
-            profile = tally.profiles[name]
+            profile = stats.profiles[name]
             spread = profile.minimum, profile.maximum, profile.moments.mean, profile.moments.sd
-            summaries[name] = ColumnSummary(*heading, "numeric", tally.missing[name], *spread)
+            summaries[name] = ColumnSummary(*heading, "numeric", stats.missing[name], *spread)
     return summaries
 
 
@@ -89,14 +91,18 @@ def _reference(spec: Spec, name: str, levels: tuple[str, ...]) -> str:
     raise spec.origin.error(("columns", name, "reference"), problem)
 
 
-def rows_to_put_back(sieve: Sieve, tally: Tally, codes: Codes) -> tuple[Values | None, tuple[int, ...] | None]:
+def rows_to_put_back(
+    row_filter: RowFilter, stats: BlockStatistics, codes: Codes
+) -> tuple[Values | None, tuple[int, ...] | None]:
     """Their values and their clusters."""
-    rows = [row for row in tally.put_back if all(row[1][name] in codes[name] for name in sieve.factors)]
+    rows = [row for row in stats.put_back if all(row[1][name] in codes[name] for name in row_filter.factors)]
     if not rows:
         return None, None
-    values = {name: np.array([numbers[name] for numbers, _ in rows]) for name in sieve.numeric}
-    values |= {name: np.array([codes[name][levels[name]] for _, levels in rows], np.int64) for name in sieve.factors}
-    if (cluster := sieve.spec.cluster) is None:
+    values = {name: np.array([numbers[name] for numbers, _ in rows]) for name in row_filter.numeric}
+    values |= {
+        name: np.array([codes[name][levels[name]] for _, levels in rows], np.int64) for name in row_filter.factors
+    }
+    if (cluster := row_filter.spec.cluster) is None:
         return values, None
     numbered = dict(codes[cluster])
     return values, tuple(numbered.setdefault(levels[cluster], len(numbered)) for _, levels in rows)

@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Iterator
 
+from reportgen.data.block_statistics import BlockStatistics
 from reportgen.data.plan import options
 from reportgen.data.profiles import Profile, Run
-from reportgen.data.sifting import Sieve
-from reportgen.data.tally import Tally
+from reportgen.data.row_filter import RowFilter
 from reportgen.results.findings import Finding
 
 COSTLY_SHARE = 0.1
@@ -16,27 +16,32 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|pid|zip|zipcode|postcode|rownames)$
 _SUMMARY_LABEL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
 
 
-def find_suspicions(sieve: Sieve, tally: Tally, read: int) -> Iterator[Finding]:
-    for name, profile in tally.profiles.items():
+def quality_findings(row_filter: RowFilter, stats: BlockStatistics, read: int) -> Iterator[Finding]:
+    for name, profile in stats.profiles.items():
         for value in missing_codes(profile):
             yield Finding("missing_code", "serious", {"column": name, "value": value, "count": profile.codes[value]})
-    if _ends_in_totals(tally, sieve.formula.response.column, read):
-        yield Finding("totals_row", "serious", {"id": tally.last_row[0]})
-    included = read - tally.excluded.total()
-    response = sieve.formula.response.column
-    costs = [(name, count) for name, count in tally.only_missing.most_common() if name != response]
+    if _ends_in_totals(stats, row_filter.formula.response.column, read):
+        yield Finding("totals_row", "serious", {"id": stats.last_row[0]})
+    yield from _lost_rows(stats, row_filter.formula.response.column, included=read - stats.excluded.total())
+    yield from _id_like_predictors(row_filter, stats, read)
+
+
+def _lost_rows(stats: BlockStatistics, response: str, included: int) -> Iterator[Finding]:
+    many = COSTLY_SHARE * included
+    costs = [(name, count) for name, count in stats.only_missing.most_common() if name != response]
     for name, count in costs[:_MOST_COSTLY]:
-        if count >= max(2, COSTLY_SHARE * included):
+        if count >= max(2, many):
             yield Finding("costly_column", "caution", {"column": name, "count": count, "share": count / included})
-    if lost := {name: count for name, count in tally.as_na.most_common() if count}:
-        yield Finding(
-            "na_level", "caution" if max(lost.values()) >= COSTLY_SHARE * included else "note", {"counts": lost}
-        )
-    for name in sieve.formula.predictor_columns:
-        if name in tally.profiles and options(sieve.spec, name).type is None:
-            if is_named_as_id(name) and tally.profiles[name].whole:
+    if lost := {name: count for name, count in stats.as_na.most_common() if count}:
+        yield Finding("na_level", "caution" if max(lost.values()) >= many else "note", {"counts": lost})
+
+
+def _id_like_predictors(row_filter: RowFilter, stats: BlockStatistics, read: int) -> Iterator[Finding]:
+    for name in row_filter.formula.predictor_columns:
+        if name in stats.profiles and options(row_filter.spec, name).type is None:
+            if is_named_as_id(name) and stats.profiles[name].whole:
                 yield Finding("id_like", "caution", {"column": name})
-            elif numbers_the_rows(tally.runs[name], read):
+            elif numbers_the_rows(stats.runs[name], read):
                 yield Finding("id_like", "note", {"column": name})
 
 
@@ -62,13 +67,13 @@ def numbers_the_rows(run: Run, read: int) -> bool:
     return run.counts_up and run.first in (0, 1) and read >= 10
 
 
-def _ends_in_totals(tally: Tally, response: str, read: int) -> bool:
-    if not tally.last_row or read < 5:
+def _ends_in_totals(stats: BlockStatistics, response: str, read: int) -> bool:
+    if not stats.last_row or read < 5:
         return False
     # The label counts only where it is the one of its kind: "mean" may be an ordinary level.
-    labels = [label for label in tally.last_row if all(counts[label] < 2 for counts in tally.levels.values())]
+    labels = [label for label in stats.last_row if all(counts[label] < 2 for counts in stats.levels.values())]
     sums = [
-        name for name, run in tally.runs.items() if run.last and math.isclose(2 * run.last, run.total, rel_tol=1e-4)
+        name for name, run in stats.runs.items() if run.last and math.isclose(2 * run.last, run.total, rel_tol=1e-4)
     ]
-    by_sums = len(sums) >= max(2, len(tally.runs) / 2) or (response in sums and read >= 20)
+    by_sums = len(sums) >= max(2, len(stats.runs) / 2) or (response in sums and read >= 20)
     return by_sums or any(_SUMMARY_LABEL.fullmatch(label) for label in labels)
