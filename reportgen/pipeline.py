@@ -23,8 +23,9 @@ from reportgen.stages.refit import refit
 from reportgen.stages.residuals import summarise_residuals
 from reportgen.stages.second_opinion import Case, prepare_case
 from reportgen.stages.select import describe_selection, select
+from reportgen.stages.singletons import study_without_singletons
 from reportgen.stages.stability import measure_stability
-from reportgen.stages.study import Study, reduce_rows
+from reportgen.stages.study import Study
 from reportgen.stages.survive import check_answer
 from reportgen.stages.validate import validate
 from reportgen.stages.vif import measure_collinearity
@@ -52,14 +53,15 @@ class Outcome:
 
 def analyse(data: Dataset, ask: Callable[[Case | None], Callable[[], Assumptions | None]]) -> Outcome:
     """`ask` starts statsmodels on its second opinion, and returns the way to wait for it."""
-    study = reduce_rows(data)
+    study = study_without_singletons(data)
+    data = study.data
     choice = select(study)
     fits = fit_models(study, choice)
     survey, diagnostics = diagnose(study, fits.final)
     collinearity, correlations = measure_collinearity(study, fits.final)
     variants = refit(study, fits, survey, collinearity)
     covariances = estimate_covariances(study, [fits.full, fits.selected, *(variant.fit for variant in variants)])
-    opinion = ask(prepare_case(study, fits.final, covariances))
+    opinion = ask(prepare_case(study, fits.final, covariances, survey))
     validated = validate(study, fits)
     answer = state_answer(_with_disclosed_ranges(study), fits.final, covariances)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Transform = Literal["log", "sqrt"]
+Base = tuple[str, Transform | None]  # a column, with its log or root
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Part:
     power: int = 1
 
     @property
-    def base(self) -> tuple[str, Transform | None]:
+    def base(self) -> Base:
         """What is centred, and then raised to the power."""
         return self.column, self.transform
 
@@ -40,6 +41,17 @@ class Term:
         mine = {part.base: part.power for part in self.parts}
         theirs = {part.base: part.power for part in other.parts}
         return mine != theirs and all(power <= mine.get(base, 0) for base, power in theirs.items())
+
+
+def contained_first(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+    """In the listed order, but with each term after those that it contains."""
+    ordered: dict[Term, None] = {}
+    for term in terms:
+        if len(term.parts) > 1 or term.parts[0].power > 1:
+            contained = [other for other in terms if term.contains(other)]
+            ordered |= dict.fromkeys(sorted(contained, key=lambda other: sum(part.power for part in other.parts)))
+        ordered[term] = None
+    return tuple(ordered)
 
 
 @dataclass(frozen=True)

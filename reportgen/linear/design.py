@@ -1,26 +1,20 @@
 """The design: a frozen map from terms to numeric columns, the same for the fit and for new rows."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import product
-from math import prod
+from math import comb, prod
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Values
 from reportgen.results.data import ColumnSummary
-from reportgen.terms import Part, Term, Transform
+from reportgen.terms import Base, Part, Term
 from reportgen.transforms import transformed
 
 INTERCEPT = "Intercept"
-
-
-def breaks_relations(dependent: Floats, independent: Floats, relations: Floats) -> Mask:
-    """Whether each row's aliased columns differ, by more than rounding, from their sums of the other columns."""
-    rounding = 1e-7 * (np.abs(dependent) + np.abs(independent) @ np.abs(relations))
-    return np.asarray((np.abs(dependent - independent @ relations) > rounding).any(axis=1))
 
 
 def row_count(values: Values) -> int:
@@ -34,8 +28,9 @@ class Design:
     response: Part
     terms: tuple[Term, ...]
     columns: Mapping[str, ColumnSummary]
-    centres: Mapping[tuple[str, Transform | None], float]
+    centres: Mapping[Base, float]
     weights: str | None
+    origins: Mapping[Base, float] = field(default_factory=dict)  # subtracted too, but unseen in the report
 
     @cached_property
     def widths(self) -> Ints:
@@ -92,7 +87,7 @@ class Design:
         """[X y], unweighted, with only these columns of X."""
         wanted = range(len(self.owner)) if columns is None else columns.tolist()
         matrix = np.empty((row_count(values), len(wanted) + response), order="F")
-        bases: dict[tuple[str, Transform | None], Floats] = {}
+        bases: dict[Base, Floats] = {}
         with np.errstate(over="ignore", invalid="ignore"):  # the caller refuses what is not finite, by name
             for place, column in enumerate(wanted):
                 factors = [self._piece(values, part, code, bases) for part, code in self.recipes[column]]
@@ -115,6 +110,51 @@ class Design:
         """For each column, the parts that it multiplies, each with its level's code if it is categorical."""
         return ((), *(pieces for term in self.terms for pieces in self._combinations(term)))
 
+    @cached_property
+    def _column_of(self) -> dict[frozenset[tuple[Base, int, int | None]], int]:
+        keys = (frozenset((part.base, part.power, code) for part, code in recipe) for recipe in self.recipes)
+        return {key: column for column, key in enumerate(keys)}
+
+    def factored(self, setting: Mapping[str, float], columns: Ints) -> tuple[Floats, Ints]:
+        """If every row had this setting, each of these columns would be a multiple of a smaller one. Returns both."""
+        values = {name: np.array([value]) for name, value in setting.items()}
+        multiples, rests, bases = np.ones(len(columns)), np.zeros(len(columns), np.int64), dict[Base, Floats]()
+        for place, column in enumerate(columns.tolist()):
+            rest = []
+            for part, code in self.recipes[column]:
+                if part.column not in setting:
+                    rest.append((part.base, part.power, code))
+                elif code is None:
+                    multiples[place] *= self._piece(values, part, code, bases)[0]
+                elif code != setting[part.column]:
+                    multiples[place] = 0
+            rests[place] = self._column_of[frozenset(rest)] if rest else 0
+        return multiples, rests
+
+    @cached_property
+    def listed_columns(self) -> Floats:
+        """X @ listed_columns is the design without its origins."""
+        return self._shifted(1)
+
+    @cached_property
+    def listed_coefficients(self) -> Floats:
+        """Its inverse, which gives the coefficients of the design without its origins."""
+        return self._shifted(-1)
+
+    def _shifted(self, sign: int) -> Floats:
+        """The binomial expansion of each column's (x + origin)^power."""
+        shifted = np.zeros((len(self.owner), len(self.owner)))
+        for column, recipe in enumerate(self.recipes):
+            powers = [range(part.power + 1) if part.base in self.origins else [part.power] for part, _ in recipe]
+            for lowered in product(*powers):
+                pieces = list(zip(recipe, lowered, strict=True))
+                key = frozenset((part.base, power, code) for (part, code), power in pieces if power)
+                shifted[self._column_of[key], column] = prod(
+                    comb(part.power, power) * (sign * self.origins.get(part.base, 0.0)) ** (part.power - power)
+                    for (part, _), power in pieces
+                )
+        return shifted
+
     def _combinations(self, term: Term) -> Iterator[tuple[tuple[Part, int | None], ...]]:
         """The first part varies fastest, as in R."""
         for codes in product(*map(self._pieces, reversed(term.parts))):
@@ -130,12 +170,11 @@ class Design:
     def _piece_name(self, part: Part, code: int | None) -> str:
         return part.name if code is None else f"{part.name}[{self.columns[part.column].levels[code]}]"
 
-    def _piece(
-        self, values: Values, part: Part, code: int | None, bases: dict[tuple[str, Transform | None], Floats]
-    ) -> Floats:
+    def _piece(self, values: Values, part: Part, code: int | None, bases: dict[Base, Floats]) -> Floats:
         if code is not None:
             return np.asarray(values[part.column] == code, dtype=np.float64)
         if part.base not in bases:
             base = transformed(values[part.column], part.transform)
-            bases[part.base] = base - self.centres[part.base] if part.base in self.centres else base
+            shift = self.centres.get(part.base) or self.origins.get(part.base)
+            bases[part.base] = base - shift if shift else base
         return bases[part.base] if part.power == 1 else bases[part.base] ** part.power

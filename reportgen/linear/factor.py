@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Floats, Ints, Mask
 
 # A column is aliased where its residual on the earlier columns is under this share of its norm.
 ALIASED = 1e-10
@@ -61,6 +61,12 @@ def back_solve(root: Floats, right: Floats, *, transposed: bool = False) -> Floa
     return np.asarray(lapack.dtrtrs(root, right, trans=int(transposed))[0]) if right.size else right
 
 
+def breaks_relations(dependent: Floats, independent: Floats, relations: Floats) -> Mask:
+    """Whether each row's aliased columns differ, by more than rounding, from their sums of the other columns."""
+    rounding = 1e-7 * (np.abs(dependent) + np.abs(independent) @ np.abs(relations))
+    return np.asarray((np.abs(dependent - independent @ relations) > rounding).any(axis=1))
+
+
 @dataclass(frozen=True)
 class Solution:
     """Least squares on some columns of a design."""
@@ -85,6 +91,45 @@ class Solution:
         coefficients = np.zeros(width)
         coefficients[self.columns] = self.coefficients
         return coefficients
+
+    def estimable(self, weights: Floats, columns: Ints | None = None) -> Mask:
+        """Whether the data determine each row's combination of coefficients, on these columns or on all the design's.
+
+        One that breaks an aliased column's relation asks about something that the data lack, such as an empty cell.
+        """
+        columns = np.arange(weights.shape[1]) if columns is None else columns
+        known, aliased = np.isin(self.columns, columns), np.isin(self.aliased, columns)
+        dependent = np.zeros((len(weights), len(self.aliased)))
+        dependent[:, aliased] = weights[:, np.searchsorted(columns, self.aliased[aliased])]
+        independent = weights[:, np.searchsorted(columns, self.columns[known])]
+        return ~breaks_relations(dependent, independent, self.relations[known])
+
+    def hypothesis(self, tested: Ints) -> Floats:
+        """Rows of weights on the coefficients, which are all zero exactly if the model can do without these columns."""
+        own, others = np.isin(self.columns, tested), ~np.isin(self.aliased, tested)
+        weights, stand_ins = np.eye(self.rank)[own], self.relations[np.ix_(own, others)]
+        if not stand_ins.any():
+            return weights
+        # An aliased column of another term would step in for a part of them.
+        lengths = norms(self.root)[own, None]
+        scaled = stand_ins * lengths
+        axes, sizes, _ = np.linalg.svd(scaled / np.maximum(norms(scaled), np.finfo(float).tiny))
+        return np.asarray(axes[:, (sizes > _NEGLIGIBLE).sum() :].T @ (weights * lengths))
+
+    def completion(self, factor: Floats) -> tuple[Ints, Floats]:
+        """All the model's columns, and the map from its coefficients to theirs, for predicting the factor's rows.
+
+        What the fitted rows leave open, such as a level that they lack, is set so that those predictions vary least.
+        Setting it to zero would make them depend on the reference levels.
+        """
+        columns, completion = np.append(self.columns, self.aliased), np.eye(self.rank + len(self.aliased), self.rank)
+        if not len(self.aliased):
+            return columns, completion
+        x, free = centred(factor)[1][:, columns], np.vstack([-self.relations, np.eye(len(self.aliased))])
+        free /= np.maximum(norms(factor[:, columns]) @ np.abs(free), np.finfo(float).tiny ** 0.5)
+        axes, sizes, directions = np.linalg.svd(x @ free, full_matrices=False)
+        seen = sizes > 1e-7
+        return columns, completion - free @ (directions[seen].T / sizes[seen]) @ (axes[:, seen].T @ x[:, : self.rank])
 
 
 def solve(factor: Floats, columns: Ints) -> Solution:

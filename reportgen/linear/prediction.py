@@ -7,9 +7,12 @@ import numpy as np
 from reportgen.arrays import Floats, Mask
 from reportgen.data.arrow import Array, take, text_array
 from reportgen.data.rows import NewRows
-from reportgen.linear.design import Design, breaks_relations
+from reportgen.linear.design import Design
+from reportgen.linear.factor import breaks_relations
 from reportgen.results.predictor import Predictor
 from reportgen.transforms import outside_domain, untransformed
+
+_UNSEEN = "a combination of values that the data do not cover"
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,10 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
     with np.errstate(all="ignore"):  # unusable rows are computed along with the rest, and blanked below
         x = design.matrix(rows.values, response=False) if model.terms else np.ones((count, 1))
         fitted = x @ np.array(model.coefficients)
-        fitted[list(reasons)] = np.nan
         leverage, flags = _position(model, x)
+        if model.geometry and model.geometry.lone_leverage is None:
+            reasons = dict.fromkeys(np.flatnonzero(flags[_UNSEEN]).tolist(), _UNSEEN) | reasons
+        fitted[list(reasons)] = np.nan
         weights = rows.values.get(model.weights, np.full(count, np.nan)) if model.weights else np.ones(count)
         variance = 1 / np.where(weights > 0, weights, np.nan)
         scale = np.sqrt(variance) if model.sigma is None else model.sigma * np.sqrt(variance + leverage)
@@ -84,6 +89,6 @@ def _position(model: Predictor, x: Floats) -> tuple[Floats, dict[str, Mask]]:
     breaks = breaks_relations(dependent, independent, relations)
     flags = {
         "far from the data by leverage": leverage > geometry.reach * (1 + 1e-6),
-        "a level, or a combination of values, that the data have once or never": breaks,
+        _UNSEEN: breaks,
     }
-    return leverage + breaks * geometry.lone_leverage, flags
+    return leverage + breaks * (geometry.lone_leverage or 0), flags

@@ -62,6 +62,7 @@ class CollinearTerm:
     dropped: tuple[str, ...]  # for the refit: the term, and those that contain it
     adj_r2: float  # of that refit
     aic: float
+    structural: bool  # only its own powers and products make it high, and not the other columns
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,6 @@ class Collinearity:
     pairs: tuple[Pair, ...]  # over the threshold, the strongest first
     shown: tuple[str, ...]  # the columns of the printed matrix
     matrix: tuple[tuple[float, ...], ...]
-    withheld: tuple[str, ...]  # indicators of a single row, whose correlations would give that row away
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,7 @@ class Recomputation:
     coefficients: float  # the largest relative differences from statsmodels
     std_errors: float
     sigma: float
+    normal_equations: float  # on all the rows: how far X'We is from zero, and the errors' sum of squares from ours
     errors: str  # the kind of standard error compared
     tolerance: float
     condition: float  # of the design, with its columns scaled to length 1

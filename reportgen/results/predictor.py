@@ -15,14 +15,14 @@ class Centre:
 
 @dataclass(frozen=True)
 class Geometry:
-    """Where the data lie, without the rows of leverage 1: the factor with them would give their values away."""
+    """Where the data lie."""
 
     columns: tuple[int, ...]
     inverse_root: tuple[tuple[float, ...], ...]
     dependent: tuple[int, ...]
     relations: tuple[tuple[float, ...], ...]  # one row for each dependent column
     reach: float  # the largest leverage of a row in the data, per unit of weight
-    lone_leverage: float  # what a row gains, on average, by breaking a relation
+    lone_leverage: float | None  # what a row gains by breaking a relation; None where it then has no prediction
 
 
 @dataclass(frozen=True)

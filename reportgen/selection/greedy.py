@@ -50,15 +50,26 @@ class _Walk:
         self.work = self.board.space.vectors.size * len(scope.design.owner) / 4
 
     def add_step(self, live: Mask) -> Mask:
-        candidates = self.scope.addable(self.board.included) & live[:, None]
-        now, moved = self.board.now(), self.board.try_moves(candidates, adding=True)
-        candidates &= (moved.rank > now.rank) & (moved.rank <= self.largest_rank)
+        included, needs = self.board.included, self.scope.design.needs
+        single = self.scope.addable(included)
+        chosen, p_values = self._best_addition(single & live[:, None])
+        # Where no single term helps, a term may together with those that it contains, as x^2 with x for a U shape.
+        stuck = live & ~chosen.any(axis=1)
+        if (together := self.scope.pool & ~included & ~single & stuck[:, None]).any():
+            largest, joint_p = self._best_addition(together, needs)
+            chosen |= (largest | largest @ needs) & ~included
+            p_values = np.where(stuck[:, None], (joint_p * largest).sum(axis=1, keepdims=True), p_values)
+        return self._take(chosen, p_values, adding=True)
+
+    def _best_addition(self, candidates: Mask, needs: Mask | None = None) -> tuple[Mask, Floats]:
+        now, moved = self.board.now(), self.board.try_moves(candidates, adding=True, needs=needs)
+        candidates = candidates & (moved.rank > now.rank) & (moved.rank <= self.largest_rank)
         log_p = self.board.log_p(now, moved, candidates & self._needs_tests, adding=True)
         if self.rules.criterion.by_test:
             chosen = _first_best(log_p, candidates & (log_p < np.log(self.rules.p_enter)), _tie_in(log_p))
         else:
             chosen = self._improving(now.score, moved.score, candidates)
-        return self._take(chosen, np.exp(log_p), adding=True)
+        return chosen, np.exp(log_p)
 
     def drop_step(self, live: Mask) -> Mask:
         candidates = self.scope.droppable(self.board.included) & live[:, None]

@@ -63,8 +63,8 @@ class Scoreboard:
     def now(self) -> Scored:
         return self._scored(self.space.now())
 
-    def try_moves(self, candidates: Mask, adding: bool) -> Scored:
-        return self._scored(self.space.try_moves(np.flatnonzero(candidates.any(axis=0)), adding))
+    def try_moves(self, candidates: Mask, adding: bool, needs: Mask | None = None) -> Scored:
+        return self._scored(self.space.try_moves(np.flatnonzero(candidates.any(axis=0)), adding, needs))
 
     def move(self, terms: Ints, adding: bool) -> None:
         self.space.move(np.repeat(terms, self.copies), adding)

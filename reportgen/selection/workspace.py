@@ -6,7 +6,7 @@ dropping it would lose. Either move is then one rank-one update of all the vecto
 Held-out rows ride along at the end of each vector, outside every inner product, and so give held-out errors.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,16 +53,18 @@ class Workspace:
         residual = self.vectors[:, -1]
         return Outcome(self._lengths(residual) ** 2, self.active.sum(axis=1), self._held_out(residual))
 
-    def try_moves(self, terms: Ints, adding: bool) -> Outcome:
-        """What each of these terms would give, added to (or dropped from) each model. The rest are left as now."""
+    def try_moves(self, terms: Ints, adding: bool, needs: Mask | None = None) -> Outcome:
+        """What each of these terms would give, added to (or dropped from) each model. The rest are left as now.
+
+        With `needs`, each is added together with the terms that it needs.
+        """
         now, sign = self.now(), 1 if adding else -1
         each = np.ones(len(self.widths), dtype=np.int64)
         rss, rank, held_out = np.outer(now.rss, each), np.outer(now.rank, each), np.outer(now.held_out, each)
         residual = self.vectors[:, -1]
         aliased = None if adding else self._aliased_columns()
-        for width in np.unique(self.widths[terms]):
-            group = terms[self.widths[terms] == width]
-            directions, counts = self._directions(group, width, adding)
+        for group, columns in self._by_width(terms, needs):
+            directions, counts = self._directions(columns, adding)
             if aliased is not None:
                 self._spare(directions, counts, group, *aliased)
             loads = self._dot(directions, (residual if adding else self.columns[:, -1])[:, None])
@@ -108,12 +110,22 @@ class Workspace:
         self.active[done, column[done]] = adding
         return np.asarray(done & (length < _WEAK_PIVOT if adding else length > 1 / _WEAK_PIVOT))
 
-    def _directions(self, terms: Ints, width: int, adding: bool) -> tuple[Floats, Ints]:
+    def _by_width(self, terms: Ints, needs: Mask | None) -> Iterator[tuple[Ints, Ints]]:
+        """The terms that move equally many columns, with a row of those columns for each."""
+        widths = self.widths[terms] + (0 if needs is None else needs[terms] @ self.widths)
+        for width in np.unique(widths):
+            group = terms[widths == width]
+            if needs is None:
+                yield group, self.starts[group][:, None] + np.arange(width)
+            else:
+                moved = needs[group][:, self.owner[1:]] | (self.owner[1:] == group[:, None])
+                yield group, 1 + np.nonzero(moved)[1].reshape(len(group), width)
+
+    def _directions(self, columns: Ints, adding: bool) -> tuple[Floats, Ints]:
         """By model and term: an orthonormal basis of what the move gains or loses, padded with zeros, and its size."""
-        columns = self.starts[terms][:, None] + np.arange(width)
         basis = self.vectors[:, columns]
         usable = self.active[:, columns] != adding
-        for place in range(width):
+        for place in range(columns.shape[1]):
             vector, later = basis[:, :, place], basis[:, :, place + 1 :]
             length = self._lengths(vector)
             usable[:, :, place] &= length > ALIASED

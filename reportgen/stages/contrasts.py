@@ -7,16 +7,22 @@ model, whichever of that column's powers and products the model holds.
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.linear.design import breaks_relations, row_count
+from reportgen.data.profiles import Moments
+from reportgen.data.rows import Rows
+from reportgen.linear.design import Design
 from reportgen.linear.factor import Solution
+from reportgen.linear.quantiles import Distribution
 from reportgen.results.answer import Comparison
 from reportgen.results.data import ColumnSummary
-from reportgen.stages.study import Study
+from reportgen.stages.study import Study, slices, take
 from reportgen.terms import Part
+
+Setting = Mapping[str, float]  # a value for each of some columns; for a categorical one, its level's code
 
 
 @dataclass(frozen=True)
@@ -30,52 +36,85 @@ def using(study: Study, *columns: str) -> Mask:
     return np.array([any(column in columns for column in term.columns) for term in study.design.terms])
 
 
-def rows_if(study: Study, columns: Ints, setting: Mapping[str, float]) -> Floats:
-    """These design columns, if every row had this setting. Where all rows would then be alike, there is just one."""
-    values = study.excerpt.values
-    others = {part.column for column in columns for part, _ in study.design.recipes[column]} - set(setting)
-    count = row_count(values) if others else 1
-    changed = {name: np.full(count, value) for name, value in setting.items()} | {name: values[name] for name in others}
-    return study.design.matrix(changed, columns, response=False)
+class Averages:
+    """Averages over all the rows, each of which costs a pass only if it is asked for."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.design = study, study.design
+
+    @cached_property
+    def means(self) -> Floats:
+        return np.asarray(sum(self.study.data.map(partial(_sums, self.design), "Averaging")) / self.study.n)
+
+    def row_if(self, setting: Setting, columns: Ints) -> Floats:
+        """The mean of these design columns, if every row had this setting."""
+        multiples, rests = self.design.factored(setting, columns)
+        return np.asarray(multiples * self.means[rests] if rests.any() else multiples)
+
+    def quartiles(self, column: ColumnSummary) -> tuple[float, float]:
+        """As round numbers, or the range where they coincide."""
+        assert column.mean is not None and column.minimum is not None and column.maximum is not None
+        deviations = Distribution(self.study.n)
+        for values in self.study.data.map(partial(_values, column.name), "Finding quartiles"):
+            deviations.add(values - column.mean)
+        low, high = (column.mean + deviations.quantile(share) for share in (0.25, 0.75))
+        if low == high:
+            return column.minimum, column.maximum
+        digits = 1 - math.floor(math.log10(high - low))
+        low, high = (round(float(f"{each:.15g}"), digits) for each in (low, high))
+        return max(low, column.minimum), min(high, column.maximum)
+
+    def sd_of_log(self, name: str) -> float:
+        first, *later = self.study.data.map(partial(_moments_of_log, name), "Averaging")
+        return sum(later, first).sd or 0.0
 
 
-def estimable(rows: Floats, columns: Ints, solution: Solution) -> Mask:
-    """Whether each row of weights on these columns keeps to the relations of the aliased among them.
-
-    One that does not asks about something that the data lack, such as an empty cell of an interaction.
-    """
-    aliased, known = np.isin(solution.aliased, columns), np.isin(solution.columns, columns)
-    given, others = (
-        rows[:, np.searchsorted(columns, each)] for each in (solution.aliased[aliased], solution.columns[known])
-    )
-    return ~breaks_relations(given, others, solution.relations[np.ix_(known, aliased)])
+def _sums(design: Design, rows: Rows) -> Floats:
+    parts = slices(np.arange(rows.count), len(design.owner))
+    return np.asarray(sum(design.matrix(take(rows.values, at), response=False).sum(axis=0) for at in parts))
 
 
-def contrasts(study: Study, final: Mask, solution: Solution) -> list[Contrast]:
+def _values(name: str, rows: Rows) -> Floats:
+    return rows.values[name]
+
+
+def _moments_of_log(name: str, rows: Rows) -> Moments:
+    return Moments.of(np.log(rows.values[name]))
+
+
+def contrasts(averages: Averages, final: Mask, solution: Solution) -> list[Contrast]:
+    study = averages.study
     design, focus = study.design, study.data.formula.focus
     if focus is None:
         names = [name for name in study.data.formula.predictor_columns if (using(study, name) & final).any()]
-        return [contrast for name in names for contrast in _of_column(study, design.columns[name], final, solution)]
+        return [each for name in names for each in _of_column(averages, design.columns[name], final, solution)]
     if len(focus.parts) == 1 and focus.parts[0].power == 1:
-        return list(_of_column(study, design.columns[focus.columns[0]], final, solution))
+        return list(_of_column(averages, design.columns[focus.columns[0]], final, solution))
     terms = design.mask([focus])
     return [
-        Contrast(Comparison("coefficient", design.names[at]), 1.0 * (np.arange(len(design.owner)) == at), terms)
+        Contrast(Comparison("coefficient", design.names[at]), design.listed_coefficients[at], terms)
         for at in design.columns_of(terms)[1:]
     ]
 
 
-def _of_column(study: Study, column: ColumnSummary, final: Mask, solution: Solution) -> Iterator[Contrast]:
-    design, terms = study.design, using(study, column.name)
+def _of_column(averages: Averages, column: ColumnSummary, final: Mask, solution: Solution) -> Iterator[Contrast]:
+    design, terms = averages.design, using(averages.study, column.name)
     own, held = design.columns_of(terms)[1:], [design.terms[term] for term in np.flatnonzero(terms & final)]
     averaged = any(len(term.columns) > 1 for term in held)
 
     def between(start: float, end: float, comparison: Comparison) -> Contrast:
+        (before, rests), (after, _) = (design.factored({column.name: value}, own) for value in (start, end))
+        change = (after - before) * (comparison.step / (end - start) if comparison.kind == "step" else 1)
         weights = np.zeros(len(design.owner))
-        changes = rows_if(study, own, {column.name: end}) - rows_if(study, own, {column.name: start})
-        possible = estimable(changes, own, solution)
-        weights[own] = changes[possible if possible.any() else ~possible].mean(axis=0)
-        return Contrast(replace(comparison, partial=not possible.all()), weights, terms)
+        weights[own] = change * averages.means[rests] if rests.any() else change
+        if averaged and not solution.estimable(weights[None])[0]:
+            moved = change != 0
+            visit = partial(_where_estimable, design, solution, own[moved], rests[moved], change[moved])
+            total, count = map(sum, zip(*averages.study.data.map(visit, "Comparing"), strict=True))
+            if count:
+                weights[own[moved]] = total / count
+                comparison = replace(comparison, partial=True)
+        return Contrast(comparison, weights, terms)
 
     if column.reference is not None:
         for code, level in enumerate(column.levels):
@@ -84,26 +123,29 @@ def _of_column(study: Study, column: ColumnSummary, final: Mask, solution: Solut
                 yield between(column.levels.index(column.reference), code, comparison)
     elif column.minimum != column.maximum:
         parts = {part for term in held for part in term.parts if part.column == column.name}
-        yield between(*_numeric(column, study.excerpt.values[column.name], parts, averaged))
+        yield between(*_numeric(averages, column, parts, averaged))
 
 
-def _numeric(column: ColumnSummary, x: Floats, parts: set[Part], averaged: bool) -> tuple[float, float, Comparison]:
+def _where_estimable(
+    design: Design, solution: Solution, columns: Ints, rests: Ints, change: Floats, rows: Rows
+) -> tuple[Floats, int]:
+    """The sum of the changes in these columns over the rows at which the data allow the comparison, and their count."""
+    changes = design.matrix(rows.values, rests, response=False) * change
+    possible = solution.estimable(changes, columns)
+    return changes[possible].sum(axis=0), int(possible.sum())
+
+
+def _numeric(
+    averages: Averages, column: ColumnSummary, parts: set[Part], averaged: bool
+) -> tuple[float, float, Comparison]:
     name, mean, sd = column.name, column.mean or 0.0, column.sd or 1.0
     if parts == {Part(name, name)}:
         # One unit, unless that is beyond the data or too small to matter.
-        step = 1.0 if np.ptp(x) >= 1 and sd < 100 else 10.0 ** math.floor(math.log10(sd))
+        span = (column.maximum or 0) - (column.minimum or 0)
+        step = 1.0 if span >= 1 and sd < 100 else 10.0 ** math.floor(math.log10(sd))
         return mean, mean + step, Comparison("step", name, step=step, averaged=averaged, per_sd=sd / step)
     if parts == {Part(name, name, "log")}:
-        per_sd = float(np.log(x).std(ddof=1) / np.log(1.1))
+        per_sd = averages.sd_of_log(name) / math.log(1.1)
         return mean, 1.1 * mean, Comparison("ratio", name, step=0.1, averaged=averaged, per_sd=per_sd)
-    start, end = low_and_high(x)
+    start, end = averages.quartiles(column)
     return start, end, Comparison("range", name, start, end, averaged=averaged)
-
-
-def low_and_high(x: Floats) -> tuple[float, float]:
-    """The quartiles as round numbers, or the range where they coincide."""
-    low, high = np.quantile(x, [0.25, 0.75]).tolist()
-    if low == high:
-        return float(x.min()), float(x.max())
-    digits = 1 - math.floor(math.log10(high - low))
-    return max(round(low, digits), float(x.min())), min(round(high, digits), float(x.max()))

@@ -50,7 +50,8 @@ class Survey:
     measures: Influence
     counts: Counter[str]  # of all the rows, by flag
     influential: Ints  # all their places, however many, so that the refit follows the rule
-    reach: float  # the largest leverage short of 1, per unit of weight
+    reach: float  # the largest leverage, per unit of weight
+    products: Floats  # [X e]'We, over all the rows
 
     def joined(self, other: "Survey", limit: int | None) -> "Survey":
         measures, ids = Influence.join([self.measures, other.measures]), self.ids + other.ids
@@ -62,11 +63,8 @@ class Survey:
             self.counts + other.counts,
             np.concatenate([self.influential, other.influential]),
             max(self.reach, other.reach),
+            self.products + other.products,
         )
-
-    @property
-    def lone(self) -> Ints:
-        return self.places[self.measures.leverage > LONE]
 
     def most_influential(self, count: int) -> Ints:
         rows = _largest(self.measures.cooks_distance, count)
@@ -105,18 +103,21 @@ def diagnose(study: Study, final: Fit) -> tuple[Survey, Diagnostics] | tuple[Non
 
 
 def _survey(design: Design, solution: Solution, n: int, cuts: Cuts, limit: int | None, rows: Rows) -> Survey:
-    measures = Influence.join(
-        [
-            influence(design.weighted_matrix(take(rows.values, at), solution.columns), solution, n)
-            for at in slices(np.arange(rows.count), solution.rank)
-        ]
-    )
+    parts, products = [], np.zeros(solution.rank + 1)
+    for at in slices(np.arange(rows.count), solution.rank):
+        weighted = design.weighted_matrix(take(rows.values, at), solution.columns)
+        parts.append(influence(weighted, solution, n))
+        residuals = weighted[:, -1] - weighted[:, :-1] @ solution.coefficients
+        products += np.append(residuals @ weighted[:, :-1], residuals @ residuals)
+    measures = Influence.join(parts)
     flags, listed = cuts.flags(measures), _extremes(measures, limit)
     counts = Counter[str]({name: int(mask.sum()) for name, mask in flags.items()})
     counts["any"] = int(np.any(list(flags.values()), axis=0).sum())
-    reach = (measures.leverage / design.root_weights(rows.values) ** 2)[~flags["lone"]].max(initial=0)
+    reach = (measures.leverage / design.root_weights(rows.values) ** 2).max(initial=0)
     influential = rows.start + np.flatnonzero(flags["influential"])
-    return Survey(rows.start + listed, rows.ids(listed), measures.take(listed), counts, influential, float(reach))
+    return Survey(
+        rows.start + listed, rows.ids(listed), measures.take(listed), counts, influential, float(reach), products
+    )
 
 
 def _extremes(measures: Influence, limit: int | None) -> Ints:

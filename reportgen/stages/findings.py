@@ -36,7 +36,7 @@ def _worth(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
         if validation.coverage < spec.confidence - max(0.02, 2 * chance):
             yield Finding("low_coverage", "caution")
         if validation.worst_share > 0.5 and final.n >= 30 and final.r2 < 1:
-            yield Finding("few_large_misses", "caution", {"rows": math.ceil(analysis.size.excerpt / 100)})
+            yield Finding("few_large_misses", "caution", {"rows": math.ceil(final.n / 100)})
 
 
 def _rows(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
@@ -46,6 +46,8 @@ def _rows(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
         yield Finding("rows_missing", "caution", {"count": missing, "share": missing / rows.read})
     if excluded := sum(removal.count for removal in rows.removed if removal.kind in ("rule", "ids")):
         yield Finding("narrowed_scope", "note", {"count": excluded})
+    if singletons := sum(removal.count for removal in rows.removed if removal.kind == "singleton"):
+        yield Finding("singletons", "note", {"count": singletons})
     if analysis.models.full is None:
         yield Finding("no_full_model", "caution" if spec.goal == "prediction" else "serious")
     elif size.rows_per_parameter < 10:
@@ -79,7 +81,7 @@ def _unusual_rows(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Find
 
 def _collinearity(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
     terms = analysis.collinearity.terms
-    real = [term.term for term in terms if not term.centre]
+    real = [term.term for term in terms if not (term.centre or term.structural)]
     if spec.goal == "effect":
         if analysis.layout.focus in real:
             yield Finding("collinear_focus", "caution")

@@ -9,6 +9,7 @@ from reportgen.arrays import Floats, Mask
 from reportgen.errors import ModelError
 from reportgen.linear.covariance import Errors
 from reportgen.linear.factor import Solution, solve, squared_error
+from reportgen.linear.origin import as_listed
 from reportgen.selection.search import Choice
 from reportgen.stages.study import RowSet, Study
 
@@ -86,7 +87,7 @@ def fit_models(study: Study, choice: Choice) -> Fits:
 
 def relations(study: Study, solution: Solution) -> dict[str, dict[str, float]]:
     """Each aliased column as a sum of others."""
-    names = study.design.names
+    names, solution = study.design.names, as_listed(study.design, solution).solution
     return {
         names[aliased]: {
             names[column]: float(multiple)

@@ -7,12 +7,13 @@ from functools import partial, reduce
 import numpy as np
 from scipy import special
 
-from reportgen.arrays import Floats, Ints, Mask
+from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows, Values
 from reportgen.linear.collinearity import variance_inflation
 from reportgen.linear.covariance import Covariance, classical
 from reportgen.linear.design import Design
 from reportgen.linear.factor import Solution, back_solve, norms, triangle
+from reportgen.linear.origin import as_listed
 from reportgen.linear.sandwich import Scores, join, sandwich, scores
 from reportgen.results.models import Coefficient, FTest, Model
 from reportgen.selection.criteria import fit_measures
@@ -58,8 +59,9 @@ def intervals(estimates: Floats, std_errors: Floats, covariance: Covariance, lev
 
 def describe_model(study: Study, fit: Fit, covariances: Covariances) -> Model:
     design, solution, used = study.design, fit.least_squares, np.flatnonzero(fit.coefficients)
+    estimates = design.listed_coefficients @ fit.coefficients
     owners = [None, *(design.terms[term].name for term in design.owner[1:])]
-    inflation = variance_inflation(solution, design.owner) if solution else {}
+    inflation = variance_inflation(as_listed(design, solution).solution, design.owner) if solution else {}
     model = Model(
         terms=design.term_names(fit.terms),
         aliased=(),
@@ -68,7 +70,7 @@ def describe_model(study: Study, fit: Fit, covariances: Covariances) -> Model:
         k=len(used),
         penalty=fit.choice.penalty,
         standard_errors=None,
-        coefficients={design.names[at]: Coefficient(owners[at], fit.coefficients[at]) for at in np.union1d([0], used)},
+        coefficients={design.names[at]: Coefficient(owners[at], estimates[at]) for at in np.union1d([0], used)},
         f_test=None,
         term_tests={},
         vif={design.terms[term].name: value for term, value in inflation.items()},
@@ -78,9 +80,10 @@ def describe_model(study: Study, fit: Fit, covariances: Covariances) -> Model:
         return model
 
     covariance, terms = covariances[fit], design.owner[solution.columns]
-    std_errors = covariance.std_errors(np.eye(solution.rank))
-    tests = intervals(solution.coefficients, std_errors, covariance, study.spec.confidence)
-    table = np.column_stack([solution.coefficients, std_errors, *tests]).tolist()
+    listed = as_listed(design, solution)
+    std_errors = covariance.std_errors(listed.weights)
+    tests = intervals(listed.solution.coefficients, std_errors, covariance, study.spec.confidence)
+    table = np.column_stack([listed.solution.coefficients, std_errors, *tests]).tolist()
     several = {design.terms[term].name: terms == term for term in np.flatnonzero(np.bincount(terms[1:]) > 1)}
     measures = fit_measures(fit.rss, fit.tss, solution.rank, fit.n, fit.rows.whole.log_weights)
     return replace(
@@ -92,8 +95,10 @@ def describe_model(study: Study, fit: Fit, covariances: Covariances) -> Model:
         coefficients={
             design.names[at]: Coefficient(owners[at], *row) for at, row in zip(solution.columns, table, strict=True)
         },
-        f_test=f_test(solution, covariance, terms >= 0),
-        term_tests={name: test for name, own in several.items() if (test := f_test(solution, covariance, own))},
+        f_test=f_test(solution, covariance, np.eye(solution.rank)[1:]),
+        term_tests={
+            name: test for name, own in several.items() if (test := f_test(solution, covariance, listed.weights[own]))
+        },
         sigma=float(np.sqrt(fit.rss / (fit.n - solution.rank))),
         adj_r2=measures["adj_r2"],
         aic=measures["aic"],
@@ -112,12 +117,12 @@ def wald(estimates: Floats, root: Floats) -> float:
     return float((back_solve(upper, estimates, transposed=True) ** 2).sum())
 
 
-def f_test(solution: Solution, covariance: Covariance, tested: Mask) -> FTest | None:
+def f_test(solution: Solution, covariance: Covariance, hypothesis: Floats) -> FTest | None:
     """With classical errors this is the F-test between the nested models."""
-    df = int(tested.sum())
-    if not df or covariance.undefined(np.eye(solution.rank)[tested]).any():
+    df = len(hypothesis)
+    if not df or covariance.undefined(hypothesis).any():
         return None
-    statistic = wald(solution.coefficients[tested], covariance.root[tested]) / df
+    statistic = wald(hypothesis @ solution.coefficients, hypothesis @ covariance.root) / df
     if np.isnan(statistic) or (covariance.errors == "cluster" and df > covariance.df):
         return None
     return FTest(statistic, df, covariance.df, float(special.fdtrc(df, covariance.df, statistic)))

@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from reportgen.arrays import Mask
-from reportgen.linear.factor import solve, total_weight
 from reportgen.results.analysis import FORMAT
 from reportgen.results.predictor import Centre, Geometry, Predictor
 from reportgen.stages.diagnose import Survey
-from reportgen.stages.fit import Fits
-from reportgen.stages.study import Study, without_rows
+from reportgen.stages.fit import Fit, Fits
+from reportgen.stages.study import Study
 from reportgen.stages.validate import Validated, textbook_multiplier
 
 
@@ -27,26 +25,25 @@ def build_predictor(study: Study, fits: Fits, survey: Survey | None, validated: 
         response=design.response,
         terms=terms,
         columns=tuple(design.columns[name] for name in dict.fromkeys([*names, *filter(None, [design.weights])])),
-        centres=tuple(Centre(*base, value) for base, value in design.centres.items() if base[0] in names),
+        centres=tuple(
+            Centre(*base, value) for base, value in {**design.centres, **design.origins}.items() if base[0] in names
+        ),
         weights=design.weights,
         coefficients=tuple(final.coefficients[design.columns_of(final.terms)].tolist()),
         multiplier=multiplier if np.isfinite(multiplier) else None,
         sigma=float(np.sqrt(solution.rss / (final.n - solution.rank))) if solution else None,
-        geometry=_geometry(study, final.terms, survey) if survey else None,
+        geometry=_geometry(study, final, survey) if survey else None,
     )
 
 
-def _geometry(study: Study, terms: Mask, survey: Survey) -> Geometry:
-    whole = (without_rows(study, survey.lone) if len(survey.lone) else study.rows).whole
-    columns = study.design.columns_of(terms)
-    solution = solve(whole.factor[:, np.append(columns, -1)], np.arange(len(columns)))
-    # A row's own noise, plus the average leverage of its distance from the new row, which is withheld.
-    lone_leverage = (whole.n + solution.rank) / total_weight(whole.factor)
+def _geometry(study: Study, final: Fit, survey: Survey) -> Geometry:
+    assert final.least_squares
+    solution, columns = final.least_squares, study.design.columns_of(final.terms)
     return Geometry(
-        tuple(solution.columns.tolist()),
+        tuple(np.searchsorted(columns, solution.columns).tolist()),
         tuple(map(tuple, solution.inverse_root.tolist())),
-        tuple(solution.aliased.tolist()),
+        tuple(np.searchsorted(columns, solution.aliased).tolist()),
         tuple(map(tuple, solution.relations.T.tolist())),
         survey.reach,
-        lone_leverage,
+        0.0 if final.penalised else None,  # a penalty settles what the data leave open
     )

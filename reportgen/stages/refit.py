@@ -80,7 +80,7 @@ def _other_methods(study: Study, fits: Fits) -> Iterator[Variant]:
 def _without_terms(study: Study, fits: Fits, collinearity: Collinearity) -> Iterator[Variant]:
     if study.spec.goal == "effect":  # a collinear term may be a confounder
         return
-    for collinear in [term for term in collinearity.terms if not term.centre][:_COLLINEAR_CHECKED]:
+    for collinear in [term for term in collinearity.terms if not (term.centre or term.structural)][:_COLLINEAR_CHECKED]:
         dropped = np.array([term.name in collinear.dropped for term in study.design.terms])
         if refitted := fit(study, replace(fits.final.choice, terms=fits.final.terms & ~dropped), study.rows):
             yield Variant("without", refitted, collinear.term, dropped=dropped)

@@ -11,12 +11,14 @@ from reportgen.data.rows import Rows, Values
 from reportgen.errors import ModelError
 from reportgen.linear.design import Design, row_count
 from reportgen.linear.groups import Grouping, Groups
+from reportgen.linear.origin import choose_origins
 from reportgen.selection.samples import Sample
 from reportgen.selection.selector import Selector
 from reportgen.spec.binding import MAX_DESIGN_COLUMNS
-from reportgen.spec.models import Spec
+from reportgen.spec.models import PENALISED, Spec
+from reportgen.terms import contained_first
 
-# Plots, assumption tests and the intervals' multiplier use all rows up to this many, and past it a seeded sample.
+# Plots and assumption tests use all rows up to this many, and past it a seeded sample.
 EXCERPT_ROWS = 10_000
 # Sums of squares of numbers outside this range would overflow or vanish.
 _MAGNITUDES = (1e-60, 1e60)
@@ -82,9 +84,18 @@ def within(rows: Rows, places: Ints) -> Ints:
     return places[first:last] - rows.start
 
 
+def _design(data: Dataset) -> Design:
+    terms = contained_first(data.formula.terms)
+    fixed = set(data.centres)
+    if data.spec.strategy in PENALISED:  # a penalty on powers and products depends on their origin
+        fixed |= {part.base for term in terms for part in term.parts if len(term.parts) > 1 or part.power > 1}
+    origins = choose_origins([part for term in terms for part in term.parts if part.base not in fixed], data.columns)
+    return Design(data.formula.response, terms, data.columns, data.centres, data.spec.weights, origins)
+
+
 def reduce_rows(data: Dataset) -> Study:
     spec, n = data.spec, data.rows.used
-    design = Design(data.formula.response, data.formula.terms, data.columns, data.centres, spec.weights)
+    design = _design(data)
     _refuse_too_wide(spec, design)
     folds, seed = data.fold_count or spec.resampling.folds, spec.resampling.seed
     grouping = Grouping.plan(n, len(design.owner) + 1, data.cluster_count or n, folds, bool(data.fold_count), seed)
@@ -134,6 +145,10 @@ def _labels(grouping: Grouping, rows: Rows, at: Ints) -> Ints:
     return grouping.assign(units, None if rows.folds is None else rows.folds[at])
 
 
+def group_labels(grouping: Grouping, rows: Rows) -> Ints:
+    return _labels(grouping, rows, np.arange(rows.count))
+
+
 def _pick(grouping: Grouping, places: Ints, with_values: bool, rows: Rows) -> Excerpt:
     at = within(rows, places)
     clusters = None if rows.clusters is None else rows.clusters[at]
@@ -141,12 +156,12 @@ def _pick(grouping: Grouping, places: Ints, with_values: bool, rows: Rows) -> Ex
 
 
 def _reduce(design: Design, grouping: Grouping, places: Ints, rows: Rows) -> tuple[Groups, Excerpt]:
-    labels = _labels(grouping, rows, np.arange(rows.count))
+    labels = group_labels(grouping, rows)
     return _in_slices(design, grouping, rows, np.arange(rows.count), labels), _pick(grouping, places, True, rows)
 
 
 def _reduce_groups(design: Design, grouping: Grouping, wanted: Ints, omitted: Ints, rows: Rows) -> Groups:
-    labels = _labels(grouping, rows, np.arange(rows.count))
+    labels = group_labels(grouping, rows)
     used = np.isin(labels, wanted)
     used[within(rows, omitted)] = False
     return _in_slices(design, grouping, rows, np.flatnonzero(used), labels)

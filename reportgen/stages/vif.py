@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints, Mask
-from reportgen.linear.collinearity import correlations, variance_inflation
+from reportgen.arrays import Floats, Mask
+from reportgen.linear.collinearity import correlations, inflation_among, variance_inflation
+from reportgen.linear.design import Design
 from reportgen.linear.factor import solve, triangle
+from reportgen.linear.origin import as_listed
 from reportgen.results.diagnostics import Collinearity, CollinearTerm, Pair
 from reportgen.selection.criteria import fit_measures
 from reportgen.stages.fit import Fit
@@ -20,9 +22,8 @@ _REFIT_WORK = 2e10
 
 def measure_collinearity(study: Study, final: Fit) -> tuple[Collinearity, tuple[tuple[str, ...], Floats]]:
     """Also returns the whole correlation matrix, with its columns' names."""
-    names, everything = study.design.names, correlations(study.rows.whole.factor)
-    withheld = _single_row_indicators(study)
-    columns = np.setdiff1d(np.flatnonzero(np.isfinite(everything.diagonal())), withheld)
+    names, everything = study.design.names, correlations(study.rows.whole.factor, study.design.listed_columns)
+    columns = np.flatnonzero(np.isfinite(everything.diagonal()))
     matrix = everything[np.ix_(columns, columns)]
     strength = np.round(np.abs(matrix - np.eye(len(columns))), 12)
 
@@ -38,26 +39,15 @@ def measure_collinearity(study: Study, final: Fit) -> tuple[Collinearity, tuple[
         ),
         shown=tuple(names[column] for column in columns[shown]),
         matrix=tuple(map(tuple, matrix[np.ix_(shown, shown)])),
-        withheld=tuple(names[column] for column in withheld),
     )
     return collinearity, (tuple(names[column] for column in columns), matrix)
-
-
-def _single_row_indicators(study: Study) -> Ints:
-    """Such a column's correlations are that row's z-scores. A lone reference level shows in all its fellows."""
-
-    def gives_away(name: str, code: int | None) -> bool:
-        column = study.data.columns[name]
-        return code is not None and 1 in (column.counts[code], column.counts[column.levels.index(column.reference)])
-
-    recipes = study.design.recipes
-    return np.flatnonzero([any(gives_away(part.column, code) for part, code in recipe) for recipe in recipes])
 
 
 def _collinear_terms(study: Study, final: Fit, correlation: Floats) -> tuple[CollinearTerm, ...]:
     if (solution := final.least_squares) is None:
         return ()
     design, whole, cut = study.design, study.rows.whole, study.spec.thresholds.vif
+    solution = as_listed(design, solution).solution
     inflation = variance_inflation(solution, design.owner)
     high = sorted(
         (term for term, vif in inflation.items() if vif > cut * (1 + 1e-9)), key=lambda t: -np.float32(inflation[t])
@@ -74,6 +64,8 @@ def _collinear_terms(study: Study, final: Fit, correlation: Floats) -> tuple[Col
         if place < 3 or place * whole.factor.size * solution.rank < _REFIT_WORK:
             refit = solve(whole.factor, design.columns_of(final.terms & ~dropped))
             measures = fit_measures(refit.rss, tss, refit.rank, study.n, whole.log_weights)
+        owners = design.owner[solution.columns]
+        apart = inflation_among(solution, owners == term, (owners >= 0) & ~_family(design, term).take(owners))
         centre = uncentred.get(term, ())
         cured = bool(centre) and if_centred.get(term, np.inf) < max(cut, inflation[term] / 5)
         return CollinearTerm(
@@ -86,9 +78,17 @@ def _collinear_terms(study: Study, final: Fit, correlation: Floats) -> tuple[Col
             design.term_names(dropped),
             measures["adj_r2"],
             measures["aic"],
+            structural=apart <= cut,
         )
 
     return tuple(describe(place, term) for place, term in enumerate(high))
+
+
+def _family(design: Design, term: int) -> Mask:
+    """The term, and those that share a column with it through a power or a product."""
+    compound, own = design.needs.any(axis=1), set(design.terms[term].columns)
+    shares = np.array([not own.isdisjoint(other.columns) for other in design.terms])
+    return np.asarray(shares & (compound | compound[term]) | (np.arange(len(shares)) == term))
 
 
 def _if_centred(study: Study, terms: Mask) -> tuple[dict[int, tuple[str, ...]], dict[int, float]]:
@@ -103,5 +103,6 @@ def _if_centred(study: Study, terms: Mask) -> tuple[dict[int, tuple[str, ...]], 
         uncentred[term] = tuple(dict.fromkeys(part.column for part in parts))
     if centres == design.centres:
         return {}, {}
-    factor = triangle(replace(design, centres=centres).weighted_matrix(values))
+    origins = {base: origin for base, origin in design.origins.items() if base not in centres}
+    factor = triangle(replace(design, centres=centres, origins=origins).weighted_matrix(values))
     return uncentred, variance_inflation(solve(factor, design.columns_of(terms)), design.owner)

@@ -49,7 +49,7 @@ def test_a_term_inside_a_power_or_product_gets_an_average_and_a_curve_whether_ce
 def test_rows_excluded_by_id_come_back_in_a_check():
     data = linear_data()
     data.loc[6, ["x1", "y"]] = 5, -20
-    keys = {"goal": "effect", "focus": "x1", "final": "full"}
+    keys = {"goal": "effect", "focus": "x1", "final": "full", "report": {"row_values": True}}
     results = results_of(data, data={"exclude": [{"ids": [7], "reason": "Entered twice."}]}, **keys)
     everything = results_of(data, **keys)["models"]["full"]["coefficients"]["x1"]
     (put_back,) = checks(results)["put_back"]["effects"]
@@ -107,7 +107,9 @@ def test_with_an_empty_cell_a_comparison_is_made_where_the_data_have_both_levels
 
 
 def test_a_comparison_that_aliasing_forbids_is_named(tmp_path):
-    assert "no separate estimate for twin" in report_text(run(linear_data().assign(twin=lambda d: d.x1)), tmp_path)
+    assert "no separate estimate for x1 and twin" in report_text(
+        run(linear_data().assign(twin=lambda d: d.x1)), tmp_path
+    )
 
 
 def test_what_single_clusters_determine_gets_no_interval():
@@ -152,3 +154,32 @@ def test_a_perfect_fit_prints_no_rounding_as_an_effect(tmp_path):
 def test_rounding_in_a_perfect_fit_with_wild_weights_is_no_disagreement():
     data = linear_data(6).assign(f=["c", "b"] * 3, y=[0, 1e14] * 3, w=[3e-6, 5e-6, 1e5, 8e-3, 3e-4, 7e-4])
     assert list(run(data, predictors=["f"], weights="w").coefficients.estimate) == approx([1e14, -1e14])
+
+
+def test_a_forward_search_adds_a_square_together_with_its_column():
+    q = np.tile(np.linspace(-2, 2, 20), 3)
+    data = linear_data(slopes=[1]).assign(q=q, y=lambda data: data.y + 2 * q**2)
+    results = results_of(data, goal="prediction", predictors=["x1", "q", "q^2"], strategy="forward", criterion="bic")
+    assert results["models"]["selected"]["terms"] == ["x1", "q", "q^2"]
+
+
+def test_a_focus_is_not_collinear_because_of_its_own_products():
+    data = linear_data(240).assign(f=["a", "b"] * 120, g=np.repeat(list("cdefghijklmn"), 20))
+    keys = {"goal": "effect", "focus": "f", "strategy": "none"}
+    results = results_of(data, predictors=["f*g"], **keys)
+    assert results["models"]["full"]["vif"]["f"] == approx(12)
+    assert "collinear_focus" not in codes(results)
+    twin = (data.f == "b") + data.x1 / 50
+    assert "collinear_focus" in codes(results_of(data.assign(twin=twin), predictors=["f*g", "twin"], **keys))
+
+
+def test_a_product_as_the_focus_is_adjusted_for_its_parts_and_never_for_an_aliased_column():
+    data = linear_data().assign(a=[0, 1] * 30, b=[0, 0, 1, 1] * 15, same=1)
+    results = results_of(data, goal="effect", focus="a:b", predictors=["a*b", "same"], strategy="none")
+    assert results["answer"]["adjusted_for"] == ["a", "b"]
+
+
+def test_a_new_row_that_the_data_cannot_speak_for_gets_no_prediction():
+    data = linear_data(180).assign(f=list("aabbcc") * 30, g=list("uvuuuv") * 30)
+    predicted = run(data, predictors=["f*g"]).predict(pd.DataFrame({"f": ["b", "b"], "g": ["u", "v"]}))
+    assert list(predicted.prediction) == approx([data.y[data.f == "b"].mean(), np.nan], nan_ok=True)

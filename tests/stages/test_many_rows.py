@@ -7,7 +7,9 @@ from pytest import approx
 from support import assert_holds, linear_data, run, spec_of
 
 from reportgen.data import store
+from reportgen.errors import ModelError
 from reportgen.job import Job, open_spec
+from reportgen.linear.groups import Groups
 
 N = 130_000
 
@@ -36,6 +38,36 @@ def test_estimates_flags_and_refits_are_those_of_all_the_rows(data):
     assert found["diagnostics"]["flagged"][0]["id"] == str(N - 4)
     assert len(results.observations) <= 3000
     assert found["assumptions"]["sampled"]
+
+
+def test_every_number_of_the_answer_uses_every_row():
+    data = linear_data(30_000).assign(x2=lambda data: np.exp(2 * data.x2))
+    data["y"] += data.x1 * data.x2
+    b = sm.OLS(data.y, sm.add_constant(np.column_stack([data.x1, data.x2, data.x1 * data.x2]))).fit().params
+    results = run(data, goal="effect", focus="x1", predictors=["x1*x2"], strategy="none").to_dict()
+    assert results["answer"]["effects"][0]["value"]["estimate"] == approx(b.x1 + b.x3 * data.x2.mean())
+
+    data = linear_data(30_000).assign(y=lambda data: np.exp(data.y), fold=np.arange(30_000) % 2)
+    x, errors = sm.add_constant(data.x1), []
+    for out in (data.fold == 0, data.fold == 1):
+        errors += list(np.exp(sm.OLS(np.log(data.y[~out]), x[~out]).fit().predict(x[out])) - data.y[out])
+    keys = {"response": "log(y)", "predictors": ["x1"], "resampling": {"fold_column": "fold"}}
+    found = run(data, goal="prediction", strategy="none", **keys).to_dict()["validation"]
+    assert found["in_units"]["final"] == approx(np.sqrt(np.mean(np.square(errors))))
+    assert found["median_error"] == approx(np.median(np.abs(errors)))
+
+
+def test_a_fault_in_the_reduction_of_blocks_stops_the_run(monkeypatch):
+    reduced = Groups.reduced
+
+    def with_a_fault(groups):
+        groups = reduced(groups)
+        groups.stack[0, -1] *= 1.01
+        return groups
+
+    monkeypatch.setattr(Groups, "reduced", with_a_fault)
+    with pytest.raises(ModelError, match="disagree"):
+        run(linear_data(20_000)).to_dict()
 
 
 def test_the_report_does_not_grow_with_the_rows(data, tmp_path):

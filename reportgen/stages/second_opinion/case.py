@@ -8,6 +8,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.linear.covariance import Errors, classical
 from reportgen.linear.factor import Solution, solve, triangle
 from reportgen.linear.sandwich import sandwich, scores
+from reportgen.stages.diagnose import Survey
 from reportgen.stages.fit import Fit
 from reportgen.stages.infer import Covariances
 from reportgen.stages.study import Study
@@ -26,11 +27,15 @@ class Case:
     sampled: bool
     transformed: bool
     straight: dict[int, Term]  # by column of `weighted`: numeric terms that no power or product bends
+    normal_equations: float  # the relative departure from them, on all the rows
 
 
-def prepare_case(study: Study, final: Fit, covariances: Covariances) -> Case | None:
-    if (solution := final.least_squares) is None:
+def prepare_case(study: Study, final: Fit, covariances: Covariances, survey: Survey | None) -> Case | None:
+    if (solution := final.least_squares) is None or survey is None:
         return None
+    size = np.sqrt(solution.rss) + 1e-5 * np.linalg.norm(study.rows.whole.factor[:, -1])
+    gradient = np.linalg.norm(survey.products[:-1] @ solution.inverse_root)
+    departure = float(max(gradient, abs(np.sqrt(survey.products[-1]) - np.sqrt(solution.rss))) / size)
     design, excerpt, columns = study.design, study.excerpt, solution.columns
     weighted, n = design.weighted_matrix(excerpt.values, columns), len(excerpt.places)
     if n < study.n:
@@ -49,4 +54,14 @@ def prepare_case(study: Study, final: Fit, covariances: Covariances) -> Case | N
         if term >= 0 and not bent[term] and not design.columns[design.terms[term].columns[0]].levels
     }
     std_errors, transformed = covariance.std_errors(np.eye(solution.rank)), bool(design.response.transform)
-    return Case(weighted, excerpt.clusters, solution, std_errors, covariance.errors, n < study.n, transformed, straight)
+    return Case(
+        weighted,
+        excerpt.clusters,
+        solution,
+        std_errors,
+        covariance.errors,
+        n < study.n,
+        transformed,
+        straight,
+        departure,
+    )

@@ -22,27 +22,31 @@ def recompute(case: Case) -> Recomputation:
         "hc3": {"cov_type": "HC3"},
         "cluster": {"cov_type": "cluster", "cov_kwds": {"groups": case.clusters}},
     }
-    theirs = OLS(y, x / lengths, hasconst=True).fit(method="qr", **kinds[case.errors])
+    # statsmodels inverts X'X, which can fail. Any invertible change of columns gives the same fit, and ours makes X'X
+    # nearly the identity.
+    change = ours.inverse_root
+    theirs = OLS(y, x @ change, hasconst=True).fit(method="qr", **kinds[case.errors])
+    params = lengths * (change @ theirs.params)
+    bse = lengths * np.sqrt(np.maximum(((change @ theirs.cov_params()) * change).sum(axis=1), 0))
     condition = float(np.linalg.cond(ours.root / lengths))
     # A difference is judged against the value itself, or against the rounding in the response if that is larger.
     floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(ours.rss / df)
     unit = (sigma + floor) * norms(ours.inverse_root.T) * lengths
     room = 1 - whiten(case.weighted, ours)[1].max() if case.errors == "hc3" else 1  # HC3 divides by this
     found = Recomputation(
-        coefficients=float(
-            np.max(np.abs(theirs.params - ours.coefficients * lengths) / (np.abs(theirs.params) + unit))
-        ),
-        std_errors=float(np.max(np.abs(theirs.bse - case.std_errors * lengths) / (theirs.bse + unit))),
+        coefficients=float(np.max(np.abs(params - ours.coefficients * lengths) / (np.abs(params) + unit))),
+        std_errors=float(np.max(np.abs(bse - case.std_errors * lengths) / (bse + unit))),
         sigma=float(abs(np.sqrt(theirs.ssr / df) - sigma) / (sigma + floor)),
+        normal_equations=case.normal_equations,
         errors=case.errors,
-        # statsmodels takes its covariance from the inverse of R'R, which squares the condition.
+        # The rounding of a fit with large residuals grows with the square of the condition.
         tolerance=min(1.0, max(1e-6, 100 * np.finfo(float).eps * condition**2 / room)),
         condition=condition,
     )
-    worst = np.nanmax([found.coefficients, found.std_errors, found.sigma])
+    worst = np.nanmax([found.coefficients, found.std_errors, found.sigma, found.normal_equations])
     if worst > found.tolerance and found.tolerance < 1:
         raise ModelError(
-            f"reportgen and statsmodels disagree on the final model by a relative {worst:.1e}, which rounding "
+            f"reportgen and its cross-check disagree on the final model by a relative {worst:.1e}, which rounding "
             "does not explain, so no report was written. Look for a wild value or weight with `reportgen check`, "
             "and please report this as a fault."
         )
