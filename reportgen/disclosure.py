@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from reportgen.arrays import Floats
 from reportgen.results.analysis import Analysis
 from reportgen.results.answer import Check, Estimate, Rechecked
 from reportgen.results.data import ColumnSummary
@@ -26,9 +25,8 @@ T = TypeVar("T")
 Path = tuple[str, ...]
 Direction = Callable[[Decimal], int]
 
-# A range is widened to a round step of at most this share of it. Figures take a finer one, near the size of a dot.
+# A range is widened to a round step of at most this share of it.
 _RANGE_STEP = 1 / 10
-_FIGURE_STEP = 1 / 50
 
 
 class Rounded(float):
@@ -60,23 +58,11 @@ def disclose_columns(columns: dict[str, ColumnSummary], report: Report) -> dict[
 
 
 def disclose_figure_data(rows: RowData, diagnostics: Diagnostics | None, report: Report) -> RowData:
-    """Figures put their dots on a grid, but draw bars, lines and axes to the extremes themselves."""
-    if report.row_values:
+    """Figures put their dots on a grid and round their axes, but a bar would show its exact height."""
+    if report.row_values or not (rows.residuals and diagnostics):
         return rows
-    if out_of_fold := rows.out_of_fold:
-        rows = replace(rows, out_of_fold=(_widen_extremes(out_of_fold[0]), _widen_extremes(out_of_fold[1])))
-    if (residuals := rows.residuals) and diagnostics:
-        leverage, standardised = residuals.extreme
-        if diagnostics.high_leverage:  # otherwise the axis ends at the threshold, which no row may be moved across
-            leverage = _widen_extremes(leverage)
-        residuals = replace(
-            residuals,
-            extreme=(leverage, _widen_extremes(standardised)),
-            fitted=_widen_extremes(residuals.fitted),
-            standardised=_widen_extremes(residuals.standardised),
-            largest_cooks=np.array([_two_digits(distance) for distance in residuals.largest_cooks]),
-        )
-    return replace(rows, residuals=residuals)
+    distances = np.array([_two_digits(distance) for distance in rows.residuals.largest_cooks])
+    return replace(rows, residuals=replace(rows.residuals, largest_cooks=distances))
 
 
 def rounding_steps(disclosed: Analysis | Predictor) -> dict[Path, float]:
@@ -142,7 +128,7 @@ def _round_effect(value: Estimate) -> Estimate:
 def _round_single_rows(node: Any) -> Any:
     """The numbers that belong to one row."""
     if isinstance(node, ColumnSummary) and node.minimum is not None and node.maximum is not None:
-        minimum, maximum = _widen(node.minimum, node.maximum, _RANGE_STEP)
+        minimum, maximum = _widen(node.minimum, node.maximum)
         return replace(node, minimum=minimum, maximum=maximum)
     if isinstance(node, Diagnostics):
         flagged: tuple[FlaggedRow, ...] = _rewrite(node.flagged, _round_fit)
@@ -154,23 +140,15 @@ def _round_single_rows(node: Any) -> Any:
     return None
 
 
-def _widen(low: float, high: float, share: float) -> tuple[float, float]:
+def _widen(low: float, high: float) -> tuple[float, float]:
     """The step follows the range, not the size, so timestamps keep their meaning and 0 to 1 stays as it is."""
     if not 0 < high - low < math.inf:
         return low, high
-    step = _round_step(share * (high - low))
+    step = _round_step(_RANGE_STEP * (high - low))
     start = _to_step(low, step, math.floor)
     if start == 0 < low:  # a positive column stays so, for its logarithm
         start = 10.0 ** math.floor(math.log10(low))
     return start, _to_step(high, step, math.ceil)
-
-
-def _widen_extremes(values: Floats) -> Floats:
-    finite = values[np.isfinite(values)]
-    if not finite.size:
-        return values
-    low, high = float(finite.min()), float(finite.max())
-    return np.select([values == low, values == high], _widen(low, high, _FIGURE_STEP), values)
 
 
 def _interval_end(value: float, std_error: float) -> float:

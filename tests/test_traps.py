@@ -142,9 +142,9 @@ def test_vif_does_not_depend_on_the_columns_means():
 @pytest.mark.parametrize("errors", ["classical", "hc3"])
 def test_a_row_of_leverage_one_is_named_and_leaves_no_nan(errors, tmp_path):
     data = linear_data().assign(g=["common"] * 59 + ["once"])
-    results = run(data, standard_errors=errors)
+    results = run(data, standard_errors=errors, data={"singletons": "keep"})
     text = report_text(results, tmp_path)
-    assert "Row 60 has leverage 1" in text
+    assert "Row 60 alone determines a coefficient" in text
     assert "nan" not in text.lower().split()
     others = run(data[:59].drop(columns="g"), standard_errors=errors).coefficients.std_error
     assert list(results.coefficients.std_error[:4]) == approx(list(others))
