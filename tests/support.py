@@ -18,7 +18,7 @@ import reportgen
 ROOT = Path(__file__).parent.parent
 SPECS = ROOT / "specs"
 SHARED = ROOT.parent / "shared"
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference cases are not beside this checkout")
+needs_shared = pytest.mark.needs_shared  # conftest.py collects these only where that folder exists
 
 QUICK = {"bootstrap": 0}
 

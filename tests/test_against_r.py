@@ -7,27 +7,47 @@ import pandas as pd
 import pytest
 import yaml
 from pytest import approx
+from statsmodels.datasets import longley
 from support import ROOT, SHARED, SPECS, assert_holds, needs_shared, report_text, results_of, run
 
 import reportgen
+from reportgen.spec.models import Spec
 
+REFERENCE = json.loads((ROOT / "tests/reference/answers.json").read_text())
 CASES = sorted(path.stem for path in SHARED.glob("cases/*.yaml"))
 # The fewest digits among R's own coefficients. The order of the rows alone moves a correct QR by about 2.4.
 R_DIGITS = {"norris": 12.3, "pontius": 12.0, "filip": 8.4, "longley": 12.9, "wampler1": 9.3, "wampler2": 13.8}
 R_DIGITS |= {"wampler3": 9.5, "wampler4": 8.1, "wampler5": 6.1}
 
 
-def assert_agrees(path, answer):
-    spec = yaml.safe_load(path.read_text(encoding="utf-8"))
+def assert_agrees(path, answer, **keys):
+    spec = yaml.safe_load(path.read_text(encoding="utf-8")) | keys
     spec["report"] = {**spec.get("report", {}), "row_values": True}  # R's answers are not rounded
     results = reportgen.run(spec, path.parent / spec["data"]["path"])
     observations = results.observations.set_index("id").to_dict("index")
     assert_holds(json.loads(answer.read_text()), results.to_dict() | {"observations": observations})
 
 
-@pytest.mark.parametrize("name", ["crime", "penguins", "wages"])
-def test_examples(name):
-    assert_agrees(SPECS / f"{name}.yaml", ROOT / "tests/expected" / f"{name}.json")
+@pytest.mark.parametrize(("name", "errors"), [("crime", "classical"), ("penguins", "classical"), ("wages", "hc3")])
+def test_examples(name, errors):
+    assert_agrees(SPECS / f"{name}.yaml", ROOT / "tests/expected" / f"{name}.json", standard_errors=errors)
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+def test_generated_cases(name):
+    """The specs and their answers come from reference/answers.R."""
+    spec, answer = REFERENCE[name]["spec"], REFERENCE[name]["answer"]
+    results = results_of(ROOT / "tests/reference/data.csv", report={"row_values": True}, **spec)
+    assert_holds(answer, results)
+    for model, expected in answer["models"].items():
+        if "coefficients" in expected:  # and no others
+            assert set(results["models"][model]["coefficients"]) == set(expected["coefficients"])
+
+
+def test_the_generated_cases_cover_every_strategy_criterion_and_goal():
+    keys = Spec.model_json_schema()["properties"]
+    for key in ("strategy", "criterion", "goal"):
+        assert {case["spec"].get(key) for case in REFERENCE.values()} >= set(keys[key]["enum"])
 
 
 @needs_shared
@@ -36,13 +56,29 @@ def test_reference_cases(name):
     assert_agrees(SHARED / f"cases/{name}.yaml", SHARED / f"cases/{name}.expected.json")
 
 
-@needs_shared
-@pytest.mark.parametrize("name", R_DIGITS)
-def test_nist(name):
-    certified = json.loads((SHARED / "data/nist/certified.json").read_text())[name]["estimate"]
+def assert_certified(name, data, certified):
     terms = "all" if name == "longley" else [f"x^{power}" for power in range(1, len(certified))]
-    estimates = run(SHARED / f"data/nist/{name}.csv", predictors=terms, strategy="none").coefficients.estimate
+    estimates = run(data, predictors=terms, strategy="none").coefficients.estimate
     assert list(estimates) == approx(certified, rel=10 ** -min(10, R_DIGITS[name] - 2.4), abs=0)
+
+
+@pytest.mark.parametrize(("name", "base"), [("wampler1", 1), ("wampler2", 10)])
+def test_wamplers_exact_polynomials(name, base):
+    y = [sum(x**power * base ** (5 - power) for power in range(6)) / base**5 for x in range(21)]
+    assert_certified(name, pd.DataFrame({"x": range(21), "y": y}), [base**-power for power in range(6)])
+
+
+def test_longley():
+    certified = [-3482258.63459582, 15.0618722713733, -0.0358191792925910, -2.02022980381683]
+    certified += [-1.03322686717359, -0.0511041056535807, 1829.15146461355]
+    assert_certified("longley", longley.load_pandas().data.rename(columns={"TOTEMP": "y"}), certified)
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["norris", "pontius", "filip", "wampler3", "wampler4", "wampler5"])
+def test_nists_other_sets(name):
+    certified = json.loads((SHARED / "data/nist/certified.json").read_text())[name]["estimate"]
+    assert_certified(name, SHARED / f"data/nist/{name}.csv", certified)
 
 
 @needs_shared
@@ -91,7 +127,8 @@ def test_assumption_tests_are_lmtests():
 
 def test_factor_tests_and_vif_are_those_of_drop1_and_car():
     data = pd.read_csv(SPECS / "data/penguins.csv").dropna()
-    model = results_of(data, response="body_mass_g", predictors=["species", "island", "flipper_length_mm"])["models"][
+    predictors = ["species", "island", "flipper_length_mm"]
+    model = results_of(data, response="body_mass_g", predictors=predictors, standard_errors="classical")["models"][
         "full"
     ]
     assert [test["statistic"] for test in model["term_tests"].values()] == approx([7.97377256344937, 1.04191162236927])
