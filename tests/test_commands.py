@@ -37,7 +37,8 @@ def test_every_command_on_every_example(spec, example, tmp_path):
     assert "No difference" in output("diff", folder, example(spec.stem))
     assert len(output("predict", folder, data).splitlines()) == 1 + len(pd.read_csv(data))
     assert keys.keys() <= json.loads(output("schema"))["properties"].keys()
-    output("init", data, "--response", keys["response"], "--goal", keys["goal"], "--out", "first.yaml")
+    focus = ["--focus", keys["focus"]] if "focus" in keys else []
+    output("init", data, "--response", keys["response"], "--goal", keys["goal"], *focus, "--out", "first.yaml")
     assert "is ready to run" in output("check", "first.yaml")
 
 
