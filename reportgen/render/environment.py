@@ -10,9 +10,10 @@ from jinja2 import DictLoader, FileSystemBytecodeCache, StrictUndefined, Templat
 from jinja2.bccache import Bucket
 
 from reportgen.errors import OutputError
-from reportgen.render import columns, numbers
+from reportgen.render import numbers
 from reportgen.render.assets import Assets, built_in_templates, data_url
 from reportgen.render.read_only import Sandbox
+from reportgen.render.table_layout import lay_out_table
 from reportgen.version import VERSION
 
 
@@ -39,37 +40,30 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> Sandbox:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        extensions=["jinja2.ext.do"],
+        extensions=["jinja2.ext.do"],  # for users' templates
     )
     if not overrides:
         with suppress(OSError, RuntimeError):
             sandbox.bytecode_cache = _CompiledTemplates(pattern=f"reportgen-{VERSION}-%s.cache")
-    names = (
-        "fixed",
-        "digits",
-        "like",
-        "coefficient",
-        "resolution",
-        "exact",
-        "signed",
-        "percent",
-        "p_value",
-        "with_unit",
-    )
-    sandbox.filters |= {name: getattr(numbers, name) for name in names}
-    sandbox.globals |= {name: getattr(columns, name) for name in ("cell_classes", "column_needs", "pick")}
+    sandbox.filters |= {function.__name__: function for function in numbers.FILTERS}
+    sandbox.globals["lay_out_table"] = lay_out_table
     sandbox.globals["font"] = lambda name: data_url("font/woff", built_in[f"fonts/{name}.woff"])
     del sandbox.globals["lipsum"], sandbox.filters["random"]  # a report is the same on every run
     return sandbox
 
 
+def exports(name: str, assets: Assets, context: dict[str, Any]) -> dict[str, Any]:
+    """A file's macros and variables. A user's file need hold only those that it changes."""
+    files = [f"default/{name}", name] if name in assets.templates else [name]
+    modules = [environment(assets).get_template(file).make_module(context) for file in files]
+    return {key: value for module in modules for key, value in vars(module).items() if not key.startswith("_")}
+
+
 def words(assets: Assets) -> dict[str, Any]:
-    """The short phrases that figures and tables share. A user's file need hold only those that it changes."""
+    """The short phrases that figures and tables share. Here a user's file may change single entries."""
     with blaming_templates(assets):
-        built_in, own = (
-            vars(environment(assets).get_template(name).module) for name in ("default/words.txt", "words.txt")
-        )
-        return {name: phrases | own.get(name, {}) for name, phrases in built_in.items() if isinstance(phrases, dict)}
+        built_in, own = (exports(name, assets, {}) for name in ("default/words.txt", "words.txt"))
+        return {name: phrases | own.get(name, {}) for name, phrases in built_in.items()}
 
 
 @contextmanager

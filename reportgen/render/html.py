@@ -1,21 +1,18 @@
-"""The templates, filled in: the report's page, and the few lines for a terminal."""
+"""The report's page."""
 
-import html
 import re
-from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from markupsafe import Markup, escape
 
-from reportgen.data.dataset import Dataset
-from reportgen.render.assets import Assets, data_url
+from reportgen.render.assets import data_url
 from reportgen.render.content import Content
-from reportgen.render.environment import blaming_templates, environment, words
-from reportgen.render.names import Names, isolated, printable
-from reportgen.render.read_only import read_only
+from reportgen.render.context import render_template
+from reportgen.render.names import isolated
 from reportgen.render.shaping import with_shaped_text
-from reportgen.results.analysis import plain
-from reportgen.spec.models import Spec
+from reportgen.render.terminal import render_check, render_summary
+
+__all__ = ["render_check", "render_html", "render_summary"]
 
 Medium = Literal["html", "pdf", "docx"]
 
@@ -47,7 +44,7 @@ def render_html(content: Content, medium: Medium = "html") -> str:
     users_text = str(
         [content.results["columns"], content.results["diagnostics"], content.spec_text, content.assets.notes]
     )
-    page = _render(
+    page = render_template(
         "report.html",
         content.results,
         content.spec,
@@ -63,38 +60,6 @@ def render_html(content: Content, medium: Medium = "html") -> str:
         alphabets=["latin", *(name for name, letters in _ALPHABETS.items() if re.search(letters, users_text))],
     )
     return _START + isolated(page)
-
-
-def render_summary(results: Mapping[str, Any], spec: Spec, assets: Assets) -> str:
-    return _as_text(_render("terminal.html", results, spec, assets))
-
-
-def render_check(data: Dataset, assets: Assets) -> str:
-    read = {"reading": data.reading, "rows": data.rows, "columns": dict(data.columns), "findings": data.findings}
-    return _as_text(_render("check.html", plain(read), data.spec, assets))
-
-
-def _render(template: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:
-    phrases, results = read_only(words(assets)), read_only(results)
-    context: dict[str, Any] = {
-        "r": results,
-        "final": results["models"][results["final"]] if "models" in results else None,
-        "spec": read_only(
-            spec.model_dump(by_alias=True, exclude={"data": {"path"}, "report": {"logo", "notes", "templates"}})
-        ),
-        "names": Names(results, phrases),
-        "words": phrases,
-        "numbered": {"table": [], "figure": []},
-    }
-    with blaming_templates(assets):
-        return printable(environment(assets).get_template(template).render(context | read_only(more)))
-
-
-def _as_text(page: str) -> str:
-    """Each paragraph becomes a line, and only a <pre> keeps its spaces."""
-    blocks = re.findall(r"<(p|pre|li)\b[^>]*>(.*?)</\1>", page, flags=re.DOTALL)
-    lines = [html.unescape(text).rstrip() if tag == "pre" else Markup(text).striptags() for tag, text in blocks]
-    return "\n".join(f"  - {line}" if tag == "li" else line for (tag, _), line in zip(blocks, lines, strict=True))
 
 
 def _markdown(text: str) -> Markup:

@@ -27,6 +27,9 @@ class Names:
     def column(self, name: str) -> str:
         return str(self._columns[name]["label"]) if name in self._columns else name
 
+    def columns(self, names: Iterable[str]) -> list[str]:
+        return list(map(self.column, names))
+
     def unit(self, name: str) -> str | None:
         return self._columns[name]["unit"] or None
 
@@ -38,6 +41,9 @@ class Names:
         assert self._layout
         pieces = self._layout["terms"].get(name) or self._layout["coefficients"].get(name)
         return " × ".join(map(self.piece, pieces)) if pieces else name
+
+    def terms(self, names: Iterable[str]) -> list[str]:
+        return list(map(self.term, names))
 
     def focus_first(self, names: Iterable[str]) -> list[str]:
         """Terms, coefficients or columns: the focus's own, then those that share a column with it, then the rest."""
@@ -56,8 +62,11 @@ class Names:
     def piece(self, piece: Mapping[str, Any]) -> str:
         label = self.column(piece["column"])
         label = f"{piece['transform']}({label})" if piece["transform"] else label
-        label += _POWERS.get(piece["power"], f"^{piece['power']}")
+        label += self.power(piece["power"])
         return label if piece["level"] is None else f"{label}: {piece['level']}"
+
+    def power(self, exponent: int) -> str:
+        return _POWERS.get(exponent, f"^{exponent}")
 
     def compared(self, comparison: Mapping[str, Any]) -> str:
         """The short name of one of the answer's comparisons."""
@@ -65,6 +74,9 @@ class Names:
             return self.term(comparison["name"])
         label = self.column(comparison["name"])
         return f"{label}: {comparison['end']}" if comparison["kind"] == "level" else label
+
+    def comparisons(self, comparisons: Iterable[Mapping[str, Any]]) -> list[str]:
+        return list(map(self.compared, comparisons))
 
     def check(self, check: Mapping[str, Any]) -> str:
         name, subject = check["name"], check["subject"] or ""

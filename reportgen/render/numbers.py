@@ -1,4 +1,4 @@
-"""Numbers as the report prints them. Each function is also a template filter."""
+"""Numbers as the report prints them."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 UNDEFINED = "–"
 
 
-class Figures(str):
+class Numeral(str):
     """A printed number, which a table aligns on its decimal point."""
 
     @property
@@ -15,37 +15,37 @@ class Figures(str):
         return len(self.partition(".")[2])
 
 
-def fixed(value: float | None, decimals: int = 0) -> Figures:
+def fixed(value: float | None, decimals: int = 0) -> Numeral:
     if value is None or not math.isfinite(value):
-        return Figures(UNDEFINED)
+        return Numeral(UNDEFINED)
     if abs(value) >= 1e12 or (decimals > 6 and abs(value) < 1e-4):
         digits = min(14, max(1, _magnitude(value) + decimals)) if abs(value) < 1 else 3
         text = re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", f"{value:.{digits}e}") if value else "0"
     else:
         text = f"{round(value, decimals) + 0.0:,.{max(decimals, 0)}f}"
-    return Figures(text.replace("-", "−"))
+    return Numeral(text.replace("-", "−"))
 
 
 def _magnitude(value: float) -> int:
     return math.floor(math.log10(abs(value))) if value else 0
 
 
-def digits(value: float | None, count: int = 3) -> Figures:
+def digits(value: float | None, count: int = 3) -> Numeral:
     """This many significant digits, and every digit before the point."""
     return like(value, value, count)
 
 
-def like(value: float | None, uncertainty: float | None, count: int = 2) -> Figures:
+def like(value: float | None, uncertainty: float | None, count: int = 2) -> Numeral:
     """To the decimal place that gives the uncertainty this many digits."""
     if value is None or not math.isfinite(value):
-        return Figures(UNDEFINED)
+        return Numeral(UNDEFINED)
     if not uncertainty or not math.isfinite(uncertainty):
         return exact(value, 4)
     rounded = float(f"{max(abs(uncertainty), 1e-9 * abs(value)):.{count - 1}e}")
     return fixed(value, max(0, count - 1 - _magnitude(rounded)))
 
 
-def coefficient(value: float | None, std_error: float | None) -> Figures:
+def coefficient(value: float | None, std_error: float | None) -> Numeral:
     """Three decimals, so that most rows of a table line up, and otherwise three digits of the standard error."""
     if std_error and std_error < 1000:
         std_error = min(std_error, 0.1 if std_error < 100 else 10)
@@ -60,31 +60,31 @@ def resolution(estimate: Mapping[str, float | None]) -> float | None:
     return max(min(high - low, 10 * min(abs(low), abs(high))), (high - low) / 100)
 
 
-def exact(value: float | None, count: int = 7) -> Figures:
+def exact(value: float | None, count: int = 7) -> Numeral:
     """A value from the data or the spec, with no padding zeros."""
     if value is None or value == 0:
         return fixed(value)
     text = digits(value, count)
     if 1800 <= value <= 2100 and value == int(value):  # it may be a year
-        text = Figures(text.replace(",", ""))
-    return Figures(re.sub(r"\.?0+(?=e|$)", "", text)) if "." in text else text
+        text = Numeral(text.replace(",", ""))
+    return Numeral(re.sub(r"\.?0+(?=e|$)", "", text)) if "." in text else text
 
 
-def signed(text: Figures) -> Figures:
-    return Figures(f"+{text}") if text[0].isdigit() and text.strip("0.%") else text
+def signed(text: Numeral) -> Numeral:
+    return Numeral(f"+{text}") if text[0].isdigit() and text.strip("0.%") else text
 
 
-def percent(share: float | None, decimals: int = 0) -> Figures:
+def percent(share: float | None, decimals: int = 0) -> Numeral:
     """Never rounded to all or nothing."""
     if share is None:
-        return Figures(UNDEFINED)
+        return Numeral(UNDEFINED)
     while decimals < 4 and 0 < share < 1 and round(100 * share, decimals) in (0, 100):
         decimals += 1
-    return Figures(f"{fixed(100 * share, decimals)}%")
+    return Numeral(f"{fixed(100 * share, decimals)}%")
 
 
-def p_value(value: float | None) -> Figures:
-    return Figures("<0.001") if value is not None and value < 0.001 else fixed(value, 3)
+def p_value(value: float | None) -> Numeral:
+    return Numeral("<0.001") if value is not None and value < 0.001 else fixed(value, 3)
 
 
 def with_unit(number: str, unit: str | None) -> str:
@@ -97,3 +97,7 @@ def with_unit(number: str, unit: str | None) -> str:
     if re.match(r"[$€£¥]?\d", unit):  # such as "$100 per student"
         return unit if number == "1" and not re.match(r"\D?0", unit) else f"{number} ({unit})"
     return f"{number} {unit}"
+
+
+# Templates use these by their names.
+FILTERS = (fixed, digits, like, coefficient, resolution, exact, signed, percent, p_value, with_unit)

@@ -7,17 +7,17 @@ from reportgen.data.arrow import text_array
 from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.results.rows import Observations, RowData
 
-Table = tuple[list[str], list[list[Any]]]
+TidyTable = tuple[list[str], list[list[Any]]]
 
 
-def _table(header: str, records: Iterable[Mapping[str, Any]]) -> Table:
+def _table(header: str, records: Iterable[Mapping[str, Any]]) -> TidyTable:
     def cell(value: Any) -> Any:
         return "; ".join(value) if isinstance(value, list) else value
 
     return header.split(), [[cell(record.get(key)) for key in header.split()] for record in records]
 
 
-def tables(results: Mapping[str, Any]) -> dict[str, Table]:
+def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
     models = {name: model for name, model in results["models"].items() if model}
     selection, collinearity, effects = results["selection"], results["collinearity"], results["answer"]["effects"]
     diagnostics, stability = results["diagnostics"] or {}, results["stability"] or {}

@@ -9,9 +9,9 @@ from reportgen.render.figures.measures import rounded_range, text_width
 from reportgen.render.numbers import digits, exact
 from reportgen.results.analysis import plain
 from reportgen.results.answer import Comparison, Curve
+from reportgen.results.thresholds import FOCUS_COMPARISONS
 
 _EFFECTS_SHOWN = 10
-_FOCUS_SHOWN = 3
 _LINE_STYLES = SERIES + MORE_SERIES
 
 
@@ -74,7 +74,7 @@ def _span_of(comparison: Comparison) -> str:
 
 def _under_checks(subject: Subject) -> Iterator[Panel]:
     results = subject.results
-    if not (effects := results.answer.effects[:_FOCUS_SHOWN]):
+    if not (effects := results.answer.effects[:FOCUS_COMPARISONS]):
         return
     rows = [[each.value for each in check.effects] for check in results.checks]
     rows.insert(0, [each.value for each in effects])

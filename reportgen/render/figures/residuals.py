@@ -7,6 +7,7 @@ from scipy import special
 
 from reportgen.render.figures.canvas import ORANGE, THIRD, Panel, Subject
 from reportgen.render.figures.measures import rounded_range
+from reportgen.results.thresholds import ROWS_FOR_LOCAL_AVERAGE
 
 _BANDS = 10
 _ROWS_IN_BAND = 8
@@ -25,7 +26,7 @@ def overall(subject: Subject) -> Iterator[Panel]:
     for limit in (-cut, cut):
         panel.rule(y=limit, ls="--", lw=0.6)
     panel.cloud(rows.fitted, residuals)
-    if len(residuals) >= 30 and rows.rank > 1:
+    if len(residuals) >= ROWS_FOR_LOCAL_AVERAGE and rows.rank > 1:
         count = min(_BANDS, len(residuals) // _ROWS_IN_BAND)
         bands = np.array_split(np.argsort(rows.fitted, kind="stable"), count)
         x, y = ([values[band].mean() for band in bands] for values in (rows.fitted, residuals))

@@ -8,8 +8,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.render.figures.canvas import BLUE, GREY, HALF, ORANGE, SERIES, WIDE, Panel, Subject
 from reportgen.render.numbers import exact, percent
-
-_TERMS_SHOWN = 20
+from reportgen.results.thresholds import STABILITY_TERMS
 
 
 def steps(subject: Subject) -> Iterator[Panel]:
@@ -63,7 +62,7 @@ def penalty_path(subject: Subject) -> Iterator[Panel]:
 def stability(subject: Subject) -> Iterator[Panel]:
     if not subject.results.stability or not (inclusion := subject.results.stability.inclusion):
         return
-    terms = sorted(inclusion, key=lambda term: -inclusion[term])[:_TERMS_SHOWN]
+    terms = sorted(inclusion, key=lambda term: -inclusion[term])[:STABILITY_TERMS]
     shares = np.array([100 * inclusion[term] for term in terms])
     panel = Panel.of_rows("stability", WIDE, list(map(subject.names.term, terms)), 11)
     panel.x_axis(subject.words["inclusion"], [0, 108], {share: f"{share}%" for share in range(0, 101, 25)})

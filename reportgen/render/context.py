@@ -1,0 +1,60 @@
+"""What a template is given: the results, the spec, the views, and the macros that word them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from reportgen.render.assets import Assets
+from reportgen.render.environment import blaming_templates, environment, exports, words
+from reportgen.render.names import Names, printable
+from reportgen.render.read_only import read_only
+from reportgen.render.sections import SECTIONS
+from reportgen.render.views.summary import SummaryView
+from reportgen.results import thresholds
+from reportgen.spec.models import Spec
+
+_PATHS = {"data": {"path"}, "report": {"logo", "notes", "templates"}}  # which differ from one machine to the next
+
+
+def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:
+    context = _context(read_only(results), read_only(spec.model_dump(by_alias=True, exclude=_PATHS)), assets)
+    context |= read_only(more)
+    wording = {
+        "p": "parts.html",
+        "family": f"family_{context['spec'].get('family', 'gaussian')}.html",
+        "goal": f"goal_{spec.goal}.html",
+        "findings": "findings.html",
+    }
+    with blaming_templates(assets):
+        for variable, file in wording.items():
+            vars(context[variable]).update(exports(file, assets, context))
+        return printable(environment(assets).get_template(name).render(context))
+
+
+def _context(results: Mapping[str, Any], spec: Mapping[str, Any], assets: Assets) -> dict[str, Any]:
+    phrases = read_only(words(assets))
+    names = Names(results, phrases)
+    # These start empty, so that their files' macros can call each other.
+    macros = {variable: SimpleNamespace() for variable in ("p", "family", "goal", "findings")}
+    views = {"summary": SummaryView} | {section.name: section.view for section in SECTIONS}
+    used = Counter[str]()
+
+    def next_number(kind: str) -> int:
+        used[kind] += 1
+        return used[kind]
+
+    return {
+        **macros,
+        "r": results,
+        "final": results["models"][results["final"]] if "models" in results else None,
+        "spec": spec,
+        "names": names,
+        "words": phrases,
+        "limits": SimpleNamespace(**{name: value for name, value in vars(thresholds).items() if name.isupper()}),
+        "views": read_only({name: view(results, spec, names, phrases, macros["p"]) for name, view in views.items()}),
+        "contents": read_only(
+            {each.name: {"number": number, "heading": each.heading} for number, each in enumerate(SECTIONS, 1)}
+        ),
+        "next_number": next_number,
+    }

@@ -1,0 +1,43 @@
+"""What every view starts from."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from reportgen.render.names import Names
+
+Record = Mapping[str, Any]  # a part of results.json, or of the spec
+TableRows = list[list[str]]  # of printed cells
+Macro = Callable[..., str]  # a template's own words for a cell. It gives markup, so join it with + and not an f-string
+
+
+@dataclass(frozen=True)
+class View:
+    r: Record
+    spec: Record
+    names: Names
+    words: Record  # from words.txt
+    parts: Any  # the macros of parts.html
+
+    @property
+    def final(self) -> Any:
+        return self.r["models"][self.r["final"]]
+
+    @property
+    def has_factors(self) -> bool:
+        return any(column["levels"] for column in self.r["columns"].values())
+
+    def check(self, name: str) -> Record | None:
+        return next((check for check in self.r["checks"] if check["name"] == name), None)
+
+    def columns_in(self, terms: Iterable[str]) -> list[str]:
+        """The columns behind these terms, each once."""
+        return list(dict.fromkeys(piece["column"] for term in terms for piece in self.r["layout"]["terms"][term]))
+
+    def is_rounded(self, fit: Record) -> bool:
+        """Whether a refit or a check differs from another fit by so few rows that its numbers were rounded."""
+        report = self.spec["report"]
+        if report["row_values"] or fit["n"] == self.final["n"]:
+            return False
+        others = [self.final, self.r["models"]["refit"], *self.r["checks"]]
+        return any(0 < abs(fit["n"] - other["n"]) < report["min_group"] for other in others if other)

@@ -1,0 +1,77 @@
+"""The section on collinearity."""
+
+from collections.abc import Sequence
+
+from reportgen.render.numbers import digits, fixed
+from reportgen.render.views.base import Macro, Record, TableRows, View
+from reportgen.results.thresholds import NEARLY_THE_SAME
+
+_TERMS_TOLD = 4
+
+
+class CollinearityView(View):
+    most_pairs = 10
+
+    @property
+    def uncentred(self) -> list[Record]:
+        """The terms whose high VIF centring would cure."""
+        return [term for term in self.r["collinearity"]["terms"] if term["centre"]]
+
+    @property
+    def structural(self) -> list[Record]:
+        """The others whose high VIF comes only from their own powers and products."""
+        return [term for term in self.r["collinearity"]["terms"] if term.get("structural") and not term["centre"]]
+
+    @property
+    def collinear(self) -> list[Record]:
+        return [term for term in self.r["collinearity"]["terms"] if not (term["centre"] or term.get("structural"))]
+
+    @property
+    def columns_to_centre(self) -> list[str]:
+        """As keys in YAML."""
+        names = dict.fromkeys(name for term in self.uncentred for name in term["centre"])
+        return [name if name.isidentifier() else "'{}'".format(name.replace("'", "''")) for name in names]
+
+    @property
+    def told(self) -> list[Record]:
+        """The terms that get a sentence. Two that are each other's partner share one."""
+        by_pair: dict[frozenset[str], Record] = {}
+        for term in self.collinear[:_TERMS_TOLD]:
+            by_pair.setdefault(frozenset((term["term"], term["partner"])), term)
+        return list(by_pair.values())
+
+    def are_twin_columns(self, term: Record) -> bool:
+        single = all(self.r["layout"]["coefficients"].get(term[key]) for key in ("term", "partner"))
+        return single and abs(term["correlation"]) > NEARLY_THE_SAME
+
+    def are_a_pair(self, names: Sequence[str]) -> bool:
+        first = next(term for term in self.r["collinearity"]["terms"] if term["term"] == names[0])
+        return list(names[1:]) == [first["partner"]] and abs(first["correlation"]) > NEARLY_THE_SAME
+
+    def vif_rows(self, label: Macro, measures: Record) -> TableRows:
+        """`measures` gives the decimals of each measure of a refit. A column that does not apply is empty."""
+        vifs, full = self.final["vif"], self.r["models"]["full"]
+        differs = full and full["terms"] != self.final["terms"]
+        refits = {term["term"]: term for term in self.r["collinearity"]["terms"]}
+        rows = []
+        for term in self.names.focus_first(sorted(vifs, key=lambda name: -vifs[name])):
+            refit = refits.get(term)
+            companions = [name for name in refit["dropped"] if name != term] if refit else []
+            in_full = digits(full["vif"].get(term)) if differs else ""
+            without = [fixed(refit[key], decimals) if refit else "" for key, decimals in measures.items()]
+            rows.append([label(term, companions), digits(vifs[term]), in_full, *without])
+        return rows
+
+    def pair_rows(self) -> TableRows:
+        """Empty where the text has already told of the only pair."""
+        found = self.r["collinearity"]
+        if found["pair_count"] <= 1 and self.collinear:
+            return []
+        return [
+            [self.names.term(pair["first"]), self.names.term(pair["second"]), fixed(pair["correlation"], 3)]
+            for pair in found["pairs"][: self.most_pairs]
+        ]
+
+    def aliased_rows(self, equals: Macro) -> TableRows:
+        relations = (self.r["models"]["full"] or self.final)["relations"]
+        return [[self.names.term(name), equals(relations[name])] for name in self.names.focus_first(relations)]

@@ -1,0 +1,48 @@
+"""The section on the data."""
+
+from reportgen.render.numbers import fixed, like
+from reportgen.render.views.base import Macro, Record, TableRows, View
+
+# Findings about the file itself, which this section repeats with advice for the spec's author.
+_ADVISED = ("missing_code", "totals_row", "na_level", "rare_reference")
+
+
+class DataView(View):
+    most_columns = 38
+
+    @property
+    def markers(self) -> list[str]:
+        return list(dict.fromkeys(self.spec["data"]["missing"] + self.r["reading"]["placeholders"]))
+
+    @property
+    def findings(self) -> list[Record]:
+        return [each for each in self.r["findings"] if each["code"] in _ADVISED]
+
+    def removals(self, *kinds: str) -> list[Record]:
+        return [each for each in self.r["rows"]["removed"] if each["kind"] in kinds]
+
+    @property
+    def not_put_back(self) -> int:
+        """How many of the rows excluded by id the check could not use."""
+        check = self.check("put_back")
+        put_back = check["n"] - self.r["rows"]["used"] if check else 0
+        return max(0, int(sum(each["count"] for each in self.removals("ids")) - put_back))
+
+    def account_rows(self, action: Macro) -> TableRows:
+        account, cells = self.r["rows"], self.words["cells"]
+        removed = [
+            [action(each), self.parts.upper_first(each["reason"]), fixed(-each["count"])] for each in account["removed"]
+        ]
+        return [[cells["read"], "", fixed(account["read"])], *removed, [cells["used"], "", fixed(account["used"])]]
+
+    def column_rows(self, label: Macro, values: Macro) -> TableRows:
+        """Where the table will be cut short, the final model's columns come first."""
+        columns = self.r["columns"]
+        first = self.columns_in(self.names.focus_first(self.final["terms"])) if len(columns) > self.most_columns else []
+        rows = []
+        for name in dict.fromkeys([self.r["layout"]["response"]["column"], *first, *columns]):
+            column = columns[name]
+            moments = [like(column[key], column["sd"], 3) if not column["levels"] else "" for key in ("mean", "sd")]
+            kind = self.words["cells"][column["type"]]
+            rows.append([label(column), kind, values(column), *moments, fixed(column["missing"])])
+        return rows

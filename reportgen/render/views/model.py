@@ -1,0 +1,138 @@
+"""The section on the fitted model."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from reportgen.render.numbers import coefficient, digits, fixed, like, p_value, percent, resolution
+from reportgen.render.views.base import Macro, Record, TableRows, View
+
+_IN_FULL = ("estimate", "std_error", "ci_low", "ci_high", "p_value")
+_IN_BRIEF = ("estimate", "std_error", "p_value")
+_WHOLE_EQUATION, _PART_OF_EQUATION = 30, 8  # coefficients
+
+# How each measure of fit is printed. Any other gets three digits.
+_FIT_FORMATS: dict[str, Callable[[Any], str]] = {
+    "k": fixed,
+    "p_value": p_value,
+    **dict.fromkeys(("r2", "adj_r2"), partial(fixed, decimals=3)),
+    **dict.fromkeys(("aic", "bic"), partial(fixed, decimals=1)),
+}
+
+
+class ModelView(View):
+    most_coefficients = 40
+
+    @property
+    def models_are_one(self) -> bool:
+        full, selected = self.r["models"]["full"], self.r["models"]["selected"]
+        return bool(full and full["terms"] == selected["terms"] and not selected["penalty"])
+
+    @property
+    def shown(self) -> dict[str, Record]:
+        """The final model, and then the other of the full and the selected, where that exists and differs."""
+        other = "selected" if self.r["final"] == "full" else "full"
+        names = [self.r["final"]] if self.models_are_one else [self.r["final"], other]
+        return {name: self.r["models"][name] for name in names if self.r["models"][name]}
+
+    @property
+    def is_optimistic(self) -> bool:
+        selected = self.r["models"]["selected"]
+        return bool(not self.models_are_one and selected["terms"] and not selected["penalty"])
+
+    @property
+    def standard_errors(self) -> str | None:
+        return next((each["standard_errors"] for each in self.shown.values() if each["standard_errors"]), None)
+
+    @property
+    def lacks_a_standard_error(self) -> bool:
+        errors = [each["std_error"] for each in self.final["coefficients"].values()]
+        return None in errors and not self.final["penalty"]
+
+    def statistics(self, name: str) -> Sequence[str]:
+        """What the table of coefficients gives for this model."""
+        if self.r["models"][name]["penalty"]:
+            return ("estimate",)
+        return _IN_FULL if name == self.r["final"] else _IN_BRIEF
+
+    def coefficient_header(self, headings: Record) -> list[str]:
+        return [headings["term"], *(headings[key] for name in self.shown for key in self.statistics(name))]
+
+    def coefficient_groups(self, headings: Record) -> list[tuple[str, int]] | None:
+        groups = [(headings[name], len(self.statistics(name))) for name in self.shown]
+        return [("", 1), *groups] if len(groups) > 1 else None
+
+    def coefficient_rows(self) -> TableRows:
+        shown, every = self.shown, self.r["layout"]["coefficients"]
+        candidates = every if len(every) <= self.most_coefficients else self.final["coefficients"]
+        return [
+            [self.names.term(name), *(cell for model in shown for cell in self._coefficient_cells(model, name))]
+            for name in self.names.focus_first(candidates)
+            if any(name in model["coefficients"] for model in shown.values())
+        ]
+
+    def _coefficient_cells(self, model_name: str, name: str) -> list[str]:
+        model, keys = self.r["models"][model_name], self.statistics(model_name)
+        found = model["coefficients"].get(name)
+        if model["penalty"]:
+            return [digits(found["estimate"], 4) if found else ""]
+        if not found:
+            return [self.words["cells"]["aliased"] if name in model["aliased"] else ""] + [""] * (len(keys) - 1)
+        return [
+            p_value(found[key]) if key == "p_value" else coefficient(found[key], found["std_error"]) for key in keys
+        ]
+
+    def fit_rows(self, measures: Iterable[str]) -> TableRows:
+        """`measures` are fields of a model, or of its test of all terms."""
+        rows = []
+        for name, model in self.shown.items():
+            values = {**(model["f_test"] or {}), **model}
+            rows.append([name.capitalize(), *(_FIT_FORMATS.get(key, digits)(values.get(key)) for key in measures)])
+        return rows
+
+    def term_test_rows(self) -> TableRows:
+        tests = ((term, self.final["term_tests"][term]) for term in self.names.focus_first(self.final["term_tests"]))
+        return [
+            [self.names.term(term), fixed(test["df"]), digits(test["statistic"]), p_value(test["p_value"])]
+            for term, test in tests
+        ]
+
+    @property
+    def equation(self) -> list[tuple[float, list[Record]]]:
+        """Each coefficient that is written out, with the pieces that it multiplies. The intercept is first."""
+        coefficients = self.final["coefficients"]
+        intercept, *slopes = coefficients
+        names = [intercept, *self.names.focus_first(slopes)]
+        names = names if len(names) <= _WHOLE_EQUATION else names[:_PART_OF_EQUATION]
+        return [(coefficients[name]["estimate"], self.r["layout"]["coefficients"][name]) for name in names]
+
+    def effect_rows(self, describe: Macro) -> TableRows:
+        rows = []
+        for effect in self.r["answer"]["effects"]:
+            comparison, value = effect["comparison"], effect["value"]
+            numbers = [like(value[key], resolution(value)) for key in ("shown", "shown_low", "shown_high")]
+            label = self.names.column(comparison["name"])
+            rows.append([label, describe(comparison), *numbers, percent(effect["importance"], 1)])
+        return rows
+
+    def curve_panels(self, describe: Macro) -> dict[str, str]:
+        return {f"curve-{number}": describe(curve) for number, curve in enumerate(self.r["answer"]["curves"], 1)}
+
+    def levels_not_drawn(self, curve: Record) -> dict[str, list[str]]:
+        """By column."""
+        drawn = {curve["column"]: curve["points"], curve["by"]: [line["at"] for line in curve["lines"]]}
+        absent = {
+            name: [level for level in self.r["columns"][name]["levels"] if level not in drawn[name]]
+            for name in filter(None, drawn)
+        }
+        return {name: levels for name, levels in absent.items() if levels}
+
+    def validation_rows(self, labels: Record) -> TableRows:
+        """The error in the response's units, and on the modelled scale where that is another."""
+        validation = self.r["validation"]
+        transformed = self.r["layout"]["response"]["transform"]
+        return [
+            [label, digits(validation["in_units"][model]), digits(validation["modelled"][model]) if transformed else ""]
+            for model, label in labels.items()
+            if validation["modelled"][model] is not None and (model != "selected" or self.spec["strategy"] != "none")
+        ]

@@ -1,0 +1,108 @@
+"""Page one, and the lines that end a run."""
+
+from collections import Counter
+from functools import cached_property
+
+from reportgen.render.numbers import digits, percent
+from reportgen.render.views.base import Macro, Record, TableRows, View
+from reportgen.results.thresholds import FOCUS_COMPARISONS
+
+_FINDINGS_IN_TERMINAL = 5
+_ITEMS_ON_ONE_PAGE = 14
+
+
+class SummaryView(View):
+    @property
+    def verdicts(self) -> Counter[str]:
+        return Counter(check["verdict"] for check in self.r["checks"])
+
+    @property
+    def fits_one_page(self) -> bool:
+        return len(self.r["findings"]) + len(self.r["checks"]) + len(self.leading) <= _ITEMS_ON_ONE_PAGE
+
+    @property
+    def main_findings(self) -> list[Record]:
+        """For the terminal: the gravest few, and a level that was read as missing, which only the author can judge."""
+        grave = [each for each in self.r["findings"] if each["severity"] != "note"][:_FINDINGS_IN_TERMINAL]
+        return grave + [each for each in self.r["findings"] if each["code"] == "na_level" and each not in grave]
+
+    def unclear(self, effects: list[Record]) -> list[Record]:
+        """Those whose interval includes zero."""
+        return [each for each in effects if each["value"]["direction"] == 0 and each["value"]["std_error"]]
+
+    def moved(self, check: Record) -> list[tuple[Record, Record]]:
+        """Each effect that did not hold under this check: as reported, and under the check."""
+        effects = self.r["answer"]["effects"]
+        return [(effects[each["effect"]], each) for each in check["effects"] if each["verdict"] != "holds"]
+
+    # goal: effect
+
+    @property
+    def focus_effects(self) -> list[Record]:
+        return list(self.r["answer"]["effects"][:FOCUS_COMPARISONS])
+
+    @property
+    def effects_not_shown(self) -> int:
+        return len(self.r["answer"]["effects"]) - len(self.focus_effects)
+
+    def effect_check_rows(self, reported: str, estimate: Macro) -> TableRows:
+        rows = [[reported, *(estimate(each["value"]) for each in self.focus_effects), "", ""]]
+        for check in self.r["checks"]:
+            estimates = [estimate(each["value"]) for each in check["effects"][:FOCUS_COMPARISONS]]
+            rows.append(self._check_row(check, estimates, self.parts.reselection(check)))
+        return rows
+
+    # goal: explanation
+
+    @property
+    def leading(self) -> list[Record]:
+        return [each for each in self.r["answer"]["effects"] if each["leading"]]
+
+    @cached_property
+    def comparison_counts(self) -> Counter[str]:
+        """By predictor."""
+        return Counter(each["comparison"]["name"] for each in self.r["answer"]["effects"])
+
+    @property
+    def has_numeric_effects(self) -> bool:
+        return any(each["comparison"]["kind"] in ("step", "ratio") for each in self.r["answer"]["effects"])
+
+    def rests_on_influential_rows(self, effect: Record) -> bool:
+        check = self.check("influential")
+        return bool(check and effect["value"]["direction"] and effect in self._changed([check]))
+
+    @property
+    def firm_and_frail(self) -> tuple[list[str], list[str]]:
+        """The predictors whose direction is clear under every check, and those whose conclusion changes under one."""
+        changed = self._changed(self.r["checks"])
+        frail = [each for each in self.r["answer"]["effects"] if each in changed]
+        firm = [each for each in self.leading if each["value"]["direction"] and each not in changed]
+        return [each["comparison"]["name"] for each in firm], [each["comparison"]["name"] for each in frail]
+
+    def explanation_check_rows(self, reported: str, measure: str, changes: Macro) -> TableRows:
+        rows = [self._check_row(check, [percent(check[measure])], changes(check)) for check in self.r["checks"]]
+        return [[reported, percent(self.final[measure]), "", ""], *rows]
+
+    def _changed(self, checks: list[Record]) -> list[Record]:
+        return [before for check in checks for before, now in self.moved(check) if now["verdict"] == "changes"]
+
+    # goal: prediction
+
+    @property
+    def numeric_predictors(self) -> list[Record]:
+        columns = (self.r["columns"][name] for name in self.columns_in(self.final["terms"]))
+        return [column for column in columns if column["type"] == "numeric"]
+
+    def check_error(self, check: Record) -> str:
+        return digits(check["error"], 2 if self.is_rounded(check) else 3)
+
+    def prediction_check_rows(self, reported: str) -> TableRows:
+        validation = self.r["validation"]
+        rows = [[reported, digits(validation["in_units"]["final"]), "", "", ""]] if validation else []
+        for check in self.r["checks"]:
+            numbers = [self.check_error(check), percent(check["shift"])]
+            rows.append(self._check_row(check, numbers, self.parts.reselection(check)))
+        return rows
+
+    def _check_row(self, check: Record, numbers: list[str], remarks: str) -> list[str]:
+        return [self.parts.check_name(check), *numbers, self.parts.verdict(check["verdict"]), remarks]

@@ -1,0 +1,59 @@
+"""The section on unusual rows."""
+
+from reportgen.render.numbers import UNDEFINED, coefficient, digits, exact, fixed, like
+from reportgen.render.views.base import Record, TableRows, View
+
+
+class UnusualView(View):
+    def flagged_rows(self) -> TableRows:
+        in_full = self.spec["report"]["row_values"]
+        return [
+            [
+                row["id"],
+                digits(row["leverage"], 2),
+                fixed(row["std_residual"], 2) if in_full else digits(row["std_residual"], 2),
+                digits(row["cooks_distance"], 2),
+                self._flags(row["flags"]),
+                self._unusual_predictors(row),
+            ]
+            for row in self.r["diagnostics"]["flagged"]
+        ]
+
+    def _flags(self, flags: list[str]) -> str:
+        told = [flag for flag in flags if flag != "high_leverage" or "lone" not in flags]  # leverage 1 is high
+        return ", ".join(self.words["flags"][flag] for flag in told).capitalize()
+
+    def _unusual_predictors(self, row: Record) -> str:
+        if row["unusual_in"]:
+            return ", ".join(f"{self.names.column(each['column'])} ({each['how']})" for each in row["unusual_in"])
+        return str(self.words["cells"]["combination"]) if "high_leverage" in row["flags"] else UNDEFINED
+
+    def data_rows(self, flagged: list[Record]) -> TableRows:
+        """A table's row for each column of the data, and a column for each of these rows."""
+        return [
+            [self.names.with_unit(name), *(_as_given(row["data"][name]) for row in flagged)]
+            for name in self.names.focus_first(flagged[0]["data"])
+        ]
+
+    def refit_rows(self) -> TableRows:
+        refit = self.r["models"]["refit"]
+        rounded = self.is_rounded(refit)
+        return [
+            [self.names.term(name), *self._estimate(self.final, name, False), *self._estimate(refit, name, rounded)]
+            for name in self.names.focus_first(self.final["coefficients"])
+        ]
+
+    def _estimate(self, model: Record, name: str, rounded: bool) -> list[str]:
+        found = model["coefficients"].get(name)
+        if self.final["penalty"]:
+            return [digits(found["estimate"] if found else 0, 2 if rounded else 4)]
+        if not found:
+            return [self.words["cells"]["aliased"], ""]
+        estimate, std_error = found["estimate"], found["std_error"]
+        if rounded:
+            return [like(estimate, std_error or estimate), digits(std_error, 2)]
+        return [coefficient(estimate, std_error), coefficient(std_error, std_error)]
+
+
+def _as_given(value: float | str) -> str:
+    return value if isinstance(value, str) else exact(value)

@@ -1,0 +1,29 @@
+"""The fixed cuts that a run judges by and its report quotes. Those that a user may set are in the spec."""
+
+# Checks. An estimate moves past this many standard errors. A prediction moves if its error, or the predictions
+# themselves, shift by more than these shares of the error; it changes at twice as much.
+ESTIMATE_MOVES = 1.0
+ERROR_MOVES = 0.1
+PREDICTIONS_MOVE = 0.3
+
+ABOUT_AS_GOOD = 2.0  # points, on the scale of AIC
+
+# A test of an assumption fails where its p-value is below CLEAR_DEPARTURE and the departure is also large.
+CLEAR_DEPARTURE = 0.01
+SIGN_OF_DEPARTURE = 0.05
+SHARE_CURVED = 0.01  # of the residual variation
+SPREAD_RATIO = 1.3  # of the residuals' spread, between the fifths of the rows where it is largest and smallest
+SKEW_OR_TAILS = 0.5  # the larger of |skewness| and half the excess kurtosis
+WIDESPREAD_T = 2.5  # a square's t-value must stay above this without any one row
+ROWS_FOR_NORMALITY = 100  # from here on, errors that are not normal matter little for the estimates
+
+NEARLY_THE_SAME = 0.9  # the correlation at which two terms are said to carry the same information
+FEW_LARGE_MISSES = 0.5  # the share of the squared error that comes from the worst hundredth of the rows
+
+# How much a table or a figure holds.
+FOCUS_COMPARISONS = 3  # on page one
+COLLINEAR_TERMS_CHECKED = 3
+CORRELATED_COLUMNS = 24
+RESIDUAL_PANELS = 12
+STABILITY_TERMS = 20
+ROWS_FOR_LOCAL_AVERAGE = 30
