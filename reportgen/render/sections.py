@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from reportgen.render.views.assumptions import AssumptionsView
-from reportgen.render.views.base import View
+from reportgen.render.views.base import SectionView
 from reportgen.render.views.collinearity import CollinearityView
 from reportgen.render.views.data import DataView
 from reportgen.render.views.model import ModelView
@@ -16,7 +16,7 @@ from reportgen.render.views.unusual import UnusualView
 class ReportSection:
     name: str  # its template is NAME.html, which finds its view at `views.NAME`
     heading: str
-    view: type[View] = View
+    view: type[SectionView] = SectionView
 
 
 SECTIONS = (

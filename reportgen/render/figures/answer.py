@@ -12,6 +12,7 @@ from reportgen.results.answer import Comparison, Curve
 from reportgen.results.thresholds import FOCUS_COMPARISONS
 
 _EFFECTS_SHOWN = 10
+_TALLEST = 480  # points, which leaves room on a page for the key and the caption
 _LINE_STYLES = SERIES + MORE_SERIES
 
 
@@ -132,7 +133,7 @@ def _at_levels(subject: Subject, curve: Curve, name: str) -> Panel:
     labels, count = [f"{subject.names.column(curve.column)}: {level}" for level in curve.points], len(curve.lines)
     if max(map(text_width, labels)) > 0.45 * WIDE:
         labels = list(map(str, curve.points))
-    panel = Panel.of_rows(name, WIDE, labels, 8 + 6 * count)
+    panel = Panel.of_rows(name, WIDE, labels, min(8 + 6 * count, _TALLEST / len(labels)))
     panel.x_axis(_response(subject), [[line.low, line.fitted, line.high] for line in curve.lines])
     _add_key(subject, curve, panel)
     rows = np.arange(len(labels))

@@ -1,13 +1,13 @@
 """The section on the assumptions. `tests` is a family's wording of each test, by its field in `r.assumptions`."""
 
 from reportgen.render.numbers import digits, p_value
-from reportgen.render.views.base import Macro, Record, TableRows, View
+from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 from reportgen.results.thresholds import CLEAR_DEPARTURE, SIGN_OF_DEPARTURE
 
 _BENDS_LISTED = 3
 
 
-class AssumptionsView(View):
+class AssumptionsView(SectionView):
     def made(self, tests: Record) -> list[str]:
         return [key for key in tests if self.r["assumptions"][key]]
 

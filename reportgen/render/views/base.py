@@ -12,7 +12,7 @@ Macro = Callable[..., str]  # a template's own words for a cell. It gives markup
 
 
 @dataclass(frozen=True)
-class View:
+class SectionView:
     r: Record
     spec: Record
     names: Names

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from reportgen.render.numbers import digits, fixed
-from reportgen.render.views.base import Macro, Record, TableRows, View
+from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 from reportgen.results.thresholds import NEARLY_THE_SAME
 
 _TERMS_TOLD = 4
 
 
-class CollinearityView(View):
+class CollinearityView(SectionView):
     most_pairs = 10
 
     @property
@@ -20,11 +20,11 @@ class CollinearityView(View):
     @property
     def structural(self) -> list[Record]:
         """The others whose high VIF comes only from their own powers and products."""
-        return [term for term in self.r["collinearity"]["terms"] if term.get("structural") and not term["centre"]]
+        return [term for term in self.r["collinearity"]["terms"] if term["structural"] and not term["centre"]]
 
     @property
     def collinear(self) -> list[Record]:
-        return [term for term in self.r["collinearity"]["terms"] if not (term["centre"] or term.get("structural"))]
+        return [term for term in self.r["collinearity"]["terms"] if not (term["centre"] or term["structural"])]
 
     @property
     def columns_to_centre(self) -> list[str]:

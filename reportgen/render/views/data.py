@@ -1,13 +1,13 @@
 """The section on the data."""
 
 from reportgen.render.numbers import fixed, like
-from reportgen.render.views.base import Macro, Record, TableRows, View
+from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
 # Findings about the file itself, which this section repeats with advice for the spec's author.
 _ADVISED = ("missing_code", "totals_row", "na_level", "rare_reference")
 
 
-class DataView(View):
+class DataView(SectionView):
     most_columns = 38
 
     @property

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from reportgen.render.numbers import coefficient, digits, fixed, like, p_value, percent, resolution
-from reportgen.render.views.base import Macro, Record, TableRows, View
+from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
 _IN_FULL = ("estimate", "std_error", "ci_low", "ci_high", "p_value")
 _IN_BRIEF = ("estimate", "std_error", "p_value")
@@ -20,7 +20,7 @@ _FIT_FORMATS: dict[str, Callable[[Any], str]] = {
 }
 
 
-class ModelView(View):
+class ModelView(SectionView):
     most_coefficients = 40
 
     @property

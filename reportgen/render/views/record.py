@@ -1,9 +1,9 @@
 """The record of what the report was made from."""
 
-from reportgen.render.views.base import Macro, Record, TableRows, View
+from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
 
-class RecordView(View):
+class RecordView(SectionView):
     @property
     def agrees_to_nine_digits(self) -> bool:
         again = self.r["assumptions"]["recomputation"]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from reportgen.render.numbers import UNDEFINED, Numeral, fixed, like, p_value, percent, signed
-from reportgen.render.views.base import Macro, Record, TableRows, View
+from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 from reportgen.results.thresholds import ABOUT_AS_GOOD
 
 _STEPWISE = ("backward", "forward", "stepwise")
@@ -11,7 +11,7 @@ _MODELS_LISTED = 5
 _NOTABLE_SHARE = 0.02  # of the resamples
 
 
-class SelectionView(View):
+class SelectionView(SectionView):
     @property
     def _selection(self) -> Any:
         return self.r["selection"]

@@ -4,14 +4,14 @@ from collections import Counter
 from functools import cached_property
 
 from reportgen.render.numbers import digits, percent
-from reportgen.render.views.base import Macro, Record, TableRows, View
+from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 from reportgen.results.thresholds import FOCUS_COMPARISONS
 
 _FINDINGS_IN_TERMINAL = 5
 _ITEMS_ON_ONE_PAGE = 14
 
 
-class SummaryView(View):
+class SummaryView(SectionView):
     @property
     def verdicts(self) -> Counter[str]:
         return Counter(check["verdict"] for check in self.r["checks"])

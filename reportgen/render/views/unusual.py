@@ -1,10 +1,10 @@
 """The section on unusual rows."""
 
 from reportgen.render.numbers import UNDEFINED, coefficient, digits, exact, fixed, like
-from reportgen.render.views.base import Record, TableRows, View
+from reportgen.render.views.base import Record, SectionView, TableRows
 
 
-class UnusualView(View):
+class UnusualView(SectionView):
     def flagged_rows(self) -> TableRows:
         in_full = self.spec["report"]["row_values"]
         return [
