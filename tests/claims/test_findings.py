@@ -1,0 +1,181 @@
+"""Each finding appears, in its own words, on an input that earns it, and not on a near one that does not."""
+
+import re
+
+import numpy as np
+import pytest
+from claim_cases import EFFECT, PREDICT, case, cycle, far_row, five_together, levels, plus
+from support import ROOT, codes
+
+SELECTED = {"final": "selected", "criterion": "bic"}
+EXCLUDE_FIRST = {"exclude": [{"ids": ["1"], "reason": "A typing error"}]}
+ONE_ROW_LEVEL, TWO_ROW_LEVEL = {"g": levels(30, 29, 1)}, {"g": levels(30, 28, 2)}
+
+
+def twin(noise):
+    return {"x3": lambda d: d.x1 + noise * d.z}
+
+
+def gaps(count, *columns):
+    return [(slice(0, count - 1), column, np.nan) for column in columns]
+
+
+def squared(centred):
+    frame, keys = case(columns={"x1": lambda d: d.x1 + 20}, predictors=["x1", "x1^2", "x2"])
+    return frame, keys | {"columns": {"x1": {"center": centred}}}
+
+
+def in_folds(shift):
+    """Two folds, one of which has errors that are this many times larger."""
+    fold = {"fold": np.repeat([1, 2], [180, 20])}
+    spread = plus(lambda d: (shift - 1) * d.e * (d.fold == 2))
+    return case(200, columns=fold | spread, resampling={"fold_column": "fold", "bootstrap": 0}, **PREDICT)
+
+
+# code: its words, an input that has it, and one that does not
+CASES = {
+    "perfect_fit": ("The fit is perfect", case(noise=0), case(noise=0.1)),
+    "nothing_selected": ("No term was selected", case(slopes=(0, 0), **SELECTED), case(slopes=(1, 0), **SELECTED)),
+    "no_better_than_mean": (
+        "than guessing the average",
+        case(slopes=(0, 0), strategy="none", **PREDICT),
+        case(slopes=(1, 0), strategy="none", **PREDICT),
+    ),
+    "no_better_than_chance": ("no more than chance could", case(slopes=(0.1, 0)), case(slopes=(0.6, 0))),
+    "not_validated": (
+        "Validation was turned off",
+        case(resampling={"folds": 0, "bootstrap": 0}, **PREDICT),
+        case(resampling={"folds": 2, "bootstrap": 0}, **PREDICT),
+    ),
+    "low_coverage": ("prediction intervals held only", in_folds(30), in_folds(1)),
+    "few_large_misses": (
+        "of the squared error comes from a single row",
+        case(cells=[(0, "y", 40)], **PREDICT),
+        case(cells=[(0, "y", 12)], **PREDICT),
+    ),
+    "influential": ("Row 1 is influential", case(cells=far_row(10)), case(cells=far_row(30))),
+    "top_five": ("five most influential matter together", case(cells=five_together(6)), case(cells=five_together(0))),
+    "exclusions_matter": (
+        "depends on the rows that were excluded by id",
+        case(cells=far_row(10), data=EXCLUDE_FIRST),
+        case(cells=far_row(30), data=EXCLUDE_FIRST),
+    ),
+    "lone_rows": (
+        "Row 60 alone determines a coefficient.*folder discloses its values",
+        case(columns=ONE_ROW_LEVEL, data={"singletons": "keep"}),
+        case(columns=TWO_ROW_LEVEL, data={"singletons": "keep"}),
+    ),
+    "singletons": ("1 row was set aside", case(columns=ONE_ROW_LEVEL), case(columns=TWO_ROW_LEVEL)),
+    "collinear": ("x[13] and x[13] are collinear", case(columns=twin(0.1)), case(columns=twin(0.6))),
+    "collinear_focus": (
+        "x1 is largely predictable",
+        case(columns=twin(0.1), **EFFECT),
+        case(columns=twin(0.1), **EFFECT | {"focus": "x2"}),
+    ),
+    "uncentred": ("Powers or products of x1", squared(centred=False), squared(centred=True)),
+    "aliased": ("x3 adds nothing to the other columns", case(columns=twin(0)), case(columns=twin(0.01))),
+    "curved": (
+        "misses a bend in the data, along x1",
+        case(columns=plus(lambda d: d.x1**2)),
+        case(columns=plus(lambda d: d.x1**2), predictors=["x1", "x1^2", "x2"]),
+    ),
+    "uneven_spread": (
+        "misses by more for some rows",
+        case(200, columns=plus(lambda d: 3 * d.e * (d.x1 > 0))),
+        case(200, columns=plus(lambda d: 3 * d.e)),
+    ),
+    "not_normal": (
+        "misses are lopsided",
+        case(200, columns=plus(lambda d: np.exp(d.e))),
+        case(200, columns=plus(lambda d: d.e)),
+    ),
+    "rows_missing": (r"9 rows \(15%\) were left out", case(cells=gaps(9, "y")), case(cells=gaps(5, "y"))),
+    "narrowed_scope": (
+        r"1 row was excluded on purpose.*: row 1 \(“A typing error”\)\.",
+        case(data=EXCLUDE_FIRST),
+        case(cells=gaps(1, "y")),
+    ),
+    "no_full_model": (
+        "With 21 possible parameters and only 14 rows",
+        case(14, [3] * 20, strategy="forward", **PREDICT),
+        case(40, [3] * 20, strategy="forward", **PREDICT),
+    ),
+    "few_rows": ("only 9.6 rows for each parameter", case(29), case(30)),
+    "rare_reference": (
+        "compared with “a”, which has only 3 rows",
+        case(columns={"g": levels(3, 57)}),
+        case(columns={"g": levels(57, 3)}),
+    ),
+    "lone_clusters": (
+        "Single clusters alone determine g: b",
+        case(columns={"site": levels(*[10] * 6), "g": levels(50, 10)}, cluster="site"),
+        case(columns={"site": levels(*[10] * 6), "g": levels(25, 35)}, cluster="site"),
+    ),
+    "few_clusters": (
+        "only 19 clusters. With fewer than 20",
+        case(columns={"site": cycle(19)}, cluster="site"),
+        case(columns={"site": cycle(20)}, cluster="site"),
+    ),
+    "missing_code": (
+        "x1 is −999 in 3 rows",
+        case(cells=[(slice(0, 2), "x1", -999)]),
+        case(cells=[(slice(0, 2), "x1", -2)]),
+    ),
+    "totals_row": (
+        r"The last row \(60\) looks like the total",
+        case(columns={name: lambda d, name=name: [*d[name][:-1], d[name][:-1].sum()] for name in ("x1", "x2", "y")}),
+        case(columns={name: lambda d, name=name: [*d[name][:-1], d[name][:-1].max()] for name in ("x1", "x2", "y")}),
+    ),
+    "costly_column": (
+        "Missing values in x2 alone cost 9 rows",
+        case(cells=gaps(9, "x2")),
+        case(cells=gaps(9, "x1", "x2")),
+    ),
+    "na_level": (
+        "“NA” in region was read as missing, which cost 20 rows",
+        case(columns={"region": ["EU", "NA", "SA"] * 20}),
+        case(columns={"region": ["EU", "NA", "SA"] * 20}, data={"missing": []}),
+    ),
+    "id_like": (
+        "store_id looks like a row number or an id",
+        case(columns={"store_id": np.arange(60) * 7 % 61}),
+        case(columns={"stores": np.arange(60) * 7 % 61}),
+    ),
+    "optimistic": ("p-values are optimistic", case(**SELECTED), case(criterion="bic")),
+    "unstable": (
+        "The choice of predictors is not certain",
+        case(slopes=[0.25] * 8, resampling={"bootstrap": 30}, **PREDICT),
+        case(slopes=[2] * 8, resampling={"bootstrap": 30}, **PREDICT),
+    ),
+    "too_few_to_resample": (
+        "stability of the selection could not be measured",
+        case(14, [3] * 9, resampling={"bootstrap": 20}),
+        case(60, [3] * 9, resampling={"bootstrap": 20}),
+    ),
+    "resampling_cut": (
+        "resampled less than the spec asks",
+        case(200, [0] * 90, criterion="cv_mse", resampling={"bootstrap": 20, "folds": 10}),
+        case(resampling={"bootstrap": 20, "folds": 2}),
+    ),
+}
+
+
+@pytest.mark.parametrize("code", CASES)
+def test_a_finding_appears_where_it_is_true(code, page_one):
+    results, text = page_one(CASES[code][1])
+    assert code in codes(results)
+    assert re.search(CASES[code][0], text), text
+
+
+@pytest.mark.parametrize("code", CASES)
+def test_a_finding_is_absent_where_it_is_false(code, page_one):
+    results, text = page_one(CASES[code][2])
+    assert code not in codes(results)
+    assert not re.search(CASES[code][0], text), text
+
+
+def test_every_code_has_its_words_and_its_case():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "reportgen").rglob("*.py"))
+    raised = set(re.findall(r'\bFinding\(\s*"(\w+)"', source))
+    worded = set(re.findall(r"macro (\w+)\(d\)", (ROOT / "templates/findings.html").read_text(encoding="utf-8")))
+    assert raised == worded == set(CASES)

@@ -1,0 +1,187 @@
+"""Each form of page one's sentences, on an input where it is true and on a near one where it would be false."""
+
+import re
+
+import numpy as np
+import pytest
+from claim_cases import EFFECT, PREDICT, case, cycle, far_row, five_together, levels, plus
+
+ARMS = EFFECT | {"focus": "g"}
+NO_FOLDS = {"resampling": {"folds": 0, "bootstrap": 0}}
+PRODUCT, SQUARE = {"predictors": ["x1*x2"]}, {"predictors": ["x1", "x1^2", "x2"]}
+POSITIVE = {"x1": lambda d: d.x1 + 5}
+
+
+def arms(count, gap=3.0, **keys):
+    """Levels g00, g01, ..., of which the last is higher by `gap`."""
+    return case(120, columns={"g": cycle(count)} | plus(lambda d: gap * (d.g == max(d.g))), **keys)
+
+
+def product(size, **keys):
+    return case(columns=plus(lambda d: size * d.x1 * d.x2), **PRODUCT, **keys)
+
+
+def square(size, **keys):
+    return case(columns=plus(lambda d: size * d.x1**2), **SQUARE, **keys)
+
+
+def with_units(columns, **keys):
+    frame, keys = case(**keys)
+    return frame, keys | {"columns": columns}
+
+
+def crossed(whole, **keys):
+    """Arms a, b and c at doses u and v. Unless `whole`, c never has v."""
+    dose = {"dose": lambda d: np.where((d.index % 2 == 0) | ((d.g == "c") & (not whole)), "u", "v")}
+    return case(columns={"g": levels(20, 20, 20)} | dose, predictors=["g*dose"], **keys)
+
+
+def nested(shared):
+    """Arms a and b have doses u and v. So has c if `shared`, and otherwise it has w and x."""
+    doses = ["u", "v"] * 20 + (["u", "v"] if shared else ["w", "x"]) * 10
+    return case(columns={"g": levels(20, 20, 20), "dose": doses}, predictors=["g", "dose"])
+
+
+def in_sites(arm):
+    """Three sites, which may be the arms themselves."""
+    return case(120, columns={"g": arm, "site": levels(40, 40, 40)}, predictors=["g"], cluster="site", **ARMS)
+
+
+EXPLANATION = {
+    r"x1: each increase of 1 goes with y higher by 2\.00 \(95% interval": (case(), case(slopes=(-2, -1))),
+    r"x1: each increase of 1 goes with y lower by 2\.00 \(95% interval [\d.]+ to [\d.]+ lower": (
+        case(slopes=(-2, -1)),
+        case(),
+    ),
+    r"a difference of 0\.1\d* in y \(−.*so the direction is unclear.*not evidence of no association": (
+        case(slopes=(2, 0.1)),
+        case(slopes=(2, 0.5)),
+    ),
+    r"a difference of exactly 2 in y": (case(noise=0), case(noise=0.1)),
+    r"The model explains 100% of the variation in y across 60 rows": (case(noise=0), case(noise=0.01)),
+    r"starting with the one that explains most: x2": (case(slopes=(1, 2)), case(slopes=(2, 1))),
+    r"With the others held fixed": (case(), case(slopes=(2,))),
+    r"the model is just the average of y": (case(slopes=(0, 0), final="selected"), case(slopes=(0, 0))),
+    r"each increase of 1 year goes with y higher by 2\.00 percentage points": (
+        with_units({"x1": {"unit": "years"}, "y": {"unit": "%"}}),
+        with_units({"x1": {"unit": "years"}}),
+    ),
+    r"each 10% increase": (case(columns=POSITIVE, predictors=["log(x1)"]), case(columns=POSITIVE)),
+    r"y higher by [\d.]+%": (case(response="log(y)"), case()),
+    r"Differences start from a typical y of": (case(response="sqrt(y)"), case(response="log(y)")),
+    r"“g02” rather than “g00” goes with y higher.*see also 1 other level": (arms(3), arms(2)),
+    r"a rise from −?[\d.]+ to [\d.]+ goes.*The relation is a curve": (square(1), square(0)),
+    r"goes on average with.*It depends on other predictors": (product(1), product(0)),
+    r"on average, where the data have both,": (crossed(whole=False), crossed(whole=True)),
+    r"Taken together, though, its levels clearly differ": tuple(
+        case(
+            82,
+            noise=0.2,
+            columns={"g": levels(2, 40, 40)}
+            | plus(
+                lambda d, gap=gap: 3 * (d.index == 0) - 3 * (d.index == 1) + gap * ((d.g == "b") - 1.0 * (d.g == "c"))
+            ),
+        )
+        for gap in (0.4, 0)
+    ),
+    r"no separate estimate for .*g: c": (nested(shared=False), nested(shared=True)),
+    r"The estimate for x1 rises from −[\d.]+ to [\d.]+, and reverses": (
+        case(cells=far_row(-60)),
+        case(cells=far_row(20)),
+    ),
+    r"and is no longer clear": (case(slopes=(0, -1), cells=far_row(30)), case(cells=far_row(40))),
+    r"AIC no longer selects x1": (case(slopes=(0, -1), cells=far_row(30)), case(cells=far_row(40))),
+    r"AIC also selects x1": (case(slopes=(1, -1), cells=far_row(4)), case(cells=far_row(40))),
+    r"This rests on row 1\.": (case(slopes=(0, -1), cells=far_row(30)), case(cells=far_row(30))),
+    r"Section 3 has 1 more predictor\.": (case(slopes=[1] * 7), case(slopes=[1] * 6)),
+    r"These are associations, and need not be causes": (case(), case(**PREDICT)),
+    r"The direction for x2 stays clear throughout\. What can be said of x1 depends on the check": (
+        case(slopes=(0, -2), cells=far_row(30)),
+        case(slopes=(2, -2), cells=far_row(30)),
+    ),
+    r"The estimate for x1 rises from [\d.]+ to [12]\.\d": (case(cells=far_row(20)), case(cells=far_row(40))),
+    r"The estimate for x1 falls from [\d.]+ to [12]\.\d": (case(cells=far_row(40)), case(cells=far_row(20))),
+    r"The estimate for x2 drops out": (case(slopes=(2, 0.33), noise=1.2, criterion="bic", confidence=0.8), case()),
+}
+
+EFFECTS = {
+    r"Each increase of 1 in x1 goes with y higher by 2\.00": (case(**EFFECT), case(slopes=(-2, 1), **EFFECT)),
+    r"after adjusting for x2\.": (case(**EFFECT), case(slopes=(2,), **EFFECT)),
+    r"with no adjustment": (case(slopes=(2,), **EFFECT), product(1, **EFFECT | {"focus": "x1:x2"})),
+    r"after adjusting for x2, .*x15 and 2 more\.": (case(99, [1] * 17, **EFFECT), case(99, [1] * 16, **EFFECT)),
+    r"Each unit of the term x1 × x2": (product(1, **EFFECT | {"focus": "x1:x2"}), product(1, **EFFECT)),
+    r"A rise in x1 from": (square(1, **EFFECT), case(**EFFECT)),
+    r"y clearly differs with g \(p < 0\.001": (arms(3, **ARMS), arms(3, gap=0, **ARMS)),
+    r"no clear difference in y with g": (arms(3, gap=0, **ARMS), arms(3, **ARMS)),
+    r"Section 3 gives 1 more comparison\..*covers all 4 comparisons": (arms(5, **ARMS), arms(4, **ARMS)),
+    r"the direction of that one comparison is unclear": (arms(3, **ARMS), arms(2, **ARMS)),
+    r"do not settle the direction\. That is not evidence of no effect": (
+        case(slopes=(0.1, 1), **EFFECT),
+        case(slopes=(0.6, 1), **EFFECT),
+    ),
+    r"The effect is not the same everywhere": (product(1, **EFFECT), product(0, **EFFECT)),
+    r"lets the effect vary, but the data do not clearly show": (product(0, **EFFECT), case(**EFFECT)),
+    r"all its levels and their products together": (arms(3, predictors=["g*x1"], **ARMS), arms(3, **ARMS)),
+    r"These are the comparisons for g": (in_sites(levels(40, 40, 40)), in_sites(cycle(3))),
+    r"no interval can be given\)": (in_sites(levels(40, 40, 40)), in_sites(cycle(3))),
+    r"It holds under the one check that applies": (case(**EFFECT), case(**EFFECT | {"strategy": "backward"})),
+    r"cause and effect only if nothing left out of the model drives both x1 and y": (case(**EFFECT), case()),
+    r"Not wholly\. Whether the direction is clear depends on the check": (
+        case(cells=far_row(-20), **EFFECT),
+        case(cells=far_row(30), **EFFECT),
+    ),
+    r"The search also adjusts for x2|The search no longer adjusts for x2": (
+        case(slopes=(2, 0), cells=[(0, "x2", 10), (0, "y", 30)], **EFFECT | {"strategy": "backward"}),
+        case(slopes=(2, 3), cells=[(0, "x2", 10), (0, "y", 30)], **EFFECT | {"strategy": "backward"}),
+    ),
+}
+
+PREDICTION = {
+    r"predicts y with a typical error of 1\.0\d\. Always guessing the average would miss by 2\.": (
+        case(**PREDICT),
+        case(**PREDICT, **NO_FOLDS),
+    ),
+    r"Its error on new data was not measured": (case(**PREDICT, **NO_FOLDS), case(**PREDICT)),
+    r"and a model with all the listed predictors by": (case(**PREDICT), case(strategy="none", **PREDICT)),
+    r"and an ordinary fit with all the listed predictors by": (case(strategy="ridge", **PREDICT), case(**PREDICT)),
+    r"predicts the same y for every row": (case(slopes=(0, 0), **PREDICT), case(slopes=(1, 0), **PREDICT)),
+    r"Half of its predictions miss by .* Each comes with a 95% interval": (case(**PREDICT), case(noise=0, **PREDICT)),
+    r"The typical errors are weighted by w": (
+        case(columns={"w": [1, 2] * 30}, weights="w", **PREDICT),
+        case(columns={"w": [1, 2] * 30}, **PREDICT),
+    ),
+    r"It uses x1\.": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
+    r"A prediction is the median y, not the mean": (case(response="log(y)", **PREDICT), case(**PREDICT)),
+    r"cases like these 60 rows: x1 from .* The ranges are rounded outwards": (
+        case(**PREDICT),
+        case(report={"row_values": True}, **PREDICT),
+    ),
+    r"and within the other ranges and levels in section 1": (
+        case(slopes=[2] * 5, **PREDICT),
+        case(slopes=[2] * 4, **PREDICT),
+    ),
+    r"Predictions move by \d+% of the typical error.*differ a good deal": (
+        case(cells=far_row(-20), **PREDICT),
+        case(cells=far_row(30), **PREDICT),
+    ),
+}
+
+EVERY_GOAL = {
+    r"No diagnostic raised a finding": (case(), case(29)),
+    r"Yes\. It holds under every check": (case(), case(cells=far_row(20))),
+    r"Broadly\. It stands, but its numbers shift under \d of \d checks": (case(cells=five_together(6)), case()),
+    r"Even so, the answer holds without it": (
+        case(cells=far_row(32.7), thresholds={"cooks_distance": 0.2}, noise=3),
+        case(cells=far_row(10)),
+    ),
+    r"No check applies to this model": (case(4, (1, 1), strategy="none", **PREDICT), case(strategy="none", **PREDICT)),
+}
+
+CASES = EXPLANATION | EFFECTS | PREDICTION | EVERY_GOAL
+
+
+@pytest.mark.parametrize("sentence", CASES)
+def test_a_sentence_appears_only_where_it_is_true(sentence, page_one):
+    true, false = (page_one(each)[1] for each in CASES[sentence])
+    assert re.search(sentence, true), true
+    assert not re.search(sentence, false), false
