@@ -16,7 +16,7 @@ from reportgen.data.formats.frame import frame_from_arrow
 from reportgen.data.new_rows import read_new
 from reportgen.errors import DataError
 from reportgen.job import Job, open_spec
-from reportgen.linear.prediction import predict
+from reportgen.prediction import predict
 from reportgen.render.html import render_html, render_summary
 from reportgen.render.tables import tables
 from reportgen.spec.loading import SpecSource, parse_formats

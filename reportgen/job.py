@@ -1,10 +1,10 @@
 """One spec, from its file to the files of its output folder."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +17,17 @@ from reportgen.data.engine import open_engine
 from reportgen.data.formats import Source, open_table
 from reportgen.data.loading import load
 from reportgen.errors import MissingToolError
-from reportgen.pipeline import Outcome, analyse
+from reportgen.pipeline import Outcome, analyse, review
 from reportgen.render.assets import Assets, built_in_templates
 from reportgen.render.content import Content
 from reportgen.render.documents import render_documents
 from reportgen.render.tables import csv_files, observations_csv
 from reportgen.render.toolchain import toolchains
 from reportgen.results.analysis import plain, to_json
+from reportgen.results.diagnostics import Assumptions
 from reportgen.spec.loading import SpecSource, load_spec
 from reportgen.spec.models import Format, Spec
 from reportgen.spec.resolved import resolved_yaml
-from reportgen.stages.second_opinion import consult
 from reportgen.workers import begin
 
 
@@ -66,19 +66,21 @@ class Job:
     assets: Assets
     outcome: Outcome
     data_path: Path | None
+    reviewed: Callable[[], Assumptions | None]  # waits for statsmodels
 
     @classmethod
     def run(cls, spec: Spec, source: Source, scheduler: str | None = None, worker: Executor | None = None) -> "Job":
         assets = Assets.read(spec)
         with threadpool_limits(1, user_api="blas"), open_engine(scheduler) as engine:
             data = load(spec, source, engine)
-            outcome = analyse(data, ask=partial(begin, worker, consult))
-        return cls(data.spec, assets, outcome, source.resolve() if isinstance(source, Path) else None)
+            outcome = analyse(data, data.formula)
+        data_path = source.resolve() if isinstance(source, Path) else None
+        return cls(outcome.spec, assets, outcome, data_path, begin(worker, review, outcome.subsample_fit))
 
     @cached_property
     def results(self) -> dict[str, Any]:
         with threadpool_limits(1, user_api="blas"):
-            return dict(plain(self.outcome.finish()))
+            return dict(plain(self.outcome.finish(self.reviewed())))
 
     def figures(self, kind: str = "svg") -> Files:
         from reportgen.render.figures import draw_figures  # matplotlib is slow to import

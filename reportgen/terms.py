@@ -36,6 +36,11 @@ class Term:
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(part.column for part in self.parts))
 
+    @property
+    def is_compound(self) -> bool:
+        """Whether it is a power or a product."""
+        return len(self.parts) > 1 or self.parts[0].power > 1
+
     def contains(self, other: "Term") -> bool:
         """Whether this term needs the other in the model: `a:b` contains `a`, and `x^3` contains `x^2`."""
         mine = {part.base: part.power for part in self.parts}
@@ -47,7 +52,7 @@ def contained_first(terms: tuple[Term, ...]) -> tuple[Term, ...]:
     """In the listed order, but with each term after those that it contains."""
     ordered: dict[Term, None] = {}
     for term in terms:
-        if len(term.parts) > 1 or term.parts[0].power > 1:
+        if term.is_compound:
             contained = [other for other in terms if term.contains(other)]
             ordered |= dict.fromkeys(sorted(contained, key=lambda other: sum(part.power for part in other.parts)))
         ordered[term] = None

@@ -11,7 +11,7 @@ from reportgen.render.assets import Assets
 from reportgen.render.html import render_check
 from reportgen.stages.fit import refuse_aliased_focus
 from reportgen.stages.select import refuse_too_few_rows
-from reportgen.stages.singletons import study_without_singletons
+from reportgen.stages.singletons import reduce_without_singletons
 
 
 def main(specs: list[Path], data: Path | None) -> int:
@@ -29,8 +29,9 @@ def _check(path: Path, data: Path | None) -> str:
     spec, source = open_spec(path, data)
     assets = Assets.read(spec)
     with open_engine() as engine:
-        study = study_without_singletons(load(spec, source, engine))
-    refuse_too_few_rows(study)
-    if not study.selector.scope.is_wide(study.n):
-        refuse_aliased_focus(study, study.selector.scope.pool)
-    return render_check(study.data, assets)
+        dataset = load(spec, source, engine)
+        context = reduce_without_singletons(dataset, dataset.formula)
+    refuse_too_few_rows(context)
+    if not context.selector.scope.is_wide(context.n):
+        refuse_aliased_focus(context, context.selector.scope.pool)
+    return render_check(context.data, assets)

@@ -16,7 +16,7 @@ from reportgen.data.first_look import first_look
 from reportgen.data.new_rows import read_new
 from reportgen.data.rows import NewRows
 from reportgen.errors import OutputError
-from reportgen.linear.prediction import Predictions, predict
+from reportgen.prediction import Predictions, predict
 from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.results.analysis import FORMAT
 from reportgen.results.predictor import Predictor

@@ -11,7 +11,7 @@ from reportgen.data.formats.table import Table
 from reportgen.data.levels import own_spellings
 from reportgen.data.plan import model_columns, options
 from reportgen.data.row_filter import RowFilter
-from reportgen.data.rows import Values
+from reportgen.data.rows import Rows
 from reportgen.data.wording import quote, some_quoted
 from reportgen.results.data import ColumnSummary, Reading, Removal
 from reportgen.spec.models import Spec
@@ -91,18 +91,16 @@ def _reference(spec: Spec, name: str, levels: tuple[str, ...]) -> str:
     raise spec.origin.error(("columns", name, "reference"), problem)
 
 
-def rows_to_put_back(
-    row_filter: RowFilter, stats: BlockStatistics, codes: Codes
-) -> tuple[Values | None, tuple[int, ...] | None]:
-    """Their values and their clusters."""
+def rows_to_put_back(row_filter: RowFilter, stats: BlockStatistics, codes: Codes, used: int) -> Rows | None:
     rows = [row for row in stats.put_back if all(row[1][name] in codes[name] for name in row_filter.factors)]
     if not rows:
-        return None, None
+        return None
     values = {name: np.array([numbers[name] for numbers, _ in rows]) for name in row_filter.numeric}
     values |= {
         name: np.array([codes[name][levels[name]] for _, levels in rows], np.int64) for name in row_filter.factors
     }
-    if (cluster := row_filter.spec.cluster) is None:
-        return values, None
-    numbered = dict(codes[cluster])
-    return values, tuple(numbered.setdefault(levels[cluster], len(numbered)) for _, levels in rows)
+    keys = {}
+    if (cluster := row_filter.spec.cluster) is not None:
+        numbered = dict(codes[cluster])
+        keys["cluster"] = np.array([numbered.setdefault(levels[cluster], len(numbered)) for _, levels in rows])
+    return Rows(used + np.arange(len(rows)), values, keys)

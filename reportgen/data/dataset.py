@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from reportgen.arrays import Ints
-from reportgen.data.rows import Rows, Values
+from reportgen.data.rows import Rows
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.findings import Finding
 from reportgen.spec.models import Spec
@@ -27,10 +27,10 @@ class Dataset:
     rows: RowAccount
     columns: Mapping[str, ColumnSummary]  # the response's, predictors' and weights'
     centres: Mapping[tuple[str, Transform | None], float]  # by `Part.base`, for the columns with `center: true`
-    cluster_count: int | None
-    fold_count: int | None  # of the fold column
-    put_back: Values | None  # rows excluded by id that the model could use: complete, and with known levels
-    put_back_clusters: tuple[int, ...] | None  # their clusters; one that no used row has is numbered after the rest
+    key_counts: Mapping[str, int]  # how many values each of the rows' keys has
+    # Rows excluded by id that the model could use: complete, and with known levels. A cluster that no used row has is
+    # numbered after the rest.
+    put_back: Rows | None
     findings: tuple[Finding, ...]
     map: Passes
     without_singletons: Callable[[Ints], "Dataset"]  # takes their sorted places among the used rows

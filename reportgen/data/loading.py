@@ -69,15 +69,14 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
     table, parsed = file.table, file.parsed
     spec, formula, factors = row_filter.spec, row_filter.formula, row_filter.factors
     fixed = _fix_rows(row_filter, parsed, engine, singletons)
-    stats, cluster, fold = fixed.stats, spec.cluster, spec.resampling.fold_column
-    roles = Roles(model_columns(spec, formula), factors, cluster, fold)
+    stats, named = fixed.stats, {"cluster": spec.cluster, "fold": spec.resampling.fold_column}
+    roles = Roles(model_columns(spec, formula), factors, {role: name for role, name in named.items() if name})
     passes = BlockPasses(engine, fixed.views, roles, file.check_unchanged)
     if spec.data.id is not None:
         check_unique_ids(spec, passes, fixed.used)
 
     reading = describe_reading(table, parsed, spec, file.sha256)
     data = spec.data.model_copy(update={key: getattr(reading, key) for key in _READING_KEYS})
-    put_back, put_back_clusters = rows_to_put_back(row_filter, stats, fixed.codes)
     return Dataset(
         spec=spec.model_copy(update={"data": data}),
         formula=formula,
@@ -85,10 +84,8 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
         rows=RowAccount(parsed.count, fixed.used, list_removals(spec, stats)),
         columns=summarise_columns(table, row_filter, stats, fixed.codes),
         centres={base: moments.mean for base, moments in stats.centres.items()},
-        cluster_count=None if cluster is None else len(fixed.codes[cluster]),
-        fold_count=None if fold is None else len(fixed.codes[fold]),
-        put_back=put_back,
-        put_back_clusters=put_back_clusters,
+        key_counts={role: len(fixed.codes[name]) for role, name in roles.keys.items()},
+        put_back=rows_to_put_back(row_filter, stats, fixed.codes, fixed.used),
         findings=tuple(quality_findings(row_filter, stats, parsed.count)),
         map=passes,
         without_singletons=lambda places: _dataset(

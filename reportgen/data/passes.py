@@ -1,6 +1,6 @@
 """Passes over the used rows. Blocks stay as they were parsed, and a view of each says what a pass sees of it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -35,8 +35,7 @@ class View:
 class Roles:
     columns: tuple[str, ...]
     factors: tuple[str, ...]
-    cluster: str | None
-    fold: str | None
+    keys: Mapping[str, str]  # the column that has each role
 
 
 @dataclass(frozen=True)
@@ -68,11 +67,9 @@ def _visit_rows(visit: Callable[[Rows], T], roles: Roles, view: View, block: Blo
         return block.name_rows(view.rows_before, chosen if places is None else places[chosen])
 
     rows = Rows(
-        start=view.used_before,
-        count=block.count if places is None else len(places),
+        places=view.used_before + np.arange(block.count if places is None else len(places)),
         values={name: codes(name) if name in roles.factors else block.numbers[name][used] for name in roles.columns},
-        clusters=None if roles.cluster is None else codes(roles.cluster),
-        folds=None if roles.fold is None else codes(roles.fold),
+        keys={role: codes(name) for role, name in roles.keys.items()},
         ids=ids,
     )
     return visit(rows)

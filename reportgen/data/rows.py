@@ -1,9 +1,10 @@
 """One block of rows, as the passes see it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.arrays import Ints
@@ -15,14 +16,50 @@ Values = Mapping[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Rows:
-    """The used rows of one block: at least one, with no missing value and no zero weight."""
+    """Some of the used rows, which have no missing value and no zero weight. A pass sees them a block at a time."""
 
-    start: int  # how many used rows come before this block
-    count: int
+    places: Ints  # among all the used rows
     values: Values  # the response's, predictors' and weights' columns, untransformed
-    clusters: Ints | None  # each row's cluster, from 0, in the sorted order of the clusters' names
-    folds: Ints | None  # the same for the fold column
-    ids: Callable[[Ints], list[str]]  # the ids at these places in the block; text is made only on request
+    # By role, such as "cluster" or "fold": each row's code, from 0, in the sorted order of that column's values.
+    keys: Mapping[str, Ints]
+    ids: Callable[[Ints], list[str]] | None = None  # of a whole block's rows; text is made only on request
+
+    @property
+    def count(self) -> int:
+        return len(self.places)
+
+    def locate(self, places: Ints) -> Ints:
+        """Where those of these sorted places that a whole block holds stand in it."""
+        first, last = np.searchsorted(places, [self.places[0], self.places[-1] + 1])
+        return np.asarray(places[first:last] - self.places[0])
+
+    def take(self, at: Ints) -> "Rows":
+        """Consecutive rows, which most passes ask for, are not copied."""
+        consecutive = len(at) and at[-1] - at[0] == len(at) - 1 and (np.diff(at) == 1).all()
+        chosen = slice(at[0], at[-1] + 1) if consecutive else at
+        values, keys = ({name: column[chosen] for name, column in each.items()} for each in (self.values, self.keys))
+        return Rows(self.places[chosen], values, keys)
+
+    def without(self, places: Ints) -> "Rows":
+        """A whole block, less those of these sorted places that it holds."""
+        omitted = self.locate(places) if len(places) else places
+        return self.take(np.delete(np.arange(self.count), omitted)) if len(omitted) else self
+
+    def in_slices(self, width: int) -> Iterator["Rows"]:
+        return map(self.take, slices(np.arange(self.count), width))
+
+    @classmethod
+    def join(cls, parts: Sequence["Rows"]) -> "Rows":
+        return cls(
+            np.concatenate([part.places for part in parts]),
+            {name: np.concatenate([part.values[name] for part in parts]) for name in parts[0].values},
+            {role: np.concatenate([part.keys[role] for part in parts]) for role in parts[0].keys},
+        )
+
+
+def slices(at: Ints, width: int, cells: int = 500_000) -> list[Ints]:
+    """Pieces whose design matrix has about this many cells. There is always one, though it may be empty."""
+    return np.array_split(at, 1 + len(at) // max(4 * width, cells // width))
 
 
 @dataclass(frozen=True)

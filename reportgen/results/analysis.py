@@ -22,7 +22,7 @@ class Size:
     parameters: int  # of the full design, with the intercept
     rows_per_parameter: float
     clusters: int | None
-    excerpt: int  # the rows behind plots, tests and intervals' multipliers
+    excerpt: int  # the subsample: the rows behind plots and assumption tests
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Errors:
+class ErrorByModel:
     """Out-of-fold root mean squared errors."""
 
     final: float
@@ -74,8 +74,8 @@ class Validation:
     coverage: float
     folds: int
     folds_requested: int
-    modelled: Errors
-    in_units: Errors  # after undoing the response's log or root
+    modelled: ErrorByModel
+    in_units: ErrorByModel  # after undoing the response's log or root
     error_reduction: float  # against predicting the mean, in those units
     median_error: float  # of the errors' sizes, in those units
     worst_share: float  # of the squared error that comes from the worst hundredth of the rows

@@ -1,1 +1,1 @@
-"""Criteria, the searches that use them, and resampling."""
+"""Criteria, and the searches that use them."""

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.data.engine import usable_cores
-from reportgen.linear.factor import rounding_floor, total_weight
+from reportgen.models.least_squares import LeastSquares
+from reportgen.models.updating import fold_factors
+from reportgen.numerics.least_squares import rounding_floor, total_weight
+from reportgen.resampling.samples import Sample
 from reportgen.selection.criteria import ABOUT_AS_GOOD, Criterion
 from reportgen.selection.rivals import MOST_RIVALS
-from reportgen.selection.samples import Sample
-from reportgen.selection.scoring import fold_factors
 from reportgen.selection.search import Choice, Scope
 
 # The main search gives up after this much work: a few minutes of one core.
@@ -35,23 +36,24 @@ class BestSubset:
 
         design, n, main = scope.design, sample.n, work_limit is None
         space = exact.Space(design.owner, design.needs, scope.pool, scope.forced, scope.largest_rank(n, spare_rows=1))
-        factor = scope.aimed(sample.factor)
-        floor = rounding_floor(factor[:, -1])
+        assert isinstance(scope.estimator, LeastSquares)  # its bounds hold for nothing else
+        r_factor = scope.estimator.aimed(sample)
+        floor = rounding_floor(r_factor[:, -1])
         budget = int((work_limit or WORK_LIMIT) / _SOLVER_UNIT)
         count, threads = (1 + MOST_RIVALS, usable_cores()) if main else (1, 1)
         if self.criterion.held_out:
-            pairs = fold_factors(sample, scope)
-            folds = np.zeros((2, len(pairs), max(len(each) for pair in pairs for each in pair), factor.shape[1]))
+            pairs = fold_factors(sample, scope.estimator.aimed)
+            folds = np.zeros((2, len(pairs), max(len(each) for pair in pairs for each in pair), r_factor.shape[1]))
             for place, (train, test) in enumerate(pairs):
                 folds[0, place, : len(train)], folds[1, place, : len(test)] = train, test
-            margin, floor = float(np.expm1(ABOUT_AS_GOOD / n)), floor / total_weight(factor)
+            margin, floor = float(np.expm1(ABOUT_AS_GOOD / n)), floor / total_weight(r_factor)
             found = exact.search_by_folds(
                 folds[0], folds[1], space, floor, budget=budget, count=count, margin=margin, threads=threads
             )
         else:
-            penalty = self.criterion.penalties(np.arange(len(design.owner) + 1), n)
+            penalty = self.criterion.penalties(np.arange(design.width + 1), n)
             found = exact.search_by_penalty(
-                factor, space, n, penalty, floor, budget=budget, count=count, margin=ABOUT_AS_GOOD, threads=threads
+                r_factor, space, n, penalty, floor, budget=budget, count=count, margin=ABOUT_AS_GOOD, threads=threads
             )
         work = _SETUP_WORK + found.work * _SOLVER_UNIT
         return Choice(found.subsets[0], rivals=found.subsets[1:], complete=found.complete, work=work)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Floats, Mask
+from reportgen.resampling.samples import Sample
 from reportgen.selection.criteria import TIE, Criterion
-from reportgen.selection.samples import Sample
-from reportgen.selection.scoring import Scoreboard, batch_size
+from reportgen.selection.scoreboard import Scoreboard, batch_size
 from reportgen.selection.search import Choice, Move, Scope
 
 # Adding stops this many rows short of a saturated model.
@@ -34,7 +34,7 @@ class Greedy:
             added = walk.add_step(live) if self.adds else np.False_
             live = added | (walk.drop_step(live) if self.drops else np.zeros_like(live))
         return [
-            Choice(terms.copy(), tuple(moves), work=walk.work / len(samples))
+            Choice(terms.copy(), tuple(moves), work=walk.board.candidates.work / len(samples))
             for terms, moves in zip(walk.board.included, walk.moves, strict=True)
         ]
 
@@ -47,7 +47,6 @@ class _Walk:
         self.largest_rank = np.array([[scope.largest_rank(sample.n, SPARE_ROWS)] for sample in samples])
         self.moves: list[list[Move]] = [[] for _ in samples]
         self.visited = [{terms.tobytes()} for terms in start]
-        self.work = self.board.space.vectors.size * len(scope.design.owner) / 4
 
     def add_step(self, live: Mask) -> Mask:
         included, needs = self.board.included, self.scope.design.needs
@@ -102,11 +101,10 @@ class _Walk:
             terms = np.where(chosen.any(axis=1), chosen.argmax(axis=1), -1)
             chosen &= ~_first(chosen)
             self.board.move(terms, adding)
-            self.work += 3.0 * self.board.space.vectors.size * (1 + self.scope.design.widths.mean())
             if self.record:
                 now = self.board.now()
                 for sample in np.flatnonzero(terms >= 0):
-                    after = float(now.rss[sample, 0]), int(now.rank[sample, 0]), float(now.cv_mse[sample, 0])
+                    after = float(now.deviance[sample, 0]), int(now.rank[sample, 0]), float(now.cv_error[sample, 0])
                     term = int(terms[sample])
                     self.moves[sample].append(Move("add" if adding else "drop", term, p_values[sample, term], *after))
         return np.asarray(moved)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from reportgen.arrays import Mask
+from reportgen.resampling.samples import Sample
 from reportgen.selection.criteria import ABOUT_AS_GOOD, Criterion
-from reportgen.selection.samples import Sample
-from reportgen.selection.scoring import Scoreboard, batch_size
+from reportgen.selection.scoreboard import Scoreboard, batch_size
 from reportgen.selection.search import Scope
 
 MOST_RIVALS = 9
@@ -39,7 +39,7 @@ def nearby_rivals(sample: Sample, scope: Scope, criterion: Criterion, chosen: Ma
         return [np.frombuffer(model, dtype=bool) for model in sorted(close, key=gap)[:MOST_RIVALS]]
 
     explore([chosen])
-    affordable = int(_SWAP_WORK / (sample.factor.size * len(scope.design.owner) * (10 if criterion.held_out else 1)))
+    affordable = int(_SWAP_WORK / (sample.cells * scope.design.width * (10 if criterion.held_out else 1)))
     smaller = [_toggled(chosen, term) for term in np.flatnonzero(scope.droppable(chosen))]
     explore(sorted(smaller, key=lambda model: gap(model.tobytes()))[:affordable])
     explore(best()[:affordable])

@@ -6,26 +6,32 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from reportgen.arrays import Floats, Mask
-from reportgen.linear.design import Design
-from reportgen.selection.samples import Sample
+from reportgen.arrays import Ints, Mask
+from reportgen.design.matrix import Design
+from reportgen.models.estimator import Estimator
+from reportgen.models.fit import Penalty
+from reportgen.resampling.samples import Sample
 
 
 @dataclass(frozen=True)
 class Scope:
-    """The terms that a search may use and must keep, and the column that it predicts."""
+    """The terms that a search may use and must keep, and the estimator that scores its candidates."""
 
-    design: Design
+    estimator: Estimator
     pool: Mask
     forced: Mask
-    target: int = -1  # the response, or else a column of the focus
 
-    def aimed(self, factor: Floats) -> Floats:
-        return factor if self.target == -1 else np.column_stack([factor[:, :-1], factor[:, self.target]])
+    @property
+    def design(self) -> Design:
+        return self.estimator.design
+
+    @property
+    def columns(self) -> Ints:
+        return self.design.columns_of(self.pool)
 
     def is_wide(self, n: int) -> bool:
         """Whether the rows are too few for the full model."""
-        return len(self.design.columns_of(self.pool)) >= n
+        return len(self.columns) >= n
 
     def largest_rank(self, n: int, spare_rows: int) -> int:
         """Half the rows where there is no full model, and otherwise all but a few."""
@@ -44,17 +50,17 @@ class Scope:
 class Move:
     action: Literal["add", "drop"]
     term: int
-    p_value: float  # of the term's F-test when the move was decided; NaN for a term that adds no rank
-    rss: float  # of the model after the move
+    p_value: float  # of the term's test when the move was decided; NaN for a term that adds no rank
+    deviance: float  # of the model after the move
     rank: int
-    cv_mse: float
+    cv_error: float
 
 
 @dataclass(frozen=True)
 class Choice:
     terms: Mask
     moves: tuple[Move, ...] = ()
-    penalty: float | None = None  # lasso and ridge
+    penalty: Penalty | None = None  # lasso and ridge
     for_focus: Mask | None = None  # the terms that the second search added
     rivals: Mask | None = None  # the next best models, where the search itself finds them
     complete: bool = True  # false where an exact search ran out of work

@@ -6,16 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.arrays import Floats
-from reportgen.linear.design import Design
-from reportgen.linear.factor import solve
+from reportgen.models.estimator import Estimator
+from reportgen.models.least_squares import LeastSquares
+from reportgen.resampling.samples import Sample
+from reportgen.resampling.threads import map_in_threads
 from reportgen.selection.best_subset import BestSubset
 from reportgen.selection.criteria import CRITERIA
 from reportgen.selection.greedy import Greedy
-from reportgen.selection.penalised import Penalised
-from reportgen.selection.samples import Sample
+from reportgen.selection.penalty import PenaltySearch
 from reportgen.selection.search import Choice, Scope, Search
-from reportgen.selection.threads import map_in_threads
 from reportgen.spec.models import Spec, StrategyName
 from reportgen.terms import Formula
 
@@ -38,8 +37,8 @@ SEARCHES: dict[StrategyName, Callable[[Spec], Search]] = {
     "forward": partial(_greedy, adds=True, drops=False),
     "stepwise": partial(_greedy, adds=True, drops=True),
     "best_subset": lambda spec: BestSubset(CRITERIA[spec.criterion]),
-    "lasso": lambda spec: Penalised("lasso", spec.penalty),
-    "ridge": lambda spec: Penalised("ridge", spec.penalty),
+    "lasso": lambda spec: PenaltySearch("lasso", spec.penalty),
+    "ridge": lambda spec: PenaltySearch("ridge", spec.penalty),
     "none": lambda spec: Everything(),
 }
 
@@ -52,12 +51,14 @@ class Selector:
     focus_scopes: tuple[Scope, ...]
 
     @classmethod
-    def of(cls, spec: Spec, formula: Formula, design: Design) -> "Selector":
+    def of(cls, spec: Spec, formula: Formula, estimator: Estimator) -> "Selector":
+        design = estimator.design
         focus = design.mask([formula.focus] if formula.focus else [])
         forced = design.with_contained(design.mask(formula.keep) | focus)
         others = ~design.with_containing(focus)
-        focus_scopes = [Scope(design, others, forced & others, int(column)) for column in design.columns_of(focus)[1:]]
-        return cls(SEARCHES[spec.strategy](spec), Scope(design, np.ones_like(focus), forced), tuple(focus_scopes))
+        targets = design.columns_of(focus)[1:].tolist()
+        focus_scopes = [Scope(LeastSquares(design, target), others, forced & others) for target in targets]
+        return cls(SEARCHES[spec.strategy](spec), Scope(estimator, np.ones_like(focus), forced), tuple(focus_scopes))
 
     def choose(self, samples: Sequence[Sample], work_limit: float | None) -> list[Choice]:
         choices = self.search.choose(samples, self.scope, work_limit)
@@ -70,13 +71,6 @@ class Selector:
         batches = [samples[start : start + size] for start in range(0, len(samples), size)]
         done = map_in_threads(partial(self.choose, work_limit=work_limit), batches, task)
         return [choice for batch in done for choice in batch]
-
-    def coefficients(self, factor: Floats, choice: Choice) -> Floats:
-        """On all the design's columns, by the kind of fit that the choice calls for."""
-        columns = self.scope.design.columns_of(choice.terms)
-        if choice.penalty is not None and isinstance(self.search, Penalised):
-            return self.search.coefficients(factor, columns, choice.penalty)
-        return solve(factor, columns).spread(factor.shape[1] - 1)
 
 
 def _joined(first: Choice, second: Choice) -> Choice:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
+from reportgen.goals import GOALS
 from reportgen.spec.fields import Choice, FilePath, Number, OneOrMore, Positive, Share, Text, Texts, as_choice
 from reportgen.spec.origin import Origin
 
@@ -224,8 +225,9 @@ class Spec(Section):
         if not isinstance(given, Mapping):
             return given
         goal, strategy = as_choice(given.get("goal")), as_choice(given.get("strategy"))
+        by_goal = GOALS.get(goal if isinstance(goal, str) else "", GOALS["prediction"])
         defaults = {
-            "final": "full" if goal == "explanation" or strategy == "none" else "selected",
-            "standard_errors": "hc3" if goal == "effect" else "classical",
+            "final": "full" if strategy == "none" else by_goal.final,
+            "standard_errors": "hc3" if by_goal.has_focus else "classical",
         }
         return {**given, **{key: value for key, value in defaults.items() if given.get(key) is None}}

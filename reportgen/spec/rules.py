@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
+from reportgen.goals import GOALS
 from reportgen.spec.models import PENALISED, Exclusion, Spec
 from reportgen.spec.origin import Problem
 
@@ -13,7 +14,7 @@ def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
     by_p_value = spec.criterion == "p_value"
     penalised = spec.strategy in PENALISED
     applies = {
-        ("focus",): (spec.goal == "effect", "goal: effect"),
+        ("focus",): (GOALS[spec.goal].has_focus, "goal: effect"),
         ("ignore",): (spec.predictors == "all", "predictors: all"),
         ("penalty",): (penalised, "strategy: lasso or ridge"),
         ("keep",): (not penalised, "a strategy other than lasso and ridge"),
@@ -30,9 +31,9 @@ def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
 
 def conflicts(spec: Spec) -> Iterator[Problem]:
     yield from _idle_but_given(spec)
-    if spec.goal == "effect" and spec.focus is None:
+    if GOALS[spec.goal].has_focus and spec.focus is None:
         yield ("goal",), "effect needs a focus. Add `focus:` with the term whose effect you want."
-    if spec.strategy in PENALISED and spec.goal != "prediction":
+    if spec.strategy in PENALISED and GOALS[spec.goal].answer != "error":
         why = "shrinks coefficients towards zero, so they are biased and have no valid intervals"
         yield ("strategy",), f"{spec.strategy} {why}. Use it with goal: prediction, or use backward for {spec.goal}."
     if spec.strategy == "best_subset" and spec.criterion == "p_value":

@@ -5,7 +5,7 @@ model, whichever of that column's powers and products the model holds.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -14,15 +14,13 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.profiles import Moments
 from reportgen.data.rows import Rows
-from reportgen.linear.design import Design
-from reportgen.linear.factor import Solution
-from reportgen.linear.quantiles import Distribution
+from reportgen.design.matrix import Design, Setting
+from reportgen.models.fit import UnpenalisedFit, WorkingModel
+from reportgen.numerics.distribution import Distribution
 from reportgen.results.answer import Comparison
 from reportgen.results.data import ColumnSummary
-from reportgen.stages.study import Study, slices, take
+from reportgen.stages.context import Context
 from reportgen.terms import Part
-
-Setting = Mapping[str, float]  # a value for each of some columns; for a categorical one, its level's code
 
 
 @dataclass(frozen=True)
@@ -32,30 +30,28 @@ class Contrast:
     terms: Mask  # all those that use its column
 
 
-def using(study: Study, *columns: str) -> Mask:
-    return np.array([any(column in columns for column in term.columns) for term in study.design.terms])
-
-
 class Averages:
     """Averages over all the rows, each of which costs a pass only if it is asked for."""
 
-    def __init__(self, study: Study) -> None:
-        self.study, self.design = study, study.design
+    def __init__(self, context: Context) -> None:
+        self.context, self.design = context, context.design
 
     @cached_property
     def means(self) -> Floats:
-        return np.asarray(sum(self.study.data.map(partial(_sums, self.design), "Averaging")) / self.study.n)
+        return np.asarray(sum(self.context.data.map(partial(_sums, self.design), "Averaging")) / self.context.n)
 
-    def row_if(self, setting: Setting, columns: Ints) -> Floats:
-        """The mean of these design columns, if every row had this setting."""
-        multiples, rests = self.design.factored(setting, columns)
-        return np.asarray(multiples * self.means[rests] if rests.any() else multiples)
+    def row_if(self, setting: Setting) -> Floats:
+        """The mean of the design's columns, if every row had this setting."""
+        row, touched = self.means.copy(), self.design.columns_of(self.design.using(*setting))
+        multiples, rests = self.design.factored(setting, touched)
+        row[touched] = multiples * self.means[rests]
+        return row
 
     def quartiles(self, column: ColumnSummary) -> tuple[float, float]:
         """As round numbers, or the range where they coincide."""
         assert column.mean is not None and column.minimum is not None and column.maximum is not None
-        deviations = Distribution(self.study.n)
-        for values in self.study.data.map(partial(_values, column.name), "Finding quartiles"):
+        deviations = Distribution(self.context.n)
+        for values in self.context.data.map(partial(_values, column.name), "Finding quartiles"):
             deviations.add(values - column.mean)
         low, high = (column.mean + deviations.quantile(share) for share in (0.25, 0.75))
         if low == high:
@@ -65,13 +61,13 @@ class Averages:
         return max(low, column.minimum), min(high, column.maximum)
 
     def sd_of_log(self, name: str) -> float:
-        first, *later = self.study.data.map(partial(_moments_of_log, name), "Averaging")
+        first, *later = self.context.data.map(partial(_moments_of_log, name), "Averaging")
         return sum(later, first).sd or 0.0
 
 
 def _sums(design: Design, rows: Rows) -> Floats:
-    parts = slices(np.arange(rows.count), len(design.owner))
-    return np.asarray(sum(design.matrix(take(rows.values, at), response=False).sum(axis=0) for at in parts))
+    parts = rows.in_slices(design.width)
+    return np.asarray(sum(design.matrix(part.values, response=False).sum(axis=0) for part in parts))
 
 
 def _values(name: str, rows: Rows) -> Floats:
@@ -82,14 +78,14 @@ def _moments_of_log(name: str, rows: Rows) -> Moments:
     return Moments.of(np.log(rows.values[name]))
 
 
-def contrasts(averages: Averages, final: Mask, solution: Solution) -> list[Contrast]:
-    study = averages.study
-    design, focus = study.design, study.data.formula.focus
+def contrasts(averages: Averages, fit: UnpenalisedFit) -> list[Contrast]:
+    context = averages.context
+    design, focus = context.design, context.formula.focus
     if focus is None:
-        names = [name for name in study.data.formula.predictor_columns if (using(study, name) & final).any()]
-        return [each for name in names for each in _of_column(averages, design.columns[name], final, solution)]
+        names = [name for name in context.formula.predictor_columns if (design.using(name) & fit.terms).any()]
+        return [each for name in names for each in _of_column(averages, design.columns[name], fit)]
     if len(focus.parts) == 1 and focus.parts[0].power == 1:
-        return list(_of_column(averages, design.columns[focus.columns[0]], final, solution))
+        return list(_of_column(averages, design.columns[focus.columns[0]], fit))
     terms = design.mask([focus])
     return [
         Contrast(Comparison("coefficient", design.names[at]), design.listed_coefficients[at], terms)
@@ -97,20 +93,20 @@ def contrasts(averages: Averages, final: Mask, solution: Solution) -> list[Contr
     ]
 
 
-def _of_column(averages: Averages, column: ColumnSummary, final: Mask, solution: Solution) -> Iterator[Contrast]:
-    design, terms = averages.design, using(averages.study, column.name)
-    own, held = design.columns_of(terms)[1:], [design.terms[term] for term in np.flatnonzero(terms & final)]
+def _of_column(averages: Averages, column: ColumnSummary, fit: UnpenalisedFit) -> Iterator[Contrast]:
+    design, terms = averages.design, averages.design.using(column.name)
+    own, held = design.columns_of(terms)[1:], design.terms_in(terms & fit.terms)
     averaged = any(len(term.columns) > 1 for term in held)
 
     def between(start: float, end: float, comparison: Comparison) -> Contrast:
         (before, rests), (after, _) = (design.factored({column.name: value}, own) for value in (start, end))
         change = (after - before) * (comparison.step / (end - start) if comparison.kind == "step" else 1)
-        weights = np.zeros(len(design.owner))
+        weights = np.zeros(design.width)
         weights[own] = change * averages.means[rests] if rests.any() else change
-        if averaged and not solution.estimable(weights[None])[0]:
+        if averaged and not fit.estimable(weights[None])[0]:
             moved = change != 0
-            visit = partial(_where_estimable, design, solution, own[moved], rests[moved], change[moved])
-            total, count = map(sum, zip(*averages.study.data.map(visit, "Comparing"), strict=True))
+            visit = partial(_where_estimable, fit.working, own[moved], rests[moved], change[moved])
+            total, count = map(sum, zip(*averages.context.data.map(visit, "Comparing"), strict=True))
             if count:
                 weights[own[moved]] = total / count
                 comparison = replace(comparison, partial=True)
@@ -126,12 +122,10 @@ def _of_column(averages: Averages, column: ColumnSummary, final: Mask, solution:
         yield between(*_numeric(averages, column, parts, averaged))
 
 
-def _where_estimable(
-    design: Design, solution: Solution, columns: Ints, rests: Ints, change: Floats, rows: Rows
-) -> tuple[Floats, int]:
+def _where_estimable(model: WorkingModel, columns: Ints, rests: Ints, change: Floats, rows: Rows) -> tuple[Floats, int]:
     """The sum of the changes in these columns over the rows at which the data allow the comparison, and their count."""
-    changes = design.matrix(rows.values, rests, response=False) * change
-    possible = solution.estimable(changes, columns)
+    changes = model.design.matrix(rows.values, rests, response=False) * change
+    possible = model.solution.estimable(changes, columns)
     return changes[possible].sum(axis=0), int(possible.sum())
 
 

@@ -9,13 +9,12 @@ from scipy import special
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
-from reportgen.linear.design import Design
-from reportgen.linear.factor import Solution
-from reportgen.linear.influence import LONE, Influence, influence
+from reportgen.models.fit import Fit, WorkingModel
+from reportgen.models.influence import LONE, Influence, influence
+from reportgen.numerics.ties import largest
 from reportgen.results.data import ColumnSummary
 from reportgen.results.diagnostics import Diagnostics, FlaggedRow, Measure, Oddity
-from reportgen.stages.fit import Fit
-from reportgen.stages.study import Study, fetch, slices, take
+from reportgen.stages.context import Context
 
 # Up to this many rows all are listed. Past it, the most extreme by each measure are.
 ALL_LISTED = 100_000
@@ -42,7 +41,7 @@ class Cuts:
 
 
 @dataclass(frozen=True)
-class Survey:
+class InfluenceSummary:
     """A bounded summary of some rows. Those of blocks join into that of the file."""
 
     places: Ints  # of the listed rows
@@ -51,72 +50,80 @@ class Survey:
     counts: Counter[str]  # of all the rows, by flag
     influential: Ints  # all their places, however many, so that the refit follows the rule
     reach: float  # the largest leverage, per unit of weight
-    products: Floats  # [X e]'We, over all the rows
+    gradient: Floats  # Q'e, which is zero at the solution
+    squares: float  # e'e
 
-    def joined(self, other: "Survey", limit: int | None) -> "Survey":
+    def joined(self, other: "InfluenceSummary", limit: int | None) -> "InfluenceSummary":
         measures, ids = Influence.join([self.measures, other.measures]), self.ids + other.ids
         listed = _extremes(measures, limit)
-        return Survey(
+        return InfluenceSummary(
             np.concatenate([self.places, other.places])[listed],
             [ids[row] for row in listed],
             measures.take(listed),
             self.counts + other.counts,
             np.concatenate([self.influential, other.influential]),
             max(self.reach, other.reach),
-            self.products + other.products,
+            self.gradient + other.gradient,
+            self.squares + other.squares,
         )
 
     def most_influential(self, count: int) -> Ints:
-        rows = _largest(self.measures.cooks_distance, count)
+        rows = largest(self.measures.cooks_distance, count)
         return self.places[rows[self.measures.cooks_distance[rows] > 0]]
 
 
-def diagnose(study: Study, final: Fit) -> tuple[Survey, Diagnostics] | tuple[None, None]:
-    if (solution := final.least_squares) is None:
+def diagnose(context: Context, final: Fit) -> tuple[InfluenceSummary, Diagnostics] | tuple[None, None]:
+    if (fit := final.unpenalised) is None:
         return None, None
-    n, given = study.n, study.spec.thresholds
-    by_rule: dict[str | float, float] = {"2(p+1)/n": 2 * solution.rank / n, "2p/n": 2 * (solution.rank - 1) / n}
+    n, given = context.n, context.spec.thresholds
+    by_rule: dict[str | float, float] = {"2(p+1)/n": 2 * fit.rank / n, "2p/n": 2 * (fit.rank - 1) / n}
     # With no predictor 2p/n is zero, yet no row is unusual in its predictors.
     leverage = (by_rule[given.leverage] or 2 / n) if isinstance(given.leverage, str) else given.leverage
     cuts = Cuts(leverage, given.std_residual, given.cooks_distance)
-    limit = None if n <= ALL_LISTED else max(EXTREMES, solution.rank)
-    blocks = study.data.map(partial(_survey, study.design, solution, n, cuts, limit), "Diagnosing")
-    survey = next(blocks)
+    limit = None if n <= ALL_LISTED else max(EXTREMES, fit.rank)
+    blocks = context.data.map(partial(_summarise, fit.working, cuts, limit), "Diagnosing")
+    summary = next(blocks)
     for block in blocks:
-        survey = survey.joined(block, limit)
+        summary = summary.joined(block, limit)
 
-    flags = cuts.flags(survey.measures)
-    ids = {name: tuple(survey.ids[row] for row in np.flatnonzero(mask)) for name, mask in flags.items()}
-    return survey, Diagnostics(
+    flags = cuts.flags(summary.measures)
+    ids = {name: tuple(summary.ids[row] for row in np.flatnonzero(mask)) for name, mask in flags.items()}
+    return summary, Diagnostics(
         high_leverage=ids["high_leverage"],
         outliers=ids["outliers"],
         influential=ids["influential"],
         lone=ids["lone"],
-        counts={name: survey.counts[name] for name in flags},
+        counts={name: summary.counts[name] for name in flags},
         complete=limit is None,
         leverage_cut=leverage,
         expected_outliers=float(2 * n * special.ndtr(-cuts.std_residual)),
-        largest_cooks_distance=float(np.fmax.reduce(survey.measures.cooks_distance)),
-        flagged_count=survey.counts["any"],
-        flagged=_flagged_rows(study, final, survey, flags),
+        largest_cooks_distance=float(np.fmax.reduce(summary.measures.cooks_distance)),
+        flagged_count=summary.counts["any"],
+        flagged=_flagged_rows(context, final, summary, flags),
     )
 
 
-def _survey(design: Design, solution: Solution, n: int, cuts: Cuts, limit: int | None, rows: Rows) -> Survey:
-    parts, products = [], np.zeros(solution.rank + 1)
-    for at in slices(np.arange(rows.count), solution.rank):
-        weighted = design.weighted_matrix(take(rows.values, at), solution.columns)
-        parts.append(influence(weighted, solution, n))
-        residuals = weighted[:, -1] - weighted[:, :-1] @ solution.coefficients
-        products += np.append(residuals @ weighted[:, :-1], residuals @ residuals)
+def _summarise(model: WorkingModel, cuts: Cuts, limit: int | None, rows: Rows) -> InfluenceSummary:
+    parts, gradient, squares, reach = [], np.zeros(model.solution.rank), 0.0, 0.0
+    for working in map(model.rows, rows.in_slices(model.solution.rank)):
+        parts.append(influence(working, model))
+        gradient += working.residuals @ working.q
+        squares += float(working.residuals @ working.residuals)
+        reach = max(reach, float((working.leverage / working.root_weights**2).max()))
     measures = Influence.join(parts)
     flags, listed = cuts.flags(measures), _extremes(measures, limit)
     counts = Counter[str]({name: int(mask.sum()) for name, mask in flags.items()})
     counts["any"] = int(np.any(list(flags.values()), axis=0).sum())
-    reach = (measures.leverage / design.root_weights(rows.values) ** 2).max(initial=0)
-    influential = rows.start + np.flatnonzero(flags["influential"])
-    return Survey(
-        rows.start + listed, rows.ids(listed), measures.take(listed), counts, influential, float(reach), products
+    assert rows.ids
+    return InfluenceSummary(
+        places=rows.places[listed],
+        ids=rows.ids(listed),
+        measures=measures.take(listed),
+        counts=counts,
+        influential=rows.places[flags["influential"]],
+        reach=reach,
+        gradient=gradient,
+        squares=squares,
     )
 
 
@@ -124,23 +131,18 @@ def _extremes(measures: Influence, limit: int | None) -> Ints:
     if limit is None:
         return np.arange(len(measures.leverage))
     sizes = (measures.leverage, np.abs(measures.std_residual), measures.cooks_distance)
-    return np.unique(np.concatenate([_largest(size, limit) for size in sizes]))
+    return np.unique(np.concatenate([largest(size, limit) for size in sizes]))
 
 
-def _largest(values: Floats, count: int) -> Ints:
-    """The largest first. Values that differ only by rounding tie, and the earlier row wins on any machine."""
-    keys = -np.nan_to_num(values, nan=-1.0).astype(np.float32)
-    close = np.flatnonzero(keys <= np.partition(keys, count)[count]) if count < len(keys) else np.arange(len(keys))
-    return close[np.argsort(keys[close], kind="stable")[:count]]
-
-
-def _flagged_rows(study: Study, final: Fit, survey: Survey, flags: dict[Measure, Mask]) -> tuple[FlaggedRow, ...]:
-    measures = survey.measures
+def _flagged_rows(
+    context: Context, final: Fit, summary: InfluenceSummary, flags: dict[Measure, Mask]
+) -> tuple[FlaggedRow, ...]:
+    measures = summary.measures
     flagged = np.flatnonzero(np.any(list(flags.values()), axis=0))
-    shown = flagged[_largest(measures.cooks_distance[flagged], _ROWS_SHOWN)]
-    values = fetch(study, survey.places[np.sort(shown)]).values
-    predictors = [study.data.columns[name] for name in study.design.data_columns(final.terms)]
-    printed = [study.data.columns[study.design.response.column], *predictors]
+    shown = flagged[largest(measures.cooks_distance[flagged], _ROWS_SHOWN)]
+    values = context.sample.population.fetch(summary.places[np.sort(shown)]).values
+    predictors = [context.data.columns[name] for name in context.design.data_columns(final.terms)]
+    printed = [context.data.columns[context.design.response.column], *predictors]
 
     def describe(row: int, at: int) -> FlaggedRow:
         oddities = sorted((_oddity(column, values[column.name][at]) for column in predictors), key=lambda o: -o[0])
@@ -150,13 +152,13 @@ def _flagged_rows(study: Study, final: Fit, survey: Survey, flags: dict[Measure,
             for column in printed
         }
         return FlaggedRow(
-            survey.ids[row],
+            summary.ids[row],
             float(measures.leverage[row]),
             float(measures.std_residual[row]),
             float(measures.cooks_distance[row]),
             tuple(name for name, mask in flags.items() if mask[row]),
             tuple(oddity for size, oddity in oddities[:3] if size > _FAR),
-            data if study.spec.report.row_values else None,
+            data if context.spec.report.row_values else None,
         )
 
     return tuple(map(describe, shown, np.argsort(np.argsort(shown))))

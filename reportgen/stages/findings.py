@@ -2,76 +2,79 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
+from reportgen.goals import GOALS, Goal
 from reportgen.results.analysis import Analysis
-from reportgen.results.findings import SEVERITIES, Finding, Severity
+from reportgen.results.findings import SEVERITIES, Finding
 from reportgen.results.models import Model
 from reportgen.spec.models import Spec
-
-Rule = Callable[[Analysis, Model, Spec], Iterator[Finding]]
 
 FEWEST_CLUSTERS = 20
 
 
-def find(analysis: Analysis, spec: Spec, from_data: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    final = getattr(analysis.models, analysis.final)
-    findings = [*from_data, *(finding for rule in RULES for finding in rule(analysis, final, spec))]
+@dataclass(frozen=True)
+class Evidence:
+    results: Analysis
+    spec: Spec
+
+    @property
+    def final(self) -> Model:
+        model: Model = getattr(self.results.models, self.results.final)
+        return model
+
+    @property
+    def goal(self) -> Goal:
+        return GOALS[self.spec.goal]
+
+    def by_goal(self, code: str, **details: Any) -> Iterator[Finding]:
+        """The finding, as severe as the goal makes it, if it is one at all."""
+        if severity := self.goal.severities[code]:
+            yield Finding(code, severity, details)
+
+    def removed(self, *kinds: str) -> int:
+        return sum(removal.count for removal in self.results.rows.removed if removal.kind in kinds)
+
+
+def find(analysis: Analysis, spec: Spec) -> tuple[Finding, ...]:
+    """Adds to the findings that the analysis has from its data."""
+    evidence = Evidence(analysis, spec)
+    findings = [*analysis.findings, *(finding for rule in RULES for finding in rule(evidence))]
     return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
 
 
-def _worth(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
-    validation = analysis.validation
-    if final.r2 > 0.9999:
-        yield Finding("perfect_fit", "serious" if final.r2 > 1 - 1e-9 else "caution")
-    if not final.terms:
+def _worth(e: Evidence) -> Iterator[Finding]:
+    validation, test = e.results.validation, (e.results.models.full or e.final).f_test
+    if e.final.r2 > 0.9999:
+        yield Finding("perfect_fit", "serious" if e.final.r2 > 1 - 1e-9 else "caution")
+    if not e.final.terms:
         yield Finding("nothing_selected", "serious")
-    elif spec.goal == "prediction" and validation and validation.error_reduction < 0.02:
+    elif e.goal.answer == "error" and validation and validation.error_reduction < 0.02:
         yield Finding("no_better_than_mean", "serious")
-    elif spec.goal == "explanation" and (test := (analysis.models.full or final).f_test) and test.p_value > 0.05:
-        yield Finding("no_better_than_chance", "serious", {"p_value": test.p_value})
-    if spec.goal == "prediction" and validation is None:
+    elif test and test.p_value > 0.05:
+        yield from e.by_goal("no_better_than_chance", p_value=test.p_value)
+
+
+def _validation(e: Evidence) -> Iterator[Finding]:
+    validation, level = e.results.validation, e.spec.confidence
+    if e.goal.answer != "error":
+        return
+    if validation is None:
         yield Finding("not_validated", "serious")
-    if spec.goal == "prediction" and validation and validation.rows_judged:
-        chance = math.sqrt(spec.confidence * (1 - spec.confidence) / validation.rows_judged)
-        if validation.coverage < spec.confidence - max(0.02, 2 * chance):
+    elif validation.rows_judged:
+        chance = math.sqrt(level * (1 - level) / validation.rows_judged)
+        if validation.coverage < level - max(0.02, 2 * chance):
             yield Finding("low_coverage", "caution")
-        if validation.worst_share > 0.5 and final.n >= 30 and final.r2 < 1:
-            yield Finding("few_large_misses", "caution", {"rows": math.ceil(final.n / 100)})
+        if validation.worst_share > 0.5 and e.final.n >= 30 and e.final.r2 < 1:
+            yield Finding("few_large_misses", "caution", {"rows": math.ceil(e.final.n / 100)})
 
 
-def _rows(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
-    rows, size = analysis.rows, analysis.size
-    missing = sum(removal.count for removal in rows.removed if removal.kind == "missing")
-    if missing > 0.1 * rows.read:
-        yield Finding("rows_missing", "caution", {"count": missing, "share": missing / rows.read})
-    if excluded := sum(removal.count for removal in rows.removed if removal.kind in ("rule", "ids")):
-        yield Finding("narrowed_scope", "note", {"count": excluded})
-    if singletons := sum(removal.count for removal in rows.removed if removal.kind == "singleton"):
-        yield Finding("singletons", "note", {"count": singletons})
-    if analysis.models.full is None:
-        yield Finding("no_full_model", "caution" if spec.goal == "prediction" else "serious")
-    elif size.rows_per_parameter < 10:
-        yield Finding("few_rows", "caution" if size.rows_per_parameter < 5 else "note")
-    compared = {effect.comparison.name for effect in analysis.answer.effects if effect.leading}
-    for column in analysis.columns.values():
-        count = column.counts[column.levels.index(column.reference)] if column.reference else 0
-        if column.name in compared and 0 < count < 5 and max(column.counts) > 4 * count:
-            yield Finding("rare_reference", "caution", {"column": column.name, "count": count})
-    if (
-        size.clusters
-        and (names := [name for name, each in final.coefficients.items() if each.term and math.isnan(each.std_error)])
-        and not final.penalty
-    ):
-        yield Finding("lone_clusters", "note" if spec.goal == "prediction" else "caution", {"coefficients": names})
-    if size.clusters and size.clusters < FEWEST_CLUSTERS:
-        yield Finding("few_clusters", "caution", {"wanted": FEWEST_CLUSTERS})
-
-
-def _unusual_rows(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
-    diagnostics, verdicts = analysis.diagnostics, {check.name: check.verdict for check in analysis.checks}
+def _unusual_rows(e: Evidence) -> Iterator[Finding]:
+    diagnostics, verdicts = e.results.diagnostics, {check.name: check.verdict for check in e.results.checks}
     if diagnostics and diagnostics.influential:
         yield Finding("influential", "caution" if verdicts.get("influential") == "holds" else "serious")
-    elif verdicts.get("top_five", "holds") != "holds" and final.n >= 30:  # of fewer, any five rows matter
+    elif verdicts.get("top_five", "holds") != "holds" and e.final.n >= 30:  # of fewer, any five rows matter
         yield Finding("top_five", "caution")
     if verdicts.get("put_back", "holds") != "holds":
         yield Finding("exclusions_matter", "caution")
@@ -79,46 +82,95 @@ def _unusual_rows(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Find
         yield Finding("lone_rows", "note")
 
 
-def _collinearity(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
-    terms = analysis.collinearity.terms
+def _collinearity(e: Evidence) -> Iterator[Finding]:
+    terms = e.results.collinearity.terms
     real = [term.term for term in terms if not (term.centre or term.structural)]
-    if spec.goal == "effect":
-        if analysis.layout.focus in real:
-            yield Finding("collinear_focus", "caution")
-    elif real:
-        yield Finding("collinear", "caution" if spec.goal == "explanation" else "note", {"terms": real})
+    if e.results.layout.focus in real:
+        yield Finding("collinear_focus", "caution")
+    if real:
+        yield from e.by_goal("collinear", terms=real)
     if columns := list(dict.fromkeys(column for term in terms for column in term.centre)):
         yield Finding("uncentred", "note", {"columns": columns})
-    if aliased := (analysis.models.full or final).aliased:
-        yield Finding("aliased", "caution" if spec.goal == "explanation" else "note", {"columns": list(aliased)})
+    if aliased := (e.results.models.full or e.final).aliased:
+        yield from e.by_goal("aliased", columns=list(aliased))
 
 
-def _assumptions(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
-    if (tests := analysis.assumptions) is None:
+def _assumptions(e: Evidence) -> Iterator[Finding]:
+    if (tests := e.results.assumptions) is None:
         return
-    predicting = spec.goal == "prediction"
     if (tests.linearity and tests.linearity.failed) or tests.curved:
         yield Finding("curved", "caution")
     if tests.constant_variance and tests.constant_variance.failed:
-        yield Finding("uneven_spread", "caution" if predicting or final.standard_errors == "classical" else "note")
+        allowed_for = e.goal.answer == "effects" and e.final.standard_errors != "classical"
+        yield Finding("uneven_spread", "note" if allowed_for else "caution")
     if tests.normality and tests.normality.failed:
-        yield Finding("not_normal", "caution" if final.n < 100 else "note")
+        yield Finding("not_normal", "caution" if e.final.n < 100 else "note")
 
 
-def _selection(analysis: Analysis, final: Model, spec: Spec) -> Iterator[Finding]:
-    stability, validation = analysis.stability, analysis.validation
-    chosen = analysis.final == "selected" and spec.strategy != "none"
-    severity: Severity = "caution" if chosen and spec.goal == "explanation" else "note"
-    if chosen and spec.goal == "explanation" and final.terms:
-        yield Finding("optimistic", "caution")
-    if stability and chosen and spec.goal != "effect" and stability.selected_share < 0.5:
-        yield Finding("unstable", severity)
+def _removed_rows(e: Evidence) -> Iterator[Finding]:
+    read = e.results.rows.read
+    if (missing := e.removed("missing")) > 0.1 * read:
+        yield Finding("rows_missing", "caution", {"count": missing, "share": missing / read})
+    if excluded := e.removed("rule", "ids"):
+        yield Finding("narrowed_scope", "note", {"count": excluded})
+    if singletons := e.removed("singleton"):
+        yield Finding("singletons", "note", {"count": singletons})
+
+
+def _few_rows(e: Evidence) -> Iterator[Finding]:
+    per_parameter = e.results.size.rows_per_parameter
+    if e.results.models.full is None:
+        yield from e.by_goal("no_full_model")
+    elif per_parameter < 10:
+        yield Finding("few_rows", "caution" if per_parameter < 5 else "note")
+
+
+def _rare_references(e: Evidence) -> Iterator[Finding]:
+    compared = {effect.comparison.name for effect in e.results.answer.effects if effect.leading}
+    for column in e.results.columns.values():
+        if column.name in compared and column.reference:
+            count = column.counts[column.levels.index(column.reference)]
+            if count < 5 and max(column.counts) > 4 * count:
+                yield Finding("rare_reference", "caution", {"column": column.name, "count": count})
+
+
+def _clusters(e: Evidence) -> Iterator[Finding]:
+    if not (clusters := e.results.size.clusters):
+        return
+    without_error = [name for name, each in e.final.coefficients.items() if each.term and math.isnan(each.std_error)]
+    if without_error and not e.final.penalty:
+        yield from e.by_goal("lone_clusters", coefficients=without_error)
+    if clusters < FEWEST_CLUSTERS:
+        yield Finding("few_clusters", "caution", {"wanted": FEWEST_CLUSTERS})
+
+
+def _selection(e: Evidence) -> Iterator[Finding]:
+    stability, chosen = e.results.stability, e.results.final == "selected" and e.spec.strategy != "none"
+    if chosen and e.final.terms:
+        yield from e.by_goal("optimistic")
+    if stability and chosen and stability.selected_share < 0.5:
+        yield from e.by_goal("unstable")
     if stability and stability.resamples and stability.inclusion is None:
-        yield Finding("too_few_to_resample", severity)
-    if (stability and stability.resamples < stability.requested) or (
-        validation and validation.folds < validation.folds_requested
-    ):
+        yield from e.by_goal("too_few_to_resample") if chosen else [Finding("too_few_to_resample", "note")]
+
+
+def _resampling(e: Evidence) -> Iterator[Finding]:
+    stability, validation = e.results.stability, e.results.validation
+    fewer_resamples = stability and stability.resamples < stability.requested
+    if fewer_resamples or (validation and validation.folds < validation.folds_requested):
         yield Finding("resampling_cut", "note")
 
 
-RULES: tuple[Rule, ...] = (_worth, _unusual_rows, _collinearity, _assumptions, _rows, _selection)
+RULES: tuple[Callable[[Evidence], Iterator[Finding]], ...] = (
+    _worth,
+    _validation,
+    _unusual_rows,
+    _collinearity,
+    _assumptions,
+    _removed_rows,
+    _few_rows,
+    _rare_references,
+    _clusters,
+    _selection,
+    _resampling,
+)

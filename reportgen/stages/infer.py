@@ -1,128 +1,78 @@
-"""Standard errors for several fits in one pass, and each fit's tables."""
+"""Standard errors for all the fits, and each fit's tables."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial, reduce
+from typing import Any
 
 import numpy as np
-from scipy import special
 
-from reportgen.arrays import Floats, Ints
-from reportgen.data.rows import Rows, Values
-from reportgen.linear.collinearity import variance_inflation
-from reportgen.linear.covariance import Covariance, classical
-from reportgen.linear.design import Design
-from reportgen.linear.factor import Solution, back_solve, norms, triangle
-from reportgen.linear.origin import as_listed
-from reportgen.linear.sandwich import Scores, join, sandwich, scores
-from reportgen.results.models import Coefficient, FTest, Model
-from reportgen.selection.criteria import fit_measures
-from reportgen.stages.fit import Fit, relations
-from reportgen.stages.study import Study, slices, take, within
+from reportgen.models.aliasing import named_relations
+from reportgen.models.collinearity import variance_inflation
+from reportgen.models.covariance import Covariance, Request, covariances
+from reportgen.models.fit import Fit, UnpenalisedFit
+from reportgen.results.models import Coefficient, Model
+from reportgen.stages.context import Context
+from reportgen.stages.fit import Fits
+from reportgen.stages.variants import Variant
 
-Covariances = Mapping[Fit, Covariance]
+Covariances = Mapping[Request, Covariance]
 
 
-def estimate_covariances(study: Study, fits: Iterable[Fit | None]) -> Covariances:
-    solved = {fit: fit.least_squares for fit in fits if fit and fit.least_squares and not fit.penalised}
-    found = {fit: classical(solution, fit.n) for fit, solution in solved.items() if fit.errors == "classical"}
-    robust = {fit: solution for fit, solution in solved.items() if fit not in found}
-    if not robust:
-        return found
-    models = [(solution, fit.rows.omitted) for fit, solution in robust.items()]
-    blocks = study.data.map(partial(_block_scores, study.design, models), "Robust errors")
-    totals = reduce(lambda so_far, block: list(map(join, so_far, block)), blocks)
-    for (fit, solution), total in zip(robust.items(), totals, strict=True):
-        extra = [_scores(study.design, solution, *fit.rows.added)] if fit.rows.added else []
-        found[fit] = sandwich(reduce(join, extra, total), solution, fit.n)
-    return found
+def estimate_covariances(context: Context, fits: Fits, variants: list[Variant]) -> Covariances:
+    wanted = [(fits.full, context.errors), (fits.selected, context.errors)]
+    wanted += [(variant.fit, variant.errors or context.errors) for variant in variants]
+    return covariances((fit, errors) for fit, errors in wanted if isinstance(fit, UnpenalisedFit))
 
 
-def _scores(design: Design, solution: Solution, values: Values, clusters: Ints | None) -> Scores:
-    return scores(design.weighted_matrix(values, solution.columns), solution, clusters)
+def describe_model(context: Context, fit: Fit, found: Covariances) -> Model:
+    if isinstance(fit, UnpenalisedFit):
+        return _with_inference(_estimates_alone(fit), context, fit, found[fit, context.errors])
+    return _estimates_alone(fit)
 
 
-def _block_scores(design: Design, models: list[tuple[Solution, Ints]], rows: Rows) -> list[Scores]:
-    def of(solution: Solution, omitted: Ints) -> Iterator[Scores]:
-        for at in slices(np.delete(np.arange(rows.count), within(rows, omitted)), solution.rank):
-            yield _scores(design, solution, take(rows.values, at), None if rows.clusters is None else rows.clusters[at])
-
-    return [reduce(join, of(*model)) for model in models]
-
-
-def intervals(estimates: Floats, std_errors: Floats, covariance: Covariance, level: float) -> tuple[Floats, ...]:
-    """The t statistics, p-values and interval ends."""
-    statistics = estimates / np.where(std_errors > 0, std_errors, np.nan)
-    margins = covariance.t_multiplier(level) * std_errors
-    return statistics, 2 * special.stdtr(covariance.df, -np.abs(statistics)), estimates - margins, estimates + margins
-
-
-def describe_model(study: Study, fit: Fit, covariances: Covariances) -> Model:
-    design, solution, used = study.design, fit.least_squares, np.flatnonzero(fit.coefficients)
+def _estimates_alone(fit: Fit) -> Model:
+    design, used = fit.design, np.flatnonzero(fit.coefficients)
     estimates = design.listed_coefficients @ fit.coefficients
-    owners = [None, *(design.terms[term].name for term in design.owner[1:])]
-    inflation = variance_inflation(as_listed(design, solution).solution, design.owner) if solution else {}
-    model = Model(
+    inflation = variance_inflation(fit.unpenalised) if fit.unpenalised else {}
+    return Model(
         terms=design.term_names(fit.terms),
         aliased=(),
         relations={},
         n=fit.n,
         k=len(used),
-        penalty=fit.choice.penalty,
+        penalty=fit.penalty.size if fit.penalty else None,
         standard_errors=None,
-        coefficients={design.names[at]: Coefficient(owners[at], estimates[at]) for at in np.union1d([0], used)},
+        coefficients={design.names[at]: Coefficient(_term(fit, at), estimates[at]) for at in np.union1d([0], used)},
         f_test=None,
         term_tests={},
         vif={design.terms[term].name: value for term, value in inflation.items()},
         r2=fit.r2,
     )
-    if solution is None or fit.penalised:
-        return model
 
-    covariance, terms = covariances[fit], design.owner[solution.columns]
-    listed = as_listed(design, solution)
-    std_errors = covariance.std_errors(listed.weights)
-    tests = intervals(listed.solution.coefficients, std_errors, covariance, study.spec.confidence)
-    table = np.column_stack([listed.solution.coefficients, std_errors, *tests]).tolist()
-    several = {design.terms[term].name: terms == term for term in np.flatnonzero(np.bincount(terms[1:]) > 1)}
-    measures = fit_measures(fit.rss, fit.tss, solution.rank, fit.n, fit.rows.whole.log_weights)
+
+def _term(fit: Fit, column: int) -> str | None:
+    return fit.design.terms[fit.design.owner[column]].name if column else None
+
+
+def _with_inference(model: Model, context: Context, fit: UnpenalisedFit, covariance: Covariance) -> Model:
+    design, owners = fit.design, fit.design.owner[fit.columns]
+    estimates, weights = fit.listed.solution.coefficients, fit.spread(fit.listed.weights)
+    table = np.column_stack([estimates, *vars(covariance.infer(estimates, weights, context.spec.confidence)).values()])
+    several = {design.terms[term].name: owners == term for term in np.flatnonzero(np.bincount(owners[1:]) > 1)}
+    tests = {name: covariance.f_test(estimates[own], weights[own]) for name, own in several.items()}
+    everything = fit.hypothesis(fit.terms)
+    measures: dict[str, Any] = context.estimator.measures(fit.deviance, fit.rank, fit.sample)
     return replace(
         model,
-        aliased=tuple(design.names[column] for column in solution.aliased),
-        relations=relations(study, solution),
-        k=solution.rank,
-        standard_errors=covariance.errors,
+        aliased=tuple(design.names[column] for column in fit.aliased),
+        relations=named_relations(design, fit.listed.solution),
+        k=fit.rank,
+        standard_errors=covariance.name,
         coefficients={
-            design.names[at]: Coefficient(owners[at], *row) for at, row in zip(solution.columns, table, strict=True)
+            design.names[at]: Coefficient(_term(fit, at), *row)
+            for at, row in zip(fit.columns, table.tolist(), strict=True)
         },
-        f_test=f_test(solution, covariance, np.eye(solution.rank)[1:]),
-        term_tests={
-            name: test for name, own in several.items() if (test := f_test(solution, covariance, listed.weights[own]))
-        },
-        sigma=float(np.sqrt(fit.rss / (fit.n - solution.rank))),
-        adj_r2=measures["adj_r2"],
-        aic=measures["aic"],
-        aicc=measures["aicc"],
-        bic=measures["bic"],
-        aic_rss=measures["aic_rss"],
-        bic_rss=measures["bic_rss"],
+        f_test=covariance.f_test(everything @ fit.coefficients, everything),
+        term_tests={name: test for name, test in tests.items() if test},
+        **measures,
     )
-
-
-def wald(estimates: Floats, root: Floats) -> float:
-    """b' V^-1 b, where V = root root'. NaN where V is singular, as it is with more coefficients than clusters."""
-    upper = triangle(root.T)
-    if len(upper) < len(estimates) or (np.abs(upper.diagonal()) <= 1e-12 * norms(upper)).any():
-        return np.nan
-    return float((back_solve(upper, estimates, transposed=True) ** 2).sum())
-
-
-def f_test(solution: Solution, covariance: Covariance, hypothesis: Floats) -> FTest | None:
-    """With classical errors this is the F-test between the nested models."""
-    df = len(hypothesis)
-    if not df or covariance.undefined(hypothesis).any():
-        return None
-    statistic = wald(hypothesis @ solution.coefficients, hypothesis @ covariance.root) / df
-    if np.isnan(statistic) or (covariance.errors == "cluster" and df > covariance.df):
-        return None
-    return FTest(statistic, df, covariance.df, float(special.fdtrc(df, covariance.df, statistic)))

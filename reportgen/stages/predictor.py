@@ -2,24 +2,26 @@
 
 import numpy as np
 
+from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.results.analysis import FORMAT
 from reportgen.results.predictor import Centre, Geometry, Predictor
-from reportgen.stages.diagnose import Survey
-from reportgen.stages.fit import Fit, Fits
-from reportgen.stages.study import Study
+from reportgen.stages.context import Context
+from reportgen.stages.diagnose import InfluenceSummary
+from reportgen.stages.fit import Fits
 from reportgen.stages.validate import Validated, textbook_multiplier
 
 
-def build_predictor(study: Study, fits: Fits, survey: Survey | None, validated: Validated | None) -> Predictor:
-    design, final = study.design, fits.final
-    terms = tuple(design.terms[term] for term in np.flatnonzero(final.terms))
+def build_predictor(
+    context: Context, fits: Fits, summary: InfluenceSummary | None, validated: Validated | None
+) -> Predictor:
+    design, final = context.design, fits.final
+    terms = tuple(design.terms_in(final.terms))
     names = design.data_columns(final.terms)
     multiplier = np.nan  # after selection the textbook interval is too narrow, so without folds there is none
     if validated:
         multiplier = validated.summary.multiplier
     elif final is fits.full:
-        multiplier = textbook_multiplier(study, final)
-    solution = None if final.penalised else final.least_squares
+        multiplier = textbook_multiplier(context, final)
     return Predictor(
         format=FORMAT,
         response=design.response,
@@ -31,19 +33,19 @@ def build_predictor(study: Study, fits: Fits, survey: Survey | None, validated: 
         weights=design.weights,
         coefficients=tuple(final.coefficients[design.columns_of(final.terms)].tolist()),
         multiplier=multiplier if np.isfinite(multiplier) else None,
-        sigma=float(np.sqrt(solution.rss / (final.n - solution.rank))) if solution else None,
-        geometry=_geometry(study, final, survey) if survey else None,
+        sigma=float(np.sqrt(final.working.dispersion)) if isinstance(final, UnpenalisedFit) else None,
+        geometry=_geometry(context, final, summary) if summary else None,
     )
 
 
-def _geometry(study: Study, final: Fit, survey: Survey) -> Geometry:
-    assert final.least_squares
-    solution, columns = final.least_squares, study.design.columns_of(final.terms)
+def _geometry(context: Context, final: Fit, summary: InfluenceSummary) -> Geometry:
+    assert final.unpenalised
+    solution, columns = final.unpenalised.working.solution, context.design.columns_of(final.terms)
     return Geometry(
         tuple(np.searchsorted(columns, solution.columns).tolist()),
-        tuple(map(tuple, solution.inverse_root.tolist())),
+        tuple(map(tuple, solution.r_inverse.tolist())),
         tuple(np.searchsorted(columns, solution.aliased).tolist()),
         tuple(map(tuple, solution.relations.T.tolist())),
-        survey.reach,
-        0.0 if final.penalised else None,  # a penalty settles what the data leave open
+        summary.reach,
+        0.0 if final.penalty else None,  # a penalty settles what the data leave open
     )

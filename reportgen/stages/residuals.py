@@ -3,12 +3,12 @@
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.linear.influence import influence
+from reportgen.models.fit import Fit
+from reportgen.models.influence import influence
 from reportgen.results.data import ColumnSummary
 from reportgen.results.rows import ResidualPanel, Residuals
-from reportgen.stages.diagnose import Survey
-from reportgen.stages.fit import Fit
-from reportgen.stages.study import Study
+from reportgen.stages.context import Context
+from reportgen.stages.diagnose import InfluenceSummary
 
 # A point for each row, in each predictor's panel, would let a reader line up the residuals and rebuild the rows.
 SMALLEST_GROUP = 4
@@ -18,31 +18,31 @@ _MOST_PANELS = 12
 _COOKS_SHOWN = 20
 
 
-def summarise_residuals(study: Study, final: Fit, survey: Survey | None) -> Residuals | None:
-    solution, values = final.least_squares, study.excerpt.values
-    if survey is None or solution is None or solution.rss == 0:
+def summarise_residuals(context: Context, final: Fit, summary: InfluenceSummary | None) -> Residuals | None:
+    fit, values = final.unpenalised, context.subsample.values
+    if summary is None or fit is None or fit.deviance == 0:
         return None
-    rows = influence(study.design.weighted_matrix(values, solution.columns), solution, study.n)
+    rows = influence(fit.working.rows(context.subsample), fit.working)
     defined = np.isfinite(rows.std_residual)
     residuals = rows.std_residual[defined]
-    columns = [study.data.columns[name] for name in study.data.formula.predictor_columns]
+    columns = [context.data.columns[name] for name in context.formula.predictor_columns]
     found = [each for column in columns if (each := _panel(column, values[column.name][defined], residuals))]
     # Where there are too many to show, the model's own come first, and then those with the clearest pattern.
-    own = set(study.design.data_columns(final.terms))
+    own = set(context.design.data_columns(final.terms))
     clearest = sorted(range(len(found)), key=lambda at: (found[at][0].column not in own, -round(found[at][1], 6)))
-    cooks = survey.measures.cooks_distance
+    cooks = summary.measures.cooks_distance
     return Residuals(
-        rank=solution.rank,
+        rank=fit.rank,
         fitted=rows.fitted[defined],
         standardised=residuals,
         leverage=rows.leverage[defined],
-        extreme=(survey.measures.leverage, survey.measures.std_residual),
+        extreme=(summary.measures.leverage, summary.measures.std_residual),
         largest_cooks=np.sort(cooks[np.isfinite(cooks)])[::-1][:_COOKS_SHOWN],
         panels=tuple(found[at][0] for at in sorted(clearest[:_MOST_PANELS])),
         quartiles={
             column.name: np.quantile(values[column.name], [0.25, 0.5, 0.75])
             for column in columns
-            if column.type == "numeric" and study.spec.report.row_values
+            if column.type == "numeric" and context.spec.report.row_values
         },
     )
 

@@ -6,72 +6,69 @@ import numpy as np
 
 from reportgen.arrays import Mask
 from reportgen.errors import ModelError
-from reportgen.linear.factor import rounding_floor, solve
-from reportgen.results.selection import LeftOut, PenaltyPath, Rival, Selection, Step
+from reportgen.results.selection import LeftOut, Rival, Selection, Step
 from reportgen.selection.best_subset import BestSubset
-from reportgen.selection.criteria import CRITERIA, fit_measures
+from reportgen.selection.criteria import CRITERIA
 from reportgen.selection.greedy import SPARE_ROWS, Greedy
-from reportgen.selection.penalised import Penalised, Standardised
+from reportgen.selection.penalty import PenaltySearch
 from reportgen.selection.rivals import nearby_rivals
-from reportgen.selection.scoring import Scoreboard, Scored
+from reportgen.selection.scoreboard import Scoreboard, Scored
 from reportgen.selection.search import Choice
-from reportgen.stages.study import Study
-
-_PATHS_SHOWN = 30
+from reportgen.stages.context import Context
 
 
-def refuse_too_few_rows(study: Study) -> None:
-    spec, parameters = study.spec, len(study.design.owner)
-    if study.selector.scope.is_wide(study.n) and spec.strategy in ("backward", "none"):
-        others = "forward, stepwise, lasso or ridge" if spec.goal == "prediction" else "forward or stepwise"
+def refuse_too_few_rows(context: Context) -> None:
+    spec, parameters = context.spec, context.design.width
+    if context.selector.scope.is_wide(context.n) and spec.strategy in ("backward", "none"):
+        others = "forward, stepwise, lasso or ridge" if context.goal.answer == "error" else "forward or stepwise"
         raise spec.origin.error(
             ("strategy",),
             f"{spec.strategy} needs the full model, but it has {parameters:,} parameters and there are only "
-            f"{study.n:,} rows. List fewer predictors, or use {others}.",
+            f"{context.n:,} rows. List fewer predictors, or use {others}.",
         )
 
 
-def select(study: Study) -> Choice:
-    refuse_too_few_rows(study)
-    (choice,) = study.selector.choose([study.rows.whole], work_limit=None)
+def select(context: Context) -> Choice:
+    refuse_too_few_rows(context)
+    (choice,) = context.selector.choose([context.sample], work_limit=None)
     if not choice.complete:
         raise ModelError(
-            f"The exact best subset of {len(study.design.terms):,} terms takes more work than best_subset allows. "
+            f"The exact best subset of {len(context.design.terms):,} terms takes more work than best_subset allows. "
             "Use strategy: stepwise or lasso, use criterion: bic (the quickest to search), or list fewer predictors."
         )
     return choice
 
 
-def describe_selection(study: Study, choice: Choice) -> Selection:
-    search, design = study.selector.search, study.design
-    selection = Selection(study.spec.strategy, kept=design.term_names(study.selector.scope.forced))
-    if isinstance(search, Penalised):
+def describe_selection(context: Context, choice: Choice) -> Selection:
+    search, design = context.selector.search, context.design
+    selection = Selection(context.spec.strategy, kept=design.term_names(context.selector.scope.forced))
+    if isinstance(search, PenaltySearch) and choice.penalty:
         shrunk = tuple(LeftOut(name, "shrunk") for name in design.term_names(~choice.terms))
-        return replace(selection, left_out=shrunk, penalty=choice.penalty, path=_path(study, search, choice))
+        path = search.path(context.sample, context.selector.scope, choice.penalty)
+        return replace(selection, left_out=shrunk, penalty=choice.penalty.size, path=path)
     if isinstance(search, Greedy | BestSubset):
-        return _Account(study, choice).complete(selection, search)
+        return _Account(context, choice).complete(selection, search)
     return selection
 
 
 class _Account:
-    """Of a least-squares search, in the measure that the report prints."""
+    """Of a search by a criterion, in the measure that the report prints."""
 
-    def __init__(self, study: Study, choice: Choice) -> None:
-        self.study, self.choice, self.whole, self.scope = study, choice, study.rows.whole, study.selector.scope
-        self.criterion = CRITERIA[study.spec.criterion]
-        self.measure = "aic" if self.criterion.by_test else study.spec.criterion
-        self.total = solve(self.whole.factor, np.array([0])).rss
+    def __init__(self, context: Context, choice: Choice) -> None:
+        self.context, self.choice, self.whole, self.scope = context, choice, context.sample, context.selector.scope
+        self.criterion = CRITERIA[context.spec.criterion]
+        self.measure = "aic" if self.criterion.by_test else context.spec.criterion
         self.chosen = choice.terms if choice.for_focus is None else choice.terms & ~choice.for_focus
         self.board = self._board(self.chosen)
-        self.rank_limit = self.scope.largest_rank(study.n, spare_rows=1)
+        self.rank_limit = self.scope.largest_rank(context.n, spare_rows=1)
 
     def complete(self, selection: Selection, search: Greedy | BestSubset) -> Selection:
-        design, choice = self.study.design, self.choice
+        design, choice = self.context.design, self.choice
         first = self.scope.forced if isinstance(search, Greedy) and search.adds else self.scope.pool
         start = self._board(first).now() if isinstance(search, Greedy) else None
         return replace(
             selection,
-            criterion=self.study.spec.criterion,
+            criterion=self.context.spec.criterion,
             measure=self.measure,
             start=self._value_of(start) if start else np.nan,
             start_k=int(start.rank[0, 0]) if start else None,
@@ -82,30 +79,29 @@ class _Account:
                     design.terms[move.term].name,
                     move.p_value,
                     move.rank,
-                    self._value(move.rss, move.rank, move.cv_mse),
+                    self._value(move.deviance, move.rank, move.cv_error),
                 )
                 for move in choice.moves
             ),
             for_focus=() if choice.for_focus is None else design.term_names(choice.for_focus),
             left_out=self._left_out(),
             rivals=self._rivals(),
-            rank_limit=self.rank_limit if self.scope.is_wide(self.study.n) else None,
+            rank_limit=self.rank_limit if self.scope.is_wide(self.context.n) else None,
         )
 
     def _board(self, terms: Mask) -> Scoreboard:
         return Scoreboard([self.whole], self.scope, self.criterion, terms[None])
 
-    def _value(self, rss: float, rank: int, cv_mse: float) -> float:
+    def _value(self, deviance: float, rank: int, cv_error: float) -> float:
         if self.criterion.held_out:
-            return cv_mse
-        rss *= rss > rounding_floor(self.whole.factor[:, -1])
-        return fit_measures(rss, self.total, rank, self.study.n, self.whole.log_weights)[self.measure]
+            return cv_error
+        return self.context.estimator.measures(deviance, rank, self.whole)[self.measure]
 
     def _value_of(self, scored: Scored, term: int = 0) -> float:
-        return self._value(float(scored.rss[0, term]), int(scored.rank[0, term]), float(scored.cv_mse[0, term]))
+        return self._value(float(scored.deviance[0, term]), int(scored.rank[0, term]), float(scored.cv_error[0, term]))
 
     def _left_out(self) -> tuple[LeftOut, ...]:
-        design, board = self.study.design, self.board
+        design, board = self.context.design, self.board
         addable = self.scope.addable(board.included)
         now, moved = board.now(), board.try_moves(addable, adding=True)
         p_values = np.exp(board.log_p(now, moved, addable, adding=True))[0]
@@ -123,9 +119,9 @@ class _Account:
         return tuple(why(term) for term in np.flatnonzero(~self.choice.terms).tolist())
 
     def _rivals(self) -> tuple[Rival, ...]:
-        rivals, names = self.choice.rivals, self.study.design.term_names
+        rivals, names = self.choice.rivals, self.context.design.term_names
         if rivals is None:
-            limit = self.scope.largest_rank(self.study.n, SPARE_ROWS)
+            limit = self.scope.largest_rank(self.context.n, SPARE_ROWS)
             rivals = nearby_rivals(self.whole, self.scope, self.criterion, self.chosen, limit)
         base = self.board.now().score[0, 0]
         return tuple(
@@ -138,15 +134,3 @@ class _Account:
             )
             for terms, scored in ((terms, self._board(terms).now()) for terms in rivals)
         )
-
-
-def _path(study: Study, search: Penalised, choice: Choice) -> PenaltyPath:
-    whole, columns = study.rows.whole, np.arange(len(study.design.owner))
-    grid = np.unique(np.append(search.grid(whole, columns), choice.penalty or []))[::-1].copy()
-    data = Standardised(whole.factor, columns)
-    slopes = search.path(data, grid)
-    at_choice = np.abs(slopes[np.argmax(grid == choice.penalty)])
-    shown = np.lexsort((-np.abs(slopes).sum(axis=0), -at_choice))[:_PATHS_SHOWN]
-    errors, std_errors = search.error_curve(whole, columns, grid) if study.grouping.folds > 1 else ((), ())
-    paths = {study.design.names[data.columns[place]]: tuple(slopes[:, place]) for place in shown}
-    return PenaltyPath(tuple(grid), tuple(errors), tuple(std_errors), paths)

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from reportgen.models.fit import UnpenalisedFit
+from reportgen.resampling.bootstrap import Bootstrap
+from reportgen.resampling.budget import affordable_resamples, repeat_limit
+from reportgen.resampling.samples import Sample
+from reportgen.resampling.threads import map_in_threads
 from reportgen.results.selection import ModelShare, Stability
-from reportgen.selection.effort import affordable_resamples, repeat_limit
-from reportgen.selection.samples import Bootstrap, Sample
 from reportgen.selection.search import Choice
-from reportgen.selection.threads import map_in_threads
+from reportgen.stages.context import Context
 from reportgen.stages.fit import Fits
-from reportgen.stages.study import Study
 
 # Past this share of unusable resamples, the rest are a biased few and no shares are given.
 _UNUSABLE_SHARE = 0.1
@@ -21,8 +23,8 @@ _PILOT = 4
 _MODELS_SHOWN = 8
 
 
-def measure_stability(study: Study, fits: Fits) -> Stability | None:
-    spec, grouping, main = study.spec, study.grouping, fits.selected.choice
+def measure_stability(context: Context, fits: Fits) -> Stability | None:
+    spec, grouping, main = context.spec, context.grouping, fits.choice
     requested = spec.resampling.bootstrap
     if not requested or spec.strategy in ("none", "ridge"):  # neither leaves a term out
         return None
@@ -31,18 +33,20 @@ def measure_stability(study: Study, fits: Fits) -> Stability | None:
     if (grouped and grouping.count < _FEWEST_GROUPS) or not affordable_resamples(requested, main.work):
         return stability
 
-    bootstrap, whole = Bootstrap(study.rows.whole, spec.resampling.seed), study.rows.whole
-    starts_full = fits.full is not None and spec.strategy in ("backward", "best_subset")
-    needed = fits.full.least_squares.rank if starts_full and fits.full and fits.full.least_squares else 0
+    bootstrap, whole = Bootstrap(context.sample, spec.resampling.seed), context.sample
+    starts_full = spec.strategy in ("backward", "best_subset")
+    needed = fits.full.rank if starts_full and isinstance(fits.full, UnpenalisedFit) else 0
 
     def repeat(numbers: range) -> list[Choice | None]:
         samples = bootstrap.draw(numbers)
         usable = [sample for sample in samples if sample.distinct_rows > needed]
-        choices = dict(zip(usable, study.selector.choose(usable, repeat_limit(main)) if usable else [], strict=True))
-        return [None if _exhausts(study, sample, choices.get(sample)) else choices[sample] for sample in samples]
+        choices = dict(
+            zip(usable, context.selector.choose(usable, repeat_limit(main.work)) if usable else [], strict=True)
+        )
+        return [None if _exhausts(context, sample, choices.get(sample)) else choices[sample] for sample in samples]
 
     # Copies of rows make noise look like signal, so a resample can be far more work than the data. A pilot shows it.
-    size = study.selector.search.batch_size(whole)
+    size = context.selector.search.batch_size(whole)
     pilot = min(requested, max(2 * size, _PILOT))
     done = _in_batches(repeat, 0, pilot, size)
     work = np.mean([choice.work for choice in done if choice] or [main.work]) + bootstrap.work_each
@@ -53,7 +57,7 @@ def measure_stability(study: Study, fits: Fits) -> Stability | None:
     stability = replace(stability, resamples=count, too_few_rows=count - len(choices))
     if not choices or stability.too_few_rows > _UNUSABLE_SHARE * count:
         return stability
-    return _with_shares(stability, study, main, choices)
+    return _with_shares(stability, context, main, choices)
 
 
 def _in_batches(
@@ -63,17 +67,17 @@ def _in_batches(
     return [choice for batch in map_in_threads(repeat, batches, "Resampling") for choice in batch]
 
 
-def _exhausts(study: Study, sample: Sample, choice: Choice | None) -> bool:
+def _exhausts(context: Context, sample: Sample, choice: Choice | None) -> bool:
     """Whether the model has a parameter for every distinct row, and so fits the resample whatever the data."""
     if choice is None:
         return True
-    return choice.penalty is None and len(study.design.columns_of(choice.terms)) >= sample.distinct_rows
+    return choice.penalty is None and len(context.design.columns_of(choice.terms)) >= sample.distinct_rows
 
 
-def _with_shares(stability: Stability, study: Study, main: Choice, choices: list[Choice]) -> Stability:
-    names, chosen = study.design.term_names, np.array([choice.terms for choice in choices])
-    tally = Counter(terms.tobytes() for terms in chosen)
-    commonest = [(np.frombuffer(key, dtype=bool), count) for key, count in tally.most_common(_MODELS_SHOWN)]
+def _with_shares(stability: Stability, context: Context, main: Choice, choices: list[Choice]) -> Stability:
+    names, chosen = context.design.term_names, np.array([choice.terms for choice in choices])
+    counts = Counter(terms.tobytes() for terms in chosen)
+    commonest = [(np.frombuffer(key, dtype=bool), count) for key, count in counts.most_common(_MODELS_SHOWN)]
     return replace(
         stability,
         unfinished=sum(not choice.complete for choice in choices),
@@ -82,6 +86,6 @@ def _with_shares(stability: Stability, study: Study, main: Choice, choices: list
             ModelShare(names(terms), names(terms & ~main.terms), names(main.terms & ~terms), count / len(choices))
             for terms, count in commonest
         ),
-        selected_share=tally[main.terms.tobytes()] / len(choices),
-        distinct_models=len(tally),
+        selected_share=counts[main.terms.tobytes()] / len(choices),
+        distinct_models=len(counts),
     )

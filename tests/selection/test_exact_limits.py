@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from reportgen.arrays import Floats
+from reportgen.numerics.jit import entry_point
 from reportgen.selection.exact import Found, Space, search_by_folds, search_by_penalty
-from reportgen.selection.jit import entry_point
 
 AMPLE = 10**12
 DIABETES = Path(__file__).parents[3] / "shared" / "data" / "diabetes64.csv"

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from pytest import approx
 from support import least_squares, linear_data, results_of
 
-from reportgen.selection.criteria import log_p_value
-from reportgen.selection.workspace import Workspace
+from reportgen.models.workspace import Workspace
+from reportgen.numerics.tails import log_f_test
 
 OWNER = np.array([-1, 0, 1, 1, 1, 2, 3, 4, 4, 5])
 
@@ -54,7 +54,7 @@ def test_every_move_scores_as_a_refit_would_with_aliasing_inside_and_between_ter
     ],
 )
 def test_tiny_p_values_do_not_underflow(f, df, df_residual, expected):
-    assert log_p_value(1 + f * df / df_residual, 1, df, df_residual)[0] == approx(expected, rel=1e-9)
+    assert log_f_test(1 + f * df / df_residual, 1, df, df_residual)[0] == approx(expected, rel=1e-9)
 
 
 @pytest.mark.parametrize("strategy", ["backward", "forward", "best_subset"])

@@ -7,8 +7,8 @@ import statsmodels.api as sm
 from pytest import approx
 from support import codes, least_squares, linear_data, report_text, results_of, run
 
+from reportgen import pipeline
 from reportgen.errors import ModelError
-from reportgen.stages import second_opinion
 
 
 def effects(results):
@@ -85,13 +85,13 @@ def test_a_transformation_is_suggested_only_where_it_helps():
 
 
 def test_a_disagreement_with_statsmodels_stops_the_run(monkeypatch):
-    recompute = second_opinion.recompute
+    recompute = pipeline.cross_check
 
     def with_a_fault(case):
         case.solution.coefficients[1] *= 1.001
         return recompute(case)
 
-    monkeypatch.setattr(second_opinion, "recompute", with_a_fault)
+    monkeypatch.setattr(pipeline, "cross_check", with_a_fault)
     with pytest.raises(ModelError, match="disagree"):
         run(linear_data())
 

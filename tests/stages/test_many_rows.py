@@ -9,7 +9,7 @@ from support import assert_holds, linear_data, run, spec_of
 from reportgen.data import store
 from reportgen.errors import ModelError
 from reportgen.job import Job, open_spec
-from reportgen.linear.groups import Groups
+from reportgen.resampling.groups import Groups
 
 N = 130_000
 
@@ -102,9 +102,9 @@ def test_memory_disk_and_dask_agree_even_when_a_worker_is_lost(data, tmp_path, m
     ) as cluster:
         select = pipeline.select
 
-        def lose_a_worker_and_select(study):
+        def lose_a_worker_and_select(context):
             cluster.sync(cluster.workers[0].kill)
-            return select(study)
+            return select(context)
 
         monkeypatch.setattr(pipeline, "select", lose_a_worker_and_select)
         assert_holds(in_memory, results(tmp_path / "parts", cluster.scheduler_address), tolerance=1e-9)

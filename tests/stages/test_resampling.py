@@ -8,7 +8,8 @@ from scipy import stats
 from support import ROOT, codes, linear_data, report_text, results_of, run
 
 from reportgen.errors import ModelError
-from reportgen.selection import best_subset, effort
+from reportgen.resampling import budget
+from reportgen.selection import best_subset
 
 SIMULATIONS = runpy.run_path(str(ROOT / "benchmarks/simulate.py"))
 
@@ -75,7 +76,7 @@ def test_too_few_distinct_rows_give_a_finding_in_place_of_shares():
 
 
 def test_costly_resampling_is_cut_by_work_and_the_report_says_so(monkeypatch, tmp_path):
-    monkeypatch.setattr(effort, "_BUDGET", 1e6)
+    monkeypatch.setattr(budget, "_BUDGET", 1e6)
     results = run(linear_data(slopes=[1, 0, 0, 0, 0, 0, 0, 0]), resampling={"bootstrap": 500})
     assert 20 <= results.to_dict()["stability"]["resamples"] < 500
     assert "the rule on work cut them from 500" in report_text(results, tmp_path)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.selection.jit import kernel
+from reportgen.numerics.jit import kernel
 
 
 class Basis(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
+from reportgen.numerics.jit import entry_point, kernel
 from reportgen.selection.exact.problem import IN, Node, Problem, copy_node, count_in
-from reportgen.selection.jit import entry_point, kernel
 
 _TIE = 1e-10
 _ROUNDING = 1e-8  # how far two orthogonal factorisations may differ on one loss, relatively

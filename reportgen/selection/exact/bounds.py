@@ -14,8 +14,8 @@ which only admits more models than whole terms and their hierarchy do.
 """
 
 from reportgen.arrays import Floats, Ints
+from reportgen.numerics.jit import kernel
 from reportgen.selection.exact.sweep import triangle_work
-from reportgen.selection.jit import kernel
 
 # Counted work changes little between 0.3 and 1. At 0, collinear designs take several times as much.
 _WEIGHT_OF_GAIN = 0.5

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.selection.jit import kernel
+from reportgen.numerics.jit import kernel
 
 # A node of the tree says of each term whether it is in, out or still free. An array of nodes has one a row.
 Node = NDArray[np.int8]

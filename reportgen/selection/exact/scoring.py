@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Ints
-from reportgen.linear.factor import ALIASED
+from reportgen.numerics.jit import kernel
+from reportgen.numerics.least_squares import ALIASED
 from reportgen.selection.exact.basis import Basis, fit, new_basis
 from reportgen.selection.exact.board import Board, enter
 from reportgen.selection.exact.problem import IN, OUT, Node, Problem, list_columns
-from reportgen.selection.jit import kernel
 
 
 class Scorer(NamedTuple):

@@ -14,8 +14,8 @@ the reverse. These are normal equations, so `load` says how much they can be off
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
+from reportgen.numerics.jit import kernel
 from reportgen.selection.exact.basis import Basis, dot
-from reportgen.selection.jit import kernel
 
 _EPSILON = float(np.finfo(np.float64).eps)
 _BISECTIONS = 6

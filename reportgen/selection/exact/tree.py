@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
+from reportgen.numerics.jit import entry_point, kernel
 from reportgen.selection.exact.basis import Basis, dot, fit, new_basis
 from reportgen.selection.exact.board import Board
 from reportgen.selection.exact.bounds import choose, is_promising
@@ -29,7 +30,6 @@ from reportgen.selection.exact.problem import (
 )
 from reportgen.selection.exact.scoring import Scorer, new_scorer, propose, rank_of
 from reportgen.selection.exact.sweep import copy_triangle, eliminate, load, normalise, swap
-from reportgen.selection.jit import entry_point, kernel
 
 # Bounds ignore only a column that is pure rounding. One that is merely aliased may be free again in a smaller model.
 _NEGLIGIBLE = 1e-13

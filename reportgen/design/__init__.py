@@ -1,0 +1,1 @@
+"""Terms to numeric columns."""

@@ -1,0 +1,65 @@
+"""A basis: the numeric columns that one data column gives, from state that was learned before the design."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reportgen.arrays import Floats
+from reportgen.results.data import ColumnSummary
+from reportgen.terms import Transform
+from reportgen.transforms import transformed
+
+Member = int | None  # which of a basis's columns; None where it has just one
+
+
+class Basis(Protocol):
+    @property
+    def members(self) -> tuple[Member, ...]: ...
+
+    def label(self, member: Member) -> str | None:
+        """What stands in brackets after the term's name."""
+
+    def column(self, values: NDArray[Any], member: Member) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Numeric:
+    transform: Transform | None
+    shift: float  # its centre, or its origin
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return (None,)
+
+    def label(self, member: Member) -> str | None:
+        return None
+
+    def column(self, values: NDArray[Any], member: Member) -> Floats:
+        base = transformed(values, self.transform)
+        return base - self.shift if self.shift else base
+
+
+@dataclass(frozen=True)
+class Indicators:
+    """Treatment coding. A member is its level's code."""
+
+    levels: tuple[str, ...]
+    reference: str | None
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        others = tuple(code for code, level in enumerate(self.levels) if level != self.reference)
+        return others or (0,)  # a single level is a constant, and is then reported as aliased
+
+    def label(self, member: Member) -> str | None:
+        return self.levels[member or 0]
+
+    def column(self, values: NDArray[Any], member: Member) -> Floats:
+        return np.asarray(values == member, dtype=np.float64)
+
+
+def basis_of(column: ColumnSummary, transform: Transform | None, shift: float) -> Basis:
+    """A column's summary and its shift are a basis's stored form: model.json has both."""
+    return Indicators(column.levels, column.reference) if column.levels else Numeric(transform, shift)

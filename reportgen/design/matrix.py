@@ -1,0 +1,195 @@
+"""The design: a frozen map from terms to numeric columns, the same for the fit and for new rows."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property, reduce
+from itertools import product
+from math import comb, prod
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.rows import Rows, Values
+from reportgen.design.bases import Basis, Member, basis_of
+from reportgen.results.data import ColumnSummary
+from reportgen.terms import Base, Part, Term
+from reportgen.transforms import transformed
+
+INTERCEPT = "Intercept"
+
+Recipe = tuple[tuple[Part, Member], ...]  # what one design column is the product of
+Setting = Mapping[str, float]  # a value for each of some data columns; for a categorical one, its level's code
+
+
+def row_count(values: Values) -> int:
+    return len(next(iter(values.values())))
+
+
+@dataclass(frozen=True)
+class Design:
+    """Column 0 is the intercept, and each term's columns follow in the listed order. A model is a mask over terms."""
+
+    response: Part
+    terms: tuple[Term, ...]
+    columns: Mapping[str, ColumnSummary]
+    centres: Mapping[Base, float]
+    weights: str | None
+    origins: Mapping[Base, float] = field(default_factory=dict)  # subtracted too, but unseen in the report
+
+    @cached_property
+    def bases(self) -> dict[Base, Basis]:
+        shifts = {**self.origins, **self.centres}
+        parts = (part for term in self.terms for part in term.parts)
+        return {
+            part.base: basis_of(self.columns[part.column], part.transform, shifts.get(part.base, 0)) for part in parts
+        }
+
+    @cached_property
+    def widths(self) -> Ints:
+        widths = [prod(len(self.bases[part.base].members) for part in term.parts) for term in self.terms]
+        return np.array(widths, dtype=np.int64)
+
+    @cached_property
+    def owner(self) -> Ints:
+        """The term of each column, and -1 for the intercept."""
+        return np.concatenate([[-1], np.repeat(np.arange(len(self.terms)), self.widths)])
+
+    @property
+    def width(self) -> int:
+        return len(self.owner)
+
+    @cached_property
+    def recipes(self) -> tuple[Recipe, ...]:
+        return ((), *(recipe for term in self.terms for recipe in self._recipes_of(term)))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        names = {INTERCEPT: None}
+        for recipe in self.recipes[1:]:
+            labels = [(part.name, self.bases[part.base].label(member)) for part, member in recipe]
+            name = ":".join(name if label is None else f"{name}[{label}]" for name, label in labels)
+            # A column may really be called `Region[West]`, beside a categorical Region.
+            names[f"`{name}`" if name in names else name] = None
+        return tuple(names)
+
+    @cached_property
+    def needs(self) -> Mask:
+        """needs[a, b]: term a may be in a model only with term b."""
+        needs = np.zeros((len(self.terms), len(self.terms)), dtype=bool)
+        for place, term in enumerate(self.terms):
+            if term.is_compound:
+                needs[place] = [term.contains(other) for other in self.terms]
+        return needs
+
+    @property
+    def compound(self) -> Mask:
+        """The powers and products."""
+        return np.asarray(self.needs.any(axis=1))
+
+    def mask(self, terms: Iterable[Term]) -> Mask:
+        wanted = set(terms)
+        return np.array([term in wanted for term in self.terms], dtype=bool)
+
+    def using(self, *columns: str) -> Mask:
+        return np.array([any(column in columns for column in term.columns) for term in self.terms], dtype=bool)
+
+    def with_contained(self, terms: Mask) -> Mask:
+        return terms | self.needs[terms].any(axis=0)
+
+    def with_containing(self, terms: Mask) -> Mask:
+        return terms | self.needs[:, terms].any(axis=1)
+
+    def terms_in(self, terms: Mask) -> list[Term]:
+        return [self.terms[place] for place in np.flatnonzero(terms)]
+
+    def term_names(self, terms: Mask) -> tuple[str, ...]:
+        return tuple(term.name for term in self.terms_in(terms))
+
+    def data_columns(self, terms: Mask) -> list[str]:
+        """The table's columns that these terms are made of, each once."""
+        return list(dict.fromkeys(name for term in self.terms_in(terms) for name in term.columns))
+
+    def columns_of(self, terms: Mask) -> Ints:
+        """With the intercept."""
+        return np.flatnonzero(np.append(terms, True)[self.owner])
+
+    def terms_of(self, columns: Ints) -> Mask:
+        return np.isin(np.arange(len(self.terms)), self.owner[columns])
+
+    def matrix(self, values: Values, columns: Ints | None = None, *, response: bool = True) -> Floats:
+        """[X y], unweighted, with only these columns of X."""
+        wanted = range(self.width) if columns is None else columns.tolist()
+        matrix = np.empty((row_count(values), len(wanted) + response), order="F")
+        with np.errstate(over="ignore", invalid="ignore"):  # the caller refuses what is not finite, by name
+            for place, column in enumerate(wanted):
+                pieces = [self._piece(values[part.column], part, member) for part, member in self.recipes[column]]
+                matrix[:, place] = reduce(np.multiply, pieces) if pieces else 1.0
+        if response:
+            matrix[:, -1] = self.observed(values)
+        return matrix
+
+    def observed(self, values: Values) -> Floats:
+        """The response, on the modelled scale."""
+        return transformed(values[self.response.column], self.response.transform)
+
+    def root_weights(self, values: Values) -> Floats:
+        return np.sqrt(values[self.weights]) if self.weights else np.ones(row_count(values))
+
+    def weighted_matrix(self, rows: Rows, columns: Ints | None = None) -> Floats:
+        matrix = self.matrix(rows.values, columns)
+        if self.weights:
+            matrix *= self.root_weights(rows.values)[:, None]
+        return matrix
+
+    def factored(self, setting: Setting, columns: Ints) -> tuple[Floats, Ints]:
+        """If every row had this setting, each of these columns would be a multiple of a smaller one. Returns both."""
+
+        @cache
+        def value(part: Part, member: Member) -> float:
+            return float(self._piece(np.array([setting[part.column]]), part, member)[0])
+
+        multiples, rests = np.ones(len(columns)), np.zeros(len(columns), np.int64)
+        for place, column in enumerate(columns.tolist()):
+            recipe = self.recipes[column]
+            multiples[place] = prod(value(part, member) for part, member in recipe if part.column in setting)
+            rest = ((part.base, part.power, member) for part, member in recipe if part.column not in setting)
+            rests[place] = self._column_of[frozenset(rest)]
+        return multiples, rests
+
+    @cached_property
+    def listed_columns(self) -> Floats:
+        """X @ listed_columns is the design without its origins."""
+        return self._shifted(1)
+
+    @cached_property
+    def listed_coefficients(self) -> Floats:
+        """Its inverse, which gives the coefficients of the design without its origins."""
+        return self._shifted(-1)
+
+    def _shifted(self, sign: int) -> Floats:
+        """The binomial expansion of each column's (x + origin)^power."""
+        shifted = np.zeros((self.width, self.width))
+        for column, recipe in enumerate(self.recipes):
+            powers = [range(part.power + 1) if part.base in self.origins else [part.power] for part, _ in recipe]
+            for lowered in product(*powers):
+                pieces = list(zip(recipe, lowered, strict=True))
+                key = frozenset((part.base, power, member) for (part, member), power in pieces if power)
+                shifted[self._column_of[key], column] = prod(
+                    comb(part.power, power) * (sign * self.origins.get(part.base, 0.0)) ** (part.power - power)
+                    for (part, _), power in pieces
+                )
+        return shifted
+
+    @cached_property
+    def _column_of(self) -> dict[frozenset[tuple[Base, int, Member]], int]:
+        keys = (frozenset((part.base, part.power, member) for part, member in recipe) for recipe in self.recipes)
+        return {key: column for column, key in enumerate(keys)}
+
+    def _recipes_of(self, term: Term) -> Iterator[Recipe]:
+        """The first part varies fastest, as in R."""
+        for members in product(*(self.bases[part.base].members for part in reversed(term.parts))):
+            yield tuple(zip(term.parts, reversed(members), strict=True))
+
+    def _piece(self, values: Floats, part: Part, member: Member) -> Floats:
+        column = self.bases[part.base].column(values, member)
+        return column if part.power == 1 else column**part.power

@@ -1,1 +1,0 @@
-"""Design matrix, factor, least squares and influence: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Estimators, their fits, covariances and influence: arrays in, arrays out."""

@@ -1,0 +1,59 @@
+"""What a design determines exactly, whatever the response: columns from other columns, and coefficients from rows."""
+
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Ints, Mask
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Design
+from reportgen.design.origins import as_listed
+from reportgen.models.estimator import Estimator
+from reportgen.models.fit import working_rows
+from reportgen.models.influence import LONE
+from reportgen.numerics.least_squares import Solution, solve
+from reportgen.resampling.groups import Groups
+from reportgen.resampling.samples import Sample
+
+Relations = dict[str, dict[str, float]]  # by name: each aliased column as a sum of multiples of others
+
+
+def named_relations(design: Design, listed: Solution) -> Relations:
+    names = design.names
+    return {
+        names[aliased]: {
+            names[column]: float(multiple)
+            for column, multiple in zip(listed.columns, multiples, strict=True)
+            if multiple
+        }
+        for aliased, multiples in zip(listed.aliased, listed.relations.T, strict=True)
+    }
+
+
+def aliased_last(design: Design, sample: Sample, first: Mask, last: Mask) -> Relations:
+    """Those columns of the last terms that are aliased once the first terms are in."""
+    own = design.columns_of(last)[1:]
+    solution = solve(sample.r_factor, np.append(design.columns_of(first), own))
+    relations = named_relations(design, as_listed(design, solution).solution)
+    return {design.names[column]: relations[design.names[column]] for column in np.intersect1d(own, solution.aliased)}
+
+
+def rows_of_leverage_one(estimator: Estimator, sample: Sample) -> Ints:
+    """Their places, in the full model."""
+    solution = solve(sample.r_factor, np.arange(estimator.design.width))
+    if not _may_hold_one(sample.groups, solution):
+        return np.empty(0, np.int64)
+    return np.concatenate(list(sample.population.map(partial(_in_block, estimator, solution), "Finding singletons")))
+
+
+def _may_hold_one(groups: Groups, solution: Solution) -> bool:
+    """A row of leverage 1 gives its group's rows of Q a singular value of 1, which saves most data a pass."""
+    q = groups.stack[:, solution.columns] @ solution.r_inverse
+    suspects = np.flatnonzero(np.bincount(groups.labels, (q**2).sum(axis=1)) > LONE)
+    return any(np.linalg.norm(q[groups.labels == group], 2) ** 2 > LONE for group in suspects)
+
+
+def _in_block(estimator: Estimator, solution: Solution, rows: Rows) -> Ints:
+    columns = np.append(solution.columns, -1)
+    parts = (estimator.row_matrix(part)[:, columns] for part in rows.in_slices(solution.rank))
+    return rows.places[np.concatenate([working_rows(part, solution).leverage for part in parts]) > LONE]

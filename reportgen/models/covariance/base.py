@@ -1,0 +1,96 @@
+"""The coefficients' covariance, and what a method of estimating it supplies."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self, TypeVar
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Floats, Mask
+from reportgen.data.rows import Rows
+from reportgen.models.fit import WorkingModel, WorkingRows
+from reportgen.numerics.least_squares import norms, wald
+from reportgen.results.models import FTest
+
+
+@dataclass(frozen=True)
+class Inference:
+    """For each of some estimates."""
+
+    std_error: Floats
+    statistic: Floats
+    p_value: Floats
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """Each row of `weights`, on all the design's columns, is one combination of coefficients.
+
+    All is kept in the basis of Q and as a root, since a product of roots loses half the digits of a poor design.
+    """
+
+    name: str
+    model: WorkingModel
+    root: Floats  # root @ root.T is the covariance of R @ coefficients
+    df: float
+    unseen: Floats  # columns: directions within a single row or cluster, whose variance no residual shows
+
+    def in_q(self, weights: Floats) -> Floats:
+        solution = self.model.solution
+        return np.asarray(weights[:, solution.columns] @ solution.r_inverse)
+
+    def undefined(self, weights: Floats) -> Mask:
+        """Where the unseen directions carry over a millionth of the variance."""
+        loads = self.in_q(weights)
+        return norms((loads @ self.unseen).T) > 1e-3 * norms(loads.T)
+
+    def std_errors(self, weights: Floats) -> Floats:
+        return np.where(self.undefined(weights), np.nan, norms((self.in_q(weights) @ self.root).T))
+
+    def degrees_of_freedom(self, weights: Floats) -> Floats:
+        return np.full(len(weights), self.df)
+
+    def infer(self, estimates: Floats, weights: Floats, level: float) -> Inference:
+        std_errors, df = self.std_errors(weights), self.degrees_of_freedom(weights)
+        statistics = estimates / np.where(std_errors > 0, std_errors, np.nan)
+        margins = special.stdtrit(df, (1 + level) / 2) * std_errors
+        p_values = 2 * special.stdtr(df, -np.abs(statistics))
+        return Inference(std_errors, statistics, p_values, estimates - margins, estimates + margins)
+
+    def f_test(self, estimates: Floats, weights: Floats) -> FTest | None:
+        """Wald's test that all are zero. With classical errors it is the F-test between the nested models."""
+        count = len(weights)
+        if not count or self.undefined(weights).any():
+            return None
+        statistic = wald(estimates, self.in_q(weights) @ self.root) / count
+        if np.isnan(statistic):
+            return None
+        return FTest(statistic, count, int(self.df), float(special.fdtrc(count, self.df, statistic)))
+
+
+class Additive(Protocol):
+    def __add__(self, later: Self) -> Self: ...
+
+
+Share = TypeVar("Share", bound=Additive)
+
+
+class Sandwich(Protocol[Share]):
+    """A robust covariance: each block of rows gives a share, and the shares are added in the file's order."""
+
+    def share(self, working: WorkingRows, rows: Rows) -> Share: ...
+
+    def finish(self, total: Share, model: WorkingModel, n: int) -> Covariance: ...
+
+
+def classical(model: WorkingModel) -> Covariance:
+    rank = model.solution.rank
+    return Covariance(
+        "classical", model, np.sqrt(model.dispersion) * np.eye(rank), model.df_residual, np.empty((rank, 0))
+    )
+
+
+def t_multiplier(df: float, level: float) -> float:
+    return float(special.stdtrit(df, (1 + level) / 2))

@@ -1,0 +1,61 @@
+"""Cluster-robust errors, as in R's `sandwich::vcovCL` with HC1."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.rows import Rows
+from reportgen.models.covariance.base import Covariance
+from reportgen.models.fit import WorkingModel, WorkingRows
+from reportgen.models.influence import LONE
+from reportgen.numerics.least_squares import qr_r
+from reportgen.results.models import FTest
+
+# Each gives every cluster an arbitrary number of its own, sin(frequency * cluster). See `_within_single_clusters`.
+_FREQUENCIES = (12.9898, 78.233, 37.719)
+
+
+@dataclass(frozen=True)
+class ClusterScores:
+    clusters: Ints
+    sums: Floats  # of the scores in each of those
+    probes: Floats  # Q'DQ for each diagonal D of arbitrary numbers, and last the sum of Q'D²Q
+
+    @classmethod
+    def of(cls, clusters: Ints, scores: Floats, probes: Floats) -> "ClusterScores":
+        order = np.argsort(clusters, kind="stable")
+        present, starts = np.unique(clusters[order], return_index=True)
+        return cls(present, np.add.reduceat(scores[order], starts) if len(scores) else scores, probes)
+
+    def __add__(self, later: "ClusterScores") -> "ClusterScores":
+        clusters, sums = np.concatenate([self.clusters, later.clusters]), np.concatenate([self.sums, later.sums])
+        return ClusterScores.of(clusters, sums, self.probes + later.probes)
+
+
+class ClusterCovariance(Covariance):
+    def f_test(self, estimates: Floats, weights: Floats) -> FTest | None:
+        return super().f_test(estimates, weights) if len(weights) <= self.df else None
+
+
+class CR1:
+    def share(self, working: WorkingRows, rows: Rows) -> ClusterScores:
+        q, clusters = working.q, rows.keys["cluster"]
+        numbers = np.sin(np.outer(_FREQUENCIES, clusters))
+        probes = np.array([(q.T * each) @ q for each in (*numbers, (numbers**2).sum(axis=0))])
+        return ClusterScores.of(clusters, q * np.where(working.leverage > LONE, 0, working.residuals)[:, None], probes)
+
+    def finish(self, total: ClusterScores, model: WorkingModel, n: int) -> Covariance:
+        count = len(total.clusters)
+        root = qr_r(total.sums).T * np.sqrt((n - 1) / model.df_residual * count / ((count - 1) or np.nan))
+        return ClusterCovariance("cluster", model, root, count - 1, _within_single_clusters(total.probes))
+
+
+def _within_single_clusters(probes: Floats) -> Floats:
+    """The directions of the fit that lie within single clusters, as those of a cluster's own indicator do.
+
+    The residuals are orthogonal to them, so the scores say nothing of their variance and the formula gives nearly zero.
+    They are the directions that stay in the model's span when each cluster is multiplied by a number of its own.
+    """
+    escaping, directions = np.linalg.eigh(probes[-1] - (probes[:-1] @ probes[:-1]).sum(axis=0))
+    return np.asarray(directions[:, escaping < 1e-9])

@@ -1,0 +1,72 @@
+"""What the searches and the stages ask of a kind of model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Design
+from reportgen.models.fit import Fit, LinearPredictor, Penalty, PenaltyKind
+from reportgen.resampling.samples import Sample
+
+Broadcast = Any  # floats or arrays
+
+
+@dataclass(frozen=True)
+class Scores:
+    """By sample and term. The present models have one column, which broadcasts."""
+
+    deviance: Floats
+    rank: Ints
+    cv_error: Floats  # the mean of the folds' mean losses
+
+
+class Candidates(Protocol):
+    """One model for each of some samples, and the models one move away from it."""
+
+    @property
+    def included(self) -> Mask: ...
+
+    @property
+    def work(self) -> float:
+        """So far, in the units of `resampling.budget`."""
+
+    def now(self) -> Scores: ...
+
+    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None) -> Scores:
+        """With each wanted term added or dropped. With `needs`, a term is added together with those that it needs."""
+
+    def move(self, terms: Ints, adding: bool) -> None:
+        """One term for each sample, or -1 to leave its model as it is."""
+
+
+class Estimator(Protocol):
+    @property
+    def design(self) -> Design: ...
+
+    def row_matrix(self, rows: Rows) -> Floats:
+        """The weighted [X y] that samples are reduced from."""
+
+    def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:
+        """None where the rows are too few."""
+
+    def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
+        """Fitted on `train`, for rows like those of `target`."""
+
+    def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
+        """A row of coefficients, on all the design's columns, for each of these decreasing penalties."""
+
+    def loss(self, coefficients: Floats, sample: Sample) -> Floats:
+        """The deviance of each row of coefficients on the sample's rows."""
+
+    def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool) -> Candidates: ...
+
+    def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
+        """Minus twice the log-likelihood, but for a constant. A criterion adds its penalty to this."""
+
+    def log_p(self, small: Broadcast, large: Broadcast, df_term: Broadcast, df_residual: Broadcast) -> Floats:
+        """Of the test between nested models, from their deviances. It is 0 where there is nothing to test."""
+
+    def measures(self, deviance: float, rank: int, sample: Sample) -> dict[str, float]:
+        """The values that the report prints, under the criteria's names."""

@@ -1,0 +1,178 @@
+"""What every estimator gives: some terms, fitted on a sample."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.rows import Rows, Values
+from reportgen.design.matrix import Design
+from reportgen.design.origins import Listed, as_listed
+from reportgen.numerics.least_squares import Solution, norms, wald
+from reportgen.resampling.samples import Sample
+
+PenaltyKind = Literal["lasso", "ridge"]
+
+
+@dataclass(frozen=True)
+class Penalty:
+    kind: PenaltyKind
+    size: float
+
+
+@dataclass(frozen=True)
+class LinearPredictor:
+    """The part of a fit that predicts. It is small, and so can travel to wherever the rows are."""
+
+    columns: Ints
+    coefficients: Floats  # on those
+    r_inverse: Floats | None = None  # x @ r_inverse has the leverage as its squared length; None where penalised
+    sigma: float = np.nan
+
+    @classmethod
+    def of_coefficients(cls, coefficients: Floats) -> "LinearPredictor":
+        columns = np.union1d([0], np.flatnonzero(coefficients))
+        return cls(columns, coefficients[columns])
+
+    def predict(self, design: Design, values: Values) -> tuple[Floats, Floats]:
+        """The predictions, and their textbook standard errors."""
+        x, variance = design.matrix(values, self.columns, response=False), design.root_weights(values) ** -2
+        if self.r_inverse is None:
+            return x @ self.coefficients, np.sqrt(variance)
+        q = x @ self.r_inverse
+        return x @ self.coefficients, self.sigma * np.sqrt(variance + np.einsum("ij,ij->i", q, q))
+
+
+@dataclass(frozen=True)
+class WorkingRows:
+    """Some rows, as the fit's weighted least-squares problem sees them."""
+
+    q: Floats  # their rows of Q, in the QR of the weighted X
+    leverage: Floats
+    residuals: Floats  # weighted
+    root_weights: Floats
+    fitted: Floats
+
+
+@dataclass(frozen=True)
+class WorkingModel:
+    """The weighted least-squares problem that a fit solves. It too can travel."""
+
+    design: Design
+    solution: Solution
+    df_residual: int
+
+    @property
+    def dispersion(self) -> float:
+        return self.solution.rss / (self.df_residual or np.nan)
+
+    def matrix(self, rows: Rows) -> Floats:
+        """The weighted [X y], on the independent columns."""
+        return self.design.weighted_matrix(rows, self.solution.columns)
+
+    def rows(self, rows: Rows) -> WorkingRows:
+        return working_rows(self.matrix(rows), self.solution)
+
+
+def working_rows(weighted: Floats, solution: Solution) -> WorkingRows:
+    x, root_weights = weighted[:, :-1], weighted[:, 0]
+    q, fitted = x @ solution.r_inverse, x @ solution.coefficients
+    leverage = np.minimum(np.einsum("ij,ij->i", q, q), 1)
+    return WorkingRows(q, leverage, weighted[:, -1] - fitted, root_weights, fitted / root_weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(ABC):
+    design: Design
+    terms: Mask
+    sample: Sample
+    coefficients: Floats  # on all the design's columns
+    deviance: float  # for least squares, the residual sum of squares
+    null_deviance: float  # of the intercept alone
+    penalty: Penalty | None
+
+    @property
+    def n(self) -> int:
+        return self.sample.n
+
+    @property
+    def r2(self) -> float:
+        return max(0.0, 1 - self.deviance / self.null_deviance) if self.null_deviance else np.nan
+
+    @property
+    @abstractmethod
+    def unpenalised(self) -> "UnpenalisedFit | None":
+        """The fit that diagnostics describe: this one, or the same terms without the penalty if the rows allow."""
+
+    def distance(self, other: "Fit") -> float:
+        """The root mean square of the difference between two fits' predictions, on this one's rows."""
+        moved = self.sample.r_factor[:, :-1] @ (other.coefficients - self.coefficients)
+        return float(np.linalg.norm(moved) / np.sqrt(self.sample.total_weight))
+
+
+@dataclass(frozen=True, eq=False)
+class PenalisedFit(Fit):
+    without_penalty: "UnpenalisedFit | None"
+
+    @property
+    def unpenalised(self) -> "UnpenalisedFit | None":
+        return self.without_penalty
+
+
+@dataclass(frozen=True, eq=False)
+class UnpenalisedFit(Fit):
+    """It has standard errors and tests. Weights on coefficients run over all the design's columns."""
+
+    working: WorkingModel
+
+    @property
+    def unpenalised(self) -> "UnpenalisedFit":
+        return self
+
+    @property
+    def columns(self) -> Ints:
+        """Those that are not aliased."""
+        return self.working.solution.columns
+
+    @property
+    def aliased(self) -> Ints:
+        return self.working.solution.aliased
+
+    @property
+    def rank(self) -> int:
+        return len(self.columns)
+
+    @property
+    def df_residual(self) -> int:
+        return self.working.df_residual
+
+    @cached_property
+    def listed(self) -> Listed:
+        return as_listed(self.design, self.working.solution)
+
+    def spread(self, weights: Floats) -> Floats:
+        """From rows of weights on the fit's own columns."""
+        spread = np.zeros((len(weights), self.design.width))
+        spread[:, self.columns] = weights
+        return spread
+
+    def estimable(self, weights: Floats) -> Mask:
+        return self.working.solution.estimable(weights)
+
+    def hypothesis(self, terms: Mask) -> Floats:
+        """Rows of weights that are all zero exactly if the model can do without these terms."""
+        return self.spread(self.working.solution.hypothesis(self.design.columns_of(terms)[1:]))
+
+    def importance(self, terms: Mask) -> float:
+        """The R² that is lost without these terms."""
+        weights = self.hypothesis(terms)
+        unscaled_root = weights[:, self.columns] @ self.working.solution.r_inverse
+        return wald(weights @ self.coefficients, unscaled_root) / self.null_deviance
+
+    @property
+    def response_size(self) -> float:
+        """The length of the weighted response, against which rounding is judged."""
+        return float(norms(self.sample.r_factor[:, -1:])[0])

@@ -1,0 +1,48 @@
+"""Leverage, residuals and Cook's distance for a block of rows, with no refit. They follow R's `lm`."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.models.fit import WorkingModel, WorkingRows
+
+# Above this leverage a row alone determines a coefficient, and has no residual to standardise.
+LONE = 1 - 1e-10
+
+
+@dataclass(frozen=True)
+class Influence:
+    """One value for each row. NaN marks what is undefined."""
+
+    fitted: Floats
+    se_fit: Floats
+    residual: Floats
+    leverage: Floats
+    sigma: Floats  # without the row
+    cooks_distance: Floats
+    std_residual: Floats
+
+    def take(self, rows: Ints | Mask) -> "Influence":
+        return Influence(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @classmethod
+    def join(cls, parts: list["Influence"]) -> "Influence":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+def influence(rows: WorkingRows, model: WorkingModel) -> Influence:
+    lone = rows.leverage > LONE
+    leverage, residuals = np.where(lone, 1, rows.leverage), np.where(lone, 0, rows.residuals)
+    room, sigma = np.where(lone, np.nan, 1 - leverage), np.sqrt(model.dispersion)
+    standardised = residuals / ((sigma or np.nan) * np.sqrt(room))
+    rss_without = np.maximum(model.solution.rss - np.nan_to_num(residuals**2 / room), 0)
+    return Influence(
+        fitted=rows.fitted,
+        se_fit=sigma * np.sqrt(leverage) / rows.root_weights,
+        residual=residuals / rows.root_weights,
+        leverage=leverage,
+        sigma=np.sqrt(rss_without / ((model.df_residual - 1) or np.nan)),
+        cooks_distance=standardised**2 * leverage / (model.solution.rank * room),
+        std_residual=standardised,
+    )

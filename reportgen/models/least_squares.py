@@ -1,0 +1,104 @@
+"""Weighted least squares, on a sample's R factor alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Design
+from reportgen.models import penalised
+from reportgen.models.estimator import Broadcast, Candidates
+from reportgen.models.fit import (
+    Fit,
+    LinearPredictor,
+    PenalisedFit,
+    Penalty,
+    PenaltyKind,
+    UnpenalisedFit,
+    WorkingModel,
+)
+from reportgen.models.updating import UpdatedCandidates
+from reportgen.numerics.least_squares import rounding_floor, solve, squared_error
+from reportgen.numerics.tails import log_f_test
+from reportgen.resampling.samples import Sample
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    design: Design
+    target: int = -1  # the column that a search predicts: the response or, for double selection, one of the focus
+
+    def row_matrix(self, rows: Rows) -> Floats:
+        return self.design.weighted_matrix(rows)
+
+    def aimed(self, sample: Sample) -> Floats:
+        """The sample's R factor, with the target in the response's place."""
+        r_factor = sample.r_factor
+        return r_factor if self.target == -1 else np.column_stack([r_factor[:, :-1], r_factor[:, self.target]])
+
+    def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:
+        if sample.n < 2:
+            return None
+        design, columns, total = self.design, self.design.columns_of(terms), _total_squares(sample)
+        solution, plain = solve(sample.r_factor, columns), None
+        if solution.rank < sample.n:
+            working = WorkingModel(design, solution, sample.n - solution.rank)
+            plain = UnpenalisedFit(
+                design, terms, sample, solution.spread(design.width), solution.rss, total, None, working
+            )
+        if penalty is None:
+            return plain
+        coefficients = penalised.coefficients(sample.r_factor, columns, penalty)
+        return PenalisedFit(
+            design, terms, sample, coefficients, float(self.loss(coefficients, sample)), total, penalty, plain
+        )
+
+    def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
+        columns = self.design.columns_of(terms)
+        if penalty:
+            return LinearPredictor.of_coefficients(penalised.coefficients(train.r_factor, columns, penalty))
+        solution = solve(train.r_factor, columns)
+        columns, completion = solution.completion(target.r_factor)
+        sigma = math.sqrt(solution.rss / ((train.n - solution.rank) or np.nan))
+        return LinearPredictor(columns, completion @ solution.coefficients, completion @ solution.r_inverse, sigma)
+
+    def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
+        data = penalised.Standardised(sample.r_factor, columns)
+        return data.original(data.path(kind, sizes))
+
+    def loss(self, coefficients: Floats, sample: Sample) -> Floats:
+        squares = squared_error(sample.r_factor, coefficients)
+        return np.where(squares > rounding_floor(sample.r_factor[:, -1]), squares, 0)
+
+    def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool) -> Candidates:
+        return UpdatedCandidates(self.design, samples, self.aimed, included, cross_validate)
+
+    def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
+        return np.asarray(n * np.log(deviance))
+
+    def log_p(self, small: Broadcast, large: Broadcast, df_term: Broadcast, df_residual: Broadcast) -> Floats:
+        return log_f_test(small, large, df_term, df_residual)
+
+    def measures(self, deviance: float, rank: int, sample: Sample) -> dict[str, float]:
+        """`aic` and `bic` are R's, which count sigma."""
+        n, k, total = sample.n, rank, _total_squares(sample)
+        rss = deviance if deviance > rounding_floor(sample.r_factor[:, -1]) else 0.0
+        misfit = n * math.log(rss / n) if rss else np.nan
+        minus_2_log_likelihood = misfit + n * (1 + math.log(2 * math.pi)) - sample.log_weights
+        aic = minus_2_log_likelihood + 2 * (k + 1)
+        return {
+            "adj_r2": 1 - rss / (n - k) / (total / (n - 1)) if total and n > k else np.nan,
+            "sigma": math.sqrt(rss / (n - k)) if n > k else np.nan,
+            "aic": aic,
+            "aicc": aic + 2 * (k + 1) * (k + 2) / (n - k - 2) if n - k > 2 else np.nan,
+            "bic": minus_2_log_likelihood + (k + 1) * math.log(n),
+            "aic_rss": misfit + 2 * k,
+            "bic_rss": misfit + k * math.log(n),
+        }
+
+
+def _total_squares(sample: Sample) -> float:
+    return solve(sample.r_factor, np.array([0])).rss

@@ -1,0 +1,59 @@
+"""A least-squares search's candidates, in a workspace: each sample's model, with its folds behind it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.design.matrix import Design
+from reportgen.models.estimator import Scores
+from reportgen.models.workspace import Trial, Workspace
+from reportgen.numerics.least_squares import rounding_floor
+from reportgen.resampling.samples import Sample
+from reportgen.resampling.splits import search_folds
+
+Aim = Callable[[Sample], Floats]  # a sample's R factor, with what the search predicts as its last column
+
+
+def fold_factors(sample: Sample, aim: Aim) -> list[tuple[Floats, Floats]]:
+    """Each fold's training and test R factor, scaled so that the test errors add up to the cross-validated error."""
+    folds = search_folds(sample)
+    return [(aim(fold.train), aim(fold.test) / np.sqrt(len(folds) * fold.test.total_weight)) for fold in folds]
+
+
+class UpdatedCandidates:
+    def __init__(self, design: Design, samples: Sequence[Sample], aim: Aim, included: Mask, cross_validate: bool):
+        wholes = [(aim(sample), sample.r_factor[:0]) for sample in samples]
+        folds_of = {sample: fold_factors(sample, aim) if cross_validate else [] for sample in set(samples)}
+        self._copies = 1 + max(map(len, folds_of.values()))
+        # The whole sample comes first. It has no held-out rows, so it also pads where a resample lacks a fold.
+        pairs = [
+            pair
+            for sample, whole in zip(samples, wholes, strict=True)
+            for pair in [whole] * (self._copies - len(folds_of[sample])) + folds_of[sample]
+        ]
+        self._floor = np.array([[rounding_floor(r_factor[:, -1])] for r_factor, _ in wholes])
+        self._weight = np.array([[sample.total_weight] for sample in samples])
+        trains, tests = zip(*pairs, strict=True)
+        self._space = Workspace(trains, tests, design.owner, np.repeat(included, self._copies, axis=0))
+        self._work_of_a_move = 3.0 * self._space.vectors.size * (1 + design.widths.mean())
+        self.work = self._space.vectors.size * design.width / 4
+
+    @property
+    def included(self) -> Mask:
+        return self._space.included[:: self._copies]
+
+    def now(self) -> Scores:
+        return self._scores(self._space.now())
+
+    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None) -> Scores:
+        return self._scores(self._space.try_moves(np.flatnonzero(wanted.any(axis=0)), adding, needs))
+
+    def move(self, terms: Ints, adding: bool) -> None:
+        self._space.move(np.repeat(terms, self._copies), adding)
+        self.work += self._work_of_a_move
+
+    def _scores(self, trial: Trial) -> Scores:
+        shape = (len(self._floor), self._copies, -1)
+        rss, rank = np.maximum(trial.rss.reshape(shape)[:, 0], self._floor), trial.rank.reshape(shape)[:, 0]
+        return Scores(rss, rank, np.maximum(trial.held_out.reshape(shape).sum(axis=1), self._floor / self._weight))

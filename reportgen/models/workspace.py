@@ -1,0 +1,186 @@
+"""Many least-squares models at once, each able to score and make any one-term move without a refit.
+
+Each design column has one vector. For a column outside the model it is the column's residual: the direction that
+adding it would gain. For a column inside, it is the column's dual (a column of X (X'X)^-1): the direction that
+dropping it would lose. Either move is then one rank-one update of all the vectors, with no normal equations.
+Held-out rows ride along at the end of each vector, outside every inner product, and so give held-out errors.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.numerics.least_squares import ALIASED, eliminate, invert, norms
+
+# After a pivot this small, updates have lost digits that the test for aliasing needs, and the model is rebuilt.
+_WEAK_PIVOT = 1e-4
+
+
+@dataclass(frozen=True)
+class Trial:
+    """By model, and for moves also by term."""
+
+    rss: Floats
+    rank: Ints
+    held_out: Floats  # the sum of squared errors on the held-out rows
+
+
+class Workspace:
+    def __init__(self, trains: Sequence[Floats], tests: Sequence[Floats], owner: Ints, included: Mask) -> None:
+        """`trains` and `tests` are R factors, with the response last. `included` gives each model's terms."""
+        self.owner = owner
+        self.widths = np.bincount(owner[1:], minlength=included.shape[1])
+        self.starts = 1 + np.cumsum(self.widths) - self.widths
+        self.included = included.copy()
+        self.height = max(map(len, trains))
+        shape = (len(trains), len(owner) + 1, self.height + max(map(len, tests)))
+        self.columns = np.zeros(shape)  # one design column to a row, each of length 1, and then the response
+        for columns, train, test in zip(self.columns, trains, tests, strict=True):
+            columns[:, : len(train)] = train.T
+            columns[:, self.height : self.height + len(test)] = test.T
+        lengths = self._lengths(self.columns[:, :-1])
+        self.columns[:, :-1] /= np.where(lengths > 0, lengths, np.inf)[..., None]
+        # No move touches the intercept, so the response's mean can go now, and costs no digits later.
+        self.columns[:, -1] -= self._dot(self.columns[:, :1], self.columns[:, -1]) * self.columns[:, 0]
+        self.vectors = np.zeros(shape)  # the last is the response's residual
+        self.active = np.zeros(shape[:2], dtype=bool)
+        for model in range(len(trains)):
+            self._rebuild(model)
+
+    def now(self) -> Trial:
+        residual = self.vectors[:, -1]
+        return Trial(self._lengths(residual) ** 2, self.active.sum(axis=1), self._held_out(residual))
+
+    def try_moves(self, terms: Ints, adding: bool, needs: Mask | None = None) -> Trial:
+        """What each of these terms would give, added to (or dropped from) each model. The rest are left as now.
+
+        With `needs`, each is added together with the terms that it needs.
+        """
+        now, sign = self.now(), 1 if adding else -1
+        each = np.ones(len(self.widths), dtype=np.int64)
+        rss, rank, held_out = np.outer(now.rss, each), np.outer(now.rank, each), np.outer(now.held_out, each)
+        residual = self.vectors[:, -1]
+        aliased = None if adding else self._aliased_columns()
+        for group, columns in self._by_width(terms, needs):
+            directions, counts = self._directions(columns, adding)
+            if aliased is not None:
+                self._spare(directions, counts, group, *aliased)
+            loads = self._dot(directions, (residual if adding else self.columns[:, -1])[:, None])
+            rss[:, group] -= sign * (loads**2).sum(axis=-1)
+            rank[:, group] += sign * counts
+            cancelled = adding and (rss[:, group] < 1e-6 * now.rss[:, None]).any()
+            start = 0 if cancelled else self.height
+            if start < residual.shape[-1]:
+                moved = residual[:, None, start:] - sign * (loads[..., None, :] @ directions[..., start:])[..., 0, :]
+                held_out[:, group] = (moved[..., self.height - start :] ** 2).sum(axis=-1)
+                if cancelled:
+                    rss[:, group] = self._lengths(moved) ** 2
+        return Trial(rss, rank, held_out)
+
+    def move(self, terms: Ints, adding: bool) -> None:
+        """Add or drop one term in each model. A term of -1 leaves that model as it is."""
+        moving = terms >= 0
+        self.included[moving, terms[moving]] = adding
+        stale = np.zeros(len(terms), dtype=bool)
+        for offset in range(self.widths[terms[moving]].max()):
+            has_more = moving & (offset < self.widths[terms])
+            stale |= self._pivot(np.where(has_more, self.starts[terms] + offset, 0), has_more, adding)
+        if not adding and (waiting := self._included_columns() & ~self.active[:, :-1]).any():
+            models, columns = np.nonzero(waiting)
+            stale[models[self._lengths(self.vectors[models, columns]) > ALIASED]] = True  # no longer aliased
+        for model in np.flatnonzero(stale):
+            self._rebuild(int(model))
+
+    def _pivot(self, column: Ints, wanted: Mask, adding: bool) -> Mask:
+        """One column in or out of each model. Returns the models whose pivot was weak."""
+        models = np.arange(len(column))
+        length = self._lengths(self.vectors[models, column])
+        done = wanted & (length > ALIASED if adding else self.active[models, column])
+        scale = np.divide(1, length, out=np.zeros_like(length), where=done)[:, None]
+        direction = self.vectors[models, column] * scale
+        change = -self._dot(self.vectors, direction)
+        if adding:
+            change = np.where(self.active, -self._dot(self.vectors, self.columns[models, column]) * scale, change)
+        else:
+            change = np.where(self.active, change, self._dot(self.columns, direction))
+        self.vectors += change[:, :, None] * direction[:, None, :]
+        self.vectors[done, column[done]] = (direction * scale)[done]
+        self.active[done, column[done]] = adding
+        return np.asarray(done & (length < _WEAK_PIVOT if adding else length > 1 / _WEAK_PIVOT))
+
+    def _by_width(self, terms: Ints, needs: Mask | None) -> Iterator[tuple[Ints, Ints]]:
+        """The terms that move equally many columns, with a row of those columns for each."""
+        widths = self.widths[terms] + (0 if needs is None else needs[terms] @ self.widths)
+        for width in np.unique(widths):
+            group = terms[widths == width]
+            if needs is None:
+                yield group, self.starts[group][:, None] + np.arange(width)
+            else:
+                moved = needs[group][:, self.owner[1:]] | (self.owner[1:] == group[:, None])
+                yield group, 1 + np.nonzero(moved)[1].reshape(len(group), width)
+
+    def _directions(self, columns: Ints, adding: bool) -> tuple[Floats, Ints]:
+        """By model and term: an orthonormal basis of what the move gains or loses, padded with zeros, and its size."""
+        basis = self.vectors[:, columns]
+        usable = self.active[:, columns] != adding
+        for place in range(columns.shape[1]):
+            vector, later = basis[:, :, place], basis[:, :, place + 1 :]
+            length = self._lengths(vector)
+            usable[:, :, place] &= length > ALIASED
+            vector *= np.divide(1, length, out=np.zeros_like(length), where=usable[:, :, place])[..., None]
+            if later.size:
+                later -= self._dot(later, vector)[..., None] * vector[:, :, None]
+        return basis, usable.sum(axis=-1)
+
+    def _aliased_columns(self) -> tuple[Floats, Ints] | None:
+        """The columns that wait, aliased, inside each model (padded with zeros), and their terms."""
+        waiting = self._included_columns() & ~self.active[:, :-1]
+        if not waiting.any():
+            return None
+        chosen = np.argsort(~waiting, axis=1, kind="stable")[:, : waiting.sum(axis=1).max()]
+        models = np.arange(len(waiting))[:, None]
+        return self.columns[models, chosen, : self.height] * waiting[models, chosen][..., None], self.owner[chosen]
+
+    def _spare(self, directions: Floats, counts: Ints, terms: Ints, aliased: Floats, owners: Ints) -> None:
+        """A drop does not lose the directions that another term's aliased column would step in and supply."""
+        overlap = directions[..., : self.height] @ aliased.transpose(0, 2, 1)[:, None]
+        overlap *= (owners[:, None, :] != terms[None, :, None])[:, :, None, :]
+        entangled = np.abs(overlap).max(axis=(2, 3)) > ALIASED
+        if entangled.any():
+            axes, sizes, _ = np.linalg.svd(overlap[entangled], full_matrices=False)
+            supplied = axes * (sizes > ALIASED)[:, None, :]
+            directions[entangled] -= supplied @ (supplied.transpose(0, 2, 1) @ directions[entangled])
+            counts[entangled] -= (sizes > ALIASED).sum(axis=1)
+
+    def _rebuild(self, model: int) -> None:
+        """From a fresh QR, in whose coordinates the model's own columns span the first `rank` axes."""
+        columns, vectors, height = self.columns[model], self.vectors[model], self.height
+        inside = np.append(np.append(self.included[model], True)[self.owner], False)
+        order = np.argsort(~inside, kind="stable")
+        rank, reorder, r = eliminate(columns[order, :height].T, int(inside.sum()))
+        order = order[reorder]
+        active, inverse = order[:rank], invert(r[:rank, :rank])
+        columns[:, :height], vectors[:] = 0, 0
+        columns[order, : len(r)] = r.T
+        vectors[:, rank:height] = columns[:, rank:height]
+        vectors[active, :rank] = inverse
+        if height < columns.shape[1]:
+            held_out_q = inverse.T @ columns[active, height:]
+            vectors[:, height:] = columns[:, height:] - columns[:, :rank] @ held_out_q
+            vectors[active, height:] = inverse @ held_out_q
+        self.active[model] = False
+        self.active[model, active] = True
+
+    def _included_columns(self) -> Mask:
+        return np.asarray(self.included[:, self.owner] | (self.owner < 0))
+
+    def _dot(self, vectors: Floats, other: Floats) -> Floats:
+        return np.asarray((vectors[..., : self.height] @ other[..., : self.height, None])[..., 0])
+
+    def _lengths(self, vectors: Floats) -> Floats:
+        return norms(vectors[..., : self.height, None])[..., 0]
+
+    def _held_out(self, residual: Floats) -> Floats:
+        return np.asarray((residual[..., self.height :] ** 2).sum(axis=-1))

@@ -1,0 +1,178 @@
+"""R factors, which are small matrices R with R'R = [X y]'[X y], and least squares on them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.numerics.relations import breaks_relations
+
+# A column is aliased where its residual on the earlier columns is under this share of its norm.
+ALIASED = 1e-10
+# Residuals under this share of the response's norm are only rounding.
+ROUNDING = 1e-12
+# So is a part of an aliased column under this share of its norm.
+_NEGLIGIBLE = 1e-8
+
+
+def qr_r(rows: Floats) -> Floats:
+    """The R of QR. R factors stack, and reduce again, in the same way."""
+    return np.asarray(np.linalg.qr(rows, mode="r")) if len(rows) else rows
+
+
+def norms(matrix: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("...ij,...ij->...j", matrix, matrix)))
+
+
+def rounding_floor(response: Floats) -> float:
+    return max(ROUNDING**2 * float(response @ response), np.finfo(float).tiny)
+
+
+def eliminate(matrix: Floats, tested: int) -> tuple[int, Ints, Floats]:
+    """QR that passes over the aliased among the first `tested` columns.
+
+    Returns the rank, the new order of the columns (the independent ones first), and R in that order.
+    """
+    limits = ALIASED * norms(matrix)
+    order = np.arange(matrix.shape[1])
+    empty = (limits == 0) & (order < tested)
+    if empty.any():
+        order = np.argsort(empty, kind="stable")
+        tested -= int(empty.sum())
+    r = qr_r(matrix[:, order])
+    while True:
+        rank = min(tested, len(r))
+        weak = np.flatnonzero(np.abs(r.diagonal()[:rank]) <= limits[order[:rank]])
+        if not len(weak):
+            return rank, order, r
+        first = weak[0]
+        order[first:] = np.roll(order[first:], -1)
+        r[:, first:] = np.roll(r[:, first:], -1, axis=1)
+        r[first:, first:] = qr_r(r[first:, first:])
+        tested -= 1
+
+
+def invert(r: Floats) -> Floats:
+    return np.asarray(lapack.dtrtri(r)[0])
+
+
+def back_solve(r: Floats, right: Floats, *, transposed: bool = False) -> Floats:
+    return np.asarray(lapack.dtrtrs(r, right, trans=int(transposed))[0]) if right.size else right
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Least squares on some columns of a design."""
+
+    columns: Ints  # the independent ones
+    r_factor: Floats  # of those
+    coefficients: Floats
+    rss: float  # exactly zero where it is only rounding
+    aliased: Ints
+    relations: Floats  # each aliased column, as a combination of the independent ones
+
+    @property
+    def rank(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def r_inverse(self) -> Floats:
+        return invert(self.r_factor)
+
+    def spread(self, width: int) -> Floats:
+        """The coefficients over all the design's columns, zero where a column is not used."""
+        coefficients = np.zeros(width)
+        coefficients[self.columns] = self.coefficients
+        return coefficients
+
+    def estimable(self, weights: Floats, columns: Ints | None = None) -> Mask:
+        """Whether the data determine each row's combination of coefficients, on these columns or on all the design's.
+
+        One that breaks an aliased column's relation asks about something that the data lack, such as an empty cell.
+        """
+        columns = np.arange(weights.shape[1]) if columns is None else columns
+        known, aliased = np.isin(self.columns, columns), np.isin(self.aliased, columns)
+        dependent = np.zeros((len(weights), len(self.aliased)))
+        dependent[:, aliased] = weights[:, np.searchsorted(columns, self.aliased[aliased])]
+        independent = weights[:, np.searchsorted(columns, self.columns[known])]
+        return ~breaks_relations(dependent, independent, self.relations[known])
+
+    def hypothesis(self, tested: Ints) -> Floats:
+        """Rows of weights on the coefficients, which are all zero exactly if the model can do without these columns."""
+        own, others = np.isin(self.columns, tested), ~np.isin(self.aliased, tested)
+        weights, stand_ins = np.eye(self.rank)[own], self.relations[np.ix_(own, others)]
+        if not stand_ins.any():
+            return weights
+        # An aliased column of another term would step in for a part of them.
+        lengths = norms(self.r_factor)[own, None]
+        scaled = stand_ins * lengths
+        axes, sizes, _ = np.linalg.svd(scaled / np.maximum(norms(scaled), np.finfo(float).tiny))
+        return np.asarray(axes[:, (sizes > _NEGLIGIBLE).sum() :].T @ (weights * lengths))
+
+    def completion(self, r_factor: Floats) -> tuple[Ints, Floats]:
+        """All the model's columns, and the map from its coefficients to theirs, for predicting the factor's rows.
+
+        What the fitted rows leave open, such as a level that they lack, is set so that those predictions vary least.
+        Setting it to zero would make them depend on the reference levels.
+        """
+        columns, completion = np.append(self.columns, self.aliased), np.eye(self.rank + len(self.aliased), self.rank)
+        if not len(self.aliased):
+            return columns, completion
+        x, free = centred(r_factor)[1][:, columns], np.vstack([-self.relations, np.eye(len(self.aliased))])
+        free /= np.maximum(norms(r_factor[:, columns]) @ np.abs(free), np.finfo(float).tiny ** 0.5)
+        axes, sizes, directions = np.linalg.svd(x @ free, full_matrices=False)
+        seen = sizes > 1e-7
+        return columns, completion - free @ (directions[seen].T / sizes[seen]) @ (axes[:, seen].T @ x[:, : self.rank])
+
+
+def solve(r_factor: Floats, columns: Ints) -> Solution:
+    rank, order, r = eliminate(r_factor[:, np.append(columns, -1)], len(columns))
+    r = r[:, np.argsort(order)]
+    independent, aliased = order[:rank], np.setdiff1d(np.arange(len(columns)), order[:rank])
+    r[:rank] *= np.sign(r[np.arange(rank), independent])[:, None]  # QR leaves these signs to rounding
+    upper, relations = r[:rank, independent], back_solve(r[:rank, independent], r[:rank, aliased])
+    relations[np.abs(relations) * norms(upper)[:, None] <= _NEGLIGIBLE * norms(r[:, aliased])] = 0
+    rss = float(r[rank:, -1] @ r[rank:, -1])
+    coefficients = back_solve(upper, r[:rank, -1])
+    if rss <= rounding_floor(r_factor[:, -1]):
+        # A perfect fit, in which a needless column's coefficient is rounding too.
+        rss = 0.0
+        coefficients[(coefficients * norms(upper)) ** 2 <= rounding_floor(r_factor[:, -1])] = 0
+    return Solution(
+        columns=columns[independent],
+        r_factor=upper,
+        coefficients=coefficients,
+        rss=rss,
+        aliased=columns[aliased],
+        relations=relations,
+    )
+
+
+def wald(estimates: Floats, root: Floats) -> float:
+    """b' V^-1 b, where V = root root'. NaN where V is singular, as it is with more coefficients than clusters."""
+    upper = qr_r(root.T)
+    if len(upper) < len(estimates) or (np.abs(upper.diagonal()) <= 1e-12 * norms(upper)).any():
+        return np.nan
+    return float((back_solve(upper, estimates, transposed=True) ** 2).sum())
+
+
+def squared_error(r_factor: Floats, coefficients: Floats) -> Floats:
+    """The weighted sum of squared errors on the factor's rows. Each row of `coefficients` may be a model."""
+    errors = coefficients @ r_factor[:, :-1].T - r_factor[:, -1]
+    return np.asarray((errors**2).sum(axis=-1))
+
+
+def total_weight(r_factor: Floats) -> float:
+    return float(r_factor[:, 0] @ r_factor[:, 0])
+
+
+def centred(r_factor: Floats) -> tuple[Floats, Floats]:
+    """The columns' weighted means, and the factor less those means. A constant column becomes exactly zero."""
+    means = r_factor[:, 0] @ r_factor / total_weight(r_factor)
+    deviations = r_factor - np.outer(r_factor[:, 0], means)
+    constant = norms(deviations) <= ALIASED * norms(r_factor)
+    constant[-1] = False
+    deviations[:, constant] = 0
+    return means, deviations

@@ -1,0 +1,32 @@
+"""Logs of p-values, which a search compares long after the p-values themselves have underflowed."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Floats
+
+
+def log_f_test(rss_small: Any, rss_large: Any, df_term: Any, df_residual: Any) -> Floats:
+    """Between nested models; the arguments broadcast. It is 0 where there is nothing to test."""
+    x, a, b = np.broadcast_arrays(np.atleast_1d(np.minimum(rss_large / rss_small, 1)), df_residual / 2, df_term / 2)
+    testable = (a > 0) & (b > 0)
+    x, a, b = x[testable], a[testable], b[testable]
+    p = special.betainc(a, b, x)
+    tiny = p < 1e-280
+    logs = np.log(np.where(tiny, 1, p))
+    if tiny.any():
+        logs[tiny] = _log_beta_tail(a[tiny], b[tiny], np.maximum(x[tiny], np.finfo(float).tiny))
+    log_p = np.zeros(testable.shape)
+    log_p[testable] = logs
+    return log_p
+
+
+def _log_beta_tail(a: Floats, b: Floats, x: Floats) -> Floats:
+    """The incomplete beta function's continued fraction (DLMF 8.17.22), which converges quickly this far out."""
+    fraction = np.ones_like(x)
+    for m in range(12, 0, -1):
+        fraction = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)) / fraction
+        fraction = 1 - (a + m - 1) * (a + b + m - 1) * x / ((a + 2 * m - 2) * (a + 2 * m - 1)) / fraction
+    return np.asarray(a * np.log(x) + b * np.log1p(-x) - np.log(a) - special.betaln(a, b) - np.log(fraction))

@@ -1,0 +1,116 @@
+"""Rows reduced to a few hundred random groups, nested in the folds. Every fit and resample is made of groups."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.rows import Rows
+from reportgen.numerics.least_squares import qr_r
+
+# Up to this many rows, each row (or cluster) is its own group, so that the bootstrap is the ordinary one.
+SINGLE_ROWS = 5000
+GROUPS = 200
+GROUP_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Deals rows to groups, by their place among the used rows and the seed alone. Fold = group % folds."""
+
+    units: int  # the rows, or the clusters where there are any
+    slots: int
+    folds: int
+    folds_given: bool
+    seed: int
+
+    @classmethod
+    def plan(cls, rows: int, width: int, units: int, folds: int, folds_given: bool, seed: int) -> "Grouping":
+        folds = max(1, min(folds, units))
+        affordable = GROUP_BYTES // (8 * width**2)
+        if rows <= SINGLE_ROWS or (affordable < GROUPS and rows <= affordable * width):
+            return cls(units, units, folds, folds_given, seed)
+        per_fold = max(2, min(GROUPS, affordable) // folds)
+        return cls(units, min(units, per_fold if folds_given else per_fold * folds), folds, folds_given, seed)
+
+    @property
+    def count(self) -> int:
+        return self.slots * self.folds if self.folds_given else self.slots
+
+    def labels(self, rows: Rows) -> Ints:
+        if "group" in rows.keys:
+            return rows.keys["group"]
+        return self.assign(rows.keys.get("cluster", rows.places), rows.keys.get("fold"))
+
+    def assign(self, units: Ints, folds: Ints | None) -> Ints:
+        """Each run of `slots` units is a random permutation of the slots, which keeps groups and folds balanced."""
+        runs, run_of = np.unique(units // self.slots, return_inverse=True)
+        members = runs[:, None] * self.slots + np.arange(self.slots)
+        keys = _scramble(members.astype(np.uint64) + _scramble(np.array([self.seed], dtype=np.uint64)))
+        keys[members >= self.units] = np.iinfo(np.uint64).max  # the last run may be short
+        slots = np.argsort(keys, axis=1, kind="stable")[run_of, units % self.slots]
+        return slots if folds is None else slots * self.folds + folds
+
+
+def _scramble(keys: np.ndarray) -> np.ndarray:
+    """SplitMix64: a random number for each key, with no generator to carry from block to block."""
+    keys = keys * np.uint64(0x9E3779B97F4A7C15)
+    keys = (keys ^ keys >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ keys >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(keys ^ keys >> np.uint64(31))
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The groups' R factors, stacked. A group with no more rows than columns is just its weighted rows."""
+
+    stack: Floats
+    labels: Ints  # the group of each row of the stack
+    sizes: Ints  # by group: how many rows of data it holds
+    log_weights: Floats  # by group: the sum of the logs of their weights, which the likelihood needs
+
+    @classmethod
+    def of_rows(cls, weighted: Floats, labels: Ints, count: int) -> "Groups":
+        log_weights = np.bincount(labels, 2 * np.log(weighted[:, 0]), count).astype(np.float64)
+        return cls(weighted, labels, np.bincount(labels, minlength=count), log_weights).reduced()
+
+    @classmethod
+    def combine(cls, parts: Iterable["Groups"]) -> "Groups":
+        pending: list[Groups] = []
+        for part in parts:
+            pending.append(part)
+            if sum(len(each.stack) for each in pending) > 4 * len(part.sizes) * part.stack.shape[1]:
+                pending = [_joined(pending).reduced()]
+        return _joined(pending).reduced()
+
+    @property
+    def column_sizes(self) -> Floats:
+        return np.asarray(np.abs(self.stack).max(axis=0))
+
+    def reduced(self) -> "Groups":
+        width = self.stack.shape[1]
+        heights = np.bincount(self.labels, minlength=len(self.sizes))
+        tall = np.flatnonzero(heights > width)
+        if not len(tall):
+            return self
+        in_order = (np.diff(self.labels) >= 0).all()
+        stack, ends = self.stack if in_order else self.stack[np.argsort(self.labels, kind="stable")], np.cumsum(heights)
+        short = heights[self.labels] <= width
+        factors = [qr_r(stack[ends[group] - heights[group] : ends[group]]) for group in tall]
+        labels = np.concatenate([self.labels[short], np.repeat(tall, width)])
+        return Groups(np.concatenate([self.stack[short], *factors]), labels, self.sizes, self.log_weights)
+
+    def without(self, groups: Ints) -> "Groups":
+        stays = ~np.isin(np.arange(len(self.sizes)), groups)
+        rows = stays[self.labels]
+        return Groups(self.stack[rows], self.labels[rows], self.sizes * stays, self.log_weights * stays)
+
+
+def _joined(parts: Sequence[Groups]) -> Groups:
+    return Groups(
+        np.concatenate([part.stack for part in parts]),
+        np.concatenate([part.labels for part in parts]),
+        np.sum([part.sizes for part in parts], axis=0),
+        np.sum([part.log_weights for part in parts], axis=0),
+    )

@@ -1,0 +1,72 @@
+"""The rows that samples are drawn from, and the passes that reduce them to groups."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.dataset import Passes
+from reportgen.data.rows import Rows, slices
+from reportgen.resampling.groups import Grouping, Groups
+
+T = TypeVar("T")
+
+RowMatrix = Callable[[Rows], Floats]  # some rows' weighted [X y]
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The used rows or, for a check, those less a few or plus a few."""
+
+    passes: Passes
+    grouping: Grouping
+    omitted: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # sorted places
+    added: Rows | None = None  # each with its group as a key
+
+    def map(self, visit: Callable[[Rows], T], task: str) -> Iterator[T]:
+        yield from self.passes(partial(_visit_without, visit, self.omitted), task)
+        if self.added:
+            yield visit(self.added)
+
+    def fetch(self, places: Ints) -> Rows:
+        """These rows, whose places must be sorted."""
+        return Rows.join(list(self.passes(partial(_pick, places), "Finding rows")))
+
+    def reduce(self, matrix: RowMatrix, width: int, only: Ints | None = None) -> Groups:
+        """Each group's R factor; with `only`, of just those groups."""
+        return Groups.combine(self.map(partial(_reduce, self.grouping, matrix, width, only), "Fitting"))
+
+    def without(self, places: Ints) -> "Population":
+        return replace(self, omitted=np.sort(places))
+
+    def with_rows(self, rows: Rows, present: Ints) -> "Population":
+        """They are dealt to the groups that are present, and join their own cluster's where it has one."""
+        clusters = rows.keys.get("cluster")
+        groups = present[(np.arange(rows.count) if clusters is None else clusters) % len(present)]
+        if clusters is not None and not self.grouping.folds_given:
+            known = clusters < self.grouping.units
+            groups[known] = self.grouping.assign(clusters[known], None)
+        return replace(self, added=replace(rows, keys={**rows.keys, "group": groups}))
+
+
+def _visit_without(visit: Callable[[Rows], T], omitted: Ints, rows: Rows) -> T:
+    return visit(rows.without(omitted))
+
+
+def _pick(places: Ints, rows: Rows) -> Rows:
+    return rows.take(rows.locate(places))
+
+
+def _reduce(grouping: Grouping, matrix: RowMatrix, width: int, only: Ints | None, rows: Rows) -> Groups:
+    """Group by group and a slice at a time, since categorical columns can make the design far wider than the block."""
+    labels = grouping.labels(rows)
+    at = np.arange(rows.count) if only is None else np.flatnonzero(np.isin(labels, only))
+    if grouping.slots < grouping.units:
+        at = at[np.argsort(labels[at], kind="stable")]
+    return Groups.combine(
+        Groups.of_rows(matrix(rows.take(part)), labels[part], grouping.count)
+        for part in slices(at, width, cells=3_000_000)  # each slice gathers from all over the block
+    )

@@ -1,0 +1,67 @@
+"""A splitter divides a sample's groups into pairs of training and test samples."""
+
+from dataclasses import dataclass
+from typing import Protocol, cast
+
+import numpy as np
+
+from reportgen.arrays import Ints
+from reportgen.numerics.least_squares import qr_r
+from reportgen.resampling.samples import Sample
+
+_INNER_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Split:
+    label: int
+    train: Sample
+    test: Sample
+
+
+class Splitter(Protocol):
+    def labels(self, sample: Sample) -> Ints:
+        """For each group, the label of the split that tests it, or -1 if none does."""
+
+    def split(self, sample: Sample) -> list[Split]: ...
+
+
+def splits_of(sample: Sample, splitter: Splitter) -> list[Split]:
+    if splitter not in sample.splits:
+        sample.splits[splitter] = splitter.split(sample)
+    return cast(list[Split], sample.splits[splitter])
+
+
+def search_folds(sample: Sample) -> list[Split]:
+    """For `cv_mse` and the choice of a penalty. The exact search's bound needs each pair to make up all the rows."""
+    return splits_of(sample, KFold(sample.population.grouping.folds))
+
+
+@dataclass(frozen=True)
+class KFold:
+    """Each fold is tested on a fit to all the others. Copies of a row share a fold, since they share a group."""
+
+    count: int
+
+    def labels(self, sample: Sample) -> Ints:
+        labels, present = np.arange(len(sample.counts)) % self.count, sample.counts > 0
+        # Inside one of only two folds, the groups are dealt anew.
+        return labels if len(np.unique(labels[present])) > 1 else np.cumsum(present) % _INNER_FOLDS
+
+    def split(self, sample: Sample) -> list[Split]:
+        fold_of = self.labels(sample)
+        labels = np.unique(fold_of[sample.counts > 0])
+        if len(labels) == 1:  # a single cluster: nothing can be held out
+            return [Split(int(labels[0]), sample, sample)]
+        held = sample.counts * (fold_of == labels[:, None])
+        tests = sample.subsamples(held)
+        if sample.quick_reducer:
+            trains = sample.subsamples(sample.counts - held)
+        else:
+            trains = [_union(sample, [other for other in tests if other is not test]) for test in tests]
+        return list(map(Split, labels.tolist(), trains, tests))
+
+
+def _union(sample: Sample, parts: list[Sample]) -> Sample:
+    r_factor = qr_r(np.concatenate([part.r_factor for part in parts]))
+    return sample.with_counts(np.sum([part.counts for part in parts], axis=0), r_factor)

@@ -1,0 +1,71 @@
+"""Lasso and ridge as a strategy: the choice of their penalty."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.models.fit import Penalty, PenaltyKind
+from reportgen.models.penalised import Standardised
+from reportgen.resampling.samples import Sample
+from reportgen.resampling.splits import search_folds
+from reportgen.results.selection import PenaltyPath
+from reportgen.selection.search import Choice, Scope
+
+GRID_POINTS = 100
+_PATHS_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class PenaltySearch:
+    kind: PenaltyKind
+    rule: Literal["min", "1se"] | float
+
+    def batch_size(self, sample: Sample) -> int:
+        return 5
+
+    def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
+        return [self._choose(sample, scope) for sample in samples]
+
+    def _choose(self, sample: Sample, scope: Scope) -> Choice:
+        size, fits = self.rule, 1
+        if isinstance(size, str):
+            grid = self._grid(sample, scope.columns)
+            errors, std_errors = self._error_curve(sample, scope, grid)
+            best = errors.argmin()
+            allowed = errors[best] + (std_errors[best] if size == "1se" else 0)
+            size, fits = float(grid[np.argmax(errors <= allowed)]), 1 + sample.population.grouping.folds
+        penalty = Penalty(self.kind, size)
+        used = scope.estimator.predictor(scope.pool, penalty, sample, sample).columns
+        work = fits * (2e5 + sample.cells * (150 + 1.5 * len(sample.r_factor)))
+        return Choice(scope.design.terms_of(used), penalty=penalty, work=work)
+
+    def path(self, sample: Sample, scope: Scope, chosen: Penalty) -> PenaltyPath:
+        """For the report."""
+        grid = np.unique(np.append(self._grid(sample, scope.columns), chosen.size))[::-1].copy()
+        scale = Standardised(sample.r_factor, scope.columns)
+        slopes = scope.estimator.penalty_path(self.kind, grid, scope.columns, sample)[:, scale.columns] * scale.spreads
+        at_choice = np.abs(slopes[np.argmax(grid == chosen.size)])
+        shown = np.lexsort((-np.abs(slopes).sum(axis=0), -at_choice))[:_PATHS_SHOWN]
+        has_folds = sample.population.grouping.folds > 1
+        errors, std_errors = self._error_curve(sample, scope, grid) if has_folds else ((), ())
+        paths = {scope.design.names[scale.columns[place]]: tuple(slopes[:, place]) for place in shown}
+        return PenaltyPath(tuple(grid), tuple(errors), tuple(std_errors), paths)
+
+    def _grid(self, sample: Sample, columns: Ints) -> Floats:
+        """From a penalty that leaves nothing (or for ridge, next to nothing) down to one that hardly binds."""
+        wide = sample.n <= len(columns)
+        if self.kind == "ridge":
+            return np.geomspace(1e4, 1e-3 if wide else 1e-5, GRID_POINTS)
+        largest = Standardised(sample.r_factor, columns).largest_useful_penalty or 1.0
+        return np.asarray(largest * np.geomspace(1, 1e-2 if wide else 1e-4, GRID_POINTS))
+
+    def _error_curve(self, sample: Sample, scope: Scope, grid: Floats) -> tuple[Floats, Floats]:
+        """For each penalty, the cross-validated error and its standard error."""
+        errors = []
+        for fold in search_folds(sample):
+            path = scope.estimator.penalty_path(self.kind, grid, scope.columns, fold.train)
+            errors.append(scope.estimator.loss(path, fold.test) / fold.test.total_weight)
+        return np.mean(errors, axis=0), np.std(errors, axis=0) / np.sqrt(max(1, len(errors) - 1))

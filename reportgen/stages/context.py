@@ -1,0 +1,118 @@
+"""The first pass: the rows reduced to groups, and the state that every later stage reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Ints
+from reportgen.data.dataset import Dataset
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Design
+from reportgen.design.origins import choose_origins
+from reportgen.errors import ModelError
+from reportgen.goals import GOALS, Goal
+from reportgen.models.estimator import Estimator
+from reportgen.models.least_squares import LeastSquares
+from reportgen.resampling.groups import Grouping, Groups
+from reportgen.resampling.population import Population
+from reportgen.resampling.samples import Sample
+from reportgen.selection.selector import Selector
+from reportgen.spec.binding import MAX_DESIGN_COLUMNS
+from reportgen.spec.models import PENALISED, Spec
+from reportgen.terms import Formula, contained_first
+
+# Plots and assumption tests use all rows up to this many, and past it a seeded sample.
+SUBSAMPLE_ROWS = 10_000
+# Sums of squares of numbers outside this range would overflow or vanish.
+_MAGNITUDES = (1e-60, 1e60)
+
+
+@dataclass(frozen=True)
+class Context:
+    data: Dataset
+    formula: Formula
+    design: Design
+    estimator: Estimator
+    selector: Selector
+    sample: Sample  # all the used rows
+    subsample: Rows
+
+    @property
+    def spec(self) -> Spec:
+        return self.data.spec
+
+    @property
+    def goal(self) -> Goal:
+        return GOALS[self.spec.goal]
+
+    @property
+    def n(self) -> int:
+        return self.data.rows.used
+
+    @property
+    def grouping(self) -> Grouping:
+        return self.sample.population.grouping
+
+    @property
+    def errors(self) -> str:
+        """The method of the standard errors."""
+        return "cluster" if self.spec.cluster else self.spec.standard_errors
+
+    def without_rows(self, places: Ints) -> Sample:
+        """Taking rows out of an R factor loses digits, so the groups that held them are reduced afresh."""
+        population = self.sample.population.without(places)
+        touched = np.unique(self.grouping.labels(population.fetch(population.omitted)))
+        fresh = population.reduce(self.estimator.row_matrix, self.design.width, only=touched)
+        return Sample.of_all(population, Groups.combine([self.sample.groups.without(touched), fresh]))
+
+    def with_rows(self, rows: Rows) -> Sample:
+        population = self.sample.population.with_rows(rows, present=np.flatnonzero(self.sample.counts))
+        assert population.added
+        extra = Groups.of_rows(self.estimator.row_matrix(rows), population.added.keys["group"], self.grouping.count)
+        return Sample.of_all(population, Groups.combine([self.sample.groups, extra]))
+
+
+def reduce_rows(data: Dataset, formula: Formula) -> Context:
+    spec, n, design = data.spec, data.rows.used, _design(data, formula)
+    _refuse_too_wide(spec, design)
+    population, estimator = Population(data.map, _grouping(data, design)), LeastSquares(design)
+    groups = population.reduce(estimator.row_matrix, design.width)
+    _refuse_extreme_sizes(design, groups)
+    places = np.sort(np.random.default_rng(spec.resampling.seed).choice(n, min(n, SUBSAMPLE_ROWS), replace=False))
+    sample, selector = Sample.of_all(population, groups), Selector.of(spec, formula, estimator)
+    return Context(data, formula, design, estimator, selector, sample, population.fetch(places))
+
+
+def _design(data: Dataset, formula: Formula) -> Design:
+    terms, fixed = contained_first(formula.terms), set(data.centres)
+    if data.spec.strategy in PENALISED:  # a penalty on powers and products depends on their origin
+        fixed |= {part.base for term in terms if term.is_compound for part in term.parts}
+    origins = choose_origins([part for term in terms for part in term.parts if part.base not in fixed], data.columns)
+    return Design(formula.response, terms, data.columns, data.centres, data.spec.weights, origins)
+
+
+def _grouping(data: Dataset, design: Design) -> Grouping:
+    n, resampling, counts = data.rows.used, data.spec.resampling, data.key_counts
+    units, folds = counts.get("cluster", n), counts.get("fold", resampling.folds)
+    return Grouping.plan(n, design.width + 1, units, folds, "fold" in counts, resampling.seed)
+
+
+def _refuse_too_wide(spec: Spec, design: Design) -> None:
+    width = 1 + int(design.widths.sum())
+    if width > MAX_DESIGN_COLUMNS:
+        widest = int(design.widths.argmax())
+        raise spec.origin.error(
+            ("predictors",),
+            f"these terms make {width:,} design columns, and the limit is {MAX_DESIGN_COLUMNS:,}. The widest is "
+            f"'{design.terms[widest].name}', with {design.widths[widest]:,}. Merge rare levels, or list fewer terms.",
+        )
+
+
+def _refuse_extreme_sizes(design: Design, groups: Groups) -> None:
+    low, high = _MAGNITUDES
+    for name, size in zip((*design.names, design.response.name), groups.column_sizes, strict=True):
+        if size != 0 and not low < size < high:
+            raise ModelError(
+                f"The values of '{name}' are too {'small' if size < 1 else 'large'} to compute with: their size, with "
+                f"any weights, must be between {low:g} and {high:g}. Change its units, or use a lower power."
+            )

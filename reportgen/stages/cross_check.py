@@ -1,0 +1,53 @@
+"""The final model, fitted again by statsmodels and compared with ours."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from reportgen.errors import ModelError
+from reportgen.numerics.least_squares import norms
+from reportgen.results.diagnostics import Recomputation
+from reportgen.stages.subsample_fit import SubsampleFit
+
+
+def cross_check(fit: SubsampleFit) -> Recomputation:
+    from statsmodels.regression.linear_model import OLS
+
+    ours, x, y = fit.solution, fit.weighted[:, :-1], fit.weighted[:, -1]
+    lengths, df = norms(x), len(x) - ours.rank
+    kinds: dict[str, dict[str, Any]] = {
+        "classical": {},
+        "hc3": {"cov_type": "HC3"},
+        "cluster": {"cov_type": "cluster", "cov_kwds": {"groups": fit.clusters}},
+    }
+    # statsmodels inverts X'X, which can fail. Any invertible change of columns gives the same fit, and ours makes X'X
+    # nearly the identity.
+    change = ours.r_inverse
+    with warnings.catch_warnings(action="ignore"):  # of small samples and perfect fits, which findings cover
+        theirs = OLS(y, x @ change, hasconst=True).fit(method="qr", **kinds[fit.errors])
+    params = lengths * (change @ theirs.params)
+    bse = lengths * np.sqrt(np.maximum(((change @ theirs.cov_params()) * change).sum(axis=1), 0))
+    condition = float(np.linalg.cond(ours.r_factor / lengths))
+    # A difference is judged against the value itself, or against the rounding in the response if that is larger.
+    floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(ours.rss / df)
+    unit = (sigma + floor) * norms(ours.r_inverse.T) * lengths
+    room = 1 - fit.largest_leverage if fit.errors == "hc3" else 1  # HC3 divides by this
+    found = Recomputation(
+        coefficients=float(np.max(np.abs(params - ours.coefficients * lengths) / (np.abs(params) + unit))),
+        std_errors=float(np.max(np.abs(bse - fit.std_errors * lengths) / (bse + unit))),
+        sigma=float(abs(np.sqrt(theirs.ssr / df) - sigma) / (sigma + floor)),
+        normal_equations=fit.normal_equations,
+        errors=fit.errors,
+        # The rounding of a fit with large residuals grows with the square of the condition.
+        tolerance=min(1.0, max(1e-6, 100 * np.finfo(float).eps * condition**2 / room)),
+        condition=condition,
+    )
+    worst = np.nanmax([found.coefficients, found.std_errors, found.sigma, found.normal_equations])
+    if worst > found.tolerance and found.tolerance < 1:
+        raise ModelError(
+            f"reportgen and its cross-check disagree on the final model by a relative {worst:.1e}, which rounding "
+            "does not explain, so no report was written. Look for a wild value or weight with `reportgen check`, "
+            "and please report this as a fault."
+        )
+    return found

@@ -1,0 +1,72 @@
+"""The fitted response along each column that no single slope describes."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from reportgen.design.matrix import Setting
+from reportgen.models.covariance import Covariance
+from reportgen.models.fit import UnpenalisedFit
+from reportgen.results.answer import Curve, Line
+from reportgen.results.data import ColumnSummary
+from reportgen.stages.contrasts import Averages
+from reportgen.transforms import untransformed
+
+_MOST_CURVES = 6
+_MOST_LINES = 8
+_MOST_LEVELS = 12
+_POINTS = 25
+
+Axes = tuple[ColumnSummary, ColumnSummary | None]  # the column along the x axis, and the one that tells lines apart
+
+
+def fitted_curves(
+    averages: Averages, fit: UnpenalisedFit, covariance: Covariance, names: list[str]
+) -> tuple[Curve, ...]:
+    return tuple(_curve(averages, fit, covariance, *axes) for axes in islice(_axes(fit, names), _MOST_CURVES))
+
+
+def _axes(fit: UnpenalisedFit, names: list[str]) -> Iterator[Axes]:
+    """An interaction is drawn once, along its most varied column."""
+    design, drawn = fit.design, set[frozenset[str]]()
+    for name in sorted(names, key=lambda name: bool(design.columns[name].levels)):
+        own, terms = design.columns[name], design.terms_in(design.using(name) & fit.terms)
+        parts = {part for term in terms for part in term.parts if part.column == name}
+        partners = dict.fromkeys(column for term in terms for column in term.columns if column != name)
+        if not partners and (len(parts) > 1 or any(part.transform == "sqrt" for part in parts)):
+            yield own, None
+        for other in (design.columns[partner] for partner in partners):
+            if (pair := frozenset((name, other.name))) not in drawn:
+                drawn.add(pair)
+                yield (other, own) if own.levels and not 0 < len(other.levels) <= len(own.levels) else (own, other)
+
+
+def _commonest(column: ColumnSummary, count: int) -> list[int]:
+    return sorted(np.argsort(-np.array(column.counts), kind="stable")[:count].tolist())
+
+
+def _curve(
+    averages: Averages, fit: UnpenalisedFit, covariance: Covariance, along: ColumnSummary, by: ColumnSummary | None
+) -> Curve:
+    design, level = averages.design, averages.context.spec.confidence
+    points: list[float] = (
+        [*_commonest(along, _MOST_LEVELS)]
+        if along.levels
+        else np.linspace(along.minimum or 0, along.maximum or 0, _POINTS).tolist()
+    )
+
+    def line(at: float | str | None, setting: Setting) -> Line:
+        weights = np.array([averages.row_if({**setting, along.name: point}) for point in points])
+        fitted = np.where(fit.estimable(weights), weights @ fit.coefficients, np.nan)
+        found = covariance.infer(fitted, weights, level)
+        return Line(at, *(tuple(untransformed(y, design.response.transform)) for y in (fitted, found.low, found.high)))
+
+    if by is None:
+        lines = [line(None, {})]
+    elif by.levels:
+        lines = [line(by.levels[code], {by.name: code}) for code in _commonest(by, _MOST_LINES)]
+    else:
+        lines = [line(value, {by.name: value}) for value in averages.quartiles(by)]
+    labelled = tuple(along.levels[int(code)] for code in points) if along.levels else tuple(points)
+    return Curve(along.name, labelled, by.name if by else None, tuple(lines))

@@ -1,0 +1,98 @@
+"""The other models that the answer is checked against."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Mask
+from reportgen.models.fit import Fit
+from reportgen.resampling.budget import check_limit, repeat_limit
+from reportgen.resampling.samples import Sample
+from reportgen.results.answer import CheckName
+from reportgen.results.diagnostics import Collinearity
+from reportgen.selection.criteria import CRITERIA
+from reportgen.selection.search import Choice
+from reportgen.selection.selector import Selector
+from reportgen.stages.context import Context
+from reportgen.stages.diagnose import InfluenceSummary
+from reportgen.stages.fit import Fits
+
+# A cut of 1 seldom fires on large data, so this many of the most influential rows are always left out once.
+MOST_INFLUENTIAL = 5
+_COLLINEAR_CHECKED = 3
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: CheckName
+    fit: Fit
+    subject: str | None = None
+    reselected: Choice | None = None  # what the selection picks under this check
+    selector: Selector | None = None  # where it is another selection than the spec's
+    dropped: Mask | None = None
+    errors: str | None = None  # where they are not the spec's
+
+
+def fit_variants(
+    context: Context, fits: Fits, influence: InfluenceSummary | None, collinearity: Collinearity
+) -> list[Variant]:
+    return [
+        *_other_rows(context, fits, influence),
+        *_other_errors(context, fits),
+        *_other_selections(context, fits),
+        *_without_terms(context, fits, collinearity),
+    ]
+
+
+def _other_rows(context: Context, fits: Fits, influence: InfluenceSummary | None) -> Iterator[Variant]:
+    def on(sample: Sample) -> Fit | None:
+        return context.estimator.fit(fits.final.terms, sample, fits.final.penalty)
+
+    if influence and len(influence.influential) and context.spec.refit_without_influential:
+        sample = context.without_rows(influence.influential)
+        if refitted := on(sample):
+            (choice,) = context.selector.choose([sample], repeat_limit(fits.choice.work))
+            yield Variant("influential", refitted, reselected=choice)
+    places = influence.most_influential(MOST_INFLUENTIAL) if influence else np.empty(0, np.int64)
+    if len(places) == MOST_INFLUENTIAL and (refitted := on(context.without_rows(places))):
+        yield Variant("top_five", refitted)
+    if context.data.put_back and (refitted := on(context.with_rows(context.data.put_back))):
+        yield Variant("put_back", refitted)
+
+
+def _other_errors(context: Context, fits: Fits) -> Iterator[Variant]:
+    if context.goal.answer == "effects" and context.errors == "classical":  # they change no prediction
+        yield Variant("robust", fits.final, errors="hc3")
+
+
+def _other_selections(context: Context, fits: Fits) -> Iterator[Variant]:
+    spec = context.spec
+    if spec.strategy == "none":
+        return
+    if fits.final is not fits.selected:
+        yield Variant("selected", fits.selected)
+    elif fits.full:
+        yield Variant("full", fits.full)
+
+    subject: str
+    if fits.choice.penalty is None:
+        key, subject = "criterion", CRITERIA[spec.criterion].neighbour
+    elif context.grouping.folds > 1:
+        key, subject = "penalty", "1se" if spec.penalty == "min" else "min"
+    else:
+        return
+    selector = Selector.of(spec.model_copy(update={key: subject}), context.formula, context.estimator)
+    (choice,) = selector.choose([context.sample], check_limit(fits.choice.work))
+    if refitted := context.estimator.fit(choice.terms, context.sample, choice.penalty):
+        yield Variant("neighbour", refitted, subject, choice, selector)
+
+
+def _without_terms(context: Context, fits: Fits, collinearity: Collinearity) -> Iterator[Variant]:
+    if not context.goal.drops_collinear_terms:
+        return
+    real = [term for term in collinearity.terms if not (term.centre or term.structural)]
+    for collinear in real[:_COLLINEAR_CHECKED]:
+        dropped = np.array([term.name in collinear.dropped for term in context.design.terms])
+        if refitted := context.estimator.fit(fits.final.terms & ~dropped, context.sample, fits.final.penalty):
+            yield Variant("without", refitted, collinear.term, dropped=dropped)
