@@ -10,10 +10,10 @@ from typing import Any, Protocol, TypeAlias
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.data.engine import open_engine
-from reportgen.data.formats import Source
-from reportgen.data.formats.frame import frame_from_arrow
+from reportgen.data.engines import open_engine
 from reportgen.data.new_rows import read_new
+from reportgen.data.readers import Source
+from reportgen.data.readers.frame import frame_from_arrow
 from reportgen.errors import DataError
 from reportgen.job import Job, open_spec
 from reportgen.prediction import predict

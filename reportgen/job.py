@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 from reportgen.audit.folder import replace_folder
 from reportgen.audit.manifest import Files, fingerprint, hashes, noted_data_path, sha256, versions, with_manifests
 from reportgen.audit.migrations import with_its_defaults
-from reportgen.data.engine import open_engine
-from reportgen.data.formats import Source, open_table
+from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
+from reportgen.data.readers import Source, open_table
 from reportgen.errors import MissingToolError
 from reportgen.pipeline import Outcome, analyse, review
 from reportgen.render.assets import Assets, built_in_templates

@@ -12,8 +12,8 @@ from reportgen.audit.diff import data_changes, result_changes, software_changes
 from reportgen.audit.earlier import fit_changes, predictor_changes, reading_changes
 from reportgen.audit.manifest import MANIFEST, Files
 from reportgen.audit.migrations import read_model, read_results, read_spec
-from reportgen.audit.verdict import Rendering, Verdict
-from reportgen.data.hashing import content_hash
+from reportgen.audit.verdict import Rendering, Verification
+from reportgen.data.readers.hashing import content_hash
 from reportgen.disclosure import rounding_steps, within_a_step
 from reportgen.errors import DataError, MissingToolError, OutputError, SpecError
 from reportgen.job import Job, find_data
@@ -26,7 +26,7 @@ from reportgen.spec.models import Spec
 Json = dict[str, Any]
 
 
-def replay(verdict: Verdict, data: Path | None, worker: Executor | None) -> None:
+def replay(verdict: Verification, data: Path | None, worker: Executor | None) -> None:
     folder = verdict.folder
     spec, stored = read_spec(folder.path), read_results(folder.path)
     verdict.check_format()
@@ -48,7 +48,7 @@ def replay(verdict: Verdict, data: Path | None, worker: Executor | None) -> None
         verdict.faults.append(f"reportgen {folder.release} accepted these data, but this release does not: {error}")
 
 
-def _check_whole(verdict: Verdict, spec: Spec, stored: Json, job: Job, same_data: bool) -> None:
+def _check_whole(verdict: Verification, spec: Spec, stored: Json, job: Job, same_data: bool) -> None:
     folder, content = verdict.folder, job.content(spec.report.formats)
     if software := list(software_changes(folder.inputs, content.inputs)):
         verdict.notes.append(indented("The software has changed since the run:", software))
@@ -82,7 +82,7 @@ def _beyond_rounding(found: Iterable[Difference], fresh: Analysis | Predictor) -
     return [str(each) for each in found if not within_a_step(steps, each.path, each.first, each.second)]
 
 
-def _as_stored(verdict: Verdict, job: Job, content: Content) -> Files:
+def _as_stored(verdict: Verification, job: Job, content: Content) -> Files:
     """From the stored numbers and figures, the page must match to the byte on any machine."""
     folder = verdict.folder
     as_stored = replace(
@@ -96,7 +96,7 @@ def _as_stored(verdict: Verdict, job: Job, content: Content) -> Files:
     return {**_rendered(job, as_stored, verdict), **figures}
 
 
-def _rendered(job: Job, content: Content, verdict: Verdict) -> Files:
+def _rendered(job: Job, content: Content, verdict: Verification) -> Files:
     try:
         return job.files(content)
     except MissingToolError as error:
@@ -111,7 +111,7 @@ def _unrounded(spec: Spec) -> Spec:
     return spec.model_copy(update={"report": report, "resampling": spec.resampling.model_copy(update={"bootstrap": 0})})
 
 
-def _check_earlier(verdict: Verdict, stored: Json, job: Job, same_data: bool) -> None:
+def _check_earlier(verdict: Verification, stored: Json, job: Job, same_data: bool) -> None:
     folder, fresh, tolerance = verdict.folder, job.results, _tolerance(job.results)
     if changes := reading_changes(stored, fresh, tolerance):
         fault = _misreading(verdict, stored, fresh) if same_data else "These data give other results."
@@ -130,7 +130,7 @@ def _check_earlier(verdict: Verdict, stored: Json, job: Job, same_data: bool) ->
     )
 
 
-def _misreading(verdict: Verdict, stored: Json, fresh: Json) -> str:
+def _misreading(verdict: Verification, stored: Json, fresh: Json) -> str:
     folder = verdict.folder
     if corrections := corrections_since(folder.format, stored["reading"], fresh["reading"]):
         rules = " ".join(each.rule for each in corrections)

@@ -53,7 +53,7 @@ class Rendering:
 
 
 @dataclass
-class Verdict:
+class Verification:
     folder: StoredFolder
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from reportgen.data.engine import open_engine
+from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
 from reportgen.errors import ReportgenError
 from reportgen.job import open_spec

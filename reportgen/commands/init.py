@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
-from reportgen.data.starter import starter_spec
 from reportgen.errors import OutputError
 from reportgen.spec.loading import parse_reading
-from reportgen.spec.models import Goal
+from reportgen.spec.models import GoalName
+from reportgen.starter.spec_text import starter_spec
 
 
-def main(data: Path, response: str, goal: Goal, focus: str | None, out: Path | None, **reading: object) -> int:
+def main(data: Path, response: str, goal: GoalName, focus: str | None, out: Path | None, **reading: object) -> int:
     if out is not None and out.exists():
         raise OutputError(f"{out} exists, and `init` replaces nothing. Remove it, or give --out another name.")
     stated = parse_reading({**reading, "path": _path_in_spec(data, out).as_posix()})

@@ -11,8 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 from reportgen.audit.corrections import corrections_since
 from reportgen.audit.manifest import MANIFEST, listed_files, read_json, sha256
 from reportgen.audit.migrations import read_model, read_results, read_spec
-from reportgen.data.engine import open_engine
-from reportgen.data.first_look import first_look
+from reportgen.data.engines import open_engine
+from reportgen.data.inference.first_look import first_look
 from reportgen.data.new_rows import read_new
 from reportgen.data.rows import NewRows
 from reportgen.errors import OutputError

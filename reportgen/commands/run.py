@@ -20,7 +20,7 @@ def main(specs: list[Path], out: Path | None, formats: str | None, data: Path | 
 
 
 def _build_many(build: "partial[str]", specs: list[Path], parent: Path) -> int:
-    from reportgen.data.engine import usable_cores
+    from reportgen.data.engines import usable_cores
 
     if repeated := [stem for stem, count in Counter(spec.stem.casefold() for spec in specs).items() if count > 1]:
         raise OutputError(f"Several specs are called '{repeated[0]}', and would share a folder. Rename one of them.")

@@ -14,13 +14,13 @@ def main(folder: Path, data: Path | None) -> int:
 
 def verify(folder: Path, data: Path | None, worker: Executor | None = None) -> int:
     from reportgen.audit.manifest import MANIFEST
-    from reportgen.audit.verdict import StoredFolder, Verdict
+    from reportgen.audit.verdict import StoredFolder, Verification
     from reportgen.replay import replay
 
     if not (folder / MANIFEST).exists() and (folder / "results.json").exists():
         print(f"{folder} does not verify.\n{MANIFEST} is missing.")
         return 1
-    verdict = Verdict(StoredFolder(folder))
+    verdict = Verification(StoredFolder(folder))
     try:
         verdict.check_hashes()
         replay(verdict, data, worker)

@@ -9,11 +9,11 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.arrow import Array, take
-from reportgen.data.cells import Coded, as_levels, as_numbers, as_text
-from reportgen.data.engine import Engine, Handle
-from reportgen.data.formats.table import Part, RowError, Table
-from reportgen.data.notation import Marks
-from reportgen.data.plan import Plan, make_plan
+from reportgen.data.engines import Engine, Handle
+from reportgen.data.inference.plan import Plan, make_plan
+from reportgen.data.parsing.cells import Coded, as_levels, as_numbers, as_text
+from reportgen.data.parsing.numbers import Marks
+from reportgen.data.readers.table import RowError, Table, TablePart
 from reportgen.data.wording import quote, some_quoted
 from reportgen.errors import DataError
 from reportgen.spec.models import Spec
@@ -82,7 +82,7 @@ def _parse_by(plan: Plan, table: Table, engine: Engine) -> Parsed:
     return Parsed(plan, blocks, count, empty_rows, everywhere)
 
 
-def _parse_part(plan: Plan, part: Part) -> Iterator[tuple[Block, Receipt]]:
+def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, Receipt]]:
     for batch in part.read(plan.request):
         cells = batch.columns
         numbers = {column.name: as_numbers(cells[column.position], column, plan.decimal) for column in plan.numbers}

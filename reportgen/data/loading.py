@@ -9,22 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.arrays import Ints
-from reportgen.data.account import Codes, describe_reading, list_removals, rows_to_put_back, summarise_columns
-from reportgen.data.block_statistics import BlockStatistics
 from reportgen.data.blocks import Parsed, parse
-from reportgen.data.checks import check_limits, check_rows, check_types
 from reportgen.data.dataset import Dataset
-from reportgen.data.engine import Engine, Handle
-from reportgen.data.formats import Source, open_table
-from reportgen.data.formats.table import Table
-from reportgen.data.hashing import content_hash
-from reportgen.data.levels import sort_levels
-from reportgen.data.passes import BlockPasses, Roles, View
-from reportgen.data.plan import declared_categorical, is_factor, model_columns
-from reportgen.data.quality import quality_findings
-from reportgen.data.row_filter import RowFilter, filter_rows
+from reportgen.data.engines import Engine, Handle
+from reportgen.data.filtering.account import Codes, describe_reading, list_removals, rows_to_put_back, summarise_columns
+from reportgen.data.filtering.block_statistics import BlockStatistics
+from reportgen.data.filtering.checks import check_limits, check_rows, check_types
+from reportgen.data.filtering.quality import quality_findings
+from reportgen.data.filtering.row_filter import RowFilter, filter_rows
+from reportgen.data.inference.plan import declared_categorical, is_factor, model_columns
+from reportgen.data.parsing.levels import sort_levels
+from reportgen.data.passes import BlockPasses, BlockView, Roles
+from reportgen.data.readers import Source, open_table
+from reportgen.data.readers.hashing import content_hash
+from reportgen.data.readers.table import Table
+from reportgen.data.readers.watch import unchanged
 from reportgen.data.unique_ids import check_unique_ids
-from reportgen.data.watch import unchanged
 from reportgen.errors import DataError
 from reportgen.results.data import RowAccount
 from reportgen.spec.binding import bind
@@ -94,7 +94,7 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
     )
 
 
-def _rows_read(views: list[tuple[Handle, View]], places: Ints) -> Ints:
+def _rows_read(views: list[tuple[Handle, BlockView]], places: Ints) -> Ints:
     """From places among the used rows to places among all that were read."""
     blocks = np.searchsorted([view.used_before for _, view in views], places, side="right") - 1
     found = []
@@ -121,7 +121,7 @@ class _FixedRows:
     used: int
     stats: BlockStatistics
     codes: Codes
-    views: list[tuple[Handle, View]]
+    views: list[tuple[Handle, BlockView]]
 
 
 def _fix_rows(row_filter: RowFilter, parsed: Parsed, engine: Engine, singletons: Ints) -> _FixedRows:
@@ -136,7 +136,7 @@ def _fix_rows(row_filter: RowFilter, parsed: Parsed, engine: Engine, singletons:
         check_limits(row_filter, stats)
         if filtered.used:
             recodes = {name: _number(filtered.names[name], seen) for name, seen in arrivals.items()}
-            views.append((handle, View(rows_before, used, filtered.used_bits, recodes)))
+            views.append((handle, BlockView(rows_before, used, filtered.used_bits, recodes)))
             used += filtered.used
     check_rows(row_filter, stats, parsed.count, used)
     codes = {}

@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.arrow import Array, from_numpy, is_among, text_array
-from reportgen.data.cells import Field, as_levels, as_numbers, as_text
-from reportgen.data.decimal_mark import choose_mark_for_new_rows
-from reportgen.data.engine import Engine
-from reportgen.data.formats import Source, open_table
-from reportgen.data.formats.table import Batch, Part, Request, RowError, Table
-from reportgen.data.notation import Decimal, read_numbers
-from reportgen.data.plan import Plan, describe
-from reportgen.data.row_filter import LARGEST
+from reportgen.data.engines import Engine
+from reportgen.data.filtering.row_filter import LARGEST
+from reportgen.data.inference.decimal_mark import choose_mark_for_new_rows
+from reportgen.data.inference.plan import Plan, describe
+from reportgen.data.parsing.cells import Field, as_levels, as_numbers, as_text
+from reportgen.data.parsing.numbers import Decimal, read_numbers
+from reportgen.data.readers import Source, open_table
+from reportgen.data.readers.table import Batch, Request, RowError, Table, TablePart
 from reportgen.data.rows import NewRows
 from reportgen.data.wording import quote, some_quoted
 from reportgen.errors import DataError
@@ -33,7 +33,7 @@ def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engin
     # A model with no terms needs no column, but one must be read to count the rows.
     request = plan.request if table.header else Request((0,))
 
-    def convert(part: Part) -> list[tuple[int, NewRows]]:
+    def convert(part: TablePart) -> list[tuple[int, NewRows]]:
         return [(batch.count, _convert(batch, plan, levels, spec)) for batch in part.read(request) if batch.count]
 
     before = 0

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from reportgen.arrays import Ints
 from reportgen.data.blocks import Block
-from reportgen.data.engine import Engine, Handle
+from reportgen.data.engines import Engine, Handle
 from reportgen.data.rows import Rows
 from reportgen.progress import track
 
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class View:
+class BlockView:
     rows_before: int
     used_before: int
     used_bits: bytes | None
@@ -41,21 +41,21 @@ class Roles:
 @dataclass(frozen=True)
 class BlockPasses:
     engine: Engine
-    views: Sequence[tuple[Handle, View]]
+    views: Sequence[tuple[Handle, BlockView]]
     roles: Roles
     check_unchanged: Callable[[], None]  # of the data file
 
     def __call__(self, visit: Callable[[Rows], T], task: str) -> Iterator[T]:
         return self.over_blocks(partial(_visit_rows, visit, self.roles), task)
 
-    def over_blocks(self, visit: Callable[[View, Block], T], task: str) -> Iterator[T]:
+    def over_blocks(self, visit: Callable[[BlockView, Block], T], task: str) -> Iterator[T]:
         jobs = ((partial(visit, view), handle) for handle, view in self.views)
         yield from track(self.engine.map(jobs), task, len(self.views))
         if self.engine.parses_again:
             self.check_unchanged()
 
 
-def _visit_rows(visit: Callable[[Rows], T], roles: Roles, view: View, block: Block) -> T:
+def _visit_rows(visit: Callable[[Rows], T], roles: Roles, view: BlockView, block: Block) -> T:
     places = view.places(block)
     used = slice(None) if places is None else places
 

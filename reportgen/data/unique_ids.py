@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from reportgen.data.arrow import Array, select, take, text_bytes, to_numpy
 from reportgen.data.blocks import Block
-from reportgen.data.passes import BlockPasses, View
+from reportgen.data.passes import BlockPasses, BlockView
 from reportgen.data.wording import SHOWN, quote, some_quoted
 from reportgen.spec.models import Spec
 
@@ -31,7 +31,7 @@ def check_unique_ids(spec: Spec, passes: BlockPasses, used: int) -> None:
             )
 
 
-def _ids_in_share(share: int, shares: int, view: View, block: Block) -> Array:
+def _ids_in_share(share: int, shares: int, view: BlockView, block: Block) -> Array:
     places = view.places(block)
     ids = block.ids if places is None else take(block.ids, places)
     if shares == 1:

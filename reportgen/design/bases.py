@@ -14,7 +14,7 @@ from reportgen.transforms import transformed
 Member = int | None  # which of a basis's columns; None where it has just one
 
 
-class Basis(Protocol):
+class TermBasis(Protocol):
     @property
     def members(self) -> tuple[Member, ...]: ...
 
@@ -60,6 +60,6 @@ class Indicators:
         return np.asarray(values == member, dtype=np.float64)
 
 
-def basis_of(column: ColumnSummary, transform: Transform | None, shift: float) -> Basis:
+def basis_of(column: ColumnSummary, transform: Transform | None, shift: float) -> TermBasis:
     """A column's summary and its shift are a basis's stored form: model.json has both."""
     return Indicators(column.levels, column.reference) if column.levels else Numeric(transform, shift)

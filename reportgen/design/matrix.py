@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows, Values
-from reportgen.design.bases import Basis, Member, basis_of
+from reportgen.design.bases import Member, TermBasis, basis_of
 from reportgen.results.data import ColumnSummary
 from reportgen.terms import Base, Part, Term
 from reportgen.transforms import transformed
@@ -37,7 +37,7 @@ class Design:
     origins: Mapping[Base, float] = field(default_factory=dict)  # subtracted too, but unseen in the report
 
     @cached_property
-    def bases(self) -> dict[Base, Basis]:
+    def bases(self) -> dict[Base, TermBasis]:
         shifts = {**self.origins, **self.centres}
         parts = (part for term in self.terms for part in term.parts)
         return {

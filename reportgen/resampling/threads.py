@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from reportgen.data.engine import usable_cores
+from reportgen.data.engines import usable_cores
 from reportgen.progress import track
 
 Piece = TypeVar("Piece")

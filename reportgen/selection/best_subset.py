@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.data.engine import usable_cores
+from reportgen.data.engines import usable_cores
 from reportgen.models.least_squares import LeastSquares
 from reportgen.models.updating import fold_factors
 from reportgen.numerics.least_squares import rounding_floor, total_weight

@@ -6,7 +6,7 @@ from typing import Any
 
 from reportgen.spec.grammar import Header, TermError, column_term, parse_terms, product
 from reportgen.spec.models import Exclusion, Spec
-from reportgen.spec.origin import Key, Problem
+from reportgen.spec.origin import Key, SpecProblem
 from reportgen.terms import Formula, Part, Term
 
 MAX_DESIGN_COLUMNS = 2000
@@ -25,7 +25,7 @@ def bind(spec: Spec, header: Sequence[str]) -> tuple[Spec, Formula]:
     return binder.spec, binder.formula
 
 
-def binding_problems(spec: Spec, header: Sequence[str]) -> list[Problem]:
+def binding_problems(spec: Spec, header: Sequence[str]) -> list[SpecProblem]:
     return _Binder(spec, Header(header)).problems
 
 
@@ -34,7 +34,7 @@ class _Binder:
 
     def __init__(self, spec: Spec, header: Header) -> None:
         self.header = header
-        self.problems: list[Problem] = []
+        self.problems: list[SpecProblem] = []
         response = self._response(spec.response)
         self.spec = spec = self._respelt(spec, response)
         terms = self._predictors(spec, response)

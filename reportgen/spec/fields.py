@@ -38,7 +38,7 @@ def _without_escapes(path: str) -> str:
     return path
 
 
-Choice = BeforeValidator(as_choice)
+AnyCase = BeforeValidator(as_choice)
 OneOrMore = BeforeValidator(_as_list)
 
 Text = Annotated[str, BeforeValidator(_whole_characters), BeforeValidator(_as_text)]

@@ -12,7 +12,7 @@ from reportgen.errors import ReportgenError, SpecError
 from reportgen.spec.binding import binding_problems
 from reportgen.spec.messages import problems_in
 from reportgen.spec.models import Data, Format, Report, Spec
-from reportgen.spec.origin import Key, Origin, Problem
+from reportgen.spec.origin import Key, Origin, SpecProblem
 from reportgen.spec.rules import conflicts
 from reportgen.spec.yaml_text import read_yaml
 
@@ -79,7 +79,7 @@ def parse_reading(options: Mapping[str, object]) -> Data:
         raise SpecError("\n".join(problems)) from None
 
 
-def _follows_from(wrong: list[Key], problem: Problem) -> bool:
+def _follows_from(wrong: list[Key], problem: SpecProblem) -> bool:
     key = problem[0]
     deciders = _DECIDED_BY.get(str(key[0]), set())
     return any(other[0] in deciders or other == key[: len(other)] for other in wrong)

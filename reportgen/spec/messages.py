@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from reportgen.spec.models import Spec
-from reportgen.spec.origin import Key, Problem, suggest
+from reportgen.spec.origin import Key, SpecProblem, suggest
 
 # Keys whose value has several forms get one sentence, in place of a complaint for each form.
 _FORMS = {
@@ -30,7 +30,7 @@ _EXPECTED = {
 }
 
 
-def problems_in(error: ValidationError) -> Iterator[Problem]:
+def problems_in(error: ValidationError) -> Iterator[SpecProblem]:
     for details in error.errors():
         key: Key = details["loc"]
         if known := next((start for start in _FORMS if key[: len(start)] == start), None):

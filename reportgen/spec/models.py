@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
 from reportgen.goals import GOALS
-from reportgen.spec.fields import Choice, FilePath, Number, OneOrMore, Positive, Share, Text, Texts, as_choice
+from reportgen.spec.fields import AnyCase, FilePath, Number, OneOrMore, Positive, Share, Text, Texts, as_choice
 from reportgen.spec.origin import Origin
 
-Goal = Literal["prediction", "explanation", "effect"]
+GoalName = Literal["prediction", "explanation", "effect"]
 StrategyName = Literal["backward", "forward", "stepwise", "best_subset", "lasso", "ridge", "none"]
 CriterionName = Literal["aic", "aicc", "bic", "adj_r2", "p_value", "cv_mse"]
 Format = Literal["html", "pdf", "docx"]
@@ -60,7 +60,7 @@ class Data(Section):
     """The file's SHA-256 hash. Other bytes are refused."""
     exclude: list[Exclusion] = []
     """Rows to leave out before any fit."""
-    singletons: Annotated[Literal["drop", "keep"], Choice] = "drop"
+    singletons: Annotated[Literal["drop", "keep"], AnyCase] = "drop"
     """A row that alone determines a coefficient is set aside. `keep` fits it, and so discloses its values."""
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     """The character between cells, or `tab`."""
@@ -95,7 +95,7 @@ class Column(Section):
     """What the report calls this column."""
     unit: Text | None = None
     """Its unit of measurement."""
-    type: Annotated[Literal["numeric", "categorical"], Choice] | None = None
+    type: Annotated[Literal["numeric", "categorical"], AnyCase] | None = None
     """Its type, where the cells leave doubt."""
     reference: Text | None = None
     """The level that the others are compared with. By default it is the first in sorted order."""
@@ -134,7 +134,7 @@ class Resampling(Section):
 
 
 class Report(Section):
-    formats: Annotated[list[Annotated[Format, Choice]], OneOrMore, Field(min_length=1)] = ["html", "pdf"]
+    formats: Annotated[list[Annotated[Format, AnyCase]], OneOrMore, Field(min_length=1)] = ["html", "pdf"]
     """The documents to write. Word (`docx`) needs pandoc."""
     row_values: bool = False
     """Print the flagged rows' data."""
@@ -148,7 +148,7 @@ class Report(Section):
     """The date to print. Without it the report has none."""
     logo: FilePath | None = None
     """A PNG, JPEG or SVG file."""
-    paper: Annotated[Literal["a4", "letter"], Choice] = "a4"
+    paper: Annotated[Literal["a4", "letter"], AnyCase] = "a4"
     """The PDF's page size."""
     notes: FilePath | None = None
     """A Markdown file of the author's own conclusions."""
@@ -169,7 +169,7 @@ class Spec(Section):
     """The file, and which of its rows to use."""
     columns: dict[Text, Annotated[Column, BeforeValidator(lambda value: value or {})]] = {}
     """Options for single columns, by name."""
-    goal: Annotated[Goal, Choice]
+    goal: Annotated[GoalName, AnyCase]
     """What the model is for. It decides the final model and the guidance."""
     response: Text
     """The column to model: `y`, `log(y)` or `sqrt(y)`."""
@@ -181,15 +181,15 @@ class Spec(Section):
     """The term whose effect is wanted. Required by `goal: effect`."""
     keep: Texts = []
     """Terms that selection may not drop."""
-    final: Annotated[Literal["full", "selected"], Choice] = "selected"
+    final: Annotated[Literal["full", "selected"], AnyCase] = "selected"
     """The model that the report answers with. The default is `full` for `goal: explanation` and `strategy: none`."""
     weights: Text | None = None
     """A column of inverse-variance weights."""
     cluster: Text | None = None
     """A column whose shared values mark rows that are not independent."""
-    strategy: Annotated[StrategyName, Choice] = "backward"
+    strategy: Annotated[StrategyName, AnyCase] = "backward"
     """How terms are chosen."""
-    criterion: Annotated[CriterionName, Choice] = "aic"
+    criterion: Annotated[CriterionName, AnyCase] = "aic"
     """What the search compares models by."""
     drop_all_at_once: bool = False
     """For backward selection by p-value: each round drops every term over the threshold."""
@@ -201,7 +201,7 @@ class Spec(Section):
     """Refit and select again without the influential rows."""
     confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
     """The level of every interval."""
-    standard_errors: Annotated[Literal["classical", "hc3"], Choice] = "classical"
+    standard_errors: Annotated[Literal["classical", "hc3"], AnyCase] = "classical"
     """The default is `hc3` for `goal: effect`. With `cluster`, errors are cluster-robust instead."""
     resampling: Resampling = Field(default_factory=Resampling)
     """Validation and stability."""

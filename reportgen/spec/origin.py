@@ -8,7 +8,7 @@ from pathlib import Path
 from reportgen.errors import SpecError
 
 Key = tuple[str | int, ...]
-Problem = tuple[Key, str]
+SpecProblem = tuple[Key, str]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Origin:
     def error(self, key: Key, message: str) -> SpecError:
         return self.errors([(key, message)])
 
-    def errors(self, problems: Iterable[Problem]) -> SpecError:
+    def errors(self, problems: Iterable[SpecProblem]) -> SpecError:
         ordered = sorted(dict.fromkeys(problems), key=lambda problem: self._line(problem[0]))
         return SpecError("\n".join(self._describe(*problem) for problem in ordered))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from reportgen.goals import GOALS
 from reportgen.spec.models import PENALISED, Exclusion, Spec
-from reportgen.spec.origin import Problem
+from reportgen.spec.origin import SpecProblem
 
 
 def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
@@ -29,7 +29,7 @@ def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
     return {key: needed for key, (fits, needed) in applies.items() if not fits}
 
 
-def conflicts(spec: Spec) -> Iterator[Problem]:
+def conflicts(spec: Spec) -> Iterator[SpecProblem]:
     yield from _idle_but_given(spec)
     if GOALS[spec.goal].has_focus and spec.focus is None:
         yield ("goal",), "effect needs a focus. Add `focus:` with the term whose effect you want."
@@ -48,7 +48,7 @@ def conflicts(spec: Spec) -> Iterator[Problem]:
             yield ("data", "exclude", place), flaw
 
 
-def _idle_but_given(spec: Spec) -> Iterator[Problem]:
+def _idle_but_given(spec: Spec) -> Iterator[SpecProblem]:
     for key, needed in idle_keys(spec).items():
         section: Any = reduce(getattr, key[:-1], spec)
         if key[-1] not in section.model_fields_set:
@@ -59,7 +59,7 @@ def _idle_but_given(spec: Spec) -> Iterator[Problem]:
             yield key, f"this key applies only with {needed}. Remove it, or change that."
 
 
-def _fold_conflicts(spec: Spec) -> Iterator[Problem]:
+def _fold_conflicts(spec: Spec) -> Iterator[SpecProblem]:
     key, folds = ("resampling", "folds"), spec.resampling.folds
     if folds == 1:
         yield key, "one fold leaves no rows to fit on. Use 2 or more, or 0 to turn validation off."

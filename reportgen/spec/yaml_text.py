@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from reportgen.errors import SpecError
-from reportgen.spec.origin import Key, Origin, Problem
+from reportgen.spec.origin import Key, Origin, SpecProblem
 
 MAX_BYTES = 256_000
 MAX_DEPTH = 10
@@ -27,7 +27,7 @@ _HINTS = {
 }
 
 
-def read_yaml(file: Path) -> tuple[Any, Origin, list[Problem]]:
+def read_yaml(file: Path) -> tuple[Any, Origin, list[SpecProblem]]:
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
@@ -60,7 +60,7 @@ class _Builder:
         self.file = file
         self.events = events
         self.lines: dict[Key, int] = {}
-        self.problems: list[Problem] = []
+        self.problems: list[SpecProblem] = []
 
     def document(self) -> Any:
         found = None

@@ -12,7 +12,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.profiles import Moments
+from reportgen.data.filtering.profiles import Moments
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design, Setting
 from reportgen.models.fit import UnpenalisedFit, WorkingModel

@@ -5,7 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from reportgen.design.matrix import Setting
+from reportgen.arrays import Mask
+from reportgen.design.matrix import Design, Setting
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.answer import Curve, Line
@@ -24,14 +25,17 @@ Axes = tuple[ColumnSummary, ColumnSummary | None]  # the column along the x axis
 def fitted_curves(
     averages: Averages, fit: UnpenalisedFit, covariance: Covariance, names: list[str]
 ) -> tuple[Curve, ...]:
-    return tuple(_curve(averages, fit, covariance, *axes) for axes in islice(_axes(fit, names), _MOST_CURVES))
+    return tuple(
+        _curve(averages, fit, covariance, *axes)
+        for axes in islice(_axes(averages.design, fit.terms, names), _MOST_CURVES)
+    )
 
 
-def _axes(fit: UnpenalisedFit, names: list[str]) -> Iterator[Axes]:
+def _axes(design: Design, held: Mask, names: list[str]) -> Iterator[Axes]:
     """An interaction is drawn once, along its most varied column."""
-    design, drawn = fit.design, set[frozenset[str]]()
+    drawn = set[frozenset[str]]()
     for name in sorted(names, key=lambda name: bool(design.columns[name].levels)):
-        own, terms = design.columns[name], design.terms_in(design.using(name) & fit.terms)
+        own, terms = design.columns[name], design.terms_in(design.using(name) & held)
         parts = {part for term in terms for part in term.parts if part.column == name}
         partners = dict.fromkeys(column for term in terms for column in term.columns if column != name)
         if not partners and (len(parts) > 1 or any(part.transform == "sqrt" for part in parts)):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from reportgen.data.engine import open_engine
+from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
 from reportgen.spec.loading import load_spec
 
@@ -44,5 +44,5 @@ def cells():
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("reportgen.data.formats.table.CELLS_PER_BLOCK", 250)
-    monkeypatch.setattr("reportgen.data.formats.delimited.SAMPLE_BYTES", 200)
+    monkeypatch.setattr("reportgen.data.readers.table.CELLS_PER_BLOCK", 250)
+    monkeypatch.setattr("reportgen.data.readers.delimited.SAMPLE_BYTES", 200)

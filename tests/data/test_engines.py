@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reportgen.data.engine import open_engine
-from reportgen.data.store import Spilled
+from reportgen.data.engines import open_engine
+from reportgen.data.engines.disk import Spilled
 from reportgen.errors import DataError, SpecError
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
@@ -43,7 +43,7 @@ def sources(frame, tmp_path):
 
 @pytest.mark.parametrize("budget", [0, 2**30])
 def test_in_memory_and_spilled(budget, sources, expected, read, cells, monkeypatch):
-    monkeypatch.setattr("reportgen.data.store.MEMORY_BUDGET", budget)
+    monkeypatch.setattr("reportgen.data.engines.disk.MEMORY_BUDGET", budget)
     for source in sources:
         dataset = read(source, {"id": "id"})
         assert len(dataset.map.views) > 3
@@ -66,7 +66,7 @@ def test_on_dask_even_after_losing_a_worker(sources, expected, read, cells):
 
 
 def test_a_scheduler_that_does_not_answer(monkeypatch):
-    monkeypatch.setattr("reportgen.data.dask_engine.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("reportgen.data.engines.dask.CONNECT_SECONDS", 0.2)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         with pytest.raises(DataError, match="No Dask"), open_engine(f"tcp://127.0.0.1:{ours.getsockname()[1]}"):

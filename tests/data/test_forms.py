@@ -13,8 +13,8 @@ import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reportgen.data.formats.quoting import last_row_end
 from reportgen.data.loading import load
+from reportgen.data.readers.quoting import last_row_end
 from reportgen.errors import DataError
 
 CLEAN = "y,x,g\n1.5,1200,Zoë\n-2.25,30,b\n3,4500.5,b\n4,7,Zoë\n"
@@ -135,7 +135,7 @@ def test_a_clean_csv_loads_without_the_slow_imports(tmp_path):
     (tmp_path / "a.csv").write_text(CLEAN + "5,NA,b\n", encoding="utf-8")
     script = """
 import pathlib, sys
-from reportgen.data.engine import open_engine
+from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
 from reportgen.spec.loading import load_spec
 spec = load_spec({"data": {"path": "a.csv", "id": "x"}, "goal": "prediction", "response": "y", "predictors": "all"})

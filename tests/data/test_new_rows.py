@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reportgen.data.engine import open_engine
+from reportgen.data.engines import open_engine
 from reportgen.data.new_rows import read_new
 from reportgen.errors import DataError
 

@@ -2,11 +2,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from support import needs_shared
 
 from reportgen.data.loading import load
-from reportgen.data.starter import starter_spec
 from reportgen.spec.loading import load_spec
 from reportgen.spec.models import Data
+from reportgen.starter.spec_text import starter_spec
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 
@@ -32,7 +33,7 @@ def test_unusable_columns_are_left_out_and_odd_names_survive(start, tmp_path):
     assert (dataset.formula.predictor_columns, dataset.spec.focus, dataset.rows.used) == (tuple(usable), "no", 19)
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="needs the real files, which the project may not ship")
+@needs_shared
 @pytest.mark.parametrize(
     ("name", "response", "rows"),
     [

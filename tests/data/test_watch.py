@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from reportgen.data import loading, watch
+from reportgen.data import loading
+from reportgen.data.readers import watch
 from reportgen.errors import DataError
 
 TEXT = "y,x\n1,2\n2,5\n3,3\n4,9\n"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import needs_shared
 
 from reportgen.arrays import Floats
 from reportgen.numerics.jit import entry_point
@@ -32,7 +33,7 @@ def by_aic(data: Floats, space: Space | None = None, *, budget: int = AMPLE, thr
     return search_by_penalty(factor, space, rows, penalty, 1e-20, budget=budget, count=10, margin=2, threads=threads)
 
 
-@pytest.mark.skipif(not DIABETES.exists(), reason="needs the diabetes data")
+@needs_shared
 def test_diabetes_agrees_with_lmsubsets() -> None:
     names = np.array(DIABETES.read_text().partition("\n")[0].split(",")[1:])
     table = np.loadtxt(DIABETES, delimiter=",", skiprows=1)

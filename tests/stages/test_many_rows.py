@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from pytest import approx
 from support import assert_holds, linear_data, run, spec_of
 
-from reportgen.data import store
+from reportgen.data.engines import disk
 from reportgen.errors import ModelError
 from reportgen.job import Job, open_spec
 from reportgen.resampling.groups import Groups
@@ -92,7 +92,7 @@ def test_memory_disk_and_dask_agree_even_when_a_worker_is_lost(data, tmp_path, m
     assert in_memory["diagnostics"]["influential"] == [str(N - 4)]
     assert in_memory["stability"]["inclusion"]["x1"] == 1
     del in_memory["assumptions"]["recomputation"]
-    monkeypatch.setattr(store, "MEMORY_BUDGET", 0)
+    monkeypatch.setattr(disk, "MEMORY_BUDGET", 0)
     assert_holds(in_memory, results(tmp_path / "parts"), tolerance=1e-9)
 
     from reportgen import pipeline

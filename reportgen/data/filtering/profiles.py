@@ -1,0 +1,90 @@
+"""A numeric column in a few numbers, which are found for each block and then added up."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.data.parsing.numbers import spell
+
+# Numbers that are customary for "no value": 99, 9998, 999.9, 888, -1, -9, -200.
+_CODE = re.compile(r"-?(9{2,}[87]?(\.9+)?|8{2,}|7{2,})|-[1789]|-[1-9]0{2,}")
+
+
+@dataclass(frozen=True)
+class Moments:
+    count: int
+    mean: float
+    squares: float  # about the mean
+
+    @classmethod
+    def of(cls, values: Floats) -> "Moments":
+        mean = float(values.mean())
+        return cls(len(values), mean, float(np.square(values - mean).sum()))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        count, step = self.count + other.count, other.mean - self.mean
+        between = step * step * (self.count * other.count / count)
+        return Moments(count, self.mean + step * other.count / count, self.squares + other.squares + between)
+
+    @property
+    def sd(self) -> float | None:
+        return math.sqrt(self.squares / (self.count - 1)) if self.count > 1 else None
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Of the used rows."""
+
+    moments: Moments
+    minimum: float
+    maximum: float
+    codes: Counter[float]  # extremes that look like a code for a missing value
+    ordinary: tuple[float, float]  # the range of the other values
+    whole: bool
+
+    @classmethod
+    def of(cls, values: Floats) -> "Profile":
+        low, high = float(values.min()), float(values.max())
+        codes = Counter({end: int((values == end).sum()) for end in (low, high) if _CODE.fullmatch(spell(end))})
+        ordinary = low, high
+        if codes:
+            others = values[~np.isin(values, list(codes))]
+            ordinary = float(others.min(initial=np.inf)), float(others.max(initial=-np.inf))
+        whole = low.is_integer() and bool((values == np.rint(values)).all())
+        return cls(Moments.of(values), low, high, codes, ordinary, whole)
+
+    def __add__(self, other: "Profile") -> "Profile":
+        return Profile(
+            self.moments + other.moments,
+            min(self.minimum, other.minimum),
+            max(self.maximum, other.maximum),
+            self.codes + other.codes,
+            (min(self.ordinary[0], other.ordinary[0]), max(self.ordinary[1], other.ordinary[1])),
+            self.whole and other.whole,
+        )
+
+
+@dataclass(frozen=True)
+class Run:
+    """Of all the rows read, in the file's order."""
+
+    first: float
+    last: float
+    total: float
+    counts_up: bool  # in steps of one
+
+    @classmethod
+    def of(cls, values: Floats) -> "Run":
+        first, last = float(values[0]), float(values[-1])
+        with np.errstate(all="ignore"):  # removed rows may hold anything
+            counts_up = last - first == len(values) - 1 and bool((np.diff(values) == 1).all())
+            total = float(values.sum())
+            return cls(first, last, float(np.nansum(values)) if math.isnan(total) else total, counts_up)
+
+    def __add__(self, other: "Run") -> "Run":
+        counts_up = self.counts_up and other.counts_up and other.first == self.last + 1
+        return Run(self.first, other.last, self.total + other.total, counts_up)

@@ -1,0 +1,1 @@
+"""Type inference: which columns are read, as what, and with which decimal mark."""

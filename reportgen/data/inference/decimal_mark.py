@@ -1,0 +1,83 @@
+"""Which of point and comma is a table's decimal mark. One mark holds for the whole table."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from reportgen.data.engines import Engine
+from reportgen.data.inference.types import CellKinds, Kind, count_cell_kinds
+from reportgen.data.parsing.cells import Field
+from reportgen.data.parsing.numbers import OTHER_MARK, Decimal
+from reportgen.data.readers.table import Table
+from reportgen.data.wording import quote
+from reportgen.errors import DataError
+from reportgen.spec.models import Data
+
+
+class DoubtfulMarkError(DataError):
+    """Some number has two readings, and nothing says which is meant."""
+
+
+def choose_mark(data: Data, table: Table, numeric: Mapping[Field, CellKinds], engine: Engine) -> Decimal | None:
+    """By the spec, the numeric columns' cells, the format's custom, or the other columns' cells, in that order."""
+    if mark := _declared_mark(data) or _shown_mark(numeric.values()):
+        return mark
+    try:
+        return _mark_by_default(numeric, table.layout.separator)
+    except DoubtfulMarkError:
+        every_column = [Field(name, position) for position, name in table.header.items()]
+        kinds = count_cell_kinds([table.sample], every_column, engine)
+        if mark := _shown_mark(counted for counted in kinds.values() if not counted.words):
+            return mark
+        raise
+
+
+def choose_mark_for_new_rows(data: Data, table: Table, numeric: Sequence[Field], engine: Engine) -> Decimal | None:
+    """The cells outrank the spec here, since the spec describes another file."""
+    if not numeric:
+        return None
+    for parts in (lambda: [table.sample], table.parts):
+        kinds = count_cell_kinds(parts(), numeric, engine)
+        if mark := _shown_mark(kinds.values()):
+            return mark
+    return _declared_mark(data) or _mark_by_default(kinds, table.layout.separator)
+
+
+def _declared_mark(data: Data) -> Decimal | None:
+    if data.decimal is not None and data.decimal == data.thousands:
+        raise DataError(f"`data.decimal` and `data.thousands` are both {quote(data.decimal)}. Change one of them.")
+    return data.decimal or OTHER_MARK.get(data.thousands or "")
+
+
+def _shown_mark(numeric: Iterable[CellKinds]) -> Decimal | None:
+    """The mark of most cells that can be read in only one way."""
+    counts = [(kinds.point.count, kinds.comma.count) for kinds in numeric]
+    points, commas = sum(point for point, _ in counts), sum(comma for _, comma in counts)
+    if not points and not commas:
+        return None
+    return "." if points >= commas else ","
+
+
+def _mark_by_default(numeric: Mapping[Field, CellKinds], separator: str | None) -> Decimal | None:
+    """For a table where no cell shows the mark. None where no cell needs one."""
+    # Where commas separate the cells, or the format has real numbers, 1.234 is what it seems.
+    points_are_decimal = separator in (",", None)
+    for column, kinds in numeric.items():
+        if doubt := kinds.comma_in_doubt or (None if points_are_decimal else kinds.point_in_doubt):
+            text, row = _first(doubt)
+            raise DoubtfulMarkError(
+                f"Column {quote(column.name)} has {quote(text)} in data row {row:,}, and nothing in the file says "
+                'whether that mark sets off decimals or thousands. Set `data.decimal` to "." or ",".'
+            )
+    return "." if any(kinds.point_in_doubt for kinds in numeric.values()) else None
+
+
+def check_mark(column: Field, kinds: CellKinds, decimal: Decimal | None) -> None:
+    if strays := kinds.point if decimal == "," else kinds.comma:
+        text, row = _first(strays)
+        raise DataError(
+            f'Column {quote(column.name)} has {quote(text)} in data row {row:,}, but the decimal mark is "{decimal}". '
+            "If that is the wrong mark, set `data.decimal`. If the file mixes both, correct the file."
+        )
+
+
+def _first(kind: Kind) -> tuple[str, int]:
+    return next(iter(kind.examples.items()))

@@ -1,0 +1,107 @@
+"""What kinds of cell a column holds. Its type and the file's decimal mark follow from that."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Mask
+from reportgen.data.arrow import Array, encode, is_numeric, matches
+from reportgen.data.engines import Engine
+from reportgen.data.parsing.cells import NO, YES, Field, as_text, is_missing
+from reportgen.data.parsing.numbers import PLACEHOLDER, is_number
+from reportgen.data.readers.table import Request, RowError, TablePart
+from reportgen.data.wording import SHOWN
+
+
+@dataclass(frozen=True)
+class Kind:
+    """The cells of one kind."""
+
+    count: int = 0
+    distinct: int = 0  # the most in any one block
+    examples: dict[str, int] = field(default_factory=dict)  # the first few texts, each with its first row
+
+    def __bool__(self) -> bool:
+        return self.count > 0
+
+    def __add__(self, other: "Kind") -> "Kind":
+        unseen = {text: row for text, row in other.examples.items() if text not in self.examples}
+        examples = dict([*self.examples.items(), *unseen.items()][:SHOWN])
+        return Kind(self.count + other.count, max(self.distinct, other.distinct), examples)
+
+    def after(self, rows: int) -> "Kind":
+        return Kind(self.count, self.distinct, {text: rows + row for text, row in self.examples.items()})
+
+
+@dataclass(frozen=True)
+class CellKinds:
+    """Missing cells and placeholders are of no kind."""
+
+    unmarked: Kind = field(default_factory=Kind)  # numbers under either decimal mark, with one value: 12
+    point: Kind = field(default_factory=Kind)  # numbers only under a decimal point: 1.5
+    comma: Kind = field(default_factory=Kind)
+    point_in_doubt: Kind = field(default_factory=Kind)  # numbers under either, with two values: 1.234
+    comma_in_doubt: Kind = field(default_factory=Kind)
+    words: Kind = field(default_factory=Kind)
+
+    @property
+    def numbers(self) -> Kind:
+        return self.unmarked + self.point + self.comma + self.point_in_doubt + self.comma_in_doubt
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether words outweigh numbers. Where they do not, they are faults in a numeric column."""
+        numbers, words = self.numbers, self.words
+        varied = numbers.distinct > min(words.distinct, max(4, words.distinct / 4))
+        return words.count > numbers.count and not varied
+
+    def extended(self, other: "CellKinds", rows_before: int) -> "CellKinds":
+        return CellKinds(**{name: kind + getattr(other, name).after(rows_before) for name, kind in vars(self).items()})
+
+
+def count_cells(cells: Array, column: Field) -> CellKinds:
+    if is_numeric(cells):
+        return CellKinds(unmarked=Kind(len(cells), len(cells)))
+    codes, texts = encode(as_text(cells))
+    counts = np.bincount(codes, minlength=len(texts))
+    present = ~is_missing(texts, column) & ~matches(texts, PLACEHOLDER)
+    if column.yes_is_one:
+        present &= ~matches(texts, f"{YES}|{NO}")
+
+    def kind(mask: Mask) -> Kind:
+        found = np.flatnonzero(present & mask)
+        examples = {texts[code].as_py(): int(np.argmax(codes == code)) + 1 for code in found[:SHOWN]}
+        return Kind(int(counts[found].sum()), len(found), examples)
+
+    point, comma = is_number(texts, "."), is_number(texts, ",")
+    has_point, has_comma = matches(texts, r"\d\."), matches(texts, ",")
+    return CellKinds(
+        unmarked=kind(point & comma & ~has_point & ~has_comma),
+        point=kind(point & ~comma),
+        comma=kind(comma & ~point),
+        point_in_doubt=kind(point & comma & has_point),
+        comma_in_doubt=kind(point & comma & has_comma),
+        words=kind(~point & ~comma),
+    )
+
+
+def count_cell_kinds(parts: Iterable[TablePart], columns: Sequence[Field], engine: Engine) -> dict[Field, CellKinds]:
+    totals, rows = {column: CellKinds() for column in columns}, 0
+    try:
+        for batches in engine.map((partial(_count_part, columns), part) for part in parts):
+            for count, counted in batches:
+                for column, kinds in zip(columns, counted, strict=True):
+                    totals[column] = totals[column].extended(kinds, rows)
+                rows += count
+    except RowError as error:
+        raise error.after(rows) from None
+    return totals
+
+
+def _count_part(columns: Sequence[Field], part: TablePart) -> list[tuple[int, list[CellKinds]]]:
+    return [
+        (batch.count, [count_cells(batch.columns[column.position], column) for column in columns])
+        for batch in part.read(Request(tuple(column.position for column in columns)))
+    ]

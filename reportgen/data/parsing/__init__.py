@@ -1,0 +1,1 @@
+"""Cells to values: numbers, dates and levels, as people write them."""

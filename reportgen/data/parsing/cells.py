@@ -1,0 +1,119 @@
+"""One column's cells, of whatever type the file gave them, as text, as levels or as numbers."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from reportgen.arrays import Floats, Mask
+from reportgen.data.arrow import Array, encode, is_among, is_numeric, matches, select, text_array, to_floats
+from reportgen.data.parsing.numbers import PLACEHOLDER, Decimal, Marks, find_marks, read_numbers, read_typed
+
+MISSING = -1
+MISSING_AS_NA = -2  # told apart, since `NA` may have been meant as a level
+YES, NO = "(?i)^(true|yes|t|y)$", "(?i)^(false|no|f|n)$"
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of the table, with what the spec and the file declare about it."""
+
+    name: str
+    position: int
+    markers: tuple[str, ...] = ()  # of a missing cell, beside the empty one
+    marker_values: tuple[float, ...] = ()  # the markers that are numbers, which match however they are spelled
+    value_labels: Mapping[str, str] = field(default_factory=dict, compare=False)
+    yes_is_one: bool = False
+
+
+@dataclass(frozen=True)
+class Coded:
+    codes: NDArray[np.int32]  # places in `names`; negative where missing
+    names: list[str]
+    spellings: list[str]  # as the cells have them, with any spaces around
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Floats  # NaN where missing, and at words
+    marks: Marks
+    words: Mask | None = None
+
+
+def as_text(cells: Array) -> Array:
+    """Trimmed text with no nulls, spelled as a CSV of the same cells would have it."""
+    return pc.utf8_trim_whitespace(_untrimmed(cells))
+
+
+def _untrimmed(cells: Array) -> Array:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if pa.types.is_floating(cells.type):
+        cells = pc.if_else(pc.is_nan(cells), pa.nulls(len(cells), cells.type), cells)
+        with suppress(pa.ArrowInvalid):
+            cells = cells.cast(pa.int64())  # a long id would otherwise get an exponent
+    texts = cells.cast(pa.string())
+    if pa.types.is_boolean(cells.type):
+        texts = pc.utf8_capitalize(texts)
+    if texts.null_count:
+        texts = pc.coalesce(texts, text_array([""])[0])
+    return texts
+
+
+def is_missing(texts: Array, column: Field) -> Mask:
+    return is_among(texts, ["", *column.markers])
+
+
+def as_levels(cells: Array, column: Field, decimal: Decimal | None) -> Coded:
+    codes, spellings = encode(_untrimmed(cells))
+    distinct = pc.utf8_trim_whitespace(spellings)
+    missing = is_missing(distinct, column)
+    if column.marker_values:
+        missing = missing | np.isin(read_numbers(distinct, decimal or "."), column.marker_values)
+    places: dict[str, int] = {}
+    recode = [
+        (MISSING_AS_NA if text == "NA" else MISSING)
+        if absent
+        else places.setdefault(column.value_labels.get(text, text), len(places))
+        for text, absent in zip(distinct.to_pylist(), missing, strict=True)
+    ]
+    return Coded(np.array(recode, np.int32)[codes], list(places), spellings.to_pylist())
+
+
+def as_numbers(cells: Array, column: Field, decimal: Decimal | None) -> Numbers:
+    numbers = _plain(to_floats(cells)) if is_numeric(cells) else _from_text(as_text(cells), column, decimal)
+    if not column.marker_values:
+        return numbers
+    values = np.where(np.isin(numbers.values, column.marker_values), np.nan, numbers.values)
+    return Numbers(values, numbers.marks, numbers.words)
+
+
+def marker_values(markers: tuple[str, ...], decimal: Decimal | None) -> tuple[float, ...]:
+    with_digits = [marker for marker in markers if any(map(str.isdigit, marker))]
+    return tuple(read_typed(with_digits, decimal).tolist()) if with_digits else ()
+
+
+def _plain(values: Floats) -> Numbers:
+    return Numbers(values, Marks(signs=frozenset({""} if (np.abs(values) > 0).any() else ())))
+
+
+def _from_text(texts: Array, column: Field, decimal: Decimal | None) -> Numbers:
+    if decimal == ".":
+        with suppress(pa.ArrowInvalid):
+            if np.isfinite(values := to_floats(texts)).all():
+                return _plain(values)
+    codes, distinct = encode(texts)
+    present = ~is_missing(distinct, column)
+    values = np.where(present, read_numbers(distinct, decimal), np.nan)
+    marks = find_marks(distinct, values, decimal)
+    if column.yes_is_one:
+        values[present & matches(distinct, YES)] = 1
+        values[present & matches(distinct, NO)] = 0
+    placeholders = present & matches(distinct, PLACEHOLDER)
+    words = present & ~placeholders & np.isnan(values)
+    marks |= Marks(placeholders=frozenset(select(distinct, placeholders).to_pylist()))
+    return Numbers(values[codes], marks, words[codes] if words.any() else None)

@@ -1,0 +1,65 @@
+"""SPSS, Stata and SAS files, which label their variables and values, and declare their missing values."""
+
+import codecs
+from dataclasses import replace
+from pathlib import Path
+
+from reportgen.data.parsing.cells import as_text
+from reportgen.data.parsing.numbers import spell
+from reportgen.data.readers.frame import frame_columns
+from reportgen.data.readers.memory import memory_table
+from reportgen.data.readers.table import FileLayout, Table, reading
+from reportgen.errors import DataError
+from reportgen.spec.models import Data
+
+# By suffix: the format, and pyreadstat's function for it.
+LABELLED_FORMATS = {
+    ".sav": ("spss", "read_sav"),
+    ".zsav": ("spss", "read_sav"),
+    ".dta": ("stata", "read_dta"),
+    ".sas7bdat": ("sas", "read_sas7bdat"),
+    ".xpt": ("sas", "read_xport"),
+}
+# Where iconv's name for an encoding is not Python's with hyphens.
+_ICONV_NAMES = {
+    "utf-8-sig": "utf-8",
+    "utf-16-le": "utf-16le",
+    "utf-16-be": "utf-16be",
+    "shift_jis": "shift_jis",
+    "iso2022_jp": "iso-2022-jp",
+    "iso2022_kr": "iso-2022-kr",
+    "mac-roman": "macintosh",
+    "mac-latin2": "mac-centraleurope",
+}
+
+
+def open_labelled(path: Path, data: Data) -> Table:
+    try:
+        import pyreadstat
+    except ImportError:
+        raise DataError(f"{path.name} needs pyreadstat. Install it: pip install pyreadstat") from None
+    format_name, function = LABELLED_FORMATS[path.suffix.lower()]
+    encoding = _iconv_name(data.encoding) if data.encoding else None
+    with reading(path, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
+        frame, meta = getattr(pyreadstat, function)(str(path), encoding=encoding)  # declared missing become NaN
+    columns = dict(frame_columns(frame))
+    labels, value_labels = {}, {}
+    for position, (name, cells) in enumerate(columns.items()):
+        if label := meta.column_names_to_labels.get(name):
+            labels[position] = label
+        if by_code := meta.variable_value_labels.get(name):
+            by_text = {spell(code) if isinstance(code, float) else str(code): text for code, text in by_code.items()}
+            value_labels[position] = by_text, set(as_text(cells).unique().to_pylist()) - {""} <= by_text.keys()
+    return replace(
+        memory_table(path.name, FileLayout(format_name, encoding=data.encoding), list(columns), list(columns.values())),
+        labels=labels,
+        value_labels={position: by_text for position, (by_text, _) in value_labels.items()},
+        # A scale with labels on only some values, such as its ends, stays numeric.
+        categorical=frozenset(position for position, (_, all_labelled) in value_labels.items() if all_labelled),
+    )
+
+
+def _iconv_name(encoding: str) -> str:
+    """A spec names an encoding as Python does, and pyreadstat hands the name to iconv."""
+    name = codecs.lookup(encoding).name
+    return _ICONV_NAMES.get(name, name.replace("_", "-"))

@@ -1,0 +1,49 @@
+"""Tables whose library reads them whole."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from reportgen.arrays import Mask
+from reportgen.data.arrow import Array, is_among, is_numeric, select, to_floats
+from reportgen.data.parsing.cells import as_text
+from reportgen.data.readers.table import SAMPLE_ROWS, Batch, FileLayout, Request, Table, block_rows, named
+
+
+@dataclass(frozen=True)
+class MemoryPart:
+    columns: Sequence[Array]
+
+    def read(self, request: Request) -> Iterator[Batch]:
+        yield Batch(len(self.columns[0]), {position: self.columns[position] for position in request.positions})
+
+
+def filled_rows(columns: Sequence[Array]) -> Mask:
+    filled = np.zeros(len(columns[0]) if columns else 0, bool)
+    for cells in columns:
+        filled |= ~(np.isnan(to_floats(cells)) if is_numeric(cells) else is_among(as_text(cells), [""]))
+        if filled.all():
+            break
+    return filled
+
+
+def memory_table(name: str, layout: FileLayout, header: Sequence[str], columns: Sequence[Array]) -> Table:
+    filled = filled_rows(columns)
+    columns = [select(cells, filled) for cells in columns]
+
+    def part(start: int, count: int) -> MemoryPart:
+        # Copied, since a slice would take its whole column along to a Dask worker.
+        return MemoryPart([pa.concat_arrays([cells.slice(start, count)]) for cells in columns])
+
+    step = block_rows(len(columns))
+    return Table(
+        name,
+        layout,
+        named(header),
+        sample=part(0, SAMPLE_ROWS),
+        parts=lambda: (part(start, step) for start in range(0, int(filled.sum()), step)),
+        empty_rows=int((~filled).sum()),
+        categorical=frozenset(place for place, cells in enumerate(columns) if pa.types.is_dictionary(cells.type)),
+    )

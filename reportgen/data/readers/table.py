@@ -1,0 +1,102 @@
+"""What every format's reader gives."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import pyarrow as pa
+
+from reportgen.data.arrow import Array
+from reportgen.data.parsing.numbers import Decimal
+from reportgen.errors import DataError
+
+CELLS_PER_BLOCK = 2_500_000
+SAMPLE_ROWS = 1000
+
+
+def block_rows(width: int) -> int:
+    return max(1, CELLS_PER_BLOCK // max(width, 5))
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns to read. A reader of text may convert `numeric` ones at once, if all their cells are plain."""
+
+    positions: tuple[int, ...]
+    numeric: frozenset[int] = frozenset()
+    decimal: Decimal | None = None
+    markers: tuple[str, ...] = ()  # of a missing cell, in all the numeric columns
+
+
+@dataclass(frozen=True)
+class Batch:
+    count: int
+    columns: Mapping[int, Array]  # by position
+    empty_rows: int = 0  # skipped, and not in `count`
+
+
+class TablePart(Protocol):
+    """Consecutive rows. A part can be pickled, and read on another machine that sees the same file."""
+
+    def read(self, request: Request) -> Iterator[Batch]: ...
+
+
+@dataclass(frozen=True)
+class FileLayout:
+    format: str
+    separator: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    layout: FileLayout
+    header: Mapping[int, str]  # by position, without the columns that have no name
+    sample: TablePart  # the first rows
+    parts: Callable[[], Iterable[TablePart]]
+    empty_rows: int = 0  # skipped before the table was cut into parts
+    categorical: frozenset[int] = frozenset()  # by the file's own account
+    labels: Mapping[int, str] = field(default_factory=dict)
+    value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
+
+    def position(self, name: str) -> int:
+        return next(position for position, found in self.header.items() if found == name)
+
+
+def named(cells: Sequence[str]) -> dict[int, str]:
+    return {position: cell.strip() for position, cell in enumerate(cells) if cell.strip()}
+
+
+class RowError(DataError):
+    """A fault in a row of a part. Only the caller knows how many rows came before the part."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(row, problem)
+
+    def after(self, rows: int) -> DataError:
+        row, problem = self.args
+        return DataError(f"Data row {rows + row:,} {problem}")
+
+
+@contextmanager
+def reading(path: Path, *library_errors: type[Exception]) -> Iterator[None]:
+    """Turns the errors of the system, and of a format's library, into ours."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise DataError(f"There is no data file {path}. Check `data.path`, which is relative to the spec.") from None
+    except UnicodeError:
+        raise DataError(
+            f"{path.name} has bytes that are not text in the encoding it was read in. "
+            "Set `data.encoding` to the right one, such as windows-1252, or save the file as UTF-8."
+        ) from None
+    except (OSError, pa.ArrowException, *library_errors) as error:
+        raise DataError(
+            f"{path.name} cannot be read: {error}. Check that the file is whole and readable, and that its "
+            "suffix says what it holds."
+        ) from None

@@ -1,0 +1,129 @@
+"""Some rows of delimited text, cut into cells by the fastest reader that can read them right."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from reportgen.data.arrow import Array, is_numeric, select, text_array, to_floats
+from reportgen.data.readers.memory import filled_rows
+from reportgen.data.readers.quoting import end_of_sound_rows
+from reportgen.data.readers.table import Batch, Request, RowError, reading
+from reportgen.data.wording import quote
+
+csv.field_size_limit(2**30)
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    named_width: int  # up to the last column that has a name
+    width: int
+    padded: bool  # spaces stand before opening quotes, which pyarrow would take for text
+
+
+@dataclass(frozen=True)
+class TextPart:
+    path: Path
+    dialect: Dialect
+    content: bytes | range  # UTF-8, or where the file has it
+
+    def read(self, request: Request) -> Iterator[Batch]:
+        with reading(self.path):
+            text = self._bytes()
+            batch = self._read_plain(text, request) or self._read_untidy(text, request)
+            if b'"' in text:
+                self._check_quotes(text, batch)
+        yield batch
+
+    def _bytes(self) -> bytes:
+        if isinstance(self.content, bytes):
+            text = self.content
+        else:
+            with self.path.open("rb") as file:
+                file.seek(self.content.start)
+                text = file.read(len(self.content))
+        return text if text.endswith((b"\n", b"\r")) or not text else text + b"\n"
+
+    def _read_plain(self, text: bytes, request: Request) -> Batch | None:
+        """Only the wanted columns, with numbers converted on the way. None where any cell needs a closer look."""
+        unnamed = range(self.dialect.named_width, self.dialect.width)
+        columns = None if unnamed else self._with_arrow(text, request)
+        if not columns or not (filled := filled_rows(columns)).all():
+            return None
+        if any(is_numeric(cells) and (~np.isfinite(to_floats(cells))).sum() > cells.null_count for cells in columns):
+            return None
+        return Batch(len(filled), dict(zip(request.positions, columns, strict=True)))
+
+    def _read_untidy(self, text: bytes, request: Request) -> Batch:
+        """Every column as text, since only the whole row shows whether it is empty."""
+        columns = self._with_arrow(text, Request(tuple(range(self.dialect.width)))) or self._row_by_row(text, request)
+        filled = filled_rows(columns)
+        wanted = {position: select(columns[position], filled) for position in request.positions}
+        return Batch(int(filled.sum()), wanted, int((~filled).sum()))
+
+    def _with_arrow(self, text: bytes, request: Request) -> list[Array] | None:
+        if self.dialect.padded:
+            return None
+        types = {str(place): pa.float64() if place in request.numeric else pa.string() for place in request.positions}
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(text),
+                pyarrow.csv.ReadOptions(column_names=list(map(str, range(self.dialect.width))), use_threads=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.dialect.separator, newlines_in_values=b'"' in text, ignore_empty_lines=False
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=["", *request.markers],
+                    decimal_point=request.decimal or "\x01",  # with no mark settled, neither may pass
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        return [table[name].combine_chunks() for name in types]
+
+    def _row_by_row(self, text: bytes, request: Request) -> list[Array]:
+        """For rows of unequal length, which pyarrow can only skip or refuse."""
+        width, rows, number = self.dialect.width, [], 0
+        for row in split_rows(io.StringIO(text.decode(errors="surrogateescape"), newline=""), self.dialect.separator):
+            if any(map(str.strip, row)):
+                number += 1
+                self._check_length(row, number)
+            rows.append(row[:width] + [""] * (width - len(row)))
+        columns = list(zip(*rows, strict=True)) or [()] * width
+        for position in request.positions:
+            "".join(columns[position]).encode()  # fails on bytes that were not UTF-8
+        return [text_array(cells) for cells in columns]
+
+    def _check_length(self, row: list[str], number: int) -> None:
+        """A row with a cell too many or too few has its values under the wrong names. A lone cell is a note."""
+        dialect = self.dialect
+        if any(map(str.strip, row[dialect.width :])) or 1 < len(row) < dialect.named_width:
+            raise RowError(
+                number,
+                f"has {len(row)} cells, and the header {dialect.named_width}: {quote(dialect.separator.join(row))}. "
+                "Give each row a cell for each column, with quotes around any that holds the separator. "
+                "If the file was cut into cells wrongly, set `data.separator` or `data.header_row`.",
+            )
+
+    def _check_quotes(self, text: bytes, batch: Batch) -> None:
+        last_line = text[max(text.rfind(b"\n", 0, -2), 0) :]
+        one_line_each = text.count(b"\n") == batch.count + batch.empty_rows and last_line.count(b'"') % 2 == 0
+        if not one_line_each and (end := end_of_sound_rows(text, self.dialect.separator)) < len(text):
+            before = split_rows(io.StringIO(text[:end].decode(errors="replace"), newline=""), self.dialect.separator)
+            raise RowError(
+                1 + sum(any(map(str.strip, row)) for row in before),
+                f"opens a quote that is not closed: {quote(text[end : end + 200].decode(errors='replace'))}. "
+                "Close or remove it in the file.",
+            )

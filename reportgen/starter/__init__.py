@@ -1,0 +1,1 @@
+"""`reportgen init`: a first spec for a data file."""
