@@ -17,8 +17,9 @@ from reportgen.data.readers.frame import frame_from_arrow
 from reportgen.errors import DataError
 from reportgen.job import Job, open_spec
 from reportgen.prediction import predict
-from reportgen.render.html import render_html, render_summary
+from reportgen.render.html import render_html
 from reportgen.render.tables import tables
+from reportgen.render.terminal import render_summary
 from reportgen.spec.loading import SpecSource, parse_formats
 
 

@@ -126,6 +126,7 @@ def test_the_wheel_builds_a_report_outside_the_checkout(tmp_path):
 def test_python_takes_ordinary_python_values():
     data = linear_data().assign(q=pd.Categorical([0, 1, 2] * 20)).astype({"x1": "float32"})
     spec = {"goal": "explanation", "response": "y", "predictors": data.columns.drop("y")}
+    spec["report"] = {"row_values": True}
     results = pickle.loads(pickle.dumps(reportgen.run(spec, data)))
     assert list(results.coefficients.name) == ["Intercept", "x1", "x2", "x3", "q[1]", "q[2]"]
     assert results.to_dict()["columns"]["x1"]["maximum"] == linear_data().x1.max()

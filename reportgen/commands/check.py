@@ -8,7 +8,7 @@ from reportgen.data.loading import load
 from reportgen.errors import ReportgenError
 from reportgen.job import open_spec
 from reportgen.render.assets import Assets
-from reportgen.render.html import render_check
+from reportgen.render.terminal import render_check
 from reportgen.stages.fit import refuse_aliased_focus
 from reportgen.stages.select import refuse_too_few_rows
 from reportgen.stages.singletons import reduce_without_singletons

@@ -43,7 +43,7 @@ def _build(
     """Returns the lines that end a run."""
     from reportgen.audit.folder import check_replaceable
     from reportgen.job import Job, open_spec
-    from reportgen.render.html import render_summary
+    from reportgen.render.terminal import render_summary
     from reportgen.spec.loading import parse_formats
 
     spec, source = open_spec(path, data)

@@ -45,6 +45,10 @@ class Estimator(Protocol):
     @property
     def design(self) -> Design: ...
 
+    @property
+    def default_errors(self) -> str:
+        """The standard errors for independent rows."""
+
     def row_matrix(self, rows: Rows) -> Floats:
         """The weighted [X y] that samples are reduced from."""
 

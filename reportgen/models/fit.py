@@ -69,6 +69,11 @@ class WorkingModel:
     def dispersion(self) -> float:
         return self.solution.rss / (self.df_residual or np.nan)
 
+    @property
+    def df_for_intervals(self) -> float:
+        """Of the t distribution. Infinite for a family that uses normal quantiles."""
+        return self.df_residual
+
     def matrix(self, rows: Rows) -> Floats:
         """The weighted [X y], on the independent columns."""
         return self.design.weighted_matrix(rows, self.solution.columns)

@@ -31,6 +31,10 @@ class LeastSquares:
     design: Design
     target: int = -1  # the column that a search predicts: the response or, for double selection, one of the focus
 
+    @property
+    def default_errors(self) -> str:
+        return "hc3"
+
     def row_matrix(self, rows: Rows) -> Floats:
         return self.design.weighted_matrix(rows)
 

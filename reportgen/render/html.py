@@ -10,9 +10,6 @@ from reportgen.render.content import Content
 from reportgen.render.context import render_template
 from reportgen.render.names import isolated
 from reportgen.render.shaping import with_shaped_text
-from reportgen.render.terminal import render_check, render_summary
-
-__all__ = ["render_check", "render_html", "render_summary"]
 
 Medium = Literal["html", "pdf", "docx"]
 

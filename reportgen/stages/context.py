@@ -75,12 +75,17 @@ class Context:
 def reduce_rows(data: Dataset, formula: Formula) -> Context:
     spec, n, design = data.spec, data.rows.used, _design(data, formula)
     _refuse_too_wide(spec, design)
-    population, estimator = Population(data.map, _grouping(data, design)), LeastSquares(design)
+    population = Population(data.map, _grouping(data, design))
+    estimator = _estimator(data, design, population)
     groups = population.reduce(estimator.row_matrix, design.width)
     _refuse_extreme_sizes(design, groups)
     places = np.sort(np.random.default_rng(spec.resampling.seed).choice(n, min(n, SUBSAMPLE_ROWS), replace=False))
     sample, selector = Sample.of_all(population, groups), Selector.of(spec, formula, estimator)
     return Context(data, formula, design, estimator, selector, sample, population.fetch(places))
+
+
+def _estimator(data: Dataset, design: Design, population: Population) -> Estimator:
+    return LeastSquares(design)
 
 
 def _design(data: Dataset, formula: Formula) -> Design:
