@@ -2,18 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
+from reportgen.spec.families import named_family
 from reportgen.spec.grammar import Header, TermError, column_term, parse_terms, product
-from reportgen.spec.models import Exclusion, Spec
+from reportgen.spec.models import Rule, Spec
 from reportgen.spec.origin import Key, SpecProblem
 from reportgen.terms import Formula, Part, Term
 
 MAX_DESIGN_COLUMNS = 2000
 
+R = TypeVar("R", bound=Rule)
+
 _RULE_ON_RESPONSE = (
     "a rule may not test the response: those rows are real observations, and dropping them biases every estimate. "
     "Transform the response, gather more data, or let refit_without_influential show their effect."
+)
+_HOLDOUT_ON_RESPONSE = (
+    "a holdout may not be chosen by the response, which would bias both the model and its score. Use another column."
 )
 
 
@@ -42,6 +48,7 @@ class _Binder:
         focus = self._among(terms, ("focus",), spec.focus) if spec.focus else []
         if len(focus) > 1:
             self.problems.append((("focus",), f"the focus is one term. Choose one, such as '{focus[-1].name}'."))
+        self._check_transformed_response(response)
         self.formula = Formula(response, tuple(terms.values()), tuple(keep), focus[0] if focus else None)
 
     def _column(self, key: Key, text: str | None) -> str | None:
@@ -65,17 +72,16 @@ class _Binder:
         return parts[0] if parts else Part(text, text)
 
     def _respelt(self, spec: Spec, response: Part) -> Spec:
-        rules = [self._rule(place, rule, response) for place, rule in enumerate(spec.data.exclude)]
+        rules = [self._rule(("data", "exclude", place), rule, response) for place, rule in enumerate(spec.data.exclude)]
         roles = {
             ("data", "id"): spec.data.id,
             ("weights",): spec.weights,
             ("cluster",): spec.cluster,
+            ("time",): spec.time,
+            ("exposure",): spec.exposure,
             ("resampling", "fold_column"): spec.resampling.fold_column,
         }
-        found = {key[-1]: self._column(key, text) for key, text in roles.items()}
-        for key in roles:
-            if found[key[-1]] == response.column:
-                self.problems.append((key, f"'{response.column}' is the response. Use another column here."))
+        found = {key[-1]: self._role(key, text, response) for key, text in roles.items()}
         for place, text in enumerate(spec.ignore):
             if not self.header.matches(text):
                 self._column(("ignore", place), text)
@@ -84,16 +90,37 @@ class _Binder:
             "resampling": spec.resampling.model_copy(update={"fold_column": found["fold_column"]}),
             "weights": found["weights"],
             "cluster": found["cluster"],
+            "time": found["time"],
+            "exposure": found["exposure"],
+            "absorb": self._roles("absorb", spec.absorb, response),
+            "by": self._roles("by", spec.by, response),
+            "holdout": spec.holdout and self._rule(("holdout",), spec.holdout, response),
             "columns": self._options(spec, response),
             "ignore": [name for text in spec.ignore for name in self.header.matches(text)],
         }
         return spec.model_copy(update=update)
 
-    def _rule(self, place: int, rule: Exclusion, response: Part) -> Exclusion:
-        key = ("data", "exclude", place, "column")
+    def _role(self, key: Key, text: str | None, response: Part) -> str | None:
+        column = self._column(key, text)
+        if column == response.column:
+            self.problems.append((key, f"'{column}' is the response. Use another column here."))
+        return column
+
+    def _roles(self, key: str, texts: Sequence[str], response: Part) -> list[str | None]:
+        return list(dict.fromkeys(self._role((key, place), text, response) for place, text in enumerate(texts)))
+
+    def _check_transformed_response(self, response: Part) -> None:
+        family = named_family(self.spec) or ("binomial" if self.spec.event is not None else None)
+        if response.transform and (family not in (None, "gaussian") or self.spec.event is not None):
+            why = f"{'a count' if family == 'poisson' else 'a yes/no response'} is modelled as it stands"
+            way_out = f"Use '{response.column}' without {response.transform}, or least squares with family: gaussian."
+            self.problems.append((("response",), f"{why}. {way_out}"))
+
+    def _rule(self, entry: Key, rule: R, response: Part) -> R:
+        key = (*entry, "column")
         column = self._column(key, rule.column)
         if column == response.column:
-            self.problems.append((key, _RULE_ON_RESPONSE))
+            self.problems.append((key, _HOLDOUT_ON_RESPONSE if entry == ("holdout",) else _RULE_ON_RESPONSE))
         return rule.model_copy(update={"column": column})
 
     def _options(self, spec: Spec, response: Part) -> dict[str | None, Any]:
@@ -123,6 +150,8 @@ class _Binder:
         for key, term in listed.values():
             if response.column in term.columns:
                 self.problems.append((key, f"'{term.name}' uses the response. Remove it from the predictors."))
+            if len(term.columns) == 1 and term.columns[0] in spec.absorb:
+                self.problems.append((key, f"'{term.name}' is absorbed, so it cannot be a predictor too. Remove one."))
             if absent := [part.name for part in self._contained(term) if frozenset(part.parts) not in listed]:
                 names = " and ".join(map(repr, absent))
                 self.problems.append((key, f"'{term.name}' needs {names} among the predictors. Add what it contains."))
@@ -134,6 +163,7 @@ class _Binder:
                 yield from ((("predictors", place), term) for term in self._terms(("predictors", place), text))
             return
         taken = {response.column, spec.data.id, spec.weights, spec.cluster, spec.resampling.fold_column, *spec.ignore}
+        taken |= {spec.time, spec.exposure, *spec.absorb}
         for name in self.header.counts:
             if name not in taken:
                 self._column(("predictors",), name)

@@ -1,8 +1,10 @@
 """Field types that take values as people type them."""
 
 import datetime
+import math
 import numbers
 import os
+import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -38,6 +40,22 @@ def _without_escapes(path: str) -> str:
     return path
 
 
+def _as_limit(value: Any) -> Any:
+    """A number, or an ISO date, which stays text."""
+    text = str(value).strip()
+    try:
+        if re.match(r"\d{4}-\d\d-", text):
+            datetime.datetime.fromisoformat(text)
+            return text
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise ValueError(
+        f"expected a number, with a point as its decimal mark, or a date such as 2020-01-31, but found {text!r:.60}."
+    )
+
+
 AnyCase = BeforeValidator(as_choice)
 OneOrMore = BeforeValidator(_as_list)
 
@@ -45,5 +63,6 @@ Text = Annotated[str, BeforeValidator(_whole_characters), BeforeValidator(_as_te
 Texts = Annotated[list[Text], OneOrMore]
 FilePath = Annotated[Text, Field(min_length=1), AfterValidator(_without_escapes)]
 Number = Annotated[float, Field(allow_inf_nan=False)]
+Limit = Annotated[float | str, BeforeValidator(_as_limit)]
 Positive = Annotated[Number, Field(gt=0)]
 Share = Annotated[Number, Field(gt=0, lt=1)]

@@ -29,6 +29,9 @@ _DECIDED_BY = {
     "penalty": {"strategy"},
     "drop_all_at_once": {"strategy", "criterion"},
     "thresholds": {"criterion"},
+    "lags": {"standard_errors"},
+    "standard_errors": {"cluster", "absorb", "serial_correlation"},
+    "holdout": {"holdout"},
 }
 
 

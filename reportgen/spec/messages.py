@@ -14,6 +14,7 @@ _FORMS = {
     ("predictors",): "give a list of terms, such as [age, log(income)], or the word all.",
     ("penalty",): "give min, 1se or a number above 0.",
     ("thresholds", "leverage"): "give 2(p+1)/n, 2p/n or a number above 0 and at most 1.",
+    ("serial_correlation",): "give auto, true or false.",
     ("version",): "this release reads version 1. Upgrade reportgen, or set version: 1.",
     ("data", "sha256"): "give all 64 hexadecimal digits, as `sha256sum` prints them.",
     ("data", "separator"): "give one character in quotes, or the word tab.",
@@ -65,6 +66,8 @@ def _way_out_of_unknown(key: Key, value: Any) -> str:
     here = tuple(part for part in key[:-1] if isinstance(part, str))
     here = here[:1] if here[:1] == ("columns",) else here
     name = str(key[-1])
+    if (here, name) == (("holdout",), "reason"):
+        return "A holdout needs no reason. Remove it."
     for section, names in sections.items():
         if name in names:
             return f"It belongs under `{'.'.join(section)}`." if section else "It belongs at the top level, unindented."

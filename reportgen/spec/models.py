@@ -7,12 +7,14 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
 from reportgen.goals import GOALS
-from reportgen.spec.fields import AnyCase, FilePath, Number, OneOrMore, Positive, Share, Text, Texts, as_choice
+from reportgen.spec.fields import AnyCase, FilePath, Limit, Number, OneOrMore, Positive, Share, Text, Texts, as_choice
 from reportgen.spec.origin import Origin
 
 GoalName = Literal["prediction", "explanation", "effect"]
 StrategyName = Literal["backward", "forward", "stepwise", "best_subset", "lasso", "ridge", "none"]
 CriterionName = Literal["aic", "aicc", "bic", "adj_r2", "p_value", "cv_mse"]
+FamilyName = Literal["gaussian", "binomial", "poisson"]
+ErrorsName = Literal["classical", "hc3", "cr1", "cr2", "newey_west"]
 Format = Literal["html", "pdf", "docx"]
 
 PENALISED = ("lasso", "ridge")
@@ -32,21 +34,34 @@ class Section(BaseModel):
         return {key: value for key, value in given.items() if value is not None or key not in known}
 
 
-class Exclusion(Section):
-    reason: Annotated[Text, Field(pattern=r"\S")]
-    """Why these rows are left out. The report prints it."""
+_Sha256 = Annotated[Text, _Squeezed, Field(pattern="^[0-9a-f]{64}$")]
+
+
+class Rule(Section):
     ids: Texts | None = None
-    """The rows to leave out, by id. One of the checks puts them back."""
+    """The rows to leave out, by id."""
     column: Text | None = None
     """The column that a rule tests. It may be any column but the response."""
-    above: Number | None = None
-    """Leave out rows with a larger value."""
-    below: Number | None = None
-    """Leave out rows with a smaller value."""
+    above: Limit | None = None
+    """Leave out rows with a larger value, or a later date."""
+    below: Limit | None = None
+    """Leave out rows with a smaller value, or an earlier date."""
     in_: Texts | None = Field(None, alias="in")
     """Leave out rows with one of these values."""
     not_in: Texts | None = None
     """Leave out rows with any other value."""
+
+
+class Exclusion(Rule):
+    reason: Annotated[Text, Field(pattern=r"\S")]
+    """Why these rows are left out. The report prints it. One of the checks puts back those left out by id."""
+
+
+class Holdout(Rule):
+    path: FilePath | None = None
+    """In place of a rule, a second file with the same columns, relative to the spec."""
+    sha256: _Sha256 | None = None
+    """That file's SHA-256 hash. Other bytes are refused."""
 
 
 class Data(Section):
@@ -56,7 +71,7 @@ class Data(Section):
     """The column that names rows in the report. Without it, rows are numbered from 1."""
     missing: Texts = ["NA"]
     """What marks a missing cell, beside the empty one."""
-    sha256: Annotated[Text, _Squeezed, Field(pattern="^[0-9a-f]{64}$")] | None = None
+    sha256: _Sha256 | None = None
     """The file's SHA-256 hash. Other bytes are refused."""
     exclude: list[Exclusion] = []
     """Rows to leave out before any fit."""
@@ -173,6 +188,12 @@ class Spec(Section):
     """What the model is for. It decides the final model and the guidance."""
     response: Text
     """The column to model: `y`, `log(y)` or `sqrt(y)`."""
+    family: Annotated[FamilyName, AnyCase] | None = None
+    """The kind of response. By default `binomial` for 0/1, true/false or yes/no, and otherwise `gaussian`."""
+    event: Text | None = None
+    """For a response with two values, the one whose probability is modelled. By default 1, true or yes."""
+    exposure: Text | None = None
+    """For a count, the column that it is a rate of, such as years at risk. Its log is an offset."""
     predictors: Literal["all"] | Annotated[Texts, Field(min_length=1)]
     """The candidate terms, or `all`."""
     ignore: Texts = []
@@ -187,6 +208,16 @@ class Spec(Section):
     """A column of inverse-variance weights."""
     cluster: Text | None = None
     """A column whose shared values mark rows that are not independent."""
+    absorb: Texts = []
+    """Columns whose levels each get a fixed effect, which is fitted and not listed."""
+    time: Text | None = None
+    """A date or a number that orders the rows."""
+    serial_correlation: Annotated[Literal["auto"] | bool, _Squeezed] = "auto"
+    """Whether neighbouring rows are treated as dependent. With `auto`, the residuals decide."""
+    holdout: Holdout | None = None
+    """Rows that take no part in the analysis, and on which the final model is scored once."""
+    by: Texts = []
+    """Columns for each of whose levels the effect, or the error of prediction, is given."""
     strategy: Annotated[StrategyName, AnyCase] = "backward"
     """How terms are chosen."""
     criterion: Annotated[CriterionName, AnyCase] = "aic"
@@ -201,8 +232,10 @@ class Spec(Section):
     """Refit and select again without the influential rows."""
     confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
     """The level of every interval."""
-    standard_errors: Annotated[Literal["classical", "hc3"], AnyCase] = "classical"
-    """The default is `hc3` for `goal: effect`. With `cluster`, errors are cluster-robust instead."""
+    standard_errors: Annotated[ErrorsName, AnyCase] | None = None
+    """How standard errors are computed. By default that follows from the family, and from how the rows depend."""
+    lags: Annotated[int, Field(ge=0, le=1000)] | None = None
+    """For `newey_west`, how many periods apart errors may be correlated."""
     resampling: Resampling = Field(default_factory=Resampling)
     """Validation and stability."""
     report: Report = Field(default_factory=Report)
@@ -226,8 +259,5 @@ class Spec(Section):
             return given
         goal, strategy = as_choice(given.get("goal")), as_choice(given.get("strategy"))
         by_goal = GOALS.get(goal if isinstance(goal, str) else "", GOALS["prediction"])
-        defaults = {
-            "final": "full" if strategy == "none" else by_goal.final,
-            "standard_errors": "hc3" if by_goal.has_focus else "classical",
-        }
-        return {**given, **{key: value for key, value in defaults.items() if given.get(key) is None}}
+        final = "full" if strategy == "none" else by_goal.final
+        return {**given, "final": final} if given.get("final") is None else given

@@ -11,8 +11,7 @@ from reportgen.spec.rules import idle_keys
 def resolved_yaml(spec: Spec) -> str:
     keys: dict[str, Any] = spec.model_dump(by_alias=True, exclude_none=True, warnings=False)
     unused = list(idle_keys(spec))
-    if spec.cluster:
-        unused.append(("standard_errors",))
+    unused += [(key,) for key in ("absorb", "by") if not keys[key]]
     if spec.resampling.fold_column:
         unused.append(("resampling", "folds"))
     for *section, name in unused:

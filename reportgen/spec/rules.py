@@ -5,7 +5,8 @@ from functools import reduce
 from typing import Any
 
 from reportgen.goals import GOALS
-from reportgen.spec.models import PENALISED, Exclusion, Spec
+from reportgen.spec.families import family_conflicts
+from reportgen.spec.models import PENALISED, Holdout, Rule, Spec
 from reportgen.spec.origin import SpecProblem
 
 
@@ -23,6 +24,7 @@ def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
             by_p_value and spec.strategy == "backward",
             "strategy: backward and criterion: p_value",
         ),
+        ("lags",): (spec.standard_errors == "newey_west", "standard_errors: newey_west"),
         ("thresholds", "p_enter"): (by_p_value, "criterion: p_value"),
         ("thresholds", "p_remove"): (by_p_value, "criterion: p_value"),
     }
@@ -43,9 +45,41 @@ def conflicts(spec: Spec) -> Iterator[SpecProblem]:
         message = f"{cuts.p_enter:g} exceeds p_remove ({cuts.p_remove:g}), so a term could enter and leave for ever."
         yield ("thresholds", "p_enter"), f"{message} Set p_enter to {cuts.p_remove:g} or less."
     yield from _fold_conflicts(spec)
+    yield from family_conflicts(spec)
+    yield from _dependence_conflicts(spec)
+    yield from _rule_conflicts(spec)
+
+
+def _dependence_conflicts(spec: Spec) -> Iterator[SpecProblem]:
+    if spec.standard_errors in ("cr1", "cr2") and not (spec.cluster or spec.absorb or spec.serial_correlation is True):
+        way_out = "Name their column under `cluster`, set `serial_correlation: true` for rows in order, or use hc3."
+        yield ("standard_errors",), f"{spec.standard_errors} needs clusters. {way_out}"
+    if spec.serial_correlation is True and spec.cluster:
+        yield ("serial_correlation",), "`cluster` already says which rows depend on each other. Remove one of the two."
+    if not spec.absorb:
+        return
+    why = "absorbed effects say nothing of a new unit"
+    if GOALS[spec.goal].answer == "error":
+        yield ("absorb",), f"{why}, so they cannot predict. List the columns under `predictors`, or change the goal."
+    elif spec.holdout:
+        yield ("holdout",), f"{why}, so a holdout cannot be scored. Remove it, or move `absorb` to `predictors`."
+
+
+def _rule_conflicts(spec: Spec) -> Iterator[SpecProblem]:
     for place, rule in enumerate(spec.data.exclude):
         if flaw := _malformed(rule):
             yield ("data", "exclude", place), flaw
+    if spec.holdout and (flaw := _malformed_holdout(spec.holdout)):
+        yield ("holdout",), flaw
+
+
+def _malformed_holdout(holdout: Holdout) -> str | None:
+    given = holdout.model_dump(exclude_none=True).keys()
+    if holdout.path is not None:
+        return "give either a `path` or a rule, not both." if given - {"path", "sha256"} else None
+    if not given or holdout.sha256:
+        return "give a second file's `path`, or a rule such as {column: Year, above: 2009}."
+    return _malformed(holdout)
 
 
 def _idle_but_given(spec: Spec) -> Iterator[SpecProblem]:
@@ -71,7 +105,7 @@ def _fold_conflicts(spec: Spec) -> Iterator[SpecProblem]:
         yield key, "0 turns validation off, but fold_column gives folds. Remove one of them."
 
 
-def _malformed(rule: Exclusion) -> str | None:
+def _malformed(rule: Rule) -> str | None:
     by_range = rule.above is not None or rule.below is not None
     tests = by_range + (rule.in_ is not None) + (rule.not_in is not None)
     if rule.ids is not None:
@@ -80,6 +114,12 @@ def _malformed(rule: Exclusion) -> str | None:
         return "say which rows to leave out: `ids`, or a `column` with above, below, in or not_in."
     if tests > 1:
         return "a rule has one test: above and below, or in, or not_in. Use two entries."
-    if rule.above is not None and rule.below is not None and rule.above < rule.below:
+    return None if rule.above is None or rule.below is None else _crossed_limits(rule.above, rule.below)
+
+
+def _crossed_limits(above: Any, below: Any) -> str | None:
+    if type(above) is not type(below):
+        return "one limit is a date and the other a number. Give two of a kind."
+    if above < below:
         return "every value is above the one limit or below the other, so no row would remain. Swap them."
     return None

@@ -56,7 +56,9 @@ class Context:
     @property
     def errors(self) -> str:
         """The method of the standard errors."""
-        return "cluster" if self.spec.cluster else self.spec.standard_errors
+        if self.spec.cluster:
+            return "cluster"
+        return self.spec.standard_errors or ("hc3" if self.goal.has_focus else "classical")
 
     def without_rows(self, places: Ints) -> Sample:
         """Taking rows out of an R factor loses digits, so the groups that held them are reduced afresh."""

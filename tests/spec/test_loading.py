@@ -111,11 +111,11 @@ def test_a_wrong_mapping_names_its_cause(keys, message):
 def test_defaults_follow_the_goal():
     def defaults(**keys):
         spec = load_spec(yaml.safe_load(BASE) | keys)
-        return spec.final, spec.standard_errors
+        return spec.final
 
-    assert defaults() == ("selected", "classical")
-    assert defaults(goal="explanation") == defaults(strategy="none") == ("full", "classical")
-    assert defaults(goal="effect", focus="a") == ("selected", "hc3")
+    assert defaults() == "selected"
+    assert defaults(goal="explanation") == defaults(strategy="none") == "full"
+    assert defaults(goal="effect", focus="a") == "selected"
 
 
 @pytest.mark.parametrize(

@@ -25,12 +25,10 @@ def values(node):
 
 def rows(schema, model, prefix=""):
     for name, node in model["properties"].items():
-        inner = next(
-            (each for each in (node, node.get("items"), node.get("additionalProperties")) if each and "$ref" in each),
-            None,
-        )
+        forms = (node, *node.get("anyOf", ()), node.get("items"), node.get("additionalProperties"))
+        inner = next((each for each in forms if each and "$ref" in each), None)
         if inner:
-            between = "." if inner is node else "[]." if "items" in node else ".NAME."
+            between = "[]." if "items" in node else ".NAME." if "additionalProperties" in node else "."
             yield from rows(schema, schema["$defs"][inner["$ref"].split("/")[-1]], prefix + name + between)
             continue
         default = node.get("default")

@@ -25,8 +25,8 @@ def apply_rule(rule: Exclusion, block: Block, rows_before: int, decimal: Decimal
     if key:
         hit, found = _has_value(block, name, items, decimal)
         return (hit if key == "in" else ~hit), found
-    above = np.inf if rule.above is None else rule.above
-    below = -np.inf if rule.below is None else rule.below
+    above = np.inf if rule.above is None else float(rule.above)
+    below = -np.inf if rule.below is None else float(rule.below)
     return (block.numbers[name] > above) | (block.numbers[name] < below), set()
 
 
