@@ -29,6 +29,14 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
+def _listed_apart(value: Any) -> Any:
+    """To YAML, `99.9, 88.8` is one text, which would match no cell. But `-200,0` is one number."""
+    if isinstance(value, str) and len(items := re.split(r"[,;]\s+|,(?!\d+$)|;", value)) > 1 and all(items):
+        listed = ", ".join(f'"{item}"' if "#" in item else item for item in items)
+        raise ValueError(f'for several values, write [{listed}]. If this is one value, write ["{value}"].')
+    return value
+
+
 def as_choice(value: Any) -> Any:
     """`Best subset`, `best-subset` and `best_subset` are one choice."""
     return "_".join(value.lower().replace("-", " ").split()) if isinstance(value, str) else value
@@ -61,6 +69,7 @@ OneOrMore = BeforeValidator(_as_list)
 
 Text = Annotated[str, BeforeValidator(_whole_characters), BeforeValidator(_as_text)]
 Texts = Annotated[list[Text], OneOrMore]
+Markers = Annotated[Texts, BeforeValidator(_listed_apart)]
 FilePath = Annotated[Text, Field(min_length=1), AfterValidator(_without_escapes)]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Limit = Annotated[float | str, BeforeValidator(_as_limit)]

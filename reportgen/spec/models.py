@@ -7,7 +7,19 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 
 from reportgen.goals import GOALS
-from reportgen.spec.fields import AnyCase, FilePath, Limit, Number, OneOrMore, Positive, Share, Text, Texts, as_choice
+from reportgen.spec.fields import (
+    AnyCase,
+    FilePath,
+    Limit,
+    Markers,
+    Number,
+    OneOrMore,
+    Positive,
+    Share,
+    Text,
+    Texts,
+    as_choice,
+)
 from reportgen.spec.origin import Origin
 
 GoalName = Literal["prediction", "explanation", "effect"]
@@ -69,7 +81,7 @@ class Data(Section):
     """The data file, relative to the spec. Required, unless Python passes a DataFrame."""
     id: Text | None = None
     """The column that names rows in the report. Without it, rows are numbered from 1."""
-    missing: Texts = ["NA"]
+    missing: Markers = ["NA"]
     """What marks a missing cell, beside the empty one."""
     sha256: _Sha256 | None = None
     """The file's SHA-256 hash. Other bytes are refused."""
@@ -87,6 +99,10 @@ class Data(Section):
     """The text encoding, such as `utf-8` or `windows-1252`."""
     header_row: Annotated[int, Field(ge=1)] | None = None
     """The line or sheet row that holds the column names, from 1."""
+    skip_rows: Annotated[list[Annotated[int, Field(ge=1)]], OneOrMore] | None = None
+    """Lines or sheet rows under the header that are not data. With it, even as `[]`, all others are."""
+    last_row: Annotated[int, Field(ge=1)] | None = None
+    """The last line or sheet row of the data. With it, no other row is taken for a note or total."""
     sheet: Text | None = None
     """The sheet of a workbook."""
 
@@ -116,8 +132,10 @@ class Column(Section):
     """The level that the others are compared with. By default it is the first in sorted order."""
     center: bool = False
     """Subtract the mean, after a log or root and before powers and products."""
-    missing: Texts = []
+    missing: Markers = []
     """More markers of a missing cell, for this column alone."""
+    valid: Markers = []
+    """Values that are real, though they look like codes for a missing one, as 999 does."""
 
 
 class Thresholds(Section):

@@ -25,6 +25,7 @@ _HINTS = {
     "flow sequence": "Close the [ ], and put a name that holds ? : [ ] { } or a comma in quotes.",
     "flow mapping": "Close the { }, and put text that holds ? : [ ] { } or a comma in quotes.",
 }
+_EMPTY_MARKER = 'this entry is empty, since # starts a comment. Put such a marker in quotes: - "#N/A"'
 
 
 def read_yaml(file: Path) -> tuple[Any, Origin, list[SpecProblem]]:
@@ -86,6 +87,8 @@ class _Builder:
         items: list[Any] = []
         while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
             self.lines[*key, len(items)] = _line(event)
+            if key[-1:] == ("missing",) and isinstance(event, yaml.ScalarEvent) and not (event.style or event.value):
+                self.problems.append(((*key, len(items)), _EMPTY_MARKER))
             items.append(self._value(event, (*key, len(items))))
         return items
 
