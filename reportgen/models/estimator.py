@@ -8,6 +8,7 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.models.fit import Fit, LinearPredictor, Penalty, PenaltyKind
+from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 
 Broadcast = Any  # floats or arrays
@@ -51,6 +52,12 @@ class Estimator(Protocol):
 
     def row_matrix(self, rows: Rows) -> Floats:
         """The weighted [X y] that samples are reduced from."""
+
+    def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
+        """`whole` is the sample of all the used rows, where these are a few more or fewer. See `reduce_row_by_row`."""
+
+    def lone_rows(self, sample: Sample) -> Ints:
+        """The places of those that alone determine a coefficient of the full model. See `rows_of_leverage_one`."""
 
     def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:
         """None where the rows are too few."""

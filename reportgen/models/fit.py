@@ -1,7 +1,7 @@
 """What every estimator gives: some terms, fitted on a sample."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -11,7 +11,7 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows, Values
 from reportgen.design.matrix import Design
 from reportgen.design.origins import Listed, as_listed
-from reportgen.numerics.least_squares import Solution, norms, wald
+from reportgen.numerics.least_squares import Solution, norms, qr_r, solve, wald
 from reportgen.resampling.samples import Sample
 
 PenaltyKind = Literal["lasso", "ridge"]
@@ -66,6 +66,16 @@ class WorkingModel:
     df_residual: int
 
     @property
+    def parameters(self) -> int:
+        """The rank, with that of any absorbed effects."""
+        return self.solution.rank
+
+    @property
+    def df_for_cr1(self) -> int:
+        """The rows less the parameters that its correction counts."""
+        return self.df_residual
+
+    @property
     def dispersion(self) -> float:
         return self.solution.rss / (self.df_residual or np.nan)
 
@@ -80,6 +90,13 @@ class WorkingModel:
 
     def rows(self, rows: Rows) -> WorkingRows:
         return working_rows(self.matrix(rows), self.solution)
+
+    def refitted(self, rows: Rows) -> "WorkingModel":
+        """The same columns, on just these rows."""
+        columns = self.solution.columns
+        solution = solve(qr_r(self.matrix(rows)), np.arange(len(columns)))
+        solution = replace(solution, columns=columns[solution.columns], aliased=columns[solution.aliased])
+        return replace(self, solution=solution, df_residual=rows.count - solution.rank)
 
 
 def working_rows(weighted: Floats, solution: Solution) -> WorkingRows:
@@ -148,7 +165,7 @@ class UnpenalisedFit(Fit):
 
     @property
     def rank(self) -> int:
-        return len(self.columns)
+        return self.working.parameters
 
     @property
     def df_residual(self) -> int:

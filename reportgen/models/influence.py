@@ -43,6 +43,6 @@ def influence(rows: WorkingRows, model: WorkingModel) -> Influence:
         residual=residuals / rows.root_weights,
         leverage=leverage,
         sigma=np.sqrt(rss_without / ((model.df_residual - 1) or np.nan)),
-        cooks_distance=standardised**2 * leverage / (model.solution.rank * room),
+        cooks_distance=standardised**2 * leverage / (model.parameters * room),
         std_residual=standardised,
     )

@@ -10,6 +10,7 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.models import penalised
+from reportgen.models.aliasing import rows_of_leverage_one
 from reportgen.models.estimator import Broadcast, Candidates
 from reportgen.models.fit import (
     Fit,
@@ -21,9 +22,10 @@ from reportgen.models.fit import (
     WorkingModel,
 )
 from reportgen.models.updating import UpdatedCandidates
-from reportgen.numerics.least_squares import rounding_floor, solve, squared_error
+from reportgen.numerics.least_squares import Solution, rounding_floor, solve, squared_error
 from reportgen.numerics.tails import log_f_test
-from reportgen.resampling.samples import Sample
+from reportgen.resampling.population import Population
+from reportgen.resampling.samples import Sample, reduce_row_by_row
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ class LeastSquares:
     def row_matrix(self, rows: Rows) -> Floats:
         return self.design.weighted_matrix(rows)
 
+    def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
+        return reduce_row_by_row(population, self.row_matrix, self.design.width, whole)
+
+    def lone_rows(self, sample: Sample) -> Ints:
+        return rows_of_leverage_one(self, sample)
+
     def aimed(self, sample: Sample) -> Floats:
         """The sample's R factor, with the target in the response's place."""
         r_factor = sample.r_factor
@@ -46,10 +54,10 @@ class LeastSquares:
     def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:
         if sample.n < 2:
             return None
-        design, columns, total = self.design, self.design.columns_of(terms), _total_squares(sample)
+        design, columns, total = self.design, self.design.columns_of(terms), self._total_squares(sample)
         solution, plain = solve(sample.r_factor, columns), None
-        if solution.rank < sample.n:
-            working = WorkingModel(design, solution, sample.n - solution.rank)
+        if solution.rank + sample.absorbed < sample.n:
+            working = self._working_model(solution, sample)
             plain = UnpenalisedFit(
                 design, terms, sample, solution.spread(design.width), solution.rss, total, None, working
             )
@@ -88,7 +96,7 @@ class LeastSquares:
 
     def measures(self, deviance: float, rank: int, sample: Sample) -> dict[str, float]:
         """`aic` and `bic` are R's, which count sigma."""
-        n, k, total = sample.n, rank, _total_squares(sample)
+        n, k, total = sample.n, rank, self._total_squares(sample)
         rss = deviance if deviance > rounding_floor(sample.r_factor[:, -1]) else 0.0
         misfit = n * math.log(rss / n) if rss else np.nan
         minus_2_log_likelihood = misfit + n * (1 + math.log(2 * math.pi)) - sample.log_weights
@@ -103,6 +111,8 @@ class LeastSquares:
             "bic_rss": misfit + k * math.log(n),
         }
 
+    def _working_model(self, solution: Solution, sample: Sample) -> WorkingModel:
+        return WorkingModel(self.design, solution, sample.n - solution.rank)
 
-def _total_squares(sample: Sample) -> float:
-    return solve(sample.r_factor, np.array([0])).rss
+    def _total_squares(self, sample: Sample) -> float:
+        return solve(sample.r_factor, np.array([0])).rss

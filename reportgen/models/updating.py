@@ -34,6 +34,7 @@ class UpdatedCandidates:
         ]
         self._floor = np.array([[rounding_floor(r_factor[:, -1])] for r_factor, _ in wholes])
         self._weight = np.array([[sample.total_weight] for sample in samples])
+        self._absorbed = np.array([[sample.absorbed] for sample in samples])
         trains, tests = zip(*pairs, strict=True)
         self._space = Workspace(trains, tests, design.owner, np.repeat(included, self._copies, axis=0))
         self._work_of_a_move = 3.0 * self._space.vectors.size * (1 + design.widths.mean())
@@ -55,5 +56,6 @@ class UpdatedCandidates:
 
     def _scores(self, trial: Trial) -> Scores:
         shape = (len(self._floor), self._copies, -1)
-        rss, rank = np.maximum(trial.rss.reshape(shape)[:, 0], self._floor), trial.rank.reshape(shape)[:, 0]
+        rss = np.maximum(trial.rss.reshape(shape)[:, 0], self._floor)
+        rank = trial.rank.reshape(shape)[:, 0] + self._absorbed
         return Scores(rss, rank, np.maximum(trial.held_out.reshape(shape).sum(axis=1), self._floor / self._weight))

@@ -7,9 +7,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
+from reportgen.data.rows import Rows
 from reportgen.numerics.least_squares import qr_r, total_weight
 from reportgen.resampling.groups import Groups
-from reportgen.resampling.population import Population
+from reportgen.resampling.population import Population, RowMatrix
 
 # From counts of groups, one row for each sample, to those samples' R factors.
 Reducer = Callable[[Ints], list[Floats]]
@@ -33,6 +34,11 @@ class Sample:
         return int(self.counts @ self.groups.sizes)
 
     @property
+    def absorbed(self) -> int:
+        """The rank of any effects that were taken out of the rows. Every model on them has these parameters too."""
+        return 0
+
+    @property
     def distinct_rows(self) -> int:
         return int(self.groups.sizes[self.counts > 0].sum())
 
@@ -53,6 +59,11 @@ class Sample:
         """The size of its R factor, by which work is counted."""
         return self.r_factor.size
 
+    def excerpt(self, most: int, seed: int) -> Rows:
+        """A random few of the used rows."""
+        places = np.random.default_rng(seed).choice(self.n, min(self.n, most), replace=False)
+        return self.population.fetch(np.sort(places))
+
     def with_counts(self, counts: Ints, r_factor: Floats) -> "Sample":
         return replace(self, counts=counts, r_factor=r_factor)
 
@@ -60,6 +71,19 @@ class Sample:
         """One for each row of counts."""
         reduce = self.quick_reducer or partial(_by_qr, self.groups)
         return list(map(self.with_counts, counts, reduce(counts)))
+
+
+def reduce_row_by_row(population: Population, matrix: RowMatrix, width: int, whole: Sample | None) -> Sample:
+    """Where each row of the matrix depends on that row alone, `whole` lends the groups that are unchanged."""
+    if whole is None:
+        return Sample.of_all(population, population.reduce(matrix, width))
+    grouping, parts = population.grouping, [whole.groups]
+    if len(population.omitted):  # taking rows out of an R factor loses digits, so their groups are reduced afresh
+        touched = np.unique(grouping.labels(population.fetch(population.omitted)))
+        parts = [whole.groups.without(touched), replace(population, added=None).reduce(matrix, width, only=touched)]
+    if added := population.added:
+        parts.append(Groups.of_rows(matrix(added), added.keys["group"], grouping.count))
+    return Sample.of_all(population, Groups.combine(parts))
 
 
 def _by_qr(groups: Groups, counts: Ints) -> list[Floats]:

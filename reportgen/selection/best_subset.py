@@ -35,7 +35,8 @@ class BestSubset:
         from reportgen.selection import exact  # numba is slow to import
 
         design, n, main = scope.design, sample.n, work_limit is None
-        space = exact.Space(design.owner, design.needs, scope.pool, scope.forced, scope.largest_rank(n, spare_rows=1))
+        largest_rank = scope.largest_rank(n, spare_rows=1) - sample.absorbed
+        space = exact.Space(design.owner, design.needs, scope.pool, scope.forced, largest_rank)
         assert isinstance(scope.estimator, LeastSquares)  # its bounds hold for nothing else
         r_factor = scope.estimator.aimed(sample)
         floor = rounding_floor(r_factor[:, -1])
@@ -51,7 +52,7 @@ class BestSubset:
                 folds[0], folds[1], space, floor, budget=budget, count=count, margin=margin, threads=threads
             )
         else:
-            penalty = self.criterion.penalties(np.arange(design.width + 1), n)
+            penalty = self.criterion.penalties(np.arange(design.width + 1) + sample.absorbed, n)
             found = exact.search_by_penalty(
                 r_factor, space, n, penalty, floor, budget=budget, count=count, margin=ABOUT_AS_GOOD, threads=threads
             )

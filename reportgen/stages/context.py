@@ -61,29 +61,22 @@ class Context:
         return self.spec.standard_errors or ("hc3" if self.goal.has_focus else "classical")
 
     def without_rows(self, places: Ints) -> Sample:
-        """Taking rows out of an R factor loses digits, so the groups that held them are reduced afresh."""
-        population = self.sample.population.without(places)
-        touched = np.unique(self.grouping.labels(population.fetch(population.omitted)))
-        fresh = population.reduce(self.estimator.row_matrix, self.design.width, only=touched)
-        return Sample.of_all(population, Groups.combine([self.sample.groups.without(touched), fresh]))
+        return self.estimator.reduce(self.sample.population.without(places), self.sample)
 
     def with_rows(self, rows: Rows) -> Sample:
         population = self.sample.population.with_rows(rows, present=np.flatnonzero(self.sample.counts))
-        assert population.added
-        extra = Groups.of_rows(self.estimator.row_matrix(rows), population.added.keys["group"], self.grouping.count)
-        return Sample.of_all(population, Groups.combine([self.sample.groups, extra]))
+        return self.estimator.reduce(population, self.sample)
 
 
 def reduce_rows(data: Dataset, formula: Formula) -> Context:
-    spec, n, design = data.spec, data.rows.used, _design(data, formula)
+    spec, design = data.spec, _design(data, formula)
     _refuse_too_wide(spec, design)
     population = Population(data.map, _grouping(data, design))
     estimator = _estimator(data, design, population)
-    groups = population.reduce(estimator.row_matrix, design.width)
-    _refuse_extreme_sizes(design, groups)
-    places = np.sort(np.random.default_rng(spec.resampling.seed).choice(n, min(n, SUBSAMPLE_ROWS), replace=False))
-    sample, selector = Sample.of_all(population, groups), Selector.of(spec, formula, estimator)
-    return Context(data, formula, design, estimator, selector, sample, population.fetch(places))
+    sample = estimator.reduce(population)
+    _refuse_extreme_sizes(design, sample.groups)
+    subsample = sample.excerpt(SUBSAMPLE_ROWS, spec.resampling.seed)
+    return Context(data, formula, design, estimator, Selector.of(spec, formula, estimator), sample, subsample)
 
 
 def _estimator(data: Dataset, design: Design, population: Population) -> Estimator:

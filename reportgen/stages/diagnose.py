@@ -80,7 +80,7 @@ def diagnose(context: Context, final: Fit) -> tuple[InfluenceSummary, Diagnostic
     # With no predictor 2p/n is zero, yet no row is unusual in its predictors.
     leverage = (by_rule[given.leverage] or 2 / n) if isinstance(given.leverage, str) else given.leverage
     cuts = Cuts(leverage, given.std_residual, given.cooks_distance)
-    limit = None if n <= ALL_LISTED else max(EXTREMES, fit.rank)
+    limit = None if n <= ALL_LISTED else max(EXTREMES, len(fit.columns))
     blocks = context.data.map(partial(_summarise, fit.working, cuts, limit), "Diagnosing")
     summary = next(blocks)
     for block in blocks:

@@ -8,7 +8,6 @@ from reportgen.arrays import Ints, Mask
 from reportgen.data.dataset import Dataset
 from reportgen.data.rows import Rows
 from reportgen.errors import SpecError
-from reportgen.models.aliasing import rows_of_leverage_one
 from reportgen.stages.context import Context, reduce_rows
 from reportgen.stages.fit import refuse_aliased_focus
 from reportgen.terms import Formula
@@ -47,7 +46,7 @@ def _has_focus(context: Context) -> bool:
 
 def _find(context: Context) -> Ints:
     if not context.selector.scope.is_wide(context.n):
-        return rows_of_leverage_one(context.estimator, context.sample)
+        return context.estimator.lone_rows(context.sample)
     once = {name: np.array(context.design.columns[name].counts) == 1 for name in context.formula.predictor_columns}
     visit = partial(_only_rows, {name: levels for name, levels in once.items() if levels.any()})
     return np.concatenate(list(context.data.map(visit, "Finding singletons")))

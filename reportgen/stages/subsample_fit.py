@@ -3,15 +3,15 @@
 Both use statsmodels, the slowest import, so the command sends this to a second process.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.models.covariance import covariance_of_rows
-from reportgen.models.fit import Fit, UnpenalisedFit, WorkingModel
+from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.models.influence import influence
-from reportgen.numerics.least_squares import Solution, qr_r, solve
+from reportgen.numerics.least_squares import Solution
 from reportgen.stages.context import Context
 from reportgen.stages.diagnose import InfluenceSummary
 from reportgen.stages.infer import Covariances
@@ -39,7 +39,7 @@ def fit_subsample(
     if (fit := final.unpenalised) is None or summary is None:
         return None
     rows, sampled = context.subsample, context.subsample.count < context.n
-    model = _refitted(fit.working, fit.working.matrix(rows)) if sampled else fit.working
+    model = fit.working.refitted(rows) if sampled else fit.working
     errors = "classical" if final.penalty else context.errors
     covariance = (None if sampled else covariances.get((fit, errors))) or covariance_of_rows(model, errors, rows)
     # statsmodels has no rule for what one row or cluster determines, and HC3 would magnify a perfect fit's rounding.
@@ -59,13 +59,6 @@ def fit_subsample(
         straight=_straight_terms(fit, model.solution.columns),
         normal_equations=_departure(fit, summary),
     )
-
-
-def _refitted(model: WorkingModel, weighted: Floats) -> WorkingModel:
-    columns = model.solution.columns
-    solution = solve(qr_r(weighted), np.arange(len(columns)))
-    solution = replace(solution, columns=columns[solution.columns], aliased=columns[solution.aliased])
-    return replace(model, solution=solution, df_residual=len(weighted) - solution.rank)
 
 
 def _straight_terms(fit: UnpenalisedFit, columns: Ints) -> dict[int, Term]:

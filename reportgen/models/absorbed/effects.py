@@ -1,0 +1,140 @@
+"""The absorbed effects of each column of [X y], on one set of rows. They can travel to wherever the rows are."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import null_space
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Design
+from reportgen.models.absorbed.projection import Leverages, Projection
+from reportgen.models.absorbed.totals import Factors, gather
+from reportgen.numerics.least_squares import ALIASED, norms
+from reportgen.resampling.population import Population
+
+# CR2 needs a column of Q for each level that crosses the clusters.
+MOST_CROSSING_LEVELS = 500
+# Sums of squares cannot show whether the effects leave less than this share of a column, so the rows are looked at.
+_NEARLY_SWALLOWED = 1e-8
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """Orthonormal columns for the effects that cross the clusters, given the intercept and those that do not."""
+
+    shares: sparse.csr_array
+    of_units: Floats  # by unit; no columns where the units are nested
+    root: Floats  # z @ root are the rest
+
+    @classmethod
+    def of(cls, projection: Projection, nested: tuple[bool, ...]) -> "Crossing | None":
+        """None where they would be too many."""
+        factors, weights = projection.factors, projection.unit_weights
+        none = np.zeros((factors.units, 0))
+        if all(nested):
+            return cls(projection.shares, none, np.zeros((factors.total - factors.units, 0)))
+        largest = max(count for count, inside in zip(factors.counts, nested, strict=True) if not inside)
+        if largest > MOST_CROSSING_LEVELS or not projection.is_factorised:
+            return None
+        if nested[0]:
+            return cls(projection.shares, none, projection.root_without(np.repeat(nested[1:], factors.counts[1:])))
+        present = np.flatnonzero(weights)
+        of_units = np.zeros((factors.units, len(present) - 1))
+        of_units[present] = null_space(np.sqrt(weights[None, present])) / np.sqrt(weights[present, None])
+        return cls(projection.shares, of_units, projection.root)
+
+    def at(self, levels: list[Ints]) -> Floats:
+        """Unweighted."""
+        others = sum(self.root[each - len(self.of_units)] for each in levels[1:]) - self.shares[levels[0]] @ self.root
+        return np.column_stack([self.of_units[levels[0]], others])
+
+
+@dataclass(frozen=True)
+class Effects:
+    """They average zero, so each column keeps its overall mean and the design its intercept, as in Stata's `areg`."""
+
+    design: Design
+    factors: Factors
+    values: Floats  # by column of [X y], and level
+    means: Floats  # by column
+    swallowed: Mask  # by column: the effects leave nothing of it
+    between_squares: float  # of the response: the part of its sum of squares that the effects take
+    weights: Floats  # by level
+    rank: int  # beyond the intercept
+    nested: tuple[bool, ...]  # by factor: whether each level lies in one cluster
+    exact_leverage: bool
+    leverages: Leverages
+    crossing: Crossing | None
+
+    def matrix(self, rows: Rows, columns: Ints | None = None) -> Floats:
+        """The weighted [X y] less the effects, with only these columns of X."""
+        matrix, wanted = self.design.matrix(rows.values, columns), np.arange(self.design.width)
+        for place, column in enumerate(np.append(wanted if columns is None else columns, -1)[1:], 1):
+            if self.swallowed[column]:  # exactly constant, and so aliased with the intercept
+                matrix[:, place] = self.means[column]
+                continue
+            for role, span in zip(self.factors.roles, self.factors.spans, strict=True):
+                matrix[:, place] -= self.values[column, span].take(rows.keys[role])
+        if self.design.weights:
+            matrix *= self.design.root_weights(rows.values)[:, None]
+        return matrix
+
+    def leverage(self, rows: Rows) -> Floats:
+        """Per unit of weight, in the model of the indicators alone."""
+        return self.leverages.at(self.factors.levels(rows))
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.weights[: self.factors.units].sum())
+
+    @property
+    def counted_by_cr1(self) -> int:
+        """fixest's count, beyond the intercept: the levels of the factors that are not nested in the clusters."""
+        spans = (span for span, inside in zip(self.factors.spans, self.nested, strict=True) if not inside)
+        return min(self.rank, sum(int(np.count_nonzero(self.weights[span])) - 1 for span in spans))
+
+    def in_model(self, coefficients: Floats) -> dict[str, Floats]:
+        """By factor: each level's effect on the response, given these slopes, as a difference from the average."""
+        effects, found = self.values[-1] - coefficients @ self.values[:-1], {}
+        for role, span in zip(self.factors.roles, self.factors.spans, strict=True):
+            found[role] = effects[span] - effects[span] @ self.weights[span] / self.total_weight
+        return found
+
+
+def fit_effects(population: Population, design: Design, factors: Factors) -> Effects:
+    factors = factors.widened(population.added) if population.added else factors
+    totals = gather(population, design, factors)
+    projection = Projection.of(factors, totals)
+    total_weight = projection.unit_weights.sum()
+    values = totals.sums  # overwritten column by column, to hold only one array of this size
+    means, between = values[:, : factors.units].sum(axis=1) / total_weight, np.zeros(len(values))
+    for column, squares in enumerate(totals.squares):
+        centred = values[column] - means[column] * projection.weights
+        values[column] = projection.solve(centred, np.sqrt(squares))
+        between[column] = values[column] @ centred
+    effects = Effects(
+        design=design,
+        factors=factors,
+        values=values,
+        means=means,
+        swallowed=np.zeros(len(values), bool),
+        between_squares=float(between[-1]),
+        weights=projection.weights,
+        rank=projection.rank - 1,
+        nested=totals.nested,
+        exact_leverage=projection.is_factorised,
+        leverages=projection.leverages(),
+        crossing=Crossing.of(projection, totals.nested),
+    )
+    within = totals.squares - total_weight * means**2 - between
+    if (within <= _NEARLY_SWALLOWED * totals.squares)[1:].any():
+        within = np.sum(list(population.map(partial(_within_squares, effects), "Absorbing")), axis=0)
+    return replace(effects, swallowed=within <= ALIASED**2 * totals.squares)
+
+
+def _within_squares(effects: Effects, rows: Rows) -> Floats:
+    matrices = map(effects.matrix, rows.in_slices(effects.design.width))
+    return np.asarray(sum(norms(matrix - np.outer(matrix[:, 0], effects.means)) ** 2 for matrix in matrices))

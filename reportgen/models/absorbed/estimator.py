@@ -1,0 +1,136 @@
+"""Least squares with absorbed effects, as the searches and the stages see it."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Design
+from reportgen.models.absorbed.effects import Effects, fit_effects
+from reportgen.models.absorbed.totals import Factors
+from reportgen.models.fit import WorkingModel, WorkingRows
+from reportgen.models.influence import LONE
+from reportgen.models.least_squares import LeastSquares
+from reportgen.numerics.least_squares import Solution, qr_r, solve
+from reportgen.resampling.groups import Grouping
+from reportgen.resampling.population import Population
+from reportgen.resampling.samples import Sample
+
+# A subsample has whole units where that leaves it this many.
+_FEWEST_UNITS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class AbsorbedSample(Sample):
+    """Its groups hold the rows less their effects.
+
+    A fold or resample of them is exact for the effects that are nested in the clusters, and holds the others fixed.
+    """
+
+    effects: Effects = field(kw_only=True)
+
+    @property
+    def absorbed(self) -> int:
+        return round(self.effects.rank * self.n / int(self.groups.sizes.sum()))
+
+    def excerpt(self, most: int, seed: int) -> Rows:
+        """Rows drawn one by one would mostly be alone in their units."""
+        if self.n <= most:
+            return super().excerpt(most, seed)
+        factors, random = self.effects.factors, np.random.default_rng(seed)
+        share = min(1, max(most / self.n, _FEWEST_UNITS / factors.units))
+        visit = partial(_of_units, factors.roles[0], random.random(factors.units) < share, most / self.n / share, seed)
+        return Rows.join(list(self.population.passes(visit, "Finding rows")))
+
+
+def _of_units(role: str, chosen: Mask, share: float, seed: int, rows: Rows) -> Rows:
+    at = np.flatnonzero(chosen[rows.keys[role]])
+    golden_ratio = (1 + 5**0.5) / 2  # its multiples spread evenly, however the rows are cut into blocks
+    return rows.take(at[(rows.places[at] + seed % 1000) * golden_ratio % 1 < share])
+
+
+@dataclass(frozen=True)
+class AbsorbedModel(WorkingModel):
+    effects: Effects
+
+    @property
+    def parameters(self) -> int:
+        return self.solution.rank + self.effects.rank
+
+    @property
+    def df_for_cr1(self) -> int:
+        return self.df_residual + self.effects.rank - self.effects.counted_by_cr1
+
+    def matrix(self, rows: Rows) -> Floats:
+        return self.effects.matrix(rows, self.solution.columns)
+
+    def rows(self, rows: Rows) -> WorkingRows:
+        """With the leverages and fitted values of the model that has all the indicators."""
+        within = super().rows(rows)
+        beyond_intercept = self.effects.leverage(rows) - 1 / self.effects.total_weight
+        return replace(
+            within,
+            leverage=np.minimum(within.leverage + within.root_weights**2 * beyond_intercept, 1),
+            fitted=self.design.observed(rows.values) - within.residuals / within.root_weights,
+        )
+
+    def refitted(self, rows: Rows) -> "AbsorbedModel":
+        alone = Population(lambda visit, task: iter([visit(rows)]), Grouping(1, 1, 1, False, 0))
+        effects = fit_effects(alone, self.design, self.effects.factors)
+        solution = solve(qr_r(effects.matrix(rows)), self.solution.columns)
+        return AbsorbedModel(self.design, solution, rows.count - solution.rank - effects.rank, effects)
+
+
+@dataclass(frozen=True)
+class AbsorbedLeastSquares(LeastSquares):
+    population: Population = field(kw_only=True)
+    effects: Effects = field(kw_only=True)  # on that population
+
+    @classmethod
+    def of(cls, design: Design, population: Population, factors: Factors) -> "AbsorbedLeastSquares":
+        return cls(design, population=population, effects=fit_effects(population, design, factors))
+
+    def row_matrix(self, rows: Rows) -> Floats:
+        return self.effects.matrix(rows)
+
+    def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
+        """A row more or less moves the effects, and with them every group."""
+        effects = self.effects
+        if population is not self.population:
+            effects = fit_effects(population, self.design, effects.factors)
+        groups = population.reduce(effects.matrix, self.design.width)
+        return AbsorbedSample(
+            population, groups, (groups.sizes > 0).astype(np.int64), qr_r(groups.stack), effects=effects
+        )
+
+    def lone_rows(self, sample: Sample) -> Ints:
+        """But for those that the effects alone determine: they reveal nothing, since the effects stay private."""
+        model = self._working_model(solve(sample.r_factor, np.arange(self.design.width)), sample)
+        return np.concatenate(list(sample.population.map(partial(_lone_in_block, model), "Finding singletons")))
+
+    def _working_model(self, solution: Solution, sample: Sample) -> AbsorbedModel:
+        return AbsorbedModel(self.design, solution, sample.n - solution.rank - sample.absorbed, effects_of(sample))
+
+    def _total_squares(self, sample: Sample) -> float:
+        return super()._total_squares(sample) + effects_of(sample).between_squares
+
+    def measures(self, deviance: float, rank: int, sample: Sample) -> dict[str, float]:
+        within = super()._total_squares(sample)
+        return {**super().measures(deviance, rank, sample), "within_r2": max(0.0, 1 - deviance / (within or np.nan))}
+
+
+def effects_of(sample: Sample) -> Effects:
+    assert isinstance(sample, AbsorbedSample)
+    return sample.effects
+
+
+def _lone_in_block(model: AbsorbedModel, rows: Rows) -> Ints:
+    def lone(part: Rows) -> Ints:
+        working = WorkingModel.rows(model, part)
+        own = working.leverage - working.root_weights**2 / model.effects.total_weight
+        suspects = part.take(np.flatnonzero(own > 1 - LONE))
+        return suspects.places[model.rows(suspects).leverage > LONE]
+
+    return np.concatenate([lone(part) for part in rows.in_slices(model.solution.rank)])

@@ -1,0 +1,160 @@
+"""Least squares on the indicators alone, from their cross-products.
+
+The units' indicators are orthogonal, so they are eliminated exactly. That leaves the Schur complement S: the
+cross-product of the other levels' indicators, each less its mean within units. A row's values of those are z, below.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack, null_space
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.errors import ModelError
+from reportgen.models.absorbed.totals import Factors, Totals
+from reportgen.numerics.least_squares import invert
+
+# Up to this many levels beside the units, S is factorised. Past it, conjugate gradients solve it.
+MOST_FACTORISED = 3000
+# A level is redundant where the others leave under this share of its weight.
+_REDUNDANT = 1e-10
+_CONVERGED = 1e-14  # of a column's length
+_MOST_STEPS = 20_000
+_CHUNK_CELLS = 1_000_000
+
+
+def _reciprocal(values: Floats) -> Floats:
+    """Zero for a level that has no rows."""
+    return np.asarray(np.divide(1, values, out=np.zeros_like(values), where=values > 0))
+
+
+@dataclass(frozen=True)
+class Projection:
+    factors: Factors
+    weights: Floats  # by level
+    shares: sparse.csr_array  # by unit and other level: the share of the unit's weight that has that level
+    among_others: sparse.csr_array  # the cross-product of the other levels' indicators
+
+    @classmethod
+    def of(cls, factors: Factors, totals: Totals) -> "Projection":
+        weights, units = totals.sums[0].copy(), factors.units
+        shares, later = totals.shared[:units], totals.shared[units:]
+        shares.data /= np.repeat(weights[:units], np.diff(shares.indptr))
+        return cls(factors, weights, shares, sparse.csr_array(later + later.T + sparse.diags_array(weights[units:])))
+
+    @property
+    def unit_weights(self) -> Floats:
+        return self.weights[: self.factors.units]
+
+    @cached_property
+    def _scale(self) -> Floats:
+        return np.sqrt(_reciprocal(self.weights[self.factors.units :]))
+
+    @property
+    def is_factorised(self) -> bool:
+        return len(self._scale) <= MOST_FACTORISED
+
+    @cached_property
+    def _schur(self) -> Floats:
+        explained = self.shares.T @ (sparse.diags_array(self.unit_weights) @ self.shares)
+        return np.asarray((self.among_others - explained).toarray())
+
+    @cached_property
+    def root(self) -> Floats:
+        """root @ root.T is a generalised inverse of S, so the rows' z @ root are orthonormal columns."""
+        scaled = self._schur * self._scale * self._scale[:, None]
+        if scaled.diagonal().max(initial=0) <= _REDUNDANT:  # LAPACK always accepts the first pivot
+            return np.zeros((len(scaled), 0))
+        upper, pivots, rank, _ = lapack.dpstrf(scaled, tol=_REDUNDANT)
+        root = np.zeros((len(scaled), rank))
+        root[pivots[:rank] - 1] = invert(np.triu(upper[:rank, :rank]))
+        return root * self._scale[:, None]
+
+    @cached_property
+    def rank(self) -> int:
+        """Of all the indicators. For three large factors it may be too high, which errs towards wider intervals."""
+        others = self.root.shape[1] if self.is_factorised else self._rank_by_components()
+        return int(np.count_nonzero(self.unit_weights)) + others
+
+    def _rank_by_components(self) -> int:
+        """Each set of levels that rows connect, in a pair of factors, has one redundant level (Abowd et al., 2002)."""
+        from scipy.sparse.csgraph import connected_components
+
+        links, spans, rank = sparse.vstack([self.shares, self.among_others], format="csr"), self.factors.spans, 0
+        for place, span in enumerate(spans[1:], 1):
+            present, counts = np.flatnonzero(self.weights[span]), []
+            for earlier in spans[:place]:
+                pair = links[earlier][:, present + span.start - self.factors.units]
+                labels = connected_components(sparse.block_array([[None, pair.T], [pair, None]]), directed=False)[1]
+                counts.append(len(np.unique(labels[: len(present)])))
+            rank += len(present) - max(counts)
+        return rank
+
+    def solve(self, sums: Floats, length: float) -> Floats:
+        """Effects that fit a column, from its sums by level and its weighted length."""
+        units = self.factors.units
+        left = sums[units:] - self.shares.T @ sums[:units]
+        others = self.root @ (left @ self.root) if self.is_factorised else self._iterate(left, length)
+        return np.concatenate([sums[:units] * _reciprocal(self.unit_weights) - self.shares @ others, others])
+
+    def _iterate(self, left: Floats, length: float) -> Floats:
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        def scaled_schur(vector: Floats) -> Floats:
+            effects = self._scale * vector
+            explained = self.shares.T @ (self.unit_weights * (self.shares @ effects))
+            return np.asarray(self._scale * (self.among_others @ effects - explained))
+
+        operator = LinearOperator(self.among_others.shape, scaled_schur, dtype=np.float64)
+        solution, failed = cg(operator, self._scale * left, rtol=0, atol=_CONVERGED * length, maxiter=_MOST_STEPS)
+        if failed:
+            raise ModelError(
+                "The absorbed effects cannot be told apart, since too few rows connect their levels. "
+                "Absorb fewer columns, or merge their rare levels."
+            )
+        return np.asarray(self._scale * solution)
+
+    def root_without(self, dropped: Mask) -> Floats:
+        """Like `root`, for only those directions that are orthogonal to these levels' z."""
+        return self.root @ null_space(self._schur[dropped] @ self.root, rcond=1e-7) if dropped.any() else self.root
+
+    def leverages(self) -> "Leverages":
+        """Past the limit S is replaced by a diagonal that exceeds it, so that they are lower bounds."""
+        if self.is_factorised:
+            inverse = self.root @ self.root.T
+            mixed = _product_at_own_cells(self.shares, inverse)
+        else:
+            inverse = sparse.diags_array(self._scale**2 / (len(self.factors.roles) - 1), format="csr")
+            mixed = self.shares.data * inverse.diagonal()[self.shares.indices]
+        cells = self.shares.indices, self.shares.indptr
+        of_units = sparse.csr_array((mixed * self.shares.data, *cells), self.shares.shape).sum(axis=1)
+        of_units += _reciprocal(self.unit_weights)
+        return Leverages(of_units, sparse.csr_array((mixed, *cells), self.shares.shape), inverse)
+
+
+@dataclass(frozen=True)
+class Leverages:
+    """A row's, per unit of its weight, is 1 / (its unit's weight) + z' S⁻ z, where z = indicators - shares."""
+
+    of_units: Floats  # 1 / weight + shares' S⁻ shares
+    mixed: sparse.csr_array  # shares @ S⁻, at the cells that have rows
+    inverse: Floats | sparse.csr_array  # S⁻
+
+    def at(self, levels: list[Ints]) -> Floats:
+        units, others = levels[0], [each - len(self.of_units) for each in levels[1:]]
+        leverage = self.of_units[units]
+        for own in others if len(units) else ():
+            leverage += sum(self.inverse[own, other] for other in others) - 2 * self.mixed[units, own]
+        return leverage
+
+
+def _product_at_own_cells(left: sparse.csr_array, right: Floats) -> Floats:
+    """The values of left @ right where left has any, in the order of its own."""
+    found, step = np.empty(left.nnz), max(1, _CHUNK_CELLS // max(1, len(right)))
+    for start in range(0, left.shape[0] if left.nnz else 0, step):
+        part, first = left[start : start + step], left.indptr[start]
+        rows = np.repeat(np.arange(part.shape[0]), np.diff(part.indptr))
+        found[first : first + part.nnz] = (part @ right)[rows, part.indices]
+    return found
