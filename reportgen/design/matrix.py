@@ -35,6 +35,7 @@ class Design:
     centres: Mapping[Base, float]
     weights: str | None
     origins: Mapping[Base, float] = field(default_factory=dict)  # subtracted too, but unseen in the report
+    exposure: str | None = None  # its log is an offset
 
     @cached_property
     def bases(self) -> dict[Base, TermBasis]:
@@ -131,6 +132,9 @@ class Design:
     def observed(self, values: Values) -> Floats:
         """The response, on the modelled scale."""
         return transformed(values[self.response.column], self.response.transform)
+
+    def offset(self, values: Values) -> Floats:
+        return np.log(values[self.exposure]) if self.exposure else np.zeros(row_count(values))
 
     def root_weights(self, values: Values) -> Floats:
         return np.sqrt(values[self.weights]) if self.weights else np.ones(row_count(values))

@@ -21,6 +21,7 @@ class Scores:
     deviance: Floats
     rank: Ints
     cv_error: Floats  # the mean of the folds' mean losses
+    slack: Floats | float = 0.0  # how far each deviance may be from the exact one
 
 
 class Candidates(Protocol):
@@ -35,8 +36,11 @@ class Candidates(Protocol):
 
     def now(self) -> Scores: ...
 
-    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None) -> Scores:
-        """With each wanted term added or dropped. With `needs`, a term is added together with those that it needs."""
+    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
+        """With each wanted term added or dropped. With `needs`, a term is added together with those that it needs.
+
+        Unless `exact` is asked for, the scores may have slack.
+        """
 
     def move(self, terms: Ints, adding: bool) -> None:
         """One term for each sample, or -1 to leave its model as it is."""
@@ -49,6 +53,10 @@ class Estimator(Protocol):
     @property
     def default_errors(self) -> str:
         """The standard errors for independent rows."""
+
+    @property
+    def scale_parameters(self) -> int:
+        """Those beside the coefficients, as sigma is."""
 
     def row_matrix(self, rows: Rows) -> Floats:
         """The weighted [X y] that samples are reduced from."""
@@ -67,6 +75,14 @@ class Estimator(Protocol):
 
     def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
         """A row of coefficients, on all the design's columns, for each of these decreasing penalties."""
+
+    def largest_penalty(self, columns: Ints, sample: Sample) -> float:
+        """The smallest at which the lasso keeps no column."""
+
+    def path_work(self, sample: Sample) -> float: ...
+
+    def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
+        """The root mean square of the difference between two sets of coefficients' predictions."""
 
     def loss(self, coefficients: Floats, sample: Sample) -> Floats:
         """The deviance of each row of coefficients on the sample's rows."""

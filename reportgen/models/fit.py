@@ -1,6 +1,7 @@
 """What every estimator gives: some terms, fitted on a sample."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -9,10 +10,12 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows, Values
-from reportgen.design.matrix import Design
+from reportgen.design.matrix import Design, Setting
 from reportgen.design.origins import Listed, as_listed
+from reportgen.design.scenarios import Change
 from reportgen.numerics.least_squares import Solution, norms, qr_r, solve, wald
 from reportgen.resampling.samples import Sample
+from reportgen.transforms import untransformed
 
 PenaltyKind = Literal["lasso", "ridge"]
 
@@ -55,6 +58,8 @@ class WorkingRows:
     residuals: Floats  # weighted
     root_weights: Floats
     fitted: Floats
+    slope: Floats | float = 1.0  # of the fitted value in the linear predictor
+    deviance_residuals: Floats | None = None  # where they are not the weighted ones
 
 
 @dataclass(frozen=True)
@@ -193,6 +198,33 @@ class UnpenalisedFit(Fit):
         weights = self.hypothesis(terms)
         unscaled_root = weights[:, self.columns] @ self.working.solution.r_inverse
         return wald(weights @ self.coefficients, unscaled_root) / self.null_deviance
+
+    @property
+    def own_measures(self) -> dict[str, float | bool]:
+        """Those of results.json that the deviance does not give."""
+        return {}
+
+    def differences(self, changes: Sequence[Change]) -> tuple[Floats, Floats]:
+        """What each change does to the mean response, and a row of that difference's gradient in the coefficients."""
+        weights = np.array([change.weights for change in changes])
+        return weights @ self.coefficients, weights
+
+    def averages(self, settings: Sequence[Setting], mean_rows: Floats) -> tuple[Floats, Floats]:
+        """The same for the mean response under each setting, on the modelled scale. `mean_rows` are the design's."""
+        return mean_rows @ self.coefficients, mean_rows
+
+    def in_units(self, averages: Floats) -> Floats:
+        return untransformed(averages, self.design.response.transform)
+
+    def for_readers(self, differences: Floats) -> Floats:
+        """A percentage for a log response, and for a root the difference from a typical value."""
+        transform = self.design.response.transform
+        if transform == "log":
+            return 100 * (self.in_units(differences) - 1)
+        if transform == "sqrt":
+            typical = self.sample.mean_response
+            return self.in_units(typical + differences) - typical**2
+        return differences
 
     @property
     def response_size(self) -> float:

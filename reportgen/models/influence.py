@@ -1,4 +1,4 @@
-"""Leverage, residuals and Cook's distance for a block of rows, with no refit. They follow R's `lm`."""
+"""Leverage, residuals and Cook's distance for a block of rows, with no refit. They follow R's `lm` and `glm`."""
 
 from dataclasses import dataclass, fields
 
@@ -35,14 +35,16 @@ def influence(rows: WorkingRows, model: WorkingModel) -> Influence:
     lone = rows.leverage > LONE
     leverage, residuals = np.where(lone, 1, rows.leverage), np.where(lone, 0, rows.residuals)
     room, sigma = np.where(lone, np.nan, 1 - leverage), np.sqrt(model.dispersion)
-    standardised = residuals / ((sigma or np.nan) * np.sqrt(room))
+    spread = (sigma or np.nan) * np.sqrt(room)
+    standardised = (residuals if rows.deviance_residuals is None else rows.deviance_residuals) / spread
     rss_without = np.maximum(model.solution.rss - np.nan_to_num(residuals**2 / room), 0)
+    estimated = np.isfinite(model.df_for_intervals)  # otherwise the family fixes the dispersion
     return Influence(
         fitted=rows.fitted,
-        se_fit=sigma * np.sqrt(leverage) / rows.root_weights,
-        residual=residuals / rows.root_weights,
+        se_fit=rows.slope * sigma * np.sqrt(leverage) / rows.root_weights,
+        residual=rows.slope * residuals / rows.root_weights,
         leverage=leverage,
-        sigma=np.sqrt(rss_without / ((model.df_residual - 1) or np.nan)),
-        cooks_distance=standardised**2 * leverage / (model.parameters * room),
+        sigma=np.sqrt(rss_without / ((model.df_for_intervals - 1) or np.nan)) if estimated else np.nan * room,
+        cooks_distance=(residuals / spread) ** 2 * leverage / (model.parameters * room),
         std_residual=standardised,
     )

@@ -9,7 +9,6 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
-from reportgen.models import penalised
 from reportgen.models.aliasing import rows_of_leverage_one
 from reportgen.models.estimator import Broadcast, Candidates
 from reportgen.models.fit import (
@@ -21,6 +20,7 @@ from reportgen.models.fit import (
     UnpenalisedFit,
     WorkingModel,
 )
+from reportgen.models.penalised import Standardised
 from reportgen.models.updating import UpdatedCandidates
 from reportgen.numerics.least_squares import Solution, rounding_floor, solve, squared_error
 from reportgen.numerics.tails import log_f_test
@@ -36,6 +36,10 @@ class LeastSquares:
     @property
     def default_errors(self) -> str:
         return "hc3"
+
+    @property
+    def scale_parameters(self) -> int:
+        return 1
 
     def row_matrix(self, rows: Rows) -> Floats:
         return self.design.weighted_matrix(rows)
@@ -63,7 +67,7 @@ class LeastSquares:
             )
         if penalty is None:
             return plain
-        coefficients = penalised.coefficients(sample.r_factor, columns, penalty)
+        coefficients = Standardised(sample.r_factor, columns).coefficients(penalty)
         return PenalisedFit(
             design, terms, sample, coefficients, float(self.loss(coefficients, sample)), total, penalty, plain
         )
@@ -71,15 +75,24 @@ class LeastSquares:
     def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
         columns = self.design.columns_of(terms)
         if penalty:
-            return LinearPredictor.of_coefficients(penalised.coefficients(train.r_factor, columns, penalty))
+            return LinearPredictor.of_coefficients(Standardised(train.r_factor, columns).coefficients(penalty))
         solution = solve(train.r_factor, columns)
         columns, completion = solution.completion(target.r_factor)
         sigma = math.sqrt(solution.rss / ((train.n - solution.rank) or np.nan))
         return LinearPredictor(columns, completion @ solution.coefficients, completion @ solution.r_inverse, sigma)
 
     def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
-        data = penalised.Standardised(sample.r_factor, columns)
+        data = Standardised(sample.r_factor, columns)
         return data.original(data.path(kind, sizes))
+
+    def largest_penalty(self, columns: Ints, sample: Sample) -> float:
+        return Standardised(sample.r_factor, columns).largest_useful_penalty
+
+    def path_work(self, sample: Sample) -> float:
+        return 2e5 + sample.cells * (150 + 1.5 * len(sample.r_factor))
+
+    def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
+        return float(np.linalg.norm(sample.r_factor[:, :-1] @ (second - first)) / np.sqrt(sample.total_weight))
 
     def loss(self, coefficients: Floats, sample: Sample) -> Floats:
         squares = squared_error(sample.r_factor, coefficients)

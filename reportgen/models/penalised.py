@@ -10,12 +10,14 @@ from reportgen.numerics.least_squares import back_solve, centred, norms, solve, 
 class Standardised:
     """An R factor of the centred, scaled columns, divided by the root of n. Constant columns are left out."""
 
-    def __init__(self, r_factor: Floats, columns: Ints) -> None:
+    def __init__(self, r_factor: Floats, columns: Ints, like: "Standardised | None" = None) -> None:
+        """IRLS's working rows take their scales, and n, from the unweighted rows that they are `like`."""
         self.means, deviations = centred(r_factor)
-        deviations /= np.sqrt(total_weight(r_factor))
+        self.weight: float = like.weight if like else total_weight(r_factor)
+        deviations /= np.sqrt(self.weight)
         spreads = norms(deviations)
-        self.columns = columns[spreads[columns] > 0]
-        self.spreads = spreads[self.columns]
+        self.columns: Ints = like.columns if like else columns[spreads[columns] > 0]
+        self.spreads: Floats = like.spreads if like else spreads[self.columns]
         self.x, self.y = deviations[:, self.columns] / self.spreads, deviations[:, -1]
 
     @property
@@ -39,15 +41,13 @@ class Standardised:
         coefficients[:, 0] = self.means[-1] - coefficients @ self.means[:-1]
         return coefficients
 
-
-def coefficients(r_factor: Floats, columns: Ints, penalty: Penalty) -> Floats:
-    data = Standardised(r_factor, columns)
-    slopes = data.path(penalty.kind, np.array([penalty.size]))[0]
-    used = np.flatnonzero(slopes)
-    if penalty.kind == "lasso" and len(used):
-        # The path knows which slopes are not zero, and their signs. Their values come from QR.
-        fit = solve(np.column_stack([data.x, data.y]), used)
-        if fit.rank == len(used):
-            pull = back_solve(fit.r_factor, back_solve(fit.r_factor, np.sign(slopes[used]), transposed=True))
-            slopes[used] = fit.coefficients - penalty.size * pull
-    return np.asarray(data.original(slopes[None])[0])
+    def coefficients(self, penalty: Penalty) -> Floats:
+        slopes = self.path(penalty.kind, np.array([penalty.size]))[0]
+        used = np.flatnonzero(slopes)
+        if penalty.kind == "lasso" and len(used):
+            # The path knows which slopes are not zero, and their signs. Their values come from QR.
+            fit = solve(np.column_stack([self.x, self.y]), used)
+            if fit.rank == len(used):
+                pull = back_solve(fit.r_factor, back_solve(fit.r_factor, np.sign(slopes[used]), transposed=True))
+                slopes[used] = fit.coefficients - penalty.size * pull
+        return np.asarray(self.original(slopes[None])[0])

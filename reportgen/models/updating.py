@@ -22,6 +22,8 @@ def fold_factors(sample: Sample, aim: Aim) -> list[tuple[Floats, Floats]]:
 
 
 class UpdatedCandidates:
+    excess = 0.0  # where squared residuals stand in for a deviance, what each row adds beyond its own
+
     def __init__(self, design: Design, samples: Sequence[Sample], aim: Aim, included: Mask, cross_validate: bool):
         wholes = [(aim(sample), sample.r_factor[:0]) for sample in samples]
         folds_of = {sample: fold_factors(sample, aim) if cross_validate else [] for sample in set(samples)}
@@ -47,7 +49,7 @@ class UpdatedCandidates:
     def now(self) -> Scores:
         return self._scores(self._space.now())
 
-    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None) -> Scores:
+    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
         return self._scores(self._space.try_moves(np.flatnonzero(wanted.any(axis=0)), adding, needs))
 
     def move(self, terms: Ints, adding: bool) -> None:
@@ -58,4 +60,5 @@ class UpdatedCandidates:
         shape = (len(self._floor), self._copies, -1)
         rss = np.maximum(trial.rss.reshape(shape)[:, 0], self._floor)
         rank = trial.rank.reshape(shape)[:, 0] + self._absorbed
-        return Scores(rss, rank, np.maximum(trial.held_out.reshape(shape).sum(axis=1), self._floor / self._weight))
+        cv_error = np.maximum(trial.held_out.reshape(shape).sum(axis=1), self._floor / self._weight)
+        return Scores(rss, rank, cv_error + self.excess)

@@ -23,6 +23,24 @@ def log_f_test(rss_small: Any, rss_large: Any, df_term: Any, df_residual: Any) -
     return log_p
 
 
+def log_chi_square(statistic: Any, df: Any) -> Floats:
+    """The same for a likelihood-ratio test."""
+    x, a = np.broadcast_arrays(np.atleast_1d(np.maximum(statistic, 0)) / 2, np.asarray(df) / 2)
+    p = np.where(a > 0, special.gammaincc(np.maximum(a, 0.5), x), 1)
+    log_p = np.log(np.maximum(p, 1e-280))
+    if (tiny := p < 1e-280).any():
+        log_p[tiny] = _log_gamma_tail(a[tiny], x[tiny])
+    return np.asarray(log_p)
+
+
+def _log_gamma_tail(a: Floats, x: Floats) -> Floats:
+    """The incomplete gamma function's continued fraction (DLMF 8.9.2)."""
+    fraction = x.copy()
+    for m in range(30, 0, -1):
+        fraction = x + (m - a) / (1 + m / fraction)
+    return np.asarray(a * np.log(x) - x - special.gammaln(a) - np.log(fraction))
+
+
 def _log_beta_tail(a: Floats, b: Floats, x: Floats) -> Floats:
     """The incomplete beta function's continued fraction (DLMF 8.17.22), which converges quickly this far out."""
     fraction = np.ones_like(x)

@@ -38,6 +38,11 @@ class Sample:
         """The rank of any effects that were taken out of the rows. Every model on them has these parameters too."""
         return 0
 
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether it has each of its population's rows once, as no fold or resample does."""
+        return bool(np.array_equal(self.counts, self.groups.sizes > 0))
+
     @property
     def distinct_rows(self) -> int:
         return int(self.groups.sizes[self.counts > 0].sum())

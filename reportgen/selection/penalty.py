@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Floats
 from reportgen.models.fit import Penalty, PenaltyKind
 from reportgen.models.penalised import Standardised
 from reportgen.resampling.samples import Sample
@@ -32,19 +32,19 @@ class PenaltySearch:
     def _choose(self, sample: Sample, scope: Scope) -> Choice:
         size, fits = self.rule, 1
         if isinstance(size, str):
-            grid = self._grid(sample, scope.columns)
+            grid = self._grid(sample, scope)
             errors, std_errors = self._error_curve(sample, scope, grid)
             best = errors.argmin()
             allowed = errors[best] + (std_errors[best] if size == "1se" else 0)
             size, fits = float(grid[np.argmax(errors <= allowed)]), 1 + sample.population.grouping.folds
         penalty = Penalty(self.kind, size)
         used = scope.estimator.predictor(scope.pool, penalty, sample, sample).columns
-        work = fits * (2e5 + sample.cells * (150 + 1.5 * len(sample.r_factor)))
+        work = fits * scope.estimator.path_work(sample)
         return Choice(scope.design.terms_of(used), penalty=penalty, work=work)
 
     def path(self, sample: Sample, scope: Scope, chosen: Penalty) -> PenaltyPath:
         """For the report."""
-        grid = np.unique(np.append(self._grid(sample, scope.columns), chosen.size))[::-1].copy()
+        grid = np.unique(np.append(self._grid(sample, scope), chosen.size))[::-1].copy()
         scale = Standardised(sample.r_factor, scope.columns)
         slopes = scope.estimator.penalty_path(self.kind, grid, scope.columns, sample)[:, scale.columns] * scale.spreads
         at_choice = np.abs(slopes[np.argmax(grid == chosen.size)])
@@ -54,12 +54,12 @@ class PenaltySearch:
         paths = {scope.design.names[scale.columns[place]]: tuple(slopes[:, place]) for place in shown}
         return PenaltyPath(tuple(grid), tuple(errors), tuple(std_errors), paths)
 
-    def _grid(self, sample: Sample, columns: Ints) -> Floats:
+    def _grid(self, sample: Sample, scope: Scope) -> Floats:
         """From a penalty that leaves nothing (or for ridge, next to nothing) down to one that hardly binds."""
-        wide = sample.n <= len(columns)
+        wide = sample.n <= len(scope.columns)
         if self.kind == "ridge":
             return np.geomspace(1e4, 1e-3 if wide else 1e-5, GRID_POINTS)
-        largest = Standardised(sample.r_factor, columns).largest_useful_penalty or 1.0
+        largest = scope.estimator.largest_penalty(scope.columns, sample) or 1.0
         return np.asarray(largest * np.geomspace(1, 1e-2 if wide else 1e-4, GRID_POINTS))
 
     def _error_curve(self, sample: Sample, scope: Scope, grid: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
 """A criterion's view of a search's candidates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from reportgen.selection.search import Scope
 
 
 @dataclass(frozen=True)
-class Scored(Scores):
+class Scored:
+    deviance: Floats
+    rank: Ints
+    cv_error: Floats
     score: Floats  # smaller is better
 
 
@@ -36,8 +39,19 @@ class Scoreboard:
     def now(self) -> Scored:
         return self._scored(self.candidates.now())
 
-    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None) -> Scored:
-        return self._scored(self.candidates.try_moves(wanted, adding, needs))
+    def try_moves(
+        self, wanted: Mask, adding: bool, needs: Mask | None = None, within: float = 0, tolerance: float = 0
+    ) -> Scored:
+        """Exact, to this tolerance, for every candidate that could come within so much of the best model in sight."""
+        rough = self.candidates.try_moves(wanted, adding, needs)
+        if not np.any(rough.slack > tolerance):
+            return self._scored(rough)
+        score = self._scored(rough).score
+        best = np.minimum(np.where(wanted, score + rough.slack, np.inf).min(axis=1, keepdims=True), self.now().score)
+        could_matter = self.criterion.by_test | (score - rough.slack <= best + within)
+        unsettled = wanted & could_matter & (rough.slack > tolerance)
+        exact = self.candidates.try_moves(unsettled, adding, needs, exact=True)
+        return self._scored(replace(rough, deviance=np.where(unsettled, exact.deviance, rough.deviance)))
 
     def move(self, terms: Ints, adding: bool) -> None:
         self.candidates.move(terms, adding)
@@ -52,5 +66,6 @@ class Scoreboard:
             misfit = self.estimator.misfit(scores.cv_error * self.n, self.n)
         else:
             misfit = self.estimator.misfit(scores.deviance, self.n)
-        score = misfit + self.criterion.penalties(scores.rank, self.n)
+        # A penalty counts sigma beside the rank.
+        score = misfit + self.criterion.penalties(scores.rank + self.estimator.scale_parameters - 1, self.n)
         return Scored(scores.deviance, scores.rank, scores.cv_error, score)

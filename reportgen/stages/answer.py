@@ -1,11 +1,12 @@
 """The final model's answer, in the data's own units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from reportgen.arrays import Floats, Mask
+from reportgen.arrays import Mask
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.ties import largest
@@ -14,7 +15,6 @@ from reportgen.stages.context import Context
 from reportgen.stages.contrasts import Averages, Contrast, contrasts
 from reportgen.stages.curves import fitted_curves
 from reportgen.stages.infer import Covariances
-from reportgen.transforms import untransformed
 
 _LEADING_COLUMNS = 6
 
@@ -31,8 +31,9 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
     covariance, averages, focus = covariances[final, context.errors], Averages(context), context.formula.focus
     as_a_whole = cache(lambda terms: _as_a_whole(final, covariance, np.frombuffer(terms, bool)))
     effects, estimable, impossible = [], [], []
-    for contrast in contrasts(averages, final):
-        if value := estimate(context, contrast, final, covariance):
+    wanted = contrasts(averages, final)
+    for contrast, value in zip(wanted, estimates(context, wanted, final, covariance), strict=True):
+        if value:
             effects.append(Effect(contrast.comparison, value, *as_a_whole(contrast.terms.tobytes())))
             estimable.append(contrast)
         else:
@@ -82,23 +83,22 @@ def _with_leaders(effects: list[Effect]) -> tuple[Effect, ...]:
 
 
 def estimate(context: Context, contrast: Contrast, fit: UnpenalisedFit, covariance: Covariance) -> Estimate | None:
+    return estimates(context, [contrast], fit, covariance)[0]
+
+
+def estimates(
+    context: Context, contrasts: Sequence[Contrast], fit: UnpenalisedFit, covariance: Covariance
+) -> list[Estimate | None]:
     """None where the model lacks the column, or cannot tell it from others."""
-    weights = contrast.weights[None]
-    if not contrast.weights[fit.columns].any() or not fit.estimable(weights)[0]:
-        return None
-    value = weights @ fit.coefficients
-    found = covariance.infer(value, weights, context.spec.confidence)
-    (std_error,), (low,), (high,) = found.std_error, found.low, found.high
-    shown = _for_readers(context, np.array([value[0], low, high]))
-    direction = int(low > 0) - int(high < 0) if std_error > 0 else 0
-    return Estimate(value[0], std_error, found.p_value[0], low, high, shown[0], shown[1], shown[2], direction)
-
-
-def _for_readers(context: Context, differences: Floats) -> Floats:
-    transform = context.design.response.transform
-    if transform == "log":
-        return 100 * (untransformed(differences, "log") - 1)
-    if transform == "sqrt":
-        typical = context.sample.mean_response
-        return untransformed(typical + differences, "sqrt") - typical**2
-    return differences
+    found: list[Estimate | None] = [None] * len(contrasts)
+    weights = np.array([each.change.weights for each in contrasts]).reshape(-1, context.design.width)
+    if not len(places := np.flatnonzero(weights[:, fit.columns].any(axis=1) & fit.estimable(weights))):
+        return found
+    values, gradients = fit.differences([contrasts[place].change for place in places.tolist()])
+    tests = covariance.infer(values, gradients, context.spec.confidence)
+    shown = fit.for_readers(np.array([values, tests.low, tests.high]))
+    directions = np.where(tests.std_error > 0, 1 * (tests.low > 0) - (tests.high < 0), 0).tolist()
+    table = np.column_stack([values, tests.std_error, tests.p_value, tests.low, tests.high, *shown]).tolist()
+    for place, numbers, direction in zip(places, table, directions, strict=True):
+        found[place] = Estimate(*[*numbers, direction])
+    return found

@@ -88,7 +88,7 @@ def _design(data: Dataset, formula: Formula) -> Design:
     if data.spec.strategy in PENALISED:  # a penalty on powers and products depends on their origin
         fixed |= {part.base for term in terms if term.is_compound for part in term.parts}
     origins = choose_origins([part for term in terms for part in term.parts if part.base not in fixed], data.columns)
-    return Design(formula.response, terms, data.columns, data.centres, data.spec.weights, origins)
+    return Design(formula.response, terms, data.columns, data.centres, data.spec.weights, origins, data.spec.exposure)
 
 
 def _grouping(data: Dataset, design: Design) -> Grouping:

@@ -1,4 +1,4 @@
-"""Comparisons that a reader can picture, each as weights on the design's columns.
+"""Comparisons that a reader can picture, each as a change from one scenario to another.
 
 A comparison sets one column to two values in every row and averages the difference. So it means the same in every
 model, whichever of that column's powers and products the model holds.
@@ -13,8 +13,9 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.filtering.profiles import Moments
-from reportgen.data.rows import Rows
+from reportgen.data.rows import Rows, Values
 from reportgen.design.matrix import Design, Setting
+from reportgen.design.scenarios import Change, Moved, Scenario, raised_by, set_to
 from reportgen.models.fit import UnpenalisedFit, WorkingModel
 from reportgen.numerics.distribution import Distribution
 from reportgen.results.answer import Comparison
@@ -26,7 +27,7 @@ from reportgen.terms import Part
 @dataclass(frozen=True)
 class Contrast:
     comparison: Comparison
-    weights: Floats
+    change: Change
     terms: Mask  # all those that use its column
 
 
@@ -87,46 +88,83 @@ def contrasts(averages: Averages, fit: UnpenalisedFit) -> list[Contrast]:
     if len(focus.parts) == 1 and focus.parts[0].power == 1:
         return list(_of_column(averages, design.columns[focus.columns[0]], fit))
     terms = design.mask([focus])
+    own = design.columns_of(terms)[1:]
     return [
-        Contrast(Comparison("coefficient", design.names[at]), design.listed_coefficients[at], terms)
-        for at in design.columns_of(terms)[1:]
+        Contrast(
+            Comparison("coefficient", design.names[at]),
+            Change(weights, raised_by(0 * weights), raised_by(weights)),
+            terms,
+        )
+        for at, weights in zip(own, design.listed_coefficients[own], strict=True)
     ]
 
 
 def _of_column(averages: Averages, column: ColumnSummary, fit: UnpenalisedFit) -> Iterator[Contrast]:
-    design, terms = averages.design, averages.design.using(column.name)
-    own, held = design.columns_of(terms)[1:], design.terms_in(terms & fit.terms)
+    terms = averages.design.using(column.name)
+    held = averages.design.terms_in(terms & fit.terms)
     averaged = any(len(term.columns) > 1 for term in held)
-
-    def between(start: float, end: float, comparison: Comparison) -> Contrast:
-        (before, rests), (after, _) = (design.factored({column.name: value}, own) for value in (start, end))
-        change = (after - before) * (comparison.step / (end - start) if comparison.kind == "step" else 1)
-        weights = np.zeros(design.width)
-        weights[own] = change * averages.means[rests] if rests.any() else change
-        if averaged and not fit.estimable(weights[None])[0]:
-            moved = change != 0
-            visit = partial(_where_estimable, fit.working, own[moved], rests[moved], change[moved])
-            total, count = map(sum, zip(*averages.context.data.map(visit, "Comparing"), strict=True))
-            if count:
-                weights[own[moved]] = total / count
-                comparison = replace(comparison, partial=True)
-        return Contrast(comparison, weights, terms)
-
     if column.reference is not None:
         for code, level in enumerate(column.levels):
             if level != column.reference:
                 comparison = Comparison("level", column.name, column.reference, level, averaged=averaged)
-                yield between(column.levels.index(column.reference), code, comparison)
+                yield between(averages, fit, column.levels.index(column.reference), code, comparison)
     elif column.minimum != column.maximum:
         parts = {part for term in held for part in term.parts if part.column == column.name}
-        yield between(*_numeric(averages, column, parts, averaged))
+        yield between(averages, fit, *_numeric(averages, column, parts, averaged))
 
 
-def _where_estimable(model: WorkingModel, columns: Ints, rests: Ints, change: Floats, rows: Rows) -> tuple[Floats, int]:
-    """The sum of the changes in these columns over the rows at which the data allow the comparison, and their count."""
-    changes = model.design.matrix(rows.values, rests, response=False) * change
-    possible = model.solution.estimable(changes, columns)
-    return changes[possible].sum(axis=0), int(possible.sum())
+def between(averages: Averages, fit: UnpenalisedFit, start: float, end: float, comparison: Comparison) -> Contrast:
+    """From one value of the comparison's column to another."""
+    design, name = averages.design, comparison.name
+    terms = design.using(name)
+    own = design.columns_of(terms)[1:]
+    (before, rests), (after, _) = (design.factored({name: value}, own) for value in (start, end))
+    multiples = (after - before) * (comparison.step / (end - start) if comparison.kind == "step" else 1)
+    weights, possible = np.zeros(design.width), None
+    weights[own] = multiples * averages.means[rests] if rests.any() else multiples
+    if comparison.averaged and not fit.estimable(weights[None])[0]:
+        moved = multiples != 0
+        by_row = _RowChanges(fit.working, own[moved], rests[moved], multiples[moved])
+        total, count = map(sum, zip(*averages.context.data.map(by_row.sum_where_possible, "Comparing"), strict=True))
+        if count:
+            weights[own[moved]], possible = total / count, by_row.possible
+    change = Change(weights, *_scenarios(design, own, start, end, comparison), possible)
+    return Contrast(replace(comparison, partial=possible is not None), change, terms)
+
+
+def _scenarios(
+    design: Design, own: Ints, start: float, end: float, comparison: Comparison
+) -> tuple[Scenario, Scenario]:
+    """A step starts from each row's own value, which matters only where the model is not linear."""
+    name, kind = comparison.name, comparison.kind
+    if kind in ("step", "ratio") and (design.columns[name].minimum, design.columns[name].maximum) != (
+        0,
+        comparison.step,
+    ):
+        moved = Moved(name, own, plus=comparison.step) if kind == "step" else Moved(name, own, 1 + comparison.step)
+        return Moved(name, own), moved
+    start, end = (0, comparison.step) if kind == "step" else (start, end)
+    return set_to(design, {name: start}), set_to(design, {name: end})
+
+
+@dataclass(frozen=True)
+class _RowChanges:
+    """A comparison's change in each row's design columns, as multiples of other columns."""
+
+    model: WorkingModel
+    columns: Ints
+    rests: Ints
+    multiples: Floats
+
+    def _changes(self, values: Values) -> Floats:
+        return np.asarray(self.model.design.matrix(values, self.rests, response=False) * self.multiples)
+
+    def possible(self, values: Values) -> Mask:
+        return self.model.solution.estimable(self._changes(values), self.columns)
+
+    def sum_where_possible(self, rows: Rows) -> tuple[Floats, int]:
+        possible = self.possible(rows.values)
+        return self._changes(rows.values)[possible].sum(axis=0), int(possible.sum())
 
 
 def _numeric(

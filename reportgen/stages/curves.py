@@ -12,7 +12,6 @@ from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.answer import Curve, Line
 from reportgen.results.data import ColumnSummary
 from reportgen.stages.contrasts import Averages
-from reportgen.transforms import untransformed
 
 _MOST_CURVES = 6
 _MOST_LINES = 8
@@ -53,7 +52,7 @@ def _commonest(column: ColumnSummary, count: int) -> list[int]:
 def _curve(
     averages: Averages, fit: UnpenalisedFit, covariance: Covariance, along: ColumnSummary, by: ColumnSummary | None
 ) -> Curve:
-    design, level = averages.design, averages.context.spec.confidence
+    level = averages.context.spec.confidence
     points: list[float] = (
         [*_commonest(along, _MOST_LEVELS)]
         if along.levels
@@ -61,10 +60,12 @@ def _curve(
     )
 
     def line(at: float | str | None, setting: Setting) -> Line:
-        weights = np.array([averages.row_if({**setting, along.name: point}) for point in points])
-        fitted = np.where(fit.estimable(weights), weights @ fit.coefficients, np.nan)
-        found = covariance.infer(fitted, weights, level)
-        return Line(at, *(tuple(untransformed(y, design.response.transform)) for y in (fitted, found.low, found.high)))
+        settings = [{**setting, along.name: point} for point in points]
+        mean_rows = np.array([averages.row_if(each) for each in settings])
+        fitted, gradients = fit.averages(settings, mean_rows)
+        fitted = np.where(fit.estimable(mean_rows), fitted, np.nan)
+        found = covariance.infer(fitted, gradients, level)
+        return Line(at, *(tuple(fit.in_units(each)) for each in (fitted, found.low, found.high)))
 
     if by is None:
         lines = [line(None, {})]

@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.arrays import Mask
 from reportgen.errors import ModelError
 from reportgen.results.selection import LeftOut, Rival, Selection, Step
+from reportgen.results.thresholds import ABOUT_AS_GOOD
 from reportgen.selection.best_subset import BestSubset
 from reportgen.selection.criteria import CRITERIA
 from reportgen.selection.greedy import SPARE_ROWS, Greedy
@@ -103,7 +104,7 @@ class _Account:
     def _left_out(self) -> tuple[LeftOut, ...]:
         design, board = self.context.design, self.board
         addable = self.scope.addable(board.included)
-        now, moved = board.now(), board.try_moves(addable, adding=True)
+        now, moved = board.now(), board.try_moves(addable, adding=True, within=np.inf)
         p_values = np.exp(board.log_p(now, moved, addable, adding=True))[0]
 
         def why(term: int) -> LeftOut:
@@ -124,7 +125,7 @@ class _Account:
             limit = self.scope.largest_rank(self.context.n, SPARE_ROWS)
             rivals = nearby_rivals(self.whole, self.scope, self.criterion, self.chosen, limit)
         base = self.board.now().score[0, 0]
-        return tuple(
+        found = (
             Rival(
                 names(terms),
                 names(terms & ~self.chosen),
@@ -134,3 +135,4 @@ class _Account:
             )
             for terms, scored in ((terms, self._board(terms).now()) for terms in rivals)
         )
+        return tuple(rival for rival in found if rival.difference <= ABOUT_AS_GOOD)

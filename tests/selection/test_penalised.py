@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from pytest import approx
 from support import linear_data, results_of
 
-from reportgen.models import penalised
 from reportgen.models.fit import Penalty
+from reportgen.models.penalised import Standardised
 
 
 @given(st.integers(0, 10_000), st.sampled_from([12, 60]), st.sampled_from(["lasso", "ridge"]), st.floats(1e-3, 2))
@@ -17,7 +17,7 @@ def test_the_solution_meets_the_conditions_for_an_optimum(seed, n, kind, penalty
     x[:, 1], x[:, 2], x[:, -1] = x[:, 0], x[:, 3] + x[:, 4], 5
     y, w = x[:, :5] @ (1 / x[:, :5].std(axis=0)) + random.normal(size=n), random.uniform(0.5, 2, n)
     rows = np.column_stack([np.ones(n), x, y])
-    b = penalised.coefficients(rows * np.sqrt(w)[:, None], np.arange(21), Penalty(kind, penalty))
+    b = Standardised(rows * np.sqrt(w)[:, None], np.arange(21)).coefficients(Penalty(kind, penalty))
 
     residuals, centred = y - rows[:, :-1] @ b, (x - np.average(x, axis=0, weights=w))[:, :-1]
     spreads = np.sqrt(np.average(centred**2, axis=0, weights=w))

@@ -1,0 +1,78 @@
+"""The families of a generalised linear model, each with its canonical link: the variance is the mean's slope."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats
+
+# Past this, a Poisson mean would overflow its own sums. Only a step that is about to be halved gets there.
+_LARGEST_LOG = 300.0
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    link: Callable[[Floats], Floats]
+    mean: Callable[[Floats], Floats]  # of the linear predictor, as are the next two
+    variance: Callable[[Floats], Floats]
+    deviances: Callable[[Floats, Floats], Floats]  # of each response, given its linear predictor
+    saturated: Callable[[Floats], float]  # minus twice the log-likelihood of a perfect fit
+    # From responses and leverages, the responses and weights whose plain score is Firth's adjusted one.
+    firth_data: Callable[[Floats, Floats], tuple[Floats, Floats]]
+    default_errors: str
+    shown_per_unit: float  # readers see a difference in the mean times this
+
+
+def _logistic(eta: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-np.maximum(eta, -700))))
+
+
+def _bernoulli_variance(eta: Floats) -> Floats:
+    odds = np.exp(-np.minimum(np.abs(eta), 600))  # of the rarer outcome, which keeps its digits in either tail
+    return np.asarray(odds / (1 + odds) ** 2)
+
+
+def _bernoulli_deviances(y: Floats, eta: Floats) -> Floats:
+    return np.asarray(2 * (np.log1p(np.exp(-np.abs(eta))) + (np.maximum(eta, 0) - y * eta)))
+
+
+def _rate(eta: Floats) -> Floats:
+    return np.asarray(np.exp(np.clip(eta, -600, _LARGEST_LOG)))
+
+
+def _poisson_deviances(y: Floats, eta: Floats) -> Floats:
+    return np.asarray(2 * (y * (np.log(np.maximum(y, 1)) - eta) - y + _rate(eta)))
+
+
+def _poisson_saturated(y: Floats) -> float:
+    from scipy import special  # `predict` imports this module, and has no other use for SciPy
+
+    return float(-2 * (special.xlogy(y, y) - y - special.gammaln(y + 1)).sum())
+
+
+FAMILIES = {
+    "binomial": Family(
+        name="binomial",
+        link=lambda mean: np.log(mean / (1 - mean)),
+        mean=_logistic,
+        variance=_bernoulli_variance,
+        deviances=_bernoulli_deviances,
+        saturated=lambda y: 0.0,
+        firth_data=lambda y, leverage: ((y + leverage / 2) / (1 + leverage), 1 + leverage),
+        default_errors="classical",
+        shown_per_unit=100,
+    ),
+    "poisson": Family(
+        name="poisson",
+        link=np.log,
+        mean=_rate,
+        variance=_rate,
+        deviances=_poisson_deviances,
+        saturated=_poisson_saturated,
+        firth_data=lambda y, leverage: (y + leverage / 2, np.ones(len(y))),
+        default_errors="hc3",
+        shown_per_unit=1,
+    ),
+}

@@ -1,0 +1,1 @@
+"""Generalised linear models: binomial and Poisson responses, by iteratively reweighted least squares."""

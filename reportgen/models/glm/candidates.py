@@ -1,0 +1,149 @@
+"""A search's candidates on the exact likelihood, as R's `step` scores them."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.models.estimator import Candidates, Scores
+from reportgen.models.glm.irls import Maximum
+from reportgen.models.glm.likelihood import Likelihood
+from reportgen.models.updating import UpdatedCandidates
+from reportgen.numerics.least_squares import solve
+from reportgen.resampling.samples import Sample
+from reportgen.resampling.splits import search_folds
+
+# Where a pass is less work than this, refitting every candidate is quicker than ruling some out.
+_WORTH_SCREENING = 3e5
+
+
+class ExactCandidates:
+    """Of one sample. A candidate is refitted, unless the present model's quadratic shows that it cannot win."""
+
+    def __init__(self, likelihood: Likelihood, sample: Sample, included: Mask, cross_validate: bool) -> None:
+        self._likelihood, self._sample, self._cross_validate = likelihood, sample, cross_validate
+        design = self._design = likelihood.design
+        # Ranks do not depend on the weights, and are safest without them.
+        self._ranks = UpdatedCandidates(design, [sample], lambda each: each.r_factor, included[None], False)
+        self._fitted: dict[bytes, tuple[Floats, Maximum]] = {}
+        self._quadratic: tuple[Floats, float] | None = None
+        self._start = likelihood.null_coefficients
+        self.work = 0.0
+        self._arrive()
+
+    @property
+    def included(self) -> Mask:
+        return self._ranks.included
+
+    def now(self) -> Scores:
+        deviance, cv_error = self._exact(self.included[0])
+        return Scores(np.array([[deviance]]), self._ranks.now().rank, np.array([[cv_error]]))
+
+    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
+        now, rank = self.now(), self._ranks.try_moves(wanted, adding, needs).rank
+        changing = wanted & (rank != now.rank)
+        if self._quadratic and not exact:
+            return self._bounded(now, rank, changing, adding, needs)
+        deviance, cv_error = np.full(rank.shape, now.deviance), np.full(rank.shape, now.cv_error)
+        for term in np.flatnonzero(changing):
+            terms = self.included[0].copy() if needs is None else self.included[0] | needs[term]
+            terms[term] = adding
+            deviance[0, term], cv_error[0, term] = self._exact(terms)
+        return Scores(deviance, rank, cv_error)
+
+    def move(self, terms: Ints, adding: bool) -> None:
+        if terms[0] >= 0:
+            self._ranks.move(terms, adding)
+            self._arrive()
+
+    def _arrive(self) -> None:
+        """Fits the present model, and expands the deviance of all the columns about it."""
+        likelihood, (coefficients, maximum) = self._likelihood, self._maximum(self.included[0])
+        self._fitted, self._quadratic = {self.included[0].tobytes(): (coefficients, maximum)}, None
+        if maximum.separated:
+            self._start = likelihood.null_coefficients
+            return
+        self._start = coefficients
+        work = likelihood.work_of_a_pass(self._sample, self._design.width)
+        if work > _WORTH_SCREENING and not self._cross_validate:
+            everything = likelihood.surface(np.ones_like(self.included[0]), self._sample)
+            expansion = everything.expand(self._start)
+            least_information = max(float(np.linalg.eigvalsh(expansion.information)[0]), 1e-300)
+            self._quadratic = everything.r_factor(expansion), expansion.reach**2 / least_information
+            self.work += work
+
+    def _bounded(self, now: Scores, rank: Ints, changing: Mask, adding: bool, needs: Mask | None) -> Scores:
+        """Both families are self-concordant: moving no linear predictor by more than r changes no weight by more than
+        a factor of exp(r). And r² is at most the quadratic's change times the largest x' H⁻¹ x."""
+        assert self._quadratic
+        r_factor, largest_form = self._quadratic
+        quadratic = UpdatedCandidates(self._design, [self._sample], lambda _: r_factor, self.included, False)
+        change = (quadratic.try_moves(changing, adding, needs).deviance - quadratic.now().deviance) * changing
+        move = np.sqrt(np.abs(change) * min(largest_form, 1e100))
+        slack = np.where(move < 1, np.abs(change) * np.expm1(np.minimum(move, 1)) + 1e-6, np.inf)
+        return Scores(now.deviance + change, rank, np.full(rank.shape, now.cv_error), np.where(changing, slack, 0))
+
+    def _exact(self, terms: Mask) -> tuple[float, float]:
+        return self._maximum(terms)[1].deviance, self._cv_error(terms) if self._cross_validate else 0.0
+
+    def _maximum(self, terms: Mask) -> tuple[Floats, Maximum]:
+        if (key := terms.tobytes()) not in self._fitted:
+            surface = self._likelihood.surface(terms, self._sample)
+            maximum = surface.maximise(self._start_for(terms))
+            self.work += (1 + maximum.passes) * self._likelihood.work_of_a_pass(self._sample, surface.basis.rank)
+            self._fitted[key] = surface.on_design(maximum.coefficients), maximum
+        return self._fitted[key]
+
+    def _start_for(self, terms: Mask) -> Floats:
+        """The present model's linear predictors, as nearly as these terms can give them."""
+        if self._quadratic:
+            r_factor = self._quadratic[0]
+        else:
+            x = self._sample.r_factor[:, :-1]
+            r_factor = np.column_stack([x, x @ self._start])
+        return solve(r_factor, self._design.columns_of(terms)).spread(self._design.width)
+
+    def _cv_error(self, terms: Mask) -> float:
+        likelihood, errors = self._likelihood, []
+        coefficients, maximum = self._maximum(terms)
+        start = likelihood.null_coefficients if maximum.separated else coefficients
+        for fold in search_folds(self._sample):
+            trained = likelihood.estimate_from(start, terms, fold.train)
+            errors.append(likelihood.deviances(trained.coefficients[None], fold.test)[0] / fold.test.n)
+            self.work += 5 * likelihood.work_of_a_pass(fold.train, len(maximum.coefficients))
+        return float(np.mean(errors))
+
+
+class JoinedCandidates:
+    """Several samples, of which each part scores some."""
+
+    def __init__(self, parts: Sequence[tuple[Candidates, list[int]]]) -> None:
+        self._parts = parts
+        self._order = np.argsort(np.concatenate([samples for _, samples in parts]))
+
+    @property
+    def included(self) -> Mask:
+        return np.concatenate([part.included for part, _ in self._parts])[self._order]
+
+    @property
+    def work(self) -> float:
+        return sum(part.work for part, _ in self._parts)
+
+    def now(self) -> Scores:
+        return self._joined([part.now() for part, _ in self._parts])
+
+    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
+        return self._joined([part.try_moves(wanted[own], adding, needs, exact) for part, own in self._parts])
+
+    def move(self, terms: Ints, adding: bool) -> None:
+        for part, own in self._parts:
+            if (terms[own] >= 0).any():
+                part.move(terms[own], adding)
+
+    def _joined(self, parts: list[Scores]) -> Scores:
+        def joined(name: str) -> np.ndarray:
+            arrays = [np.broadcast_to(getattr(part, name), part.rank.shape) for part in parts]
+            return np.concatenate(arrays)[self._order]
+
+        return Scores(*(joined(field.name) for field in fields(Scores)))

@@ -1,0 +1,223 @@
+"""Maximum likelihood as an estimator. Samples are reduced unweighted, so ranks and correlations are as for any model.
+
+A whole sample is searched on the exact likelihood. A fold or a resample is searched on the quadratic about its own
+full model or, where the rows are too many to hold, about that of all the rows.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Design
+from reportgen.families import Family
+from reportgen.models.aliasing import rows_of_leverage_one
+from reportgen.models.estimator import Broadcast, Candidates
+from reportgen.models.fit import Fit, LinearPredictor, PenalisedFit, Penalty, PenaltyKind
+from reportgen.models.glm.candidates import ExactCandidates, JoinedCandidates
+from reportgen.models.glm.fit import GlmFit, GlmModel
+from reportgen.models.glm.irls import REPORTED, ROUGH
+from reportgen.models.glm.likelihood import Likelihood
+from reportgen.models.glm.penalised import PenalisedLikelihood
+from reportgen.models.glm.quadratic import GroupedExpansions
+from reportgen.models.penalised import Standardised
+from reportgen.models.updating import UpdatedCandidates
+from reportgen.numerics.least_squares import solve
+from reportgen.numerics.tails import log_chi_square
+from reportgen.resampling.population import Population
+from reportgen.resampling.samples import Sample, reduce_row_by_row
+
+# How many penalties of a path share one quadratic: in a fold, and in a bootstrap resample.
+_STRIDE, _RESAMPLE_STRIDE = 10, 34
+
+
+class Glm:
+    scale_parameters = 0
+
+    def __init__(self, design: Design, family: Family, population: Population) -> None:
+        self.design, self.family, self.default_errors = design, family, family.default_errors
+        self._likelihood = Likelihood(
+            design, family, reduce_row_by_row(population, self.row_matrix, design.width, None)
+        )
+        self._grouped = GroupedExpansions(self._likelihood)
+        self._all_terms = np.ones(len(design.terms), bool)
+
+    def row_matrix(self, rows: Rows) -> Floats:
+        return self.design.weighted_matrix(rows)
+
+    def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
+        if population is self._likelihood.whole.population:
+            return self._likelihood.whole
+        return reduce_row_by_row(population, self.row_matrix, self.design.width, whole)
+
+    def lone_rows(self, sample: Sample) -> Ints:
+        return rows_of_leverage_one(self, sample)
+
+    def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:
+        if sample.n < 2:
+            return None
+        null = self._likelihood.estimate(np.zeros_like(terms), sample).deviance
+        plain = self._unpenalised(terms, sample, null)
+        if penalty is None:
+            return plain
+        coefficients = self._penalised(terms, sample).fit(penalty, self._likelihood.null_coefficients, REPORTED)
+        deviance = float(self._likelihood.deviances(coefficients[None], sample)[0])
+        return PenalisedFit(self.design, terms, sample, coefficients, deviance, null, penalty, plain)
+
+    def _unpenalised(self, terms: Mask, sample: Sample, null_deviance: float) -> GlmFit | None:
+        if solve(sample.r_factor, self.design.columns_of(terms)).rank >= sample.n:
+            return None
+        found = self._likelihood.estimate(terms, sample)
+        basis = found.basis
+        solution = replace(
+            basis,
+            r_factor=found.expansion.upper @ basis.r_factor,
+            coefficients=found.coefficients[basis.columns],
+            rss=found.expansion.pearson,
+        )
+        return GlmFit(
+            design=self.design,
+            terms=terms,
+            sample=sample,
+            coefficients=found.coefficients,
+            deviance=found.deviance,
+            null_deviance=null_deviance,
+            penalty=None,
+            working=GlmModel(self.design, solution, sample.n - basis.rank, self.family),
+            likelihood=self._likelihood,
+            separated=found.separated,
+        )
+
+    def _penalised(self, terms: Mask, sample: Sample) -> PenalisedLikelihood:
+        return PenalisedLikelihood(self._likelihood.surface(terms, sample), sample, self.design.columns_of(terms))
+
+    def _on_groups(self, sample: Sample) -> bool:
+        return not (self._likelihood.is_held or sample.is_whole)
+
+    def _grouped_quadratic(self, columns: Ints, sample: Sample) -> Standardised:
+        return Standardised(self._grouped.r_factor(sample), columns, like=Standardised(sample.r_factor, columns))
+
+    def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
+        columns = self.design.columns_of(terms)
+        if penalty and self._on_groups(train):
+            return LinearPredictor.of_coefficients(self._grouped_quadratic(columns, train).coefficients(penalty))
+        if penalty:
+            start = self._likelihood.null_coefficients
+            return LinearPredictor.of_coefficients(self._penalised(terms, train).fit(penalty, start, ROUGH))
+        if self._on_groups(train):
+            solution = solve(self._grouped.r_factor(train, terms), columns)
+        else:
+            found = self._likelihood.estimate(terms, train, ROUGH)
+            solution = replace(found.basis, coefficients=found.coefficients[found.basis.columns])
+        columns, completion = solution.completion(target.r_factor)
+        return LinearPredictor(columns, completion @ solution.coefficients)
+
+    def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
+        if self._on_groups(sample):
+            quadratic = self._grouped_quadratic(columns, sample)
+            return quadratic.original(quadratic.path(kind, sizes))
+        stride = _RESAMPLE_STRIDE if sample.quick_reducer else _STRIDE
+        penalised = self._penalised(self.design.terms_of(columns), sample)
+        return penalised.path(kind, sizes, self._likelihood.null_coefficients, stride)
+
+    def path_work(self, sample: Sample) -> float:
+        of_a_step = 2e5 + sample.cells * (20 + 1.5 * len(sample.r_factor))
+        if not self._likelihood.is_held:
+            return 8 * of_a_step
+        return 12 * (of_a_step + self._likelihood.work_of_a_pass(sample, self.design.width))
+
+    def largest_penalty(self, columns: Ints, sample: Sample) -> float:
+        scale = Standardised(sample.r_factor, columns)
+        if self.design.exposure is None:  # the intercept's residuals are then those of least squares
+            return scale.largest_useful_penalty
+        surface = self._likelihood.surface(self.design.terms_of(columns), sample)
+        about_null = surface.r_factor(surface.expand(self._likelihood.null_coefficients))
+        return Standardised(about_null, columns, like=scale).largest_useful_penalty
+
+    def loss(self, coefficients: Floats, sample: Sample) -> Floats:
+        if self._on_groups(sample):
+            return self._grouped.deviances(coefficients, sample)
+        return self._likelihood.deviances(np.atleast_2d(coefficients), sample).reshape(coefficients.shape[:-1])
+
+    def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
+        visit = partial(_squared_difference, self.design, self.family, np.column_stack([first, second]))
+        return math.sqrt(sum(sample.population.map(visit, "Comparing")) / sample.n)
+
+    def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool) -> Candidates:
+        grouped = not self._likelihood.is_held
+        quadratics = {} if cross_validate else {sample: self._quadratic(sample) for sample in dict.fromkeys(samples)}
+        exact = [
+            place
+            for place, sample in enumerate(samples)
+            if (self._needs_exact_folds(sample) if cross_validate else quadratics[sample] is None)
+        ]
+        parts: list[tuple[Candidates, list[int]]] = [
+            (ExactCandidates(self._likelihood, samples[place], included[place], cross_validate), [place])
+            for place in exact
+        ]
+        if rest := [place for place in range(len(samples)) if place not in exact]:
+
+            def aim(sample: Sample) -> Floats:
+                quadratic = quadratics.get(sample)
+                return self._grouped.r_factor(sample) if quadratic is None else quadratic
+
+            part = UpdatedCandidates(self.design, [samples[at] for at in rest], aim, included[rest], cross_validate)
+            part.excess = self._grouped.excess if cross_validate else 0.0
+            part.work += (not grouped) * 4 * len(rest) * self._likelihood.work_of_a_pass(samples[0], self.design.width)
+            parts.append((part, rest))
+        return parts[0][0] if len(parts) == 1 else JoinedCandidates(parts)
+
+    def _has_full_model(self, sample: Sample) -> bool:
+        return self.design.width < sample.distinct_rows
+
+    def _needs_exact_folds(self, sample: Sample) -> bool:
+        """Inner folds take their quadratic from the full model on all the rows, if that has a finite maximum."""
+        if not self._likelihood.is_held:
+            return False
+        whole = self._likelihood.whole
+        return (
+            sample.is_whole
+            or not self._has_full_model(sample)
+            or self._likelihood.estimate(self._all_terms, whole).separated
+        )
+
+    def _quadratic(self, sample: Sample) -> Floats | None:
+        """None where the sample is searched on the exact likelihood."""
+        if sample.is_whole or not self._has_full_model(sample):
+            return None
+        if self._on_groups(sample):
+            return self._grouped.r_factor(sample)
+        surface = self._likelihood.surface(self._all_terms, sample)
+        maximum = surface.maximise(self._likelihood.start_near(self._all_terms), tolerance=1e-3)
+        return None if maximum.separated else surface.r_factor(maximum.last)
+
+    def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
+        return np.asarray(deviance)
+
+    def log_p(self, small: Broadcast, large: Broadcast, df_term: Broadcast, df_residual: Broadcast) -> Floats:
+        return log_chi_square(small - large, df_term)
+
+    def measures(self, deviance: float, rank: int, sample: Sample) -> dict[str, float]:
+        n, k = sample.n, rank
+        minus_2_log_likelihood = deviance + float(self._likelihood.totals(sample)[2])
+        aic = minus_2_log_likelihood + 2 * k
+        return {
+            "deviance": deviance,
+            "aic": aic,
+            "aicc": aic + 2 * k * (k + 1) / (n - k - 1) if n - k > 1 else np.nan,
+            "bic": minus_2_log_likelihood + k * math.log(n),
+        }
+
+
+def _squared_difference(design: Design, family: Family, coefficients: Floats, rows: Rows) -> float:
+    total = 0.0
+    for part in rows.in_slices(design.width):
+        means = family.mean(
+            design.matrix(part.values, response=False) @ coefficients + design.offset(part.values)[:, None]
+        )
+        total += float(np.sum((means[:, 0] - means[:, 1]) ** 2))
+    return total

@@ -1,0 +1,95 @@
+"""A fitted generalised linear model, and its rows as IRLS's last step sees them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.arrays import Floats, Mask
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Setting
+from reportgen.design.scenarios import Change, set_to
+from reportgen.families import Family
+from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows, working_rows
+from reportgen.models.glm.likelihood import Likelihood
+from reportgen.models.glm.marginal import Request, standardised_means
+from reportgen.models.glm.quadratic import working_matrix
+from reportgen.numerics.least_squares import solve
+
+# Importance refits the model without each column, where all those refits together are less work than this.
+_IMPORTANCE_WORK = 3e10
+
+
+@dataclass(frozen=True)
+class GlmModel(WorkingModel):
+    """Its solution's `rss` is Pearson's statistic."""
+
+    family: Family
+
+    @property
+    def dispersion(self) -> float:
+        return 1.0
+
+    @property
+    def df_for_intervals(self) -> float:
+        return np.inf
+
+    def matrix(self, rows: Rows) -> Floats:
+        solution = self.solution
+        return working_matrix(self.design, self.family, solution.columns, solution.coefficients, rows)
+
+    def rows(self, rows: Rows) -> WorkingRows:
+        working, y = working_rows(self.matrix(rows), self.solution), self.design.observed(rows.values)
+        eta = working.fitted + self.design.offset(rows.values)
+        mean, deviances = self.family.mean(eta), np.maximum(self.family.deviances(y, eta), 0)
+        return replace(
+            working,
+            fitted=mean,
+            slope=working.root_weights**2,
+            deviance_residuals=np.sign(y - mean) * np.sqrt(deviances),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class GlmFit(UnpenalisedFit):
+    likelihood: Likelihood
+    separated: bool
+
+    @property
+    def own_measures(self) -> dict[str, float | bool]:
+        return {"separated": self.separated, "dispersion": self.working.solution.rss / self.df_residual}
+
+    def differences(self, changes: Sequence[Change]) -> tuple[Floats, Floats]:
+        requests = [(scenario, change.possible) for change in changes for scenario in (change.before, change.after)]
+        means, gradients = self._means(requests)
+        return means[1::2] - means[::2], gradients[1::2] - gradients[::2]
+
+    def averages(self, settings: Sequence[Setting], mean_rows: Floats) -> tuple[Floats, Floats]:
+        """On the link's scale, so that an interval stays within what the response can be."""
+        family = self.likelihood.family
+        means, gradients = self._means([(set_to(self.design, setting), None) for setting in settings])
+        linked = family.link(means)
+        return linked, gradients / family.variance(linked)[:, None]
+
+    def in_units(self, averages: Floats) -> Floats:
+        return self.likelihood.family.mean(averages)
+
+    def for_readers(self, differences: Floats) -> Floats:
+        return self.likelihood.family.shown_per_unit * differences
+
+    def _means(self, requests: Sequence[Request]) -> tuple[Floats, Floats]:
+        """Over the reported rows, whichever rows this fit is on, so that a check answers the same question."""
+        likelihood = self.likelihood
+        return standardised_means(
+            self.design, likelihood.family, self.coefficients, likelihood.whole.population, requests
+        )
+
+    def importance(self, terms: Mask) -> float:
+        """The share of the deviance that the model would no longer explain; past a limit on work, Wald's estimate."""
+        work = 4 * len(self.design.terms) * self.likelihood.work_of_a_pass(self.sample, self.rank)
+        if work > _IMPORTANCE_WORK:
+            return min(self.r2, super().importance(terms))
+        rest, x = self.terms & ~terms, self.sample.r_factor[:, :-1]
+        nearest = solve(np.column_stack([x, x @ self.coefficients]), self.design.columns_of(rest))
+        without = self.likelihood.surface(rest, self.sample).maximise(nearest.spread(self.design.width))
+        return max(0.0, without.deviance - self.deviance) / self.null_deviance

@@ -1,0 +1,155 @@
+"""Maximum likelihood by Newton's method, which under a canonical link is IRLS; and Firth's fit where it has no end.
+
+Each step is one pass. Coefficients here are in the basis of the cases' own columns.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from reportgen.arrays import Floats
+from reportgen.families import Family
+from reportgen.models.glm.cases import Cases, CaseSource
+from reportgen.numerics.least_squares import back_solve, invert
+
+# A fit has converged once the next step would lower the deviance by less than its tolerance.
+REPORTED = 1e-15
+ROUGH = 1e-7  # the deviance is then right to about 1e-10, as that step's gain is taken off it
+# Where the deviance has stopped falling while linear predictors still move, the maximum lies at infinity.
+_FLAT = 1e-10
+_STILL_MOVING = 0.1
+_LONGEST_FIRTH_STEP = 5.0  # in a linear predictor
+_MOST_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The deviance to second order, about some coefficients."""
+
+    coefficients: Floats
+    deviance: float
+    score: Floats  # X'(y - mean)
+    information: Floats  # X'WX
+    pearson: float
+    reach: float  # the largest length of a row of X
+
+    def __add__(self, later: "Expansion") -> "Expansion":
+        return Expansion(
+            self.coefficients,
+            self.deviance + later.deviance,
+            self.score + later.score,
+            self.information + later.information,
+            self.pearson + later.pearson,
+            max(self.reach, later.reach),
+        )
+
+    @cached_property
+    def upper(self) -> Floats:
+        """Cholesky's factor of the information. Under separation some directions have none left, and get a trace."""
+        upper, failed = lapack.dpotrf(self.information, clean=1)
+        if failed:
+            trace = 1e-13 * self.information.trace() + 1e-300
+            upper, _ = lapack.dpotrf(self.information + trace * np.eye(len(self.score)), clean=1)
+        return np.asarray(upper)
+
+    @cached_property
+    def whitened_score(self) -> Floats:
+        return back_solve(self.upper, self.score, transposed=True)
+
+    @property
+    def gain(self) -> float:
+        """The fall in the deviance that Newton's step promises."""
+        return float(self.whitened_score @ self.whitened_score)
+
+    @cached_property
+    def step(self) -> Floats:
+        return back_solve(self.upper, self.whitened_score)
+
+    @property
+    def longest_move(self) -> float:
+        """A bound on how far that step moves any row's linear predictor."""
+        return self.reach * float(np.sqrt(self.step @ self.step))
+
+    @property
+    def r_factor(self) -> Floats:
+        """Of the working [X z]: least squares on it is that step, and its RSS is the deviance that it promises."""
+        size = len(self.score)
+        r_factor = np.zeros((size + 1, size + 1))
+        r_factor[:size, :size] = self.upper
+        r_factor[:size, -1] = self.upper @ self.coefficients + self.whitened_score
+        r_factor[-1, -1] = np.sqrt(max(self.deviance - self.gain, 0))
+        return r_factor
+
+
+def expand(source: CaseSource, family: Family, coefficients: Floats) -> Expansion:
+    expansion: Expansion = source.total(partial(_expand, family, coefficients))
+    return expansion
+
+
+def _expand(family: Family, coefficients: Floats, cases: Cases) -> Expansion:
+    eta = cases.x @ coefficients + cases.offset
+    variances, residuals = family.variance(eta), cases.y - family.mean(eta)
+    weighted = cases.x * np.sqrt(cases.times * variances)[:, None]
+    with np.errstate(over="ignore"):
+        pearson = float(cases.times @ (residuals**2 / variances))
+    return Expansion(
+        coefficients=coefficients,
+        deviance=float(cases.times @ family.deviances(cases.y, eta)),
+        score=(cases.times * residuals) @ cases.x,
+        information=weighted.T @ weighted,
+        pearson=pearson,
+        reach=cases.reach,
+    )
+
+
+@dataclass(frozen=True)
+class Maximum:
+    last: Expansion
+    separated: bool
+    passes: int
+
+    @property
+    def coefficients(self) -> Floats:
+        return self.last.coefficients + self.last.step
+
+    @property
+    def deviance(self) -> float:
+        """Under separation, its limit."""
+        deviance = self.last.deviance - self.last.gain
+        return deviance if deviance > 100 * _FLAT else 0.0
+
+
+def maximise(source: CaseSource, family: Family, start: Floats, tolerance: float) -> Maximum:
+    now, passes = expand(source, family, start), 1
+    while passes < _MOST_STEPS:
+        moving = now.longest_move > _STILL_MOVING
+        if now.gain < (_FLAT if moving else tolerance * (1 + now.deviance / 1e6)):
+            return Maximum(now, moving, passes)
+        step = now.step
+        while True:
+            after, passes = expand(source, family, now.coefficients + step), passes + 1
+            if after.deviance <= now.deviance + 1e-9 * (1 + now.deviance) or passes == _MOST_STEPS:
+                break
+            step = step / (2 if after.deviance < 10 * now.deviance else 8)
+        now = after
+    return Maximum(now, now.longest_move > _STILL_MOVING, passes)
+
+
+def firth(source: CaseSource, family: Family, start: Floats) -> Expansion:
+    """The plain expansion about the root of Firth's (1993) adjusted score, which is always finite."""
+    now = expand(source, family, start)
+    for _ in range(10 * _MOST_STEPS):
+        adjusted: Expansion = source.total(partial(_expand_adjusted, family, now.coefficients, invert(now.upper)))
+        if adjusted.gain < 1e-20 * (1 + now.deviance):
+            break
+        step = adjusted.step / max(1, adjusted.longest_move / _LONGEST_FIRTH_STEP)
+        now = expand(source, family, now.coefficients + step)
+    return now
+
+
+def _expand_adjusted(family: Family, coefficients: Floats, inverse: Floats, cases: Cases) -> Expansion:
+    leverages = family.variance(cases.x @ coefficients + cases.offset) * ((cases.x @ inverse) ** 2).sum(axis=1)
+    y, weights = family.firth_data(cases.y, leverages)
+    return _expand(family, coefficients, replace(cases, y=y, times=cases.times * weights))

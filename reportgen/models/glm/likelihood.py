@@ -1,0 +1,172 @@
+"""One family's likelihood on the samples of one table. Coefficients here are on all the design's columns."""
+
+import math
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Design
+from reportgen.families import Family
+from reportgen.models.glm.cases import Cases, CaseSource, HeldCases, StreamedCases
+from reportgen.models.glm.irls import REPORTED, ROUGH, Expansion, Maximum, expand, firth, maximise
+from reportgen.numerics.least_squares import Solution, solve
+from reportgen.resampling.groups import Grouping
+from reportgen.resampling.population import Population
+from reportgen.resampling.samples import Sample
+
+# Up to this many rows are held in memory, and every fold and resample is fitted on them.
+HELD_ROWS = 20_000
+_PILOT_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Surface:
+    """The likelihood of some terms on one sample."""
+
+    family: Family
+    basis: Solution  # least squares on the unweighted columns, which tells the aliased among them
+    source: CaseSource
+    width: int
+
+    def expand(self, coefficients: Floats) -> Expansion:
+        return expand(self.source, self.family, self.in_basis(coefficients))
+
+    def maximise(self, start: Floats, tolerance: float = ROUGH) -> Maximum:
+        return maximise(self.source, self.family, self.in_basis(start), tolerance)
+
+    def in_basis(self, coefficients: Floats) -> Floats:
+        basis = self.basis
+        return np.asarray(
+            basis.r_factor @ (coefficients[basis.columns] + basis.relations @ coefficients[basis.aliased])
+        )
+
+    def on_design(self, in_basis: Floats) -> Floats:
+        coefficients = np.zeros(self.width)
+        coefficients[self.basis.columns] = self.basis.r_inverse @ in_basis
+        return coefficients
+
+    def r_factor(self, expansion: Expansion) -> Floats:
+        """Of the working [X z] on all the design's columns, with zeros for those of other terms."""
+        basis, working = self.basis, expansion.r_factor
+        r_factor = np.zeros((len(working), self.width + 1))
+        r_factor[:, basis.columns] = working[:, :-1] @ basis.r_factor
+        r_factor[:, basis.aliased] = r_factor[:, basis.columns] @ basis.relations
+        r_factor[:, -1] = working[:, -1]
+        return r_factor
+
+
+@dataclass(frozen=True)
+class Estimated:
+    basis: Solution
+    expansion: Expansion  # about the estimates, or within rounding of them
+    coefficients: Floats
+    deviance: float
+    separated: bool  # the coefficients are then Firth's, and the deviance is its limit
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    design: Design
+    family: Family
+    whole: Sample  # all the used rows
+    _held: dict[Population, tuple[Cases, Ints]] = field(default_factory=dict)
+    _on_whole: dict[bytes, Estimated] = field(default_factory=dict)
+    _totals: dict[Sample, Floats] = field(default_factory=dict)
+
+    @property
+    def is_held(self) -> bool:
+        return self.whole.n <= HELD_ROWS
+
+    def work_of_a_pass(self, sample: Sample, rank: int) -> float:
+        return 6e4 + sample.distinct_rows * (60 + 3 * rank + rank**2 / 8)
+
+    def surface(self, terms: Mask, sample: Sample) -> Surface:
+        basis = solve(sample.r_factor, self.design.columns_of(terms))
+        source: CaseSource = StreamedCases(self.design, sample, basis)
+        if self.is_held:
+            cases, groups = self.held(sample.population)
+            source = HeldCases.of(cases.take(sample.counts[groups]), basis)
+        return Surface(self.family, basis, source, self.design.width)
+
+    def held(self, population: Population) -> tuple[Cases, Ints]:
+        """Its rows on all the design's columns, and their groups."""
+        if population not in self._held:
+            rows = Rows.join(list(population.map(partial(_with_groups, population.grouping), "Fitting")))
+            cases = Cases.of(self.design, rows)
+            by_row = Cases(np.ascontiguousarray(cases.x), cases.y, cases.offset, cases.times)
+            self._held[population] = by_row, rows.keys["group"]
+        return self._held[population]
+
+    def estimate(self, terms: Mask, sample: Sample, tolerance: float = REPORTED) -> Estimated:
+        if sample is not self.whole:
+            return self.estimate_from(self.start_near(terms), terms, sample, tolerance)
+        if (key := terms.tobytes()) not in self._on_whole:
+            surface = self.surface(terms, sample)
+            self._on_whole[key] = self._estimate(surface, self._first_guess(surface), REPORTED)
+        return self._on_whole[key]
+
+    def estimate_from(self, start: Floats, terms: Mask, sample: Sample, tolerance: float = ROUGH) -> Estimated:
+        return self._estimate(self.surface(terms, sample), start, tolerance)
+
+    def deviances(self, coefficients: Floats, sample: Sample) -> Floats:
+        """Of each row of coefficients."""
+        if self.is_held:
+            cases, groups = self.held(sample.population)
+            return _deviances(self.family, coefficients, cases.take(sample.counts[groups]))
+        return np.asarray(
+            StreamedCases(self.design, sample, None).total(partial(_deviances, self.family, coefficients))
+        )
+
+    def start_near(self, terms: Mask) -> Floats:
+        """For a sample of the same table."""
+        known = self.estimate(terms, self.whole)
+        return self.null_coefficients if known.separated else known.coefficients
+
+    @property
+    def null_coefficients(self) -> Floats:
+        """The intercept alone, at the mean response for each unit of exposure."""
+        responses, exposures, _ = self.totals(self.whole)
+        return np.append(self.family.link(np.array([responses / exposures])), np.zeros(self.design.width - 1))
+
+    def totals(self, sample: Sample) -> Floats:
+        """Of the responses and of the exposures; and what a perfect fit leaves of minus twice the log-likelihood."""
+        if sample not in self._totals:
+            nothing = np.zeros(len(self.design.terms), bool)
+            self._totals[sample] = self.surface(nothing, sample).source.total(partial(_totals, self.family))
+        return self._totals[sample]
+
+    def _estimate(self, surface: Surface, start: Floats, tolerance: float) -> Estimated:
+        maximum = surface.maximise(start, tolerance)
+        if not maximum.separated:
+            return Estimated(
+                surface.basis, maximum.last, surface.on_design(maximum.coefficients), maximum.deviance, False
+            )
+        adjusted = firth(surface.source, self.family, surface.in_basis(self.null_coefficients))
+        return Estimated(surface.basis, adjusted, surface.on_design(adjusted.coefficients), maximum.deviance, True)
+
+    def _first_guess(self, surface: Surface) -> Floats:
+        """On many rows, the fit to a few of them saves half the passes."""
+        if self.is_held or surface.basis.rank == 1:
+            return self.null_coefficients
+        places = np.arange(0, self.whole.n, math.ceil(self.whole.n / _PILOT_ROWS))
+        few = Cases.of(self.design, self.whole.population.fetch(places))
+        source = HeldCases.of(few, surface.basis)
+        pilot = maximise(source, self.family, surface.in_basis(self.null_coefficients), ROUGH)
+        lacks_a_column = np.linalg.cond(pilot.last.upper) > 1e4
+        return self.null_coefficients if pilot.separated or lacks_a_column else surface.on_design(pilot.coefficients)
+
+
+def _with_groups(grouping: Grouping, rows: Rows) -> Rows:
+    return Rows(rows.places, rows.values, {"group": grouping.labels(rows)})
+
+
+def _deviances(family: Family, coefficients: Floats, cases: Cases) -> Floats:
+    return np.asarray(family.deviances(cases.y, coefficients @ cases.x.T + cases.offset) @ cases.times)
+
+
+def _totals(family: Family, cases: Cases) -> Floats:
+    counted = np.repeat(cases.y, cases.times.astype(np.int64))
+    return np.array([counted.sum(), cases.times @ np.exp(cases.offset), family.saturated(counted)])

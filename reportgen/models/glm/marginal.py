@@ -1,0 +1,52 @@
+"""Marginal standardisation: the mean response over all the rows under a scenario, with its gradient."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Design
+from reportgen.design.scenarios import RowTest, Scenario
+from reportgen.families import Family
+from reportgen.resampling.population import Population
+
+Request = tuple[Scenario, RowTest | None]  # with a test, only the rows that pass it are averaged
+
+
+def standardised_means(
+    design: Design, family: Family, coefficients: Floats, population: Population, requests: Sequence[Request]
+) -> tuple[Floats, Floats]:
+    """With an exposure each is a rate: all the expected events over all the exposure."""
+    totals = sum(population.map(partial(_block_totals, design, family, coefficients, requests), "Averaging"))
+    per_unit = np.asarray(totals)[:, :-1] / np.asarray(totals)[:, -1:]
+    return per_unit[:, -1], per_unit[:, :-1]
+
+
+def _block_totals(
+    design: Design, family: Family, coefficients: Floats, requests: Sequence[Request], rows: Rows
+) -> Floats:
+    parts = rows.in_slices(design.width + len(requests))
+    return np.asarray(sum(_totals(design, family, coefficients, requests, part) for part in parts))
+
+
+def _totals(design: Design, family: Family, coefficients: Floats, requests: Sequence[Request], rows: Rows) -> Floats:
+    """A row for each request: the gradient of the sum of the means, that sum, and the sum of the exposures."""
+    x, offset = design.matrix(rows.values, response=False), design.offset(rows.values)
+    eta, exposure = x @ coefficients + offset, np.exp(offset)
+    totals, slopes = np.zeros((len(requests), design.width + 2)), np.empty((len(requests), rows.count))
+    without: dict[bytes, Floats] = {}  # the linear predictors without some columns, which many scenarios share
+    for place, (scenario, test) in enumerate(requests):
+        if (key := scenario.cleared.tobytes()) not in without:
+            without[key] = eta - x[:, scenario.cleared] @ coefficients[scenario.cleared]
+        added, counted = scenario.added(design, rows.values, x), test(rows.values) if test else np.True_
+        changed = without[key] + added @ coefficients[scenario.columns]
+        slopes[place] = family.variance(changed) * counted
+        totals[place, scenario.columns] = slopes[place] @ added
+        totals[place, -2:] = np.sum(family.mean(changed) * counted), np.sum(exposure * counted)
+    untouched = slopes @ x
+    for place, (scenario, _) in enumerate(requests):
+        untouched[place, scenario.cleared] = 0
+    totals[:, :-2] += untouched
+    return totals

@@ -1,0 +1,76 @@
+"""The deviance of a fold or a resample as a least-squares problem, on which a search costs no further pass."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Design
+from reportgen.families import Family
+from reportgen.models.glm.likelihood import Likelihood
+from reportgen.numerics.least_squares import solve, squared_error
+from reportgen.resampling.bootstrap import Bootstrap
+from reportgen.resampling.population import Population
+from reportgen.resampling.samples import Sample
+
+# The full model's expansion serves a smaller one whose linear predictors differ by less than this, in mean square.
+_NEAR = 0.01**2
+
+
+def working_matrix(design: Design, family: Family, columns: Ints, coefficients: Floats, rows: Rows) -> Floats:
+    """IRLS's weighted [X z]."""
+    matrix = design.matrix(rows.values, columns)
+    linear = matrix[:, :-1] @ coefficients
+    eta = linear + design.offset(rows.values)
+    variances = family.variance(eta)
+    matrix[:, -1] = linear + (matrix[:, -1] - family.mean(eta)) / variances
+    return np.asarray(matrix * np.sqrt(variances)[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class GroupedExpansions:
+    """Each group's working rows about the fit to all the rows. A sample's are a sum of those, as for least squares."""
+
+    likelihood: Likelihood
+    _reduced: dict[tuple[bytes, Population], Sample] = field(default_factory=dict)
+
+    @property
+    def _all_terms(self) -> Mask:
+        return np.ones(len(self.likelihood.design.terms), bool)
+
+    def r_factor(self, sample: Sample, terms: Mask | None = None) -> Floats:
+        """About the full model or, where these terms' own fit lies far from that, about it."""
+        about = self._all_terms if terms is None or self._is_near_full(terms) else terms
+        return self._working_sample(about, sample.population).subsamples(sample.counts[None])[0].r_factor
+
+    @property
+    def excess(self) -> float:
+        """What a row adds to the deviance, on average, beyond its squared working residual."""
+        full, whole = self.likelihood.estimate(self._all_terms, self.likelihood.whole), self.likelihood.whole
+        return (full.expansion.deviance - full.expansion.pearson) / whole.n
+
+    def deviances(self, coefficients: Floats, sample: Sample) -> Floats:
+        return squared_error(self.r_factor(sample), coefficients) + self.excess * sample.n
+
+    def _is_near_full(self, terms: Mask) -> bool:
+        likelihood = self.likelihood
+        full = likelihood.estimate(self._all_terms, likelihood.whole)
+        smaller = solve(
+            self._working_sample(self._all_terms, likelihood.whole.population).r_factor,
+            likelihood.design.columns_of(terms),
+        )
+        moved = likelihood.whole.r_factor[:, :-1] @ (smaller.spread(likelihood.design.width) - full.coefficients)
+        return bool(moved @ moved < max(_NEAR * likelihood.whole.n, 50 * likelihood.design.width))
+
+    def _working_sample(self, about: Mask, population: Population) -> Sample:
+        likelihood, key = self.likelihood, (about.tobytes(), population)
+        if key not in self._reduced:
+            coefficients = likelihood.estimate(about, likelihood.whole).coefficients
+            matrix = partial(
+                working_matrix, likelihood.design, likelihood.family, np.arange(len(coefficients)), coefficients
+            )
+            groups = population.reduce(matrix, likelihood.design.width)
+            self._reduced[key] = Bootstrap(Sample.of_all(population, groups), seed=0).whole
+        return self._reduced[key]
