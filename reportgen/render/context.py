@@ -22,7 +22,7 @@ def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: A
     context |= read_only(more)
     wording = {
         "p": "parts.html",
-        "family": f"family_{context['spec'].get('family', 'gaussian')}.html",
+        "family": f"family_{spec.family or 'gaussian'}.html",
         "goal": f"goal_{spec.goal}.html",
         "findings": "findings.html",
     }
