@@ -18,6 +18,7 @@ Json = dict[str, Any]
 def _spec_1_to_2(spec: Json) -> None:
     """Each default that format 2 changed is written in, at its old value."""
     spec.setdefault("data", {}).setdefault("singletons", "keep")
+    spec.setdefault("family", "gaussian")
 
 
 def _unchanged(content: Json) -> None:

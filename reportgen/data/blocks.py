@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,10 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.arrow import Array, take
 from reportgen.data.engines import Engine, Handle
 from reportgen.data.inference.plan import Plan, make_plan
-from reportgen.data.parsing.cells import Coded, as_levels, as_numbers, as_text
+from reportgen.data.inference.roles import KeyColumn
+from reportgen.data.parsing.cells import Coded, Field, as_levels, as_numbers, as_text
+from reportgen.data.parsing.dates import as_dates
+from reportgen.data.parsing.keys import KeyCells, as_key, as_time_key
 from reportgen.data.parsing.numbers import Marks
 from reportgen.data.readers.table import RowError, Table, TablePart
 from reportgen.data.wording import quote, some_quoted
@@ -25,9 +28,23 @@ class Block:
     """Consecutive rows as they were read, before any is removed."""
 
     count: int
-    numbers: dict[str, Floats]
+    numbers: dict[str, Floats]  # with the dates, in days
     levels: dict[str, Coded]
     ids: Array | None
+    keys: dict[KeyColumn, KeyCells]
+
+    def take(self, places: Ints) -> "Block":
+        """A few complete rows."""
+        return Block(
+            len(places),
+            {name: values[places] for name, values in self.numbers.items()},
+            {name: replace(column, codes=column.codes[places]) for name, column in self.levels.items()},
+            None,
+            {
+                column: KeyCells(np.arange(len(places), dtype=np.int32), take(cells.values, cells.codes[places]))
+                for column, cells in self.keys.items()
+            },
+        )
 
     def name_rows(self, rows_before: int, places: Ints) -> list[str]:
         if self.ids is None:
@@ -59,11 +76,11 @@ class Parsed:
 def parse(table: Table, spec: Spec, formula: Formula, engine: Engine) -> Parsed:
     """The first rows nearly always show how to read the rest. Where they don't, the whole table decides."""
     with suppress(DataError):
-        return _parse_by(make_plan(table, spec, formula, engine, whole=False), table, engine)
-    return _parse_by(make_plan(table, spec, formula, engine, whole=True), table, engine)
+        return parse_by(make_plan(table, spec, formula, engine, whole=False), table, engine)
+    return parse_by(make_plan(table, spec, formula, engine, whole=True), table, engine)
 
 
-def _parse_by(plan: Plan, table: Table, engine: Engine) -> Parsed:
+def parse_by(plan: Plan, table: Table, engine: Engine) -> Parsed:
     blocks, count, empty_rows = [], 0, 0
     marks = {column.name: Marks() for column in plan.numbers}
     try:
@@ -89,13 +106,32 @@ def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, Receipt]]:
         for name, column in numbers.items():
             if column.words is not None:
                 raise RowError(int(column.words.argmax()) + 1, f"has no number in column {quote(name)}. Correct it.")
+        values = {name: column.values for name, column in numbers.items()}
+        values |= {column.name: _dates(cells[column.position], column, plan) for column in plan.dates}
+        keys = {KeyColumn(column.name): as_key(cells[column.position], column, plan.decimal) for column in plan.keys}
+        if plan.time is not None:
+            keys[KeyColumn(plan.time, is_time=True)] = as_time_key(values[plan.time])
         block = Block(
             batch.count,
-            {name: column.values for name, column in numbers.items()},
+            values,
             {column.name: as_levels(cells[column.position], column, plan.decimal) for column in plan.levels},
             None if plan.id is None else as_text(cells[plan.id.position]),
+            keys,
         )
         yield block, Receipt(batch.count, batch.empty_rows, {name: column.marks for name, column in numbers.items()})
+
+
+def _dates(cells: Array, column: Field, plan: Plan) -> Floats:
+    name, dates = column.name, as_dates(cells, column, plan.formats[column.name])
+    if dates.words is not None:
+        row = int(dates.words.argmax())
+        raise RowError(
+            row + 1,
+            f"has {quote(as_text(cells)[row].as_py())} in column {quote(name)}, which is not a date in the format "
+            f'"{plan.formats[name]}". Set `columns.{name}.format`, such as "%d/%m/%Y", or, if the cell means that the '
+            f"date is missing, list it under `columns.{name}.missing`.",
+        )
+    return dates.values
 
 
 def _check_one_unit(name: str, signs: frozenset[str]) -> None:

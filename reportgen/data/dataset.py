@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 from reportgen.arrays import Ints
+from reportgen.data.keys import KeyLabels
 from reportgen.data.rows import Rows
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.findings import Finding
@@ -20,14 +22,27 @@ class Passes(Protocol):
 
 
 @dataclass(frozen=True)
+class Holdout:
+    """Its rows have `times`, and of the keys only "by:COLUMN", with -1 for a group that no used row has."""
+
+    count: int  # the rows that can be scored, which are those that `map` passes over
+    unscorable: int  # with a missing or impossible value, or a level that no used row has
+    map: Passes
+    path: Path | None  # where it is a second file
+
+
+@dataclass(frozen=True)
 class Dataset:
-    spec: Spec  # with the file's own spelling of each column, and how the file was read
+    spec: Spec  # with the file's own spelling of each column, how the file was read, and what the data decided
     formula: Formula
     reading: Reading
     rows: RowAccount
-    columns: Mapping[str, ColumnSummary]  # the response's, predictors' and weights'
+    columns: Mapping[str, ColumnSummary]  # the response's, predictors', weights' and exposure's
     centres: Mapping[tuple[str, Transform | None], float]  # by `Part.base`, for the columns with `center: true`
     key_counts: Mapping[str, int]  # how many values each of the rows' keys has
+    key_sizes: Mapping[str, Ints]  # the used rows at each code
+    key_labels: Mapping[str, KeyLabels]
+    holdout: Holdout | None
     # Rows excluded by id that the model could use: complete, and with known levels. A cluster that no used row has is
     # numbered after the rest.
     put_back: Rows | None

@@ -12,13 +12,19 @@ from reportgen.arrays import Ints
 from reportgen.data.blocks import Parsed, parse
 from reportgen.data.dataset import Dataset
 from reportgen.data.engines import Engine, Handle
-from reportgen.data.filtering.account import Codes, describe_reading, list_removals, rows_to_put_back, summarise_columns
+from reportgen.data.filtering.account import describe_reading, list_removals, summarise_columns
 from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.checks import check_limits, check_rows, check_types
+from reportgen.data.filtering.coding import Coding, on_the_models_scales, settle_coding
+from reportgen.data.filtering.key_checks import check_keys, with_default_cluster
+from reportgen.data.filtering.put_back import rows_to_put_back
 from reportgen.data.filtering.quality import quality_findings
+from reportgen.data.filtering.response import Response
 from reportgen.data.filtering.row_filter import RowFilter, filter_rows
-from reportgen.data.inference.plan import declared_categorical, is_factor, model_columns
-from reportgen.data.parsing.levels import sort_levels
+from reportgen.data.holdout import HoldoutSource, find_holdout_file, hold_out, read_holdout_file
+from reportgen.data.inference.plan import declared_categorical, is_factor
+from reportgen.data.inference.roles import KeyColumn, key_columns, model_columns, options
+from reportgen.data.keys import Key, KeyCounts, merge_key
 from reportgen.data.passes import BlockPasses, BlockView, Roles
 from reportgen.data.readers import Source, open_table
 from reportgen.data.readers.hashing import content_hash
@@ -26,7 +32,7 @@ from reportgen.data.readers.table import Table
 from reportgen.data.readers.watch import unchanged
 from reportgen.data.unique_ids import check_unique_ids
 from reportgen.errors import DataError
-from reportgen.results.data import RowAccount
+from reportgen.results.data import Reading, RowAccount
 from reportgen.spec.binding import bind
 from reportgen.spec.models import Spec
 
@@ -39,6 +45,7 @@ class _ParsedFile:
     parsed: Parsed
     sha256: str
     check_unchanged: Callable[[], None]
+    holdout: HoldoutSource | None
 
 
 def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
@@ -49,7 +56,7 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         spec, formula = bind(spec, list(table.header.values()))
         hashing = background.submit(lambda: spec.data.sha256 or content_hash(source))
         parsed = parse(table, spec, formula, engine)
-        file = _ParsedFile(table, parsed, hashing.result(), check_unchanged)
+        sha256 = hashing.result()
     if not parsed.count:
         raise DataError(f"{table.name} has a header and no rows. Check the file, and `data.header_row`.")
 
@@ -59,39 +66,66 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         formula,
         parsed.plan,
         factors,
-        frozenset(name for name in factors if declared_categorical(table, spec, name)),
+        declared=frozenset(name for name in factors if declared_categorical(table, spec, name)),
+        has_worded_response=is_factor(table, spec, parsed.plan, formula.response.column),
     )
     check_types(row_filter)
+    holdout = None
+    if path := find_holdout_file(spec, source):
+        holdout = read_holdout_file(path, row_filter, sha256, engine)
+    elif spec.holdout:
+        holdout = HoldoutSource(parsed, row_filter, check_unchanged)
+    file = _ParsedFile(table, parsed, sha256, check_unchanged, holdout)
     return _dataset(file, row_filter, engine, singletons=np.empty(0, np.int64))
 
 
 def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singletons: Ints) -> Dataset:
-    table, parsed = file.table, file.parsed
-    spec, formula, factors = row_filter.spec, row_filter.formula, row_filter.factors
+    table, parsed, formula = file.table, file.parsed, row_filter.formula
     fixed = _fix_rows(row_filter, parsed, engine, singletons)
-    stats, named = fixed.stats, {"cluster": spec.cluster, "fold": spec.resampling.fold_column}
-    roles = Roles(model_columns(spec, formula), factors, {role: name for role, name in named.items() if name})
+    spec, stats, coding = with_default_cluster(row_filter.spec, fixed.keys), fixed.stats, fixed.coding
+    roles = Roles(model_columns(spec, formula), tuple(row_filter.coded), coding.scales, key_columns(spec))
     passes = BlockPasses(engine, fixed.views, roles, file.check_unchanged)
+    check_keys(spec, fixed.keys, passes)
     if spec.data.id is not None:
         check_unique_ids(spec, passes, fixed.used)
 
     reading = describe_reading(table, parsed, spec, file.sha256)
-    data = spec.data.model_copy(update={key: getattr(reading, key) for key in _READING_KEYS})
+    keys = {role: fixed.keys[column] for role, column in roles.keys.items()}
     return Dataset(
-        spec=spec.model_copy(update={"data": data}),
+        spec=_resolved(spec, file, reading, coding.response),
         formula=formula,
         reading=reading,
         rows=RowAccount(parsed.count, fixed.used, list_removals(spec, stats)),
-        columns=summarise_columns(table, row_filter, stats, fixed.codes),
+        columns=summarise_columns(table, row_filter, stats, coding),
         centres={base: moments.mean for base, moments in stats.centres.items()},
-        key_counts={role: len(fixed.codes[name]) for role, name in roles.keys.items()},
-        put_back=rows_to_put_back(row_filter, stats, fixed.codes, fixed.used),
+        key_counts={role: len(key.labels) for role, key in keys.items()},
+        key_sizes={role: key.sizes for role, key in keys.items()},
+        key_labels={role: key.labels for role, key in keys.items()},
+        holdout=hold_out(file.holdout, coding, roles, fixed.keys, engine) if file.holdout else None,
+        put_back=rows_to_put_back(stats.put_back, coding, roles, fixed.keys, fixed.used),
         findings=tuple(quality_findings(row_filter, stats, parsed.count)),
         map=passes,
         without_singletons=lambda places: _dataset(
             file, row_filter, engine, np.union1d(singletons, _rows_read(fixed.views, places))
         ),
     )
+
+
+def _resolved(spec: Spec, file: _ParsedFile, reading: Reading, response: Response) -> Spec:
+    """With all that the data decided."""
+    columns = dict(spec.columns)
+    for name, format in file.parsed.plan.formats.items():
+        given = options(spec, name)
+        columns[name] = given.model_copy(update={"type": given.type or "date", "format": format})
+    update = {
+        "data": spec.data.model_copy(update={key: getattr(reading, key) for key in _READING_KEYS}),
+        "columns": columns,
+        "family": response.family,
+        "event": response.event,
+    }
+    if spec.holdout and file.holdout:
+        update["holdout"] = spec.holdout.model_copy(update={"sha256": file.holdout.sha256})
+    return spec.model_copy(update=update)
 
 
 def _rows_read(views: list[tuple[Handle, BlockView]], places: Ints) -> Ints:
@@ -120,7 +154,8 @@ def _check_hash(spec: Spec, actual: str) -> None:
 class _FixedRows:
     used: int
     stats: BlockStatistics
-    codes: Codes
+    coding: Coding
+    keys: dict[KeyColumn, Key]
     views: list[tuple[Handle, BlockView]]
 
 
@@ -128,6 +163,7 @@ def _fix_rows(row_filter: RowFilter, parsed: Parsed, engine: Engine, singletons:
     stats, used, views = BlockStatistics(), 0, []
     # Levels are numbered as they turn up, and renumbered once all are known and sorted.
     arrivals: dict[str, dict[str, int]] = {name: {} for name in row_filter.coded}
+    key_counts: dict[KeyColumn, list[KeyCounts]] = {column: [] for column in key_columns(row_filter.spec).values()}
     results = engine.map(
         (partial(filter_rows, row_filter, singletons, before), handle) for handle, before in parsed.blocks
     )
@@ -135,17 +171,27 @@ def _fix_rows(row_filter: RowFilter, parsed: Parsed, engine: Engine, singletons:
         stats.add(filtered.stats)
         check_limits(row_filter, stats)
         if filtered.used:
-            recodes = {name: _number(filtered.names[name], seen) for name, seen in arrivals.items()}
-            views.append((handle, BlockView(rows_before, used, filtered.used_bits, recodes)))
+            view = BlockView(rows_before, used, filtered.used_bits, {})
+            for name, seen in arrivals.items():
+                view.recodes[name] = _number(filtered.names[name], seen)
+            for column, counts in key_counts.items():
+                counts.append(filtered.keys[column])
+            views.append((handle, view))
             used += filtered.used
     check_rows(row_filter, stats, parsed.count, used)
-    codes = {}
+    coding = settle_coding(row_filter, stats)
     for name, seen in arrivals.items():
-        codes[name] = {level: code for code, level in enumerate(sort_levels(stats.levels[name], parsed.plan.decimal))}
-        final = np.array([codes[name].get(level, -1) for level in seen], np.int32)
+        final = np.array([coding.levels[name].get(level, -1) for level in seen], np.int32)
         for _, view in views:
             view.recodes[name] = final[view.recodes[name]]
-    return _FixedRows(used, stats, codes, views)
+    keys = {}
+    for column, counts in key_counts.items():
+        are_dates = column.is_time and column.name in parsed.plan.formats
+        keys[column], by_block = merge_key(counts, parsed.plan.decimal, are_dates)
+        for (_, view), recode in zip(views, by_block, strict=True):
+            view.recodes[column] = recode
+    stats = on_the_models_scales(stats, coding, row_filter.formula.response.column)
+    return _FixedRows(used, stats, coding, keys, views)
 
 
 def _number(levels: list[str], seen: dict[str, int]) -> NDArray[np.int32]:

@@ -9,32 +9,38 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.arrays import Floats, Ints
-from reportgen.data.arrow import Array, from_numpy, is_among, text_array
+from reportgen.data.arrow import Array, from_numpy, is_among
 from reportgen.data.engines import Engine
 from reportgen.data.filtering.row_filter import LARGEST
 from reportgen.data.inference.decimal_mark import choose_mark_for_new_rows
+from reportgen.data.inference.other_file import in_the_models_spelling
 from reportgen.data.inference.plan import Plan, describe
-from reportgen.data.parsing.cells import Field, as_levels, as_numbers, as_text
-from reportgen.data.parsing.numbers import Decimal, read_numbers
+from reportgen.data.inference.roles import options
+from reportgen.data.parsing.cells import Field, Numbers, as_levels, as_numbers, as_text
+from reportgen.data.parsing.dates import ISO, as_dates, read_typed_dates
+from reportgen.data.parsing.matching import match_levels
+from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.readers import Source, open_table
 from reportgen.data.readers.table import Batch, Request, RowError, Table, TablePart
 from reportgen.data.rows import NewRows
-from reportgen.data.wording import quote, some_quoted
+from reportgen.data.scales import YearsSince
+from reportgen.data.wording import quote
 from reportgen.errors import DataError
 from reportgen.results.data import ColumnSummary
-from reportgen.spec.grammar import Header
 from reportgen.spec.models import Data, Spec
 
 
 def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engine: Engine) -> Iterator[NewRows]:
-    table = _in_the_models_spelling(open_table(source, Data()), columns, spec)
+    required = [column.name for column in columns if column.name != spec.weights]
+    optional = [name for name in (*(column.name for column in columns), spec.data.id) if name]
+    table = in_the_models_spelling(open_table(source, Data()), required, optional)
     plan = _plan(table, columns, spec, engine)
-    levels = {column.name: [level.strip() for level in column.levels] for column in columns}
+    known = {column.name: column for column in columns}
     # A model with no terms needs no column, but one must be read to count the rows.
     request = plan.request if table.header else Request((0,))
 
     def convert(part: TablePart) -> list[tuple[int, NewRows]]:
-        return [(batch.count, _convert(batch, plan, levels, spec)) for batch in part.read(request) if batch.count]
+        return [(batch.count, _convert(batch, plan, known, spec)) for batch in part.read(request) if batch.count]
 
     before = 0
     try:
@@ -49,39 +55,27 @@ def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engin
         raise DataError(f"{table.name} has a header and no rows, so there is nothing to predict.")
 
 
-def _convert(batch: Batch, plan: Plan, levels: Mapping[str, Sequence[str]], spec: Spec) -> NewRows:
+def _convert(batch: Batch, plan: Plan, known: Mapping[str, ColumnSummary], spec: Spec) -> NewRows:
     problems: dict[int, str] = {}
     values: dict[str, Floats | Ints] = {}
     for field in plan.numbers:
         cells = batch.columns[field.position]
-        values[field.name] = _numbers(cells, field, plan.decimal, problems, weight=field.name == spec.weights)
+        numbers = as_numbers(cells, field, plan.decimal)
+        values[field.name] = _usable(numbers, cells, field, "number", problems, weight=field.name == spec.weights)
+    for field in plan.dates:
+        cells, (first,) = batch.columns[field.position], read_typed_dates([str(known[field.name].years_since)])
+        dates = as_dates(cells, field, plan.formats[field.name])
+        values[field.name] = YearsSince(first)(_usable(dates, cells, field, "date", problems))
     for field in plan.levels:
-        values[field.name] = _codes(batch.columns[field.position], field, plan.decimal, problems, levels[field.name])
+        levels = [level.strip() for level in known[field.name].levels]
+        values[field.name] = _codes(batch.columns[field.position], field, plan.decimal, problems, levels)
     return NewRows(as_text(batch.columns[plan.id.position]) if plan.id else None, values, problems)
-
-
-def _in_the_models_spelling(table: Table, columns: Sequence[ColumnSummary], spec: Spec) -> Table:
-    header = Header(list(table.header.values()))
-    renamed, absent = {}, []
-    for name in [*(column.name for column in columns), *filter(None, [spec.data.id])]:
-        found = header.matches(name)
-        if sum(header.counts[match] for match in found) > 1:
-            raise DataError(f"{table.name} has more than one column called {quote(name)}. Rename all but one.")
-        if found:
-            renamed[table.position(found[0])] = name
-        elif name not in (spec.weights, spec.data.id):
-            absent.append(name)
-    if absent:
-        raise DataError(
-            f"The model needs {some_quoted(absent)}, which {table.name} lacks: its columns are "
-            f"{some_quoted(list(header.counts))}. Add or rename the columns."
-        )
-    return replace(table, header=renamed)
 
 
 def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec, engine: Engine) -> Plan:
     present = set(table.header.values())
-    numeric = [column.name for column in columns if column.type == "numeric" and column.name in present]
+    dates = [column.name for column in columns if column.years_since]
+    numeric = [column.name for column in columns if column.type == "numeric" and column.name in present - set(dates)]
     factors = [column.name for column in columns if column.type == "categorical"]
     decimal = choose_mark_for_new_rows(spec.data, table, [describe(table, spec, name) for name in numeric], engine)
     return Plan(
@@ -89,16 +83,19 @@ def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec, engine: En
         levels=tuple(describe(table, spec, name, decimal) for name in factors),
         id=describe(table, spec, spec.data.id) if spec.data.id and spec.data.id in present else None,
         decimal=decimal,
+        dates=tuple(describe(table, spec, name) for name in dates),
+        formats={name: options(spec, name).format or ISO for name in dates},
     )
 
 
-def _numbers(cells: Array, field: Field, decimal: Decimal | None, problems: dict[int, str], *, weight: bool) -> Floats:
-    numbers = as_numbers(cells, field, decimal)
+def _usable(
+    numbers: Numbers, cells: Array, field: Field, kind: str, problems: dict[int, str], *, weight: bool = False
+) -> Floats:
     values = numbers.values
     if numbers.words is not None:
         texts = as_text(cells)
         for place in np.flatnonzero(numbers.words).tolist():
-            problems.setdefault(place, f"{field.name} is {quote(texts[place].as_py())}, not a number")
+            problems.setdefault(place, f"{field.name} is {quote(texts[place].as_py())}, not a {kind}")
     faults = {"is infinite": np.abs(values) > LARGEST}
     faults |= {"is not above zero": values <= 0} if weight else {"is missing": np.isnan(values)}
     for fault, rows in faults.items():
@@ -109,23 +106,10 @@ def _numbers(cells: Array, field: Field, decimal: Decimal | None, problems: dict
 
 def _codes(cells: Array, field: Field, decimal: Decimal | None, problems: dict[int, str], known: Sequence[str]) -> Ints:
     column = as_levels(cells, field, decimal)
-    recode = np.array([*_match_levels(column.names, known, decimal), -1], np.int64)
+    recode = np.array([*match_levels(column.names, known, decimal), -1], np.int64)
     codes = recode[np.maximum(column.codes, -1)]
     for place in np.flatnonzero(codes < 0).tolist():
         own = column.codes[place]
         fault = "missing" if own < 0 else f"{quote(column.names[own])}, a level that the model has not seen"
         problems.setdefault(place, f"{field.name} is {fault}")
     return codes
-
-
-def _match_levels(names: Sequence[str], known: Sequence[str], decimal: Decimal | None) -> Iterator[int]:
-    """By spelling or, where only one level fits, ignoring case or by value: a spreadsheet turns `020` into `20`."""
-
-    def loosely(texts: Sequence[str]) -> list[str | float]:
-        values = read_numbers(text_array(texts), decimal or ".").tolist()
-        return [text.casefold() if np.isnan(value) else value for text, value in zip(texts, values, strict=True)]
-
-    keys = loosely(known)
-    loose = {key: code for code, key in enumerate(keys) if keys.count(key) == 1}
-    exact = {level: code for code, level in enumerate(known)}
-    return (exact.get(name, loose.get(key, -1)) for name, key in zip(names, loosely(names), strict=True))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 from reportgen.arrays import Ints
 from reportgen.data.blocks import Block
 from reportgen.data.engines import Engine, Handle
+from reportgen.data.inference.roles import KeyColumn
+from reportgen.data.keys import Recode
 from reportgen.data.rows import Rows
+from reportgen.data.scales import Scale
 from reportgen.progress import track
 
 T = TypeVar("T")
@@ -22,7 +25,7 @@ class BlockView:
     rows_before: int
     used_before: int
     used_bits: bytes | None
-    recodes: dict[str, NDArray[np.int32]]  # from the block's own codes to the table's
+    recodes: dict[str | KeyColumn, Recode]
 
     def places(self, block: Block) -> Ints | None:
         """Those of the used rows, unless that is all of them."""
@@ -34,8 +37,10 @@ class BlockView:
 @dataclass(frozen=True)
 class Roles:
     columns: tuple[str, ...]
-    factors: tuple[str, ...]
-    keys: Mapping[str, str]  # the column that has each role
+    coded: tuple[str, ...]  # those of them that were read as levels
+    scales: Mapping[str, Scale]
+    keys: Mapping[str, KeyColumn]  # the column that has each role
+    time: KeyColumn | None = None  # for `Rows.times`
 
 
 @dataclass(frozen=True)
@@ -56,20 +61,29 @@ class BlockPasses:
 
 
 def _visit_rows(visit: Callable[[Rows], T], roles: Roles, view: BlockView, block: Block) -> T:
+    return visit(rows_of(roles, view, block))
+
+
+def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
     places = view.places(block)
     used = slice(None) if places is None else places
 
-    def codes(name: str) -> Ints:
-        return view.recodes[name].astype(np.int64)[block.levels[name].codes[used]]
+    def codes(column: str | KeyColumn) -> Ints:
+        own = block.keys[column].codes if isinstance(column, KeyColumn) else block.levels[column].codes
+        return view.recodes[column].astype(np.int64)[own[used]]
+
+    def values(name: str) -> NDArray[Any]:
+        parsed = codes(name) if name in roles.coded else block.numbers[name][used]
+        return roles.scales[name](parsed) if name in roles.scales else parsed
 
     def ids(chosen: Ints) -> list[str]:
         chosen = np.asarray(chosen, np.int64)
         return block.name_rows(view.rows_before, chosen if places is None else places[chosen])
 
-    rows = Rows(
+    return Rows(
         places=view.used_before + np.arange(block.count if places is None else len(places)),
-        values={name: codes(name) if name in roles.factors else block.numbers[name][used] for name in roles.columns},
-        keys={role: codes(name) for role, name in roles.keys.items()},
+        values={name: values(name) for name in roles.columns},
+        keys={role: codes(column) for role, column in roles.keys.items()},
         ids=ids,
+        times=block.numbers[roles.time.name][used] if roles.time else None,
     )
-    return visit(rows)

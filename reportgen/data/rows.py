@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from reportgen.arrays import Ints
+from reportgen.arrays import Floats, Ints
 from reportgen.data.arrow import Array
 
 # A numeric column is float64. A categorical one is integer codes into its `ColumnSummary.levels`.
@@ -19,10 +19,12 @@ class Rows:
     """Some of the used rows, which have no missing value and no zero weight. A pass sees them a block at a time."""
 
     places: Ints  # among all the used rows
-    values: Values  # the response's, predictors' and weights' columns, untransformed
-    # By role, such as "cluster" or "fold": each row's code, from 0, in the sorted order of that column's values.
+    values: Values  # the response's, predictors', weights' and exposure's columns, untransformed
+    # By role ("cluster", "fold", "time", "absorb:COLUMN", "by:COLUMN"): each row's code, from 0, in the sorted order of
+    # that column's values.
     keys: Mapping[str, Ints]
     ids: Callable[[Ints], list[str]] | None = None  # of a whole block's rows; text is made only on request
+    times: Floats | None = None  # of holdout rows alone, on the scale of `KeyLabels.times`
 
     @property
     def count(self) -> int:
@@ -38,7 +40,7 @@ class Rows:
         consecutive = len(at) and at[-1] - at[0] == len(at) - 1 and (np.diff(at) == 1).all()
         chosen = slice(at[0], at[-1] + 1) if consecutive else at
         values, keys = ({name: column[chosen] for name, column in each.items()} for each in (self.values, self.keys))
-        return Rows(self.places[chosen], values, keys)
+        return Rows(self.places[chosen], values, keys, times=None if self.times is None else self.times[chosen])
 
     def without(self, places: Ints) -> "Rows":
         """A whole block, less those of these sorted places that it holds."""
@@ -54,6 +56,9 @@ class Rows:
             np.concatenate([part.places for part in parts]),
             {name: np.concatenate([part.values[name] for part in parts]) for name in parts[0].values},
             {role: np.concatenate([part.keys[role] for part in parts]) for role in parts[0].keys},
+            times=np.concatenate(times)
+            if (times := [part.times for part in parts if part.times is not None])
+            else None,
         )
 
 

@@ -10,8 +10,8 @@ class Removal:
 
     reason: str  # an exclusion's own reason, or a few plain words: "missing value", "zero weight"
     count: int
-    kind: Literal["rule", "ids", "missing", "zero_weight", "singleton"]
-    rule: dict[str, Any] | None = None  # for "rule": the column and its above, below, in or not_in
+    kind: Literal["rule", "ids", "holdout", "missing", "zero_weight", "singleton"]
+    rule: dict[str, Any] | None = None  # for "rule" and "holdout": the column and its above, below, in or not_in
     ids: tuple[str, ...] = ()  # for "ids"
 
 
@@ -38,6 +38,8 @@ class ColumnSummary:
     levels: tuple[str, ...] = ()  # sorted, in the file's spelling; a row's code is its place here
     counts: tuple[int, ...] = ()  # rows at each level
     reference: str | None = None
+    zero_one: bool = False  # whether its values are 0 and 1 alone
+    years_since: str | None = None  # for dates: the first day, in ISO form. All the numbers are years since then
 
 
 @dataclass(frozen=True)

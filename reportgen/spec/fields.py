@@ -48,11 +48,21 @@ def _without_escapes(path: str) -> str:
     return path
 
 
+def date_format(format: str) -> str:
+    fields = re.findall("%(.?)", format)
+    if not {"Y", "y"} & set(fields) or not set(fields) <= set("YymdbBqjaAHIMSfpz") or len(set(fields)) < len(fields):
+        raise ValueError(
+            "write the date with %Y for the year (%y for two digits), %m or %b for the month and %d for the day, "
+            'each once, such as "%d/%m/%Y".'
+        )
+    return format
+
+
 def _as_limit(value: Any) -> Any:
     """A number, or an ISO date, which stays text."""
     text = str(value).strip()
     try:
-        if re.match(r"\d{4}-\d\d-", text):
+        if re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?", text):
             datetime.datetime.fromisoformat(text)
             return text
         if math.isfinite(number := float(text)):

@@ -4,7 +4,16 @@ import codecs
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    field_validator,
+    model_validator,
+)
 
 from reportgen.goals import GOALS
 from reportgen.spec.fields import (
@@ -19,6 +28,7 @@ from reportgen.spec.fields import (
     Text,
     Texts,
     as_choice,
+    date_format,
 )
 from reportgen.spec.origin import Origin
 
@@ -126,8 +136,10 @@ class Column(Section):
     """What the report calls this column."""
     unit: Text | None = None
     """Its unit of measurement."""
-    type: Annotated[Literal["numeric", "categorical"], AnyCase] | None = None
+    type: Annotated[Literal["numeric", "categorical", "date"], AnyCase] | None = None
     """Its type, where the cells leave doubt."""
+    format: Annotated[Text, AfterValidator(date_format)] | None = None
+    """How its dates are written, such as `%d/%m/%Y`, where the cells leave doubt."""
     reference: Text | None = None
     """The level that the others are compared with. By default it is the first in sorted order."""
     center: bool = False

@@ -44,7 +44,7 @@ REFUSALS = [
     (BASE, {"predictors": ["sqrt(x)"]}, r"sqrt\(x\).* in row 2"),
     (BASE, {"weights": "x"}, "negative in row 2"),
     (BASE, {"weights": "g"}, "`weights` must be numeric"),
-    (BASE, {"response": "g"}, "`response` must be numeric"),
+    (BASE, {"response": "g"}, "Add `event:`"),
     (BASE, {"predictors": ["log(g)"]}, "needs numbers"),
     (BASE, {"columns": {"g": {"center": True}}}, "no mean"),
     (BASE, {"columns": {"g": {"reference": "z"}}}, "level 'z'"),

@@ -1,22 +1,19 @@
 """From the statistics of all blocks to what a report says about the rows and columns."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
-
-import numpy as np
 
 from reportgen.data.blocks import Parsed
 from reportgen.data.filtering.block_statistics import BlockStatistics
+from reportgen.data.filtering.coding import Coding
 from reportgen.data.filtering.row_filter import RowFilter
-from reportgen.data.inference.plan import model_columns, options
+from reportgen.data.inference.roles import model_columns, options
+from reportgen.data.parsing.dates import iso_date
 from reportgen.data.parsing.levels import own_spellings
 from reportgen.data.readers.table import Table
-from reportgen.data.rows import Rows
+from reportgen.data.scales import YearsSince
 from reportgen.data.wording import quote, some_quoted
 from reportgen.results.data import ColumnSummary, Reading, Removal
 from reportgen.spec.models import Spec
-
-Codes = Mapping[str, Mapping[str, int]]  # by column and level, in the levels' sorted order
 
 
 def describe_reading(table: Table, parsed: Parsed, spec: Spec, sha256: str) -> Reading:
@@ -44,6 +41,11 @@ def list_removals(spec: Spec, stats: BlockStatistics) -> tuple[Removal, ...]:
         )
         for number, rule in enumerate(spec.data.exclude)
     ]
+    if spec.holdout and (held := stats.excluded[len(spec.data.exclude)]):
+        rule = spec.holdout.model_dump(by_alias=True, exclude_none=True, exclude={"ids"})
+        removals.append(
+            Removal("held out to score the model", held, "holdout", rule or None, tuple(spec.holdout.ids or ()))
+        )
     if stats.incomplete:
         removals.append(Removal("missing value", stats.incomplete, "missing"))
     if stats.weightless:
@@ -54,7 +56,7 @@ def list_removals(spec: Spec, stats: BlockStatistics) -> tuple[Removal, ...]:
 
 
 def summarise_columns(
-    table: Table, row_filter: RowFilter, stats: BlockStatistics, codes: Codes
+    table: Table, row_filter: RowFilter, stats: BlockStatistics, coding: Coding
 ) -> dict[str, ColumnSummary]:
     file_labels = {table.header[position]: label for position, label in table.labels.items()}
     summaries = {}
@@ -62,7 +64,7 @@ def summarise_columns(
         declared = options(row_filter.spec, name)
         heading = name, declared.label or file_labels.get(name) or name, declared.unit
         if name in row_filter.factors:
-            levels = tuple(codes[name])
+            levels = tuple(coding.levels[name])
             spelt = own_spellings(stats.levels[name], [text for owner, text in stats.spellings if owner == name])
             summaries[name] = ColumnSummary(
                 *heading,
@@ -75,7 +77,15 @@ def summarise_columns(
         else:
             profile = stats.profiles[name]
             spread = profile.minimum, profile.maximum, profile.moments.mean, profile.moments.sd
-            summaries[name] = ColumnSummary(*heading, "numeric", stats.missing[name], *spread)
+            scale = coding.scales.get(name)
+            summaries[name] = ColumnSummary(
+                *heading,
+                "numeric",
+                stats.missing[name],
+                *spread,
+                zero_one=profile.is_zero_one,
+                years_since=iso_date(scale.day) if isinstance(scale, YearsSince) else None,
+            )
     return summaries
 
 
@@ -89,18 +99,3 @@ def _reference(spec: Spec, name: str, levels: tuple[str, ...]) -> str:
         return alike[0]
     problem = f"No used row has the level {quote(wanted)}. Choose one of {some_quoted(levels)}."
     raise spec.origin.error(("columns", name, "reference"), problem)
-
-
-def rows_to_put_back(row_filter: RowFilter, stats: BlockStatistics, codes: Codes, used: int) -> Rows | None:
-    rows = [row for row in stats.put_back if all(row[1][name] in codes[name] for name in row_filter.factors)]
-    if not rows:
-        return None
-    values = {name: np.array([numbers[name] for numbers, _ in rows]) for name in row_filter.numeric}
-    values |= {
-        name: np.array([codes[name][levels[name]] for _, levels in rows], np.int64) for name in row_filter.factors
-    }
-    keys = {}
-    if (cluster := row_filter.spec.cluster) is not None:
-        numbered = dict(codes[cluster])
-        keys["cluster"] = np.array([numbered.setdefault(levels[cluster], len(numbered)) for _, levels in rows])
-    return Rows(used + np.arange(len(rows)), values, keys)

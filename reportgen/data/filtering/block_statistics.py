@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from reportgen.data.blocks import Block
 from reportgen.data.filtering.profiles import Moments, Profile, Run
 from reportgen.data.wording import SHOWN
 from reportgen.terms import Transform
@@ -20,7 +21,7 @@ class Fault:
 
 @dataclass
 class BlockStatistics:
-    excluded: Counter[int] = field(default_factory=Counter)  # rows, by the rule's place in the spec
+    excluded: Counter[int] = field(default_factory=Counter)  # rows, by the rule's place in `row_rules`
     found: set[tuple[int, str]] = field(default_factory=set)  # the rules' ids and values that some row has
     incomplete: int = 0
     weightless: int = 0
@@ -29,14 +30,13 @@ class BlockStatistics:
     only_missing: Counter[str] = field(default_factory=Counter)  # rows that leaving the column out would regain
     as_na: Counter[str] = field(default_factory=Counter)  # rows that reading `NA` as text would regain
     faults: dict[tuple[str, str], Fault] = field(default_factory=dict)  # by problem and way out
-    put_back: list[tuple[dict[str, float], dict[str, str]]] = field(default_factory=list)  # numbers and levels
+    put_back: list[Block] = field(default_factory=list)
     runs: dict[str, Run] = field(default_factory=dict)
     last_row: tuple[str, ...] = ()  # its id and levels, if it is used
     profiles: dict[str, Profile] = field(default_factory=dict)
     centres: dict[tuple[str, Transform | None], Moments] = field(default_factory=dict)
     levels: dict[str, Counter[str]] = field(default_factory=dict)  # of the used rows
     spellings: set[tuple[str, str]] = field(default_factory=set)  # each factor, with each way a cell of it is typed
-    cluster_folds: set[tuple[str, str]] = field(default_factory=set)
 
     def add(self, later: "BlockStatistics") -> None:
         self.excluded.update(later.excluded)
@@ -50,7 +50,6 @@ class BlockStatistics:
         self.put_back += later.put_back
         self.last_row = later.last_row
         self.spellings |= later.spellings
-        self.cluster_folds |= later.cluster_folds
         for name, counts in later.levels.items():
             self.levels.setdefault(name, Counter()).update(counts)
         _add_by_key(self.faults, later.faults)

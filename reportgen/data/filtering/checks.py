@@ -4,15 +4,13 @@ from collections import Counter
 
 from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.exclusions import listed
+from reportgen.data.filtering.response import check_two_values
 from reportgen.data.filtering.row_filter import RowFilter
-from reportgen.data.inference.plan import options
-from reportgen.data.parsing.levels import MAX_LEVELS, why_doubtful, why_inconsistent, why_unusable
+from reportgen.data.inference.roles import options, row_rules
+from reportgen.data.parsing.levels import MAX_LEVELS, why_doubtful, why_unusable
 from reportgen.data.wording import leave_out, quote, some, some_quoted
 from reportgen.errors import DataError
 from reportgen.spec.models import Spec
-
-MAX_CLUSTERS = 1_000_000
-MAX_FOLDS = 100
 
 
 def check_types(row_filter: RowFilter) -> None:
@@ -22,6 +20,9 @@ def check_types(row_filter: RowFilter) -> None:
         if part.column in row_filter.factors and (part.transform or part.power > 1):
             problem = f"{part.name} needs numbers, but column {quote(part.column)} is categorical."
             raise spec.origin.error(("predictors",), f"{problem} Use the column as it is.")
+        if part.transform and part.column in row_filter.plan.formats:
+            problem = f"{part.name} needs amounts, but column {quote(part.column)} holds dates."
+            raise spec.origin.error(("predictors",), f"{problem} Use the column as it is, or in a spline.")
     for name in row_filter.factors:
         if options(spec, name).center:
             problem = f"Column {quote(name)} is categorical, so it has no mean to subtract. Remove `center`."
@@ -37,16 +38,15 @@ def check_limits(row_filter: RowFilter, stats: BlockStatistics) -> None:
     for name in row_filter.factors:
         if len(stats.levels.get(name, ())) > MAX_LEVELS:
             _check_factor(name, stats.levels[name], declared=True)
-    for name, key, noun, limit in _groups(row_filter.spec):
-        if len(stats.levels.get(name, ())) > limit:
-            problem = f"Column {quote(name)} gives more than {limit:,} {noun}, which is the limit."
-            raise row_filter.spec.origin.error(key, f"{problem} Name a column with fewer values.")
+    response = row_filter.formula.response.column
+    if len(stats.levels.get(response, ())) > MAX_LEVELS:
+        check_two_values(response, list(stats.levels[response]), row_filter.plan.decimal)
 
 
 def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: int) -> None:
     _check_exclusions(row_filter.spec, stats)
     if not used:
-        raise DataError(_why_no_rows(stats, read))
+        raise DataError(_why_no_rows(row_filter.spec, stats, read))
     if stats.faults:
         raise DataError(
             "\n".join(
@@ -56,29 +56,31 @@ def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: i
             )
         )
     response = row_filter.formula.response.column
-    if (profile := stats.profiles[response]).minimum == profile.maximum:
+    if (profile := stats.profiles.get(response)) and profile.minimum == profile.maximum:
         raise DataError(
             f"The response {quote(response)} is {profile.minimum:g} in every used row ({used:,} of {read:,}), so there "
             "is nothing to explain. Check `response`, and what `data.exclude` and missing values remove."
         )
     _check_factors(row_filter, stats)
-    _check_groups(row_filter.spec, stats)
 
 
 def _check_exclusions(spec: Spec, stats: BlockStatistics) -> None:
-    for number, rule in enumerate(spec.data.exclude):
+    for number, (place, rule) in enumerate(row_rules(spec).items()):
         key, items = listed(rule)
         if absent := [item for item in items if (number, item) not in stats.found]:
             column = spec.data.id if key == "ids" else rule.column
             where = f"in column {quote(column)}" if column else "as its number (without `data.id`, ids count from 1)"
             problem = f"No row has {some_quoted(absent)} {where}. Check the spelling, or take it off the list."
-            raise spec.origin.error(("data", "exclude", number, key), problem)
+            raise spec.origin.error((*place, key), problem)
 
 
-def _why_no_rows(stats: BlockStatistics, read: int) -> str:
+def _why_no_rows(spec: Spec, stats: BlockStatistics, read: int) -> str:
     causes = []
-    if excluded := stats.excluded.total():
+    held = stats.excluded[len(spec.data.exclude)]
+    if excluded := stats.excluded.total() - held:
         causes.append(f"`data.exclude` removes {excluded:,}")
+    if held:
+        causes.append(f"`holdout` takes {held:,}")
     if stats.incomplete:
         columns = some([f"{quote(name)} in {count:,}" for name, count in stats.missing.most_common() if count])
         causes.append(f"{stats.incomplete:,} lack a value ({columns})")
@@ -110,29 +112,4 @@ def _check_factor(name: str, counts: Counter[str], *, declared: bool) -> None:
         raise DataError(
             f"Column {quote(name)} {reason}. Correct the file, or {leave_out(name)}. "
             f"To take each value as a level, as it is spelled, set `columns.{name}.type: categorical`."
-        )
-
-
-def _groups(spec: Spec) -> list[tuple[str, tuple[str, ...], str, int]]:
-    groups = [
-        (spec.cluster, ("cluster",), "clusters", MAX_CLUSTERS),
-        (spec.resampling.fold_column, ("resampling", "fold_column"), "folds", MAX_FOLDS),
-    ]
-    return [(name, key, noun, limit) for name, key, noun, limit in groups if name is not None]
-
-
-def _check_groups(spec: Spec, stats: BlockStatistics) -> None:
-    for name, key, noun, _ in _groups(spec):
-        if len(stats.levels[name]) < 2:
-            problem = f"Column {quote(name)} has one value in all used rows, but there must be at least 2 {noun}."
-            raise spec.origin.error(key, f"{problem} Name another column, or remove this key.")
-        if options(spec, name).type is None and (reason := why_inconsistent(stats.levels[name])):
-            way_out = f"Correct the file or, if they do differ, set `columns.{name}.type: categorical`."
-            raise spec.origin.error(key, f"Column {quote(name)} {reason}. {way_out}")
-    folds = Counter(cluster for cluster, _ in stats.cluster_folds)
-    if split := sorted(cluster for cluster, count in folds.items() if count > 1):
-        raise spec.origin.error(
-            ("resampling", "fold_column"),
-            f"A fold must take whole clusters, but the rows of {some_quoted(split)} lie in more than one. "
-            "Correct the folds, or remove this key to have them drawn.",
         )

@@ -1,21 +1,23 @@
-"""Which rows of a block the spec's `data.exclude` removes."""
+"""Which rows of a block a rule picks, under `data.exclude` or `holdout`."""
 
 import numpy as np
 
-from reportgen.arrays import Mask
+from reportgen.arrays import Floats, Mask
 from reportgen.data.arrow import is_among, text_array
 from reportgen.data.blocks import Block
-from reportgen.data.parsing.numbers import Decimal, read_numbers, read_typed
-from reportgen.spec.models import Exclusion
+from reportgen.data.inference.plan import Plan
+from reportgen.data.parsing.dates import read_typed_dates
+from reportgen.data.parsing.numbers import read_numbers, read_typed
+from reportgen.spec.models import Rule
 
 
-def listed(rule: Exclusion) -> tuple[str, list[str]]:
+def listed(rule: Rule) -> tuple[str, list[str]]:
     """The key under which a rule lists ids or values, and that list."""
     lists = {"ids": rule.ids, "in": rule.in_, "not_in": rule.not_in}
     return next(((key, items) for key, items in lists.items() if items is not None), ("", []))
 
 
-def apply_rule(rule: Exclusion, block: Block, rows_before: int, decimal: Decimal | None) -> tuple[Mask, set[str]]:
+def apply_rule(rule: Rule, block: Block, rows_before: int, plan: Plan) -> tuple[Mask, set[str]]:
     """The rows that a rule removes, and which of its listed ids or values the block has."""
     key, items = listed(rule)
     if key == "ids":
@@ -23,11 +25,21 @@ def apply_rule(rule: Exclusion, block: Block, rows_before: int, decimal: Decimal
         return hit, set(block.name_flagged(rows_before, hit))
     name = str(rule.column)
     if key:
-        hit, found = _has_value(block, name, items, decimal)
+        hit, found = _has_value(block, name, items, plan)
         return (hit if key == "in" else ~hit), found
-    above = np.inf if rule.above is None else float(rule.above)
-    below = -np.inf if rule.below is None else float(rule.below)
-    return (block.numbers[name] > above) | (block.numbers[name] < below), set()
+    hit = np.zeros(block.count, bool)
+    if rule.above is not None:
+        hit |= _past(block.numbers[name], rule.above) > 0
+    if rule.below is not None:
+        hit |= _past(block.numbers[name], rule.below) < 0
+    return hit, set()
+
+
+def _past(values: Floats, limit: float | str) -> Floats:
+    """How far each value lies past a limit. A date with no time of day stands for its whole day."""
+    if isinstance(limit, float):
+        return values - limit
+    return np.asarray((values if ":" in limit else np.floor(values)) - read_typed_dates([limit])[0])
 
 
 def _has_id(block: Block, rows_before: int, ids: list[str]) -> Mask:
@@ -37,16 +49,19 @@ def _has_id(block: Block, rows_before: int, ids: list[str]) -> Mask:
     return np.isin(np.arange(1, block.count + 1) + rows_before, numbers)
 
 
-def _has_value(block: Block, name: str, items: list[str], decimal: Decimal | None) -> tuple[Mask, set[str]]:
-    wanted = read_typed(items, decimal)
+def _has_value(block: Block, name: str, items: list[str], plan: Plan) -> tuple[Mask, set[str]]:
+    wanted = read_typed(items, plan.decimal)
     if name not in block.levels:
         values = block.numbers[name]
+        if name in plan.formats:
+            wanted = read_typed_dates(items, plan.formats[name])
+            values = values if any(":" in item for item in items) else np.floor(values)
         found = np.isin(wanted, values)
         return np.isin(values, wanted), {item for item, there in zip(items, found, strict=True) if there}
     column = block.levels[name]
     names = text_array(column.names)
     # A level is named by its text or, if it is a number, by its value: `in: [20]` finds `020`.
-    values = read_numbers(names, decimal or ".")
+    values = read_numbers(names, plan.decimal or ".")
     chosen = is_among(names, items) | np.isin(values, wanted)
     found = is_among(text_array(items), column.names) | np.isin(wanted, values)
     hit = np.isin(column.codes, np.flatnonzero(chosen))

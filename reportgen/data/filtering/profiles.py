@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +46,7 @@ class Profile:
     codes: Counter[float]  # extremes that look like a code for a missing value
     ordinary: tuple[float, float]  # the range of the other values
     whole: bool
+    ends_only: bool  # no value lies between the minimum and the maximum
 
     @classmethod
     def of(cls, values: Floats) -> "Profile":
@@ -55,7 +57,24 @@ class Profile:
             others = values[~np.isin(values, list(codes))]
             ordinary = float(others.min(initial=np.inf)), float(others.max(initial=-np.inf))
         whole = low.is_integer() and bool((values == np.rint(values)).all())
-        return cls(Moments.of(values), low, high, codes, ordinary, whole)
+        ends_only = all(((some == low) | (some == high)).all() for some in (values[:100], values))
+        return cls(Moments.of(values), low, high, codes, ordinary, whole, ends_only)
+
+    @classmethod
+    def of_zero_one(cls, ones: int, count: int) -> "Profile":
+        moments = Moments(count, ones / count, ones * (count - ones) / count)
+        return cls(moments, 0.0, 1.0, Counter(), (0.0, 1.0), whole=True, ends_only=True)
+
+    @property
+    def is_zero_one(self) -> bool:
+        return self.ends_only and (self.minimum, self.maximum) == (0, 1)
+
+    def rescaled(self, scale: Callable[[Floats], Floats]) -> "Profile":
+        """By a rising straight line."""
+        before = self.moments
+        low, high, mean, above = scale(np.array([self.minimum, self.maximum, before.mean, before.mean + 1e6])).tolist()
+        moments = Moments(before.count, mean, before.squares * ((above - mean) / 1e6) ** 2)
+        return Profile(moments, low, high, Counter(), (low, high), whole=False, ends_only=self.ends_only)
 
     def __add__(self, other: "Profile") -> "Profile":
         return Profile(
@@ -65,6 +84,7 @@ class Profile:
             self.codes + other.codes,
             (min(self.ordinary[0], other.ordinary[0]), max(self.ordinary[1], other.ordinary[1])),
             self.whole and other.whole,
+            self.ends_only and other.ends_only and len({self.minimum, self.maximum, other.minimum, other.maximum}) < 3,
         )
 
 

@@ -1,4 +1,4 @@
-"""Fixing one block's rows: exclusions, then missing values, then zero weights."""
+"""Fixing one block's rows: exclusions, then the holdout, then missing values, then zero weights."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,9 +12,12 @@ from reportgen.data.blocks import Block
 from reportgen.data.filtering.block_statistics import BlockStatistics, Fault
 from reportgen.data.filtering.exclusions import apply_rule
 from reportgen.data.filtering.profiles import Moments, Profile, Run
-from reportgen.data.inference.plan import Plan, group_columns, model_columns, options
+from reportgen.data.inference.plan import Plan
+from reportgen.data.inference.roles import KeyColumn, model_columns, options, row_rules
+from reportgen.data.keys import KeyCounts
 from reportgen.data.parsing.cells import MISSING_AS_NA, is_missing
 from reportgen.data.wording import SHOWN, quote
+from reportgen.spec.families import named_family
 from reportgen.spec.models import Spec
 from reportgen.terms import Formula, Transform
 from reportgen.transforms import outside_domain, transformed
@@ -29,14 +32,20 @@ class RowFilter:
     plan: Plan
     factors: tuple[str, ...]  # the categorical predictors
     declared: frozenset[str]  # those of them that the spec or the file calls categorical
+    has_worded_response: bool
 
     @property
     def numeric(self) -> list[str]:
-        return [name for name in model_columns(self.spec, self.formula) if name not in self.factors]
+        coded = set(self.coded)
+        return [name for name in model_columns(self.spec, self.formula) if name not in coded]
 
     @property
     def coded(self) -> list[str]:
-        return list(dict.fromkeys((*self.factors, *group_columns(self.spec))))
+        return [*self.factors, *[self.formula.response.column] * self.has_worded_response]
+
+    @property
+    def date_predictors(self) -> list[str]:
+        return [name for name in self.numeric if name in self.plan.formats]
 
     @property
     def bases(self) -> list[tuple[str, Transform | None]]:
@@ -49,15 +58,15 @@ class FilteredBlock:
     used: int
     used_bits: bytes | None  # packed; None where every row is used
     names: dict[str, list[str]]  # the block's own levels
+    keys: dict[KeyColumn, KeyCounts]
     stats: BlockStatistics
 
 
 def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block: Block) -> FilteredBlock:
     stats = BlockStatistics()
-    by_id, by_rule = _exclude(row_filter, block, rows_before, stats)
-    included = ~(by_id | by_rule)
-    weights = row_filter.spec.weights
-    has_weight = np.ones(block.count, bool) if weights is None else block.numbers[weights] != 0
+    by_id, by_rule, held = _apply_rules(row_filter, block, rows_before, stats)
+    included = ~(by_id | by_rule | held)
+    has_weight = _has_weight(row_filter, block)
     complete = _count_missing(row_filter, block, included, has_weight, stats)
     usable = complete & has_weight
     used = included & usable
@@ -70,25 +79,49 @@ def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block
         usable = usable & ~faulty
         if count := int((used & faulty).sum()):
             stats.faults[problem] = Fault(count, block.name_flagged(rows_before, used & faulty, SHOWN))
-    stats.put_back = [_row(row_filter, block, int(place)) for place in np.flatnonzero(by_id & ~by_rule & usable)]
+    if (to_put_back := by_id & ~by_rule & ~held & usable).any():
+        stats.put_back = [block.take(np.flatnonzero(to_put_back))]
     stats.runs = {name: Run.of(block.numbers[name]) for name in row_filter.numeric}
     if used[-1]:
         labels = (block.levels[name].names[block.levels[name].codes[-1]] for name in row_filter.factors)
         stats.last_row = (*block.name_rows(rows_before, np.array([block.count - 1])), *labels)
+    chosen = slice(None) if used.all() else used
     if used.any() and not stats.faults:
-        _describe(row_filter, block, slice(None) if used.all() else used, stats)
+        _describe(row_filter, block, chosen, stats)
+    keys = {column: KeyCounts.of(cells, chosen) for column, cells in block.keys.items()}
     names = {name: block.levels[name].names for name in row_filter.coded}
-    return FilteredBlock(int(used.sum()), None if used.all() else np.packbits(used).tobytes(), names, stats)
+    return FilteredBlock(int(used.sum()), None if used.all() else np.packbits(used).tobytes(), names, keys, stats)
 
 
-def _exclude(row_filter: RowFilter, block: Block, rows_before: int, stats: BlockStatistics) -> tuple[Mask, Mask]:
-    by_id, by_rule = np.zeros((2, block.count), bool)
-    for number, rule in enumerate(row_filter.spec.data.exclude):
-        hit, found = apply_rule(rule, block, rows_before, row_filter.plan.decimal)
+def held_out_rows(row_filter: RowFilter, block: Block, rows_before: int) -> tuple[Mask, Mask]:
+    """The rows of the holdout, and those whose values a model can take. In a second file, all rows are held out."""
+    stats = BlockStatistics()
+    by_id, by_rule, held = _apply_rules(row_filter, block, rows_before, stats)
+    if ("holdout",) not in row_rules(row_filter.spec):
+        held[:] = True
+    has_weight = _has_weight(row_filter, block)
+    usable = _count_missing(row_filter, block, held, has_weight, stats) & has_weight
+    for _, faulty in _faults(row_filter, block):
+        usable &= ~faulty
+    return held & ~by_id & ~by_rule, usable
+
+
+def _has_weight(row_filter: RowFilter, block: Block) -> Mask:
+    weights = row_filter.spec.weights
+    return np.ones(block.count, bool) if weights is None else block.numbers[weights] != 0
+
+
+def _apply_rules(
+    row_filter: RowFilter, block: Block, rows_before: int, stats: BlockStatistics
+) -> tuple[Mask, Mask, Mask]:
+    """The rows excluded by id, those excluded by a rule, and those that meet the holdout's rule."""
+    by_id, by_rule, held = np.zeros((3, block.count), bool)
+    for number, (key, rule) in enumerate(row_rules(row_filter.spec).items()):
+        hit, found = apply_rule(rule, block, rows_before, row_filter.plan)
         stats.excluded[number] = int((hit & ~by_id & ~by_rule).sum())
         stats.found |= {(number, item) for item in found}
-        (by_rule if rule.ids is None else by_id)[hit] = True
-    return by_id, by_rule
+        (held if key == ("holdout",) else by_rule if rule.ids is None else by_id)[hit] = True
+    return by_id, by_rule, held
 
 
 def _count_missing(
@@ -98,6 +131,9 @@ def _count_missing(
     missing = {name: np.isnan(block.numbers[name]) for name in row_filter.numeric}
     missing |= {name: block.levels[name].codes < 0 for name in row_filter.coded}
     as_na = {name: block.levels[name].codes == MISSING_AS_NA for name in row_filter.coded}
+    for key, cells in block.keys.items():
+        missing[key.name] = missing.get(key.name, False) | (cells.codes < 0)
+        as_na[key.name] = cells.codes == MISSING_AS_NA
     if (column := row_filter.plan.id) is not None:
         missing[column.name] = missing.get(column.name, False) | is_missing(block.ids, column)
         as_na[column.name] = missing[column.name] & is_among(block.ids, ["NA"])
@@ -127,11 +163,21 @@ def _faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[str, st
     if (weights := row_filter.spec.weights) is not None:
         way_out = "Correct the file, or name another column under `weights`"
         yield (f"The weight {quote(weights)} is negative", way_out), block.numbers[weights] < 0
+    yield from _count_faults(row_filter, block)
 
 
-def _row(row_filter: RowFilter, block: Block, place: int) -> tuple[dict[str, float], dict[str, str]]:
-    numbers = {name: float(block.numbers[name][place]) for name in row_filter.numeric}
-    return numbers, {name: block.levels[name].names[block.levels[name].codes[place]] for name in row_filter.coded}
+def _count_faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[str, str], Mask]]:
+    if named_family(row_filter.spec) != "poisson":
+        return
+    name = row_filter.formula.response.column
+    counts, problem = block.numbers[name], f"The response {quote(name)} must be a count, but it is"
+    way_out = f"List a code for no value under `columns.{name}.missing`, or use `family: gaussian`"
+    yield (f"{problem} negative", way_out), counts < 0
+    way_out = "For a rate, model the count itself and name its `exposure`; for an amount, use `family: gaussian`"
+    yield (f"{problem} fractional", way_out), counts > np.floor(counts)
+    if (exposure := row_filter.spec.exposure) is not None:
+        way_out = f"Leave such rows out with a rule, or list the value under `columns.{exposure}.missing`"
+        yield (f"The exposure {quote(exposure)} is zero or negative", way_out), block.numbers[exposure] <= 0
 
 
 def _describe(row_filter: RowFilter, block: Block, used: Mask | slice, stats: BlockStatistics) -> None:
@@ -144,8 +190,3 @@ def _describe(row_filter: RowFilter, block: Block, used: Mask | slice, stats: Bl
         counts = np.bincount(column.codes[used], minlength=len(column.names)).tolist()
         stats.levels[name] = Counter({level: n for level, n in zip(column.names, counts, strict=True) if n})
     stats.spellings = {(name, text) for name in row_filter.factors for text in block.levels[name].spellings}
-    cluster, fold = row_filter.spec.cluster, row_filter.spec.resampling.fold_column
-    if cluster is not None and fold is not None:
-        clusters, folds = block.levels[cluster], block.levels[fold]
-        pairs = np.unique(np.column_stack([clusters.codes[used], folds.codes[used]]), axis=0)
-        stats.cluster_folds = {(clusters.names[one], folds.names[other]) for one, other in pairs.tolist()}

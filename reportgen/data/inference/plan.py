@@ -1,18 +1,23 @@
 """Which columns are read, and whether as numbers or as levels."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from reportgen.data.engines import Engine
-from reportgen.data.inference.decimal_mark import check_mark, choose_mark
+from reportgen.data.inference.dates import find_dates
+from reportgen.data.inference.decimal_mark import check_mark, choose_mark, choose_mark_for_new_rows
+from reportgen.data.inference.other_file import in_the_models_spelling
+from reportgen.data.inference.roles import bounded_columns, key_columns, model_columns, row_rules
+from reportgen.data.inference.roles import options as options
 from reportgen.data.inference.types import CellKinds, count_cell_kinds
 from reportgen.data.parsing.cells import Field, marker_values
 from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.readers.table import Request, Table
 from reportgen.data.wording import leave_out, quote, some
 from reportgen.errors import DataError
-from reportgen.spec.models import Column, Spec
+from reportgen.spec.families import named_family
+from reportgen.spec.models import Spec
 from reportgen.terms import Formula
 
 
@@ -24,27 +29,18 @@ class Plan:
     levels: tuple[Field, ...]
     id: Field | None
     decimal: Decimal | None  # None while no cell has needed one
+    dates: tuple[Field, ...] = ()
+    formats: Mapping[str, str] = field(default_factory=dict)  # of the dates, by column
+    keys: tuple[Field, ...] = ()
+    time: str | None = None  # among the numbers or the dates
 
     @property
     def request(self) -> Request:
-        as_text = {column.position for column in (*self.levels, self.id) if column}
+        as_text = {column.position for column in (*self.levels, *self.dates, *self.keys, self.id) if column}
         numeric = [column for column in self.numbers if column.position not in as_text]
         positions = tuple(sorted(as_text | {column.position for column in numeric}))
         shared_markers = set.intersection(*(set(column.markers) for column in numeric)) if numeric else set()
         return Request(positions, frozenset(column.position for column in numeric), self.decimal, tuple(shared_markers))
-
-
-def options(spec: Spec, name: str) -> Column:
-    return spec.columns.get(name) or Column()
-
-
-def model_columns(spec: Spec, formula: Formula) -> tuple[str, ...]:
-    names = (formula.response.column, *formula.predictor_columns, spec.weights)
-    return tuple(dict.fromkeys(name for name in names if name is not None))
-
-
-def group_columns(spec: Spec) -> tuple[str, ...]:
-    return tuple(name for name in (spec.cluster, spec.resampling.fold_column) if name is not None)
 
 
 def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None) -> Field:
@@ -57,51 +53,89 @@ def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None
 
 def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, whole: bool) -> Plan:
     """Judge the columns by the table's first rows, or by the whole of it."""
-    column = partial(describe, table, spec)
+    column, parts = partial(describe, table, spec), table.parts if whole else lambda: [table.sample]
     modelled = model_columns(spec, formula)
     categorical = [name for name in modelled if declared_categorical(table, spec, name)]
     undecided = [name for name in modelled if name not in categorical]
-    fields = [column(name) for name in dict.fromkeys([*undecided, *_bounded_columns(spec)])]
-    kinds = count_cell_kinds(table.parts() if whole else [table.sample], fields, engine)
+    ordered = [*bounded_columns(spec, float), *bounded_columns(spec, str), *filter(None, [spec.time])]
+    kinds = count_cell_kinds(parts(), [column(name) for name in dict.fromkeys([*undecided, *ordered])], engine)
 
-    for key, name in (("response", formula.response.column), ("weights", spec.weights)):
-        if name is not None and (name in categorical or not kinds[column(name)].numbers):
-            _check_outcome(name, key, kinds.get(column(name)))
-    numeric = _numeric_columns(kinds, spec, formula)
+    formats = find_dates(spec, formula, kinds, parts, engine)
+    kinds = {each: counted for each, counted in kinds.items() if each.name not in formats}
+    amounts = _amounts(spec, formula)
+    for key, name in amounts.items():
+        if name in categorical or not kinds[column(name)].numbers:
+            _check_amount(name, key, kinds.get(column(name)))
+    numeric = _numeric_columns(kinds, spec, by_role={*amounts.values(), *ordered})
     decimal = choose_mark(spec.data, table, numeric, engine)
-    for field, counted in numeric.items():
-        check_mark(field, counted, decimal)
+    for each, counted in numeric.items():
+        check_mark(each, counted, decimal)
 
-    numbers = [field.name for field in numeric]
-    factors = [name for name in modelled if name in categorical or name not in numbers]
-    in_rules = [rule.column for rule in spec.data.exclude if rule.column is not None and rule.column not in numbers]
+    def fields(names: Iterable[str]) -> tuple[Field, ...]:
+        return tuple(column(name, decimal) for name in dict.fromkeys(names))
+
+    measured = [*(each.name for each in numeric), *formats]
+    in_rules = [rule.column for rule in row_rules(spec).values() if rule.column is not None]
     return Plan(
-        numbers=tuple(column(name, decimal) for name in numbers),
-        levels=tuple(column(name, decimal) for name in dict.fromkeys([*factors, *group_columns(spec), *in_rules])),
+        numbers=fields(each.name for each in numeric),
+        levels=fields([*categorical, *(name for name in (*modelled, *in_rules) if name not in measured)]),
         id=None if spec.data.id is None else replace(column(spec.data.id), value_labels={}),
+        decimal=decimal,
+        dates=fields(formats),
+        formats=formats,
+        keys=fields(_key_names(spec)),
+        time=spec.time,
+    )
+
+
+def plan_for_other_file(table: Table, spec: Spec, plan: Plan, engine: Engine) -> tuple[Table, Plan]:
+    """The same columns, as the same types, in a file that may order and spell them otherwise."""
+    required = [*(each.name for each in (*plan.numbers, *plan.levels, *plan.dates)), *_key_names(spec)]
+    table = in_the_models_spelling(table, required, [plan.id.name] if plan.id else [])
+    numeric = [describe(table, spec, each.name) for each in plan.numbers]
+    decimal = choose_mark_for_new_rows(spec.data, table, numeric, engine)
+
+    def moved(columns: Iterable[Field]) -> tuple[Field, ...]:
+        return tuple(
+            describe(table, spec, each.name, decimal) for each in columns if each.name in table.header.values()
+        )
+
+    return table, replace(
+        plan,
+        numbers=moved(plan.numbers),
+        levels=moved(plan.levels),
+        dates=moved(plan.dates),
+        keys=moved(each for each in plan.keys if each.name in _key_names(spec)),
+        id=next(iter(moved(filter(None, [plan.id]))), None),
         decimal=decimal,
     )
 
 
-def _bounded_columns(spec: Spec) -> list[str]:
-    """Those that an exclusion rule compares with a number."""
-    rules = [rule for rule in spec.data.exclude if rule.above is not None or rule.below is not None]
-    return [rule.column for rule in rules if rule.column is not None]
+def _key_names(spec: Spec) -> list[str]:
+    return [column.name for column in key_columns(spec).values() if not column.is_time]
 
 
-def _numeric_columns(kinds: Mapping[Field, CellKinds], spec: Spec, formula: Formula) -> dict[Field, CellKinds]:
+def _amounts(spec: Spec, formula: Formula) -> dict[str, str]:
+    """The columns that can only be numbers, by their keys. Another response may be a yes or a no."""
+    response = formula.response
+    is_amount = response.transform or named_family(spec) == "poisson"
+    names = {"response": response.column if is_amount else None, "weights": spec.weights, "exposure": spec.exposure}
+    return {key: name for key, name in names.items() if name is not None}
+
+
+def _numeric_columns(kinds: Mapping[Field, CellKinds], spec: Spec, by_role: set[str]) -> dict[Field, CellKinds]:
     """Numeric by their role, by the spec or by most of their cells. A word in one of them stops the run."""
-    by_role = {formula.response.column, spec.weights, *_bounded_columns(spec)}
     numeric = {}
-    for field, counted in kinds.items():
-        if field.name in by_role or options(spec, field.name).type or not counted.is_categorical:
-            _check_no_words(field.name, counted, may_be_categorical=field.name not in by_role)
-            numeric[field] = counted
+    for column, counted in kinds.items():
+        if column.name in by_role or options(spec, column.name).type or not counted.is_categorical:
+            _check_no_words(column.name, counted, may_be_categorical=column.name not in by_role)
+            numeric[column] = counted
     return numeric
 
 
 def is_factor(table: Table, spec: Spec, plan: Plan, name: str) -> bool:
-    return all(column.name != name for column in plan.numbers) or declared_categorical(table, spec, name)
+    is_measured = any(column.name == name for column in (*plan.numbers, *plan.dates))
+    return not is_measured or declared_categorical(table, spec, name)
 
 
 def _check_no_words(name: str, kinds: CellKinds, *, may_be_categorical: bool) -> None:
@@ -121,8 +155,8 @@ def declared_categorical(table: Table, spec: Spec, name: str) -> bool:
     return declared == "categorical" or (declared is None and table.position(name) in table.categorical)
 
 
-def _check_outcome(name: str, key: str, kinds: CellKinds | None) -> None:
-    """The response and the weights are numbers. An empty column is left to the account of missing values."""
+def _check_amount(name: str, key: str, kinds: CellKinds | None) -> None:
+    """An empty column is left to the account of missing values."""
     if kinds is None or kinds.words:
         examples = f" ({some([quote(text) for text in kinds.words.examples])})" if kinds else ""
         raise DataError(

@@ -1,0 +1,81 @@
+"""The default cluster, and what stops a run once the keys' values are known."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from reportgen.arrays import Ints
+from reportgen.data.inference.roles import KeyColumn, key_columns, options
+from reportgen.data.keys import Key, differing_in_case
+from reportgen.data.passes import BlockPasses
+from reportgen.data.rows import Rows
+from reportgen.data.wording import SHOWN, quote, some_quoted
+from reportgen.spec.models import Spec
+
+MAX_FOLDS = 100
+FEWEST_DEFAULT_CLUSTERS = 20
+
+# By role: the key in the spec, and what its values are called.
+_ROLES = {
+    "cluster": (("cluster",), "clusters"),
+    "fold": (("resampling", "fold_column"), "folds"),
+    "time": (("time",), "times"),
+    "absorb": (("absorb",), "levels to absorb"),
+    "by": (("by",), "groups"),
+}
+
+
+def with_default_cluster(spec: Spec, keys: Mapping[KeyColumn, Key]) -> Spec:
+    """Under `absorb`, the absorbed column with the most levels, if it has enough."""
+    if spec.cluster or not spec.absorb or spec.serial_correlation is True:
+        return spec
+    counts = {name: len(keys[KeyColumn(name)].labels) for name in spec.absorb}
+    widest = max(counts, key=counts.__getitem__)
+    if counts[widest] >= FEWEST_DEFAULT_CLUSTERS:
+        return spec.model_copy(update={"cluster": widest})
+    if spec.standard_errors in ("cr1", "cr2"):
+        problem = f"{spec.standard_errors} needs clusters, and no absorbed column has {FEWEST_DEFAULT_CLUSTERS} levels."
+        raise spec.origin.error(("standard_errors",), f"{problem} Name a column under `cluster`, or use hc3.")
+    return spec
+
+
+def check_keys(spec: Spec, keys: Mapping[KeyColumn, Key], passes: BlockPasses) -> None:
+    columns, checked = key_columns(spec), set()
+    for role, column in columns.items():
+        if column not in checked or role == "fold":
+            _check_key(spec, role.partition(":")[0], column.name, keys[column])
+        checked.add(column)
+    if "cluster" in columns and "fold" in columns:
+        _check_whole_clusters(spec, keys[columns["cluster"]], passes)
+
+
+def _check_key(spec: Spec, role: str, name: str, key: Key) -> None:
+    place, noun = _ROLES[role]
+    if len(key.labels) < 2:
+        problem = f"Column {quote(name)} has one value in all used rows, but there must be at least 2 {noun}."
+        raise spec.origin.error(place, f"{problem} Name another column, or remove this key.")
+    if role == "fold" and len(key.labels) > MAX_FOLDS:
+        problem = f"Column {quote(name)} gives more than {MAX_FOLDS} folds, which is the limit."
+        raise spec.origin.error(place, f"{problem} Name a column with fewer values.")
+    if options(spec, name).type is None and (alike := differing_in_case(key.labels)):
+        raise spec.origin.error(
+            place,
+            f"Column {quote(name)} has levels that differ only in case ({some_quoted(alike)}). Merge them under "
+            f"`columns.{name}.recode` or, if they do differ, set `columns.{name}.type: categorical`.",
+        )
+
+
+def _check_whole_clusters(spec: Spec, clusters: Key, passes: BlockPasses) -> None:
+    pairs = np.unique(np.concatenate(list(passes(_cluster_folds, "Checking folds"))))
+    split = np.flatnonzero(np.bincount(pairs // MAX_FOLDS) > 1)
+    if len(split):
+        names = some_quoted([clusters.labels.names[code] for code in split[:SHOWN]], len(split))
+        raise spec.origin.error(
+            ("resampling", "fold_column"),
+            f"A fold must take whole clusters, but the rows of {names} lie in more than one. "
+            "Correct the folds, or remove this key to have them drawn.",
+        )
+
+
+def _cluster_folds(rows: Rows) -> Ints:
+    return np.unique(rows.keys["cluster"] * MAX_FOLDS + rows.keys["fold"])

@@ -1,0 +1,39 @@
+"""The rows excluded by id that the model could use, which one of the checks puts back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from reportgen.data.arrow import take
+from reportgen.data.blocks import Block
+from reportgen.data.filtering.coding import Coding
+from reportgen.data.inference.roles import KeyColumn
+from reportgen.data.keys import Key
+from reportgen.data.passes import BlockView, Roles, rows_of
+from reportgen.data.rows import Rows
+
+
+def rows_to_put_back(
+    blocks: Sequence[Block], coding: Coding, roles: Roles, keys: Mapping[KeyColumn, Key], used: int
+) -> Rows | None:
+    """A cluster that no used row has is numbered after the rest. A row with another unseen value stays out."""
+    roles = replace(roles, keys={role: column for role, column in roles.keys.items() if role != "fold"})
+    labels = {column: keys[column].labels for column in roles.keys.values()}
+    parts, new_clusters = [], dict[str, int]()
+    for block in blocks:
+        recodes = coding.recodes(block, labels)
+        rows = rows_of(roles, BlockView(0, 0, None, recodes), block)
+        if column := roles.keys.get("cluster"):
+            unseen, cells = np.flatnonzero(rows.keys["cluster"] < 0), block.keys[column]
+            names = take(cells.values, cells.codes[unseen]).cast(pa.string()).to_pylist()
+            numbers = [new_clusters.setdefault(name, len(new_clusters)) for name in names]
+            rows.keys["cluster"][unseen] = len(labels[column]) + np.array(numbers, np.int64)
+        known = np.all([coding.covers(block, recodes), *(codes >= 0 for codes in rows.keys.values())], axis=0)
+        if known.any():
+            parts.append(rows.take(np.flatnonzero(known)))
+    if not parts:
+        return None
+    rows = Rows.join(parts)
+    return replace(rows, places=used + np.arange(rows.count))

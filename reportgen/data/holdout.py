@@ -1,0 +1,109 @@
+"""The rows that take no part in the analysis: those that a rule picks, or those of a second file."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from reportgen.data.blocks import Block, Parsed, parse_by
+from reportgen.data.dataset import Holdout
+from reportgen.data.engines import Engine
+from reportgen.data.filtering.coding import Coding
+from reportgen.data.filtering.row_filter import RowFilter, held_out_rows
+from reportgen.data.inference.plan import plan_for_other_file
+from reportgen.data.inference.roles import KeyColumn
+from reportgen.data.keys import Key, KeyLabels
+from reportgen.data.passes import BlockPasses, BlockView, Roles
+from reportgen.data.readers import Source, open_table
+from reportgen.data.readers.hashing import content_hash
+from reportgen.data.readers.watch import unchanged
+from reportgen.errors import DataError
+from reportgen.spec.models import Data, Spec
+
+
+@dataclass(frozen=True)
+class HoldoutSource:
+    parsed: Parsed
+    row_filter: RowFilter
+    check_unchanged: Callable[[], None]
+    path: Path | None = None  # of a second file
+    sha256: str | None = None
+
+
+def find_holdout_file(spec: Spec, source: Source) -> Path | None:
+    if not spec.holdout or spec.holdout.path is None:
+        return None
+    path = spec.origin.resolve(spec.holdout.path)
+    # An output folder's spec has only the file's bare name, and its hash.
+    beside_data = source.parent / path.name if spec.holdout.sha256 and isinstance(source, Path) else None
+    if found := next((each for each in (path, beside_data) if each and each.exists()), None):
+        return found
+    way_out = "Put it beside the data file." if beside_data else "The path is relative to the spec; correct it."
+    raise spec.origin.error(("holdout", "path"), f"there is no file {path}. {way_out}")
+
+
+def read_holdout_file(path: Path, row_filter: RowFilter, data_sha256: str, engine: Engine) -> HoldoutSource:
+    """With the data's columns and types. Exclusion rules apply to it too, but ids name the data's own rows."""
+    spec = row_filter.spec
+    with unchanged(path) as check_unchanged:
+        sha256 = content_hash(path)
+        _check_file(spec, sha256, data_sha256)
+        data = spec.data.model_copy(update={"exclude": [rule for rule in spec.data.exclude if rule.ids is None]})
+        resampling = spec.resampling.model_copy(update={"fold_column": None})
+        spec = spec.model_copy(update={"data": data, "cluster": None, "resampling": resampling})
+        try:
+            table, plan = plan_for_other_file(open_table(path, Data()), spec, row_filter.plan, engine)
+            parsed = parse_by(plan, table, engine)
+        except DataError as error:
+            raise DataError(f"In the holdout file {path.name}: {error}") from None
+    return HoldoutSource(parsed, replace(row_filter, spec=spec, plan=plan), check_unchanged, path, sha256)
+
+
+def _check_file(spec: Spec, sha256: str, data_sha256: str) -> None:
+    if spec.holdout and spec.holdout.sha256 not in (None, sha256):
+        problem = f"This is not the holdout that the spec was written for: its SHA-256 is {sha256}."
+        raise spec.origin.error(
+            ("holdout", "sha256"), f"{problem} Use the original file, or put this hash in the spec."
+        )
+    if sha256 == data_sha256:
+        problem = "this file is the same as the data, so the model would be scored on the rows that it was fitted to."
+        raise spec.origin.error(("holdout", "path"), f"{problem} Name another file, or pick rows with a rule.")
+
+
+def hold_out(
+    source: HoldoutSource, coding: Coding, roles: Roles, keys: Mapping[KeyColumn, Key], engine: Engine
+) -> Holdout:
+    groups = {role: column for role, column in roles.keys.items() if role.startswith("by:")}
+    roles = replace(roles, keys=groups, time=roles.keys.get("time"))
+    view_of = partial(_view, source.row_filter, coding, {column: keys[column].labels for column in groups.values()})
+    blocks, views, held, count = source.parsed.blocks, [], 0, 0
+    found = engine.map((partial(view_of, before), handle) for handle, before in blocks)
+    for (handle, _), (held_here, scorable, view) in zip(blocks, found, strict=True):
+        if scorable:
+            views.append((handle, replace(view, used_before=count)))
+        held, count = held + held_here, count + scorable
+    if not count:
+        raise source.row_filter.spec.origin.error(("holdout",), _why_empty(held, source.path))
+    return Holdout(count, held - count, BlockPasses(engine, views, roles, source.check_unchanged), source.path)
+
+
+def _view(
+    row_filter: RowFilter, coding: Coding, groups: Mapping[KeyColumn, KeyLabels], rows_before: int, block: Block
+) -> tuple[int, int, BlockView]:
+    held, usable = held_out_rows(row_filter, block, rows_before)
+    recodes = coding.recodes(block, groups)
+    scorable = held & usable & coding.covers(block, recodes)
+    return int(held.sum()), int(scorable.sum()), BlockView(rows_before, 0, np.packbits(scorable).tobytes(), recodes)
+
+
+def _why_empty(held: int, path: Path | None) -> str:
+    if held:
+        return (
+            f"none of the {held:,} rows held out can be scored: each lacks a value, or has a level that no other row "
+            "has. If the rule's column is a categorical predictor, take it out of `predictors`."
+        )
+    if path:
+        return f"the holdout is empty: {path.name} has no rows that `data.exclude` leaves in. Check the file."
+    return "the holdout is empty: no row that `data.exclude` leaves in meets this rule. Check its limit or values."

@@ -1,0 +1,122 @@
+"""A key column over the whole table: its distinct values, sorted as levels are, and the rows that each has."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.arrow import Array, encode, from_numpy, is_numeric, select, take, to_floats, to_numpy
+from reportgen.data.parsing.dates import iso_date
+from reportgen.data.parsing.keys import KeyCells
+from reportgen.data.parsing.numbers import Decimal, read_numbers, spell
+
+Recode = NDArray[np.int32]  # from a block's own codes to the table's; -1 for a value that no used row has
+
+
+@dataclass(frozen=True)
+class KeyLabels:
+    """What each code of a key stands for."""
+
+    values: Array
+    are_dates: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def names(self) -> list[str]:
+        if self.are_dates:
+            return [_spell_moment(time) for time in self.times.tolist()]
+        if pa.types.is_floating(self.values.type):
+            return [spell(time) for time in self.times.tolist()]
+        return list(self.values.cast(pa.string()).to_pylist())
+
+    @property
+    def times(self) -> Floats:
+        """Of the time alone: ascending, and for dates in days since 1970."""
+        return to_floats(self.values)
+
+    def codes_of(self, values: Array) -> Recode:
+        known = self.values
+        if values.type != known.type:
+            values, known = values.cast(pa.string()), known.cast(pa.string())
+        return np.nan_to_num(to_floats(pc.index_in(values, value_set=known)), nan=-1).astype(np.int32)
+
+
+@dataclass(frozen=True)
+class KeyCounts:
+    """Of one block's used rows."""
+
+    present: Mask  # among the block's values
+    values: Array
+    sizes: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, cells: KeyCells, used: Mask | slice) -> "KeyCounts":
+        sizes = np.bincount(cells.codes[used], minlength=len(cells.values))
+        return cls(sizes > 0, select(cells.values, sizes > 0), sizes[sizes > 0].astype(np.int32))
+
+
+@dataclass(frozen=True)
+class Key:
+    labels: KeyLabels
+    sizes: Ints
+
+
+def merge_key(blocks: Sequence[KeyCounts], decimal: Decimal | None, are_dates: bool) -> tuple[Key, list[Recode]]:
+    values = [block.values for block in blocks]
+    if len({each.type for each in values}) > 1:  # the files of a folder may differ
+        values = [each.cast(pa.string()) for each in values]
+    arrivals, distinct = encode(pa.concat_arrays(values))
+    order = _sorted_order(distinct, decimal)
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order))
+    sizes, recodes, start = np.zeros(len(order)), [], 0
+    for block in blocks:
+        codes = ranks[arrivals[start : start + len(block.sizes)]]
+        start += len(codes)
+        sizes += np.bincount(codes, block.sizes, len(order))
+        recodes.append(np.full(len(block.present), -1, np.int32))
+        recodes[-1][block.present] = codes
+    return Key(KeyLabels(take(distinct, order), are_dates), sizes.astype(np.int64)), recodes
+
+
+def differing_in_case(labels: KeyLabels) -> list[str]:
+    """Two values that differ only in case, if there are any."""
+    if is_numeric(labels.values):
+        return []
+    codes, distinct = encode(pc.utf8_lower(labels.values))
+    if len(distinct) == len(labels):
+        return []
+    return list(take(labels.values, np.flatnonzero(codes == np.bincount(codes).argmax())[:2]).to_pylist())
+
+
+def _sorted_order(values: Array, decimal: Decimal | None) -> Ints:
+    """That of `sort_levels`: without regard to case, or by value where all are numbers."""
+    if is_numeric(values):
+        return to_numpy(pc.sort_indices(values), np.int64)
+    columns = {"lower": pc.utf8_lower(values), "text": values}
+    if (numbers := _all_as_numbers(values, decimal)) is not None:
+        columns = {"number": from_numpy(numbers), **columns}
+    batch = pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
+    return to_numpy(pc.sort_indices(batch, sort_keys=[(name, "ascending") for name in columns]), np.int64)
+
+
+def _all_as_numbers(texts: Array, decimal: Decimal | None) -> Floats | None:
+    if np.isnan(read_numbers(texts[:100], decimal or ".")).any():
+        return None
+    with suppress(pa.ArrowInvalid):
+        return to_floats(texts.cast(pa.int64()))
+    numbers = read_numbers(texts, decimal or ".")
+    return None if np.isnan(numbers).any() else numbers
+
+
+def _spell_moment(days: float) -> str:
+    day, minutes = divmod(round(days * 1440), 1440)
+    return iso_date(day) + (f" {minutes // 60:02}:{minutes % 60:02}" if minutes else "")

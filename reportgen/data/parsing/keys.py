@@ -1,0 +1,50 @@
+"""Key columns, such as a panel's people. They may have millions of values, so no step here loops over those."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from reportgen.arrays import Floats
+from reportgen.data.arrow import Array, from_numpy, is_among, text_array, to_floats, to_mask, to_numpy
+from reportgen.data.parsing.cells import MISSING, MISSING_AS_NA, Field, as_text, is_missing
+from reportgen.data.parsing.numbers import Decimal, read_numbers
+
+
+@dataclass(frozen=True)
+class KeyCells:
+    codes: NDArray[np.int32]  # places in `values`; negative where missing
+    values: Array  # text, whole numbers, or for the time floats. One may occur twice
+
+
+def as_key(cells: Array, column: Field, decimal: Decimal | None) -> KeyCells:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    encoded = cells.dictionary_encode("encode")
+    codes, values = to_numpy(encoded.indices, np.int32), encoded.dictionary
+    if pa.types.is_signed_integer(values.type) and not column.value_labels:
+        missing = to_mask(values.is_null()) | np.isin(to_floats(values), column.marker_values)
+        return KeyCells(np.where(missing[codes], MISSING, codes) if missing.any() else codes, values.cast(pa.int64()))
+    texts = as_text(values)
+    missing = is_missing(texts, column)
+    if column.marker_values:
+        missing = missing | np.isin(read_numbers(texts, decimal or "."), column.marker_values)
+    if missing.any():
+        marks = np.where(is_among(texts, ["NA"]), MISSING_AS_NA, MISSING)
+        codes = np.where(missing, marks, np.arange(len(texts))).astype(np.int32)[codes]
+    return KeyCells(codes, _labelled(texts, column))
+
+
+def as_time_key(times: Floats) -> KeyCells:
+    encoded = from_numpy(times + 0.0).dictionary_encode()  # adding 0.0 turns -0.0 into 0.0
+    codes = np.where(np.isfinite(times), to_numpy(encoded.indices, np.int32), MISSING)
+    return KeyCells(codes, encoded.dictionary)
+
+
+def _labelled(texts: Array, column: Field) -> Array:
+    if not column.value_labels:
+        return texts
+    places = pc.index_in(texts, value_set=text_array(list(column.value_labels)))
+    return pc.coalesce(text_array(list(column.value_labels.values())).take(places), texts)

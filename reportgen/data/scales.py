@@ -1,0 +1,32 @@
+"""From a column's values as they were parsed to those that a model sees."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reportgen.arrays import Floats
+from reportgen.data.parsing.dates import DAYS_PER_YEAR
+
+
+@dataclass(frozen=True)
+class ZeroOne:
+    """A response of two values. Any third is NaN."""
+
+    event: float = 1
+    other: float = 0
+
+    def __call__(self, values: NDArray[Any]) -> Floats:
+        return np.where(values == self.event, 1.0, np.where(values == self.other, 0.0, np.nan))
+
+
+@dataclass(frozen=True)
+class YearsSince:
+    day: float
+
+    def __call__(self, days: NDArray[Any]) -> Floats:
+        return np.asarray((days - self.day) / DAYS_PER_YEAR)
+
+
+Scale: TypeAlias = ZeroOne | YearsSince
