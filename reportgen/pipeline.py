@@ -90,11 +90,11 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         correlations=correlations,
     )
     return Outcome(
-        spec=spec,
+        spec=context.resolved_spec,
         exact=exact,
         rows=disclose_figure_data(rows, diagnostics, spec.report),
         predictor=disclose_predictor(build_predictor(context, fits, influence, validated), spec.report),
-        subsample_fit=fit_subsample(context, fits.final, covariances, influence),
+        subsample_fit=fit_subsample(context, fits.final, influence),
     )
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from reportgen.audit.compare import Difference, differences
+from reportgen.results.thresholds import RARE_LEVEL
 
 Json = dict[str, Any]
 
 _FIT = ("n", "k", "penalty", "r2", "adj_r2", "sigma", "aic", "aicc", "bic")
 _ERRORS = ("std_error", "statistic", "p_value", "ci_low", "ci_high")
 _FLAGS = ("high_leverage", "outliers", "influential")
-_FEW_ROWS = 5  # a level with fewer takes the larger of its HC3 and classical errors, which format 1 did not do
 
 
 def reading_changes(stored: Json, fresh: Json, tolerance: float) -> list[Difference]:
@@ -65,9 +65,15 @@ def _flagged(diagnostics: Json | None) -> Json | None:
     return {flag: sorted(diagnostics[flag]) for flag in _FLAGS} | {"flagged": rows}
 
 
+def _has_rare_level(column: Json, rows: int) -> bool:
+    zero_to_one = (column["minimum"], column["maximum"]) == (0, 1)
+    counts = [column["mean"] * rows, (1 - column["mean"]) * rows] if zero_to_one else column["counts"]
+    return any(round(count) < RARE_LEVEL for count in counts)
+
+
 def _errors_by_another_rule(stored: Json, fresh: Json) -> Iterator[tuple[str, ...]]:
     """The coefficients whose robust error is now withheld, or widened because a level has few rows."""
-    sparse = {name for name, column in fresh["columns"].items() if any(n < _FEW_ROWS for n in column["counts"])}
+    sparse = {name for name, column in fresh["columns"].items() if _has_rare_level(column, fresh["rows"]["used"])}
     for name, model in _models(fresh).items():
         before = (stored["models"][name] or {}).get("coefficients", {})
         for key in model["coefficients"].keys() & before.keys():

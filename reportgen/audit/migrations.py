@@ -19,6 +19,8 @@ def _spec_1_to_2(spec: Json) -> None:
     """Each default that format 2 changed is written in, at its old value."""
     spec.setdefault("data", {}).setdefault("singletons", "keep")
     spec.setdefault("family", "gaussian")
+    spec["standard_errors"] = "cr1" if spec.get("cluster") else spec.get("standard_errors", "classical")
+    spec.setdefault("serial_correlation", False)
 
 
 def _unchanged(content: Json) -> None:

@@ -19,7 +19,7 @@ class Coefficient:
 class FTest:
     statistic: float
     df: int
-    df_residual: int
+    df_residual: float
     p_value: float
 
 
@@ -31,7 +31,7 @@ class Model:
     n: int
     k: int  # the rank, with the intercept
     penalty: float | None
-    standard_errors: str | None  # classical, hc3 or cluster
+    standard_errors: str | None  # as a spec names them
     coefficients: dict[str, Coefficient]
     f_test: FTest | None  # of all terms together
     term_tests: dict[str, FTest]  # of each term that has several columns

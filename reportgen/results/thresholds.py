@@ -6,6 +6,8 @@ ESTIMATE_MOVES = 1.0
 ERROR_MOVES = 0.1
 PREDICTIONS_MOVE = 0.3
 
+RARE_LEVEL = 5  # a level of fewer rows takes the larger of its HC3 and classical errors
+
 ABOUT_AS_GOOD = 2.0  # points, on the scale of AIC
 
 # A test of an assumption fails where its p-value is below CLEAR_DEPARTURE and the departure is also large.

@@ -1,23 +1,23 @@
 """The tests of the assumptions, and the transformation that would help."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
 from reportgen.arrays import Floats
-from reportgen.numerics.least_squares import ALIASED, norms
+from reportgen.models.covariance import covariance_of_rows
+from reportgen.models.covariance.scores import ScoreSums
+from reportgen.models.fit import working_rows
+from reportgen.numerics.least_squares import ALIASED, norms, qr_r, solve
 from reportgen.numerics.ties import descending_key
 from reportgen.results.diagnostics import Assumptions, AssumptionTest, Curvature, Recomputation
+from reportgen.results.models import FTest
+from reportgen.results.thresholds import CLEAR_DEPARTURE, SHARE_CURVED, SKEW_OR_TAILS, SPREAD_RATIO, WIDESPREAD_T
 from reportgen.stages.subsample_fit import SubsampleFit
 from reportgen.terms import Transform
 
-# On many rows any departure is significant, so a test fails only where the departure is also large enough to matter.
-_CLEAR = 0.01
-_SPREAD_RATIO = 1.3  # of the residuals' spread, between the fifths of the rows where it is largest and smallest
-_SHARE_CURVED = 0.01  # of the residual variation
-_SKEW_OR_TAILS = 0.5  # the larger of |skewness| and half the excess kurtosis
-_STILL_CLEAR = 2.5  # a square's t-value, without any one row
 _FEWEST_DF = 5
 
 
@@ -29,15 +29,48 @@ def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
     basis, y = np.linalg.qr(fit.weighted[:, :-1])[0], fit.weighted[:, -1]
     residuals = y - basis @ (y @ basis)
     with warnings.catch_warnings(action="ignore"):  # statsmodels warns of small samples, which findings cover
-        tests = _constant_variance(fit, residuals), _linearity(fit, basis, residuals), _normality(fit)
+        tests = _tests(fit, basis, residuals)
     failed = any(test and test.failed for test in tests)
     transform = _better_scale(fit, basis) if failed and not fit.transformed else None
     return Assumptions(n, fit.sampled, *tests, transform, _curved(fit, basis, residuals), recomputation)
 
 
+def _tests(
+    fit: SubsampleFit, basis: Floats, residuals: Floats
+) -> tuple[AssumptionTest | None, AssumptionTest | None, AssumptionTest | None]:
+    """Those that apply, in the order of `Assumptions`."""
+    return _constant_variance(fit, residuals), _linearity(fit, basis, residuals), _normality(fit)
+
+
 def _test(statistic: float, df: int, p_value: float, size: float, matters: float) -> AssumptionTest | None:
-    failed = bool(p_value < _CLEAR and size > matters)
+    """On many rows any departure is significant, so a test fails only where it is also large enough to matter."""
+    failed = bool(p_value < CLEAR_DEPARTURE and size > matters)
     return AssumptionTest(float(statistic), df, float(p_value), float(size), failed) if np.isfinite(p_value) else None
+
+
+def _test_of_added(fit: SubsampleFit, added: Floats) -> FTest | None:
+    """Wald's test of some more columns, with the same kind of errors as the estimates."""
+    rank, count, width = fit.solution.rank, added.shape[1], fit.model.design.width
+    weighted = np.column_stack([fit.weighted[:, :-1], added, fit.weighted[:, -1]])
+    solution = solve(qr_r(weighted), np.arange(rank + count))
+    if len(solution.aliased):
+        return None
+    solution = replace(solution, columns=np.append(fit.solution.columns, width + np.arange(count)))
+    model = replace(fit.model, solution=solution, df_residual=fit.model.df_residual - count)
+    covariance = covariance_of_rows(model, fit.errors, fit.rows, working_rows(weighted, solution))
+    return covariance.f_test(solution.coefficients[rank:], np.eye(count, width + count, width))
+
+
+def _design_effect(fit: SubsampleFit, scores: Floats) -> float:
+    """How many times more the sum of these scores varies by cluster than by row.
+
+    A chi-square that takes the rows as independent is divided by this (Rao and Scott's first-order correction).
+    """
+    if "cluster" not in fit.rows.keys or fit.errors.name in ("classical", "hc3"):
+        return 1.0
+    centred = scores - scores.mean(axis=0)
+    sums = ScoreSums.of(fit.rows.keys["cluster"], centred / norms(centred)).sums
+    return float(np.fmax(1, (sums**2).sum(axis=0).mean() * len(sums) / max(len(sums) - 1, 1)))
 
 
 def _constant_variance(fit: SubsampleFit, residuals: Floats) -> AssumptionTest | None:
@@ -49,16 +82,15 @@ def _constant_variance(fit: SubsampleFit, residuals: Floats) -> AssumptionTest |
     basis = np.linalg.qr(fit.weighted[:, :-1] / fit.weighted[:, :1])[0]
     squares = (residuals / residuals.std()) ** 2
     fifths = np.array_split(squares[np.argsort(basis @ (squares @ basis), kind="stable")], 5)
+    effect = _design_effect(fit, basis[:, 1:] * (squares - squares.mean())[:, None])
     basis[:, 0] = 1
-    statistic, p_value, _, _ = het_breuschpagan(residuals / residuals.std(), basis)
+    statistic, df = het_breuschpagan(residuals / residuals.std(), basis)[0] / effect, fit.solution.rank - 1
     size = np.sqrt(fifths[-1].mean() / max(fifths[0].mean(), 1e-12))
-    return _test(statistic, fit.solution.rank - 1, p_value, size, _SPREAD_RATIO)
+    return _test(statistic, df, special.chdtrc(df, statistic), size, SPREAD_RATIO)
 
 
 def _linearity(fit: SubsampleFit, basis: Floats, residuals: Floats) -> AssumptionTest | None:
     """Ramsey's RESET: the F-test of the fitted values' square and cube."""
-    from statsmodels.regression.linear_model import OLS
-
     root_weights = fit.weighted[:, 0]
     fitted = (fit.weighted[:, -1] - residuals) / root_weights
     if fitted.std() <= ALIASED * np.abs(fitted).max():
@@ -66,22 +98,28 @@ def _linearity(fit: SubsampleFit, basis: Floats, residuals: Floats) -> Assumptio
     powers = ((fitted - fitted.mean()) / fitted.std())[:, None] ** [2, 3] * root_weights[:, None]
     axes, sizes, _ = np.linalg.svd(powers - basis @ (basis.T @ powers), full_matrices=False)
     new = axes[:, sizes > 1e-7 * norms(powers).max()]
-    if not new.size:  # a model of one factor, which cannot bend
+    if not new.size or (test := _test_of_added(fit, new)) is None:  # a model of one factor cannot bend
         return None
-    # The model's own columns are already out of both sides, so they count only in the degrees of freedom.
-    model = OLS(residuals, new, hasconst=False)
-    model.df_resid = len(new) - fit.solution.rank - new.shape[1]
-    found = model.fit()
-    return _test(found.fvalue, new.shape[1], found.f_pvalue, found.rsquared, _SHARE_CURVED)
+    share = float(((residuals @ new) ** 2).sum() / fit.solution.rss)
+    return _test(test.statistic, test.df, test.p_value, share, _least_bend(fit, test.df, CLEAR_DEPARTURE))
+
+
+def _least_bend(fit: SubsampleFit, columns: int, level: float) -> float:
+    """The share of the residual variation that a bend must pass.
+
+    Powers give a few rows much leverage, and robust tests of them reject too often, so the plain F-test must agree.
+    """
+    return max(SHARE_CURVED, float(special.betainccinv(columns / 2, (fit.model.df_residual - columns) / 2, level)))
 
 
 def _normality(fit: SubsampleFit) -> AssumptionTest | None:
     """Jarque and Bera's test, on the standardised residuals."""
     from statsmodels.stats.stattools import jarque_bera
 
-    residuals = fit.std_residuals
-    statistic, p_value, skewness, kurtosis = jarque_bera(residuals[np.isfinite(residuals)])
-    return _test(statistic, 2, p_value, max(abs(skewness), (kurtosis - 3) / 2), _SKEW_OR_TAILS)
+    residuals, z = fit.std_residuals, np.nan_to_num(fit.std_residuals)
+    statistic, _, skewness, kurtosis = jarque_bera(residuals[np.isfinite(residuals)])
+    statistic /= _design_effect(fit, np.column_stack([z**3 - 3 * z, z**4 - 6 * z**2]))
+    return _test(statistic, 2, special.chdtrc(2, statistic), max(abs(skewness), (kurtosis - 3) / 2), SKEW_OR_TAILS)
 
 
 def _better_scale(fit: SubsampleFit, basis: Floats) -> Transform | None:
@@ -95,26 +133,29 @@ def _better_scale(fit: SubsampleFit, basis: Floats) -> Transform | None:
     rss = norms(scales - basis @ (basis.T @ scales)) ** 2
     best = int(rss.argmin())
     gain = np.log(rss[0] / max(rss[best], 1e-300))
-    return (None, "sqrt", "log")[best] if gain > _SHARE_CURVED and len(y) * gain > special.chdtri(1, _CLEAR) else None
+    return (
+        (None, "sqrt", "log")[best]
+        if gain > SHARE_CURVED and len(y) * gain > special.chdtri(1, CLEAR_DEPARTURE)
+        else None
+    )
 
 
 def _curved(fit: SubsampleFit, basis: Floats, residuals: Floats) -> tuple[Curvature, ...]:
     """The F-test of each straight term's square, allowing for how many are tried. One odd row is not a bend."""
-    root_weights, df = fit.weighted[:, :1], len(basis) - fit.solution.rank - 1
+    root_weights, df = fit.weighted[:, :1], fit.model.df_residual - 1
     x = fit.weighted[:, list(fit.straight)] / root_weights
     squares = (x - x.mean(axis=0)) ** 2 * root_weights
     bends = squares - basis @ (basis.T @ squares)
     lengths = norms(bends)
     shares = (residuals @ bends / np.where(lengths > 1e-7 * norms(squares), lengths, np.inf)) ** 2 / fit.solution.rss
-    p_values = special.betainc(df / 2, 0.5, np.maximum(1 - shares, 0))
     units = bends / np.where(lengths > 0, lengths, np.inf)
-    widespread = _t_values_without_each_row(basis, units, residuals, df).min(axis=0) > _STILL_CLEAR
-    found = [
-        (share, Curvature(term.columns[0], float(p_value), f"{term.name}^2"))
-        for term, share, p_value, real in zip(fit.straight.values(), shares, p_values, widespread, strict=True)
-        if real and p_value < _CLEAR / len(shares) and share > _SHARE_CURVED
-    ]
-    return tuple(curvature for _, curvature in sorted(found, key=lambda pair: float(descending_key(pair[0]))))
+    widespread = _t_values_without_each_row(basis, units, residuals, df).min(axis=0) > WIDESPREAD_T
+    level, terms, found = CLEAR_DEPARTURE / max(len(shares), 1), list(fit.straight.values()), []
+    large = np.flatnonzero(widespread & (shares > _least_bend(fit, 1, level)))
+    for at in sorted(large, key=lambda at: float(descending_key(shares[at]))):
+        if (test := _test_of_added(fit, units[:, [at]])) and test.p_value < level:
+            found.append(Curvature(terms[at].columns[0], test.p_value, f"{terms[at].name}^2"))
+    return tuple(found)
 
 
 def _t_values_without_each_row(basis: Floats, added: Floats, residuals: Floats, df: int) -> Floats:

@@ -11,6 +11,8 @@ from reportgen.design.matrix import Design
 from reportgen.design.origins import choose_origins
 from reportgen.errors import ModelError
 from reportgen.goals import GOALS, Goal
+from reportgen.models.covariance import Errors
+from reportgen.models.covariance.choice import default_errors, named_errors
 from reportgen.models.estimator import Estimator
 from reportgen.models.least_squares import LeastSquares
 from reportgen.resampling.groups import Grouping, Groups
@@ -54,11 +56,19 @@ class Context:
         return self.sample.population.grouping
 
     @property
-    def errors(self) -> str:
-        """The method of the standard errors."""
-        if self.spec.cluster:
-            return "cluster"
-        return self.spec.standard_errors or ("hc3" if self.goal.has_focus else "classical")
+    def default_errors(self) -> Errors:
+        return default_errors(self.data, self.design.width, self.estimator.default_errors)
+
+    @property
+    def errors(self) -> Errors:
+        return named_errors(self.data, self.design.width) or self.default_errors
+
+    @property
+    def resolved_spec(self) -> Spec:
+        """With the errors that the data decided."""
+        errors = self.errors
+        lags = errors.lags if errors.name == "newey_west" else None
+        return self.spec.model_copy(update={"standard_errors": errors.name, "lags": lags})
 
     def without_rows(self, places: Ints) -> Sample:
         return self.estimator.reduce(self.sample.population.without(places), self.sample)

@@ -5,40 +5,35 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.arrays import Floats
 from reportgen.errors import ModelError
+from reportgen.models.covariance.newey_west import periods_of
 from reportgen.numerics.least_squares import norms
 from reportgen.results.diagnostics import Recomputation
 from reportgen.stages.subsample_fit import SubsampleFit
 
 
 def cross_check(fit: SubsampleFit) -> Recomputation:
-    from statsmodels.regression.linear_model import OLS
-
     ours, x, y = fit.solution, fit.weighted[:, :-1], fit.weighted[:, -1]
-    lengths, df = norms(x), len(x) - ours.rank
-    kinds: dict[str, dict[str, Any]] = {
-        "classical": {},
-        "hc3": {"cov_type": "HC3"},
-        "cluster": {"cov_type": "cluster", "cov_kwds": {"groups": fit.clusters}},
-    }
+    lengths, df, errors = norms(x), len(x) - ours.rank, fit.compared_errors.name
     # statsmodels inverts X'X, which can fail. Any invertible change of columns gives the same fit, and ours makes X'X
     # nearly the identity.
     change = ours.r_inverse
     with warnings.catch_warnings(action="ignore"):  # of small samples and perfect fits, which findings cover
-        theirs = OLS(y, x @ change, hasconst=True).fit(method="qr", **kinds[fit.errors])
+        theirs = _fit_by_statsmodels(fit, x @ change, y)
     params = lengths * (change @ theirs.params)
     bse = lengths * np.sqrt(np.maximum(((change @ theirs.cov_params()) * change).sum(axis=1), 0))
     condition = float(np.linalg.cond(ours.r_factor / lengths))
     # A difference is judged against the value itself, or against the rounding in the response if that is larger.
     floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(ours.rss / df)
     unit = (sigma + floor) * norms(ours.r_inverse.T) * lengths
-    room = 1 - fit.largest_leverage if fit.errors == "hc3" else 1  # HC3 divides by this
+    room = 1 - fit.largest_leverage if errors == "hc3" else 1  # HC3 divides by this
     found = Recomputation(
         coefficients=float(np.max(np.abs(params - ours.coefficients * lengths) / (np.abs(params) + unit))),
         std_errors=float(np.max(np.abs(bse - fit.std_errors * lengths) / (bse + unit))),
         sigma=float(abs(np.sqrt(theirs.ssr / df) - sigma) / (sigma + floor)),
         normal_equations=fit.normal_equations,
-        errors=fit.errors,
+        errors=errors,
         # The rounding of a fit with large residuals grows with the square of the condition.
         tolerance=min(1.0, max(1e-6, 100 * np.finfo(float).eps * condition**2 / room)),
         condition=condition,
@@ -51,3 +46,21 @@ def cross_check(fit: SubsampleFit) -> Recomputation:
             "and please report this as a fault."
         )
     return found
+
+
+def _fit_by_statsmodels(fit: SubsampleFit, x: Floats, y: Floats) -> Any:
+    from statsmodels.regression.linear_model import OLS
+
+    return OLS(y, x, hasconst=True).fit(method="qr", **_covariance_options(fit))
+
+
+def _covariance_options(fit: SubsampleFit) -> dict[str, Any]:
+    periods = np.unique(periods_of(fit.rows), return_inverse=True)[1]
+    by_period = {"time": periods, "maxlags": fit.compared_errors.lags, "use_correction": "hac"}
+    options: dict[str, dict[str, Any]] = {
+        "classical": {},
+        "hc3": {"cov_type": "HC3"},
+        "cr1": {"cov_type": "cluster", "cov_kwds": {"groups": fit.rows.keys.get("cluster")}},
+        "newey_west": {"cov_type": "hac-groupsum", "cov_kwds": by_period},
+    }
+    return options[fit.compared_errors.name]

@@ -20,7 +20,9 @@ Covariances = Mapping[Request, Covariance]
 
 def estimate_covariances(context: Context, fits: Fits, variants: list[Variant]) -> Covariances:
     wanted = [(fits.full, context.errors), (fits.selected, context.errors)]
-    wanted += [(variant.fit, variant.errors or context.errors) for variant in variants]
+    # A prediction's checks read no errors, but the refit without influential rows has a table of its own.
+    read = [variant for variant in variants if context.goal.answer == "effects" or variant.name == "influential"]
+    wanted += [(variant.fit, variant.errors or context.errors) for variant in read]
     return covariances((fit, errors) for fit, errors in wanted if isinstance(fit, UnpenalisedFit))
 
 

@@ -8,23 +8,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.models.covariance import covariance_of_rows
-from reportgen.models.fit import Fit, UnpenalisedFit
+from reportgen.data.rows import Rows
+from reportgen.models.covariance import Covariance, Errors, covariance_of_rows
+from reportgen.models.covariance.hc3 import RareLevelCovariance
+from reportgen.models.fit import Fit, UnpenalisedFit, WorkingModel
 from reportgen.models.influence import influence
 from reportgen.numerics.least_squares import Solution
 from reportgen.stages.context import Context
 from reportgen.stages.diagnose import InfluenceSummary
-from reportgen.stages.infer import Covariances
 from reportgen.terms import Term
 
 
 @dataclass(frozen=True)
 class SubsampleFit:
     weighted: Floats  # [X y]
-    clusters: Ints | None
-    solution: Solution
-    std_errors: Floats
-    errors: str
+    rows: Rows  # their places and keys alone
+    model: WorkingModel
+    errors: Errors  # of the estimates
+    compared_errors: Errors  # the nearest that statsmodels has
+    std_errors: Floats  # by those
     std_residuals: Floats
     largest_leverage: float
     sampled: bool
@@ -32,26 +34,28 @@ class SubsampleFit:
     straight: dict[int, Term]  # by column of `weighted`: numeric terms that no power or product bends
     normal_equations: float  # the reported fit's relative departure from them, on all the rows
 
+    @property
+    def solution(self) -> Solution:
+        return self.model.solution
 
-def fit_subsample(
-    context: Context, final: Fit, covariances: Covariances, summary: InfluenceSummary | None
-) -> SubsampleFit | None:
+
+def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None) -> SubsampleFit | None:
     if (fit := final.unpenalised) is None or summary is None:
         return None
     rows, sampled = context.subsample, context.subsample.count < context.n
     model = fit.working.refitted(rows) if sampled else fit.working
-    errors = "classical" if final.penalty else context.errors
-    covariance = (None if sampled else covariances.get((fit, errors))) or covariance_of_rows(model, errors, rows)
-    # statsmodels has no rule for what one row or cluster determines, and HC3 would magnify a perfect fit's rounding.
-    if covariance.unseen.size or model.solution.rss == 0:
-        covariance = covariance_of_rows(model, "classical", rows)
-    measures = influence(model.rows(rows), model)
+    working, compared = model.rows(rows), Errors("cr1") if context.errors.name == "cr2" else context.errors
+    covariance = covariance_of_rows(model, compared, rows, working)
+    if final.penalty or not _statsmodels_has(covariance):
+        covariance = covariance_of_rows(model, compared := Errors("classical"), rows, working)
+    measures = influence(working, model)
     return SubsampleFit(
         weighted=model.matrix(rows),
-        clusters=rows.keys.get("cluster"),
-        solution=model.solution,
+        rows=Rows(rows.places, {}, rows.keys),
+        model=model,
+        errors=context.errors,
+        compared_errors=compared,
         std_errors=covariance.std_errors(np.eye(context.design.width)[model.solution.columns]),
-        errors=covariance.name,
         std_residuals=measures.std_residual,
         largest_leverage=float(measures.leverage.max()),
         sampled=sampled,
@@ -59,6 +63,12 @@ def fit_subsample(
         straight=_straight_terms(fit, model.solution.columns),
         normal_equations=_departure(fit, summary),
     )
+
+
+def _statsmodels_has(covariance: Covariance) -> bool:
+    """It has no rule for rare levels or for what one cluster determines, and would magnify a perfect fit's rounding."""
+    special = covariance.unseen.size or isinstance(covariance, RareLevelCovariance)
+    return not special and covariance.model.solution.rss > 0
 
 
 def _straight_terms(fit: UnpenalisedFit, columns: Ints) -> dict[int, Term]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Mask
+from reportgen.models.covariance import Errors
 from reportgen.models.fit import Fit
 from reportgen.resampling.budget import check_limit, repeat_limit
 from reportgen.resampling.samples import Sample
@@ -31,7 +32,7 @@ class Variant:
     reselected: Choice | None = None  # what the selection picks under this check
     selector: Selector | None = None  # where it is another selection than the spec's
     dropped: Mask | None = None
-    errors: str | None = None  # where they are not the spec's
+    errors: Errors | None = None  # where they are not the spec's
 
 
 def fit_variants(
@@ -62,8 +63,9 @@ def _other_rows(context: Context, fits: Fits, influence: InfluenceSummary | None
 
 
 def _other_errors(context: Context, fits: Fits) -> Iterator[Variant]:
-    if context.goal.answer == "effects" and context.errors == "classical":  # they change no prediction
-        yield Variant("robust", fits.final, errors="hc3")
+    if context.goal.answer == "effects" and context.errors.name == "classical":  # they change no prediction
+        robust = context.default_errors if "cluster" in context.data.key_counts else Errors("hc3")
+        yield Variant("robust", fits.final, errors=robust)
 
 
 def _other_selections(context: Context, fits: Fits) -> Iterator[Variant]:

@@ -11,16 +11,35 @@ import numpy as np
 from reportgen.arrays import Ints
 from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance, Inference, Sandwich, classical, t_multiplier
-from reportgen.models.covariance.cluster import CR1
+from reportgen.models.covariance.cr1 import CR1
+from reportgen.models.covariance.cr2 import CR2
 from reportgen.models.covariance.hc3 import HC3
-from reportgen.models.fit import UnpenalisedFit, WorkingModel
+from reportgen.models.covariance.newey_west import NeweyWest
+from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows
 
-__all__ = ["Covariance", "Inference", "Request", "covariance_of_rows", "covariances", "t_multiplier"]
+__all__ = ["Covariance", "Errors", "Inference", "Request", "covariance_of_rows", "covariances", "t_multiplier"]
 
-# None needs no pass.
-METHODS: dict[str, Sandwich[Any] | None] = {"classical": None, "hc3": HC3(), "cluster": CR1()}
 
-Request = tuple[UnpenalisedFit, str]  # a fit, and the name of a method
+@dataclass(frozen=True)
+class Errors:
+    """A method of standard errors, by its name in a spec."""
+
+    name: str
+    lags: int = 0
+
+    def sandwich(self, model: WorkingModel) -> Sandwich[Any] | None:
+        """None needs no pass."""
+        methods: dict[str, Sandwich[Any] | None] = {
+            "classical": None,
+            "hc3": HC3(),
+            "cr1": CR1(),
+            "cr2": CR2(weighted=bool(model.design.weights)),
+            "newey_west": NeweyWest(self.lags),
+        }
+        return methods[self.name]
+
+
+Request = tuple[UnpenalisedFit, Errors]
 
 
 @dataclass(frozen=True)
@@ -30,43 +49,55 @@ class _Task:
     omitted: Ints
 
     def share(self, rows: Rows) -> Any:
-        def of(part: Rows) -> Any:
-            working = self.model.rows(part)
-            if self.model.solution.rss == 0:  # the residuals are only rounding
-                working = replace(working, residuals=np.zeros(part.count))
-            return self.method.share(working, part)
-
-        return reduce(add, map(of, rows.without(self.omitted).in_slices(self.model.solution.rank)))
+        parts = rows.without(self.omitted).in_slices(self.model.solution.rank)
+        return reduce(add, (_share(self.method, self.model, self.model.rows(part), part) for part in parts))
 
 
 def covariances(requests: Iterable[Request]) -> dict[Request, Covariance]:
-    """The fits must be on one table, though each may leave out or add some rows."""
-    found, tasks = {}, {}
-    for request in dict.fromkeys(requests):
-        fit, name = request
-        if method := METHODS[name]:
-            tasks[request] = _Task(fit.working, method, fit.sample.population.omitted)
+    """There is one pass for each table that the fits are on. Fits of the same terms on one sample share their work."""
+    first: dict[object, Request] = {}
+    alike = {
+        (fit, errors): first.setdefault((fit.sample, fit.terms.tobytes(), errors), (fit, errors))
+        for fit, errors in requests
+    }
+    found: dict[Request, Covariance] = {}
+    by_table: dict[int, dict[Request, _Task]] = {}
+    for fit, errors in first.values():
+        population = fit.sample.population
+        if method := errors.sandwich(fit.working):
+            by_table.setdefault(id(population.passes), {})[fit, errors] = _Task(fit.working, method, population.omitted)
         else:
-            found[request] = classical(fit.working)
-    if not tasks:
-        return found
+            found[fit, errors] = classical(fit.working)
+    for tasks in by_table.values():
+        found |= _in_one_pass(tasks)
+    return {request: found[same] for request, same in alike.items()}
+
+
+def covariance_of_rows(model: WorkingModel, errors: Errors, rows: Rows, working: WorkingRows) -> Covariance:
+    """For a model that was fitted on just these rows."""
+    if (method := errors.sandwich(model)) is None:
+        return classical(model)
+    return method.finish(_share(method, model, working, rows), model, rows.count)
+
+
+def _in_one_pass(tasks: dict[Request, _Task]) -> dict[Request, Covariance]:
     passes = next(iter(tasks))[0].sample.population.passes
     blocks = passes(partial(_shares, list(tasks.values())), "Robust errors")
     totals = reduce(lambda so_far, block: list(map(add, so_far, block)), blocks)
-    for (request, task), total in zip(tasks.items(), totals, strict=True):
-        fit = request[0]
+    found = {}
+    for (fit, errors), task in tasks.items():
+        total = totals.pop(0)  # and so freed in turn
         if added := fit.sample.population.added:
             total += task.share(added)
-        found[request] = task.method.finish(total, fit.working, fit.n)
+        found[fit, errors] = task.method.finish(total, fit.working, fit.n)
     return found
-
-
-def covariance_of_rows(model: WorkingModel, name: str, rows: Rows) -> Covariance:
-    """For a model that was fitted on just these rows."""
-    if (method := METHODS[name]) is None:
-        return classical(model)
-    return method.finish(_Task(model, method, rows.places[:0]).share(rows), model, rows.count)
 
 
 def _shares(tasks: list[_Task], rows: Rows) -> list[Any]:
     return [task.share(rows) for task in tasks]
+
+
+def _share(method: Sandwich[Any], model: WorkingModel, working: WorkingRows, rows: Rows) -> Any:
+    if model.solution.rss == 0:  # the residuals are only rounding
+        working = replace(working, residuals=np.zeros(rows.count))
+    return method.share(working, rows)

@@ -67,7 +67,9 @@ class Covariance:
         statistic = wald(estimates, self.in_q(weights) @ self.root) / count
         if np.isnan(statistic):
             return None
-        return FTest(statistic, count, int(self.df), float(special.fdtrc(count, self.df, statistic)))
+        if np.isinf(self.df):
+            return FTest(statistic, count, self.df, float(special.chdtrc(count, count * statistic)))
+        return FTest(statistic, count, self.df, float(special.fdtrc(count, self.df, statistic)))
 
 
 class Additive(Protocol):
@@ -88,8 +90,13 @@ class Sandwich(Protocol[Share]):
 def classical(model: WorkingModel) -> Covariance:
     rank = model.solution.rank
     return Covariance(
-        "classical", model, np.sqrt(model.dispersion) * np.eye(rank), model.df_residual, np.empty((rank, 0))
+        "classical", model, np.sqrt(model.dispersion) * np.eye(rank), model.df_for_intervals, np.empty((rank, 0))
     )
+
+
+def root_of(product: Floats) -> Floats:
+    variances, axes = np.linalg.eigh(product)
+    return np.asarray(axes * np.sqrt(np.maximum(variances, 0)))
 
 
 def t_multiplier(df: float, level: float) -> float:

@@ -1,14 +1,19 @@
-"""HC3, as in R's `sandwich::vcovHC`."""
+"""HC3, as in R's `sandwich::vcovHC`, but for levels of very few rows."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Mask
 from reportgen.data.rows import Rows
-from reportgen.models.covariance.base import Covariance
+from reportgen.design.bases import Member
+from reportgen.models.covariance.base import Covariance, classical, root_of
 from reportgen.models.fit import WorkingModel, WorkingRows
 from reportgen.models.influence import LONE
+from reportgen.numerics.least_squares import norms
+from reportgen.results.data import ColumnSummary
+from reportgen.results.models import FTest
+from reportgen.results.thresholds import RARE_LEVEL
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,28 @@ class RowScores:
         return RowScores(self.product + later.product, np.concatenate([self.lone, later.lone]))
 
 
+@dataclass(frozen=True)
+class RareLevelCovariance(Covariance):
+    """Two or three residuals can all be small by chance, so what involves their level is at least classical."""
+
+    rare: Mask  # of the fit's columns
+
+    def involves_rare_level(self, weights: Floats) -> Mask:
+        solution = self.model.solution
+        parts = np.abs(weights[:, solution.columns[self.rare]]) * norms(solution.r_inverse[self.rare].T)
+        return np.asarray(parts.max(axis=1) > 1e-8 * norms(self.in_q(weights).T))
+
+    def std_errors(self, weights: Floats) -> Floats:
+        least = classical(self.model).std_errors(weights) * self.involves_rare_level(weights)
+        return np.maximum(super().std_errors(weights), least)
+
+    def f_test(self, estimates: Floats, weights: Floats) -> FTest | None:
+        if self.undefined(weights).any() or not self.involves_rare_level(weights).any():
+            return super().f_test(estimates, weights)
+        tests = super().f_test(estimates, weights), classical(self.model).f_test(estimates, weights)
+        return min(filter(None, tests), key=lambda test: test.statistic, default=None)
+
+
 class HC3:
     def share(self, working: WorkingRows, rows: Rows) -> RowScores:
         lone = working.leverage > LONE
@@ -27,5 +54,32 @@ class HC3:
         return RowScores(scores.T @ scores, working.q[lone])
 
     def finish(self, total: RowScores, model: WorkingModel, n: int) -> Covariance:
-        variances, axes = np.linalg.eigh(total.product)
-        return Covariance("hc3", model, axes * np.sqrt(np.maximum(variances, 0)), model.df_residual, total.lone.T)
+        parts = "hc3", model, root_of(total.product), model.df_for_intervals, total.lone.T
+        rare = _columns_of_rare_levels(model, n)
+        # Where the family fixes the dispersion, classical errors say nothing of these data's spread.
+        if rare.any() and np.isfinite(model.df_for_intervals):
+            return RareLevelCovariance(*parts, rare)
+        return Covariance(*parts)
+
+
+def _columns_of_rare_levels(model: WorkingModel, n: int) -> Mask:
+    """A rare reference is in all its factor's comparisons, and in the intercept."""
+    design, columns = model.design, model.solution.columns
+    rare = np.zeros(len(columns), bool)
+    for place, column in enumerate(columns.tolist()):
+        for part, member in design.recipes[column] if column < design.width else ():
+            own, reference = _rows_compared(design.columns[part.column], member, n)
+            rare[place] |= min(own, reference) < RARE_LEVEL
+            rare[0] |= reference < RARE_LEVEL
+    return rare
+
+
+def _rows_compared(column: ColumnSummary, member: Member, n: int) -> tuple[float, float]:
+    """At an indicator's level, and at its reference. A column of 0 and 1 is an indicator too."""
+    if column.reference is not None:
+        return column.counts[member or 0], column.counts[column.levels.index(column.reference)]
+    mean, sd = column.mean or 0.0, column.sd or 0.0
+    # Within 0 and 1, only a column of just those values has this variance.
+    if (column.minimum, column.maximum) == (0, 1) and np.isclose(sd**2 * (n - 1) / n, mean * (1 - mean), rtol=1e-2):
+        return round(mean * n), round((1 - mean) * n)
+    return np.inf, np.inf

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Floats
 from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance
+from reportgen.models.covariance.scores import ScoreSums
 from reportgen.models.fit import WorkingModel, WorkingRows
 from reportgen.models.influence import LONE
 from reportgen.numerics.least_squares import qr_r
@@ -18,19 +19,11 @@ _FREQUENCIES = (12.9898, 78.233, 37.719)
 
 @dataclass(frozen=True)
 class ClusterScores:
-    clusters: Ints
-    sums: Floats  # of the scores in each of those
+    scores: ScoreSums
     probes: Floats  # Q'DQ for each diagonal D of arbitrary numbers, and last the sum of Q'D²Q
 
-    @classmethod
-    def of(cls, clusters: Ints, scores: Floats, probes: Floats) -> "ClusterScores":
-        order = np.argsort(clusters, kind="stable")
-        present, starts = np.unique(clusters[order], return_index=True)
-        return cls(present, np.add.reduceat(scores[order], starts) if len(scores) else scores, probes)
-
     def __add__(self, later: "ClusterScores") -> "ClusterScores":
-        clusters, sums = np.concatenate([self.clusters, later.clusters]), np.concatenate([self.sums, later.sums])
-        return ClusterScores.of(clusters, sums, self.probes + later.probes)
+        return ClusterScores(self.scores + later.scores, self.probes + later.probes)
 
 
 class ClusterCovariance(Covariance):
@@ -43,12 +36,13 @@ class CR1:
         q, clusters = working.q, rows.keys["cluster"]
         numbers = np.sin(np.outer(_FREQUENCIES, clusters))
         probes = np.array([(q.T * each) @ q for each in (*numbers, (numbers**2).sum(axis=0))])
-        return ClusterScores.of(clusters, q * np.where(working.leverage > LONE, 0, working.residuals)[:, None], probes)
+        scores = q * np.where(working.leverage > LONE, 0, working.residuals)[:, None]
+        return ClusterScores(ScoreSums.of(clusters, scores), probes)
 
     def finish(self, total: ClusterScores, model: WorkingModel, n: int) -> Covariance:
-        count = len(total.clusters)
-        root = qr_r(total.sums).T * np.sqrt((n - 1) / model.df_residual * count / ((count - 1) or np.nan))
-        return ClusterCovariance("cluster", model, root, count - 1, _within_single_clusters(total.probes))
+        count = len(total.scores.keys)
+        root = qr_r(total.scores.sums).T * np.sqrt((n - 1) / model.df_for_cr1 * count / ((count - 1) or np.nan))
+        return ClusterCovariance("cr1", model, root, count - 1, _within_single_clusters(total.probes))
 
 
 def _within_single_clusters(probes: Floats) -> Floats:

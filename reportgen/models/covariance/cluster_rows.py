@@ -1,0 +1,46 @@
+"""A matrix's rows by cluster, each cluster in no more rows than the matrix has columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class ClusterRows:
+    """A cluster's rows are kept until there are more of them than columns, and then only their cross-product is."""
+
+    products: dict[int, Floats]
+    clusters: Ints  # of `rows`, in order
+    rows: Floats
+
+    @classmethod
+    def of(cls, clusters: Ints, rows: Floats, products: dict[int, Floats]) -> "ClusterRows":
+        order = np.argsort(clusters, kind="stable")
+        clusters, rows = clusters[order], rows[order]
+        present, starts, heights = np.unique(clusters, return_index=True, return_counts=True)
+        tall = (heights > rows.shape[1]) | np.isin(present, list(products))
+        for cluster, start, height in zip(present[tall].tolist(), starts[tall], heights[tall], strict=True):
+            own = rows[start : start + height]
+            products[cluster] = products.get(cluster, 0) + own.T @ own
+        kept = np.repeat(~tall, heights)
+        return cls(products, clusters[kept], rows[kept])
+
+    def __add__(self, later: "ClusterRows") -> "ClusterRows":
+        sums = {cluster: self.products.get(cluster, 0) + product for cluster, product in later.products.items()}
+        clusters, rows = np.concatenate([self.clusters, later.clusters]), np.concatenate([self.rows, later.rows])
+        return ClusterRows.of(clusters, rows, self.products | sums)
+
+    def batches(self) -> Iterator[Floats]:
+        """By cluster, row and column, for each height. A cluster's rows here have its true rows' cross-product."""
+        _, starts, heights = np.unique(self.clusters, return_index=True, return_counts=True)
+        for height in np.unique(heights):
+            yield self.rows[starts[heights == height][:, None] + np.arange(height)]
+        if self.products:
+            products = np.array([self.products[cluster] for cluster in sorted(self.products)])
+            lengths = np.sqrt(np.einsum("gii->i", products))
+            scales = np.where(lengths > 0, lengths, 1)  # so that no column's units cost the others digits
+            values, axes = np.linalg.eigh(products / np.outer(scales, scales))
+            yield np.sqrt(np.maximum(values, 0))[:, :, None] * axes.mT * lengths
