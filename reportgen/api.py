@@ -16,7 +16,7 @@ from reportgen.data.readers import Source
 from reportgen.data.readers.frame import frame_from_arrow
 from reportgen.errors import DataError
 from reportgen.job import Job, open_spec
-from reportgen.prediction import predict
+from reportgen.prediction.new_rows import predict
 from reportgen.render.html import render_html
 from reportgen.render.tables import tables
 from reportgen.render.terminal import render_summary
@@ -84,7 +84,7 @@ class Results:
             source = source.assign(**{"(row)": 1})
         with open_engine() as engine:
             blocks = [predict(model, rows) for rows in read_new(source, model.columns, self._job.spec, engine)]
-        table = pa.concat_tables(pa.table(vars(block)) for block in blocks).to_pandas()
+        table = pa.concat_tables(pa.table(block.columns) for block in blocks).to_pandas()
         return table.set_axis(source.index) if isinstance(source, pd.DataFrame) else table
 
     def __repr__(self) -> str:

@@ -20,7 +20,8 @@ from reportgen.stages.diagnose import diagnose
 from reportgen.stages.findings import find
 from reportgen.stages.fit import fit_models
 from reportgen.stages.infer import estimate_covariances
-from reportgen.stages.predictor import build_predictor
+from reportgen.stages.observations import list_observations
+from reportgen.stages.predictor import build_predictor, final_row_predictor
 from reportgen.stages.residuals import summarise_residuals
 from reportgen.stages.select import describe_selection, select
 from reportgen.stages.sensitivity import check_answer
@@ -61,6 +62,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
     variants = fit_variants(context, fits, influence, collinearity)
     covariances = estimate_covariances(context, fits, variants)
     validated = validate(context, fits)
+    row_predictor = final_row_predictor(context, fits, validated)
     stated = state_answer(_with_disclosed_ranges(context), fits.final, covariances)
 
     exact = Analysis(
@@ -84,16 +86,17 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         findings=data.findings,
     )
     rows = RowData(
-        observations=assemble.observations_of(influence),
+        observations=list_observations(context, influence, row_predictor),
         residuals=summarise_residuals(context, fits.final, influence),
         out_of_fold=validated.points if validated else None,
         correlations=correlations,
     )
+    predictor = build_predictor(context, fits.final, row_predictor, influence, validated)
     return Outcome(
         spec=context.resolved_spec,
         exact=exact,
         rows=disclose_figure_data(rows, diagnostics, spec.report),
-        predictor=disclose_predictor(build_predictor(context, fits, influence, validated), spec.report),
+        predictor=disclose_predictor(predictor, spec.report),
         subsample_fit=fit_subsample(context, fits.final, influence),
     )
 

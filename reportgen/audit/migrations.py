@@ -23,6 +23,11 @@ def _spec_1_to_2(spec: Json) -> None:
     spec.setdefault("serial_correlation", False)
 
 
+def _model_1_to_2(model: Json) -> None:
+    """Its intervals had one width for all, and it gave no mean and had no time."""
+    model.update(spread=[], smearing=None, horizon=None)
+
+
 def _unchanged(content: Json) -> None:
     """For a file whose fields mean in the next format what they meant in this one."""
 
@@ -38,7 +43,7 @@ class Migration:
 
 
 # By the format that each starts from.
-MIGRATIONS = {1: Migration(next_release=(0, 2, 0), spec=_spec_1_to_2)}
+MIGRATIONS = {1: Migration(next_release=(0, 2, 0), spec=_spec_1_to_2, model=_model_1_to_2)}
 
 
 def format_written_by(release: tuple[int, ...]) -> int:

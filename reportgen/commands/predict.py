@@ -16,12 +16,12 @@ from reportgen.data.inference.first_look import first_look
 from reportgen.data.new_rows import read_new
 from reportgen.data.rows import NewRows
 from reportgen.errors import OutputError
-from reportgen.prediction import Predictions, predict
+from reportgen.prediction.new_rows import column_names, predict
 from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.results.analysis import FORMAT
 from reportgen.results.predictor import Predictor
 
-_HEADER = csv_rows([Predictions.columns()])
+_HEADERS = {with_mean: csv_rows([column_names(with_mean=with_mean)]) for with_mean in (False, True)}
 _TALLIES = ("rows", "without a prediction", "flagged as extrapolation")
 
 
@@ -33,10 +33,11 @@ def main(folder: Path, new: Path, out: Path | None) -> int:
     def as_csv(rows: NewRows) -> tuple[bytes, tuple[int, ...]]:
         found = predict(model, rows)
         tallies = len(found.id), int(np.isnan(found.prediction).sum()), int(found.extrapolation.sum())
-        return csv_columns(vars(found).values()), tallies
+        return csv_columns(found.columns.values()), tallies
 
     def pieces() -> Iterator[bytes]:
-        header = _HEADER  # held back until the first rows are read, so that a bad file prints nothing
+        # Held back until the first rows are read, so that a bad file prints nothing.
+        header = _HEADERS[model.smearing is not None]
         with open_engine() as engine:
             for text, tallies in engine.map((as_csv, rows) for rows in read_new(new, model.columns, spec, engine)):
                 counts.update(dict(zip(_TALLIES, tallies, strict=True)))
@@ -85,7 +86,7 @@ def _write(out: Path, pieces: Iterator[bytes], new: Path) -> None:
             return stream.writelines(pieces)
     if out.is_file() and out.stat().st_size:
         with out.open("rb") as stream:
-            if out.resolve() == new.resolve() or stream.readline(1000) != _HEADER:
+            if out.resolve() == new.resolve() or stream.readline(1000) not in _HEADERS.values():
                 raise OutputError(f"{out} exists, and is not an earlier file of predictions. Give --out another name.")
     out.parent.mkdir(parents=True, exist_ok=True)
     unfinished = out.with_name(f".{out.name}.unfinished")

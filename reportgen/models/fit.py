@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.rows import Rows, Values
+from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design, Setting
 from reportgen.design.origins import Listed, as_listed
 from reportgen.design.scenarios import Change
@@ -39,14 +39,6 @@ class LinearPredictor:
     def of_coefficients(cls, coefficients: Floats) -> "LinearPredictor":
         columns = np.union1d([0], np.flatnonzero(coefficients))
         return cls(columns, coefficients[columns])
-
-    def predict(self, design: Design, values: Values) -> tuple[Floats, Floats]:
-        """The predictions, and their textbook standard errors."""
-        x, variance = design.matrix(values, self.columns, response=False), design.root_weights(values) ** -2
-        if self.r_inverse is None:
-            return x @ self.coefficients, np.sqrt(variance)
-        q = x @ self.r_inverse
-        return x @ self.coefficients, self.sigma * np.sqrt(variance + np.einsum("ij,ij->i", q, q))
 
 
 @dataclass(frozen=True)

@@ -20,10 +20,8 @@ class Split:
 
 
 class Splitter(Protocol):
-    def labels(self, sample: Sample) -> Ints:
-        """For each group, the label of the split that tests it, or -1 if none does."""
-
-    def split(self, sample: Sample) -> list[Split]: ...
+    def split(self, sample: Sample) -> list[Split]:
+        """No row is in two test samples. The samples may have a grouping of their own."""
 
 
 def splits_of(sample: Sample, splitter: Splitter) -> list[Split]:
@@ -43,13 +41,13 @@ class KFold:
 
     count: int
 
-    def labels(self, sample: Sample) -> Ints:
+    def _labels(self, sample: Sample) -> Ints:
         labels, present = np.arange(len(sample.counts)) % self.count, sample.counts > 0
         # Inside one of only two folds, the groups are dealt anew.
         return labels if len(np.unique(labels[present])) > 1 else np.cumsum(present) % _INNER_FOLDS
 
     def split(self, sample: Sample) -> list[Split]:
-        fold_of = self.labels(sample)
+        fold_of = self._labels(sample)
         labels = np.unique(fold_of[sample.counts > 0])
         if len(labels) == 1:  # a single cluster: nothing can be held out
             return [Split(int(labels[0]), sample, sample)]

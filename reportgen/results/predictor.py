@@ -26,6 +26,33 @@ class Geometry:
 
 
 @dataclass(frozen=True)
+class SpreadCurve:
+    """One column's part in the log of a row's spread: straight between the points, and level beyond them."""
+
+    column: str | None  # None for the fitted value
+    points: tuple[float, ...]  # round numbers, or the levels' codes
+    logs: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Smearing:
+    """What turns the median of a log or root response into its mean."""
+
+    variance: float  # of the residuals, on the modelled scale
+    factor: float
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """How far ahead forward validation tested."""
+
+    column: str
+    periods: int  # distinct times in each stretch
+    span: float  # the longest from the end of a training sample to the end of its test, in days for a date
+    last: float  # the last time of the fitted rows
+
+
+@dataclass(frozen=True)
 class Predictor:
     format: int
     response: Part
@@ -35,5 +62,8 @@ class Predictor:
     weights: str | None
     coefficients: tuple[float, ...]
     multiplier: float | None  # None where no valid interval exists
-    sigma: float | None  # None for lasso and ridge, whose multiplier is the half-width itself
+    sigma: float | None  # None for lasso and ridge, whose multiplier is the half-width itself, at a spread of 1
     geometry: Geometry | None
+    spread: tuple[SpreadCurve, ...]  # empty where all rows' errors are alike in size
+    smearing: Smearing | None
+    horizon: Horizon | None

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from math import nan
 from typing import Literal
 
+from reportgen.results.predictor import Horizon
+
 
 @dataclass(frozen=True)
 class Step:
@@ -84,6 +86,8 @@ class Validation:
     interval_width: float  # the median, in the response's units
     rows_judged: int  # behind the multiplier and the coverage
     unfinished: int  # exact searches that ran out of work
+    spread_follows: tuple[str | None, ...]  # the columns that the intervals' width follows; None is the prediction
+    horizon: Horizon | None  # where each fold was predicted from earlier rows alone
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,7 @@ from reportgen.design.bases import Member
 from reportgen.results.analysis import Size
 from reportgen.results.diagnostics import Diagnostics, Refit
 from reportgen.results.models import Layout, Models, Piece
-from reportgen.results.rows import Observations
 from reportgen.stages.context import Context
-from reportgen.stages.diagnose import InfluenceSummary
 from reportgen.stages.fit import Fits
 from reportgen.stages.infer import Covariances, describe_model
 from reportgen.stages.variants import Variant
@@ -48,7 +46,3 @@ def models_of(context: Context, fits: Fits, variants: list[Variant], covariances
 def refit_of(context: Context, variants: list[Variant], diagnostics: Diagnostics | None) -> Refit | None:
     choice = next((variant.reselected for variant in variants if variant.name == "influential"), None)
     return Refit(diagnostics.influential, context.design.term_names(choice.terms)) if choice and diagnostics else None
-
-
-def observations_of(summary: InfluenceSummary | None) -> Observations | None:
-    return Observations(summary.ids, vars(summary.measures)) if summary else None

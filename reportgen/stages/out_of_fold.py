@@ -1,45 +1,65 @@
 """Any model's out-of-fold error, on the same splits."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.data.rows import Rows, slices
-from reportgen.design.matrix import Design
+from reportgen.data.rows import Rows
 from reportgen.models.fit import LinearPredictor
+from reportgen.numerics.distribution import EXACT_VALUES
+from reportgen.prediction.equations import Equations
+from reportgen.prediction.families import family_of
+from reportgen.prediction.rows import Predicted, RowPredictor
 from reportgen.resampling.budget import affordable_folds
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import KFold, Split, Splitter, splits_of
+from reportgen.results.predictor import Horizon
 from reportgen.selection.search import Choice
 from reportgen.selection.selector import Selector
 from reportgen.stages.context import Context
-from reportgen.transforms import untransformed
 
 # By a split's label: the model that was chosen without its test rows.
 FoldChoices = Mapping[int, Choice]
+
+
+def row_predictor(context: Context, models: Sequence[LinearPredictor], *, every_row: bool = True) -> RowPredictor:
+    """Over very many rows the leverages are left out: they are nearly all negligible, and are most of a pass's cost."""
+    columns: Ints = reduce(np.union1d, [model.columns for model in models])
+
+    def on_all_columns(model: LinearPredictor, own: Floats) -> Floats:
+        spread = np.zeros((len(columns), *own.shape[1:]))
+        spread[np.searchsorted(columns, model.columns)] = own
+        return spread
+
+    with_leverage = [] if every_row and context.n > EXACT_VALUES else models
+    equations = Equations(
+        context.design,
+        columns,
+        coefficients=np.array([on_all_columns(model, model.coefficients) for model in models]),
+        sigmas=np.array([1.0 if model.r_inverse is None else model.sigma for model in models]),
+        r_inverses=tuple(on_all_columns(each, each.r_inverse) for each in with_leverage if each.r_inverse is not None),
+    )
+    return RowPredictor(equations, family_of(context.design))
 
 
 @dataclass(frozen=True)
 class FoldPredictors:
     """Predicts each row by the model that was fitted without it."""
 
-    design: Design
+    models: RowPredictor  # one for each split
     grouping: Grouping
-    labels: Ints  # by group
-    predictors: Mapping[int, LinearPredictor]
+    split_of: Ints  # by group: the place of the split that tests it, or -1 if none does
 
-    def predict(self, rows: Rows) -> tuple[Ints, Floats, Floats]:
-        """Each row's split, its prediction, and that prediction's standard error."""
-        labels, found = self.labels[self.grouping.labels(rows)], np.empty((2, rows.count))
-        for label, predictor in self.predictors.items():
-            for at in slices(np.flatnonzero(labels == label), len(predictor.columns)):
-                found[:, at] = predictor.predict(self.design, rows.take(at).values)
-        return labels, found[0], found[1]
+    def predict(self, rows: Rows) -> tuple[Ints, Predicted]:
+        """Of those rows that a split tests: each one's split, and its prediction."""
+        splits = self.split_of[self.grouping.labels(rows)]
+        tested = np.flatnonzero(splits >= 0)
+        return splits[tested], self.models.predict(rows.take(tested).values, splits[tested])
 
 
 @dataclass(frozen=True)
@@ -53,12 +73,14 @@ class HeldOut:
 class CrossValidation:
     context: Context
     splitter: Splitter
+    requested: int  # folds, before the rule on work
+    horizon: Horizon | None = None  # where it trains on the past
 
     @classmethod
     def plan(cls, context: Context, work_each: float) -> "CrossValidation | None":
         folds = context.grouping.folds
         count = folds if context.grouping.folds_given else affordable_folds(folds, work_each)
-        return cls(context, KFold(count)) if folds > 1 else None
+        return cls(context, KFold(count), folds) if folds > 1 else None
 
     @property
     def splits(self) -> list[Split]:
@@ -75,22 +97,26 @@ class CrossValidation:
         """Fitted on this sample but scored on the context's own: leaving out hard rows would flatter any check."""
         context, estimator = self.context, self.context.estimator
         trains = {split.label: split.train for split in splits_of(sample, self.splitter)}
-        by_label, loss = {}, 0.0
+        models, loss = [], 0.0
         for split in self.splits:
             choice, train = choices[split.label], trains.get(split.label, sample)
-            by_label[split.label] = predictor = estimator.predictor(choice.terms, choice.penalty, train, context.sample)
-            coefficients = np.bincount(predictor.columns, predictor.coefficients, context.design.width)
+            models.append(model := estimator.predictor(choice.terms, choice.penalty, train, context.sample))
+            coefficients = np.bincount(model.columns, model.coefficients, context.design.width)
             loss += float(estimator.loss(coefficients.astype(np.float64), split.test))
-        predictors = FoldPredictors(context.design, context.grouping, self.splitter.labels(context.sample), by_label)
-        in_units = loss
-        if loss and context.design.response.transform:
-            in_units = sum(context.data.map(partial(_squares_in_units, predictors), "Validating"))
-        weight = context.sample.total_weight
+        predictors, in_units = self._predictors(models), loss
+        if loss and not predictors.models.family.loss_is_deviance:
+            in_units = sum(context.data.map(partial(_loss_in_units, predictors), "Validating"))
+        weight = sum(split.test.total_weight for split in self.splits)
         return HeldOut(math.sqrt(loss / weight), math.sqrt(in_units / weight), predictors)
 
+    def _predictors(self, models: list[LinearPredictor]) -> FoldPredictors:
+        grouping = self.splits[0].test.population.grouping
+        split_of = np.full(grouping.count, -1)
+        for place, split in enumerate(self.splits):
+            split_of[split.test.counts > 0] = place
+        return FoldPredictors(row_predictor(self.context, models), grouping, split_of)
 
-def _squares_in_units(predictors: FoldPredictors, rows: Rows) -> float:
-    design, (_, predicted, _) = predictors.design, predictors.predict(rows)
-    errors = untransformed(predicted, design.response.transform) - rows.values[design.response.column]
-    with np.errstate(over="ignore"):
-        return float(((errors * design.root_weights(rows.values)) ** 2).sum())
+
+def _loss_in_units(predictors: FoldPredictors, rows: Rows) -> float:
+    compared = predictors.predict(rows)[1].compared
+    return float(compared.weights @ predictors.models.family.loss(compared.actual, compared.prediction))

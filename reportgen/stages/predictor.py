@@ -1,27 +1,38 @@
 """The final model as a predictor, in the form that `predict` loads."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
+from reportgen.data.rows import Rows
 from reportgen.models.fit import Fit, UnpenalisedFit
+from reportgen.prediction.rows import RowPredictor
+from reportgen.prediction.smearing import smearing_sums
 from reportgen.results.analysis import FORMAT
-from reportgen.results.predictor import Centre, Geometry, Predictor
+from reportgen.results.predictor import Centre, Geometry, Predictor, Smearing
 from reportgen.stages.context import Context
 from reportgen.stages.diagnose import InfluenceSummary
 from reportgen.stages.fit import Fits
-from reportgen.stages.validate import Validated, textbook_multiplier
+from reportgen.stages.intervals import textbook_multiplier, with_intervals
+from reportgen.stages.validate import Validated
+from reportgen.terms import Transform
+
+
+def final_row_predictor(context: Context, fits: Fits, validated: Validated | None) -> RowPredictor:
+    if validated:
+        return with_intervals(context, fits.final, validated.summary.multiplier, validated.predictors.models.spread)
+    # After selection the textbook interval is too narrow, so without folds there is none.
+    multiplier = textbook_multiplier(context, fits.final) if fits.final is fits.full else np.nan
+    return with_intervals(context, fits.final, multiplier)
 
 
 def build_predictor(
-    context: Context, fits: Fits, summary: InfluenceSummary | None, validated: Validated | None
+    context: Context, final: Fit, rows: RowPredictor, summary: InfluenceSummary | None, validated: Validated | None
 ) -> Predictor:
-    design, final = context.design, fits.final
+    design = context.design
     terms = tuple(design.terms_in(final.terms))
     names = design.data_columns(final.terms)
-    multiplier = np.nan  # after selection the textbook interval is too narrow, so without folds there is none
-    if validated:
-        multiplier = validated.summary.multiplier
-    elif final is fits.full:
-        multiplier = textbook_multiplier(context, final)
     return Predictor(
         format=FORMAT,
         response=design.response,
@@ -32,10 +43,29 @@ def build_predictor(
         ),
         weights=design.weights,
         coefficients=tuple(final.coefficients[design.columns_of(final.terms)].tolist()),
-        multiplier=multiplier if np.isfinite(multiplier) else None,
+        multiplier=rows.multiplier if np.isfinite(rows.multiplier) else None,
         sigma=float(np.sqrt(final.working.dispersion)) if isinstance(final, UnpenalisedFit) else None,
         geometry=_geometry(context, final, summary) if summary else None,
+        spread=rows.spread,
+        smearing=_smearing(context, final, rows),
+        horizon=validated.summary.horizon if validated else None,
     )
+
+
+def _smearing(context: Context, final: Fit, predictor: RowPredictor) -> Smearing | None:
+    if (transform := context.design.response.transform) is None:
+        return None
+    variance = final.deviance / context.sample.total_weight
+    points_only = replace(predictor, equations=replace(predictor.equations, r_inverses=()))
+    blocks = context.data.map(partial(_smearing_sums, points_only, transform, variance), "Validating")
+    above, below = np.sum(list(blocks), axis=0)
+    return Smearing(variance, float(above / below) if below else 1.0) if np.isfinite(above) else None
+
+
+def _smearing_sums(predictor: RowPredictor, transform: Transform, variance: float, rows: Rows) -> tuple[float, float]:
+    predicted = predictor.predict(rows.values)
+    residuals = predictor.equations.design.observed(rows.values) - predicted.linear.fitted
+    return smearing_sums(transform, residuals, variance * predicted.spread**2)
 
 
 def _geometry(context: Context, final: Fit, summary: InfluenceSummary) -> Geometry:

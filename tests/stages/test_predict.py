@@ -21,7 +21,7 @@ def test_the_command_needs_only_the_folder_and_agrees_with_python(tmp_path):
     new.to_csv(tmp_path / "new.csv", index=False, sep=";", decimal=",")
 
     table = pd.read_csv(io.StringIO(command("predict", folder, tmp_path / "new.csv").stdout))
-    assert list(table) == ["id", "prediction", "pi_low", "pi_high", "extrapolation", "reason"]
+    assert list(table) == ["id", "prediction", "pi_low", "pi_high", "extrapolation", "reason", "mean"]
     assert list(table.prediction.isna()) == [False, True, True, False, True]
     assert list(table.extrapolation) == [False, False, False, True, False]
     for reason, cause in zip(table.reason[1:], ["c", "x1", "outside the fitted range", "log(size)"], strict=True):

@@ -1,0 +1,43 @@
+"""Rows to the linear predictor, under one model or under each row's own fold's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.rows import Values, slices
+from reportgen.design.matrix import Design, row_count
+
+
+@dataclass(frozen=True)
+class Linear:
+    """On the modelled scale."""
+
+    fitted: Floats
+    std_error: Floats  # the textbook's, of a new row. A penalised model has only the weight's part in it
+
+
+@dataclass(frozen=True)
+class Equations:
+    """Some models on the same design columns, so that one design matrix serves them all."""
+
+    design: Design
+    columns: Ints
+    coefficients: Floats  # a row for each model
+    sigmas: Floats  # for each model; 1 where it is penalised
+    r_inverses: tuple[Floats, ...] = ()  # x @ r_inverse has the leverage as its squared length. Without them it is 0
+
+    def evaluate(self, values: Values, models: Ints | None = None) -> Linear:
+        """`models` gives each row's model, by its place. The default is the first."""
+        count = row_count(values)
+        models = np.zeros(count, np.int64) if models is None else models
+        fitted, leverage = np.empty(count), np.zeros(count)
+        for at in slices(np.arange(count), len(self.columns)) if count else ():
+            part = slice(at[0], at[-1] + 1)
+            x = self.design.matrix({name: each[part] for name, each in values.items()}, self.columns, response=False)
+            fitted[part] = (self.coefficients @ x.T)[models[part], np.arange(len(x))]
+            for model, r_inverse in enumerate(self.r_inverses):
+                own = np.flatnonzero(models[part] == model)
+                q = (x if len(own) == len(x) else x[own]) @ r_inverse
+                leverage[at[own]] = np.einsum("ij,ij->i", q, q)
+        return Linear(fitted, self.sigmas[models] * np.sqrt(self.design.root_weights(values) ** -2 + leverage))

@@ -1,0 +1,136 @@
+"""Predictions for new rows, from a saved model alone."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from reportgen.arrays import Floats, Mask
+from reportgen.data.arrow import Array, take, text_array
+from reportgen.data.rows import NewRows, Values
+from reportgen.design.matrix import Design
+from reportgen.numerics.relations import breaks_relations
+from reportgen.prediction.equations import Equations
+from reportgen.prediction.families import family_of
+from reportgen.prediction.rows import Predicted, RowPredictor
+from reportgen.prediction.smearing import smeared_mean
+from reportgen.results.predictor import Predictor
+from reportgen.transforms import outside_domain
+
+_UNSEEN = "a combination of values that the data do not cover"
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The columns of `reportgen predict`."""
+
+    id: Array
+    prediction: Floats
+    pi_low: Floats
+    pi_high: Floats
+    extrapolation: Mask
+    reason: Array  # why a prediction or its interval is empty, or why the row is flagged
+    mean: Floats | None  # for a log or root response, whose prediction is a median
+
+    @property
+    def columns(self) -> dict[str, Floats | Mask | Array]:
+        return {name: column for name, column in vars(self).items() if column is not None}
+
+
+def column_names(*, with_mean: bool) -> list[str]:
+    return [field.name for field in fields(Predictions) if with_mean or field.name != "mean"]
+
+
+def predict(model: Predictor, rows: NewRows) -> Predictions:
+    values, predictor = _with_weights(model, rows), _row_predictor(model)
+    reasons = _undefined_terms(model, rows) | rows.problems
+    with np.errstate(all="ignore"):  # unusable rows are computed along with the rest, and blanked below
+        linear, flags = predictor.equations.evaluate(values), _away_from_data(model, predictor.equations.design, values)
+        if model.geometry and model.geometry.lone_leverage is None:
+            reasons = dict.fromkeys(np.flatnonzero(flags[_UNSEEN]).tolist(), _UNSEEN) | reasons
+        elif model.geometry and model.geometry.lone_leverage and model.sigma:
+            added = flags[_UNSEEN] * model.geometry.lone_leverage * model.sigma**2
+            linear = replace(linear, std_error=np.sqrt(linear.std_error**2 + added))
+        linear.fitted[list(reasons)] = np.nan
+        usable = np.isfinite(linear.fitted)
+        linear.fitted[~usable] = np.nan
+        predicted = Predicted(predictor, values, linear)
+        prediction, (low, high), mean = predicted.prediction, predicted.interval, _mean(model, predicted)
+
+    flags |= _outside_ranges(model, values)
+    extrapolation = np.any([np.zeros_like(usable), *flags.values()], axis=0) & usable
+    if model.multiplier is None:
+        flags["no interval: the model was selected without validation"] = usable
+    elif model.weights:
+        flags[f"no interval: it needs a positive weight in {model.weights}"] = np.isnan(values[model.weights])
+    flags["the values are too large to compute with"] = ~usable
+    return Predictions(
+        rows.ids, prediction, low, high, extrapolation, _reason_column(reasons, flags, len(usable)), mean
+    )
+
+
+def _with_weights(model: Predictor, rows: NewRows) -> Values:
+    """A weight may be absent, and a model with no term has no other column to count the rows by."""
+    absent = np.full(len(rows.ids), np.nan)
+    return {model.weights or model.response.column: absent, **rows.values}
+
+
+def _row_predictor(model: Predictor) -> RowPredictor:
+    centres = {(centre.column, centre.transform): centre.value for centre in model.centres}
+    design = Design(model.response, model.terms, {each.name: each for each in model.columns}, centres, model.weights)
+    sigma = 1.0 if model.sigma is None else model.sigma
+    equations = Equations(design, np.arange(design.width), np.array([model.coefficients]), np.array([sigma]))
+    if model.geometry and model.sigma is not None:
+        r_inverse = np.zeros((design.width, len(model.geometry.columns)))
+        r_inverse[list(model.geometry.columns)] = model.geometry.inverse_root
+        equations = replace(equations, r_inverses=(r_inverse,))
+    multiplier = np.nan if model.multiplier is None else model.multiplier
+    return RowPredictor(equations, family_of(design), multiplier, model.spread)
+
+
+def _mean(model: Predictor, predicted: Predicted) -> Floats | None:
+    if not (model.smearing and model.response.transform):
+        return None
+    return smeared_mean(model.response.transform, model.smearing, predicted.linear.fitted, predicted.spread)
+
+
+def _reason_column(reasons: dict[int, str], flags: dict[str, Mask], count: int) -> Array:
+    """A row's own reason if it has one, and otherwise all its flags."""
+    for row in np.flatnonzero(np.any(list(flags.values()), axis=0)).tolist():
+        reasons.setdefault(row, "; ".join(reason for reason, mask in flags.items() if mask[row]))
+    codes = np.zeros(count, dtype=np.int64)
+    codes[list(reasons)] = np.arange(1, len(reasons) + 1)
+    return take(text_array(["", *reasons.values()]), codes)
+
+
+def _outside_ranges(model: Predictor, values: Values) -> dict[str, Mask]:
+    used = {name for term in model.terms for name in term.columns}
+    return {
+        f"{name} is outside the fitted range": (values[name] < low) | (values[name] > high)
+        for name, low, high in ((column.name, column.minimum, column.maximum) for column in model.columns)
+        if name in used and low is not None and high is not None
+    }
+
+
+def _undefined_terms(model: Predictor, rows: NewRows) -> dict[int, str]:
+    return {
+        row: f"{part.name} is undefined at {rows.values[part.column][row]:g}"
+        for term in model.terms
+        for part in term.parts
+        if part.transform
+        for row in np.flatnonzero(outside_domain(rows.values[part.column], part.transform)).tolist()
+    }
+
+
+def _away_from_data(model: Predictor, design: Design, values: Values) -> dict[str, Mask]:
+    if (geometry := model.geometry) is None:
+        return {}
+    independent, dependent = (
+        design.matrix(values, np.array(columns, np.int64), response=False)
+        for columns in (geometry.columns, geometry.dependent)
+    )
+    q = independent @ np.array(geometry.inverse_root)
+    relations = np.array(geometry.relations).reshape(-1, len(geometry.columns)).T
+    return {
+        "far from the data by leverage": np.einsum("ij,ij->i", q, q) > geometry.reach * (1 + 1e-6),
+        _UNSEEN: breaks_relations(dependent, independent, relations),
+    }

@@ -1,0 +1,59 @@
+"""Rows to predictions in the response's own units, with their intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.rows import Values
+from reportgen.prediction.equations import Equations, Linear
+from reportgen.prediction.families import PredictionFamily
+from reportgen.prediction.measures import Compared
+from reportgen.prediction.spread import spread_of
+from reportgen.results.predictor import SpreadCurve
+
+
+@dataclass(frozen=True)
+class RowPredictor:
+    """It is small, and so can travel to wherever the rows are."""
+
+    equations: Equations
+    family: PredictionFamily
+    multiplier: float = np.nan  # the standardised error at an interval's ends, for a row whose spread is 1
+    spread: tuple[SpreadCurve, ...] = ()
+
+    def predict(self, values: Values, models: Ints | None = None) -> "Predicted":
+        return Predicted(self, values, self.equations.evaluate(values, models))
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """Each part is computed only when it is asked for."""
+
+    by: RowPredictor
+    values: Values
+    linear: Linear
+
+    @property
+    def prediction(self) -> Floats:
+        return self.by.family.inverse_link(self.linear.fitted, self.values)
+
+    @property
+    def spread(self) -> Floats:
+        return spread_of(self.by.spread, self.linear.fitted, self.values)
+
+    @property
+    def interval(self) -> tuple[Floats, Floats]:
+        error, bound = self.by.multiplier * self.spread, self.by.family.bound
+        return bound(self.linear, self.values, -error), bound(self.linear, self.values, error)
+
+    # For rows whose response is known
+
+    @property
+    def standardised_errors(self) -> Floats:
+        return self.by.family.standardised_error(self.linear, self.values) / self.spread
+
+    @property
+    def compared(self) -> Compared:
+        design = self.by.equations.design
+        return Compared(self.values[design.response.column], self.prediction, design.root_weights(self.values) ** 2)

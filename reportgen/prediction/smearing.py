@@ -1,0 +1,26 @@
+"""The mean of a response that is modelled as its log or root, by Duan's smearing. Medians do not add up to a total.
+
+A row's residual variance follows its spread. Where all spreads are equal, this is exactly Duan's estimate.
+"""
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.results.predictor import Smearing
+from reportgen.terms import Transform
+
+
+def smearing_sums(transform: Transform, residuals: Floats, variances: Floats) -> tuple[float, float]:
+    """Some rows' parts of the numerator and the denominator of the smearing factor."""
+    if transform == "log":
+        with np.errstate(over="ignore"):
+            return float(np.exp(residuals - variances / 2).sum()), len(residuals)
+    return float(residuals @ residuals), float(variances.sum())
+
+
+def smeared_mean(transform: Transform, smearing: Smearing, fitted: Floats, spread: Floats) -> Floats:
+    variances = smearing.variance * spread**2
+    with np.errstate(over="ignore"):
+        if transform == "log":
+            return smearing.factor * np.exp(fitted + variances / 2)
+        return np.maximum(fitted, 0) ** 2 + smearing.factor * variances

@@ -1,0 +1,17 @@
+"""Each listed row's actual and predicted value, its interval, and its measures of influence."""
+
+from reportgen.prediction.rows import RowPredictor
+from reportgen.results.rows import Observations
+from reportgen.stages.context import Context
+from reportgen.stages.diagnose import InfluenceSummary
+
+
+def list_observations(
+    context: Context, summary: InfluenceSummary | None, predictor: RowPredictor
+) -> Observations | None:
+    if summary is None:
+        return None
+    predicted = predictor.predict(context.sample.population.fetch(summary.places).values)
+    compared, (low, high) = predicted.compared, predicted.interval
+    in_units = {"actual": compared.actual, "prediction": compared.prediction, "pi_low": low, "pi_high": high}
+    return Observations(summary.ids, vars(summary.measures) | in_units)
