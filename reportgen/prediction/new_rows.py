@@ -17,6 +17,7 @@ from reportgen.results.predictor import Predictor
 from reportgen.transforms import outside_domain
 
 _UNSEEN = "a combination of values that the data do not cover"
+_SELDOM_SEEN = "a level, or a combination of values, that the data have once or never"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
         if model.geometry and model.geometry.lone_leverage is None:
             reasons = dict.fromkeys(np.flatnonzero(flags[_UNSEEN]).tolist(), _UNSEEN) | reasons
         elif model.geometry and model.geometry.lone_leverage and model.sigma:
-            added = flags[_UNSEEN] * model.geometry.lone_leverage * model.sigma**2
+            flags[_SELDOM_SEEN] = flags.pop(_UNSEEN)
+            added = flags[_SELDOM_SEEN] * model.geometry.lone_leverage * model.sigma**2
             linear = replace(linear, std_error=np.sqrt(linear.std_error**2 + added))
         linear.fitted[list(reasons)] = np.nan
         usable = np.isfinite(linear.fitted)

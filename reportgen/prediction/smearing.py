@@ -23,4 +23,4 @@ def smeared_mean(transform: Transform, smearing: Smearing, fitted: Floats, sprea
     with np.errstate(over="ignore"):
         if transform == "log":
             return smearing.factor * np.exp(fitted + variances / 2)
-        return np.maximum(fitted, 0) ** 2 + smearing.factor * variances
+        return np.asarray(np.maximum(fitted, 0) ** 2 + smearing.factor * variances)

@@ -1,7 +1,7 @@
 """A model of the errors' size, so that intervals are wide where the rows are noisy and narrow where they are not.
 
 It is a gamma regression of |error|, with a log link, on the normal scores of the predictors' ranks and of the fitted
-value's, on their squares, and on levels. A candidate enters only on clear evidence, so even errors leave it empty.
+value's, on their sizes, and on levels. A candidate enters only on clear evidence, so even errors leave it empty.
 """
 
 import math
@@ -83,7 +83,7 @@ def _of_numbers(name: str | None, x: Floats) -> Iterator[_Candidate]:
     mid_ranks = (np.searchsorted(ordered, knots - slack) + np.searchsorted(ordered, knots + slack)) / 2
     shares = np.clip(mid_ranks / len(x), _KNOT_SHARES[0] / 2, 1 - _KNOT_SHARES[0] / 2)
     scores = np.array([_NORMAL.inv_cdf(share) for share in shares])
-    for shape in (scores, scores**2) if len(knots) > 2 else (scores,):
+    for shape in (scores, np.abs(scores)) if len(knots) > 2 else (scores,):
         yield _Candidate(name, knots, shape, np.interp(x, knots, shape))
 
 

@@ -22,7 +22,7 @@ from reportgen.stages.out_of_fold import FoldPredictors, row_predictor
 def textbook_multiplier(context: Context, final: Fit) -> float:
     if not isinstance(final, UnpenalisedFit):
         return np.nan
-    return t_multiplier(final.df_for_intervals, context.spec.confidence)
+    return t_multiplier(final.working.df_for_intervals, context.spec.confidence)
 
 
 def learn_spread(context: Context, final: Fit, predictors: FoldPredictors) -> tuple[SpreadCurve, ...]:
