@@ -11,7 +11,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from reportgen.audit.folder import replace_folder
-from reportgen.audit.manifest import Files, fingerprint, hashes, noted_data_path, sha256, versions, with_manifests
+from reportgen.audit.manifest import Files, fingerprint, hashes, noted_path, sha256, versions, with_manifests
 from reportgen.audit.migrations import with_its_defaults
 from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
@@ -42,7 +42,17 @@ def open_spec(given: SpecSource, data: Source | None) -> tuple[Spec, Source]:
         header_of=lambda spec: list(open_table(find(spec), spec.data).header.values()),
         data_given=data is not None,
     )
-    return with_its_defaults(spec), find(spec)
+    return with_noted_holdout(with_its_defaults(spec)), find(spec)
+
+
+def with_noted_holdout(spec: Spec) -> Spec:
+    """An output folder's spec has only the holdout file's bare name, and its private manifest has the path."""
+    if not (spec.holdout and spec.holdout.sha256 and spec.origin.file):
+        return spec
+    path = noted_path(spec.origin.folder, "holdout_path")
+    if path is None or not path.exists() or path.name != spec.holdout.path:
+        return spec
+    return spec.model_copy(update={"holdout": spec.holdout.model_copy(update={"path": str(path)})})
 
 
 def find_data(spec: Spec) -> Path:
@@ -50,7 +60,7 @@ def find_data(spec: Spec) -> Path:
         raise spec.origin.error(("data", "path"), "this key is required. Add `path:` with the data file.")
     path = spec.origin.resolve(spec.data.path)
     # An output folder's spec has only the file's bare name.
-    candidates = [path, noted_data_path(spec.origin.folder) if spec.origin.file and spec.data.sha256 else None]
+    candidates = [path, noted_path(spec.origin.folder, "data_path") if spec.origin.file and spec.data.sha256 else None]
     if found := next((each for each in candidates if each and each.exists()), None):
         return found
     raise spec.origin.error(
@@ -65,7 +75,7 @@ class Job:
     spec: Spec
     assets: Assets
     outcome: Outcome
-    data_path: Path | None
+    paths: dict[str, Path | None]  # of the inputs, by their keys in the private manifest
     reviewed: Callable[[], Assumptions | None]  # waits for statsmodels
 
     @classmethod
@@ -74,8 +84,10 @@ class Job:
         with threadpool_limits(1, user_api="blas"), open_engine(scheduler) as engine:
             data = load(spec, source, engine)
             outcome = analyse(data, data.formula)
-        data_path = source.resolve() if isinstance(source, Path) else None
-        return cls(outcome.spec, assets, outcome, data_path, begin(worker, review, outcome.subsample_fit))
+        paths = {"data_path": source.resolve() if isinstance(source, Path) else None}
+        if data.holdout and data.holdout.path:
+            paths["holdout_path"] = data.holdout.path.resolve()
+        return cls(outcome.spec, assets, outcome, paths, begin(worker, review, outcome.subsample_fit))
 
     @cached_property
     def results(self) -> dict[str, Any]:
@@ -92,9 +104,15 @@ class Job:
         data = self.spec.data.model_copy(update={"path": reading.name, "sha256": reading.sha256})
         report = self.spec.report.model_copy(update={"formats": list(formats), **self.assets.stored_paths()})
         spec = self.spec.model_copy(update={"data": data, "report": report})
+        held_out = {}
+        if spec.holdout and spec.holdout.path:
+            name = spec.origin.resolve(spec.holdout.path).name
+            spec = spec.model_copy(update={"holdout": spec.holdout.model_copy(update={"path": name})})
+            held_out["holdout"] = {"name": name, "sha256": spec.holdout and spec.holdout.sha256}
         spec_text = resolved_yaml(spec)
         inputs = {
             "data": {"name": reading.name, "format": reading.format, "sha256": reading.sha256},
+            **held_out,
             "spec": sha256(spec_text.encode()),
             **self.assets.describe(sha256),
             "templates": fingerprint(hashes(built_in_templates())),
@@ -126,10 +144,11 @@ class Job:
             raise MissingToolError(f"{error} The rest of the report is in {folder}.", error.format) from None
         observations = self.outcome.rows.observations
         private = {"private/observations.csv": observations_csv(observations)} if observations else {}
-        data_path = self._data_path_from(folder)
-        replace_folder(folder, with_manifests(files, content.inputs, private, data_path, toolchains(formats)))
+        paths = {key: _relative(path, folder) for key, path in self.paths.items()}
+        replace_folder(folder, with_manifests(files, content.inputs, private, paths, toolchains(formats)))
 
-    def _data_path_from(self, folder: Path) -> str | None:
-        if self.data_path is None or self.data_path.drive != folder.resolve().drive:
-            return None
-        return Path(os.path.relpath(self.data_path, folder.resolve())).as_posix()
+
+def _relative(path: Path | None, folder: Path) -> str | None:
+    if path is None or path.drive != folder.resolve().drive:
+        return None
+    return Path(os.path.relpath(path, folder.resolve())).as_posix()

@@ -13,10 +13,11 @@ from reportgen.audit.earlier import fit_changes, predictor_changes, reading_chan
 from reportgen.audit.manifest import MANIFEST, Files
 from reportgen.audit.migrations import read_model, read_results, read_spec
 from reportgen.audit.verdict import Rendering, Verification
+from reportgen.data.holdout import find_holdout_file
 from reportgen.data.readers.hashing import content_hash
 from reportgen.disclosure import rounding_steps, within_a_step
 from reportgen.errors import DataError, MissingToolError, OutputError, SpecError
-from reportgen.job import Job, find_data
+from reportgen.job import Job, find_data, with_noted_holdout
 from reportgen.render.content import Content
 from reportgen.render.toolchain import toolchains
 from reportgen.results.analysis import Analysis, plain, to_json
@@ -39,6 +40,11 @@ def replay(verdict: Verification, data: Path | None, worker: Executor | None) ->
         verdict.faults.append(f"The data have changed: {source} does not have the SHA-256 that the run recorded.")
     # Other data are analysed all the same, which shows where they differ.
     unpinned = spec.model_copy(update={"data": spec.data.model_copy(update={"sha256": None})})
+    unpinned = with_noted_holdout(unpinned)
+    holdout, pinned = find_holdout_file(unpinned, source), spec.holdout and spec.holdout.sha256
+    if holdout and {content_hash(holdout), folder.inputs["holdout"]["sha256"]} != {pinned}:
+        verdict.faults.append(f"The holdout has changed: {holdout} does not have the SHA-256 that the run recorded.")
+        return
     if not folder.is_of_earlier_release:
         _check_whole(verdict, spec, stored, Job.run(unpinned, source, worker=worker), same_data)
         return

@@ -41,7 +41,11 @@ def versions() -> dict[str, str]:
 
 
 def with_manifests(
-    files: Files, inputs: Mapping[str, Any], private: Files, data_path: str | None, renderers: Mapping[str, Any]
+    files: Files,
+    inputs: Mapping[str, Any],
+    private: Files,
+    paths: Mapping[str, str | None],
+    renderers: Mapping[str, Any],
 ) -> Files:
     """`renderers` is no part of the run's id, so that installing a font changes neither that nor the HTML."""
     files = {**files, GIT_ATTRIBUTES: b"* -text\n"}  # or git may change the line endings, and so the hashes
@@ -53,7 +57,7 @@ def with_manifests(
         "outputs": hashes(files),
     }
     private = {"private/.gitignore": b"*\n", **private}
-    private_manifest = {"format": FORMAT, "data_path": data_path, "outputs": hashes(private)}
+    private_manifest = {"format": FORMAT, **paths, "outputs": hashes(private)}
     return {**files, MANIFEST: to_json(manifest), **private, PRIVATE_MANIFEST: to_json(private_manifest)}
 
 
@@ -83,9 +87,9 @@ def listed_files(manifest_file: Path) -> dict[str, str]:
     return outputs
 
 
-def noted_data_path(folder: Path) -> Path | None:
-    """Where the data were when this folder was written."""
+def noted_path(folder: Path, key: str) -> Path | None:
+    """Where the data ("data_path") or the holdout ("holdout_path") were when this folder was written."""
     if not (folder / PRIVATE_MANIFEST).is_file():
         return None
-    path = read_json(folder / PRIVATE_MANIFEST, ["data_path"])["data_path"]
+    path = read_json(folder / PRIVATE_MANIFEST, ["data_path"]).get(key)
     return (folder.resolve() / path).resolve() if isinstance(path, str) else None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from datetime import date, timedelta
 from typing import Any
 
 # Control characters are not allowed in XML, and a terminal would obey them.
@@ -31,9 +32,17 @@ class Names:
         return list(map(self.column, names))
 
     def unit(self, name: str) -> str | None:
-        return self._columns[name]["unit"] or None
+        column = self._columns[name]
+        return "years" if column.get("years_since") else column["unit"] or None
+
+    def date(self, name: str, years: float) -> str:
+        """A value of a column of dates."""
+        first = date.fromisoformat(self._columns[name]["years_since"])
+        return (first + timedelta(days=min(365.25 * years + 1e-6, (date.max - first).days))).isoformat()
 
     def with_unit(self, name: str) -> str:
+        if first := self._columns[name].get("years_since"):
+            return f"{self.column(name)} (years since {first})"
         return f"{self.column(name)} ({unit})" if (unit := self.unit(name)) else self.column(name)
 
     def term(self, name: str) -> str:

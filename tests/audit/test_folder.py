@@ -13,9 +13,13 @@ from reportgen.audit.manifest import with_manifests
 from reportgen.errors import OutputError
 
 OLD = with_manifests(
-    {"report.html": b"old", "figures/old.svg": b"old"}, {}, {"private/observations.csv": b"old"}, None, {}
+    {"report.html": b"old", "figures/old.svg": b"old"},
+    {},
+    {"private/observations.csv": b"old"},
+    {"data_path": None},
+    {},
 )
-NEW = with_manifests({"report.html": b"new", "tables/new.csv": b"new"}, {}, {}, None, {})
+NEW = with_manifests({"report.html": b"new", "tables/new.csv": b"new"}, {}, {}, {"data_path": None}, {})
 
 
 @pytest.fixture

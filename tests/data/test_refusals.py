@@ -26,7 +26,7 @@ REFUSALS = [
     (column(["5%", 0.05]), {}, "different scales"),
     (column([f"{n % 12} kg" for n in range(40)]), {}, "numbers mixed with other text"),
     (column(["North", "north", "North"]), {}, r"only in case.*columns\.x\.type"),
-    (column(["2020-01-01", "2020-01-02"] * 2), {}, "dates"),
+    (column(["10:15", "11:30"] * 2), {}, "dates or times"),
     (column(["u", "v", "w"]), {}, r"different value in every row.*data\.id"),
     (column([f"t{n % 30}" for n in range(40)]), {}, "free text"),
     (column([f"t{n % 501}" for n in range(2000)]), {}, "more than 500 levels"),

@@ -43,6 +43,6 @@ class DataView(SectionView):
         for name in dict.fromkeys([self.r["layout"]["response"]["column"], *first, *columns]):
             column = columns[name]
             moments = [like(column[key], column["sd"], 3) if not column["levels"] else "" for key in ("mean", "sd")]
-            kind = self.words["cells"][column["type"]]
+            kind = self.words["cells"]["date" if column["years_since"] else column["type"]]
             rows.append([label(column), kind, values(column), *moments, fixed(column["missing"])])
         return rows
