@@ -21,7 +21,7 @@ from reportgen.pipeline import Outcome, analyse, review
 from reportgen.render.assets import Assets, built_in_templates
 from reportgen.render.content import Content
 from reportgen.render.documents import render_documents
-from reportgen.render.tables import csv_files, observations_csv
+from reportgen.render.tables import csv_files, private_files
 from reportgen.render.toolchain import toolchains
 from reportgen.results.analysis import plain, to_json
 from reportgen.results.diagnostics import Assumptions
@@ -142,8 +142,7 @@ class Job:
         except MissingToolError as error:
             self.write(folder, [each for each in formats if each != error.format] or ["html"], worker)
             raise MissingToolError(f"{error} The rest of the report is in {folder}.", error.format) from None
-        observations = self.outcome.rows.observations
-        private = {"private/observations.csv": observations_csv(observations)} if observations else {}
+        private = private_files(self.outcome.rows)
         paths = {key: _relative(path, folder) for key, path in self.paths.items()}
         replace_folder(folder, with_manifests(files, content.inputs, private, paths, toolchains(formats)))
 

@@ -11,6 +11,7 @@ from reportgen.results.predictor import Predictor
 from reportgen.results.rows import RowData
 from reportgen.spec.models import Spec
 from reportgen.stages import assemble
+from reportgen.stages.absorb import describe_absorption, level_effects
 from reportgen.stages.answer import state_answer
 from reportgen.stages.assumptions import assess
 from reportgen.stages.collinearity import measure_collinearity
@@ -83,6 +84,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         stability=measure_stability(context, fits),
         answer=stated.answer,
         checks=check_answer(context, fits, variants, stated, covariances, validated),
+        absorption=describe_absorption(data, fits.final),
         findings=data.findings,
     )
     rows = RowData(
@@ -90,6 +92,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         residuals=summarise_residuals(context, fits.final, influence),
         out_of_fold=validated.points if validated else None,
         correlations=correlations,
+        level_effects=level_effects(data, fits.final),
     )
     predictor = build_predictor(context, fits.final, row_predictor, influence, validated)
     return Outcome(

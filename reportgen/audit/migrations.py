@@ -24,8 +24,8 @@ def _spec_1_to_2(spec: Json) -> None:
 
 
 def _model_1_to_2(model: Json) -> None:
-    """Its intervals had one width for all, and it gave no mean and had no time."""
-    model.update(spread=[], smearing=None, horizon=None)
+    """Its intervals had one width for all, and it had no mean, no time and nothing absorbed."""
+    model.update(spread=[], smearing=None, horizon=None, absorbed=[])
 
 
 def _unchanged(content: Json) -> None:

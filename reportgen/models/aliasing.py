@@ -41,16 +41,16 @@ def aliased_last(design: Design, sample: Sample, first: Mask, last: Mask) -> Rel
 def rows_of_leverage_one(estimator: Estimator, sample: Sample) -> Ints:
     """Their places, in the full model."""
     solution = solve(sample.r_factor, np.arange(estimator.design.width))
-    if not _may_hold_one(sample.groups, solution):
+    if not a_group_holds(LONE, sample.groups, solution):
         return np.empty(0, np.int64)
     return np.concatenate(list(sample.population.map(partial(_in_block, estimator, solution), "Finding singletons")))
 
 
-def _may_hold_one(groups: Groups, solution: Solution) -> bool:
-    """A row of leverage 1 gives its group's rows of Q a singular value of 1, which saves most data a pass."""
+def a_group_holds(share: float, groups: Groups, solution: Solution) -> bool:
+    """Over this share of some direction of the fit. A row's leverage is never more, which saves most data a pass."""
     q = groups.stack[:, solution.columns] @ solution.r_inverse
-    suspects = np.flatnonzero(np.bincount(groups.labels, (q**2).sum(axis=1)) > LONE)
-    return any(np.linalg.norm(q[groups.labels == group], 2) ** 2 > LONE for group in suspects)
+    suspects = np.flatnonzero(np.bincount(groups.labels, (q**2).sum(axis=1)) > share)
+    return any(np.linalg.norm(q[groups.labels == group], 2) ** 2 > share for group in suspects)
 
 
 def _in_block(estimator: Estimator, solution: Solution, rows: Rows) -> Ints:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -54,6 +54,18 @@ class WorkingRows:
     deviance_residuals: Floats | None = None  # where they are not the weighted ones
 
 
+class FurtherColumns(Protocol):
+    """The columns of Q that absorbed effects have, and that clustered errors need. Each row is per root weight."""
+
+    @property
+    def nested_width(self) -> int: ...
+
+    def crossing(self, rows: Rows) -> Floats: ...
+
+    def nested(self, rows: Rows) -> Floats:
+        """Those that lie within one cluster. Each cluster has its own in the same places."""
+
+
 @dataclass(frozen=True)
 class WorkingModel:
     """The weighted least-squares problem that a fit solves. It too can travel."""
@@ -71,6 +83,15 @@ class WorkingModel:
     def df_for_cr1(self) -> int:
         """The rows less the parameters that its correction counts."""
         return self.df_residual
+
+    @property
+    def further_columns(self) -> FurtherColumns | None:
+        return None
+
+    @property
+    def may_hide_a_lone_cluster(self) -> bool:
+        """Whether only those columns would show that one cluster alone determines a direction of the fit."""
+        return False
 
     @property
     def dispersion(self) -> float:

@@ -8,6 +8,7 @@ from reportgen.arrays import Floats, Mask
 from reportgen.data.arrow import Array, take, text_array
 from reportgen.data.rows import NewRows, Values
 from reportgen.design.matrix import Design
+from reportgen.errors import OutputError
 from reportgen.numerics.relations import breaks_relations
 from reportgen.prediction.equations import Equations
 from reportgen.prediction.families import family_of
@@ -41,7 +42,16 @@ def column_names(*, with_mean: bool) -> list[str]:
     return [field.name for field in fields(Predictions) if with_mean or field.name != "mean"]
 
 
+def _refuse_absorbed(model: Predictor) -> None:
+    if model.absorbed:
+        raise OutputError(
+            f"This model cannot predict: it absorbed the effects of {' and '.join(model.absorbed)}, which say nothing "
+            "of a new unit and are not stored with it. To predict, move `absorb` to `predictors` and run again."
+        )
+
+
 def predict(model: Predictor, rows: NewRows) -> Predictions:
+    _refuse_absorbed(model)
     values, predictor = _with_weights(model, rows), _row_predictor(model)
     reasons = _undefined_terms(model, rows) | rows.problems
     with np.errstate(all="ignore"):  # unusable rows are computed along with the rest, and blanked below

@@ -5,7 +5,7 @@ from typing import Any
 
 from reportgen.data.arrow import text_array
 from reportgen.render.csv_text import csv_columns, csv_rows
-from reportgen.results.rows import Observations, RowData
+from reportgen.results.rows import LevelEffects, Observations, RowData
 
 TidyTable = tuple[list[str], list[list[Any]]]
 
@@ -34,7 +34,7 @@ def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
             ({"model": model, "name": name, **row} for model, name, row in by_model("coefficients")),
         ),
         "fit": _table(
-            "model n k r2 adj_r2 sigma aic aicc bic aic_rss bic_rss penalty",
+            "model n k r2 adj_r2 sigma aic aicc bic aic_rss bic_rss penalty within_r2",
             ({"model": name, **model} for name, model in models.items()),
         ),
         "term_tests": _table(
@@ -73,6 +73,19 @@ def csv_files(results: Mapping[str, Any], rows: RowData) -> dict[str, bytes]:
     files["tables/correlations.csv"] = csv_rows([["column", *names]]) + csv_columns(
         [text_array(names), *(matrix.round(6) + 0.0)]
     )
+    return files
+
+
+def private_files(rows: RowData) -> dict[str, bytes]:
+    files = {"private/observations.csv": observations_csv(rows.observations)} if rows.observations else {}
+    if rows.level_effects:
+        header = csv_rows([["column", "level", "rows", "effect"]])
+        files["private/absorbed_effects.csv"] = csv_rows([["column", "level", "rows", "effect"]]) + b"".join(
+            csv_columns(
+                [text_array([each.column] * len(each.levels)), text_array(each.levels), each.rows, each.effects]
+            )
+            for each in rows.level_effects
+        )
     return files
 
 

@@ -44,6 +44,11 @@ class Sample:
         return bool(np.array_equal(self.counts, self.groups.sizes > 0))
 
     @property
+    def further_width(self) -> int | None:
+        """How many columns of Q those effects add to CR2. None where they are too many."""
+        return 0
+
+    @property
     def distinct_rows(self) -> int:
         return int(self.groups.sizes[self.counts > 0].sum())
 

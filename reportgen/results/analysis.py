@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.results.absorption import Absorption
 from reportgen.results.answer import Answer, Check
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.diagnostics import Assumptions, Collinearity, Diagnostics, Refit
@@ -20,7 +21,7 @@ FORMAT = 2  # of the output folder. audit/migrations.py lifts each earlier one
 @dataclass(frozen=True)
 class Size:
     parameters: int  # of the full design, with the intercept
-    rows_per_parameter: float
+    rows_per_parameter: float  # of the rows that absorbed effects leave free
     clusters: int | None
     excerpt: int  # the subsample: the rows behind plots and assumption tests
 
@@ -46,6 +47,7 @@ class Analysis:
     stability: Stability | None
     answer: Answer
     checks: tuple[Check, ...]
+    absorption: Absorption | None = None
     assumptions: Assumptions | None = None
     findings: tuple[Finding, ...] = ()
 

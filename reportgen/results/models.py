@@ -37,6 +37,7 @@ class Model:
     term_tests: dict[str, FTest]  # of each term that has several columns
     vif: dict[str, float]
     r2: float
+    within_r2: float = nan  # of what absorbed effects leave
     adj_r2: float = nan
     sigma: float = nan
     aic: float = nan

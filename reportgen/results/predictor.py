@@ -67,3 +67,4 @@ class Predictor:
     spread: tuple[SpreadCurve, ...]  # empty where all rows' errors are alike in size
     smearing: Smearing | None
     horizon: Horizon | None
+    absorbed: tuple[str, ...]  # columns whose effects the model lacks, so that it cannot predict

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,19 @@ class Residuals:
 
 
 @dataclass(frozen=True)
+class LevelEffects:
+    """Of one absorbed column."""
+
+    column: str
+    levels: list[str]
+    rows: Ints
+    effects: Floats  # as differences from the average, on the modelled scale
+
+
+@dataclass(frozen=True)
 class RowData:
     observations: Observations | None
     residuals: Residuals | None
     out_of_fold: tuple[Floats, Floats] | None  # predicted and observed, in the response's units
     correlations: tuple[tuple[str, ...], Floats]
+    level_effects: tuple[LevelEffects, ...] = ()

@@ -12,8 +12,8 @@ from reportgen.terms import Part
 
 
 def size_of(context: Context) -> Size:
-    parameters = context.design.width
-    return Size(parameters, context.n / parameters, context.data.key_counts.get("cluster"), context.subsample.count)
+    parameters, free = context.design.width, context.n - context.sample.absorbed
+    return Size(parameters, free / parameters, context.data.key_counts.get("cluster"), context.subsample.count)
 
 
 def layout_of(context: Context) -> Layout:

@@ -23,7 +23,7 @@ _FEWEST_DF = 5
 
 def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
     n = len(fit.weighted)
-    if fit.solution.rss == 0 or n - fit.solution.rank < _FEWEST_DF:
+    if fit.solution.rss == 0 or fit.model.df_residual < _FEWEST_DF:
         return Assumptions(n, fit.sampled, None, None, None, None, (), recomputation)
     # The tests depend only on the span of the design, and an orthonormal basis of it is safe for any of them.
     basis, y = np.linalg.qr(fit.weighted[:, :-1])[0], fit.weighted[:, -1]
@@ -48,6 +48,12 @@ def _test(statistic: float, df: int, p_value: float, size: float, matters: float
     return AssumptionTest(float(statistic), df, float(p_value), float(size), failed) if np.isfinite(p_value) else None
 
 
+def _unexplained(fit: SubsampleFit, basis: Floats, columns: Floats) -> Floats:
+    """What the model leaves of some weighted columns."""
+    demeaned = fit.within.demeaned(columns)
+    return np.asarray(demeaned - basis @ (basis.T @ demeaned))
+
+
 def _test_of_added(fit: SubsampleFit, added: Floats) -> FTest | None:
     """Wald's test of some more columns, with the same kind of errors as the estimates."""
     rank, count, width = fit.solution.rank, added.shape[1], fit.model.design.width
@@ -57,7 +63,9 @@ def _test_of_added(fit: SubsampleFit, added: Floats) -> FTest | None:
         return None
     solution = replace(solution, columns=np.append(fit.solution.columns, width + np.arange(count)))
     model = replace(fit.model, solution=solution, df_residual=fit.model.df_residual - count)
-    covariance = covariance_of_rows(model, fit.errors, fit.rows, working_rows(weighted, solution))
+    working = working_rows(weighted, solution)
+    working = replace(working, leverage=working.leverage + fit.within.leverage)
+    covariance = covariance_of_rows(model, fit.errors, fit.rows, working)
     return covariance.f_test(solution.coefficients[rank:], np.eye(count, width + count, width))
 
 
@@ -79,7 +87,8 @@ def _constant_variance(fit: SubsampleFit, residuals: Floats) -> AssumptionTest |
 
     if fit.solution.rank < 2:
         return None
-    basis = np.linalg.qr(fit.weighted[:, :-1] / fit.weighted[:, :1])[0]
+    residuals = residuals / np.sqrt(np.maximum(1 - fit.within.leverage, 1e-9))  # small units' are otherwise smaller
+    basis = np.linalg.qr(fit.within.raw[:, :-1] / fit.weighted[:, :1])[0]
     squares = (residuals / residuals.std()) ** 2
     fifths = np.array_split(squares[np.argsort(basis @ (squares @ basis), kind="stable")], 5)
     effect = _design_effect(fit, basis[:, 1:] * (squares - squares.mean())[:, None])
@@ -92,11 +101,11 @@ def _constant_variance(fit: SubsampleFit, residuals: Floats) -> AssumptionTest |
 def _linearity(fit: SubsampleFit, basis: Floats, residuals: Floats) -> AssumptionTest | None:
     """Ramsey's RESET: the F-test of the fitted values' square and cube."""
     root_weights = fit.weighted[:, 0]
-    fitted = (fit.weighted[:, -1] - residuals) / root_weights
+    fitted = fit.within.raw[:, :-1] @ fit.solution.coefficients / root_weights  # absorbed effects hold the errors too
     if fitted.std() <= ALIASED * np.abs(fitted).max():
         return None
     powers = ((fitted - fitted.mean()) / fitted.std())[:, None] ** [2, 3] * root_weights[:, None]
-    axes, sizes, _ = np.linalg.svd(powers - basis @ (basis.T @ powers), full_matrices=False)
+    axes, sizes, _ = np.linalg.svd(_unexplained(fit, basis, powers), full_matrices=False)
     new = axes[:, sizes > 1e-7 * norms(powers).max()]
     if not new.size or (test := _test_of_added(fit, new)) is None:  # a model of one factor cannot bend
         return None
@@ -125,12 +134,12 @@ def _normality(fit: SubsampleFit) -> AssumptionTest | None:
 def _better_scale(fit: SubsampleFit, basis: Floats) -> Transform | None:
     """Box and Cox's likelihood. Scaling by the geometric mean is what makes the three fits comparable."""
     root_weights = fit.weighted[:, 0]
-    y = fit.weighted[:, -1] / root_weights
+    y = fit.within.raw[:, -1] / root_weights
     if y.min() <= 0:
         return None
     y = y / np.exp(np.log(y).mean())
     scales = np.column_stack([y, 2 * np.sqrt(y), np.log(y)]) * root_weights[:, None]
-    rss = norms(scales - basis @ (basis.T @ scales)) ** 2
+    rss = norms(_unexplained(fit, basis, scales)) ** 2
     best = int(rss.argmin())
     gain = np.log(rss[0] / max(rss[best], 1e-300))
     return (
@@ -143,13 +152,16 @@ def _better_scale(fit: SubsampleFit, basis: Floats) -> Transform | None:
 def _curved(fit: SubsampleFit, basis: Floats, residuals: Floats) -> tuple[Curvature, ...]:
     """The F-test of each straight term's square, allowing for how many are tried. One odd row is not a bend."""
     root_weights, df = fit.weighted[:, :1], fit.model.df_residual - 1
-    x = fit.weighted[:, list(fit.straight)] / root_weights
+    x = fit.within.raw[:, list(fit.straight)] / root_weights
     squares = (x - x.mean(axis=0)) ** 2 * root_weights
-    bends = squares - basis @ (basis.T @ squares)
+    bends = _unexplained(fit, basis, squares)
     lengths = norms(bends)
     shares = (residuals @ bends / np.where(lengths > 1e-7 * norms(squares), lengths, np.inf)) ** 2 / fit.solution.rss
     units = bends / np.where(lengths > 0, lengths, np.inf)
-    widespread = _t_values_without_each_row(basis, units, residuals, df).min(axis=0) > WIDESPREAD_T
+    widespread = (
+        _t_values_without_each_row((basis**2).sum(axis=1) + fit.within.leverage, units, residuals, df).min(axis=0)
+        > WIDESPREAD_T
+    )
     level, terms, found = CLEAR_DEPARTURE / max(len(shares), 1), list(fit.straight.values()), []
     large = np.flatnonzero(widespread & (shares > _least_bend(fit, 1, level)))
     for at in sorted(large, key=lambda at: float(descending_key(shares[at]))):
@@ -158,15 +170,15 @@ def _curved(fit: SubsampleFit, basis: Floats, residuals: Floats) -> tuple[Curvat
     return tuple(found)
 
 
-def _t_values_without_each_row(basis: Floats, added: Floats, residuals: Floats, df: int) -> Floats:
+def _t_values_without_each_row(leverage: Floats, added: Floats, residuals: Floats, df: int) -> Floats:
     """By row and added column: that column's t-value, signed so that it is positive on all the rows.
 
-    Each added column has length 1 and is orthogonal to the basis. The formulas are those of deleting a row from least
-    squares (Belsley, Kuh and Welsch), for the model of the basis and one added column.
+    Each added column has length 1 and is orthogonal to the model. The formulas are those of deleting a row from least
+    squares (Belsley, Kuh and Welsch), for the model with one added column.
     """
     slopes = residuals @ added
     errors = residuals[:, None] - added * slopes
-    leverages = (basis**2).sum(axis=1, keepdims=True) + added**2
+    leverages = leverage[:, None] + added**2
     room = np.maximum(1 - leverages, 1e-9)
     slopes_without = slopes - added * errors / room
     rss_without = np.maximum((errors**2).sum(axis=0) - errors**2 / room, 1e-12 * (residuals @ residuals))

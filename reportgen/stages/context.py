@@ -21,6 +21,7 @@ from reportgen.resampling.samples import Sample
 from reportgen.selection.selector import Selector
 from reportgen.spec.binding import MAX_DESIGN_COLUMNS
 from reportgen.spec.models import PENALISED, Spec
+from reportgen.stages.absorb import absorbing_estimator
 from reportgen.terms import Formula, contained_first
 
 # Plots and assumption tests use all rows up to this many, and past it a seeded sample.
@@ -57,11 +58,16 @@ class Context:
 
     @property
     def default_errors(self) -> Errors:
-        return default_errors(self.data, self.design.width, self.estimator.default_errors)
+        return default_errors(self.data, self._cr2_columns, self.estimator.default_errors)
 
     @property
     def errors(self) -> Errors:
-        return named_errors(self.data, self.design.width) or self.default_errors
+        return named_errors(self.data, self._cr2_columns) or self.default_errors
+
+    @property
+    def _cr2_columns(self) -> int | None:
+        further = self.sample.further_width
+        return None if further is None else self.design.width + further
 
     @property
     def resolved_spec(self) -> Spec:
@@ -90,6 +96,8 @@ def reduce_rows(data: Dataset, formula: Formula) -> Context:
 
 
 def _estimator(data: Dataset, design: Design, population: Population) -> Estimator:
+    if data.spec.absorb:
+        return absorbing_estimator(data, design, population)
     return LeastSquares(design)
 
 

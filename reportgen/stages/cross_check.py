@@ -14,8 +14,9 @@ from reportgen.stages.subsample_fit import SubsampleFit
 
 
 def cross_check(fit: SubsampleFit) -> Recomputation:
-    ours, x, y = fit.solution, fit.weighted[:, :-1], fit.weighted[:, -1]
-    lengths, df, errors = norms(x), len(x) - ours.rank, fit.compared_errors.name
+    weighted = fit.within.demeaned(fit.within.raw)
+    ours, x, y = fit.solution, weighted[:, :-1], weighted[:, -1]
+    lengths, df, errors = norms(x), fit.model.df_residual, fit.compared_errors.name
     # statsmodels inverts X'X, which can fail. Any invertible change of columns gives the same fit, and ours makes X'X
     # nearly the identity.
     change = ours.r_inverse
@@ -23,6 +24,7 @@ def cross_check(fit: SubsampleFit) -> Recomputation:
         theirs = _fit_by_statsmodels(fit, x @ change, y)
     params = lengths * (change @ theirs.params)
     bse = lengths * np.sqrt(np.maximum(((change @ theirs.cov_params()) * change).sum(axis=1), 0))
+    bse *= np.sqrt(theirs.df_resid / (fit.model.df_for_cr1 if errors == "cr1" else df))  # it knows of nothing absorbed
     condition = float(np.linalg.cond(ours.r_factor / lengths))
     # A difference is judged against the value itself, or against the rounding in the response if that is larger.
     floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(ours.rss / df)

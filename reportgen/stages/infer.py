@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.design.matrix import INTERCEPT
 from reportgen.models.aliasing import named_relations
 from reportgen.models.collinearity import variance_inflation
 from reportgen.models.covariance import Covariance, Request, covariances
@@ -27,9 +28,20 @@ def estimate_covariances(context: Context, fits: Fits, variants: list[Variant]) 
 
 
 def describe_model(context: Context, fit: Fit, found: Covariances) -> Model:
+    model = _estimates_alone(fit)
     if isinstance(fit, UnpenalisedFit):
-        return _with_inference(_estimates_alone(fit), context, fit, found[fit, context.errors])
-    return _estimates_alone(fit)
+        model = _with_inference(model, context, fit, found[fit, context.errors])
+    return _without_intercept(model) if fit.sample.absorbed else model
+
+
+def _without_intercept(model: Model) -> Model:
+    """Absorbed effects take its place."""
+
+    def others(values: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if name != INTERCEPT}
+
+    relations = {name: others(relation) for name, relation in model.relations.items()}
+    return replace(model, coefficients=others(model.coefficients), relations=relations)
 
 
 def _estimates_alone(fit: Fit) -> Model:

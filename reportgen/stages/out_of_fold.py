@@ -78,6 +78,8 @@ class CrossValidation:
 
     @classmethod
     def plan(cls, context: Context, work_each: float) -> "CrossValidation | None":
+        if context.sample.absorbed:  # the effects say nothing of a new unit
+            return None
         folds = context.grouping.folds
         count = folds if context.grouping.folds_given else affordable_folds(folds, work_each)
         return cls(context, KFold(count), folds) if folds > 1 else None

@@ -48,12 +48,13 @@ def build_predictor(
         geometry=_geometry(context, final, summary) if summary else None,
         spread=rows.spread,
         smearing=_smearing(context, final, rows),
+        absorbed=tuple(context.spec.absorb),
         horizon=validated.summary.horizon if validated else None,
     )
 
 
 def _smearing(context: Context, final: Fit, predictor: RowPredictor) -> Smearing | None:
-    if (transform := context.design.response.transform) is None:
+    if (transform := context.design.response.transform) is None or context.sample.absorbed:
         return None
     variance = final.deviance / context.sample.total_weight
     points_only = replace(predictor, equations=replace(predictor.equations, r_inverses=()))

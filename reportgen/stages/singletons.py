@@ -8,6 +8,7 @@ from reportgen.arrays import Ints, Mask
 from reportgen.data.dataset import Dataset
 from reportgen.data.rows import Rows
 from reportgen.errors import SpecError
+from reportgen.stages.absorb import without_singleton_units
 from reportgen.stages.context import Context, reduce_rows
 from reportgen.stages.fit import refuse_aliased_focus
 from reportgen.terms import Formula
@@ -17,7 +18,7 @@ _KEEP = "To fit them, and accept that the report's folder then discloses their v
 
 
 def reduce_without_singletons(data: Dataset, formula: Formula) -> Context:
-    first = context = reduce_rows(data, formula)
+    first = context = reduce_rows(without_singleton_units(data), formula)
     while data.spec.data.singletons == "drop" and len(places := _find(context)):
         count = first.n - context.n + len(places)
         if count > MOST_SET_ASIDE * first.n:

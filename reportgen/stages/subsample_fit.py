@@ -16,12 +16,14 @@ from reportgen.models.influence import influence
 from reportgen.numerics.least_squares import Solution
 from reportgen.stages.context import Context
 from reportgen.stages.diagnose import InfluenceSummary
+from reportgen.stages.within import Within
 from reportgen.terms import Term
 
 
 @dataclass(frozen=True)
 class SubsampleFit:
-    weighted: Floats  # [X y]
+    weighted: Floats  # [X y], less any absorbed effects
+    within: Within
     rows: Rows  # their places and keys alone
     model: WorkingModel
     errors: Errors  # of the estimates
@@ -51,6 +53,7 @@ def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None
     measures = influence(working, model)
     return SubsampleFit(
         weighted=model.matrix(rows),
+        within=Within.of(model, rows),
         rows=Rows(rows.places, {}, rows.keys),
         model=model,
         errors=context.errors,
@@ -66,7 +69,12 @@ def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None
 
 
 def _statsmodels_has(covariance: Covariance) -> bool:
-    """It has no rule for rare levels or for what one cluster determines, and would magnify a perfect fit's rounding."""
+    """It has no rule for rare levels or for what one cluster determines, and would magnify a perfect fit's rounding.
+
+    Nor does it know the leverage of absorbed effects.
+    """
+    if covariance.name == "hc3" and covariance.model.parameters > covariance.model.solution.rank:
+        return False
     special = covariance.unseen.size or isinstance(covariance, RareLevelCovariance)
     return not special and covariance.model.solution.rss > 0
 

@@ -18,18 +18,20 @@ from reportgen.data.rows import Rows
 def rows_to_put_back(
     blocks: Sequence[Block], coding: Coding, roles: Roles, keys: Mapping[KeyColumn, Key], used: int
 ) -> Rows | None:
-    """A cluster that no used row has is numbered after the rest. A row with another unseen value stays out."""
+    """An unseen cluster or absorbed level is numbered after the rest. A row with another unseen value stays out."""
     roles = replace(roles, keys={role: column for role, column in roles.keys.items() if role != "fold"})
     labels = {column: keys[column].labels for column in roles.keys.values()}
-    parts, new_clusters = [], dict[str, int]()
+    parts = []
+    newcomers = {role: dict[str, int]() for role in roles.keys if role.partition(":")[0] in ("cluster", "absorb")}
     for block in blocks:
         recodes = coding.recodes(block, labels)
         rows = rows_of(roles, BlockView(0, 0, None, recodes), block)
-        if column := roles.keys.get("cluster"):
-            unseen, cells = np.flatnonzero(rows.keys["cluster"] < 0), block.keys[column]
+        for role, new in newcomers.items():
+            column = roles.keys[role]
+            unseen, cells = np.flatnonzero(rows.keys[role] < 0), block.keys[column]
             names = take(cells.values, cells.codes[unseen]).cast(pa.string()).to_pylist()
-            numbers = [new_clusters.setdefault(name, len(new_clusters)) for name in names]
-            rows.keys["cluster"][unseen] = len(labels[column]) + np.array(numbers, np.int64)
+            numbers = [new.setdefault(name, len(new)) for name in names]
+            rows.keys[role][unseen] = len(labels[column]) + np.array(numbers, np.int64)
         known = np.all([coding.covers(block, recodes), *(codes >= 0 for codes in rows.keys.values())], axis=0)
         if known.any():
             parts.append(rows.take(np.flatnonzero(known)))

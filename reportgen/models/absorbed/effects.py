@@ -4,52 +4,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import null_space
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
+from reportgen.models.absorbed.indicators import Indicators
 from reportgen.models.absorbed.projection import Leverages, Projection
 from reportgen.models.absorbed.totals import Factors, gather
 from reportgen.numerics.least_squares import ALIASED, norms
 from reportgen.resampling.population import Population
 
-# CR2 needs a column of Q for each level that crosses the clusters.
-MOST_CROSSING_LEVELS = 500
 # Sums of squares cannot show whether the effects leave less than this share of a column, so the rows are looked at.
 _NEARLY_SWALLOWED = 1e-8
-
-
-@dataclass(frozen=True)
-class Crossing:
-    """Orthonormal columns for the effects that cross the clusters, given the intercept and those that do not."""
-
-    shares: sparse.csr_array
-    of_units: Floats  # by unit; no columns where the units are nested
-    root: Floats  # z @ root are the rest
-
-    @classmethod
-    def of(cls, projection: Projection, nested: tuple[bool, ...]) -> "Crossing | None":
-        """None where they would be too many."""
-        factors, weights = projection.factors, projection.unit_weights
-        none = np.zeros((factors.units, 0))
-        if all(nested):
-            return cls(projection.shares, none, np.zeros((factors.total - factors.units, 0)))
-        largest = max(count for count, inside in zip(factors.counts, nested, strict=True) if not inside)
-        if largest > MOST_CROSSING_LEVELS or not projection.is_factorised:
-            return None
-        if nested[0]:
-            return cls(projection.shares, none, projection.root_without(np.repeat(nested[1:], factors.counts[1:])))
-        present = np.flatnonzero(weights)
-        of_units = np.zeros((factors.units, len(present) - 1))
-        of_units[present] = null_space(np.sqrt(weights[None, present])) / np.sqrt(weights[present, None])
-        return cls(projection.shares, of_units, projection.root)
-
-    def at(self, levels: list[Ints]) -> Floats:
-        """Unweighted."""
-        others = sum(self.root[each - len(self.of_units)] for each in levels[1:]) - self.shares[levels[0]] @ self.root
-        return np.column_stack([self.of_units[levels[0]], others])
 
 
 @dataclass(frozen=True)
@@ -67,7 +33,7 @@ class Effects:
     nested: tuple[bool, ...]  # by factor: whether each level lies in one cluster
     exact_leverage: bool
     leverages: Leverages
-    crossing: Crossing | None
+    indicators: Indicators | None
 
     def matrix(self, rows: Rows, columns: Ints | None = None) -> Floats:
         """The weighted [X y] less the effects, with only these columns of X."""
@@ -83,8 +49,8 @@ class Effects:
         return matrix
 
     def leverage(self, rows: Rows) -> Floats:
-        """Per unit of weight, in the model of the indicators alone."""
-        return self.leverages.at(self.factors.levels(rows))
+        """Per unit of weight, what the indicators add to the intercept's."""
+        return self.leverages.at(self.factors.levels(rows)) - 1 / self.total_weight
 
     @property
     def total_weight(self) -> float:
@@ -127,7 +93,7 @@ def fit_effects(population: Population, design: Design, factors: Factors) -> Eff
         nested=totals.nested,
         exact_leverage=projection.is_factorised,
         leverages=projection.leverages(),
-        crossing=Crossing.of(projection, totals.nested),
+        indicators=Indicators.of(projection, totals, bool(design.weights)),
     )
     within = totals.squares - total_weight * means**2 - between
     if (within <= _NEARLY_SWALLOWED * totals.squares)[1:].any():

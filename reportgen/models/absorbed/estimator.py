@@ -10,7 +10,8 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.models.absorbed.effects import Effects, fit_effects
 from reportgen.models.absorbed.totals import Factors
-from reportgen.models.fit import WorkingModel, WorkingRows
+from reportgen.models.aliasing import a_group_holds
+from reportgen.models.fit import FurtherColumns, WorkingModel, WorkingRows
 from reportgen.models.influence import LONE
 from reportgen.models.least_squares import LeastSquares
 from reportgen.numerics.least_squares import Solution, qr_r, solve
@@ -20,6 +21,10 @@ from reportgen.resampling.samples import Sample
 
 # A subsample has whole units where that leaves it this many.
 _FEWEST_UNITS = 100
+# Of a direction that lies within one cluster, the effects spread less than the rest of this over the other clusters.
+_CLUSTER_SHARE = 0.5
+# Likewise for one row of equal weight with the others, but where only a handful of rows connect two levels.
+_ROW_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,10 @@ class AbsorbedSample(Sample):
     @property
     def absorbed(self) -> int:
         return round(self.effects.rank * self.n / int(self.groups.sizes.sum()))
+
+    @property
+    def further_width(self) -> int | None:
+        return self.effects.indicators.width if self.effects.indicators else None
 
     def excerpt(self, most: int, seed: int) -> Rows:
         """Rows drawn one by one would mostly be alone in their units."""
@@ -54,6 +63,15 @@ def _of_units(role: str, chosen: Mask, share: float, seed: int, rows: Rows) -> R
 @dataclass(frozen=True)
 class AbsorbedModel(WorkingModel):
     effects: Effects
+    concentrated: bool = True  # whether one cluster may hold most of some direction of the fit
+
+    @property
+    def further_columns(self) -> FurtherColumns | None:
+        return self.effects.indicators
+
+    @property
+    def may_hide_a_lone_cluster(self) -> bool:
+        return self.concentrated
 
     @property
     def parameters(self) -> int:
@@ -69,10 +87,9 @@ class AbsorbedModel(WorkingModel):
     def rows(self, rows: Rows) -> WorkingRows:
         """With the leverages and fitted values of the model that has all the indicators."""
         within = super().rows(rows)
-        beyond_intercept = self.effects.leverage(rows) - 1 / self.effects.total_weight
         return replace(
             within,
-            leverage=np.minimum(within.leverage + within.root_weights**2 * beyond_intercept, 1),
+            leverage=np.minimum(within.leverage + within.root_weights**2 * self.effects.leverage(rows), 1),
             fitted=self.design.observed(rows.values) - within.residuals / within.root_weights,
         )
 
@@ -108,20 +125,24 @@ class AbsorbedLeastSquares(LeastSquares):
     def lone_rows(self, sample: Sample) -> Ints:
         """But for those that the effects alone determine: they reveal nothing, since the effects stay private."""
         model = self._working_model(solve(sample.r_factor, np.arange(self.design.width)), sample)
+        if not (self.design.weights or a_group_holds(_ROW_SHARE, sample.groups, model.solution)):
+            return np.empty(0, np.int64)
         return np.concatenate(list(sample.population.map(partial(_lone_in_block, model), "Finding singletons")))
 
     def _working_model(self, solution: Solution, sample: Sample) -> AbsorbedModel:
-        return AbsorbedModel(self.design, solution, sample.n - solution.rank - sample.absorbed, effects_of(sample))
+        df_residual = sample.n - solution.rank - sample.absorbed
+        concentrated = a_group_holds(_CLUSTER_SHARE, sample.groups, solution)
+        return AbsorbedModel(self.design, solution, df_residual, _effects_of(sample), concentrated)
 
     def _total_squares(self, sample: Sample) -> float:
-        return super()._total_squares(sample) + effects_of(sample).between_squares
+        return super()._total_squares(sample) + _effects_of(sample).between_squares
 
     def measures(self, deviance: float, rank: int, sample: Sample) -> dict[str, float]:
         within = super()._total_squares(sample)
         return {**super().measures(deviance, rank, sample), "within_r2": max(0.0, 1 - deviance / (within or np.nan))}
 
 
-def effects_of(sample: Sample) -> Effects:
+def _effects_of(sample: Sample) -> Effects:
     assert isinstance(sample, AbsorbedSample)
     return sample.effects
 

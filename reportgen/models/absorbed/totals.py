@@ -57,6 +57,7 @@ class Totals:
     squares: Floats  # by column, weighted
     shared: sparse.csr_array  # by level, and level of a later factor: the weight of the rows that have both
     nested: tuple[bool, ...]  # by factor: whether each of its levels lies in one cluster
+    cluster_of: Ints  # by level, of those factors
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def gather(population: Population, design: Design, factors: Factors) -> Totals:
             squares += share.squares
             shared.add(share.shared)
             nesting.add(share.memberships)
-    return Totals(sums, squares, shared.total(), tuple(nesting.nested))
+    return Totals(sums, squares, shared.total(), tuple(nesting.nested), nesting.cluster_of)
 
 
 def _shares(design: Design, factors: Factors, rows: Rows) -> list[_Share]:
@@ -141,11 +142,11 @@ class _SharedWeights:
 class _Nesting:
     def __init__(self, factors: Factors) -> None:
         self.nested = [True] * len(factors.roles)
-        self._cluster_of = np.full(factors.total, -1)
+        self.cluster_of = np.full(factors.total, -1)
 
     def add(self, memberships: list[tuple[Ints, Ints]]) -> None:
         for factor, (levels, clusters) in enumerate(memberships):
             if self.nested[factor]:
-                new = self._cluster_of[levels] < 0
-                self._cluster_of[levels[new]] = clusters[new]
-                self.nested[factor] = bool((self._cluster_of[levels] == clusters).all())
+                new = self.cluster_of[levels] < 0
+                self.cluster_of[levels[new]] = clusters[new]
+                self.nested[factor] = bool((self.cluster_of[levels] == clusters).all())

@@ -32,8 +32,8 @@ class Errors:
         methods: dict[str, Sandwich[Any] | None] = {
             "classical": None,
             "hc3": HC3(),
-            "cr1": CR1(),
-            "cr2": CR2(weighted=bool(model.design.weights)),
+            "cr1": CR1(model.further_columns if model.may_hide_a_lone_cluster else None),
+            "cr2": CR2(weighted=bool(model.design.weights), further=model.further_columns),
             "newey_west": NeweyWest(self.lags),
         }
         return methods[self.name]

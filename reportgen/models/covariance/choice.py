@@ -9,19 +9,20 @@ from reportgen.models.covariance.newey_west import default_lags
 MOST_CR2_CLUSTERS = 1000
 
 
-def default_errors(data: Dataset, columns: int, for_independent_rows: str) -> Errors:
+def default_errors(data: Dataset, columns: int | None, for_independent_rows: str) -> Errors:
+    """`columns` are those of Q that CR2 would need, or None where absorbed effects would add too many."""
     if (clusters := data.key_counts.get("cluster")) is None:
         return Errors(for_independent_rows)
     return Errors("cr2" if clusters <= MOST_CR2_CLUSTERS and _cr2_fits_in_memory(data, columns) else "cr1")
 
 
-def named_errors(data: Dataset, columns: int) -> Errors | None:
+def named_errors(data: Dataset, columns: int | None) -> Errors | None:
     spec = data.spec
     if spec.standard_errors in ("cr1", "cr2") and "cluster" not in data.key_counts:
         problem = f"{spec.standard_errors} needs clusters. Name their column under `cluster`, or use hc3."
         raise spec.origin.error(("standard_errors",), problem)
     if spec.standard_errors == "cr2" and not _cr2_fits_in_memory(data, columns):
-        problem = "cr2 needs too much memory for this many clusters and columns. Use cr1, or list fewer terms."
+        problem = "cr2 needs too much memory for this many clusters, columns or levels. Use cr1, or list fewer terms."
         raise spec.origin.error(("standard_errors",), problem)
     if spec.standard_errors == "newey_west":
         periods = data.key_counts.get("time", data.rows.used)
@@ -32,5 +33,7 @@ def named_errors(data: Dataset, columns: int) -> Errors | None:
     return Errors(spec.standard_errors) if spec.standard_errors else None
 
 
-def _cr2_fits_in_memory(data: Dataset, columns: int) -> bool:
+def _cr2_fits_in_memory(data: Dataset, columns: int | None) -> bool:
+    if columns is None:
+        return False
     return cells_needed(data.rows.used, data.key_counts["cluster"], columns, bool(data.spec.weights)) <= MOST_CELLS

@@ -8,7 +8,7 @@ from reportgen.arrays import Floats
 from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance
 from reportgen.models.covariance.scores import ScoreSums
-from reportgen.models.fit import WorkingModel, WorkingRows
+from reportgen.models.fit import FurtherColumns, WorkingModel, WorkingRows
 from reportgen.models.influence import LONE
 from reportgen.numerics.least_squares import qr_r
 from reportgen.results.models import FTest
@@ -31,18 +31,22 @@ class ClusterCovariance(Covariance):
         return super().f_test(estimates, weights) if len(weights) <= self.df else None
 
 
+@dataclass(frozen=True)
 class CR1:
+    further: FurtherColumns | None = None  # only to find what single clusters determine
+
     def share(self, working: WorkingRows, rows: Rows) -> ClusterScores:
         q, clusters = working.q, rows.keys["cluster"]
         numbers = np.sin(np.outer(_FREQUENCIES, clusters))
-        probes = np.array([(q.T * each) @ q for each in (*numbers, (numbers**2).sum(axis=0))])
+        span = np.hstack([q, self.further.crossing(rows) * working.root_weights[:, None]]) if self.further else q
+        probes = np.array([(span.T * each) @ span for each in (*numbers, (numbers**2).sum(axis=0))])
         scores = q * np.where(working.leverage > LONE, 0, working.residuals)[:, None]
         return ClusterScores(ScoreSums.of(clusters, scores), probes)
 
     def finish(self, total: ClusterScores, model: WorkingModel, n: int) -> Covariance:
         count = len(total.scores.keys)
         root = qr_r(total.scores.sums).T * np.sqrt((n - 1) / model.df_for_cr1 * count / ((count - 1) or np.nan))
-        return ClusterCovariance("cr1", model, root, count - 1, _within_single_clusters(total.probes))
+        return ClusterCovariance("cr1", model, root, count - 1, _within_single_clusters(total.probes)[: len(root)])
 
 
 def _within_single_clusters(probes: Floats) -> Floats:

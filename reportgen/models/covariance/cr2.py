@@ -15,7 +15,7 @@ from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance
 from reportgen.models.covariance.cluster_rows import ClusterRows
 from reportgen.models.covariance.wishart import wishart_df
-from reportgen.models.fit import WorkingModel, WorkingRows
+from reportgen.models.fit import FurtherColumns, WorkingModel, WorkingRows
 from reportgen.numerics.least_squares import norms, qr_r
 from reportgen.results.models import FTest
 
@@ -31,10 +31,11 @@ def cells_needed(rows: int, clusters: int, columns: int, weighted: bool) -> int:
 
 @dataclass(frozen=True)
 class Adjusted:
-    """Some clusters of one height. Both arrays are by cluster, row and column."""
+    """Some clusters of one height. The arrays are by cluster, row and column."""
 
     z: Floats
     loads: Floats  # loads' e is a cluster's adjusted score
+    own_loads: Floats  # on its own errors, once any nested effects are fitted
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class CR2Covariance(Covariance):
     def _score_covariances(self, loads: Floats) -> tuple[Floats, Floats, Floats]:
         """As `wishart_df` takes them."""
         adjusted = [batch.loads @ loads.T for batch in self.batches]
-        own = np.concatenate([each.mT @ each for each in adjusted])
+        own = np.concatenate([(each := batch.own_loads @ loads.T).mT @ each for batch in self.batches])
         left = np.concatenate([batch.z.mT @ each for batch, each in zip(self.batches, adjusted, strict=True)])
         return own, left, left if self.kernel is None else self.kernel @ left
 
@@ -84,26 +85,37 @@ class CR2:
     """With weights, the working model is still one variance for the unweighted errors, as in clubSandwich."""
 
     weighted: bool
+    further: FurtherColumns | None = None
 
     def share(self, working: WorkingRows, rows: Rows) -> ClusterRows:
-        """[Z e]. The fit's own columns come first."""
+        """[Z e], with any nested columns between. The fit's own columns come first."""
         span, residuals, root_weights = working.q, working.residuals[:, None], working.root_weights[:, None]
+        nested = self.further.nested(rows) * root_weights if self.further else span[:, :0]
+        if self.further:
+            span = np.hstack([span, self.further.crossing(rows) * root_weights])
+        if nested.shape[1]:
+            span[:, 0] = 0  # they include the intercept
         if self.weighted:
-            parts = [span * root_weights, span / root_weights, residuals / root_weights]
+            parts = [span * root_weights, span / root_weights, nested * root_weights, nested / root_weights]
+            parts.append(residuals / root_weights)
         else:
             parts = [span, residuals]
         return ClusterRows.of(rows.keys["cluster"], np.hstack(parts), {})
 
     def finish(self, total: ClusterRows, model: WorkingModel, n: int) -> Covariance:
         rank, clusters = model.solution.rank, list(total.batches())
-        kernel = _weighted_kernel(clusters) if self.weighted else None
+        nested = self.further.nested_width if self.further else 0
+        width = clusters[0].shape[2] - 2 * nested - 1
+        kernel = _weighted_kernel(clusters, width // 2) if self.weighted else None
         batches, scores, unseen = [], [], []
         for rows in clusters:
-            z, residuals = rows[:, :, :-1], rows[:, :, -1:]
-            values, axes = np.linalg.eigh(np.eye(z.shape[1]) - (z if kernel is None else z @ kernel) @ z.mT)
-            singular, rotated = values < _SINGULAR, axes.mT @ z[:, :, :rank]
+            z, residuals, own = rows[:, :, :width], rows[:, :, -1:], np.eye(rows.shape[1])
+            if nested:
+                z, own, sweep = _without_nested(z, rows[:, :, width:-1])
+            values, axes = np.linalg.eigh(own - (z if kernel is None else z @ kernel) @ z.mT)
+            singular, rotated = values < _SINGULAR, axes.mT @ rows[:, :, :rank]
             loads = axes @ (rotated / np.sqrt(np.where(singular, np.inf, values))[:, :, None])
-            batches.append(Adjusted(z, loads))
+            batches.append(Adjusted(z, loads, sweep.mT @ loads if nested else loads))
             scores.append((loads * residuals).sum(axis=1))
             unseen.append(self._unseen(z, axes, singular)[:, :rank])
         sums = np.concatenate(scores)
@@ -117,8 +129,19 @@ class CR2:
         return directions / norms(directions.T)[:, None]
 
 
-def _weighted_kernel(clusters: list[Floats]) -> Floats:
+def _without_nested(z: Floats, nested: Floats) -> tuple[Floats, Floats, Floats]:
+    """Nested columns [V U] of a cluster's own put P = I - U V' in the place of I, and P V in that of Z's V.
+
+    Returns the new Z, P P' and P. No residual lies along the nested V, so those directions are filled in with ones.
+    """
+    (v, u), (z_v, z_u) = np.split(nested, 2, axis=2), np.split(z, 2, axis=2)
+    sweep = np.eye(z.shape[1]) - u @ v.mT
+    present = np.einsum("gij,gij->gj", u, v) > 0.5  # 1 for each of the cluster's units, and otherwise 0
+    directions = v / np.where(present, norms(v), np.inf)[:, None]
+    return np.concatenate([sweep @ z_v, z_u], axis=2), sweep @ sweep.mT + directions @ directions.mT, sweep
+
+
+def _weighted_kernel(clusters: list[Floats], half: int) -> Floats:
     """With Z = [V U] the hat matrix is U V', so (I - H)(I - H)' is I - V U' - U V' + U V'V U'."""
-    half = clusters[0].shape[2] // 2
     product = sum(np.tensordot(rows[:, :, :half], rows[:, :, :half], ([0, 1], [0, 1])) for rows in clusters)
     return np.block([[np.zeros((half, half)), np.eye(half)], [np.eye(half), -product]])

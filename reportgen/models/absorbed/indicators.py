@@ -1,0 +1,80 @@
+"""The absorbed indicators as further orthonormal columns of Q, which cluster-robust errors need.
+
+Effects that are nested in the clusters drop out of CR2 (Pustejovsky and Tipton, 2018), and those that cross them do
+not. With weights the nested ones stay too, but no two clusters share a unit, so all can use the same few columns.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import null_space
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.rows import Rows
+from reportgen.models.absorbed.projection import Projection
+from reportgen.models.absorbed.totals import Factors, Totals
+
+MOST_LEVELS = 500  # of a factor that needs a column for each
+
+
+@dataclass(frozen=True)
+class Indicators:
+    """Rows of both kinds of column are per root of their weight."""
+
+    factors: Factors
+    shares: sparse.csr_array
+    unit_weights: Floats
+    of_units: Floats  # by unit, where the units cross the clusters: contrasts among them
+    root: Floats  # z @ root are the other levels' columns
+    slots: Ints | None  # by unit: its place among its cluster's units, where they do not drop out
+
+    @classmethod
+    def of(cls, projection: Projection, totals: Totals, weighted: bool) -> "Indicators | None":
+        """None where they would be too many."""
+        factors, weights = projection.factors, projection.unit_weights
+        units_nested, *others_nested = totals.nested
+        drops_out = np.array(others_nested, bool) & (units_nested and not weighted)
+        counts = np.array(factors.counts[1:], np.int64)
+        dropped, needed = np.repeat(drops_out, counts), counts[~drops_out].tolist()
+        slots = _places_among_equals(totals.cluster_of[: factors.units]) if units_nested and weighted else None
+        for_units = factors.units if not units_nested else 0 if slots is None else slots.max() + 1
+        if max([for_units, *needed]) > MOST_LEVELS or (needed and not projection.is_factorised):
+            return None
+        of_units = np.zeros((factors.units, 0)) if units_nested else _contrasts(weights)
+        root = projection.root_without(dropped) if needed else np.zeros((len(dropped), 0))
+        return cls(factors, projection.shares, weights, of_units, root, slots)
+
+    @property
+    def width(self) -> int:
+        return int(self.of_units.shape[1] + self.root.shape[1]) + self.nested_width
+
+    @property
+    def nested_width(self) -> int:
+        return 0 if self.slots is None else int(self.slots.max()) + 1
+
+    def crossing(self, rows: Rows) -> Floats:
+        levels = self.factors.levels(rows)
+        others = sum(self.root[each - len(self.of_units)] for each in levels[1:]) - self.shares[levels[0]] @ self.root
+        return np.column_stack([self.of_units[levels[0]], others])
+
+    def nested(self, rows: Rows) -> Floats:
+        units = rows.keys[self.factors.roles[0]]
+        columns = np.zeros((len(units), self.nested_width))
+        if self.slots is not None:
+            columns[np.arange(len(units)), self.slots[units]] = self.unit_weights[units] ** -0.5
+        return columns
+
+
+def _contrasts(weights: Floats) -> Floats:
+    """Orthogonal to the intercept, which the design has."""
+    present = np.flatnonzero(weights)
+    contrasts, roots = np.zeros((len(weights), len(present) - 1)), np.sqrt(weights[present])
+    contrasts[present] = null_space(roots[None]) / roots[:, None]
+    return contrasts
+
+
+def _places_among_equals(values: Ints) -> Ints:
+    order, places = np.argsort(values, kind="stable"), np.empty(len(values), np.int64)
+    places[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return places
