@@ -15,6 +15,7 @@ from reportgen.results.analysis import Analysis
 from reportgen.results.answer import Check, Estimate, Rechecked
 from reportgen.results.data import ColumnSummary
 from reportgen.results.diagnostics import Diagnostics, FlaggedRow
+from reportgen.results.holdout import Holdout
 from reportgen.results.models import Coefficient, Model
 from reportgen.results.predictor import Geometry, Predictor
 from reportgen.results.rows import RowData
@@ -44,6 +45,8 @@ def disclose(analysis: Analysis, report: Report) -> Analysis:
     def rule(node: Any) -> Any:
         if isinstance(node, Model | Check):
             return _rewrite(node, _round_fit) if node.n in revealing else node
+        if isinstance(node, Holdout) and node.n < report.min_group:  # its bias and share would give their values
+            return _rewrite(node, _round_fit)
         return _round_single_rows(node)
 
     return _rewrite(analysis, rule)

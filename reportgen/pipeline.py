@@ -20,6 +20,7 @@ from reportgen.stages.cross_check import cross_check
 from reportgen.stages.diagnose import diagnose
 from reportgen.stages.findings import find
 from reportgen.stages.fit import fit_models
+from reportgen.stages.holdout import score_holdout
 from reportgen.stages.infer import estimate_covariances
 from reportgen.stages.observations import list_observations
 from reportgen.stages.predictor import build_predictor, final_row_predictor
@@ -64,6 +65,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
     covariances = estimate_covariances(context, fits, variants)
     validated = validate(context, fits)
     row_predictor = final_row_predictor(context, fits, validated)
+    holdout = score_holdout(context, row_predictor, validated.summary.horizon if validated else None)
     stated = state_answer(_with_disclosed_ranges(context), fits.final, covariances)
 
     exact = Analysis(
@@ -81,6 +83,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         refit=assemble.refit_of(context, variants, diagnostics),
         collinearity=collinearity,
         validation=validated.summary if validated else None,
+        holdout=holdout.summary if holdout else None,
         stability=measure_stability(context, fits),
         answer=stated.answer,
         checks=check_answer(context, fits, variants, stated, covariances, validated),
@@ -91,6 +94,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         observations=list_observations(context, influence, row_predictor),
         residuals=summarise_residuals(context, fits.final, influence),
         out_of_fold=validated.points if validated else None,
+        holdout=holdout.points if holdout else None,
         correlations=correlations,
         level_effects=level_effects(data, fits.final),
     )

@@ -74,3 +74,4 @@ class NewRows:
     ids: Array  # of text
     values: Values
     problems: dict[int, str]  # by place in the block: why that row cannot be predicted
+    times: Floats | None = None  # where the model has a time, and the rows have that column. Dates are days since 1970

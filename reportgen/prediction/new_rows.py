@@ -69,6 +69,8 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
         prediction, (low, high), mean = predicted.prediction, predicted.interval, _mean(model, predicted)
 
     flags |= _outside_ranges(model, values)
+    if model.horizon and rows.times is not None:
+        flags[f"{model.horizon.column} is further ahead than the model was tested"] = rows.times > model.horizon.until
     extrapolation = np.any([np.zeros_like(usable), *flags.values()], axis=0) & usable
     if model.multiplier is None:
         flags["no interval: the model was selected without validation"] = usable

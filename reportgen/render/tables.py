@@ -5,7 +5,7 @@ from typing import Any
 
 from reportgen.data.arrow import text_array
 from reportgen.render.csv_text import csv_columns, csv_rows
-from reportgen.results.rows import LevelEffects, Observations, RowData
+from reportgen.results.rows import Observations, RowData
 
 TidyTable = tuple[list[str], list[list[Any]]]
 
@@ -46,6 +46,9 @@ def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
             ({**effect, **effect["comparison"], **effect["value"]} for effect in effects),
         ),
         "checks": _table("name subject n r2 verdict error shift gains loses", results["checks"]),
+        "holdout": _table(
+            "n rmse bias coverage rmse_share bias_share median_ratio cod prd", filter(None, [results.get("holdout")])
+        ),
         "findings": _table("code severity", results["findings"]),
         "columns": _table(
             "name label unit type missing minimum maximum mean sd reference", results["columns"].values()

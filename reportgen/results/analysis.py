@@ -12,6 +12,7 @@ from reportgen.results.answer import Answer, Check
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.diagnostics import Assumptions, Collinearity, Diagnostics, Refit
 from reportgen.results.findings import Finding
+from reportgen.results.holdout import Holdout
 from reportgen.results.models import Layout, Models
 from reportgen.results.selection import Selection, Stability, Validation
 
@@ -48,6 +49,7 @@ class Analysis:
     answer: Answer
     checks: tuple[Check, ...]
     absorption: Absorption | None = None
+    holdout: Holdout | None = None
     assumptions: Assumptions | None = None
     findings: tuple[Finding, ...] = ()
 

@@ -47,9 +47,10 @@ class Horizon:
     """How far ahead forward validation tested."""
 
     column: str
+    dates: bool  # then times are in days since 1970
     periods: int  # distinct times in each stretch
-    span: float  # the longest from the end of a training sample to the end of its test, in days for a date
-    last: float  # the last time of the fitted rows
+    span: float  # the longest time from the end of a training sample to the end of its test
+    until: float  # a new row after this time is further ahead
 
 
 @dataclass(frozen=True)

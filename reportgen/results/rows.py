@@ -51,5 +51,6 @@ class RowData:
     observations: Observations | None
     residuals: Residuals | None
     out_of_fold: tuple[Floats, Floats] | None  # predicted and observed, in the response's units
+    holdout: tuple[Floats, Floats] | None  # likewise
     correlations: tuple[tuple[str, ...], Floats]
     level_effects: tuple[LevelEffects, ...] = ()

@@ -84,6 +84,7 @@ class Validation:
     multiplier: float  # of a prediction's standard error; for lasso and ridge, the half-width itself
     t_multiplier: float
     interval_width: float  # the median, in the response's units
+    rows_tested: int  # all, but for the earliest under forward validation
     rows_judged: int  # behind the multiplier and the coverage
     unfinished: int  # exact searches that ran out of work
     spread_follows: tuple[str | None, ...]  # the columns that the intervals' width follows; None is the prediction

@@ -10,6 +10,7 @@ from reportgen.results.analysis import Analysis
 from reportgen.results.findings import SEVERITIES, Finding
 from reportgen.results.models import Model
 from reportgen.spec.models import Spec
+from reportgen.stages.holdout_findings import holdout_findings
 
 FEWEST_CLUSTERS = 20
 
@@ -67,7 +68,12 @@ def _validation(e: Evidence) -> Iterator[Finding]:
         if validation.coverage < level - max(0.02, 2 * chance):
             yield Finding("low_coverage", "caution")
         if validation.worst_share > 0.5 and e.final.n >= 30 and e.final.r2 < 1:
-            yield Finding("few_large_misses", "caution", {"rows": math.ceil(e.final.n / 100)})
+            yield Finding("few_large_misses", "caution", {"rows": math.ceil(validation.rows_tested / 100)})
+
+
+def _holdout(e: Evidence) -> Iterator[Finding]:
+    if e.results.holdout:
+        yield from holdout_findings(e.results.holdout, e.results.validation, e.spec.confidence)
 
 
 def _unusual_rows(e: Evidence) -> Iterator[Finding]:
@@ -164,6 +170,7 @@ def _resampling(e: Evidence) -> Iterator[Finding]:
 RULES: tuple[Callable[[Evidence], Iterator[Finding]], ...] = (
     _worth,
     _validation,
+    _holdout,
     _unusual_rows,
     _collinearity,
     _assumptions,

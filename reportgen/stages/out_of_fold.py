@@ -15,6 +15,7 @@ from reportgen.prediction.equations import Equations
 from reportgen.prediction.families import family_of
 from reportgen.prediction.rows import Predicted, RowPredictor
 from reportgen.resampling.budget import affordable_folds
+from reportgen.resampling.forward import Forward, stretch_starts
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import KFold, Split, Splitter, splits_of
@@ -22,6 +23,7 @@ from reportgen.results.predictor import Horizon
 from reportgen.selection.search import Choice
 from reportgen.selection.selector import Selector
 from reportgen.stages.context import Context
+from reportgen.stages.horizon import horizon_of
 
 # By a split's label: the model that was chosen without its test rows.
 FoldChoices = Mapping[int, Choice]
@@ -81,8 +83,21 @@ class CrossValidation:
         if context.sample.absorbed:  # the effects say nothing of a new unit
             return None
         folds = context.grouping.folds
-        count = folds if context.grouping.folds_given else affordable_folds(folds, work_each)
-        return cls(context, KFold(count), folds) if folds > 1 else None
+        if folds < 2:
+            return None
+        if context.grouping.folds_given:
+            return cls(context, KFold(folds), folds)
+        if context.spec.time and context.data.key_counts["time"] > 1:
+            return cls._forward(context, context.spec.time, work_each)
+        return cls(context, KFold(affordable_folds(folds, work_each)), folds)
+
+    @classmethod
+    def _forward(cls, context: Context, time: str, work_each: float) -> "CrossValidation":
+        data = context.data
+        starts = stretch_starts(data.key_sizes["time"], context.spec.resampling.folds, context.design.width)
+        latest = starts[-affordable_folds(len(starts), work_each) :]
+        horizon = horizon_of(time, data.key_labels["time"], latest)
+        return cls(context, Forward(latest, context.estimator.reduce), len(starts), horizon)
 
     @property
     def splits(self) -> list[Split]:

@@ -71,6 +71,7 @@ def validate(context: Context, fits: Fits) -> Validated | None:
         multiplier=multiplier,
         t_multiplier=calibration.t,
         interval_width=median_width(context, with_intervals(context, fits.final, multiplier, spread, every_row=True)),
+        rows_tested=sum(split.test.n for split in folds.splits),
         rows_judged=errors.sizes.count,
         unfinished=sum(not choice.complete for choice in selected.values()),
         spread_follows=tuple(curve.column for curve in spread),

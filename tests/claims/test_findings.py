@@ -32,6 +32,12 @@ def in_folds(shift):
     return case(200, columns=fold | spread, resampling={"fold_column": "fold", "bootstrap": 0}, **PREDICT)
 
 
+def held_out(change):
+    """The last third of the rows are held out, and this is added to their response."""
+    columns = {"late": np.repeat([0, 1], [200, 100])} | plus(lambda d: change(d) * d.late)
+    return case(300, columns=columns, holdout={"column": "late", "above": 0}, **PREDICT)
+
+
 # code: its words, an input that has it, and one that does not
 CASES = {
     "perfect_fit": ("The fit is perfect", case(noise=0), case(noise=0.1)),
@@ -48,6 +54,12 @@ CASES = {
         case(resampling={"folds": 2, "bootstrap": 0}, **PREDICT),
     ),
     "low_coverage": ("prediction intervals held only", in_folds(30), in_folds(1)),
+    "holdout_worse": ("clearly worse on the holdout", held_out(lambda d: 2 * d.e), held_out(lambda d: 0.1 * d.e)),
+    "holdout_low_coverage": (
+        "of the holdout’s rows",
+        held_out(lambda d: np.where(d.index % 4, -d.e, 2.3 - d.e)),
+        held_out(lambda d: np.where(d.index % 4, -d.e, 1.3 - d.e)),
+    ),
     "few_large_misses": (
         "of the squared error comes from a single row",
         case(cells=[(0, "y", 40)], **PREDICT),

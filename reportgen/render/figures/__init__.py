@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import reportgen.render.figures.backend  # noqa: F401 (before anything imports matplotlib)
 from reportgen.render.assets import Assets
 from reportgen.render.environment import words
-from reportgen.render.figures import answer, collinearity, residuals, selection, unusual
+from reportgen.render.figures import answer, collinearity, predictions, residuals, selection, unusual
 from reportgen.render.figures.canvas import Panel, Subject, house_style
 from reportgen.render.names import Names
 from reportgen.results.analysis import Analysis, plain
@@ -14,6 +14,7 @@ from reportgen.spec.models import Spec
 
 DRAWINGS: tuple[Callable[[Subject], Iterator[Panel]], ...] = (
     answer.headline,
+    predictions.holdout,
     answer.curves,
     selection.steps,
     selection.penalty_path,

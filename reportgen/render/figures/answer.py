@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reportgen.render.figures.canvas import BLUE, GREY, HALF, MORE_SERIES, ORANGE, SERIES, WIDE, Panel, Subject
-from reportgen.render.figures.measures import rounded_range, text_width
+from reportgen.render.figures.canvas import BLUE, GREY, HALF, MORE_SERIES, SERIES, WIDE, Panel, Subject
+from reportgen.render.figures.measures import text_width
+from reportgen.render.figures.predictions import out_of_fold
 from reportgen.render.numbers import digits, exact
 from reportgen.results.analysis import plain
 from reportgen.results.answer import Comparison, Curve
@@ -17,7 +18,7 @@ _LINE_STYLES = SERIES + MORE_SERIES
 
 
 def headline(subject: Subject) -> Iterator[Panel]:
-    drawings = {"prediction": _out_of_fold, "explanation": _comparable_effects, "effect": _under_checks}
+    drawings = {"prediction": out_of_fold, "explanation": _comparable_effects, "effect": _under_checks}
     return drawings[subject.spec.goal](subject)
 
 
@@ -31,21 +32,6 @@ def _difference_title(subject: Subject, shown: bool) -> str:
         return subject.words["percent_difference"].replace("{}", subject.names.column(response.column))
     name = subject.names.piece(plain(response)) if response.transform and not shown else _response(subject)
     return subject.words["difference"].replace("{}", name)
-
-
-def _out_of_fold(subject: Subject) -> Iterator[Panel]:
-    if subject.rows.out_of_fold is None:
-        return
-    predicted, observed = subject.rows.out_of_fold
-    # One wild prediction must not flatten the rest. It is drawn at the edge.
-    predicted = np.clip(predicted, observed.min() - np.ptp(observed) / 4, observed.max() + np.ptp(observed) / 4)
-    both = rounded_range(np.concatenate([predicted, observed]))
-    panel = Panel("answer", WIDE, 180)
-    panel.y_axis(subject.words["observed"], both)
-    panel.x_axis(subject.words["predicted"].replace("{}", _response(subject)), both)
-    panel.line(both, both, color=ORANGE, lw=0.9)
-    panel.cloud(predicted, observed)
-    yield panel
 
 
 def _comparable_effects(subject: Subject) -> Iterator[Panel]:

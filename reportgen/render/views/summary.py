@@ -3,12 +3,20 @@
 from collections import Counter
 from functools import cached_property
 
-from reportgen.render.numbers import digits, percent
+from reportgen.render.numbers import digits, exact, percent
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 from reportgen.results.thresholds import FOCUS_COMPARISONS
 
 _FINDINGS_IN_TERMINAL = 5
 _ITEMS_ON_ONE_PAGE = 14
+# Each unit's length in days, and the shortest span that is told in it.
+_TIME_UNITS = (
+    ("year", 365.25, 729),
+    ("month", 365.25 / 12, 89),
+    ("day", 1, 1),
+    ("hour", 1 / 24, 1 / 12),
+    ("minute", 1 / 1440, 0),
+)
 
 
 class SummaryView(SectionView):
@@ -92,6 +100,16 @@ class SummaryView(SectionView):
     def numeric_predictors(self) -> list[Record]:
         columns = (self.r["columns"][name] for name in self.columns_in(self.final["terms"]))
         return [column for column in columns if column["type"] == "numeric"]
+
+    @property
+    def horizon(self) -> tuple[str, str]:
+        """How far ahead validation tested: a number and its unit of time, which is empty for a numeric column."""
+        horizon = self.r["validation"]["horizon"]
+        if not horizon["dates"]:
+            return exact(horizon["span"]), ""
+        span = horizon["span"]
+        unit, days = next((unit, days) for unit, days, least in _TIME_UNITS if span >= least)
+        return exact(round(span / days, 1 if unit == "year" else 0)), unit
 
     def check_error(self, check: Record) -> str:
         return digits(check["error"], 2 if self.is_rounded(check) else 3)

@@ -1,0 +1,59 @@
+"""The final model, scored once on rows that took no part in anything."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.data.rows import Rows
+from reportgen.prediction.measures import Compared, results_of
+from reportgen.prediction.rows import RowPredictor
+from reportgen.results.holdout import Holdout
+from reportgen.results.predictor import Horizon
+from reportgen.stages.context import SUBSAMPLE_ROWS, Context
+
+
+@dataclass(frozen=True)
+class Scored:
+    summary: Holdout
+    points: tuple[Floats, Floats]  # predicted and observed, of all the rows or of evenly spaced ones
+
+
+@dataclass(frozen=True)
+class _ScoredBlock:
+    compared: Compared
+    shown: Floats
+    with_interval: int
+    inside: int
+    beyond_horizon: int
+
+
+def score_holdout(context: Context, predictor: RowPredictor, horizon: Horizon | None) -> Scored | None:
+    if (holdout := context.data.holdout) is None:
+        return None
+    score = partial(_score, predictor, horizon, math.ceil(holdout.count / SUBSAMPLE_ROWS))
+    measures, shown, counts = predictor.family.holdout_measures(holdout.count), [], np.zeros(3, np.int64)
+    for block in holdout.map(score, "Scoring the holdout"):
+        for each in measures:
+            each.add(block.compared)
+        shown.append(block.shown)
+        counts += [block.with_interval, block.inside, block.beyond_horizon]
+    with_interval, inside, beyond_horizon = counts.tolist()
+    coverage = inside / (with_interval or np.nan)
+    summary = Holdout(holdout.count, holdout.unscorable, beyond_horizon, coverage, **results_of(measures))
+    predicted, observed = np.concatenate(shown, axis=1)
+    return Scored(summary, (predicted, observed))
+
+
+def _score(predictor: RowPredictor, horizon: Horizon | None, every: int, rows: Rows) -> _ScoredBlock:
+    predicted = predictor.predict(rows.values)
+    compared, (low, high) = predicted.compared, predicted.interval
+    return _ScoredBlock(
+        compared,
+        shown=np.array([compared.prediction, compared.actual])[:, rows.places % every == 0],
+        with_interval=int((low < high).sum()),
+        inside=int(((low < high) & (low <= compared.actual) & (compared.actual <= high)).sum()),
+        beyond_horizon=int((rows.times > horizon.until).sum()) if horizon and rows.times is not None else 0,
+    )

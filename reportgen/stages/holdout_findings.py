@@ -1,0 +1,31 @@
+"""Is the holdout worse than validation claimed, by more than chance explains and by enough to matter?"""
+
+import math
+from collections.abc import Iterator
+
+from scipy import special
+
+from reportgen.results.findings import Finding
+from reportgen.results.holdout import Holdout
+from reportgen.results.selection import Validation
+
+_CLEAR_P = 0.005  # one-sided
+_WORSE, _FAR_WORSE = 1.2, 1.5  # times the claimed error
+_SHORTFALL = 0.05  # of the intervals' coverage
+
+
+def holdout_findings(holdout: Holdout, validation: Validation | None, level: float) -> Iterator[Finding]:
+    ratio = holdout.rmse / validation.in_units.final if validation and validation.in_units.final else math.nan
+    if validation and ratio > _WORSE and _chance_of_ratio(ratio, holdout, validation) < _CLEAR_P:
+        yield Finding("holdout_worse", "serious" if ratio > _FAR_WORSE else "caution")
+    elif holdout.coverage < level - _SHORTFALL:
+        inside = round(holdout.coverage * holdout.n)
+        if special.bdtr(inside, holdout.n, level) < _CLEAR_P:
+            yield Finding("holdout_low_coverage", "caution")
+
+
+def _chance_of_ratio(ratio: float, holdout: Holdout, validation: Validation) -> float:
+    """An F-test of the two mean squares, on the degrees of freedom that the holdout's kurtosis leaves them (Box)."""
+    kurtosis = max(3, holdout.n / max(holdout.effective_rows, 1))
+    rows = (holdout.n, validation.rows_tested)
+    return float(special.fdtrc(*(2 * count / (kurtosis - 1) for count in rows), ratio**2))
