@@ -23,6 +23,7 @@ def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: A
     wording = {
         "p": "parts.html",
         "family": f"family_{spec.family or 'gaussian'}.html",
+        "absorbed": "absorbed.html",
         "goal": f"goal_{spec.goal}.html",
         "findings": "findings.html",
     }
@@ -36,7 +37,7 @@ def _context(results: Mapping[str, Any], spec: Mapping[str, Any], assets: Assets
     phrases = read_only(words(assets))
     names = Names(results, phrases)
     # These start empty, so that their files' macros can call each other.
-    macros = {variable: SimpleNamespace() for variable in ("p", "family", "goal", "findings")}
+    macros = {variable: SimpleNamespace() for variable in ("p", "family", "absorbed", "goal", "findings")}
     views = {"summary": SummaryView} | {section.name: section.view for section in SECTIONS}
     used = Counter[str]()
 

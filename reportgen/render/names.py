@@ -24,9 +24,11 @@ def isolated(text: str) -> str:
 class Names:
     def __init__(self, results: Mapping[str, Any], words: Mapping[str, Any]) -> None:
         self._columns, self._layout, self._words = results["columns"], results.get("layout"), words
+        absorbed = results["absorption"]["columns"] if results.get("absorption") else []
+        self._absorbed = {column["name"]: column["label"] for column in absorbed}
 
     def column(self, name: str) -> str:
-        return str(self._columns[name]["label"]) if name in self._columns else name
+        return str(self._columns[name]["label"] if name in self._columns else self._absorbed.get(name, name))
 
     def columns(self, names: Iterable[str]) -> list[str]:
         return list(map(self.column, names))

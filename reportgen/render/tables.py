@@ -5,7 +5,7 @@ from typing import Any
 
 from reportgen.data.arrow import text_array
 from reportgen.render.csv_text import csv_columns, csv_rows
-from reportgen.results.rows import Observations, RowData
+from reportgen.results.rows import LevelEffects, Observations, RowData
 
 TidyTable = tuple[list[str], list[list[Any]]]
 
@@ -83,13 +83,13 @@ def private_files(rows: RowData) -> dict[str, bytes]:
     files = {"private/observations.csv": observations_csv(rows.observations)} if rows.observations else {}
     if rows.level_effects:
         header = csv_rows([["column", "level", "rows", "effect"]])
-        files["private/absorbed_effects.csv"] = csv_rows([["column", "level", "rows", "effect"]]) + b"".join(
-            csv_columns(
-                [text_array([each.column] * len(each.levels)), text_array(each.levels), each.rows, each.effects]
-            )
-            for each in rows.level_effects
-        )
+        files["private/absorbed_effects.csv"] = header + b"".join(map(_effects_csv, rows.level_effects))
     return files
+
+
+def _effects_csv(found: LevelEffects) -> bytes:
+    names = text_array([found.column] * len(found.levels))
+    return csv_columns([names, text_array(found.levels), found.rows, found.effects])
 
 
 def observations_csv(observations: Observations) -> bytes:

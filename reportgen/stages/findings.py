@@ -97,8 +97,11 @@ def _collinearity(e: Evidence) -> Iterator[Finding]:
         yield from e.by_goal("collinear", terms=real)
     if columns := list(dict.fromkeys(column for term in terms for column in term.centre)):
         yield Finding("uncentred", "note", {"columns": columns})
-    if aliased := (e.results.models.full or e.final).aliased:
-        yield from e.by_goal("aliased", columns=list(aliased))
+    swallowed = e.results.absorption.swallowed if e.results.absorption else ()
+    if swallowed:
+        yield Finding("swallowed", "note", {"columns": list(swallowed)})
+    if aliased := [name for name in (e.results.models.full or e.final).aliased if name not in swallowed]:
+        yield from e.by_goal("aliased", columns=aliased)
 
 
 def _assumptions(e: Evidence) -> Iterator[Finding]:

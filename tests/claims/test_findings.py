@@ -148,6 +148,11 @@ CASES = {
         case(columns={"region": ["EU", "NA", "SA"] * 20}),
         case(columns={"region": ["EU", "NA", "SA"] * 20}, data={"missing": []}),
     ),
+    "swallowed": (
+        "x2 is already allowed for by the fixed effects of g",
+        case(columns={"g": cycle(6), "x2": np.arange(60) % 6 / 2}, absorb=["g"]),
+        case(columns={"g": cycle(6), "x2": np.arange(60) % 7 / 2}, absorb=["g"]),
+    ),
     "id_like": (
         "store_id looks like a row number or an id",
         case(columns={"store_id": np.arange(60) * 7 % 61}),

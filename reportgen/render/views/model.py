@@ -15,7 +15,7 @@ _WHOLE_EQUATION, _PART_OF_EQUATION = 30, 8  # coefficients
 _FIT_FORMATS: dict[str, Callable[[Any], str]] = {
     "k": fixed,
     "p_value": p_value,
-    **dict.fromkeys(("r2", "adj_r2"), partial(fixed, decimals=3)),
+    **dict.fromkeys(("r2", "within_r2", "adj_r2"), partial(fixed, decimals=3)),
     **dict.fromkeys(("aic", "bic"), partial(fixed, decimals=1)),
 }
 
@@ -99,10 +99,9 @@ class ModelView(SectionView):
 
     @property
     def equation(self) -> list[tuple[float, list[Record]]]:
-        """Each coefficient that is written out, with the pieces that it multiplies. The intercept is first."""
+        """Each coefficient that is written out, with the pieces that it multiplies. Any intercept is first."""
         coefficients = self.final["coefficients"]
-        intercept, *slopes = coefficients
-        names = [intercept, *self.names.focus_first(slopes)]
+        names = sorted(self.names.focus_first(coefficients), key=lambda name: coefficients[name]["term"] is not None)
         names = names if len(names) <= _WHOLE_EQUATION else names[:_PART_OF_EQUATION]
         return [(coefficients[name]["estimate"], self.r["layout"]["coefficients"][name]) for name in names]
 
