@@ -21,6 +21,7 @@ _READING_OPTIONS = {
     "--thousands": ("MARK", "the mark between thousands"),
     "--encoding": ("NAME", "such as utf-8 or windows-1252"),
     "--header-row": ("N", "the line or sheet row that holds the column names"),
+    "--last-row": ("N", "the last line or sheet row of the data"),
     "--sheet": ("NAME", "the sheet of a workbook"),
 }
 
@@ -55,6 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     reading = init.add_argument_group("how to read DATA, where it leaves doubt")
     for option, (value, purpose) in _READING_OPTIONS.items():
         reading.add_argument(option, metavar=value, help=purpose)
+    reading.add_argument("--skip-rows", nargs="*", metavar="N", help="lines or sheet rows that are not data")
     reading.add_argument("--missing", action="append", metavar="TEXT", help="marks a missing cell; may be repeated")
 
     predict = command("predict", "Predict new rows from an output folder")

@@ -9,9 +9,7 @@ from reportgen.errors import ReportgenError
 from reportgen.job import open_spec
 from reportgen.render.assets import Assets
 from reportgen.render.terminal import render_check
-from reportgen.stages.fit import refuse_aliased_focus
-from reportgen.stages.select import refuse_too_few_rows
-from reportgen.stages.singletons import reduce_without_singletons
+from reportgen.stages.readiness import check_ready
 
 
 def main(specs: list[Path], data: Path | None) -> int:
@@ -29,9 +27,5 @@ def _check(path: Path, data: Path | None) -> str:
     spec, source = open_spec(path, data)
     assets = Assets.read(spec)
     with open_engine() as engine:
-        dataset = load(spec, source, engine)
-        context = reduce_without_singletons(dataset, dataset.formula)
-    refuse_too_few_rows(context)
-    if not context.selector.scope.is_wide(context.n):
-        refuse_aliased_focus(context, context.selector.scope.pool)
+        context = check_ready(load(spec, source, engine))
     return render_check(context.data, assets)

@@ -6,7 +6,7 @@ from pathlib import Path
 from reportgen.errors import OutputError
 from reportgen.spec.loading import parse_reading
 from reportgen.spec.models import GoalName
-from reportgen.starter.spec_text import starter_spec
+from reportgen.starter.first_spec import starter_spec
 
 
 def main(data: Path, response: str, goal: GoalName, focus: str | None, out: Path | None, **reading: object) -> int:

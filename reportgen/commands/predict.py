@@ -20,6 +20,7 @@ from reportgen.prediction.new_rows import column_names, predict
 from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.results.analysis import FORMAT
 from reportgen.results.predictor import Predictor
+from reportgen.spec.models import Data
 
 _HEADERS = {with_mean: csv_rows([column_names(with_mean=with_mean)]) for with_mean in (False, True)}
 _TALLIES = ("rows", "without a prediction", "flagged as extrapolation")
@@ -27,7 +28,7 @@ _TALLIES = ("rows", "without a prediction", "flagged as extrapolation")
 
 def main(folder: Path, new: Path, out: Path | None) -> int:
     model, spec = _read_model(folder), read_spec(folder)
-    _check_scale(folder, model, new)
+    _check_scale(folder, model, spec.data, new)
     counts = Counter[str]()
 
     def as_csv(rows: NewRows) -> tuple[bytes, tuple[int, ...]]:
@@ -64,11 +65,11 @@ def _read_model(folder: Path) -> Predictor:
         raise OutputError(f"{file} is damaged. Restore it, or run the spec again.") from None
 
 
-def _check_scale(folder: Path, model: Predictor, new: Path) -> None:
+def _check_scale(folder: Path, model: Predictor, data: Data, new: Path) -> None:
     """An earlier release may have read the model's data on another scale than this one reads the new rows."""
     if (written_in := read_json(folder / MANIFEST, [])["format"]) == FORMAT:
         return
-    now = first_look(new, [column.name for column in model.columns if column.type == "numeric"])
+    now = first_look(new, data, [column.name for column in model.columns if column.type == "numeric"])
     for correction in corrections_since(written_in, read_results(folder)["reading"], now):
         if correction.rescales:
             raise OutputError(

@@ -67,6 +67,12 @@ def matches(texts: Array, pattern: str) -> Mask:
     return to_mask(pc.match_substring_regex(texts, pattern))
 
 
+def bytes_match(text: bytes, pattern: str) -> bool:
+    """For UTF-8 that may be cut off or damaged. RE2 searches many times faster than `re`."""
+    buffers = [None, pa.py_buffer(np.array([0, len(text)], np.int32)), pa.py_buffer(text)]
+    return bool(matches(pa.Array.from_buffers(pa.string(), 1, buffers), pattern)[0])
+
+
 def is_among(texts: Array, choices: Sequence[str]) -> Mask:
     return to_mask(pc.is_in(texts, value_set=text_array(choices)))
 

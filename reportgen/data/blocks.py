@@ -17,7 +17,7 @@ from reportgen.data.parsing.dates import as_dates
 from reportgen.data.parsing.keys import KeyCells, as_key, as_time_key
 from reportgen.data.parsing.numbers import Marks
 from reportgen.data.readers.table import RowError, Table, TablePart
-from reportgen.data.wording import quote, some_quoted
+from reportgen.data.wording import leave_out, quote, some_quoted
 from reportgen.errors import DataError
 from reportgen.spec.models import Spec
 from reportgen.terms import Formula
@@ -73,6 +73,15 @@ class Parsed:
     marks: Marks
 
 
+class MixedUnitsError(DataError):
+    def __init__(self, column: str, reason: str) -> None:
+        super().__init__(
+            f"Column {quote(column)} {reason}. List the odd cells under `columns.{column}.missing`, leave their rows "
+            f"out with `data.skip_rows`, or {leave_out(column)}."
+        )
+        self.column, self.reason = column, reason
+
+
 def parse(table: Table, spec: Spec, formula: Formula, engine: Engine) -> Parsed:
     """The first rows nearly always show how to read the rest. Where they don't, the whole table decides."""
     with suppress(DataError):
@@ -105,7 +114,7 @@ def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, Receipt]]:
         numbers = {column.name: as_numbers(cells[column.position], column, plan.decimal) for column in plan.numbers}
         for name, column in numbers.items():
             if column.words is not None:
-                raise RowError(int(column.words.argmax()) + 1, f"has no number in column {quote(name)}. Correct it.")
+                raise RowError(int(column.words.argmax()) + 1, f"has no number in column {quote(name)}.")
         values = {name: column.values for name, column in numbers.items()}
         values |= {column.name: _dates(cells[column.position], column, plan) for column in plan.dates}
         keys = {KeyColumn(column.name): as_key(cells[column.position], column, plan.decimal) for column in plan.keys}
@@ -138,7 +147,4 @@ def _check_one_unit(name: str, signs: frozenset[str]) -> None:
     """A currency sign on only some amounts is harmless, but 0.05 beside 5% is not."""
     if len(signs - {""}) > 1 or signs == {"", "%"}:
         found = some_quoted(sorted(signs - {""})) + (" and with no sign" if "" in signs else "")
-        raise DataError(
-            f"Column {quote(name)} has numbers with {found}, which may be on different scales. "
-            "Write them all in one unit in the file."
-        )
+        raise MixedUnitsError(name, f"has numbers with {found}, which may be on different scales")

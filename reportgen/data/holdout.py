@@ -16,11 +16,12 @@ from reportgen.data.inference.plan import plan_for_other_file
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.keys import Key, KeyLabels
 from reportgen.data.passes import BlockPasses, BlockView, Roles
-from reportgen.data.readers import Source, open_table
+from reportgen.data.readers import Source
 from reportgen.data.readers.hashing import content_hash
+from reportgen.data.readers.other_file import open_other_file
 from reportgen.data.readers.watch import unchanged
 from reportgen.errors import DataError
-from reportgen.spec.models import Data, Spec
+from reportgen.spec.models import Spec
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def read_holdout_file(path: Path, row_filter: RowFilter, data_sha256: str, engin
         resampling = spec.resampling.model_copy(update={"fold_column": None})
         spec = spec.model_copy(update={"data": data, "cluster": None, "resampling": resampling})
         try:
-            table, plan = plan_for_other_file(open_table(path, Data()), spec, row_filter.plan, engine)
+            table = open_other_file(path, spec.data, [row_filter.formula.response.column], is_scored=True)
+            table, plan = plan_for_other_file(table, spec, row_filter.plan, engine)
             parsed = parse_by(plan, table, engine)
         except DataError as error:
             raise DataError(f"In the holdout file {path.name}: {error}") from None

@@ -18,7 +18,7 @@ from reportgen.data.filtering.checks import check_limits, check_rows, check_type
 from reportgen.data.filtering.coding import Coding, on_the_models_scales, settle_coding
 from reportgen.data.filtering.key_checks import check_keys, with_default_cluster
 from reportgen.data.filtering.put_back import rows_to_put_back
-from reportgen.data.filtering.quality import quality_findings
+from reportgen.data.filtering.quality import check_numbers, quality_findings
 from reportgen.data.filtering.response import Response
 from reportgen.data.filtering.row_filter import RowFilter, filter_rows
 from reportgen.data.holdout import HoldoutSource, find_holdout_file, hold_out, read_holdout_file
@@ -55,10 +55,11 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         table = open_table(source, spec.data)
         spec, formula = bind(spec, list(table.header.values()))
         hashing = background.submit(lambda: spec.data.sha256 or content_hash(source))
-        parsed = parse(table, spec, formula, engine)
+        with table.naming_rows():
+            parsed = parse(table, spec, formula, engine)
         sha256 = hashing.result()
     if not parsed.count:
-        raise DataError(f"{table.name} has a header and no rows. Check the file, and `data.header_row`.")
+        raise DataError(f"{table.name} has a header and no rows. Check `data.header_row` and `data.sheet`.")
 
     factors = tuple(name for name in formula.predictor_columns if is_factor(table, spec, parsed.plan, name))
     row_filter = RowFilter(
@@ -85,6 +86,7 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
     spec, stats, coding = with_default_cluster(row_filter.spec, fixed.keys), fixed.stats, fixed.coding
     roles = Roles(model_columns(spec, formula), tuple(row_filter.coded), coding.scales, key_columns(spec))
     passes = BlockPasses(engine, fixed.views, roles, file.check_unchanged)
+    check_numbers(table, row_filter, stats, parsed.count)
     check_keys(spec, fixed.keys, passes)
     if spec.data.id is not None:
         check_unique_ids(spec, passes, fixed.used)

@@ -20,20 +20,21 @@ from reportgen.data.parsing.cells import Field, Numbers, as_levels, as_numbers, 
 from reportgen.data.parsing.dates import ISO, as_dates, read_typed_dates
 from reportgen.data.parsing.matching import match_levels
 from reportgen.data.parsing.numbers import Decimal
-from reportgen.data.readers import Source, open_table
+from reportgen.data.readers import Source
+from reportgen.data.readers.other_file import open_other_file
 from reportgen.data.readers.table import Batch, Request, RowError, Table, TablePart
 from reportgen.data.rows import NewRows
 from reportgen.data.scales import YearsSince
 from reportgen.data.wording import quote
 from reportgen.errors import DataError
 from reportgen.results.data import ColumnSummary
-from reportgen.spec.models import Data, Spec
+from reportgen.spec.models import Spec
 
 
 def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engine: Engine) -> Iterator[NewRows]:
     required = [column.name for column in columns if column.name != spec.weights]
     optional = [name for name in (*(column.name for column in columns), spec.data.id) if name]
-    table = in_the_models_spelling(open_table(source, Data()), required, optional)
+    table = in_the_models_spelling(open_other_file(source, spec.data, required), required, optional)
     plan = _plan(table, columns, spec, engine)
     known = {column.name: column for column in columns}
     # A model with no terms needs no column, but one must be read to count the rows.

@@ -1,6 +1,6 @@
 """Small pieces that error messages share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 SHOWN = 5
 
@@ -21,3 +21,7 @@ def some_quoted(texts: Sequence[str], total: int | None = None) -> str:
 
 def leave_out(name: str) -> str:
     return f"take it out of `predictors` (under `all`, add {quote(name)} to `ignore`)"
+
+
+def skip_rows_line(rows: Iterable[int]) -> str:
+    return f"`data.skip_rows: {sorted(rows)}`"

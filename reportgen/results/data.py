@@ -1,6 +1,6 @@
 """What was read, and which rows were used."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 
@@ -56,5 +56,8 @@ class Reading:
     header_row: int | None = None
     sheet: str | None = None
     empty_rows: int = 0  # skipped, and not counted as read
+    # Likewise, by kind: heading (a second one, or units), note, summary, or declared (by the spec).
+    left_out: dict[str, int] = field(default_factory=dict)
+    merged_cells: int = 0  # took the value of the cell that they are merged with
     placeholders: tuple[str, ...] = ()  # cells such as "?" that stood for a missing number
     signs: tuple[str, ...] = ()  # currency and percent signs that were taken off numbers

@@ -1,125 +1,119 @@
-"""What each column of a table is good for, before there is a spec to say."""
+"""What each column of a table is good for, judged by the parse, the rows and the rules that `run` uses."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from reportgen.data.arrow import Array
+from reportgen.arrays import Floats
+from reportgen.data.blocks import Block, MixedUnitsError, Parsed, parse_by
 from reportgen.data.engines import Engine
-from reportgen.data.filtering.profiles import Profile, Run
-from reportgen.data.filtering.quality import is_named_as_id, missing_codes, numbers_the_rows
-from reportgen.data.filtering.row_filter import LARGEST
-from reportgen.data.inference.types import CellKinds
-from reportgen.data.parsing.cells import MISSING_AS_NA, Field, as_levels, as_numbers
-from reportgen.data.parsing.levels import MAX_LEVELS, why_doubtful, why_unusable
+from reportgen.data.filtering.block_statistics import BlockStatistics
+from reportgen.data.filtering.row_filter import RowFilter, filter_rows
+from reportgen.data.inference.dates import are_full_dates
+from reportgen.data.inference.decimal_mark import DoubtfulMarkError, choose_mark
+from reportgen.data.inference.plan import Plan, describe
+from reportgen.data.inference.types import CellKinds, count_cell_kinds
+from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.numbers import Decimal
-from reportgen.data.readers.table import Request, Table, TablePart
+from reportgen.data.readers.table import Table
 from reportgen.data.wording import some_quoted
-
-MOST_MISSING = 0.2  # of the rows, in a column that a first model should use
-
-
-@dataclass
-class ScreenedColumn:
-    """One column. It has a profile if it holds numbers, and levels if it holds text."""
-
-    rows: int = 0
-    missing: int = 0
-    as_na: int = 0
-    infinite: bool = False
-    profile: Profile | None = None
-    run: Run | None = None
-    levels: Counter[str] = field(default_factory=Counter)
-
-    def add(self, later: "ScreenedColumn") -> None:
-        self.rows += later.rows
-        self.missing += later.missing
-        self.as_na += later.as_na
-        self.infinite |= later.infinite
-        self.profile = self.profile + later.profile if self.profile and later.profile else self.profile or later.profile
-        self.run = self.run + later.run if self.run and later.run else self.run or later.run
-        if len(self.levels) <= MAX_LEVELS:
-            self.levels.update(later.levels)
-
-    @property
-    def codes(self) -> dict[float, int]:
-        """The values that may stand for a missing one, with their counts."""
-        return {code: self.profile.codes[code] for code in missing_codes(self.profile)} if self.profile else {}
-
-    @property
-    def sure_codes(self) -> list[float]:
-        """99 and -1 are too often real values to be dropped unasked."""
-        return [code for code in self.codes if code <= -99 or code >= 999]
-
-    def could_be_id(self, name: str) -> bool:
-        if self.profile and self.run:
-            return numbers_the_rows(self.run, self.rows) or (is_named_as_id(name) and self.run.counts_up)
-        return not self.missing and len(self.levels) == self.levels.total() > 2
-
-    def why_left_out(self, name: str, kinds: CellKinds, decimal: Decimal | None) -> str | None:
-        if not self.levels and (strays := kinds.words + (kinds.point if decimal == "," else kinds.comma)):
-            examples = some_quoted(list(strays.examples))
-            return f"has {examples} among its numbers; if that means no value, list it under columns.{name}.missing"
-        if self.infinite:
-            return "has infinite values"
-        missing = self.missing + sum(self.codes[code] for code in self.sure_codes)
-        if missing > MOST_MISSING * self.rows:
-            hint = "; if NA is a level here, set data.missing to []" if self.as_na else ""
-            return f"is missing in {missing:,} of {self.rows:,} rows, which would all be lost{hint}"
-        if len(self.levels) == 1 or (self.profile and self.profile.minimum == self.profile.maximum):
-            return "has the same value in every row"
-        if self.profile:
-            is_id = self.could_be_id(name) or (is_named_as_id(name) and self.profile.whole)
-            return "looks like an id" if is_id else None
-        return why_unusable(self.levels) or why_doubtful(self.levels)
+from reportgen.spec.grammar import Header, column_term
+from reportgen.spec.models import Spec
+from reportgen.terms import Formula
 
 
-def screen_columns(
-    table: Table, columns: Sequence[Field], numeric: set[str], decimal: Decimal | None, engine: Engine
-) -> dict[str, ScreenedColumn]:
-    screened = {column.name: ScreenedColumn() for column in columns}
-    for found in engine.map((partial(_screen_part, columns, numeric, decimal), part) for part in table.parts()):
-        for name, in_part in found:
-            screened[name].add(in_part)
-    return screened
+@dataclass(frozen=True)
+class Screening:
+    """Every column that can be read, parsed once."""
+
+    table: Table
+    spec: Spec
+    response: str
+    parsed: Parsed
+    engine: Engine
+    unreadable: Mapping[str, str]  # the other columns, each with why
+    dates: list[str]
+    guessed_mark: Decimal | None  # only where the file leaves the decimal mark in doubt
+
+    def statistics(self, *models: Iterable[str]) -> list[BlockStatistics]:
+        """For each set of predictors, of the rows that a run with them would use."""
+        filters = [self._filter(list(predictors)) for predictors in models]
+        totals = [BlockStatistics() for _ in filters]
+        jobs = ((partial(_filter_each, filters, before), handle) for handle, before in self.parsed.blocks)
+        for found in self.engine.map(jobs):
+            for total, stats in zip(totals, found, strict=True):
+                total.add(stats)
+        return totals
+
+    def distinct(self, name: str) -> int:
+        """How many different values a numeric column has."""
+        jobs = ((partial(_distinct_in, name), handle) for handle, _ in self.parsed.blocks)
+        return len(np.unique(np.concatenate(list(self.engine.map(jobs)))))
+
+    def _filter(self, predictors: list[str]) -> RowFilter:
+        response, *terms = (column_term(name) for name in (self.response, *predictors))
+        worded = {column.name for column in self.parsed.plan.levels}
+        factors = tuple(name for name in predictors if name in worded)
+        formula = Formula(response.parts[0], tuple(terms), (), None)
+        return RowFilter(self.spec, formula, self.parsed.plan, factors, frozenset(), self.response in worded)
 
 
-def _screen_part(
-    columns: Sequence[Field], numeric: set[str], decimal: Decimal | None, part: TablePart
-) -> list[tuple[str, ScreenedColumn]]:
-    return [
-        (
-            column.name,
-            (_numbers if column.name in numeric else _levels)(batch.columns[column.position], column, decimal),
-        )
-        for batch in part.read(Request(tuple(column.position for column in columns)))
-        for column in columns
-        if batch.count
-    ]
+def _distinct_in(name: str, block: Block) -> Floats:
+    return np.unique(block.numbers[name])
 
 
-def _numbers(cells: Array, column: Field, decimal: Decimal | None) -> ScreenedColumn:
-    values = as_numbers(cells, column, decimal).values
-    usable = values[np.abs(values) <= LARGEST]
-    missing = int(np.isnan(values).sum())
-    return ScreenedColumn(
-        rows=len(values),
-        missing=missing,
-        infinite=missing + len(usable) < len(values),
-        profile=Profile.of(usable) if len(usable) else None,
-        run=Run.of(values),
-    )
+def _filter_each(filters: list[RowFilter], rows_before: int, block: Block) -> list[BlockStatistics]:
+    return [filter_rows(each, np.empty(0, np.int64), rows_before, block).stats for each in filters]
 
 
-def _levels(cells: Array, column: Field, decimal: Decimal | None) -> ScreenedColumn:
-    coded = as_levels(cells, column, decimal)
-    counts = np.bincount(coded.codes[coded.codes >= 0], minlength=len(coded.names)).tolist()
-    return ScreenedColumn(
-        rows=len(cells),
-        missing=len(cells) - sum(counts),
-        as_na=int((coded.codes == MISSING_AS_NA).sum()),
-        levels=Counter(dict(zip(coded.names, counts, strict=True))),
-    )
+def screen(table: Table, spec: Spec, response: str, engine: Engine) -> Screening:
+    header = Header(list(table.header.values()))
+    unreadable = {name: f"is the name of {count} columns" for name, count in header.counts.items() if count > 1}
+    unreadable |= {table.header[place]: why for place, why in table.unreadable.items() if place in table.header}
+    fields = [describe(table, spec, name) for name in header.counts if name not in unreadable or name == response]
+    kinds = count_cell_kinds(table.parts(), fields, engine)
+    dates = [each.name for each, found in kinds.items() if found.is_categorical and are_full_dates(found)]
+    numeric = {each: found for each, found in kinds.items() if _is_numeric(table, each, found, response)}
+    decimal, guessed = _decimal_mark(spec, table, numeric, engine)
+    unreadable |= {each.name: why for each, found in numeric.items() if (why := _strays(each.name, found, decimal))}
+    unreadable |= dict.fromkeys(dates, "holds dates; as a predictor, they count in years since the first")
+    unreadable.pop(response, None)
+
+    readable = [describe(table, spec, each.name, decimal) for each in fields if each.name not in unreadable]
+    names = {each.name for each in numeric}
+    numbers = tuple(each for each in readable if each.name in names)
+    plan = Plan(numbers, tuple(each for each in readable if each.name not in names), None, decimal)
+    while True:
+        try:
+            parsed = parse_by(plan, table, engine)
+            return Screening(table, spec, response, parsed, engine, unreadable, dates, decimal if guessed else None)
+        except MixedUnitsError as error:
+            if error.column == response:
+                raise
+            unreadable[error.column] = error.reason
+            plan = replace(plan, numbers=tuple(each for each in plan.numbers if each.name not in unreadable))
+
+
+def _is_numeric(table: Table, column: Field, kinds: CellKinds, response: str) -> bool:
+    if column.name == response:
+        return not kinds.is_categorical and not (column.position in table.categorical and len(column.value_labels) == 2)
+    return not (kinds.is_categorical or kinds.are_codes or column.position in table.categorical)
+
+
+def _strays(name: str, kinds: CellKinds, decimal: Decimal | None) -> str | None:
+    if strays := kinds.words + (kinds.point if decimal == "," else kinds.comma):
+        examples = some_quoted(list(strays.examples))
+        return f"has {examples} among its numbers; if that means no value, list it under columns.{name}.missing"
+    return None
+
+
+def _decimal_mark(
+    spec: Spec, table: Table, numeric: Mapping[Field, CellKinds], engine: Engine
+) -> tuple[Decimal | None, bool]:
+    """The mark, and whether it is a guess."""
+    try:
+        return choose_mark(spec.data, table, numeric, engine), False
+    except DoubtfulMarkError:
+        return "," if table.layout.separator == ";" else ".", True

@@ -128,16 +128,6 @@ CASES = {
         case(columns={"site": cycle(19)}, cluster="site"),
         case(columns={"site": cycle(20)}, cluster="site"),
     ),
-    "missing_code": (
-        "x1 is −999 in 3 rows",
-        case(cells=[(slice(0, 2), "x1", -999)]),
-        case(cells=[(slice(0, 2), "x1", -2)]),
-    ),
-    "totals_row": (
-        r"The last row \(60\) looks like the total",
-        case(columns={name: lambda d, name=name: [*d[name][:-1], d[name][:-1].sum()] for name in ("x1", "x2", "y")}),
-        case(columns={name: lambda d, name=name: [*d[name][:-1], d[name][:-1].max()] for name in ("x1", "x2", "y")}),
-    ),
     "costly_column": (
         "Missing values in x2 alone cost 9 rows",
         case(cells=gaps(9, "x2")),
@@ -154,7 +144,7 @@ CASES = {
         case(columns={"g": cycle(6), "x2": np.arange(60) % 7 / 2}, absorb=["g"]),
     ),
     "id_like": (
-        "store_id looks like a row number or an id",
+        "store_id is named like an id",
         case(columns={"store_id": np.arange(60) * 7 % 61}),
         case(columns={"stores": np.arange(60) * 7 % 61}),
     ),

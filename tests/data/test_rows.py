@@ -31,20 +31,6 @@ def test_none_is_a_level_and_na_only_on_request(read):
     assert read(text, {"missing": []}).columns["g"].levels == ("a", "NA", "None")
 
 
-@pytest.mark.parametrize(
-    ("rows", "code", "details"),
-    [
-        (["5;-200", "6;-200,0"], "missing_code", {"column": "x", "value": -200, "count": 2}),
-        (["5;9999"], "missing_code", {"column": "x", "value": 9999, "count": 1}),
-        (["66;132"], "totals_row", {"id": "13"}),
-        (["5;", "6;", "7;", "8;"], "costly_column", {"column": "x", "count": 4, "share": 0.25}),
-    ],
-)
-def test_findings(rows, code, details, read):
-    text = "\n".join(["y;x", *(f"{n};{2 * n}" for n in range(12)), *rows])
-    assert [(found.code, found.details) for found in read(text).findings] == [(code, details)]
-
-
 @pytest.mark.parametrize(("shared", "regained"), [(8, []), (6, []), (3, [5]), (0, [8])])
 def test_a_column_costs_only_the_rows_that_leaving_it_out_would_regain(shared, regained, read):
     rows = (f"{n % 7},{'' if n < 8 else n % 5},{'' if n < shared else n % 3}" for n in range(40))
@@ -58,11 +44,6 @@ def test_na_costs_only_the_rows_that_have_nothing_else_against_them(read):
     text = "y,x,g,w\n1,,NA,1\n2,1,NA,0\n3,2,NA,1\n4,5,a,1\n5,3,b,1\n6,4,a,1\n7,9,b,1\n"
     found = read(text, predictors=["x", "g"], weights="w").findings
     assert [(each.code, each.details) for each in found] == [("na_level", {"counts": {"g": 1}})]
-
-
-def test_a_count_of_the_rows_is_only_a_suspicion(read):
-    dataset = read("y,x\n" + "".join(f"{n % 3},{n}\n" for n in range(20)))
-    assert [(found.code, found.details) for found in dataset.findings] == [("id_like", {"column": "x"})]
 
 
 def test_a_missing_code_matches_however_it_is_spelled(read, cells):

@@ -7,7 +7,7 @@ from support import needs_shared
 from reportgen.data.loading import load
 from reportgen.spec.loading import load_spec
 from reportgen.spec.models import Data
-from reportgen.starter.spec_text import starter_spec
+from reportgen.starter.first_spec import starter_spec
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 

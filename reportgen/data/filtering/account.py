@@ -7,6 +7,7 @@ from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.coding import Coding
 from reportgen.data.filtering.row_filter import RowFilter
 from reportgen.data.inference.roles import model_columns, options
+from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.dates import iso_date
 from reportgen.data.parsing.levels import own_spellings
 from reportgen.data.readers.table import Table
@@ -24,6 +25,8 @@ def describe_reading(table: Table, parsed: Parsed, spec: Spec, sha256: str) -> R
         decimal=parsed.plan.decimal or ("." if table.layout.format == "csv" else None),
         thousands=spec.data.thousands or min(parsed.marks.thousands, default=None),
         empty_rows=parsed.empty_rows + table.empty_rows,
+        left_out=dict(table.extent.left_out),
+        merged_cells=table.merged_cells,
         placeholders=tuple(sorted(parsed.marks.placeholders)),
         signs=tuple(sorted(parsed.marks.signs - {""})),
     )
@@ -72,7 +75,7 @@ def summarise_columns(
                 stats.missing[name],
                 levels=tuple(spelt[level] for level in levels),
                 counts=tuple(stats.levels[name][level] for level in levels),
-                reference=spelt[_reference(row_filter.spec, name, levels)],
+                reference=spelt[_reference(row_filter.spec, row_filter.plan.column(name), levels)],
             )
         else:
             profile = stats.profiles[name]
@@ -89,12 +92,13 @@ def summarise_columns(
     return summaries
 
 
-def _reference(spec: Spec, name: str, levels: tuple[str, ...]) -> str:
-    wanted = options(spec, name).reference
+def _reference(spec: Spec, column: Field, levels: tuple[str, ...]) -> str:
+    name, wanted = column.name, options(spec, column.name).reference
     if wanted is None:
         return levels[0]
-    if wanted in levels:
-        return wanted
+    for spelling in (wanted, column.level(wanted)):
+        if spelling in levels:
+            return spelling
     if len(alike := [level for level in levels if level.casefold() == wanted.strip().casefold()]) == 1:
         return alike[0]
     problem = f"No used row has the level {quote(wanted)}. Choose one of {some_quoted(levels)}."

@@ -32,7 +32,6 @@ class BlockStatistics:
     faults: dict[tuple[str, str], Fault] = field(default_factory=dict)  # by problem and way out
     put_back: list[Block] = field(default_factory=list)
     runs: dict[str, Run] = field(default_factory=dict)
-    last_row: tuple[str, ...] = ()  # its id and levels, if it is used
     profiles: dict[str, Profile] = field(default_factory=dict)
     centres: dict[tuple[str, Transform | None], Moments] = field(default_factory=dict)
     levels: dict[str, Counter[str]] = field(default_factory=dict)  # of the used rows
@@ -48,7 +47,6 @@ class BlockStatistics:
         self.only_missing.update(later.only_missing)
         self.as_na.update(later.as_na)
         self.put_back += later.put_back
-        self.last_row = later.last_row
         self.spellings |= later.spellings
         for name, counts in later.levels.items():
             self.levels.setdefault(name, Counter()).update(counts)

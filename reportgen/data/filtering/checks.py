@@ -108,8 +108,9 @@ def _check_factors(row_filter: RowFilter, stats: BlockStatistics) -> None:
 def _check_factor(name: str, counts: Counter[str], *, declared: bool) -> None:
     if reason := why_unusable(counts):
         raise DataError(f"Column {quote(name)} {reason}. Name it under `data.id`, or {leave_out(name)}.")
-    if not declared and (reason := why_doubtful(counts)):
+    if not declared and (doubt := why_doubtful(name, counts)):
+        reason, way_out = doubt
         raise DataError(
-            f"Column {quote(name)} {reason}. Correct the file, or {leave_out(name)}. "
+            f"Column {quote(name)} {reason}. {way_out}, or {leave_out(name)}. "
             f"To take each value as a level, as it is spelled, set `columns.{name}.type: categorical`."
         )

@@ -53,12 +53,15 @@ class Coding:
 
 def settle_coding(row_filter: RowFilter, stats: BlockStatistics) -> Coding:
     spec, part, decimal = row_filter.spec, row_filter.formula.response, row_filter.plan.decimal
-    levels = {
-        name: {level: code for code, level in enumerate(sort_levels(stats.levels[name], decimal))}
-        for name in row_filter.factors
-    }
+    levels = {}
+    for name in row_filter.factors:
+        ordered = sort_levels(stats.levels[name], decimal, row_filter.plan.column(name).value_labels.values())
+        levels[name] = {level: code for code, level in enumerate(ordered)}
     if row_filter.has_worded_response:
-        response = worded_response(spec, part.column, stats.levels[part.column], decimal)
+        event = spec.event and row_filter.plan.column(part.column).level(spec.event)
+        response = worded_response(
+            spec.model_copy(update={"event": event}), part.column, stats.levels[part.column], decimal
+        )
         levels[part.column] = response.codes
     else:
         response = numeric_response(spec, part, stats.profiles[part.column], decimal)

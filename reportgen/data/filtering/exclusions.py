@@ -50,7 +50,8 @@ def _has_id(block: Block, rows_before: int, ids: list[str]) -> Mask:
 
 
 def _has_value(block: Block, name: str, items: list[str], plan: Plan) -> tuple[Mask, set[str]]:
-    wanted = read_typed(items, plan.decimal)
+    field = plan.column(name)
+    wanted = read_typed([field.code(item) for item in items], plan.decimal)
     if name not in block.levels:
         values = block.numbers[name]
         if name in plan.formats:
@@ -59,10 +60,10 @@ def _has_value(block: Block, name: str, items: list[str], plan: Plan) -> tuple[M
         found = np.isin(wanted, values)
         return np.isin(values, wanted), {item for item, there in zip(items, found, strict=True) if there}
     column = block.levels[name]
-    names = text_array(column.names)
+    names, levels = text_array(column.names), [field.level(item) for item in items]
     # A level is named by its text or, if it is a number, by its value: `in: [20]` finds `020`.
     values = read_numbers(names, plan.decimal or ".")
-    chosen = is_among(names, items) | np.isin(values, wanted)
-    found = is_among(text_array(items), column.names) | np.isin(wanted, values)
+    chosen = is_among(names, levels) | np.isin(values, wanted)
+    found = is_among(text_array(levels), column.names) | np.isin(wanted, values)
     hit = np.isin(column.codes, np.flatnonzero(chosen))
     return hit, {item for item, there in zip(items, found, strict=True) if there}

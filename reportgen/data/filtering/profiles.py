@@ -12,7 +12,8 @@ from reportgen.arrays import Floats
 from reportgen.data.parsing.numbers import spell
 
 # Numbers that are customary for "no value": 99, 9998, 999.9, 888, -1, -9, -200.
-_CODE = re.compile(r"-?(9{2,}[87]?(\.9+)?|8{2,}|7{2,})|-[1789]|-[1-9]0{2,}")
+_CODE = re.compile(r"-?(9{2,}[87]?(\.9+)?|9[87]|8{2,}|7{2,})|-[1789]|-[1-9]0{2,}")
+_MOST_CODES = 3  # at one end, as 997, 998 and 999 are
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,7 @@ class Profile:
     @classmethod
     def of(cls, values: Floats) -> "Profile":
         low, high = float(values.min()), float(values.max())
-        codes = Counter({end: int((values == end).sum()) for end in (low, high) if _CODE.fullmatch(spell(end))})
-        ordinary = low, high
-        if codes:
-            others = values[~np.isin(values, list(codes))]
-            ordinary = float(others.min(initial=np.inf)), float(others.max(initial=-np.inf))
+        codes, ordinary = _peel_codes(values, low, high)
         whole = low.is_integer() and bool((values == np.rint(values)).all())
         ends_only = all(((some == low) | (some == high)).all() for some in (values[:100], values))
         return cls(Moments.of(values), low, high, codes, ordinary, whole, ends_only)
@@ -88,13 +85,24 @@ class Profile:
         )
 
 
+def _peel_codes(values: Floats, low: float, high: float) -> tuple[Counter[float], tuple[float, float]]:
+    """Those at the ends of the range, and the range of what is left."""
+    codes = Counter[float]()
+    for _ in range(_MOST_CODES):
+        if not (ends := {end for end in (low, high) if _CODE.fullmatch(spell(end))}):
+            break
+        codes.update({end: int((values == end).sum()) for end in ends})
+        values = values[~np.isin(values, list(ends))]
+        low, high = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+    return codes, (low, high)
+
+
 @dataclass(frozen=True)
 class Run:
     """Of all the rows read, in the file's order."""
 
     first: float
     last: float
-    total: float
     counts_up: bool  # in steps of one
 
     @classmethod
@@ -102,9 +110,8 @@ class Run:
         first, last = float(values[0]), float(values[-1])
         with np.errstate(all="ignore"):  # removed rows may hold anything
             counts_up = last - first == len(values) - 1 and bool((np.diff(values) == 1).all())
-            total = float(values.sum())
-            return cls(first, last, float(np.nansum(values)) if math.isnan(total) else total, counts_up)
+        return cls(first, last, counts_up)
 
     def __add__(self, other: "Run") -> "Run":
         counts_up = self.counts_up and other.counts_up and other.first == self.last + 1
-        return Run(self.first, other.last, self.total + other.total, counts_up)
+        return Run(self.first, other.last, counts_up)

@@ -1,29 +1,61 @@
-"""Findings for what reads well, but is probably wrong."""
+"""What reads well but is probably wrong: stops where it would spoil the fit, and otherwise findings."""
 
-import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from reportgen.data.filtering.block_statistics import BlockStatistics
+from reportgen.data.filtering.missing_codes import describe_codes, suspect_codes
 from reportgen.data.filtering.profiles import Profile, Run
 from reportgen.data.filtering.row_filter import RowFilter
-from reportgen.data.inference.plan import options
+from reportgen.data.inference.roles import options
+from reportgen.data.parsing.cells import marker_values
+from reportgen.data.parsing.numbers import spell
+from reportgen.data.readers.table import Table
+from reportgen.data.wording import quote
+from reportgen.errors import DataError
 from reportgen.results.findings import Finding
 
 COSTLY_SHARE = 0.1
 _MOST_COSTLY = 5
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|pid|zip|zipcode|postcode|rownames)$|^(id[\W_]|unnamed: 0$))|[a-z]I[dD]$")
-_SUMMARY_LABEL = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|average|mean", re.IGNORECASE)
+_TIME_NAME = re.compile(r"(?i)(^|[\W_])(t|time|trend|year|yr|quarter|month|week|day|hour|period|age)s?($|[\W_])")
+
+
+def check_numbers(table: Table, row_filter: RowFilter, stats: BlockStatistics, read: int) -> None:
+    spec = row_filter.spec
+    problems: list[str] = []
+    for name, profile in stats.profiles.items():
+        if name in table.header.values() and name not in row_filter.plan.formats:
+            non_answers = table.non_answers.get(table.position(name), {})
+            problems += _unsettled_codes(row_filter, name, profile, non_answers)
+    for name in row_filter.formula.predictor_columns if spec.predictors == "all" else ():
+        if name in stats.runs and options(spec, name).type is None and is_row_counter(name, stats.runs[name], read):
+            problems.append(
+                f"Column {quote(name)} counts the rows, yet `predictors: all` takes it in. Add it to `ignore` or, if "
+                f"it is meant as a predictor, set `columns.{name}.type: numeric`."
+            )
+    if problems:
+        raise DataError("\n".join(problems))
+
+
+def _unsettled_codes(
+    row_filter: RowFilter, name: str, profile: Profile, non_answers: Mapping[float, str]
+) -> Iterator[str]:
+    declared, column = options(row_filter.spec, name), row_filter.plan.column(name)
+    valid = marker_values(tuple(map(column.code, declared.valid)), row_filter.plan.decimal)
+    settled = {*valid, *column.marker_values}
+    if codes := [code for code in suspect_codes(profile, non_answers) if code not in settled]:
+        listed = list(map(spell, codes))
+        yield (
+            f"Column {quote(name)} has {describe_codes(codes, non_answers)}, which looks like a code for no value. If "
+            f"it is one, set `columns.{name}.missing: [{', '.join([*declared.missing, *listed])}]`. If it is a real "
+            f"value, set `columns.{name}.valid: [{', '.join([*declared.valid, *listed])}]`."
+        )
 
 
 def quality_findings(row_filter: RowFilter, stats: BlockStatistics, read: int) -> Iterator[Finding]:
-    for name, profile in stats.profiles.items():
-        for value in missing_codes(profile):
-            yield Finding("missing_code", "serious", {"column": name, "value": value, "count": profile.codes[value]})
-    if _ends_in_totals(stats, row_filter.formula.response.column, read):
-        yield Finding("totals_row", "serious", {"id": stats.last_row[0]})
     yield from _lost_rows(stats, row_filter.formula.response.column, included=read - stats.excluded.total())
-    yield from _id_like_predictors(row_filter, stats, read)
+    yield from _id_like_predictors(row_filter, stats)
 
 
 def _lost_rows(stats: BlockStatistics, response: str, included: int) -> Iterator[Finding]:
@@ -36,44 +68,16 @@ def _lost_rows(stats: BlockStatistics, response: str, included: int) -> Iterator
         yield Finding("na_level", "caution" if max(lost.values()) >= many else "note", {"counts": lost})
 
 
-def _id_like_predictors(row_filter: RowFilter, stats: BlockStatistics, read: int) -> Iterator[Finding]:
+def _id_like_predictors(row_filter: RowFilter, stats: BlockStatistics) -> Iterator[Finding]:
     for name in row_filter.formula.predictor_columns:
-        if name in stats.profiles and options(row_filter.spec, name).type is None:
-            if is_named_as_id(name) and stats.profiles[name].whole:
-                yield Finding("id_like", "caution", {"column": name})
-            elif numbers_the_rows(stats.runs[name], read):
-                yield Finding("id_like", "note", {"column": name})
-
-
-def missing_codes(profile: Profile) -> list[float]:
-    """Customary codes that lie well outside the column's other values."""
-    low, high = profile.ordinary
-    if not low < high:
-        return []
-    found = []
-    for value, count in sorted(profile.codes.items()):
-        gap = max(low - value, value - high) / (high - low)
-        alone_below_zero = value < 0 <= low and (value <= -99 or (count > 2 and high > 10))
-        if alone_below_zero or (abs(value) > 1 and gap > (0.25 if count > 2 else 2)):
-            found.append(value)
-    return found
+        is_whole = name in stats.profiles and stats.profiles[name].whole
+        if is_whole and options(row_filter.spec, name).type is None and is_named_as_id(name):
+            yield Finding("id_like", "caution", {"column": name})
 
 
 def is_named_as_id(name: str) -> bool:
     return bool(_ID_NAME.search(name))
 
 
-def numbers_the_rows(run: Run, read: int) -> bool:
-    return run.counts_up and run.first in (0, 1) and read >= 10
-
-
-def _ends_in_totals(stats: BlockStatistics, response: str, read: int) -> bool:
-    if not stats.last_row or read < 5:
-        return False
-    # The label counts only where it is the one of its kind: "mean" may be an ordinary level.
-    labels = [label for label in stats.last_row if all(counts[label] < 2 for counts in stats.levels.values())]
-    sums = [
-        name for name, run in stats.runs.items() if run.last and math.isclose(2 * run.last, run.total, rel_tol=1e-4)
-    ]
-    by_sums = len(sums) >= max(2, len(stats.runs) / 2) or (response in sums and read >= 20)
-    return by_sums or any(_SUMMARY_LABEL.fullmatch(label) for label in labels)
+def is_row_counter(name: str, run: Run, read: int) -> bool:
+    return run.counts_up and run.first in (0, 1) and read >= 10 and not _TIME_NAME.search(name)

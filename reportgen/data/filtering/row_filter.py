@@ -82,9 +82,6 @@ def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block
     if (to_put_back := by_id & ~by_rule & ~held & usable).any():
         stats.put_back = [block.take(np.flatnonzero(to_put_back))]
     stats.runs = {name: Run.of(block.numbers[name]) for name in row_filter.numeric}
-    if used[-1]:
-        labels = (block.levels[name].names[block.levels[name].codes[-1]] for name in row_filter.factors)
-        stats.last_row = (*block.name_rows(rows_before, np.array([block.count - 1])), *labels)
     chosen = slice(None) if used.all() else used
     if used.any() and not stats.faults:
         _describe(row_filter, block, chosen, stats)
@@ -151,7 +148,7 @@ def _count_missing(
 def _faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[str, str], Mask]]:
     """Values that no model can take: what is wrong and the way out, with the rows."""
     for name in row_filter.numeric:
-        way_out = f"Correct the file, or list the value under `columns.{name}.missing`"
+        way_out = f"List the value under `columns.{name}.missing`"
         problem = f"Column {quote(name)} is infinite, or too large to compute with,"
         yield (problem, way_out), np.abs(block.numbers[name]) > LARGEST
     for name, transform in row_filter.bases:
@@ -161,7 +158,7 @@ def _faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[str, st
             way_out = f"Use the column without {transform}, or list a code for no value under `columns.{name}.missing`"
             yield (problem, way_out), outside_domain(values, transform)
     if (weights := row_filter.spec.weights) is not None:
-        way_out = "Correct the file, or name another column under `weights`"
+        way_out = f"Name another column under `weights`, or list the value under `columns.{weights}.missing`"
         yield (f"The weight {quote(weights)} is negative", way_out), block.numbers[weights] < 0
     yield from _count_faults(row_filter, block)
 

@@ -45,7 +45,7 @@ def _holds_dates(spec: Spec, formula: Formula, name: str, kinds: CellKinds) -> b
     if declared.type == "numeric" or not kinds.is_categorical:
         return False
     # Months such as 2020-01 may be meant as levels, so in a predictor they are dates only where the spec says so.
-    return name == spec.time or _are_full_dates(day_parts(text_array(list(kinds.words.examples))).to_pylist())
+    return name == spec.time or are_full_dates(kinds)
 
 
 def _check_roles(spec: Spec, formula: Formula, name: str) -> None:
@@ -57,8 +57,9 @@ def _check_roles(spec: Spec, formula: Formula, name: str) -> None:
         )
 
 
-def _are_full_dates(texts: Iterable[str]) -> bool:
-    """Whether most of these have a day, a month and a year."""
+def are_full_dates(kinds: CellKinds) -> bool:
+    """Whether most of the first words have a day, a month and a year."""
+    texts = day_parts(text_array(list(kinds.words.examples))).to_pylist()
     found = [any("%d" in each and not np.isnan(read_day(text, each)) for each in FORMATS) for text in texts]
     return sum(found) > len(found) / 2
 

@@ -6,8 +6,8 @@ from reportgen.data.engines import Engine
 from reportgen.data.inference.types import CellKinds, Kind, count_cell_kinds
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.numbers import OTHER_MARK, Decimal
-from reportgen.data.readers.table import Table
-from reportgen.data.wording import quote
+from reportgen.data.readers.table import FaultyRowError, Table
+from reportgen.data.wording import leave_out, quote
 from reportgen.errors import DataError
 from reportgen.spec.models import Data
 
@@ -23,7 +23,9 @@ def choose_mark(data: Data, table: Table, numeric: Mapping[Field, CellKinds], en
     try:
         return _mark_by_default(numeric, table.layout.separator)
     except DoubtfulMarkError:
-        every_column = [Field(name, position) for position, name in table.header.items()]
+        every_column = [
+            Field(name, position) for position, name in table.header.items() if position not in table.unreadable
+        ]
         kinds = count_cell_kinds([table.sample], every_column, engine)
         if mark := _shown_mark(counted for counted in kinds.values() if not counted.words):
             return mark
@@ -73,9 +75,10 @@ def _mark_by_default(numeric: Mapping[Field, CellKinds], separator: str | None) 
 def check_mark(column: Field, kinds: CellKinds, decimal: Decimal | None) -> None:
     if strays := kinds.point if decimal == "," else kinds.comma:
         text, row = _first(strays)
-        raise DataError(
+        raise FaultyRowError(
             f'Column {quote(column.name)} has {quote(text)} in data row {row:,}, but the decimal mark is "{decimal}". '
-            "If that is the wrong mark, set `data.decimal`. If the file mixes both, correct the file."
+            f"If that is the wrong mark, set `data.decimal`. To do without the column, {leave_out(column.name)}.",
+            row,
         )
 
 

@@ -13,7 +13,7 @@ from reportgen.data.inference.roles import options as options
 from reportgen.data.inference.types import CellKinds, count_cell_kinds
 from reportgen.data.parsing.cells import Field, marker_values
 from reportgen.data.parsing.numbers import Decimal
-from reportgen.data.readers.table import Request, Table
+from reportgen.data.readers.table import FaultyRowError, Request, Table
 from reportgen.data.wording import leave_out, quote, some
 from reportgen.errors import DataError
 from reportgen.spec.families import named_family
@@ -34,6 +34,10 @@ class Plan:
     keys: tuple[Field, ...] = ()
     time: str | None = None  # among the numbers or the dates
 
+    def column(self, name: str) -> Field:
+        """A bare one where the file has none of that name."""
+        return next((each for each in (*self.levels, *self.numbers) if each.name == name), Field(name, -1))
+
     @property
     def request(self) -> Request:
         as_text = {column.position for column in (*self.levels, *self.dates, *self.keys, self.id) if column}
@@ -44,10 +48,12 @@ class Plan:
 
 
 def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None) -> Field:
+    table.check_readable(name)
     position = table.position(name)
     declared = options(spec, name)
     markers = tuple(marker.strip() for marker in (*spec.data.missing, *declared.missing))
     labels = table.value_labels.get(position, {})
+    markers += tuple(code for code, label in labels.items() if label in markers)
     return Field(name, position, markers, marker_values(markers, decimal), labels, declared.type == "numeric")
 
 
@@ -66,7 +72,7 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
     for key, name in amounts.items():
         if name in categorical or not kinds[column(name)].numbers:
             _check_amount(name, key, kinds.get(column(name)))
-    numeric = _numeric_columns(kinds, spec, by_role={*amounts.values(), *ordered})
+    numeric = _numeric_columns(kinds, spec, formula, by_role={*amounts.values(), *ordered})
     decimal = choose_mark(spec.data, table, numeric, engine)
     for each, counted in numeric.items():
         check_mark(each, counted, decimal)
@@ -123,11 +129,16 @@ def _amounts(spec: Spec, formula: Formula) -> dict[str, str]:
     return {key: name for key, name in names.items() if name is not None}
 
 
-def _numeric_columns(kinds: Mapping[Field, CellKinds], spec: Spec, by_role: set[str]) -> dict[Field, CellKinds]:
+def _numeric_columns(
+    kinds: Mapping[Field, CellKinds], spec: Spec, formula: Formula, by_role: set[str]
+) -> dict[Field, CellKinds]:
     """Numeric by their role, by the spec or by most of their cells. A word in one of them stops the run."""
+    parts = [part for term in formula.terms for part in term.parts]
+    computed = {formula.response.column, *(part.column for part in parts if part.transform or part.power > 1)}
     numeric = {}
     for column, counted in kinds.items():
-        if column.name in by_role or options(spec, column.name).type or not counted.is_categorical:
+        are_levels = counted.is_categorical or (counted.are_codes and column.name not in computed)
+        if column.name in by_role or options(spec, column.name).type or not are_levels:
             _check_no_words(column.name, counted, may_be_categorical=column.name not in by_role)
             numeric[column] = counted
     return numeric
@@ -143,10 +154,11 @@ def _check_no_words(name: str, kinds: CellKinds, *, may_be_categorical: bool) ->
         return
     words = some([f"{quote(text)} (data row {row:,})" for text, row in kinds.words.examples.items()])
     otherwise = f" If the column is categorical, set `columns.{name}.type: categorical`; or {leave_out(name)}."
-    raise DataError(
+    raise FaultyRowError(
         f"Column {quote(name)} should hold numbers, but {kinds.words.count:,} of its cells cannot be read as one: "
-        f"{words}. Correct them in the file or, if they mean that the value is missing, list them under "
-        f"`columns.{name}.missing`.{otherwise if may_be_categorical else ''}"
+        f"{words}. If they mean that the value is missing, list them under "
+        f"`columns.{name}.missing`.{otherwise if may_be_categorical else ''}",
+        min(kinds.words.examples.values()),
     )
 
 

@@ -45,6 +45,7 @@ class CellKinds:
     point_in_doubt: Kind = field(default_factory=Kind)  # numbers under either, with two values: 1.234
     comma_in_doubt: Kind = field(default_factory=Kind)
     words: Kind = field(default_factory=Kind)
+    padded: Kind = field(default_factory=Kind)  # those of the unmarked that have a leading zero: 012
 
     @property
     def numbers(self) -> Kind:
@@ -56,6 +57,11 @@ class CellKinds:
         numbers, words = self.numbers, self.words
         varied = numbers.distinct > min(words.distinct, max(4, words.distinct / 4))
         return words.count > numbers.count and not varied
+
+    @property
+    def are_codes(self) -> bool:
+        """Whole numbers with leading zeros, as postcodes have and amounts do not."""
+        return bool(self.padded) and self.unmarked.count == (self.numbers + self.words).count
 
     def extended(self, other: "CellKinds", rows_before: int) -> "CellKinds":
         return CellKinds(**{name: kind + getattr(other, name).after(rows_before) for name, kind in vars(self).items()})
@@ -84,6 +90,7 @@ def count_cells(cells: Array, column: Field) -> CellKinds:
         point_in_doubt=kind(point & comma & has_point),
         comma_in_doubt=kind(point & comma & has_comma),
         words=kind(~point & ~comma),
+        padded=kind(matches(texts, r"^0\d+$")),
     )
 
 

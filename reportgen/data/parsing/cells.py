@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Mask
 from reportgen.data.arrow import Array, encode, is_among, is_numeric, matches, select, text_array, to_floats
+from reportgen.data.parsing.levels import canonical
 from reportgen.data.parsing.numbers import PLACEHOLDER, Decimal, Marks, find_marks, read_numbers, read_typed
 
 MISSING = -1
@@ -28,6 +29,13 @@ class Field:
     marker_values: tuple[float, ...] = ()  # the markers that are numbers, which match however they are spelled
     value_labels: Mapping[str, str] = field(default_factory=dict, compare=False)
     yes_is_one: bool = False
+
+    def level(self, typed: str) -> str:
+        """The level that a spec means by a code or a label."""
+        return canonical(typed if typed in self.value_labels.values() else self.value_labels.get(typed, typed))
+
+    def code(self, typed: str) -> str:
+        return next((code for code, label in self.value_labels.items() if label == typed), typed)
 
 
 @dataclass(frozen=True)
@@ -78,7 +86,7 @@ def as_levels(cells: Array, column: Field, decimal: Decimal | None) -> Coded:
     recode = [
         (MISSING_AS_NA if text == "NA" else MISSING)
         if absent
-        else places.setdefault(column.value_labels.get(text, text), len(places))
+        else places.setdefault(canonical(column.value_labels.get(text, text)), len(places))
         for text, absent in zip(distinct.to_pylist(), missing, strict=True)
     ]
     return Coded(np.array(recode, np.int32)[codes], list(places), spellings.to_pylist())

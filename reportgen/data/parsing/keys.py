@@ -27,7 +27,7 @@ def as_key(cells: Array, column: Field, decimal: Decimal | None) -> KeyCells:
     if pa.types.is_signed_integer(values.type) and not column.value_labels:
         missing = to_mask(values.is_null()) | np.isin(to_floats(values), column.marker_values)
         return KeyCells(np.where(missing[codes], MISSING, codes) if missing.any() else codes, values.cast(pa.int64()))
-    texts = as_text(values)
+    texts = pc.utf8_normalize(as_text(values), "NFC")
     missing = is_missing(texts, column)
     if column.marker_values:
         missing = missing | np.isin(read_numbers(texts, decimal or "."), column.marker_values)

@@ -1,8 +1,10 @@
 """A categorical column's levels: their order, and the signs that it is no factor at all."""
 
+import json
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -20,10 +22,19 @@ _DAY = (
 _TIME = r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m|z|utc|[-+]\d\d:?\d\d)?"
 _DATE = re.compile(rf"({_DAY}|-?\d+ days?)([ t]\+?{_TIME})?|{_TIME}", re.IGNORECASE)
 _MEASUREMENT = re.compile(r"[<>≤≥~]?=? ?[-+]?[\d.,]*\d ?[^\d]{0,8}")
+_GARBLED_AMOUNT = re.compile(r"[-+]?[ŁĄЈҐ] ?[\d.,]*\d")  # £ and ¥, as Windows-1250 and 1251 read them
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
 
 
-def sort_levels(levels: Collection[str], decimal: Decimal | None) -> tuple[str, ...]:
-    """Without regard to case, or by value where all are numbers."""
+def canonical(text: str) -> str:
+    """One spelling for what Unicode calls the same: composed accents, and letters and digits of ordinary width."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_FULL_WIDTH))
+
+
+def sort_levels(levels: Collection[str], decimal: Decimal | None, file_order: Iterable[str] = ()) -> tuple[str, ...]:
+    """In the order of the file's labels, and otherwise without regard to case, or by value where all are numbers."""
+    if listed := [level for level in dict.fromkeys(map(canonical, file_order)) if level in levels]:
+        return (*listed, *sort_levels(set(levels).difference(listed), decimal))
     ordered = sorted(levels, key=lambda level: (level.lower(), level))
     values = read_numbers(text_array(ordered), decimal or ".")
     if np.isnan(values).any():
@@ -48,23 +59,42 @@ def why_unusable(counts: Counter[str]) -> str | None:
     return None
 
 
-def why_doubtful(counts: Counter[str]) -> str | None:
-    """What suggests that a column was not meant as a factor. Declaring it categorical settles that."""
+def why_doubtful(name: str, counts: Counter[str]) -> tuple[str, str] | None:
+    """What suggests that a column was not meant as a factor, and a way out. Declaring it categorical is another."""
     levels = list(counts)
-    examples = some_quoted(levels)
-    if sum(bool(_DATE.fullmatch(level)) for level in levels) > len(levels) / 2:
-        return f"holds dates or times ({examples}), which enter a model better as a number, such as the year"
+    examples, most = some_quoted(levels), len(levels) / 2
+    if sum(bool(_DATE.fullmatch(level)) for level in levels) > most:
+        return f"holds dates or times ({examples})", f"For dates, set `columns.{name}.type: date`, and any `format`"
+    if sum(bool(_GARBLED_AMOUNT.fullmatch(level)) for level in levels) > most:
+        return f"holds amounts with a garbled sign ({examples})", "Set `data.encoding: windows-1252`"
+    are_codes = all(map(str.isdigit, levels))
     measurements = sum(bool(_MEASUREMENT.fullmatch(level)) for level in levels)
-    if measurements > max(10, len(levels) / 2) or looks_numeric(text_array(levels)).mean() > 0.5:
-        return f"holds numbers mixed with other text ({examples})"
+    if not are_codes and (measurements > max(10, most) or looks_numeric(text_array(levels)).mean() > 0.5):
+        way_out = f"If the text means that a value is missing, list it under `columns.{name}.missing`"
+        return f"holds numbers mixed with other text ({examples})", way_out
     if len(levels) > max(20, counts.total() / 2):
-        return f"has {len(levels):,} different values in {counts.total():,} rows ({examples}), like an id or free text"
-    return why_inconsistent(levels)
-
-
-def why_inconsistent(levels: Collection[str]) -> str | None:
-    seen: dict[str, str] = {}
-    for level in levels:
-        if (earlier := seen.setdefault(level.casefold(), level)) != level:
-            return f"has levels that differ only in case ({some_quoted([earlier, level])})"
+        found = f"has {len(levels):,} different values in {counts.total():,} rows ({examples}), like an id or free text"
+        if are_codes:
+            return found, f"If these are amounts, set `columns.{name}.type: numeric`"
+        return found, f"Merge them under `columns.{name}.recode`"
+    if merges := near_duplicates(counts):
+        pair = some_quoted(next(iter(merges.items()))[::-1])
+        line = json.dumps(merges, ensure_ascii=False)
+        return (
+            f"has levels that differ only in case or punctuation ({pair})",
+            f"To merge them, set `columns.{name}.recode: {line}`",
+        )
     return None
+
+
+def near_duplicates(counts: Counter[str]) -> dict[str, str]:
+    """From each rarer spelling of a level to its commonest."""
+    commonest: dict[str, str] = {}
+    found = {level: commonest.setdefault(_bare(level), level) for level, _ in counts.most_common()}
+    return {level: usual for level, usual in found.items() if level != usual}
+
+
+def _bare(level: str) -> str:
+    """Without case, invisible characters, repeated spaces, or stops and quotes at its ends. A+ and A- stay apart."""
+    visible = "".join(each for each in unicodedata.normalize("NFKC", level) if unicodedata.category(each) != "Cf")
+    return " ".join(visible.casefold().replace("’", "'").split()).rstrip(".,;: ").strip('"') or level

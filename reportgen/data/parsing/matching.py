@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.data.arrow import text_array
+from reportgen.data.parsing.levels import canonical
 from reportgen.data.parsing.numbers import Decimal, read_numbers
 
 
@@ -19,6 +20,7 @@ def match_levels(names: Sequence[str], known: Sequence[str], decimal: Decimal | 
         values = read_numbers(text_array(texts), decimal or ".").tolist()
         return [text.casefold() if np.isnan(value) else value for text, value in zip(texts, values, strict=True)]
 
+    known = [canonical(level) for level in known]
     keys = loosely(known)
     counts = Counter(keys)
     loose = {key: code for code, key in enumerate(keys) if counts[key] == 1}

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Source: TypeAlias = Union[Path, "DataFrame"]
 
 # By suffix. Any other file is taken for delimited text.
-_READERS = {
+READERS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), open_excel),
     **dict.fromkeys((".parquet", ".parq", ".pq"), open_parquet),
     **dict.fromkeys(LABELLED_FORMATS, open_labelled),
@@ -27,9 +27,9 @@ _READERS = {
 
 def open_table(source: Source, data: Data) -> Table:
     if not isinstance(source, Path):
-        return open_frame(source)
+        return open_frame(source, data)
     with reading(source):
         if source.is_dir():
             return open_folder(source, data, open_table)
         source.stat()  # so that an absent file gets one message, whichever library would have opened it
-        return _READERS.get(source.suffix.lower(), open_delimited)(source, data)
+        return READERS.get(source.suffix.lower(), open_delimited)(source, data)

@@ -1,8 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ import pyarrow as pa
 
 from reportgen.data.arrow import Array, text_array
 from reportgen.data.parsing.numbers import spell
-from reportgen.data.readers.header import ROWS_SEARCHED, find_header
+from reportgen.data.readers.cell_formats import CellFormats, Place, read_formats
+from reportgen.data.readers.extent.header import ROWS_SEARCHED, find_header
 from reportgen.data.readers.memory import memory_table
 from reportgen.data.readers.table import FileLayout, Table, reading
 from reportgen.data.wording import quote, some_quoted
@@ -23,12 +25,55 @@ def open_excel(path: Path, data: Data) -> Table:
     from python_calamine import CalamineError
 
     with reading(path, CalamineError):
-        sheet, rows = _choose_sheet(_open_workbook(path), data.sheet)
+        sheet = _choose_sheet(_open_workbook(path), data.sheet)
+        rows = sheet.to_python(skip_empty_area=False)
+    formats = read_formats(path, sheet.name) if rows else CellFormats()
+    _as_shown(rows, formats)
+    filled = _fill_merged(rows, _merged_ranges(sheet) or formats.merged)
     first_rows = [list(map(_spell_cell, row)) for row in rows[: max(ROWS_SEARCHED, data.header_row or 0)]]
-    header_row = find_header(f"Sheet {quote(sheet)} of {path.name}", first_rows, data.header_row)
+    header_row = find_header(f"Sheet {quote(sheet.name)} of {path.name}", first_rows, data.header_row)
     header = first_rows[header_row - 1]
     columns = [_to_arrow([row[place] for row in rows[header_row:]]) for place in range(len(header))]
-    return memory_table(path.name, FileLayout("excel", header_row=header_row, sheet=sheet), header, columns)
+    table = memory_table(path.name, FileLayout("excel", header_row=header_row, sheet=sheet.name), header, columns, data)
+
+    def in_the_data(places: Iterable[Place]) -> list[Place]:
+        return [(row, column) for row, column in places if row >= header_row and not table.extent.excludes(row + 1)]
+
+    unreadable = {
+        column: f"has a formula that was never calculated, in row {row + 1:,}. Open the workbook and save it"
+        for row, column in sorted(in_the_data(formats.uncalculated), reverse=True)
+    }
+    return replace(table, unreadable=unreadable, merged_cells=len(in_the_data(filled)))
+
+
+def _as_shown(rows: list[list[Any]], formats: CellFormats) -> None:
+    """A percentage is kept as a fraction, and a formula that was never calculated may be kept as 0."""
+    for row, column in formats.percentages | formats.uncalculated:
+        if row < len(rows) and column < len(rows[row]):
+            if (row, column) in formats.uncalculated:
+                rows[row][column] = ""
+            elif type(cell := rows[row][column]) in (float, int):
+                rows[row][column] = _among_text(float(f"{100 * cell:.15g}")) + "%"  # Excel keeps 15 digits
+
+
+def _merged_ranges(sheet: Any) -> list[tuple[Place, Place]]:
+    from python_calamine import MergedCellsNotLoaded, MergedCellsNotSupported
+
+    with suppress(MergedCellsNotLoaded, MergedCellsNotSupported):
+        return list(sheet.merged_cell_ranges)
+    return []
+
+
+def _fill_merged(rows: list[list[Any]], ranges: Iterable[tuple[Place, Place]]) -> list[Place]:
+    """A merged cell holds for each row that it spans. Across columns it is a title or a note, and is left alone."""
+    filled = []
+    for (top, left), (bottom, _) in ranges:
+        if top < len(rows) and left < len(rows[top]) and rows[top][left] != "":
+            for row in range(top + 1, min(bottom + 1, len(rows))):
+                if any(cell != "" for cell in rows[row]):
+                    rows[row][left] = rows[top][left]
+                    filled.append((row, left))
+    return filled
 
 
 def _open_workbook(path: Path) -> Any:
@@ -43,9 +88,9 @@ def _open_workbook(path: Path) -> Any:
         raise DataError(f"{path.name} is protected by a password. Open it, and save a copy without one.") from None
 
 
-def _choose_sheet(workbook: Any, wanted: str | None) -> tuple[str, list[list[Any]]]:
+def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
     """The one that the spec names, else the first visible one that holds more than a column of notes."""
-    from python_calamine import SheetVisibleEnum
+    from python_calamine import MergedCellsNotSupported, SheetVisibleEnum
 
     names = workbook.sheet_names
     open_sheet = partial(workbook.get_sheet_by_name, load_merged_cells=False)
@@ -57,7 +102,9 @@ def _choose_sheet(workbook: Any, wanted: str | None) -> tuple[str, list[list[Any
         name = next((name for name in names if name.strip().casefold() == wanted.strip().casefold()), None)
         if name is None:
             raise DataError(f"There is no sheet {quote(wanted)}. Set `data.sheet` to one of {some_quoted(names)}.")
-    return name, open_sheet(name).to_python(skip_empty_area=False)
+    with suppress(MergedCellsNotSupported):
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+    return open_sheet(name)
 
 
 def _spell_cell(cell: object) -> str:
@@ -69,10 +116,9 @@ def _spell_cell(cell: object) -> str:
 def _to_arrow(cells: Sequence[Any]) -> Array:
     if all(type(cell) in (float, int) or cell == "" for cell in cells):
         return pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())
-    # Among text, a true number gets a fourth decimal if it has three, so that it cannot pass for thousands.
-    return text_array(
-        [
-            re.sub(r"\.\d{3}$", r"\g<0>0", spell(cell)) if isinstance(cell, float) else _spell_cell(cell)
-            for cell in cells
-        ]
-    )
+    return text_array([_among_text(cell) if isinstance(cell, float) else _spell_cell(cell) for cell in cells])
+
+
+def _among_text(number: float) -> str:
+    """With a fourth decimal if it has three, so that it cannot pass for thousands."""
+    return re.sub(r"\.\d{3}$", r"\g<0>0", spell(number))

@@ -5,18 +5,18 @@ from typing import Any
 
 import pyarrow as pa
 
-from reportgen.data.arrow import Array, is_numeric, text_array
-from reportgen.data.parsing.cells import as_text
+from reportgen.data.arrow import Array
 from reportgen.data.readers.memory import memory_table
 from reportgen.data.readers.table import FileLayout, Table
+from reportgen.data.readers.typed_columns import series_cells
 from reportgen.errors import DataError
+from reportgen.spec.models import Data
 
 
-def open_frame(frame: Any) -> Table:
+def open_frame(frame: Any, data: Data) -> Table:
     columns = list(frame_columns(frame))
-    return memory_table(
-        "DataFrame", FileLayout("frame"), [name for name, _ in columns], [cells for _, cells in columns]
-    )
+    header = [name for name, _ in columns]
+    return memory_table("DataFrame", FileLayout("frame"), header, [cells for _, cells in columns], data)
 
 
 def frame_from_arrow(data: Any) -> Any:
@@ -48,21 +48,6 @@ def frame_columns(frame: Any) -> Iterator[tuple[str, Array]]:
         raise DataError(f"The data must be a pandas DataFrame or a file, not a {type(frame).__name__}.")
     for level, name in enumerate(frame.index.names):
         if name is not None and name not in frame.columns:
-            yield str(name), _to_arrow(frame.index.get_level_values(level).to_series())
+            yield str(name), series_cells(frame.index.get_level_values(level).to_series())
     for name, series in frame.items():
-        yield str(name), _to_arrow(series)
-
-
-def _to_arrow(series: Any) -> Array:
-    try:
-        cells = pa.array(series, from_pandas=True)
-        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        if series.dtype.kind != "m" and not isinstance(cells.type, pa.BaseExtensionType):
-            if not is_numeric(cells):
-                as_text(cells)  # fails for what has no spelling in Arrow, such as lists
-            # A float32 is taken for the decimal that it prints as, which is what the frame's CSV holds.
-            return cells.cast(pa.string()).cast(pa.float64()) if cells.type == pa.float32() else cells
-    except (pa.ArrowException, TypeError, ValueError, OverflowError):
-        pass
-    texts = text_array(["" if absent else str(cell) for cell, absent in zip(series, series.isna(), strict=True)])
-    return texts.dictionary_encode() if series.dtype == "category" else texts
+        yield str(name), series_cells(series)

@@ -1,14 +1,18 @@
 """SPSS, Stata and SAS files, which label their variables and values, and declare their missing values."""
 
 import codecs
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from reportgen.data.arrow import Array
 from reportgen.data.parsing.cells import as_text
 from reportgen.data.parsing.numbers import spell
 from reportgen.data.readers.frame import frame_columns
 from reportgen.data.readers.memory import memory_table
 from reportgen.data.readers.table import FileLayout, Table, reading
+from reportgen.data.readers.value_labels import is_categorical, kept_apart, non_answers
 from reportgen.errors import DataError
 from reportgen.spec.models import Data
 
@@ -42,20 +46,28 @@ def open_labelled(path: Path, data: Data) -> Table:
     encoding = _iconv_name(data.encoding) if data.encoding else None
     with reading(path, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
         frame, meta = getattr(pyreadstat, function)(str(path), encoding=encoding)  # declared missing become NaN
-    columns = dict(frame_columns(frame))
-    labels, value_labels = {}, {}
+    single = [name for name, kind in meta.readstat_variable_types.items() if kind == "float"]
+    narrowed = frame.astype({name: "float32" for name in single if frame[name].dtype == "float64"})
+    columns = dict(frame_columns(narrowed))
+    layout = FileLayout(format_name, encoding=data.encoding)
+    return _with_labels(memory_table(path.name, layout, list(columns), list(columns.values()), data), columns, meta)
+
+
+def _with_labels(table: Table, columns: Mapping[str, Array], meta: Any) -> Table:
+    labels, value_labels, categorical, not_answers = {}, {}, set(), {}
     for position, (name, cells) in enumerate(columns.items()):
         if label := meta.column_names_to_labels.get(name):
             labels[position] = label
         if by_code := meta.variable_value_labels.get(name):
             by_text = {spell(code) if isinstance(code, float) else str(code): text for code, text in by_code.items()}
-            value_labels[position] = by_text, set(as_text(cells).unique().to_pylist()) - {""} <= by_text.keys()
+            found = as_text(cells).value_counts().to_pylist()
+            counts = {each["values"]: each["counts"] for each in found if each["values"]}
+            value_labels[position] = kept_apart(by_text)
+            not_answers[position] = non_answers(by_text, counts)
+            if is_categorical(by_text, counts, meta.variable_measure.get(name)):
+                categorical.add(position)
     return replace(
-        memory_table(path.name, FileLayout(format_name, encoding=data.encoding), list(columns), list(columns.values())),
-        labels=labels,
-        value_labels={position: by_text for position, (by_text, _) in value_labels.items()},
-        # A scale with labels on only some values, such as its ends, stays numeric.
-        categorical=frozenset(position for position, (_, all_labelled) in value_labels.items() if all_labelled),
+        table, labels=labels, value_labels=value_labels, non_answers=not_answers, categorical=frozenset(categorical)
     )
 
 

@@ -9,7 +9,10 @@ import pyarrow as pa
 from reportgen.arrays import Mask
 from reportgen.data.arrow import Array, is_among, is_numeric, select, to_floats
 from reportgen.data.parsing.cells import as_text
+from reportgen.data.readers.extent.finder import find_extent
+from reportgen.data.readers.extent.grid import ColumnGrid
 from reportgen.data.readers.table import SAMPLE_ROWS, Batch, FileLayout, Request, Table, block_rows, named
+from reportgen.spec.models import Data
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,11 @@ def filled_rows(columns: Sequence[Array]) -> Mask:
     return filled
 
 
-def memory_table(name: str, layout: FileLayout, header: Sequence[str], columns: Sequence[Array]) -> Table:
-    filled = filled_rows(columns)
-    columns = [select(cells, filled) for cells in columns]
+def memory_table(name: str, layout: FileLayout, header: Sequence[str], columns: Sequence[Array], data: Data) -> Table:
+    grid = ColumnGrid(columns, layout.header_row or 1)
+    extent = find_extent(name, grid, max(named(header), default=0) + 1, data)
+    filled, inside = filled_rows(columns), extent.holds(grid.header_row + 1 + np.arange(grid.count))
+    columns = [select(cells, filled & inside) for cells in columns]
 
     def part(start: int, count: int) -> MemoryPart:
         # Copied, since a slice would take its whole column along to a Dask worker.
@@ -43,7 +48,9 @@ def memory_table(name: str, layout: FileLayout, header: Sequence[str], columns: 
         layout,
         named(header),
         sample=part(0, SAMPLE_ROWS),
-        parts=lambda: (part(start, step) for start in range(0, int(filled.sum()), step)),
-        empty_rows=int((~filled).sum()),
+        parts=lambda: (part(start, step) for start in range(0, int((filled & inside).sum()), step)),
+        grid=grid,
+        extent=extent,
+        empty_rows=int((~filled & inside).sum()),
         categorical=frozenset(place for place, cells in enumerate(columns) if pa.types.is_dictionary(cells.type)),
     )

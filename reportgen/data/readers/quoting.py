@@ -1,38 +1,72 @@
 """Where rows end in delimited text, given that a quoted cell may hold line ends."""
 
+import csv
+import io
 import re
 from functools import cache
+from typing import NamedTuple
 
 _TAIL = 2**16
 
+csv.field_size_limit(2**30)
+
+
+class _Patterns(NamedTuple):
+    sound_rows: re.Pattern[bytes]
+    record: re.Pattern[bytes]
+    outside_quotes: re.Pattern[bytes]
+
 
 @cache
-def _patterns(separator: str) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+def _patterns(separator: str) -> _Patterns:
     edge = re.escape(separator) + r"\r\n"
     one_line = r'"(?:[^"\r\n]++|"")*+"'
     # Over several lines, the closing quote must end the cell, or two stray quotes would swallow the rows between.
     many_lines = rf'"(?:[^"]++|"")*+"(?= *[{edge}])'
     literal = rf'(?<=[^{edge}])"'
-    rows = rf'(?:(?:[^"\r\n]++|{literal}|{one_line}|{many_lines})*+[\r\n])*+'
+    row = rf'(?:[^"\r\n]++|{literal}|{one_line}|{many_lines})*+'
+    record = rf"(?:{row}|[^\r\n]*+)(?:\r\n|[\r\n])"
     # A lone quote after ordinary text either closes a cell or is a literal, so what follows is outside quotes.
-    return re.compile(rows.encode()), re.compile(rf'[^"{edge}]"(?=[{edge}])'.encode())
+    outside = rf'[^"{edge}]"(?=[{edge}])'
+    return _Patterns(*(re.compile(pattern.encode()) for pattern in (rf"(?:{row}[\r\n])*+", record, outside)))
+
+
+def split_records(text: bytes, separator: str) -> list[bytes]:
+    """Each row with its line end. One that opens a quote and does not close it ends with its line."""
+    if b'"' not in text:
+        return text.splitlines(keepends=True)
+    if text.endswith((b"\n", b"\r")):
+        return _patterns(separator).record.findall(text)
+    *whole, last = _patterns(separator).record.findall(text + b"\n")
+    return [*whole, last[:-1]]
+
+
+def split_cells(record: bytes, separator: str, errors: str) -> list[str]:
+    """`errors` is what becomes of bytes that are not UTF-8."""
+    line = record.decode(errors=errors).rstrip(" \r\n" if separator == " " else "\r\n")
+    if '"' not in line and separator != " ":
+        return line.split(separator) if line else []
+    return next(csv.reader(io.StringIO(line, newline=""), delimiter=separator, skipinitialspace=True), [])
 
 
 def end_of_sound_rows(text: bytes, separator: str, start: int = 0) -> int:
     """Where the last whole row ends, or the first with a quote that does not close begins."""
-    match = _patterns(separator)[0].match(text, start)
+    match = _patterns(separator).sound_rows.match(text, start)
     return match.end() if match else start
+
+
+def last_line_end(text: bytes) -> int:
+    newline = text.rfind(b"\n")
+    return max(newline, text.rfind(b"\r", newline + 1, -1)) + 1
 
 
 def last_row_end(text: bytes, separator: str) -> int:
     """For text that starts with a row and is cut off anywhere. Zero if it holds no whole row."""
-    if text.endswith(b"\r"):  # perhaps half of a line end
-        text = text[:-1]
     last_quote = text.rfind(b'"')
     if last_quote < 0:
-        newline = text.rfind(b"\n")
-        return max(newline, text.rfind(b"\r", newline + 1)) + 1
-    outside = _patterns(separator)[1].search(text, max(0, last_quote - _TAIL))
+        return last_line_end(text)
+    text = text.removesuffix(b"\r")  # perhaps half of a line end
+    outside = _patterns(separator).outside_quotes.search(text, max(0, last_quote - _TAIL))
     if outside and (end := end_of_sound_rows(text, separator, outside.end())) > outside.end():
         return end
     return end_of_sound_rows(text, separator)

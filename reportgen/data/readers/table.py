@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
@@ -10,6 +11,8 @@ import pyarrow as pa
 
 from reportgen.data.arrow import Array
 from reportgen.data.parsing.numbers import Decimal
+from reportgen.data.readers.extent.grid import Extent, Grid
+from reportgen.data.wording import leave_out, quote, skip_rows_line
 from reportgen.errors import DataError
 
 CELLS_PER_BLOCK = 2_500_000
@@ -59,17 +62,46 @@ class Table:
     header: Mapping[int, str]  # by position, without the columns that have no name
     sample: TablePart  # the first rows
     parts: Callable[[], Iterable[TablePart]]
+    grid: Grid | None = None  # where the rows have numbers in one file
+    extent: Extent = field(default_factory=Extent)
+    unreadable: Mapping[int, str] = field(default_factory=dict)  # what keeps each such column from being used
+    merged_cells: int = 0  # empty ones that took the value above them
     empty_rows: int = 0  # skipped before the table was cut into parts
     categorical: frozenset[int] = frozenset()  # by the file's own account
     labels: Mapping[int, str] = field(default_factory=dict)
     value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
+    non_answers: Mapping[int, Mapping[float, str]] = field(default_factory=dict)  # codes such as 8, "Don't know"
 
     def position(self, name: str) -> int:
         return next(position for position, found in self.header.items() if found == name)
 
+    def check_readable(self, name: str) -> None:
+        if reason := self.unreadable.get(self.position(name)):
+            raise DataError(f"Column {quote(name)} {reason}. To do without it, {leave_out(name)}.")
+
+    @contextmanager
+    def naming_rows(self) -> Iterator[None]:
+        """Adds to a complaint about a data row the line of the spec that leaves it out."""
+        try:
+            yield
+        except FaultyRowError as error:
+            rows = (row for row in (self.grid.rows() if self.grid else ()) if not self.extent.excludes(row.number))
+            if (row := next(islice(rows, error.data_row - 1, None), None)) is None:
+                raise
+            line = skip_rows_line({*self.extent.skipped, row.number})
+            raise DataError(
+                f"{error} To leave that row out (it is row {row.number:,} of the file), set {line}."
+            ) from None
+
 
 def named(cells: Sequence[str]) -> dict[int, str]:
     return {position: cell.strip() for position, cell in enumerate(cells) if cell.strip()}
+
+
+class FaultyRowError(DataError):
+    def __init__(self, message: str, data_row: int) -> None:
+        super().__init__(message)
+        self.data_row = data_row  # from 1
 
 
 class RowError(DataError):
@@ -80,7 +112,7 @@ class RowError(DataError):
 
     def after(self, rows: int) -> DataError:
         row, problem = self.args
-        return DataError(f"Data row {rows + row:,} {problem}")
+        return FaultyRowError(f"Data row {rows + row:,} {problem}", rows + row)
 
 
 @contextmanager
@@ -93,7 +125,7 @@ def reading(path: Path, *library_errors: type[Exception]) -> Iterator[None]:
     except UnicodeError:
         raise DataError(
             f"{path.name} has bytes that are not text in the encoding it was read in. "
-            "Set `data.encoding` to the right one, such as windows-1252, or save the file as UTF-8."
+            "Set `data.encoding` to the right one, such as windows-1252."
         ) from None
     except (OSError, pa.ArrowException, *library_errors) as error:
         raise DataError(

@@ -16,10 +16,10 @@ from reportgen.data.readers.quoting import end_of_sound_rows
 from reportgen.data.readers.table import Batch, Request, RowError, reading
 from reportgen.data.wording import quote
 
-csv.field_size_limit(2**30)
-
 
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.rstrip(" \r\n") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
@@ -28,7 +28,7 @@ class Dialect:
     separator: str
     named_width: int  # up to the last column that has a name
     width: int
-    padded: bool  # spaces stand before opening quotes, which pyarrow would take for text
+    padded: bool  # with spaces that pyarrow would take for text or for cells
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class TextPart:
         return Batch(int(filled.sum()), wanted, int((~filled).sum()))
 
     def _with_arrow(self, text: bytes, request: Request) -> list[Array] | None:
-        if self.dialect.padded:
+        if self.dialect.padded or not text:
             return None
         types = {str(place): pa.float64() if place in request.numeric else pa.string() for place in request.positions}
         try:
@@ -113,7 +113,6 @@ class TextPart:
             raise RowError(
                 number,
                 f"has {len(row)} cells, and the header {dialect.named_width}: {quote(dialect.separator.join(row))}. "
-                "Give each row a cell for each column, with quotes around any that holds the separator. "
                 "If the file was cut into cells wrongly, set `data.separator` or `data.header_row`.",
             )
 
@@ -124,6 +123,5 @@ class TextPart:
             before = split_rows(io.StringIO(text[:end].decode(errors="replace"), newline=""), self.dialect.separator)
             raise RowError(
                 1 + sum(any(map(str.strip, row)) for row in before),
-                f"opens a quote that is not closed: {quote(text[end : end + 200].decode(errors='replace'))}. "
-                "Close or remove it in the file.",
+                f"opens a quote that is not closed: {quote(text[end : end + 200].decode(errors='replace'))}.",
             )

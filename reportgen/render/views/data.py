@@ -4,7 +4,7 @@ from reportgen.render.numbers import fixed, like
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
 # Findings about the file itself, which this section repeats with advice for the spec's author.
-_ADVISED = ("missing_code", "totals_row", "na_level", "rare_reference")
+_ADVISED = ("na_level", "rare_reference")
 
 
 class DataView(SectionView):

@@ -1,0 +1,35 @@
+"""Numbers that probably stand for no value, such as -200 or 9999."""
+
+from collections.abc import Mapping
+
+from reportgen.data.filtering.profiles import Profile
+from reportgen.data.parsing.numbers import spell
+from reportgen.data.wording import quote
+
+
+def suspect_codes(profile: Profile, non_answers: Mapping[float, str]) -> list[float]:
+    """Customary codes that lie well outside the column's other values, and those that the file labels as no answer."""
+    labelled = [value for value in non_answers if profile.minimum <= value <= profile.maximum]
+    at_an_end = {profile.minimum, profile.maximum}.intersection(labelled)
+    customary = (value for value, count in profile.codes.items() if _stands_out(value, count, profile))
+    return sorted({*customary, *(labelled if at_an_end else ())})
+
+
+def _stands_out(value: float, count: int, profile: Profile) -> bool:
+    low, high = profile.ordinary
+    if not low < high or low <= value <= high:
+        return False
+    gap, repeats = max(low - value, value - high) / (high - low), count > 2
+    if value < 0 <= low and -value != high:
+        if value <= -99 and value % 100:
+            return True
+        # -1 follows on from 0 in a scale or a temperature, but not in an age or an income.
+        is_apart = low - value > 2 or high > 200 or (low - value > 1 and gap > 0.1)
+        if repeats and high > 10 and is_apart:
+            return True
+    are_prices = profile.whole and high > 20 and low % 10 == high % 10 == 9
+    return abs(value) > 1 and -value != high and not are_prices and gap > (0.25 if repeats else 2)
+
+
+def describe_codes(codes: list[float], non_answers: Mapping[float, str]) -> str:
+    return ", ".join(spell(code) + (f" ({quote(non_answers[code])})" if code in non_answers else "") for code in codes)

@@ -1,0 +1,70 @@
+"""Rows of words at a table's ends: units or question texts under the header, and notes at the foot."""
+
+import re
+from itertools import takewhile
+
+import numpy as np
+
+from reportgen.data.readers.extent.grid import Row
+from reportgen.data.readers.extent.shape import Shape, cell
+
+MOST_HEADINGS = 3
+
+_NOTE = re.compile(r"[#*†‡©]|(sources?|notes?|quelle|fuente|fonte|bron|key|legend)\s*:|\(\d+ rows?\b", re.IGNORECASE)
+_PROSE = re.compile(r"[^\W\d]{2,}\W+[^\W\d]{2,}")
+
+
+def headings(shape: Shape) -> list[Row]:
+    """First rows that have words in the numeric columns, and no number."""
+    numeric = shape.numeric
+
+    def is_heading(place: int) -> bool:
+        row, words = shape.rows[place], shape.words[place]
+        if shape.numbers[place].any() or not (words & numeric).any():
+            return False
+        # A first answer of "refused" is told from a heading by the ordinary levels beside it.
+        later = shape.rows[MOST_HEADINGS:]
+        texts = np.flatnonzero(words & ~numeric).tolist()
+        return not any(cell(row, column) == cell(other, column) for column in texts for other in later)
+
+    if shape.words.shape[1] < 2:
+        return []
+    return [shape.rows[place] for place in takewhile(is_heading, range(min(MOST_HEADINGS, len(shape.rows) - 1)))]
+
+
+def footnotes(shape: Shape) -> list[Row]:
+    """The first note under the last row of data, and all that follows it."""
+    if shape.words.shape[1] < 2:
+        return []
+    numeric = shape.numeric
+    foot = list(takewhile(lambda place: not _has_data(shape, place), range(len(shape.rows) - 1, 0, -1)))
+    for place in reversed(foot):
+        row = shape.rows[place]
+        first = next(filter(None, row.cells))
+        after_gap = row.number > shape.rows[place - 1].number + 1
+        out_of_place = (shape.words[place] & numeric).any() or len(row.cells) != len(numeric)
+        is_prose = _PROSE.search(first) and (out_of_place or len(first) > 2 * _longest(shape, min(foot)))
+        if _NOTE.match(first) or is_prose or (shape.words[place].any() and (after_gap or len(row.cells) == 1)):
+            return list(shape.rows[place:])
+    return []
+
+
+def _has_data(shape: Shape, place: int) -> bool:
+    """In delimited text, "Source: survey, 2020" falls into cells, of which one is a number."""
+    row, numbers, words = shape.rows[place], shape.numbers[place], shape.words[place]
+    if not any(row.cells[: len(numbers)]):
+        return False
+    if _NOTE.match(next(filter(None, row.cells))) and 2 * (numbers & shape.numeric).sum() <= shape.numeric.sum():
+        return _is_like_the_first(shape, row) and bool(numbers.any())
+    if numbers.any():
+        return not (len(row.cells) < len(numbers) and words[0] and shape.numeric[0] and _PROSE.search(row.cells[0]))
+    return bool(words.sum() > 1 and not (words & shape.numeric).any() and len(row.cells) == len(words))
+
+
+def _is_like_the_first(shape: Shape, row: Row) -> bool:
+    """Ids may all start with #."""
+    return cell(shape.rows[0], 0)[:1] == row.cells[0][:1] and not row.cells[0][:1].isalpha()
+
+
+def _longest(shape: Shape, rows: int) -> int:
+    return max(len(text) for row in shape.rows[:rows] for text in row.cells)

@@ -1,0 +1,59 @@
+"""What an ordinary row of a table looks like, judged by the rows at its ends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats, Mask
+from reportgen.data.arrow import Array, is_among, matches, text_array
+from reportgen.data.parsing.numbers import PLACEHOLDER, Decimal, is_number, read_numbers
+from reportgen.data.readers.extent.grid import Row
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The masks have a row for each of `rows`, and a column for each of the header's."""
+
+    rows: Sequence[Row]
+    numbers: Mask
+    words: Mask
+    markers: Sequence[str]
+    decimal: Decimal
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], width: int, markers: Sequence[str]) -> "Shape":
+        texts = _flat(rows, range(width))
+        present = ~is_among(texts, ["", *markers]) & ~matches(texts, PLACEHOLDER)
+        point, comma = is_number(texts, "."), is_number(texts, ",")
+        numbers, words = present & (point | comma), present & ~point & ~comma
+        decimal: Decimal = "," if comma.sum() > point.sum() else "."
+        return cls(rows, numbers.reshape(-1, width), words.reshape(-1, width), markers, decimal)
+
+    @property
+    def numeric(self) -> Mask:
+        """Of the columns."""
+        return np.asarray(self.numbers.sum(axis=0) > self.words.sum(axis=0))
+
+    def values(self, rows: Sequence[Row], columns: Sequence[int]) -> Floats:
+        texts = _flat(rows, columns)
+        values = np.where(is_among(texts, self.markers), np.nan, read_numbers(texts, self.decimal))
+        return np.where(np.abs(values) < 1e100, values, np.nan).reshape(len(rows), len(columns))
+
+    def is_set_apart(self, row: Row) -> bool:
+        """Whether it lacks text in a column where nearly all other rows have some."""
+        usual = np.flatnonzero(self.words.mean(axis=0) > 0.8).tolist()
+        return not all(cell(row, column) for column in usual)
+
+    def is_name(self, column: int, but: str) -> bool:
+        """Whether the column's other cells all differ, as names and ids do, or are numbers."""
+        others = [text for row in self.rows if (text := cell(row, column)) and text != but]
+        return bool(self.numeric[column]) or len(set(others)) == len(others)
+
+
+def cell(row: Row, column: int) -> str:
+    return row.cells[column] if column < len(row.cells) else ""
+
+
+def _flat(rows: Sequence[Row], columns: Sequence[int]) -> Array:
+    return text_array([cell(row, column) for row in rows for column in columns])

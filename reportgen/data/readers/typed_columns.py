@@ -1,0 +1,46 @@
+"""Columns of Arrow types as numbers or text, which mean what the same cells would in a CSV file."""
+
+import uuid
+from typing import Any
+
+import pyarrow as pa
+
+from reportgen.data.arrow import Array, is_numeric, text_array
+from reportgen.data.parsing.cells import as_text
+
+
+def plain_cells(cells: Array) -> Array:
+    """A float32 is taken for the decimal that it prints as, so that 99.9 is 99.9."""
+    kind = cells.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return _uuids(cells.storage) if kind.extension_name == "arrow.uuid" else plain_cells(cells.storage)
+    if pa.types.is_float16(kind) or pa.types.is_float32(kind) or (pa.types.is_decimal(kind) and kind.scale):
+        return (cells.cast(pa.float32()) if pa.types.is_float16(kind) else cells).cast(pa.string()).cast(pa.float64())
+    if pa.types.is_decimal(kind):
+        return cells.cast(pa.string())
+    if pa.types.is_fixed_size_binary(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        try:
+            return cells.cast(pa.string())
+        except pa.ArrowInvalid:
+            return text_array([(cell or b"").hex() for cell in cells.to_pylist()])
+    return cells
+
+
+def _uuids(cells: Array) -> Array:
+    return text_array(["" if cell is None else str(uuid.UUID(bytes=cell)) for cell in cells.to_pylist()])
+
+
+def series_cells(series: Any) -> Array:
+    """Of a pandas Series. What has no spelling in Arrow, such as a period or a list, gets that of pandas."""
+    try:
+        cells = pa.array(series, from_pandas=True)
+        cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        if not pa.types.is_duration(cells.type) and not isinstance(cells.type, pa.ExtensionType):
+            cells = plain_cells(cells)
+            if not is_numeric(cells):
+                as_text(cells)
+            return cells
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
+        pass
+    texts = text_array(["" if absent else str(cell) for cell, absent in zip(series, series.isna(), strict=True)])
+    return texts.dictionary_encode() if series.dtype == "category" else texts

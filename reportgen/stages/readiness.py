@@ -1,0 +1,15 @@
+"""All that can stop a run before its search, for `check` and `init`."""
+
+from reportgen.data.dataset import Dataset
+from reportgen.stages.context import Context
+from reportgen.stages.fit import refuse_aliased_focus
+from reportgen.stages.select import refuse_too_few_rows
+from reportgen.stages.singletons import reduce_without_singletons
+
+
+def check_ready(dataset: Dataset) -> Context:
+    context = reduce_without_singletons(dataset, dataset.formula)
+    refuse_too_few_rows(context)
+    if not context.selector.scope.is_wide(context.n):
+        refuse_aliased_focus(context, context.selector.scope.pool)
+    return context

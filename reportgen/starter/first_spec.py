@@ -1,0 +1,97 @@
+"""A first spec for a data file, which is tried before it is written."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import yaml
+
+from reportgen.data.engines import open_engine
+from reportgen.data.loading import load
+from reportgen.data.readers import open_table
+from reportgen.data.readers.extent.finder import DoubtfulRowsError
+from reportgen.data.readers.table import Table
+from reportgen.errors import ReportgenError, SpecError
+from reportgen.spec.grammar import Header, TermError, parse_terms
+from reportgen.spec.loading import load_spec
+from reportgen.spec.models import Data, GoalName, Spec
+from reportgen.stages.readiness import check_ready
+from reportgen.starter.draft import Draft, first_draft, settle
+from reportgen.starter.screening import Screening, screen
+from reportgen.starter.spec_text import Request, spec_text
+
+_FOCUSES_TRIED = 4
+
+Refusal = Callable[[Draft], ReportgenError | None]
+
+
+def starter_spec(path: Path, response: str, goal: GoalName, focus: str | None, stated: Data) -> str:
+    """`stated` has the path as the spec is to give it, and whatever the user said of how to read the file."""
+    table, stated, doubt = _open(path, stated)
+    header = Header(list(table.header.values()))
+    outcome = _column_of("--response", response, header)
+    if focus is not None and goal != "effect":
+        raise SpecError("--focus belongs to --goal effect. Remove it, or change the goal.")
+    if focus is not None and (focus := _column_of("--focus", focus, header)) == outcome:
+        raise SpecError("--focus is the response. Name the predictor whose effect is wanted.")
+    request = Request(stated, response, goal, focus, doubt)
+
+    with open_engine() as engine:
+        with table.naming_rows():
+            screening = screen(table, Spec(data=stated, goal=goal, response=outcome, predictors="all"), outcome, engine)
+
+        def refusal(draft: Draft) -> ReportgenError | None:
+            try:
+                check_ready(load(load_spec(yaml.safe_load(spec_text(request, screening, draft))), path, engine))
+            except ReportgenError as error:
+                return error
+            return None
+
+        draft = _accepted(screening, first_draft(screening, focus), refusal, may_choose=goal == "effect" and not focus)
+    return spec_text(request, screening, draft)
+
+
+def _open(path: Path, stated: Data) -> tuple[Table, Data, str | None]:
+    """Rows that may be summaries are left out, with a comment that says why."""
+    try:
+        return open_table(path, stated), stated, None
+    except DoubtfulRowsError as error:
+        stated = stated.model_copy(update={"skip_rows": sorted(error.certain + error.doubtful)})
+        return open_table(path, stated), stated, error.finding
+
+
+def _column_of(option: str, text: str, header: Header) -> str:
+    try:
+        return parse_terms(text, header)[0].columns[0]
+    except TermError as error:
+        raise SpecError(f"{option}: {error}") from None
+
+
+def _accepted(screening: Screening, draft: Draft, refusal: Refusal, *, may_choose: bool) -> Draft:
+    """With another focus where that is enough, and otherwise with fewer predictors."""
+    complaints = []
+    while True:
+        settle(screening, draft)
+        if (error := refusal(draft)) is None:
+            return draft
+        for name in draft.predictors[1:_FOCUSES_TRIED] if may_choose else ():
+            if refusal(other := replace(draft, focus=name)) is None:
+                return other
+        culprit, is_alone = _first_refused(draft, refusal)
+        # A complaint that no predictor changes is about the response or the file.
+        if culprit == draft.focus or len(draft.predictors) == 1 or (is_alone and str(error) in complaints):
+            raise error
+        complaints += [str(error)] * is_alone
+        draft.objections[culprit] = f"would stop the run: {str(error).splitlines()[0]}"
+
+
+def _first_refused(draft: Draft, refusal: Refusal) -> tuple[str, bool]:
+    """By bisection, the predictor with which a growing model is first refused, and whether it is refused alone."""
+    order = list(dict.fromkeys(filter(None, [draft.focus, *draft.safest])))
+
+    def is_refused(last: int) -> bool:
+        return refusal(replace(draft, objections=dict.fromkeys(order[: last + 1]))) is not None
+
+    place = bisect_left(range(len(order) - 1), True, key=is_refused)
+    return order[place], place == 0
