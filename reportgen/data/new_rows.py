@@ -33,7 +33,7 @@ from reportgen.spec.models import Spec
 
 def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engine: Engine) -> Iterator[NewRows]:
     required = [column.name for column in columns if column.name != spec.weights]
-    optional = [name for name in (*(column.name for column in columns), spec.data.id) if name]
+    optional = [name for name in (*(column.name for column in columns), spec.data.id, spec.time) if name]
     table = in_the_models_spelling(open_other_file(source, spec.data, required), required, optional)
     plan = _plan(table, columns, spec, engine)
     known = {column.name: column for column in columns}
@@ -59,18 +59,29 @@ def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engin
 def _convert(batch: Batch, plan: Plan, known: Mapping[str, ColumnSummary], spec: Spec) -> NewRows:
     problems: dict[int, str] = {}
     values: dict[str, Floats | Ints] = {}
-    for field in plan.numbers:
+    for field in (field for field in plan.numbers if field.name in known):
         cells = batch.columns[field.position]
         numbers = as_numbers(cells, field, plan.decimal)
         values[field.name] = _usable(numbers, cells, field, "number", problems, weight=field.name == spec.weights)
-    for field in plan.dates:
+    for field in (field for field in plan.dates if field.name in known):
         cells, (first,) = batch.columns[field.position], read_typed_dates([str(known[field.name].years_since)])
         dates = as_dates(cells, field, plan.formats[field.name])
         values[field.name] = YearsSince(first)(_usable(dates, cells, field, "date", problems))
     for field in plan.levels:
         levels = [level.strip() for level in known[field.name].levels]
         values[field.name] = _codes(batch.columns[field.position], field, plan.decimal, problems, levels)
-    return NewRows(as_text(batch.columns[plan.id.position]) if plan.id else None, values, problems)
+    ids = as_text(batch.columns[plan.id.position]) if plan.id else None
+    return NewRows(ids, values, problems, _times(batch, plan, spec.time))
+
+
+def _times(batch: Batch, plan: Plan, time: str | None) -> Floats | None:
+    """A time that cannot be read is NaN. That stops a prediction only where the time is also a predictor."""
+    for field in (field for field in (*plan.numbers, *plan.dates) if field.name == time):
+        cells = batch.columns[field.position]
+        if field in plan.dates:
+            return as_dates(cells, field, plan.formats[field.name]).values
+        return as_numbers(cells, field, plan.decimal).values
+    return None
 
 
 def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec, engine: Engine) -> Plan:
@@ -78,6 +89,8 @@ def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec, engine: En
     dates = [column.name for column in columns if column.years_since]
     numeric = [column.name for column in columns if column.type == "numeric" and column.name in present - set(dates)]
     factors = [column.name for column in columns if column.type == "categorical"]
+    if spec.time and spec.time in present - {column.name for column in columns}:
+        (dates if options(spec, spec.time).type == "date" else numeric).append(spec.time)
     decimal = choose_mark_for_new_rows(spec.data, table, [describe(table, spec, name) for name in numeric], engine)
     return Plan(
         numbers=tuple(describe(table, spec, name, decimal) for name in numeric),

@@ -45,12 +45,13 @@ class Grouping:
 
     def assign(self, units: Ints, folds: Ints | None) -> Ints:
         """Each run of `slots` units is a random permutation of the slots, which keeps groups and folds balanced."""
-        runs, run_of = np.unique(units // self.slots, return_inverse=True)
+        present = np.bincount(units // self.slots) > 0  # np.unique would sort
+        runs, run_of = np.flatnonzero(present), (np.cumsum(present) - 1)[units // self.slots]
         members = runs[:, None] * self.slots + np.arange(self.slots)
         keys = _scramble(members.astype(np.uint64) + _scramble(np.array([self.seed], dtype=np.uint64)))
         keys[members >= self.units] = np.iinfo(np.uint64).max  # the last run may be short
-        slots = np.argsort(keys, axis=1, kind="stable")[run_of, units % self.slots]
-        return slots if folds is None else slots * self.folds + folds
+        slots = np.argsort(keys, axis=1)[run_of, units % self.slots]
+        return np.asarray(slots if folds is None else slots * self.folds + folds)
 
 
 def _scramble(keys: np.ndarray) -> np.ndarray:

@@ -111,6 +111,8 @@ def _assumptions(e: Evidence) -> Iterator[Finding]:
         yield Finding("curved", "caution")
     if tests.constant_variance and tests.constant_variance.failed:
         allowed_for = e.goal.answer == "effects" and e.final.standard_errors != "classical"
+        if e.goal.answer == "error" and e.results.validation:
+            allowed_for = bool(e.results.validation.spread_follows)
         yield Finding("uneven_spread", "note" if allowed_for else "caution")
     if tests.normality and tests.normality.failed:
         yield Finding("not_normal", "caution" if e.final.n < 100 else "note")

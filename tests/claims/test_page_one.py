@@ -150,7 +150,7 @@ PREDICTION = {
         case(columns={"w": [1, 2] * 30}, weights="w", **PREDICT),
         case(columns={"w": [1, 2] * 30}, **PREDICT),
     ),
-    r"It uses x1\.": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
+    r"The model uses x1\.": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
     r"A prediction is the median y, not the mean": (case(response="log(y)", **PREDICT), case(**PREDICT)),
     r"cases like these 60 rows: x1 from .* The ranges are rounded outwards": (
         case(**PREDICT),
