@@ -7,7 +7,7 @@ full model or, where the rows are too many to hold, about that of all the rows.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -98,12 +98,21 @@ class Glm:
     def _on_groups(self, sample: Sample) -> bool:
         return not (self._likelihood.is_held or sample.is_whole)
 
+    def _penalised_on_groups(self, sample: Sample) -> bool:
+        """A path for each inner fold of each bootstrap resample would take a pass for every few penalties."""
+        return self._on_groups(sample) or (sample.quick_reducer is not None and self._full_model_is_finite)
+
+    @cached_property
+    def _full_model_is_finite(self) -> bool:
+        whole = self._likelihood.whole
+        return self._has_full_model(whole) and not self._likelihood.estimate(self._all_terms, whole).separated
+
     def _grouped_quadratic(self, columns: Ints, sample: Sample) -> Standardised:
         return Standardised(self._grouped.r_factor(sample), columns, like=Standardised(sample.r_factor, columns))
 
     def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
         columns = self.design.columns_of(terms)
-        if penalty and self._on_groups(train):
+        if penalty and self._penalised_on_groups(train):
             return LinearPredictor.of_coefficients(self._grouped_quadratic(columns, train).coefficients(penalty))
         if penalty:
             start = self._likelihood.null_coefficients
@@ -117,7 +126,7 @@ class Glm:
         return LinearPredictor(columns, completion @ solution.coefficients)
 
     def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
-        if self._on_groups(sample):
+        if self._penalised_on_groups(sample):
             quadratic = self._grouped_quadratic(columns, sample)
             return quadratic.original(quadratic.path(kind, sizes))
         stride = _RESAMPLE_STRIDE if sample.quick_reducer else _STRIDE
@@ -126,8 +135,8 @@ class Glm:
 
     def path_work(self, sample: Sample) -> float:
         of_a_step = 2e5 + sample.cells * (20 + 1.5 * len(sample.r_factor))
-        if not self._likelihood.is_held:
-            return 8 * of_a_step
+        if not self._likelihood.is_held or self._full_model_is_finite:
+            return 3 * of_a_step
         return 12 * (of_a_step + self._likelihood.work_of_a_pass(sample, self.design.width))
 
     def largest_penalty(self, columns: Ints, sample: Sample) -> float:
@@ -139,7 +148,7 @@ class Glm:
         return Standardised(about_null, columns, like=scale).largest_useful_penalty
 
     def loss(self, coefficients: Floats, sample: Sample) -> Floats:
-        if self._on_groups(sample):
+        if self._penalised_on_groups(sample):
             return self._grouped.deviances(coefficients, sample)
         return self._likelihood.deviances(np.atleast_2d(coefficients), sample).reshape(coefficients.shape[:-1])
 
@@ -176,14 +185,8 @@ class Glm:
 
     def _needs_exact_folds(self, sample: Sample) -> bool:
         """Inner folds take their quadratic from the full model on all the rows, if that has a finite maximum."""
-        if not self._likelihood.is_held:
-            return False
-        whole = self._likelihood.whole
-        return (
-            sample.is_whole
-            or not self._has_full_model(sample)
-            or self._likelihood.estimate(self._all_terms, whole).separated
-        )
+        finite = self._has_full_model(sample) and self._full_model_is_finite
+        return self._likelihood.is_held and (sample.is_whole or not finite)
 
     def _quadratic(self, sample: Sample) -> Floats | None:
         """None where the sample is searched on the exact likelihood."""
@@ -192,8 +195,8 @@ class Glm:
         if self._on_groups(sample):
             return self._grouped.r_factor(sample)
         surface = self._likelihood.surface(self._all_terms, sample)
-        maximum = surface.maximise(self._likelihood.start_near(self._all_terms), tolerance=1e-3)
-        return None if maximum.separated else surface.r_factor(maximum.last)
+        maximum = surface.maximise(self._likelihood.start_near(self._all_terms), tolerance=0.1)
+        return None if maximum.separated else surface.r_factor(surface.expand(self._likelihood.shrunk(surface.on_design(maximum.coefficients))))
 
     def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
         return np.asarray(deviance)

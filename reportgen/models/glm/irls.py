@@ -20,6 +20,7 @@ ROUGH = 1e-7  # the deviance is then right to about 1e-10, as that step's gain i
 # Where the deviance has stopped falling while linear predictors still move, the maximum lies at infinity.
 _FLAT = 1e-10
 _STILL_MOVING = 0.1
+_STRETCH = 8
 _LONGEST_FIRTH_STEP = 5.0  # in a linear predictor
 _MOST_STEPS = 200
 
@@ -127,7 +128,8 @@ def maximise(source: CaseSource, family: Family, start: Floats, tolerance: float
         moving = now.longest_move > _STILL_MOVING
         if now.gain < (_FLAT if moving else tolerance * (1 + now.deviance / 1e6)):
             return Maximum(now, moving, passes)
-        step = now.step
+        # Towards a maximum at infinity, a Newton step gains only a factor of e. Every other one is stretched.
+        step = now.step * (_STRETCH if moving and now.gain < 0.01 and passes % 2 else 1)
         while True:
             after, passes = expand(source, family, now.coefficients + step), passes + 1
             if after.deviance <= now.deviance + 1e-9 * (1 + now.deviance) or passes == _MOST_STEPS:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from reportgen.resampling.samples import Sample
 # Up to this many rows are held in memory, and every fold and resample is fitted on them.
 HELD_ROWS = 20_000
 _PILOT_ROWS = 10_000
+_MOST_SHRUNK = 0.75
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,20 @@ class Likelihood:
         known = self.estimate(terms, self.whole)
         return self.null_coefficients if known.separated else known.coefficients
 
-    @property
+    def shrunk(self, coefficients: Floats) -> Floats:
+        """A full model's coefficients, less their overfit: van Houwelingen and le Cessie's shrinkage, taken further.
+
+        An overfitted model has too little curvature, so a quadratic about it would drop terms too readily.
+        """
+        return self.null_coefficients + self._shrinkage * (coefficients - self.null_coefficients)
+
+    @cached_property
+    def _shrinkage(self) -> float:
+        full, null = (self.estimate(np.full(len(self.design.terms), held), self.whole) for held in (True, False))
+        slopes = full.basis.rank - 1
+        return max(_MOST_SHRUNK, 1 - 1.5 * slopes / (null.deviance - full.deviance + slopes + 1e-9))
+
+    @cached_property
     def null_coefficients(self) -> Floats:
         """The intercept alone, at the mean response for each unit of exposure."""
         responses, exposures, _ = self.totals(self.whole)

@@ -1,7 +1,7 @@
 """The deviance of a fold or a resample as a least-squares problem, on which a search costs no further pass."""
 
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -45,11 +45,12 @@ class GroupedExpansions:
         about = self._all_terms if terms is None or self._is_near_full(terms) else terms
         return self._working_sample(about, sample.population).subsamples(sample.counts[None])[0].r_factor
 
-    @property
+    @cached_property
     def excess(self) -> float:
         """What a row adds to the deviance, on average, beyond its squared working residual."""
-        full, whole = self.likelihood.estimate(self._all_terms, self.likelihood.whole), self.likelihood.whole
-        return (full.expansion.deviance - full.expansion.pearson) / whole.n
+        whole = self.likelihood.whole
+        expansion = self.likelihood.surface(self._all_terms, whole).expand(self._centre(self._all_terms))
+        return (expansion.deviance - expansion.pearson) / whole.n
 
     def deviances(self, coefficients: Floats, sample: Sample) -> Floats:
         return squared_error(self.r_factor(sample), coefficients) + self.excess * sample.n
@@ -64,10 +65,14 @@ class GroupedExpansions:
         moved = likelihood.whole.r_factor[:, :-1] @ (smaller.spread(likelihood.design.width) - full.coefficients)
         return bool(moved @ moved < max(_NEAR * likelihood.whole.n, 50 * likelihood.design.width))
 
+    def _centre(self, terms: Mask) -> Floats:
+        coefficients = self.likelihood.estimate(terms, self.likelihood.whole).coefficients
+        return self.likelihood.shrunk(coefficients) if terms.all() else coefficients
+
     def _working_sample(self, about: Mask, population: Population) -> Sample:
         likelihood, key = self.likelihood, (about.tobytes(), population)
         if key not in self._reduced:
-            coefficients = likelihood.estimate(about, likelihood.whole).coefficients
+            coefficients = self._centre(about)
             matrix = partial(
                 working_matrix, likelihood.design, likelihood.family, np.arange(len(coefficients)), coefficients
             )
