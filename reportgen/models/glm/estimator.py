@@ -32,7 +32,7 @@ from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample, reduce_row_by_row
 
 # How many penalties of a path share one quadratic: in a fold, and in a bootstrap resample.
-_STRIDE, _RESAMPLE_STRIDE = 10, 34
+_STRIDE, _RESAMPLE_STRIDE = 10, 100
 
 
 class Glm:
@@ -98,10 +98,6 @@ class Glm:
     def _on_groups(self, sample: Sample) -> bool:
         return not (self._likelihood.is_held or sample.is_whole)
 
-    def _penalised_on_groups(self, sample: Sample) -> bool:
-        """A path for each inner fold of each bootstrap resample would take a pass for every few penalties."""
-        return self._on_groups(sample) or (sample.quick_reducer is not None and self._full_model_is_finite)
-
     @cached_property
     def _full_model_is_finite(self) -> bool:
         whole = self._likelihood.whole
@@ -112,7 +108,7 @@ class Glm:
 
     def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
         columns = self.design.columns_of(terms)
-        if penalty and self._penalised_on_groups(train):
+        if penalty and self._on_groups(train):
             return LinearPredictor.of_coefficients(self._grouped_quadratic(columns, train).coefficients(penalty))
         if penalty:
             start = self._likelihood.null_coefficients
@@ -126,18 +122,21 @@ class Glm:
         return LinearPredictor(columns, completion @ solution.coefficients)
 
     def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
-        if self._penalised_on_groups(sample):
+        if self._on_groups(sample):
             quadratic = self._grouped_quadratic(columns, sample)
             return quadratic.original(quadratic.path(kind, sizes))
         stride = _RESAMPLE_STRIDE if sample.quick_reducer else _STRIDE
         penalised = self._penalised(self.design.terms_of(columns), sample)
-        return penalised.path(kind, sizes, self._likelihood.null_coefficients, stride)
+        start = self._likelihood.null_coefficients
+        if sample.quick_reducer and self._full_model_is_finite:
+            start = self._likelihood.shrunk(self._likelihood.start_near(self._all_terms))
+        return penalised.path(kind, sizes, start, stride)
 
     def path_work(self, sample: Sample) -> float:
         of_a_step = 2e5 + sample.cells * (20 + 1.5 * len(sample.r_factor))
-        if not self._likelihood.is_held or self._full_model_is_finite:
+        if not self._likelihood.is_held:
             return 3 * of_a_step
-        return 12 * (of_a_step + self._likelihood.work_of_a_pass(sample, self.design.width))
+        return 4 * (of_a_step + self._likelihood.work_of_a_pass(sample, self.design.width))
 
     def largest_penalty(self, columns: Ints, sample: Sample) -> float:
         scale = Standardised(sample.r_factor, columns)
@@ -148,7 +147,7 @@ class Glm:
         return Standardised(about_null, columns, like=scale).largest_useful_penalty
 
     def loss(self, coefficients: Floats, sample: Sample) -> Floats:
-        if self._penalised_on_groups(sample):
+        if self._on_groups(sample):
             return self._grouped.deviances(coefficients, sample)
         return self._likelihood.deviances(np.atleast_2d(coefficients), sample).reshape(coefficients.shape[:-1])
 
