@@ -1,0 +1,126 @@
+"""Measures of predicted probabilities and counts. Each takes the rows a block at a time, in bounded memory."""
+
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.families import FAMILIES
+from reportgen.numerics.distribution import Distribution
+from reportgen.prediction.measures import Compared
+from reportgen.results.classification import CalibrationBin, CutOff, Probabilities
+
+_BINOMIAL, _POISSON = FAMILIES["binomial"], FAMILIES["poisson"]
+_BINS, _FEWEST_IN_BIN = 10, 20
+_ROC_POINTS, _FEWEST_BETWEEN_POINTS = 50, 5
+_CUT_OFFS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+_MOST_CUT_OFFS = 9
+_EDGE = 1e-15
+
+
+class MeanDeviance:
+    def __init__(self) -> None:
+        self.total, self.count = 0.0, 0
+
+    def add(self, rows: Compared) -> None:
+        self.total += float(_POISSON.deviances(rows.actual, np.log(rows.prediction)).sum())
+        self.count += len(rows.actual)
+
+    def result(self) -> dict[str, Any]:
+        return {"deviance": self.total / self.count}
+
+
+class ProbabilityMeasures:
+    """The Brier score, discrimination and calibration, from the predicted log-odds of the events and of the others."""
+
+    def __init__(self, rows: int) -> None:
+        self.events, self.others = Distribution(rows), Distribution(rows)
+        self.squares = 0.0
+
+    def add(self, rows: Compared) -> None:
+        # Equal predictions must tie on any machine.
+        log_odds = _BINOMIAL.link(np.clip(rows.prediction, _EDGE, 1 - _EDGE)).round(9)
+        self.events.add(log_odds[rows.actual == 1])
+        self.others.add(log_odds[rows.actual == 0])
+        self.squares += float(rows.errors @ rows.errors)
+
+    def result(self) -> dict[str, Any]:
+        log_odds = np.union1d(self.events.table[0], self.others.table[0])
+        events, others = (_counts_at(log_odds, each) for each in (self.events, self.others))
+        risks = _BINOMIAL.mean(log_odds)
+        return {
+            "brier": self.squares / (self.events.count + self.others.count),
+            "auc": _auc(events, others),
+            "calibration_slope": _calibration_slope(log_odds, events, others),
+            "probabilities": Probabilities(
+                events=self.events.count,
+                others=self.others.count,
+                calibration=_calibration(risks, events, others),
+                roc=_roc(events, others),
+                cut_offs=_cut_offs(risks, events, others),
+            ),
+        }
+
+
+def _counts_at(values: Floats, distribution: Distribution) -> Floats:
+    own, cumulative = distribution.table
+    return np.bincount(np.searchsorted(values, own), np.diff(cumulative, prepend=0), len(values)).astype(np.float64)
+
+
+def _auc(events: Floats, others: Floats) -> float:
+    """Mann and Whitney's share of the pairs in which the event has the higher risk. A tie counts a half."""
+    return float(events @ (np.cumsum(others) - others / 2) / (events.sum() * others.sum() or np.nan))
+
+
+def _calibration_slope(log_odds: Floats, events: Floats, others: Floats) -> float:
+    """Cox's: the logistic regression of the outcome on the predicted log-odds. NaN where they separate the outcomes."""
+    if not 0 < _auc(events, others) < 1 or np.ptp(log_odds) < 1e-6:
+        return np.nan
+    x, rows = np.column_stack([np.ones(len(log_odds)), log_odds]), events + others
+    coefficients = np.array([float(_BINOMIAL.link(events.sum() / rows.sum())), 0.0])
+    for _ in range(100):
+        eta = x @ coefficients
+        information = (x.T * (rows * _BINOMIAL.variance(eta))) @ x
+        step = np.linalg.lstsq(information, (events - rows * _BINOMIAL.mean(eta)) @ x, rcond=None)[0]
+        longest = float(np.abs(x @ step).max())
+        coefficients += step / max(1, longest / 5)
+        if longest < 1e-10:
+            return float(coefficients[1])
+    return np.nan
+
+
+def _bin_starts(rows: Floats, most: int, fewest: int) -> np.ndarray:
+    """Bins of about equally many rows, in the order of their risks. None is so small that it tells of a single row."""
+    total, before = rows.sum(), np.cumsum(rows) - rows
+    count, starts = max(1, min(most, int(total // fewest))), [0]
+    for start in np.unique(np.searchsorted(before, np.arange(1, count) * total / count)).tolist():
+        if start < len(rows) and min(before[start] - before[starts[-1]], total - before[start]) >= fewest:
+            starts.append(start)
+    return np.array(starts)
+
+
+def _calibration(risks: Floats, events: Floats, others: Floats) -> tuple[CalibrationBin, ...]:
+    rows = events + others
+    starts = _bin_starts(rows, _BINS, _FEWEST_IN_BIN)
+    counts, expected, observed = (np.add.reduceat(each, starts) for each in (rows, rows * risks, events))
+    return tuple(map(CalibrationBin, counts.astype(int).tolist(), expected / counts, observed / counts))
+
+
+def _roc(events: Floats, others: Floats) -> tuple[tuple[float, float], ...]:
+    starts = _bin_starts(events + others, _ROC_POINTS, _FEWEST_BETWEEN_POINTS)
+    false, true = (np.cumsum(np.add.reduceat(each, starts)[::-1]) / (each.sum() or np.nan) for each in (others, events))
+    return ((0.0, 0.0), *zip(false.tolist(), true.tolist(), strict=True))
+
+
+def _cut_offs(risks: Floats, events: Floats, others: Floats) -> tuple[CutOff, ...]:
+    """Round risks that divide the rows, each in another place."""
+    found: list[CutOff] = []
+    total = int(events.sum() + others.sum())
+    for risk in _CUT_OFFS:
+        cut = CutOff(risk, int(events[risks >= risk].sum()), int(others[risks >= risk].sum()))
+        flagged, before = cut.caught + cut.false_alarms, found[-1].caught + found[-1].false_alarms if found else total
+        if min(flagged, before - flagged) >= _FEWEST_BETWEEN_POINTS and flagged <= 0.95 * total:
+            found.append(cut)
+    while len(found) > _MOST_CUT_OFFS:
+        found.pop(0)
+    return tuple(found)
