@@ -25,6 +25,10 @@ class Family:
     shown_per_unit: float  # readers see a difference in the mean times this
 
 
+def _logit(mean: Floats) -> Floats:
+    return np.log(mean / (1 - mean))
+
+
 def _logistic(eta: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-np.maximum(eta, -700))))
 
@@ -36,6 +40,14 @@ def _bernoulli_variance(eta: Floats) -> Floats:
 
 def _bernoulli_deviances(y: Floats, eta: Floats) -> Floats:
     return np.asarray(2 * (np.log1p(np.exp(-np.abs(eta))) + (np.maximum(eta, 0) - y * eta)))
+
+
+def _bernoulli_saturated(y: Floats) -> float:
+    return 0.0
+
+
+def _bernoulli_firth_data(y: Floats, leverage: Floats) -> tuple[Floats, Floats]:
+    return (y + leverage / 2) / (1 + leverage), 1 + leverage
 
 
 def _rate(eta: Floats) -> Floats:
@@ -52,15 +64,19 @@ def _poisson_saturated(y: Floats) -> float:
     return float(-2 * (special.xlogy(y, y) - y - special.gammaln(y + 1)).sum())
 
 
+def _poisson_firth_data(y: Floats, leverage: Floats) -> tuple[Floats, Floats]:
+    return y + leverage / 2, np.ones(len(y))
+
+
 FAMILIES = {
     "binomial": Family(
         name="binomial",
-        link=lambda mean: np.log(mean / (1 - mean)),
+        link=_logit,
         mean=_logistic,
         variance=_bernoulli_variance,
         deviances=_bernoulli_deviances,
-        saturated=lambda y: 0.0,
-        firth_data=lambda y, leverage: ((y + leverage / 2) / (1 + leverage), 1 + leverage),
+        saturated=_bernoulli_saturated,
+        firth_data=_bernoulli_firth_data,
         default_errors="classical",
         shown_per_unit=100,
     ),
@@ -71,7 +87,7 @@ FAMILIES = {
         variance=_rate,
         deviances=_poisson_deviances,
         saturated=_poisson_saturated,
-        firth_data=lambda y, leverage: (y + leverage / 2, np.ones(len(y))),
+        firth_data=_poisson_firth_data,
         default_errors="hc3",
         shown_per_unit=1,
     ),

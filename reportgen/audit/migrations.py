@@ -26,6 +26,7 @@ def _spec_1_to_2(spec: Json) -> None:
 def _model_1_to_2(model: Json) -> None:
     """Its intervals had one width for all, and it had no mean, no time and nothing absorbed."""
     model.update(spread=[], smearing=None, horizon=None, absorbed=[])
+    model.update(family="gaussian", exposure=None)
 
 
 def _unchanged(content: Json) -> None:

@@ -36,6 +36,7 @@ class Design:
     weights: str | None
     origins: Mapping[Base, float] = field(default_factory=dict)  # subtracted too, but unseen in the report
     exposure: str | None = None  # its log is an offset
+    family: str = "gaussian"
 
     @cached_property
     def bases(self) -> dict[Base, TermBasis]:

@@ -147,11 +147,6 @@ class Fit(ABC):
     def unpenalised(self) -> "UnpenalisedFit | None":
         """The fit that diagnostics describe: this one, or the same terms without the penalty if the rows allow."""
 
-    def distance(self, other: "Fit") -> float:
-        """The root mean square of the difference between two fits' predictions, on this one's rows."""
-        moved = self.sample.r_factor[:, :-1] @ (other.coefficients - self.coefficients)
-        return float(np.linalg.norm(moved) / np.sqrt(self.sample.total_weight))
-
 
 @dataclass(frozen=True, eq=False)
 class PenalisedFit(Fit):

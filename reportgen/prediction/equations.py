@@ -11,7 +11,7 @@ from reportgen.design.matrix import Design, row_count
 
 @dataclass(frozen=True)
 class Linear:
-    """On the modelled scale."""
+    """On the modelled scale, with any offset."""
 
     fitted: Floats
     std_error: Floats  # the textbook's, of a new row. A penalised model has only the weight's part in it
@@ -40,4 +40,5 @@ class Equations:
                 own = np.flatnonzero(models[part] == model)
                 q = (x if len(own) == len(x) else x[own]) @ r_inverse
                 leverage[at[own]] = np.einsum("ij,ij->i", q, q)
+        fitted += self.design.offset(values)
         return Linear(fitted, self.sigmas[models] * np.sqrt(self.design.root_weights(values) ** -2 + leverage))

@@ -1,28 +1,37 @@
 """What a family of models supplies for prediction: its inverse link, its loss, its intervals and its measures."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.data.rows import Values
 from reportgen.design.matrix import Design
+from reportgen.families import FAMILIES
 from reportgen.prediction.equations import Linear
+from reportgen.prediction.likelihood_measures import MeanDeviance, ProbabilityMeasures
 from reportgen.prediction.measures import Accuracy, ErrorSizes, Measures, RatioStudy
 from reportgen.transforms import untransformed
+
+# "textbook" intervals are calibrated only where selection, uneven spread or time calls for it.
+Intervals = Literal["textbook", "calibrated", "none"]
 
 
 class PredictionFamily(Protocol):
     @property
     def loss_is_deviance(self) -> bool:
-        """Then the estimator's loss on a sample is the sum of `loss`, and no pass is needed for it."""
+        """Then the estimator's loss on a sample is each of the `losses`, and no pass is needed for them."""
+
+    @property
+    def intervals(self) -> Intervals: ...
 
     def inverse_link(self, fitted: Floats, values: Values) -> Floats:
         """The prediction, in the response's units."""
 
-    def loss(self, actual: Floats, prediction: Floats) -> Floats:
-        """Each row's, at weight 1. The root of its weighted mean is the typical error."""
+    def losses(self, linear: Linear, values: Values) -> Floats:
+        """Weighted sums of the squared errors on the modelled scale and in units, and of the deviances."""
 
     def standardised_error(self, linear: Linear, values: Values) -> Floats:
         """Signed. Intervals are calibrated on its size. It is NaN where there is no interval."""
@@ -40,6 +49,7 @@ class PredictionFamily(Protocol):
 @dataclass(frozen=True)
 class Gaussian:
     design: Design
+    intervals: Intervals = "textbook"
 
     @property
     def loss_is_deviance(self) -> bool:
@@ -48,9 +58,12 @@ class Gaussian:
     def inverse_link(self, fitted: Floats, values: Values) -> Floats:
         return untransformed(fitted, self.design.response.transform)
 
-    def loss(self, actual: Floats, prediction: Floats) -> Floats:
+    def losses(self, linear: Linear, values: Values) -> Floats:
+        design = self.design
+        modelled = linear.fitted - design.observed(values)
         with np.errstate(over="ignore"):
-            return (prediction - actual) ** 2
+            in_units = self.inverse_link(linear.fitted, values) - values[design.response.column]
+            return np.square([modelled, in_units, modelled]) @ design.root_weights(values) ** 2
 
     def standardised_error(self, linear: Linear, values: Values) -> Floats:
         return (self.design.observed(values) - linear.fitted) / np.where(linear.std_error > 0, linear.std_error, np.nan)
@@ -65,5 +78,73 @@ class Gaussian:
         return [Accuracy(), RatioStudy(rows)] if self.design.response.transform == "log" else [Accuracy()]
 
 
+@dataclass(frozen=True)
+class _ByLikelihood:
+    design: Design
+    loss_is_deviance = False
+
+    def inverse_link(self, fitted: Floats, values: Values) -> Floats:
+        return FAMILIES[self.design.family].mean(fitted)
+
+    def losses(self, linear: Linear, values: Values) -> Floats:
+        y = self.design.observed(values)
+        squares = np.sum((self.inverse_link(linear.fitted, values) - y) ** 2)
+        return np.array([squares, squares, FAMILIES[self.design.family].deviances(y, linear.fitted).sum()])
+
+
+class Binomial(_ByLikelihood):
+    """The probability is the whole forecast of a yes or no, so there is no interval."""
+
+    intervals: Intervals = "none"
+
+    def standardised_error(self, linear: Linear, values: Values) -> Floats:
+        return np.full(len(linear.fitted), np.nan)
+
+    def bound(self, linear: Linear, values: Values, error: Floats) -> Floats:
+        return np.full(len(linear.fitted), np.nan)
+
+    def validation_measures(self, rows: int) -> list[Measures]:
+        return [ProbabilityMeasures(rows)]
+
+    def holdout_measures(self, rows: int) -> list[Measures]:
+        return [Accuracy(), ProbabilityMeasures(rows)]
+
+
+class Poisson(_ByLikelihood):
+    """Errors are on Anscombe's root scale, where a Poisson count's variance is about 1.
+
+    The multiplier and the spread come from the errors themselves, so the intervals hold under overdispersion.
+    """
+
+    intervals: Intervals = "calibrated"
+
+    def standardised_error(self, linear: Linear, values: Values) -> Floats:
+        return _anscombe(self.design.observed(values)) - _anscombe(self.inverse_link(linear.fitted, values))
+
+    def bound(self, linear: Linear, values: Values, error: Floats) -> Floats:
+        """The furthest whole count within it, and at least the one nearest to the prediction."""
+        mean = self.inverse_link(linear.fitted, values)
+        count = np.maximum(np.maximum(_anscombe(mean) + error, 0) ** 2 / 4 - 3 / 8, 0)
+        low, high = np.minimum(np.ceil(count - 1e-9), mean.round()), np.maximum(np.floor(count + 1e-9), mean.round())
+        return np.asarray(np.where(error < 0, low, high) + 0.0)
+
+    def validation_measures(self, rows: int) -> list[Measures]:
+        return [ErrorSizes(rows)]
+
+    def holdout_measures(self, rows: int) -> list[Measures]:
+        return [Accuracy(), MeanDeviance()]
+
+
+def _anscombe(counts: Floats) -> Floats:
+    return np.asarray(2 * np.sqrt(counts + 3 / 8))
+
+
+_FAMILIES: dict[str, Callable[[Design], PredictionFamily]] = {
+    "gaussian": Gaussian,
+    "binomial": Binomial,
+    "poisson": Poisson,
+}
+
+
 def family_of(design: Design) -> PredictionFamily:
-    return Gaussian(design)
+    return _FAMILIES[design.family](design)

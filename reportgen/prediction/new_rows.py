@@ -53,7 +53,7 @@ def _refuse_absorbed(model: Predictor) -> None:
 def predict(model: Predictor, rows: NewRows) -> Predictions:
     _refuse_absorbed(model)
     values, predictor = _with_weights(model, rows), _row_predictor(model)
-    reasons = _undefined_terms(model, rows) | rows.problems
+    reasons = _undefined_terms(model, rows) | _without_exposure(model, rows) | rows.problems
     with np.errstate(all="ignore"):  # unusable rows are computed along with the rest, and blanked below
         linear, flags = predictor.equations.evaluate(values), _away_from_data(model, predictor.equations.design, values)
         if model.geometry and model.geometry.lone_leverage is None:
@@ -72,7 +72,7 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
     if model.horizon and rows.times is not None:
         flags[f"{model.horizon.column} is further ahead than the model was tested"] = rows.times > model.horizon.until
     extrapolation = np.any([np.zeros_like(usable), *flags.values()], axis=0) & usable
-    if model.multiplier is None:
+    if model.multiplier is None and predictor.family.intervals != "none":
         flags["no interval: the model was selected without validation"] = usable
     elif model.weights:
         flags[f"no interval: it needs a positive weight in {model.weights}"] = np.isnan(values[model.weights])
@@ -90,7 +90,8 @@ def _with_weights(model: Predictor, rows: NewRows) -> Values:
 
 def _row_predictor(model: Predictor) -> RowPredictor:
     centres = {(centre.column, centre.transform): centre.value for centre in model.centres}
-    design = Design(model.response, model.terms, {each.name: each for each in model.columns}, centres, model.weights)
+    columns = {each.name: each for each in model.columns}
+    design = Design(model.response, model.terms, columns, centres, model.weights, {}, model.exposure, model.family)
     sigma = 1.0 if model.sigma is None else model.sigma
     equations = Equations(design, np.arange(design.width), np.array([model.coefficients]), np.array([sigma]))
     if model.geometry and model.sigma is not None:
@@ -133,6 +134,12 @@ def _undefined_terms(model: Predictor, rows: NewRows) -> dict[int, str]:
         if part.transform
         for row in np.flatnonzero(outside_domain(rows.values[part.column], part.transform)).tolist()
     }
+
+
+def _without_exposure(model: Predictor, rows: NewRows) -> dict[int, str]:
+    if model.exposure is None:
+        return {}
+    return dict.fromkeys(np.flatnonzero(rows.values[model.exposure] <= 0).tolist(), f"{model.exposure} is not positive")
 
 
 def _away_from_data(model: Predictor, design: Design, values: Values) -> dict[str, Mask]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from math import nan
 
+from reportgen.results.classification import Probabilities
+
 
 @dataclass(frozen=True)
 class Holdout:
@@ -20,3 +22,8 @@ class Holdout:
     median_ratio: float = nan  # of prediction to actual. These three are for a log response
     cod: float = nan
     prd: float = nan
+    deviance: float = nan  # the mean, for counts
+    brier: float = nan  # this and the rest are for a yes or no
+    auc: float = nan
+    calibration_slope: float = nan
+    probabilities: Probabilities | None = None

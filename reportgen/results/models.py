@@ -45,6 +45,9 @@ class Model:
     bic: float = nan
     aic_rss: float = nan
     bic_rss: float = nan
+    deviance: float = nan  # this and the next two are for the likelihood families, whose r2 is the deviance explained
+    dispersion: float = nan  # Pearson's statistic over its degrees of freedom
+    separated: bool = False  # the likelihood has no finite maximum, so the coefficients are Firth's
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,8 @@ class Predictor:
     columns: tuple[ColumnSummary, ...]
     centres: tuple[Centre, ...]
     weights: str | None
+    family: str
+    exposure: str | None
     coefficients: tuple[float, ...]
     multiplier: float | None  # None where no valid interval exists
     sigma: float | None  # None for lasso and ridge, whose multiplier is the half-width itself, at a spread of 1

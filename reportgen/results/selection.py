@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import nan
 from typing import Literal
 
+from reportgen.results.classification import Probabilities
 from reportgen.results.predictor import Horizon
 
 
@@ -62,7 +63,7 @@ class Selection:
 
 @dataclass(frozen=True)
 class ErrorByModel:
-    """Out-of-fold root mean squared errors."""
+    """Out of fold."""
 
     final: float
     selected: float
@@ -76,11 +77,10 @@ class Validation:
     coverage: float
     folds: int
     folds_requested: int
-    modelled: ErrorByModel
+    modelled: ErrorByModel  # root mean squared errors
     in_units: ErrorByModel  # after undoing the response's log or root
+    deviance: ErrorByModel  # the mean for each row; for least squares, the mean squared error
     error_reduction: float  # against predicting the mean, in those units
-    median_error: float  # of the errors' sizes, in those units
-    worst_share: float  # of the squared error that comes from the worst hundredth of the rows
     multiplier: float  # of a prediction's standard error; for lasso and ridge, the half-width itself
     t_multiplier: float
     interval_width: float  # the median, in the response's units
@@ -89,6 +89,12 @@ class Validation:
     unfinished: int  # exact searches that ran out of work
     spread_follows: tuple[str | None, ...]  # the columns that the intervals' width follows; None is the prediction
     horizon: Horizon | None  # where each fold was predicted from earlier rows alone
+    median_error: float = nan  # of the errors' sizes, in the response's units
+    worst_share: float = nan  # of the squared error that comes from the worst hundredth of the rows
+    brier: float = nan  # this and the rest are for a yes or no
+    auc: float = nan
+    calibration_slope: float = nan
+    probabilities: Probabilities | None = None
 
 
 @dataclass(frozen=True)

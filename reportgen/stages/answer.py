@@ -82,10 +82,6 @@ def _with_leaders(effects: list[Effect]) -> tuple[Effect, ...]:
     return tuple(replace(effect, leading=place in leaders) for place, effect in enumerate(effects))
 
 
-def estimate(context: Context, contrast: Contrast, fit: UnpenalisedFit, covariance: Covariance) -> Estimate | None:
-    return estimates(context, [contrast], fit, covariance)[0]
-
-
 def estimates(
     context: Context, contrasts: Sequence[Contrast], fit: UnpenalisedFit, covariance: Covariance
 ) -> list[Estimate | None]:

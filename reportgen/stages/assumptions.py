@@ -23,7 +23,7 @@ _FEWEST_DF = 5
 
 def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
     n = len(fit.weighted)
-    if fit.solution.rss == 0 or fit.model.df_residual < _FEWEST_DF:
+    if fit.solution.rss == 0 or fit.separated or fit.model.df_residual < _FEWEST_DF:
         return Assumptions(n, fit.sampled, None, None, None, None, (), recomputation)
     # The tests depend only on the span of the design, and an orthonormal basis of it is safe for any of them.
     basis, y = np.linalg.qr(fit.weighted[:, :-1])[0], fit.weighted[:, -1]
@@ -31,7 +31,7 @@ def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
     with warnings.catch_warnings(action="ignore"):  # statsmodels warns of small samples, which findings cover
         tests = _tests(fit, basis, residuals)
     failed = any(test and test.failed for test in tests)
-    transform = _better_scale(fit, basis) if failed and not fit.transformed else None
+    transform = _better_scale(fit, basis) if failed and not (fit.transformed or fit.cases) else None
     return Assumptions(n, fit.sampled, *tests, transform, _curved(fit, basis, residuals), recomputation)
 
 
@@ -39,6 +39,8 @@ def _tests(
     fit: SubsampleFit, basis: Floats, residuals: Floats
 ) -> tuple[AssumptionTest | None, AssumptionTest | None, AssumptionTest | None]:
     """Those that apply, in the order of `Assumptions`."""
+    if fit.cases:  # a likelihood family assumes neither one variance nor normal errors
+        return None, _linearity(fit, basis, residuals), None
     return _constant_variance(fit, residuals), _linearity(fit, basis, residuals), _normality(fit)
 
 

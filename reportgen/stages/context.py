@@ -10,10 +10,12 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.design.origins import choose_origins
 from reportgen.errors import ModelError
+from reportgen.families import FAMILIES
 from reportgen.goals import GOALS, Goal
 from reportgen.models.covariance import Errors
 from reportgen.models.covariance.choice import default_errors, named_errors
 from reportgen.models.estimator import Estimator
+from reportgen.models.glm.estimator import Glm
 from reportgen.models.least_squares import LeastSquares
 from reportgen.resampling.groups import Grouping, Groups
 from reportgen.resampling.population import Population
@@ -98,6 +100,8 @@ def reduce_rows(data: Dataset, formula: Formula) -> Context:
 def _estimator(data: Dataset, design: Design, population: Population) -> Estimator:
     if data.spec.absorb:
         return absorbing_estimator(data, design, population)
+    if design.family in FAMILIES:
+        return Glm(design, FAMILIES[design.family], population)
     return LeastSquares(design)
 
 
@@ -106,7 +110,8 @@ def _design(data: Dataset, formula: Formula) -> Design:
     if data.spec.strategy in PENALISED:  # a penalty on powers and products depends on their origin
         fixed |= {part.base for term in terms if term.is_compound for part in term.parts}
     origins = choose_origins([part for term in terms for part in term.parts if part.base not in fixed], data.columns)
-    return Design(formula.response, terms, data.columns, data.centres, data.spec.weights, origins, data.spec.exposure)
+    spec, family = data.spec, data.spec.family or "gaussian"
+    return Design(formula.response, terms, data.columns, data.centres, spec.weights, origins, spec.exposure, family)
 
 
 def _grouping(data: Dataset, design: Design) -> Grouping:

@@ -1,6 +1,7 @@
 """The final model, fitted again by statsmodels and compared with ours."""
 
 import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,32 +9,39 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.errors import ModelError
 from reportgen.models.covariance.newey_west import periods_of
+from reportgen.models.glm.cases import Cases
 from reportgen.numerics.least_squares import norms
 from reportgen.results.diagnostics import Recomputation
 from reportgen.stages.subsample_fit import SubsampleFit
 
 
+@dataclass(frozen=True)
+class _Theirs:
+    coefficients: Floats
+    covariance: Floats
+    sigma: float  # NaN where the family fixes it
+
+
 def cross_check(fit: SubsampleFit) -> Recomputation:
     weighted = fit.within.demeaned(fit.within.raw)
     ours, x, y = fit.solution, weighted[:, :-1], weighted[:, -1]
-    lengths, df, errors = norms(x), fit.model.df_residual, fit.compared_errors.name
+    lengths, errors = norms(x), fit.compared_errors.name
     # statsmodels inverts X'X, which can fail. Any invertible change of columns gives the same fit, and ours makes X'X
     # nearly the identity.
     change = ours.r_inverse
     with warnings.catch_warnings(action="ignore"):  # of small samples and perfect fits, which findings cover
-        theirs = _fit_by_statsmodels(fit, x @ change, y)
-    params = lengths * (change @ theirs.params)
-    bse = lengths * np.sqrt(np.maximum(((change @ theirs.cov_params()) * change).sum(axis=1), 0))
-    bse *= np.sqrt(theirs.df_resid / (fit.model.df_for_cr1 if errors == "cr1" else df))  # it knows of nothing absorbed
+        theirs = _glm(fit, replace(fit.cases, x=fit.cases.x @ change)) if fit.cases else _ols(fit, x @ change, y)
+    params = lengths * (change @ theirs.coefficients)
+    bse = lengths * np.sqrt(np.maximum(((change @ theirs.covariance) * change).sum(axis=1), 0))
     condition = float(np.linalg.cond(ours.r_factor / lengths))
     # A difference is judged against the value itself, or against the rounding in the response if that is larger.
-    floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(ours.rss / df)
+    floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(fit.model.dispersion)
     unit = (sigma + floor) * norms(ours.r_inverse.T) * lengths
     room = 1 - fit.largest_leverage if errors == "hc3" else 1  # HC3 divides by this
     found = Recomputation(
         coefficients=float(np.max(np.abs(params - ours.coefficients * lengths) / (np.abs(params) + unit))),
         std_errors=float(np.max(np.abs(bse - fit.std_errors * lengths) / (bse + unit))),
-        sigma=float(abs(np.sqrt(theirs.ssr / df) - sigma) / (sigma + floor)),
+        sigma=float(abs(theirs.sigma - sigma) / (sigma + floor)),
         normal_equations=fit.normal_equations,
         errors=errors,
         # The rounding of a fit with large residuals grows with the square of the condition.
@@ -50,10 +58,29 @@ def cross_check(fit: SubsampleFit) -> Recomputation:
     return found
 
 
-def _fit_by_statsmodels(fit: SubsampleFit, x: Floats, y: Floats) -> Any:
+def _ols(fit: SubsampleFit, x: Floats, y: Floats) -> _Theirs:
     from statsmodels.regression.linear_model import OLS
 
-    return OLS(y, x, hasconst=True).fit(method="qr", **_covariance_options(fit))
+    theirs = OLS(y, x, hasconst=True).fit(method="qr", **_covariance_options(fit))
+    df = fit.model.df_residual
+    counted = fit.model.df_for_cr1 if fit.compared_errors.name == "cr1" else df  # it knows of nothing absorbed
+    return _Theirs(theirs.params, theirs.cov_params() * theirs.df_resid / counted, np.sqrt(theirs.ssr / df))
+
+
+def _glm(fit: SubsampleFit, cases: Cases) -> _Theirs:
+    """Its GLM has no HC3, so robust errors come from its OLS on its own working rows."""
+    from statsmodels.genmod import families
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    family = getattr(families, fit.model.design.family.title())()
+    model = GLM(cases.y, cases.x, family=family, offset=cases.offset, var_weights=cases.times)
+    theirs = model.fit(tol=1e-9, tol_criterion="params", maxiter=200)
+    root_weights = np.sqrt(family.weights(theirs.mu))
+    x = cases.x * root_weights[:, None]
+    if fit.compared_errors.name == "classical":
+        return _Theirs(theirs.params, np.linalg.inv(x.T @ x), np.nan)
+    working = _ols(fit, x, x @ theirs.params + theirs.resid_working * root_weights)
+    return _Theirs(theirs.params, working.covariance, np.nan)
 
 
 def _covariance_options(fit: SubsampleFit) -> dict[str, Any]:

@@ -50,10 +50,11 @@ def score_holdout(context: Context, predictor: RowPredictor, horizon: Horizon | 
 def _score(predictor: RowPredictor, horizon: Horizon | None, every: int, rows: Rows) -> _ScoredBlock:
     predicted = predictor.predict(rows.values)
     compared, (low, high) = predicted.compared, predicted.interval
+    has_interval = np.isfinite(predicted.standardised_errors) & (low <= high)
     return _ScoredBlock(
         compared,
         shown=np.array([compared.prediction, compared.actual])[:, rows.places % every == 0],
-        with_interval=int((low < high).sum()),
-        inside=int(((low < high) & (low <= compared.actual) & (compared.actual <= high)).sum()),
+        with_interval=int(has_interval.sum()),
+        inside=int((has_interval & (low <= compared.actual) & (compared.actual <= high)).sum()),
         beyond_horizon=int((rows.times > horizon.until).sum()) if horizon and rows.times is not None else 0,
     )

@@ -75,7 +75,7 @@ def _with_inference(model: Model, context: Context, fit: UnpenalisedFit, covaria
     several = {design.terms[term].name: owners == term for term in np.flatnonzero(np.bincount(owners[1:]) > 1)}
     tests = {name: covariance.f_test(estimates[own], weights[own]) for name, own in several.items()}
     everything = fit.hypothesis(fit.terms)
-    measures: dict[str, Any] = context.estimator.measures(fit.deviance, fit.rank, fit.sample)
+    measures: dict[str, Any] = context.estimator.measures(fit.deviance, fit.rank, fit.sample) | fit.own_measures
     return replace(
         model,
         aliased=tuple(design.names[column] for column in fit.aliased),

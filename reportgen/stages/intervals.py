@@ -12,6 +12,7 @@ from reportgen.data.rows import Rows
 from reportgen.models.covariance import t_multiplier
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.distribution import Distribution
+from reportgen.prediction.families import family_of
 from reportgen.prediction.rows import RowPredictor
 from reportgen.prediction.spread import fit_spread
 from reportgen.results.predictor import SpreadCurve
@@ -20,7 +21,7 @@ from reportgen.stages.out_of_fold import FoldPredictors, row_predictor
 
 
 def textbook_multiplier(context: Context, final: Fit) -> float:
-    if not isinstance(final, UnpenalisedFit):
+    if not isinstance(final, UnpenalisedFit) or family_of(context.design).intervals != "textbook":
         return np.nan
     return t_multiplier(final.working.df_for_intervals, context.spec.confidence)
 
@@ -85,13 +86,13 @@ class StandardisedErrors:
 class Calibration:
     errors: StandardisedErrors
     level: float
-    t: float  # the textbook's multiplier
+    t: float  # the textbook's multiplier, or NaN where it has none
     selected: bool
     uneven: bool
     forward: bool
 
     def multiplier(self, without: int | None = None) -> float:
-        if not (self.selected or self.uneven or self.forward):
+        if not (self.selected or self.uneven or self.forward or np.isnan(self.t)):
             return self.t
         floors = [] if self.uneven else [self.t]  # where spreads differ, sigma is mostly that of a few noisy rows
         if self.uneven or self.forward:
@@ -115,6 +116,8 @@ def with_intervals(
 
 def median_width(context: Context, predictor: RowPredictor) -> float:
     """Over the used rows, in the response's units."""
+    if np.isnan(predictor.multiplier):
+        return np.nan
     widths = Distribution(context.n)
     for block in context.data.map(partial(_widths, predictor), "Validating"):
         widths.add(block)

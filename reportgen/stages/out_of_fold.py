@@ -68,6 +68,7 @@ class FoldPredictors:
 class HeldOut:
     rmse: float
     rmse_in_units: float
+    deviance: float  # the mean
     predictors: FoldPredictors
 
 
@@ -120,11 +121,11 @@ class CrossValidation:
             models.append(model := estimator.predictor(choice.terms, choice.penalty, train, context.sample))
             coefficients = np.bincount(model.columns, model.coefficients, context.design.width)
             loss += float(estimator.loss(coefficients.astype(np.float64), split.test))
-        predictors, in_units = self._predictors(models), loss
+        predictors, losses = self._predictors(models), np.full(3, loss)
         if loss and not predictors.models.family.loss_is_deviance:
-            in_units = sum(context.data.map(partial(_loss_in_units, predictors), "Validating"))
-        weight = sum(split.test.total_weight for split in self.splits)
-        return HeldOut(math.sqrt(loss / weight), math.sqrt(in_units / weight), predictors)
+            losses = np.sum(list(context.data.map(partial(_losses, predictors), "Validating")), axis=0)
+        modelled, in_units, deviance = (losses / sum(split.test.total_weight for split in self.splits)).tolist()
+        return HeldOut(math.sqrt(modelled), math.sqrt(in_units), deviance, predictors)
 
     def _predictors(self, models: list[LinearPredictor]) -> FoldPredictors:
         grouping = self.splits[0].test.population.grouping
@@ -134,6 +135,6 @@ class CrossValidation:
         return FoldPredictors(row_predictor(self.context, models), grouping, split_of)
 
 
-def _loss_in_units(predictors: FoldPredictors, rows: Rows) -> float:
-    compared = predictors.predict(rows)[1].compared
-    return float(compared.weights @ predictors.models.family.loss(compared.actual, compared.prediction))
+def _losses(predictors: FoldPredictors, rows: Rows) -> Floats:
+    predicted = predictors.predict(rows)[1]
+    return predictors.models.family.losses(predicted.linear, predicted.values)

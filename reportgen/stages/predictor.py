@@ -37,11 +37,15 @@ def build_predictor(
         format=FORMAT,
         response=design.response,
         terms=terms,
-        columns=tuple(design.columns[name] for name in dict.fromkeys([*names, *filter(None, [design.weights])])),
+        columns=tuple(
+            design.columns[name] for name in dict.fromkeys([*names, *filter(None, [design.weights, design.exposure])])
+        ),
         centres=tuple(
             Centre(*base, value) for base, value in {**design.centres, **design.origins}.items() if base[0] in names
         ),
         weights=design.weights,
+        family=design.family,
+        exposure=design.exposure,
         coefficients=tuple(final.coefficients[design.columns_of(final.terms)].tolist()),
         multiplier=rows.multiplier if np.isfinite(rows.multiplier) else None,
         sigma=float(np.sqrt(final.working.dispersion)) if isinstance(final, UnpenalisedFit) else None,

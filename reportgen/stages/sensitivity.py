@@ -9,20 +9,13 @@ from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.ties import descending_key
 from reportgen.resampling.budget import check_limit
 from reportgen.results.answer import Check, Effect, Estimate, Rechecked, Verdict
-from reportgen.stages.answer import Stated, estimate
+from reportgen.results.thresholds import ERROR_MOVES, ESTIMATE_MOVES, PREDICTIONS_MOVE
+from reportgen.stages.answer import Stated, estimates
 from reportgen.stages.context import Context
 from reportgen.stages.fit import Fits
 from reportgen.stages.infer import Covariances
 from reportgen.stages.validate import Validated
 from reportgen.stages.variants import Variant
-
-# An estimate moves if it shifts by more than this many standard errors. It changes if its interval comes to include
-# zero, or to exclude it; among hundreds of terms some always do, so that is judged for the leading ones alone.
-MOVES = 1.0
-# A prediction moves if its error, or the predictions themselves, shift by more than these shares of the error.
-# It changes at twice as much.
-ERROR_MOVES = 0.1
-PREDICTIONS_MOVE = 0.3
 
 _VERDICTS: tuple[Verdict, ...] = ("holds", "moves", "changes")
 _MOST_LISTED = 12
@@ -64,12 +57,17 @@ def _unjudged(context: Context, fits: Fits, variant: Variant) -> Check:
 
 
 def _judge_effects(check: Check, context: Context, variant: Variant, stated: Stated, covariances: Covariances) -> Check:
-    fit, rechecked = variant.fit, []
+    fit = variant.fit
     assert isinstance(fit, UnpenalisedFit)
     covariance = covariances[fit, variant.errors or context.errors]
-    for place, (effect, contrast) in enumerate(zip(stated.answer.effects, stated.contrasts, strict=True)):
-        if variant.dropped is None or not (variant.dropped & contrast.terms).any():  # else it has no answer to repeat
-            rechecked.append(_recheck(context, place, effect, estimate(context, contrast, fit, covariance)))
+    places = [  # a column that was dropped has no answer to repeat
+        place
+        for place, contrast in enumerate(stated.contrasts)
+        if variant.dropped is None or not (variant.dropped & contrast.terms).any()
+    ]
+    values = estimates(context, [stated.contrasts[place] for place in places], fit, covariance)
+    effects = stated.answer.effects
+    rechecked = [_recheck(context, place, effects[place], now) for place, now in zip(places, values, strict=True)]
     verdict = max((each.verdict for each in rechecked), key=_VERDICTS.index, default=_VERDICTS[0])
     moved = [each for each in rechecked if each.verdict != "holds"]
     if not context.goal.has_focus:
@@ -81,8 +79,9 @@ def _judge_effects(check: Check, context: Context, variant: Variant, stated: Sta
 def _recheck(context: Context, place: int, effect: Effect, now: Estimate | None) -> Rechecked:
     before = effect.value
     shift = (now.estimate - before.estimate) / (before.std_error or np.nan) if now else np.nan
+    # Among hundreds of terms some interval always comes to include zero, so only the leading ones are judged on that.
     flips = (effect.leading or context.goal.has_focus) and (now.direction if now else 0) != before.direction
-    return Rechecked(place, now, shift, "changes" if flips else "moves" if abs(shift) > MOVES else "holds")
+    return Rechecked(place, now, shift, "changes" if flips else "moves" if abs(shift) > ESTIMATE_MOVES else "holds")
 
 
 def _judge_prediction(
@@ -96,7 +95,7 @@ def _judge_prediction(
         error = _fitted_error(context, variant.fit)
     if not (fits.final.deviance and modelled and before):  # errors that are only rounding cannot be compared
         return replace(check, error=error, verdict="changes") if variant.fit.deviance else replace(check, error=0.0)
-    shift = fits.final.distance(variant.fit) / modelled
+    shift = context.estimator.distance(fits.final.coefficients, variant.fit.coefficients, context.sample) / modelled
     size = np.fmax(abs(error / before - 1) / ERROR_MOVES, shift / PREDICTIONS_MOVE)
     return replace(check, verdict=_VERDICTS[int(size > 1) + int(size > 2)], error=error, shift=shift)
 

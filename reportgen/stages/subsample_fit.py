@@ -12,6 +12,8 @@ from reportgen.data.rows import Rows
 from reportgen.models.covariance import Covariance, Errors, covariance_of_rows
 from reportgen.models.covariance.hc3 import RareLevelCovariance
 from reportgen.models.fit import Fit, UnpenalisedFit, WorkingModel
+from reportgen.models.glm.cases import Cases
+from reportgen.models.glm.fit import GlmModel
 from reportgen.models.influence import influence
 from reportgen.numerics.least_squares import Solution
 from reportgen.stages.context import Context
@@ -35,6 +37,8 @@ class SubsampleFit:
     transformed: bool
     straight: dict[int, Term]  # by column of `weighted`: numeric terms that no power or product bends
     normal_equations: float  # the reported fit's relative departure from them, on all the rows
+    cases: Cases | None  # for a likelihood family: the rows, unweighted
+    separated: bool
 
     @property
     def solution(self) -> Solution:
@@ -48,7 +52,8 @@ def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None
     model = fit.working.refitted(rows) if sampled else fit.working
     working, compared = model.rows(rows), Errors("cr1") if context.errors.name == "cr2" else context.errors
     covariance = covariance_of_rows(model, compared, rows, working)
-    if final.penalty or not _statsmodels_has(covariance):
+    separated = _is_separated(model)
+    if final.penalty or separated or not _statsmodels_has(covariance):
         covariance = covariance_of_rows(model, compared := Errors("classical"), rows, working)
     measures = influence(working, model)
     return SubsampleFit(
@@ -64,8 +69,14 @@ def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None
         sampled=sampled,
         transformed=bool(context.design.response.transform),
         straight=_straight_terms(fit, model.solution.columns),
-        normal_equations=_departure(fit, summary),
+        normal_equations=np.nan if _is_separated(fit.working) else _departure(fit, summary),
+        cases=model.cases(rows) if isinstance(model, GlmModel) else None,
+        separated=separated,
     )
+
+
+def _is_separated(model: WorkingModel) -> bool:
+    return isinstance(model, GlmModel) and model.separated
 
 
 def _statsmodels_has(covariance: Covariance) -> bool:

@@ -46,6 +46,7 @@ def validate(context: Context, fits: Fits) -> Validated | None:
     names = ("final", "selected", "full", "mean")
     modelled = ErrorByModel(*(held[name].rmse if name in held else np.nan for name in names))
     in_units = ErrorByModel(*(held[name].rmse_in_units if name in held else np.nan for name in names))
+    deviance = ErrorByModel(*(held[name].deviance if name in held else np.nan for name in names))
 
     real = final.rmse > 0  # otherwise the errors are only rounding
     spread = learn_spread(context, fits.final, final.predictors) if real else ()
@@ -67,6 +68,7 @@ def validate(context: Context, fits: Fits) -> Validated | None:
         folds_requested=folds.requested,
         modelled=modelled,
         in_units=in_units,
+        deviance=deviance,
         error_reduction=1 - in_units.final / (in_units.mean or np.nan),
         multiplier=multiplier,
         t_multiplier=calibration.t,

@@ -40,7 +40,5 @@ class Within:
         root_weights = self.raw[:, 0]
         solve = partial(lsmr, self.indicators, atol=1e-15, btol=1e-15, conlim=0, maxiter=20 * self.indicators.shape[1])
         centred = columns - np.outer(root_weights, root_weights @ columns / (root_weights @ root_weights))
-        effects = [
-            solve(each)[0] for each in centred.T
-        ]
+        effects = [solve(each)[0] for each in centred.T]
         return np.asarray(columns - self.indicators @ np.array(effects).reshape(-1, self.indicators.shape[1]).T)

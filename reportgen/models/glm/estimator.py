@@ -72,13 +72,6 @@ class Glm:
         if solve(sample.r_factor, self.design.columns_of(terms)).rank >= sample.n:
             return None
         found = self._likelihood.estimate(terms, sample)
-        basis = found.basis
-        solution = replace(
-            basis,
-            r_factor=found.expansion.upper @ basis.r_factor,
-            coefficients=found.coefficients[basis.columns],
-            rss=found.expansion.pearson,
-        )
         return GlmFit(
             design=self.design,
             terms=terms,
@@ -87,9 +80,8 @@ class Glm:
             deviance=found.deviance,
             null_deviance=null_deviance,
             penalty=None,
-            working=GlmModel(self.design, solution, sample.n - basis.rank, self.family),
+            working=GlmModel(self.design, found.solution, sample.n - found.basis.rank, self.family, found.separated),
             likelihood=self._likelihood,
-            separated=found.separated,
         )
 
     def _penalised(self, terms: Mask, sample: Sample) -> PenalisedLikelihood:
@@ -195,7 +187,9 @@ class Glm:
             return self._grouped.r_factor(sample)
         surface = self._likelihood.surface(self._all_terms, sample)
         maximum = surface.maximise(self._likelihood.start_near(self._all_terms), tolerance=0.1)
-        return None if maximum.separated else surface.r_factor(surface.expand(self._likelihood.shrunk(surface.on_design(maximum.coefficients))))
+        if maximum.separated:
+            return None
+        return surface.r_factor(surface.expand(self._likelihood.shrunk(surface.on_design(maximum.coefficients))))
 
     def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
         return np.asarray(deviance)

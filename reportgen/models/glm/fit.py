@@ -11,10 +11,12 @@ from reportgen.design.matrix import Setting
 from reportgen.design.scenarios import Change, set_to
 from reportgen.families import Family
 from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows, working_rows
-from reportgen.models.glm.likelihood import Likelihood
+from reportgen.models.glm.cases import Cases, HeldCases
+from reportgen.models.glm.irls import REPORTED
+from reportgen.models.glm.likelihood import Likelihood, Surface
 from reportgen.models.glm.marginal import Request, standardised_means
 from reportgen.models.glm.quadratic import working_matrix
-from reportgen.numerics.least_squares import solve
+from reportgen.numerics.least_squares import qr_r, solve
 
 # Importance refits the model without each column, where all those refits together are less work than this.
 _IMPORTANCE_WORK = 3e10
@@ -22,9 +24,8 @@ _IMPORTANCE_WORK = 3e10
 
 @dataclass(frozen=True)
 class GlmModel(WorkingModel):
-    """Its solution's `rss` is Pearson's statistic."""
-
     family: Family
+    separated: bool  # the coefficients are then Firth's
 
     @property
     def dispersion(self) -> float:
@@ -49,15 +50,32 @@ class GlmModel(WorkingModel):
             deviance_residuals=np.sign(y - mean) * np.sqrt(deviances),
         )
 
+    def refitted(self, rows: Rows) -> "GlmModel":
+        columns, start = self.solution.columns, self.solution.coefficients
+        cases = Cases.of(self.design, rows, columns)
+        basis = solve(qr_r(np.column_stack([cases.x, cases.y])), np.arange(len(columns)))
+        surface = Surface(self.family, basis, HeldCases.of(cases, basis), len(columns))
+        found = surface.estimate(start, start, REPORTED)
+        solution = replace(found.solution, columns=columns[basis.columns], aliased=columns[basis.aliased])
+        return replace(self, solution=solution, df_residual=rows.count - basis.rank, separated=found.separated)
+
+    def cases(self, rows: Rows) -> Cases:
+        """Those whose plain likelihood is at its maximum here: under separation, Firth's adjusted ones."""
+        cases = Cases.of(self.design, rows, self.solution.columns)
+        if not self.separated:
+            return cases
+        y, times = self.family.firth_data(cases.y, self.rows(rows).leverage)
+        return replace(cases, y=y, times=times)
+
 
 @dataclass(frozen=True, eq=False)
 class GlmFit(UnpenalisedFit):
+    working: GlmModel
     likelihood: Likelihood
-    separated: bool
 
     @property
     def own_measures(self) -> dict[str, float | bool]:
-        return {"separated": self.separated, "dispersion": self.working.solution.rss / self.df_residual}
+        return {"separated": self.working.separated, "dispersion": self.working.solution.rss / self.df_residual}
 
     def differences(self, changes: Sequence[Change]) -> tuple[Floats, Floats]:
         requests = [(scenario, change.possible) for change in changes for scenario in (change.before, change.after)]

@@ -1,7 +1,7 @@
 """One family's likelihood on the samples of one table. Coefficients here are on all the design's columns."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -58,6 +58,14 @@ class Surface:
         r_factor[:, -1] = working[:, -1]
         return r_factor
 
+    def estimate(self, start: Floats, null: Floats, tolerance: float) -> "Estimated":
+        """`null` is the intercept alone, from which Firth's fit starts."""
+        maximum = self.maximise(start, tolerance)
+        if not maximum.separated:
+            return Estimated(self.basis, maximum.last, self.on_design(maximum.coefficients), maximum.deviance, False)
+        adjusted = firth(self.source, self.family, self.in_basis(null))
+        return Estimated(self.basis, adjusted, self.on_design(adjusted.coefficients), maximum.deviance, True)
+
 
 @dataclass(frozen=True)
 class Estimated:
@@ -66,6 +74,13 @@ class Estimated:
     coefficients: Floats
     deviance: float
     separated: bool  # the coefficients are then Firth's, and the deviance is its limit
+
+    @property
+    def solution(self) -> Solution:
+        """Of IRLS's last step. Its `rss` is Pearson's statistic."""
+        basis, expansion = self.basis, self.expansion
+        r_factor, coefficients = expansion.upper @ basis.r_factor, self.coefficients[basis.columns]
+        return replace(basis, r_factor=r_factor, coefficients=coefficients, rss=expansion.pearson)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,11 +121,11 @@ class Likelihood:
             return self.estimate_from(self.start_near(terms), terms, sample, tolerance)
         if (key := terms.tobytes()) not in self._on_whole:
             surface = self.surface(terms, sample)
-            self._on_whole[key] = self._estimate(surface, self._first_guess(surface), REPORTED)
+            self._on_whole[key] = surface.estimate(self._first_guess(surface), self.null_coefficients, REPORTED)
         return self._on_whole[key]
 
     def estimate_from(self, start: Floats, terms: Mask, sample: Sample, tolerance: float = ROUGH) -> Estimated:
-        return self._estimate(self.surface(terms, sample), start, tolerance)
+        return self.surface(terms, sample).estimate(start, self.null_coefficients, tolerance)
 
     def deviances(self, coefficients: Floats, sample: Sample) -> Floats:
         """Of each row of coefficients."""
@@ -151,15 +166,6 @@ class Likelihood:
             nothing = np.zeros(len(self.design.terms), bool)
             self._totals[sample] = self.surface(nothing, sample).source.total(partial(_totals, self.family))
         return self._totals[sample]
-
-    def _estimate(self, surface: Surface, start: Floats, tolerance: float) -> Estimated:
-        maximum = surface.maximise(start, tolerance)
-        if not maximum.separated:
-            return Estimated(
-                surface.basis, maximum.last, surface.on_design(maximum.coefficients), maximum.deviance, False
-            )
-        adjusted = firth(surface.source, self.family, surface.in_basis(self.null_coefficients))
-        return Estimated(surface.basis, adjusted, surface.on_design(adjusted.coefficients), maximum.deviance, True)
 
     def _first_guess(self, surface: Surface) -> Floats:
         """On many rows, the fit to a few of them saves half the passes."""
