@@ -25,6 +25,10 @@ class PredictionFamily(Protocol):
         """Then the estimator's loss on a sample is each of the `losses`, and no pass is needed for them."""
 
     @property
+    def is_additive(self) -> bool:
+        """Whether an interval is the prediction plus or minus a margin that does not depend on it."""
+
+    @property
     def intervals(self) -> Intervals: ...
 
     def inverse_link(self, fitted: Floats, values: Values) -> Floats:
@@ -53,6 +57,10 @@ class Gaussian:
 
     @property
     def loss_is_deviance(self) -> bool:
+        return self.is_additive
+
+    @property
+    def is_additive(self) -> bool:
         return self.design.response.transform is None
 
     def inverse_link(self, fitted: Floats, values: Values) -> Floats:
@@ -81,7 +89,7 @@ class Gaussian:
 @dataclass(frozen=True)
 class _ByLikelihood:
     design: Design
-    loss_is_deviance = False
+    loss_is_deviance = is_additive = False
 
     def inverse_link(self, fitted: Floats, values: Values) -> Floats:
         return FAMILIES[self.design.family].mean(fitted)

@@ -26,7 +26,7 @@ def textbook_multiplier(context: Context, final: Fit) -> float:
     return t_multiplier(final.working.df_for_intervals, context.spec.confidence)
 
 
-def learn_spread(context: Context, final: Fit, predictors: FoldPredictors) -> tuple[SpreadCurve, ...]:
+def learn_spread(context: Context, final: Fit, predictors: FoldPredictors, forward: bool) -> tuple[SpreadCurve, ...]:
     """Its shape comes from the subsample. The multiplier, which sets the widths, then comes from every row."""
     folds, predicted = predictors.predict(context.subsample)
     errors = predicted.standardised_errors
@@ -35,7 +35,12 @@ def learn_spread(context: Context, final: Fit, predictors: FoldPredictors) -> tu
     # The final model's own fitted values: a fold's would differ by the very errors that are being explained.
     fitted = _final_predictor(context, final).predict(predicted.values).linear.fitted[judged]
     columns = [context.design.columns[name] for name in names]
-    return fit_spread(np.abs(errors[judged]), folds[judged], fitted, values, columns)
+    errors, folds = errors[judged], folds[judged]
+    if forward:  # a stretch's drift, with a slope that is slightly off, would pass for a spread
+        drifts = np.bincount(folds, errors) / np.maximum(np.bincount(folds), 1)
+        if not fit_spread(np.abs(errors - drifts[folds]), folds, fitted, values, columns):
+            return ()
+    return fit_spread(np.abs(errors), folds, fitted, values, columns)
 
 
 def _final_predictor(context: Context, final: Fit, *, every_row: bool = True) -> RowPredictor:
@@ -118,7 +123,11 @@ def median_width(context: Context, predictor: RowPredictor) -> float:
     """Over the used rows, in the response's units."""
     if np.isnan(predictor.multiplier):
         return np.nan
-    widths = Distribution(context.n)
+    widths, equations = Distribution(context.n), predictor.equations
+    if predictor.family.is_additive and not equations.r_inverses and all(curve.column for curve in predictor.spread):
+        # No width depends on the design matrix, which is most of the cost of a pass.
+        intercept = replace(equations, columns=equations.columns[:1], coefficients=np.zeros((1, 1)))
+        predictor = replace(predictor, equations=intercept)
     for block in context.data.map(partial(_widths, predictor), "Validating"):
         widths.add(block)
     return widths.quantile(0.5)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 
@@ -31,7 +31,7 @@ FoldChoices = Mapping[int, Choice]
 
 def row_predictor(context: Context, models: Sequence[LinearPredictor], *, every_row: bool = True) -> RowPredictor:
     """Over very many rows the leverages are left out: they are nearly all negligible, and are most of a pass's cost."""
-    columns: Ints = reduce(np.union1d, [model.columns for model in models])
+    columns: Ints = np.unique(np.concatenate([model.columns for model in models]))
 
     def on_all_columns(model: LinearPredictor, own: Floats) -> Floats:
         spread = np.zeros((len(columns), *own.shape[1:]))

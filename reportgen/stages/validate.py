@@ -49,7 +49,7 @@ def validate(context: Context, fits: Fits) -> Validated | None:
     deviance = ErrorByModel(*(held[name].deviance if name in held else np.nan for name in names))
 
     real = final.rmse > 0  # otherwise the errors are only rounding
-    spread = learn_spread(context, fits.final, final.predictors) if real else ()
+    spread = learn_spread(context, fits.final, final.predictors, folds.horizon is not None) if real else ()
     predictors = replace(final.predictors, models=replace(final.predictors.models, spread=spread))
     errors, measures = _score_rows(context, predictors, real)
     calibration = Calibration(

@@ -197,3 +197,11 @@ def test_a_holdout_of_one_row_does_not_give_its_value_away(tmp_path):
     folder = run(data.astype({"late": int}), **WHOLE, holdout={"column": "late", "above": 0}).write(tmp_path, ["html"])
     found = json.loads((folder / "results.json").read_text())["holdout"]
     assert all(found[key] == float(f"{found[key]:.2g}") for key in ("rmse", "bias", "rmse_share", "bias_share"))
+
+
+def test_an_aliased_column_changes_no_prediction():
+    data = linear_data().assign(twice=lambda data: 2 * data.x1, late=np.arange(60) % 4)
+    keys = WHOLE | {"holdout": {"column": "late", "above": 2}}
+    plain, aliased = run(data, **keys), run(data, **keys | {"predictors": ["x1", "twice", "x2"]})
+    assert list(aliased.observations.pi_high) == approx(list(plain.observations.pi_high))
+    assert aliased.to_dict()["holdout"]["rmse"] == approx(plain.to_dict()["holdout"]["rmse"])
