@@ -89,9 +89,9 @@ class WorkingModel:
         return None
 
     @property
-    def may_hide_a_lone_cluster(self) -> bool:
-        """Whether only those columns would show that one cluster alone determines a direction of the fit."""
-        return False
+    def may_rest_on_one_cluster(self) -> bool:
+        """False where it is known that no cluster alone determines a direction of the fit."""
+        return True
 
     @property
     def dispersion(self) -> float:
@@ -108,6 +108,10 @@ class WorkingModel:
 
     def rows(self, rows: Rows) -> WorkingRows:
         return working_rows(self.matrix(rows), self.solution)
+
+    def scoring_rows(self, rows: Rows) -> WorkingRows:
+        """For a use that reads only Q and the residuals, which may cost less."""
+        return self.rows(rows)
 
     def refitted(self, rows: Rows) -> "WorkingModel":
         """The same columns, on just these rows."""

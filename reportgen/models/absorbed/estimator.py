@@ -70,7 +70,7 @@ class AbsorbedModel(WorkingModel):
         return self.effects.indicators
 
     @property
-    def may_hide_a_lone_cluster(self) -> bool:
+    def may_rest_on_one_cluster(self) -> bool:
         return self.concentrated
 
     @property
@@ -92,6 +92,9 @@ class AbsorbedModel(WorkingModel):
             leverage=np.minimum(within.leverage + within.root_weights**2 * self.effects.leverage(rows), 1),
             fitted=self.design.observed(rows.values) - within.residuals / within.root_weights,
         )
+
+    def scoring_rows(self, rows: Rows) -> WorkingRows:
+        return super().rows(rows)
 
     def refitted(self, rows: Rows) -> "AbsorbedModel":
         alone = Population(lambda visit, task: iter([visit(rows)]), Grouping(1, 1, 1, False, 0))
@@ -149,7 +152,7 @@ def _effects_of(sample: Sample) -> Effects:
 
 def _lone_in_block(model: AbsorbedModel, rows: Rows) -> Ints:
     def lone(part: Rows) -> Ints:
-        working = WorkingModel.rows(model, part)
+        working = model.scoring_rows(part)
         own = working.leverage - working.root_weights**2 / model.effects.total_weight
         suspects = part.take(np.flatnonzero(own > 1 - LONE))
         return suspects.places[model.rows(suspects).leverage > LONE]

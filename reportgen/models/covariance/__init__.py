@@ -32,7 +32,7 @@ class Errors:
         methods: dict[str, Sandwich[Any] | None] = {
             "classical": None,
             "hc3": HC3(),
-            "cr1": CR1(model.further_columns if model.may_hide_a_lone_cluster else None),
+            "cr1": CR1(model.may_rest_on_one_cluster, model.further_columns),
             "cr2": CR2(weighted=bool(model.design.weights), further=model.further_columns),
             "newey_west": NeweyWest(self.lags),
         }
@@ -50,7 +50,8 @@ class _Task:
 
     def share(self, rows: Rows) -> Any:
         parts = rows.without(self.omitted).in_slices(self.model.solution.rank)
-        return reduce(add, (_share(self.method, self.model, self.model.rows(part), part) for part in parts))
+        working = self.model.scoring_rows if isinstance(self.method, CR1 | CR2) else self.model.rows
+        return reduce(add, (_share(self.method, self.model, working(part), part) for part in parts))
 
 
 def covariances(requests: Iterable[Request]) -> dict[Request, Covariance]:

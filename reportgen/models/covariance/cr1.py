@@ -33,20 +33,24 @@ class ClusterCovariance(Covariance):
 
 @dataclass(frozen=True)
 class CR1:
-    further: FurtherColumns | None = None  # only to find what single clusters determine
+    probed: bool = True  # whether to look for what single clusters determine
+    further: FurtherColumns | None = None  # only for that
 
     def share(self, working: WorkingRows, rows: Rows) -> ClusterScores:
-        q, clusters = working.q, rows.keys["cluster"]
-        numbers = np.sin(np.outer(_FREQUENCIES, clusters))
+        scores = working.q * np.where(working.leverage > LONE, 0, working.residuals)[:, None]
+        probes = self._probes(working, rows) if self.probed else np.empty(0)
+        return ClusterScores(ScoreSums.of(rows.keys["cluster"], scores), probes)
+
+    def _probes(self, working: WorkingRows, rows: Rows) -> Floats:
+        q, numbers = working.q, np.sin(np.outer(_FREQUENCIES, rows.keys["cluster"]))
         span = np.hstack([q, self.further.crossing(rows) * working.root_weights[:, None]]) if self.further else q
-        probes = np.array([(span.T * each) @ span for each in (*numbers, (numbers**2).sum(axis=0))])
-        scores = q * np.where(working.leverage > LONE, 0, working.residuals)[:, None]
-        return ClusterScores(ScoreSums.of(clusters, scores), probes)
+        return np.array([(span.T * each) @ span for each in (*numbers, (numbers**2).sum(axis=0))])
 
     def finish(self, total: ClusterScores, model: WorkingModel, n: int) -> Covariance:
         count = len(total.scores.keys)
         root = qr_r(total.scores.sums).T * np.sqrt((n - 1) / model.df_for_cr1 * count / ((count - 1) or np.nan))
-        return ClusterCovariance("cr1", model, root, count - 1, _within_single_clusters(total.probes)[: len(root)])
+        unseen = _within_single_clusters(total.probes)[: len(root)] if self.probed else root[:, :0]
+        return ClusterCovariance("cr1", model, root, count - 1, unseen)
 
 
 def _within_single_clusters(probes: Floats) -> Floats:
