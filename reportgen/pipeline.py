@@ -23,10 +23,12 @@ from reportgen.stages.fit import fit_models
 from reportgen.stages.holdout import score_holdout
 from reportgen.stages.infer import estimate_covariances
 from reportgen.stages.observations import list_observations
+from reportgen.stages.ordered_residuals import residuals_in_order
 from reportgen.stages.predictor import build_predictor, final_row_predictor
 from reportgen.stages.residuals import summarise_residuals
 from reportgen.stages.select import describe_selection, select
 from reportgen.stages.sensitivity import check_answer
+from reportgen.stages.serial_correlation import allow_for_serial_correlation
 from reportgen.stages.singletons import reduce_without_singletons
 from reportgen.stages.stability import measure_stability
 from reportgen.stages.subsample_fit import SubsampleFit, fit_subsample
@@ -56,7 +58,7 @@ class Outcome:
 
 
 def analyse(data: Dataset, formula: Formula) -> Outcome:
-    context = reduce_without_singletons(data, formula)
+    context, serial_correlation = allow_for_serial_correlation(reduce_without_singletons(data, formula))
     data, spec = context.data, context.spec
     fits = fit_models(context, select(context))
     influence, diagnostics = diagnose(context, fits.final)
@@ -88,6 +90,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         answer=stated.answer,
         checks=check_answer(context, fits, variants, stated, covariances, validated),
         absorption=describe_absorption(data, fits.final),
+        serial_correlation=serial_correlation,
         findings=data.findings,
     )
     rows = RowData(
@@ -96,6 +99,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         out_of_fold=validated.points if validated else None,
         holdout=holdout.points if holdout else None,
         correlations=correlations,
+        in_order=residuals_in_order(context, fits.final, serial_correlation),
         level_effects=level_effects(data, fits.final),
     )
     predictor = build_predictor(context, fits.final, row_predictor, influence, validated)

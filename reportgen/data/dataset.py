@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -11,7 +12,7 @@ from reportgen.data.rows import Rows
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.findings import Finding
 from reportgen.spec.models import Spec
-from reportgen.terms import Formula, Transform
+from reportgen.terms import Formula, Term, Transform
 
 T = TypeVar("T")
 
@@ -19,6 +20,21 @@ T = TypeVar("T")
 class Passes(Protocol):
     def __call__(self, visit: Callable[[Rows], T], task: str) -> Iterator[T]:
         """Apply `visit` to every block, wherever the blocks are, and yield the results in the file's order."""
+
+
+@dataclass(frozen=True)
+class ChangedPasses:
+    """Each block is changed before a pass sees it, wherever the block is."""
+
+    passes: Passes
+    change: Callable[[Rows], Rows]
+
+    def __call__(self, visit: Callable[[Rows], T], task: str) -> Iterator[T]:
+        return self.passes(partial(_visit_changed, visit, self.change), task)
+
+
+def _visit_changed(visit: Callable[[Rows], T], change: Callable[[Rows], Rows], rows: Rows) -> T:
+    return visit(change(rows))
 
 
 @dataclass(frozen=True)
@@ -48,4 +64,5 @@ class Dataset:
     put_back: Rows | None
     findings: tuple[Finding, ...]
     map: Passes
+    complete_in: Callable[["Dataset", tuple[Term, ...]], "Dataset"]  # with the rows that only other terms cost
     without_singletons: Callable[[Ints], "Dataset"]  # takes their sorted places among the used rows

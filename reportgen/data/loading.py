@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from reportgen.arrays import Ints
 from reportgen.data.blocks import Parsed, parse
+from reportgen.data.complete_rows import CompleteRows
 from reportgen.data.dataset import Dataset
 from reportgen.data.engines import Engine, Handle
 from reportgen.data.filtering.account import describe_reading, list_removals, summarise_columns
@@ -107,6 +108,7 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
         put_back=rows_to_put_back(stats.put_back, coding, roles, fixed.keys, fixed.used),
         findings=tuple(quality_findings(row_filter, stats, parsed.count)),
         map=passes,
+        complete_in=CompleteRows(parsed, row_filter, coding, passes, singletons),
         without_singletons=lambda places: _dataset(
             file, row_filter, engine, np.union1d(singletons, _rows_read(fixed.views, places))
         ),

@@ -15,6 +15,7 @@ from reportgen.results.findings import Finding
 from reportgen.results.holdout import Holdout
 from reportgen.results.models import Layout, Models
 from reportgen.results.selection import Selection, Stability, Validation
+from reportgen.results.serial import SerialCorrelation
 
 FORMAT = 2  # of the output folder. audit/migrations.py lifts each earlier one
 
@@ -50,6 +51,7 @@ class Analysis:
     checks: tuple[Check, ...]
     absorption: Absorption | None = None
     holdout: Holdout | None = None
+    serial_correlation: SerialCorrelation | None = None  # None with clusters, or where there are no residuals
     assumptions: Assumptions | None = None
     findings: tuple[Finding, ...] = ()
 

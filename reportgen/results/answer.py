@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from math import nan
 from typing import Literal
 
-CheckName = Literal["influential", "top_five", "put_back", "robust", "full", "selected", "neighbour", "without"]
-Verdict = Literal["holds", "moves", "changes"]
+CheckName = Literal[
+    "influential", "top_five", "put_back", "all_rows", "robust", "full", "selected", "neighbour", "without"
+]
+Verdict = Literal["holds", "moves", "changes", "unknown"]
 
 
 @dataclass(frozen=True)

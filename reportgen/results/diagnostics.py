@@ -111,3 +111,4 @@ class Assumptions:
     transform: Literal["log", "sqrt"] | None  # of the response, where one would help
     curved: tuple[Curvature, ...]
     recomputation: Recomputation
+    durbin_watson: float  # of all the rows, in the order of `time` or else of the file

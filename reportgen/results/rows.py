@@ -53,4 +53,5 @@ class RowData:
     out_of_fold: tuple[Floats, Floats] | None  # predicted and observed, in the response's units
     holdout: tuple[Floats, Floats] | None  # likewise
     correlations: tuple[tuple[str, ...], Floats]
+    in_order: ResidualPanel | None = None
     level_effects: tuple[LevelEffects, ...] = ()

@@ -8,6 +8,10 @@ PREDICTIONS_MOVE = 0.3
 
 RARE_LEVEL = 5  # a level of fewer rows takes the larger of its HC3 and classical errors
 
+SERIAL_CORRELATION = 0.15  # of neighbouring residuals: past this, if it is also clear, rows are taken in runs
+FEWEST_RUNS = 8
+FEWEST_CR1_CLUSTERS = 20
+
 ABOUT_AS_GOOD = 2.0  # points, on the scale of AIC
 
 # A test of an assumption fails where its p-value is below CLEAR_DEPARTURE and the departure is also large.
@@ -26,6 +30,7 @@ FEW_LARGE_MISSES = 0.5  # the share of the squared error that comes from the wor
 FOCUS_COMPARISONS = 3  # on page one
 COLLINEAR_TERMS_CHECKED = 3
 CORRELATED_COLUMNS = 24
+POINTS_IN_ORDER = 120
 RESIDUAL_PANELS = 12
 STABILITY_TERMS = 20
 ROWS_FOR_LOCAL_AVERAGE = 30

@@ -24,7 +24,7 @@ _FEWEST_DF = 5
 def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
     n = len(fit.weighted)
     if fit.solution.rss == 0 or fit.separated or fit.model.df_residual < _FEWEST_DF:
-        return Assumptions(n, fit.sampled, None, None, None, None, (), recomputation)
+        return Assumptions(n, fit.sampled, None, None, None, None, (), recomputation, fit.durbin_watson)
     # The tests depend only on the span of the design, and an orthonormal basis of it is safe for any of them.
     basis, y = np.linalg.qr(fit.weighted[:, :-1])[0], fit.weighted[:, -1]
     residuals = y - basis @ (y @ basis)
@@ -32,7 +32,8 @@ def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
         tests = _tests(fit, basis, residuals)
     failed = any(test and test.failed for test in tests)
     transform = _better_scale(fit, basis) if failed and not (fit.transformed or fit.cases) else None
-    return Assumptions(n, fit.sampled, *tests, transform, _curved(fit, basis, residuals), recomputation)
+    curved = _curved(fit, basis, residuals)
+    return Assumptions(n, fit.sampled, *tests, transform, curved, recomputation, fit.durbin_watson)
 
 
 def _tests(

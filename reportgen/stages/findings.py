@@ -9,10 +9,11 @@ from reportgen.goals import GOALS, Goal
 from reportgen.results.analysis import Analysis
 from reportgen.results.findings import SEVERITIES, Finding
 from reportgen.results.models import Model
+from reportgen.results.thresholds import FEWEST_CR1_CLUSTERS
 from reportgen.spec.models import Spec
 from reportgen.stages.holdout_findings import holdout_findings
 
-FEWEST_CLUSTERS = 20
+_MOVED = ("moves", "changes")
 
 
 @dataclass(frozen=True)
@@ -79,11 +80,13 @@ def _holdout(e: Evidence) -> Iterator[Finding]:
 def _unusual_rows(e: Evidence) -> Iterator[Finding]:
     diagnostics, verdicts = e.results.diagnostics, {check.name: check.verdict for check in e.results.checks}
     if diagnostics and diagnostics.influential:
-        yield Finding("influential", "caution" if verdicts.get("influential") == "holds" else "serious")
-    elif verdicts.get("top_five", "holds") != "holds" and e.final.n >= 30:  # of fewer, any five rows matter
+        yield Finding("influential", "caution" if verdicts.get("influential") in ("holds", "unknown") else "serious")
+    elif verdicts.get("top_five") in _MOVED and e.final.n >= 30:  # of fewer, any five rows matter
         yield Finding("top_five", "caution")
-    if verdicts.get("put_back", "holds") != "holds":
+    if verdicts.get("put_back") in _MOVED:
         yield Finding("exclusions_matter", "caution")
+    if verdicts.get("all_rows") in _MOVED:
+        yield Finding("lost_rows_matter", "caution")
     if diagnostics and diagnostics.lone:
         yield Finding("lone_rows", "note")
 
@@ -145,14 +148,18 @@ def _rare_references(e: Evidence) -> Iterator[Finding]:
                 yield Finding("rare_reference", "caution", {"column": column.name, "count": count})
 
 
-def _clusters(e: Evidence) -> Iterator[Finding]:
-    if not (clusters := e.results.size.clusters):
-        return
+def _intervals(e: Evidence) -> Iterator[Finding]:
+    clusters, serial = e.results.size.clusters, e.results.serial_correlation
     without_error = [name for name, each in e.final.coefficients.items() if each.term and math.isnan(each.std_error)]
-    if without_error and not e.final.penalty:
+    if clusters and without_error and not e.final.penalty:
         yield from e.by_goal("lone_clusters", coefficients=without_error)
-    if clusters < FEWEST_CLUSTERS:
-        yield Finding("few_clusters", "caution", {"wanted": FEWEST_CLUSTERS})
+    if clusters and clusters < FEWEST_CR1_CLUSTERS and e.final.standard_errors == "cr1":
+        yield Finding("few_clusters", "caution", {"wanted": FEWEST_CR1_CLUSTERS})
+    if serial and serial.runs:
+        yield Finding("serial_runs", "note")
+    dependent = clusters or (serial and serial.dependent)
+    if dependent and e.goal.answer == "effects" and e.final.standard_errors in ("classical", "hc3"):
+        yield Finding("dependence_ignored", "caution")
 
 
 def _selection(e: Evidence) -> Iterator[Finding]:
@@ -182,7 +189,7 @@ RULES: tuple[Callable[[Evidence], Iterator[Finding]], ...] = (
     _removed_rows,
     _few_rows,
     _rare_references,
-    _clusters,
+    _intervals,
     _selection,
     _resampling,
 )

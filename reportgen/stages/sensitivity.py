@@ -4,11 +4,12 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.ties import descending_key
 from reportgen.resampling.budget import check_limit
-from reportgen.results.answer import Check, Effect, Estimate, Rechecked, Verdict
+from reportgen.results.answer import Check, CheckName, Effect, Estimate, Rechecked, Verdict
 from reportgen.results.thresholds import ERROR_MOVES, ESTIMATE_MOVES, PREDICTIONS_MOVE
 from reportgen.stages.answer import Stated, estimates
 from reportgen.stages.context import Context
@@ -17,8 +18,12 @@ from reportgen.stages.infer import Covariances
 from reportgen.stages.validate import Validated
 from reportgen.stages.variants import Variant
 
-_VERDICTS: tuple[Verdict, ...] = ("holds", "moves", "changes")
+_VERDICTS: tuple[Verdict, ...] = ("holds", "unknown", "moves", "changes")  # a check takes the last that occurs
 _MOST_LISTED = 12
+# With normal errors, dropping the five most influential of n rows moves some estimate by this times ln(n) / sqrt(n)
+# standard errors in under 5% of data sets: 1.8 of 50 rows, 1.5 of 100 and 0.7 of 1,000.
+_TOP_FIVE_BY_CHANCE = 3.25
+_LEAST_TOP_FIVE_SHIFT = 0.7  # on more rows, a shift can be beyond chance and still too small to matter
 
 
 def check_answer(
@@ -67,21 +72,55 @@ def _judge_effects(check: Check, context: Context, variant: Variant, stated: Sta
     ]
     values = estimates(context, [stated.contrasts[place] for place in places], fit, covariance)
     effects = stated.answer.effects
-    rechecked = [_recheck(context, place, effects[place], now) for place, now in zip(places, values, strict=True)]
-    verdict = max((each.verdict for each in rechecked), key=_VERDICTS.index, default=_VERDICTS[0])
-    moved = [each for each in rechecked if each.verdict != "holds"]
+    cut, rechecked = _shift_that_counts(context, variant, effects), []
+    for place, now in zip(places, values, strict=True):
+        # Among hundreds of terms some interval always comes to include zero, so only the leading ones can change.
+        on_page_one = effects[place].leading or context.goal.has_focus
+        rechecked.append(Rechecked(place, now, *_recheck(variant.name, effects[place].value, now, cut, on_page_one)))
+    nothing_to_judge = context.goal.has_focus and not effects
+    verdict = max((each.verdict for each in rechecked), key=_VERDICTS.index, default=_VERDICTS[nothing_to_judge])
+    moved = [each for each in rechecked if each.verdict in ("moves", "changes")]
     if not context.goal.has_focus:
         moved.sort(key=lambda each: (each.verdict != "changes", descending_key(np.nan_to_num(abs(each.shift)))))
         rechecked = moved[:_MOST_LISTED]
     return replace(check, verdict=verdict, effects=tuple(rechecked), moved=len(moved))
 
 
-def _recheck(context: Context, place: int, effect: Effect, now: Estimate | None) -> Rechecked:
-    before = effect.value
-    shift = (now.estimate - before.estimate) / (before.std_error or np.nan) if now else np.nan
-    # Among hundreds of terms some interval always comes to include zero, so only the leading ones are judged on that.
-    flips = (effect.leading or context.goal.has_focus) and (now.direction if now else 0) != before.direction
-    return Rechecked(place, now, shift, "changes" if flips else "moves" if abs(shift) > ESTIMATE_MOVES else "holds")
+def _shift_that_counts(context: Context, variant: Variant, effects: tuple[Effect, ...]) -> float:
+    """In standard errors. Other rows move some estimate by chance, and a check is judged against that."""
+    if variant.name == "top_five":
+        return max(_LEAST_TOP_FIVE_SHIFT, _TOP_FIVE_BY_CHANCE * math.log(context.n) / math.sqrt(context.n))
+    if variant.name == "all_rows":  # the variance of the difference is the difference of the variances (Hausman)
+        by_chance = -special.ndtri(0.025 / max(len(effects), 1)) * math.sqrt(1 - context.n / variant.fit.n)
+        return max(ESTIMATE_MOVES, float(by_chance))
+    return ESTIMATE_MOVES
+
+
+def _recheck(
+    name: CheckName, before: Estimate, now: Estimate | None, cut: float, stated: bool
+) -> tuple[float, Verdict]:
+    """The shift in standard errors, and the verdict. Only what page one states can change, or be unknown."""
+    if math.isnan(before.std_error):
+        return np.nan, "unknown" if stated else "holds"
+    if now is None:
+        return np.nan, _verdict_if_dropped(before, cut) if stated else "holds"
+    # An influential row swells the robust error by just its own pull, and so could never move the estimate past it.
+    unit = float(np.fmin(before.std_error, now.std_error or np.nan)) if name == "influential" else before.std_error
+    shift = (now.estimate - before.estimate) / (unit or np.nan)
+    # Other errors leave the estimate where it is, and move the ends of its interval.
+    moves = abs((now.ci_low - before.ci_low) / (unit or np.nan) if name == "robust" else shift) > cut
+    if stated and math.isnan(now.std_error):
+        return shift, "moves" if moves else "unknown"
+    if stated and now.direction != before.direction and (moves or not unit):
+        return shift, "changes"
+    return shift, "moves" if moves and name != "robust" else "holds"
+
+
+def _verdict_if_dropped(before: Estimate, cut: float) -> Verdict:
+    """A search drops a barely clear term as readily as an interval crosses zero."""
+    if not before.direction:
+        return "holds"
+    return "changes" if min(abs(before.ci_low), abs(before.ci_high)) > cut * before.std_error else "moves"
 
 
 def _judge_prediction(
@@ -97,7 +136,7 @@ def _judge_prediction(
         return replace(check, error=error, verdict="changes") if variant.fit.deviance else replace(check, error=0.0)
     shift = context.estimator.distance(fits.final.coefficients, variant.fit.coefficients, context.sample) / modelled
     size = np.fmax(abs(error / before - 1) / ERROR_MOVES, shift / PREDICTIONS_MOVE)
-    return replace(check, verdict=_VERDICTS[int(size > 1) + int(size > 2)], error=error, shift=shift)
+    return replace(check, verdict="changes" if size > 2 else "moves" if size > 1 else "holds", error=error, shift=shift)
 
 
 def _fitted_error(context: Context, fit: Fit) -> float:
@@ -107,6 +146,8 @@ def _fitted_error(context: Context, fit: Fit) -> float:
 def _out_of_fold_error(fits: Fits, variant: Variant, validated: Validated) -> float:
     """Each fold keeps the model that was chosen without it, unless the check is another way to choose."""
     folds, choices = validated.folds, validated.final
+    if variant.name == "all_rows":  # its further rows are in no fold
+        return np.nan
     if variant.name in ("full", "selected"):
         return float(getattr(validated.summary.in_units, variant.name))
     if variant.selector:

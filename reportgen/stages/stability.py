@@ -29,7 +29,9 @@ def measure_stability(context: Context, fits: Fits) -> Stability | None:
     if not requested or spec.strategy in ("none", "ridge"):  # neither leaves a term out
         return None
     grouped = grouping.slots < grouping.units
-    stability = Stability(requested, 0, units="groups" if grouped else "clusters" if spec.cluster else "rows")
+    stability = Stability(
+        requested, 0, units="groups" if grouped else "clusters" if "cluster" in context.data.key_counts else "rows"
+    )
     if (grouped and grouping.count < _FEWEST_GROUPS) or not affordable_resamples(requested, main.work):
         return stability
 

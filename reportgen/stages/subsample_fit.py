@@ -18,6 +18,7 @@ from reportgen.models.influence import influence
 from reportgen.numerics.least_squares import Solution
 from reportgen.stages.context import Context
 from reportgen.stages.diagnose import InfluenceSummary
+from reportgen.stages.serial_correlation import durbin_watson
 from reportgen.stages.within import Within
 from reportgen.terms import Term
 
@@ -39,6 +40,7 @@ class SubsampleFit:
     normal_equations: float  # the reported fit's relative departure from them, on all the rows
     cases: Cases | None  # for a likelihood family: the rows, unweighted
     separated: bool
+    durbin_watson: float  # of all the rows
 
     @property
     def solution(self) -> Solution:
@@ -72,6 +74,7 @@ def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None
         normal_equations=np.nan if _is_separated(fit.working) else _departure(fit, summary),
         cases=model.cases(rows) if isinstance(model, GlmModel) else None,
         separated=separated,
+        durbin_watson=durbin_watson(context, final),
     )
 
 

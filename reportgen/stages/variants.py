@@ -9,6 +9,8 @@ from reportgen.arrays import Mask
 from reportgen.models.covariance import Errors
 from reportgen.models.fit import Fit
 from reportgen.resampling.budget import check_limit, repeat_limit
+from reportgen.resampling.groups import Grouping
+from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 from reportgen.results.answer import CheckName
 from reportgen.results.diagnostics import Collinearity
@@ -18,6 +20,7 @@ from reportgen.selection.selector import Selector
 from reportgen.stages.context import Context
 from reportgen.stages.diagnose import InfluenceSummary
 from reportgen.stages.fit import Fits
+from reportgen.stages.serial_correlation import in_runs
 
 # A cut of 1 seldom fires on large data, so this many of the most influential rows are always left out once.
 MOST_INFLUENTIAL = 5
@@ -40,6 +43,7 @@ def fit_variants(
 ) -> list[Variant]:
     return [
         *_other_rows(context, fits, influence),
+        *_all_rows(context, fits),
         *_other_errors(context, fits),
         *_other_selections(context, fits),
         *_without_terms(context, fits, collinearity),
@@ -60,6 +64,23 @@ def _other_rows(context: Context, fits: Fits, influence: InfluenceSummary | None
         yield Variant("top_five", refitted)
     if context.data.put_back and (refitted := on(context.with_rows(context.data.put_back))):
         yield Variant("put_back", refitted)
+
+
+def _all_rows(context: Context, fits: Fits) -> Iterator[Variant]:
+    """Where candidates that the final model does without cost rows. Absorbed effects belong to the used rows alone."""
+    design, data, final = context.design, context.data, fits.final
+    unused = set(context.formula.predictor_columns) - set(design.data_columns(final.terms))
+    if context.spec.absorb or not any(data.columns[name].missing for name in unused):
+        return
+    wider = data.complete_in(data, tuple(design.terms_in(final.terms)))
+    if wider.rows.used <= context.n:
+        return
+    wider = in_runs(wider) if context.spec.serial_correlation is True else wider
+    units = wider.key_counts.get("cluster", wider.rows.used)
+    grouping = Grouping(units, slots=1, folds=1, folds_given=False, seed=0)  # nothing is resampled
+    sample = context.estimator.reduce(Population(wider.map, grouping))
+    if refitted := context.estimator.fit(final.terms, sample, final.penalty):
+        yield Variant("all_rows", refitted)
 
 
 def _other_errors(context: Context, fits: Fits) -> Iterator[Variant]:

@@ -1,7 +1,7 @@
 # Generates data.csv, and writes R's answer to each spec below into answers.json, in the shape of results.json.
 # Every candidate model is fitted afresh, so nothing here shares a method with reportgen.
 #
-#   Rscript tests/reference/answers.R      (needs jsonlite, sandwich, lmtest and glmnet)
+#   Rscript tests/reference/answers.R      (needs jsonlite, sandwich, clubSandwich, lmtest and glmnet)
 #
 # A new kind of model goes into fit_terms(), a new kind of error into `covariances`, and a new spec into `cases`.
 
@@ -21,6 +21,8 @@ rows$w <- round(runif(n, 0.4, 3), 1)
 rows$fold <- rep_len(1:5, n)
 signal <- with(rows, x1 + x2 + 0.2 * x3 + 0.15 * x4 + 0.5 * bend^2 + 0.6 * dose + (group == "c") * (1 + 0.5 * x1))
 rows$y <- round(20 + signal + draw(), 2)
+rows$site <- sample(14, n, replace = TRUE, prob = (1:14)^1.5) # some have more rows than a model has columns, some fewer
+rows$day <- sample(n)
 write.csv(rows, file.path(here, "data.csv"), row.names = FALSE, quote = FALSE)
 rows <- read.csv(file.path(here, "data.csv"), stringsAsFactors = TRUE)
 
@@ -37,11 +39,29 @@ fit_terms <- function(spec, chosen, data) {
   do.call(lm, list(formula_of(spec, chosen), data, weights = weights_of(spec, data)))
 }
 
-# Each gives a table of tests, from which confint() takes the intervals.
+# Each gives a table of tests, with its degrees of freedom.
 covariances <- list(
   classical = function(fit, spec) lmtest::coeftest(fit),
-  hc3 = function(fit, spec) lmtest::coeftest(fit, sandwich::vcovHC(fit, "HC3"))
+  hc3 = function(fit, spec) lmtest::coeftest(fit, sandwich::vcovHC(fit, "HC3")),
+  cr1 = function(fit, spec) {
+    lmtest::coeftest(fit, sandwich::vcovCL(fit, rows$site, type = "HC1"), df = length(unique(rows$site)) - 1)
+  },
+  cr2 = function(fit, spec) {
+    covariance <- clubSandwich::vcovCR(fit, rows$site, type = "CR2")
+    lmtest::coeftest(fit, as.matrix(covariance), df = clubSandwich::coef_test(fit, covariance)$df_Satt)
+  },
+  newey_west = function(fit, spec) {
+    lmtest::coeftest(fit, sandwich::NeweyWest(fit, spec$lags, order.by = rows$day, prewhite = FALSE, adjust = TRUE))
+  }
 )
+
+htz_test <- function(fit, columns) {
+  test <- clubSandwich::Wald_test(fit, clubSandwich::constrain_zero(columns, coef(fit)),
+    clubSandwich::vcovCR(fit, rows$site, type = "CR2"),
+    test = "HTZ"
+  )
+  list(statistic = test$Fstat, df_residual = test$df_denom, p_value = test$p_val)
+}
 
 response_of <- function(spec, data) eval(str2lang(spec$response), data)
 
@@ -145,12 +165,18 @@ by_name <- function(table) {
 describe <- function(spec, chosen, data) {
   fit <- fit_terms(spec, chosen, data)
   tests <- covariances[[spec$standard_errors]](fit, spec)
-  table <- data.frame(tests[, c(1, 2, 4), drop = FALSE], confint(tests))
+  margins <- qt(0.975, attr(tests, "df")) * tests[, 2]
+  table <- data.frame(tests[, c(1, 2, 4), drop = FALSE], tests[, 1] - margins, tests[, 1] + margins)
   names(table) <- c("estimate", "std_error", "p_value", "ci_low", "ci_high")
   # Tests and intervals follow from the errors, so only the focus's are kept.
   coefficients <- by_name(table[1:2])
   coefficients[spec$focus] <- by_name(table)[spec$focus]
   measures <- list(n = nobs(fit), r2 = summary(fit)$r.squared, sigma = sigma(fit), aic = AIC(fit))
+  if (spec$standard_errors == "cr2") { # where each coefficient has degrees of freedom of its own
+    coefficients <- by_name(table)
+    measures$f_test <- htz_test(fit, 2:fit$rank)
+    measures$term_tests <- list(group = htz_test(fit, c("groupb", "groupc")))
+  }
   c(list(terms = I(chosen), coefficients = coefficients), measures)
 }
 
@@ -208,6 +234,9 @@ case <- function(...) {
   ), list(...))
 }
 effect <- function(...) case(goal = "effect", focus = "dose", standard_errors = "hc3", ...)
+dependent <- function(...) {
+  modifyList(effect(strategy = "none", predictors = c("x1", "x2", "dose", "group")), list(resampling = list(fold_column = NULL), ...))
+}
 
 cases <- list(
   "none" = case(strategy = "none"),
@@ -221,6 +250,12 @@ cases <- list(
   "log-response" = case(strategy = "backward", criterion = "aic", response = "log(y)"),
   "explanation" = case(goal = "explanation", strategy = "backward", criterion = "aic"),
   "explanation-weighted" = case(goal = "explanation", strategy = "forward", criterion = "bic", weights = "w"),
+  "cr1" = dependent(standard_errors = "cr1", cluster = "site"),
+  "cr1-weighted" = dependent(standard_errors = "cr1", cluster = "site", weights = "w"),
+  "cr2" = dependent(standard_errors = "cr2", cluster = "site"),
+  "cr2-weighted" = dependent(standard_errors = "cr2", cluster = "site", weights = "w"),
+  "newey-west" = dependent(standard_errors = "newey_west", time = "day", lags = 3),
+  "newey-west-weighted" = dependent(standard_errors = "newey_west", time = "day", lags = 5, weights = "w"),
   "effect-none" = effect(strategy = "none"),
   "effect-backward" = effect(strategy = "backward", criterion = "bic"),
   "effect-forward" = effect(strategy = "forward", criterion = "aic"),

@@ -21,6 +21,7 @@ DRAWINGS: tuple[Callable[[Subject], Iterator[Panel]], ...] = (
     selection.stability,
     residuals.overall,
     residuals.by_predictor,
+    residuals.in_order,
     unusual.influence,
     unusual.whereabouts,
     collinearity.correlations,

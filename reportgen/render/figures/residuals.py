@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from reportgen.render.figures.canvas import ORANGE, THIRD, Panel, Subject
+from reportgen.render.figures.canvas import ORANGE, THIRD, WIDE, Panel, Subject
 from reportgen.render.figures.measures import rounded_range
 from reportgen.results.thresholds import ROWS_FOR_LOCAL_AVERAGE
 
@@ -51,6 +51,19 @@ def overall(subject: Subject) -> Iterator[Panel]:
     panel.x_axis(words["normal_quantile"], expected)
     panel.line(expected[[0, -1]], expected[[0, -1]], color=ORANGE)
     panel.cloud(expected, np.sort(residuals))
+    yield panel
+
+
+def in_order(subject: Subject) -> Iterator[Panel]:
+    if (groups := subject.rows.in_order) is None:
+        return
+    order = subject.names.column(groups.column) if groups.column else subject.words["the_file"]
+    panel = Panel("order", WIDE, 120)
+    panel.y_axis(subject.words["std_residual"], np.append(groups.means, [-1, 1]))
+    panel.x_axis(subject.words["row_order"].replace("{}", order), np.append(groups.positions, 0))
+    panel.rule(y=0)
+    panel.line(groups.positions, groups.means, lw=0.7)
+    panel.dots(groups.positions, groups.means, 3)
     yield panel
 
 

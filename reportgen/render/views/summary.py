@@ -41,7 +41,7 @@ class SummaryView(SectionView):
     def moved(self, check: Record) -> list[tuple[Record, Record]]:
         """Each effect that did not hold under this check: as reported, and under the check."""
         effects = self.r["answer"]["effects"]
-        return [(effects[each["effect"]], each) for each in check["effects"] if each["verdict"] != "holds"]
+        return [(effects[each["effect"]], each) for each in check["effects"] if each["verdict"] in ("moves", "changes")]
 
     # goal: effect
 
