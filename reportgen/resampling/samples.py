@@ -44,6 +44,11 @@ class Sample:
         return bool(np.array_equal(self.counts, self.groups.sizes > 0))
 
     @property
+    def swallowed(self) -> dict[int, float]:
+        """The design's columns that those effects leave constant, with that value."""
+        return {}
+
+    @property
     def further_width(self) -> int | None:
         """How many columns of Q those effects add to CR2. None where they are too many."""
         return 0

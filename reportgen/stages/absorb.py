@@ -94,7 +94,7 @@ def describe_absorption(data: Dataset, final: Fit) -> Absorption | None:
     return Absorption(
         columns=tuple(map(describe, spec.absorb)),
         parameters=1 + effects.rank,
-        swallowed=tuple(final.design.names[column] for column in np.flatnonzero(effects.swallowed)[1:]),
+        swallowed=tuple(final.design.names[column] for column in final.sample.swallowed),
         exact_leverage=effects.exact_leverage,
     )
 

@@ -24,10 +24,22 @@ Axes = tuple[ColumnSummary, ColumnSummary | None]  # the column along the x axis
 def fitted_curves(
     averages: Averages, fit: UnpenalisedFit, covariance: Covariance, names: list[str]
 ) -> tuple[Curve, ...]:
-    return tuple(
-        _curve(averages, fit, covariance, *axes)
-        for axes in islice(_axes(averages.design, fit.terms, names), _MOST_CURVES)
-    )
+    axes = _along_what_varies(fit, _axes(averages.design, fit.terms, names))
+    return tuple(_curve(averages, fit, covariance, *each) for each in islice(axes, _MOST_CURVES))
+
+
+def _is_swallowed(fit: UnpenalisedFit, column: ColumnSummary) -> bool:
+    terms = (fit.design.terms[fit.design.owner[each]] for each in fit.sample.swallowed)
+    return any(term.columns == (column.name,) for term in terms)
+
+
+def _along_what_varies(fit: UnpenalisedFit, axes: Iterator[Axes]) -> Iterator[Axes]:
+    """The fit says nothing along a column that absorbed effects swallow."""
+    for along, by in axes:
+        if not _is_swallowed(fit, along):
+            yield along, by
+        elif by and not _is_swallowed(fit, by):
+            yield by, along
 
 
 def _axes(design: Design, held: Mask, names: list[str]) -> Iterator[Axes]:
@@ -62,6 +74,9 @@ def _curve(
     def line(at: float | str | None, setting: Setting) -> Line:
         settings = [{**setting, along.name: point} for point in points]
         mean_rows = np.array([averages.row_if(each) for each in settings])
+        if by and _is_swallowed(fit, by):  # the effects hold the line's height, so it is drawn about the average
+            mean_rows += averages.row_if({}) - averages.row_if(setting)
+        mean_rows[:, list(fit.sample.swallowed)] = list(fit.sample.swallowed.values())
         fitted, gradients = fit.averages(settings, mean_rows)
         fitted = np.where(fit.estimable(mean_rows), fitted, np.nan)
         found = covariance.infer(fitted, gradients, level)

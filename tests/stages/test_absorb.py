@@ -190,3 +190,11 @@ def test_a_large_panel_is_cross_checked_on_whole_units():
     assert results["models"]["full"]["standard_errors"] == "cr1"
     assert results["assumptions"]["recomputation"]["coefficients"] < 1e-9
     assert not {"curved", "uneven_spread", "not_normal"} & set(codes(results))
+
+
+def test_curves_by_a_swallowed_column_have_its_slopes():
+    frame = panel().assign(sex=lambda d: np.where(d.person % 2, "m", "f"), both=lambda d: d.x1 * (d.person % 2))
+    results = results_of(frame, predictors=["sex", "x1", "sex:x1"], absorb=["person"], weights="w", **EXACT)
+    (curve,) = results["answer"]["curves"]
+    slopes = [np.polyfit(curve["points"], line["fitted"], 1)[0] for line in curve["lines"]]
+    assert slopes == approx(np.cumsum(explicit(frame, ["person"], ["x1", "both"], "w")[0]))

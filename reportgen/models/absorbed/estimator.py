@@ -41,6 +41,10 @@ class AbsorbedSample(Sample):
         return round(self.effects.rank * self.n / int(self.groups.sizes.sum()))
 
     @property
+    def swallowed(self) -> dict[int, float]:
+        return {column: self.effects.means[column] for column in np.flatnonzero(self.effects.swallowed)[1:].tolist()}
+
+    @property
     def further_width(self) -> int | None:
         return self.effects.indicators.width if self.effects.indicators else None
 
