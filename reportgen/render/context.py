@@ -15,20 +15,26 @@ from reportgen.results import thresholds
 from reportgen.spec.models import Spec
 
 _PATHS = {"data": {"path"}, "report": {"logo", "notes", "templates"}}  # which differ from one machine to the next
+# Each file replaces some of the wording of those before it.
+_FAMILY_FILES = {
+    "gaussian": ("gaussian",),
+    "binomial": ("gaussian", "likelihood", "binomial"),
+    "poisson": ("gaussian", "likelihood", "poisson"),
+}
 
 
 def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:
     context = _context(read_only(results), read_only(spec.model_dump(by_alias=True, exclude=_PATHS)), assets)
     context |= read_only(more)
-    wording = {
-        "p": "parts.html",
-        "family": f"family_{spec.family or 'gaussian'}.html",
-        "absorbed": "absorbed.html",
-        "goal": f"goal_{spec.goal}.html",
-        "findings": "findings.html",
-    }
+    wording = [
+        ("p", "parts.html"),
+        *(("family", f"family_{name}.html") for name in _FAMILY_FILES[spec.family or "gaussian"]),
+        ("absorbed", "absorbed.html"),
+        ("goal", f"goal_{spec.goal}.html"),
+        ("findings", "findings.html"),
+    ]
     with blaming_templates(assets):
-        for variable, file in wording.items():
+        for variable, file in wording:
             vars(context[variable]).update(exports(file, assets, context))
         return printable(environment(assets).get_template(name).render(context))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from reportgen.render.likelihood_tables import cut_offs, ratios
 from reportgen.render.numbers import coefficient, digits, fixed, like, p_value, percent, resolution
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
@@ -16,7 +17,7 @@ _FIT_FORMATS: dict[str, Callable[[Any], str]] = {
     "k": fixed,
     "p_value": p_value,
     **dict.fromkeys(("r2", "within_r2", "adj_r2"), partial(fixed, decimals=3)),
-    **dict.fromkeys(("aic", "bic"), partial(fixed, decimals=1)),
+    **dict.fromkeys(("deviance", "aic", "bic"), partial(fixed, decimals=1)),
 }
 
 
@@ -135,3 +136,40 @@ class ModelView(SectionView):
             for model, label in labels.items()
             if validation["modelled"][model] is not None and (model != "selected" or self.spec["strategy"] != "none")
         ]
+
+    # Yes/no responses and counts
+
+    @property
+    def separated(self) -> list[str]:
+        return [name for name, model in self.shown.items() if model["separated"]]
+
+    def ratio_rows(self) -> TableRows:
+        found = {each["name"]: each for each in ratios(self.final)}
+        rows = []
+        for name in self.names.focus_first(found):
+            ratio, low, high = (found[name][key] for key in ("ratio", "ci_low", "ci_high"))
+            # Enough decimals to tell the ends apart, and to show the lower one.
+            step = min(high - low, low, 0.1) if low and high else ratio and min(ratio, abs(ratio - 1), 0.1)
+            rows.append([self.names.term(name), *(like(each, step) if each else "" for each in (ratio, low, high))])
+        return rows
+
+    def deviance_rows(self, labels: Record) -> TableRows:
+        validation = self.r["validation"]
+        return [
+            [label, digits(validation["deviance"][model]), digits(validation["in_units"][model])]
+            for model, label in labels.items()
+            if validation["deviance"][model] is not None and (model != "selected" or self.spec["strategy"] != "none")
+        ]
+
+    def cut_off_rows(self) -> TableRows:
+        formats: dict[str, Callable[[Any], str]] = {
+            "risk": lambda risk: percent(risk, int(risk < 0.01)),
+            "flagged": fixed,
+            "caught": fixed,
+            "sensitivity": percent,
+            "missed": fixed,
+            "false_alarms": fixed,
+            "false_alarm_rate": percent,
+            "precision": percent,
+        }
+        return [[show(cut[key]) for key, show in formats.items()] for cut in cut_offs(self.r["validation"])]
