@@ -1,10 +1,10 @@
-"""Terms: the columns, logs, roots, powers and products that a model is made of."""
+"""Terms: the columns, logs, roots, splines, powers and products that a model is made of."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
-Transform = Literal["log", "sqrt"]
-Base = tuple[str, Transform | None]  # a column, with its log or root
+Transform = Literal["log", "sqrt", "spline"]
+Base = tuple[str, Transform | None]  # a column, with its log, root or spline
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,10 @@ class Part:
     def base(self) -> Base:
         """What is centred, and then raised to the power."""
         return self.column, self.transform
+
+    @property
+    def is_spline(self) -> bool:
+        return self.transform == "spline"
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,10 @@ class Formula:
     terms: tuple[Term, ...]
     keep: tuple[Term, ...] = ()
     focus: Term | None = None
+
+    @property
+    def spline_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(part.column for term in self.terms for part in term.parts if part.is_spline))
 
     @property
     def predictor_columns(self) -> tuple[str, ...]:

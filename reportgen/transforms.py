@@ -1,4 +1,4 @@
-"""A column's log or root: applying it, undoing it, and where it is undefined."""
+"""A column's log or root: applying it, undoing it, and where it is undefined. A spline takes its column as it is."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from reportgen.terms import Transform
 
 
 def transformed(values: Floats, transform: Transform | None) -> Floats:
-    return values if transform is None else np.log(values) if transform == "log" else np.sqrt(values)
+    return np.log(values) if transform == "log" else np.sqrt(values) if transform == "sqrt" else values
 
 
 def untransformed(values: Floats, transform: Transform | None) -> Floats:
@@ -18,4 +18,4 @@ def untransformed(values: Floats, transform: Transform | None) -> Floats:
 
 
 def outside_domain(values: Floats, transform: Transform) -> Mask:
-    return values <= 0 if transform == "log" else values < 0
+    return values <= 0 if transform == "log" else (values < 0) & (transform == "sqrt")

@@ -1,7 +1,6 @@
 """The one parse: a table's parts to typed blocks, which an engine keeps."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,17 +9,15 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.arrow import Array, take
 from reportgen.data.engines import Engine, Handle
-from reportgen.data.inference.plan import Plan, make_plan
+from reportgen.data.inference.plan import Plan
 from reportgen.data.inference.roles import KeyColumn
-from reportgen.data.parsing.cells import Coded, Field, as_levels, as_numbers, as_text
+from reportgen.data.parsing.cells import Coded, Field, Numbers, as_levels, as_numbers, as_text
 from reportgen.data.parsing.dates import as_dates
 from reportgen.data.parsing.keys import KeyCells, as_key, as_time_key
-from reportgen.data.parsing.numbers import Marks
+from reportgen.data.parsing.numbers import Decimal, Marks
 from reportgen.data.readers.table import RowError, Table, TablePart
 from reportgen.data.wording import leave_out, quote, some_quoted
 from reportgen.errors import DataError
-from reportgen.spec.models import Spec
-from reportgen.terms import Formula
 
 
 @dataclass(frozen=True)
@@ -82,13 +79,6 @@ class MixedUnitsError(DataError):
         self.column, self.reason = column, reason
 
 
-def parse(table: Table, spec: Spec, formula: Formula, engine: Engine) -> Parsed:
-    """The first rows nearly always show how to read the rest. Where they don't, the whole table decides."""
-    with suppress(DataError):
-        return parse_by(make_plan(table, spec, formula, engine, whole=False), table, engine)
-    return parse_by(make_plan(table, spec, formula, engine, whole=True), table, engine)
-
-
 def parse_by(plan: Plan, table: Table, engine: Engine) -> Parsed:
     blocks, count, empty_rows = [], 0, 0
     marks = {column.name: Marks() for column in plan.numbers}
@@ -103,7 +93,7 @@ def parse_by(plan: Plan, table: Table, engine: Engine) -> Parsed:
         raise error.after(count) from None
     everywhere = Marks()
     for name, found in marks.items():
-        _check_one_unit(name, found.signs)
+        check_one_unit(name, found.signs)
         everywhere |= found
     return Parsed(plan, blocks, count, empty_rows, everywhere)
 
@@ -111,12 +101,10 @@ def parse_by(plan: Plan, table: Table, engine: Engine) -> Parsed:
 def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, Receipt]]:
     for batch in part.read(plan.request):
         cells = batch.columns
-        numbers = {column.name: as_numbers(cells[column.position], column, plan.decimal) for column in plan.numbers}
-        for name, column in numbers.items():
-            if column.words is not None:
-                raise RowError(int(column.words.argmax()) + 1, f"has no number in column {quote(name)}.")
+        numbers = {column.name: strict_numbers(cells[column.position], column, plan.decimal) for column in plan.numbers}
         values = {name: column.values for name, column in numbers.items()}
-        values |= {column.name: _dates(cells[column.position], column, plan) for column in plan.dates}
+        for column in plan.dates:
+            values[column.name] = strict_dates(cells[column.position], column, plan.formats[column.name]).values
         keys = {KeyColumn(column.name): as_key(cells[column.position], column, plan.decimal) for column in plan.keys}
         if plan.time is not None:
             keys[KeyColumn(plan.time, is_time=True)] = as_time_key(values[plan.time])
@@ -130,20 +118,32 @@ def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, Receipt]]:
         yield block, Receipt(batch.count, batch.empty_rows, {name: column.marks for name, column in numbers.items()})
 
 
-def _dates(cells: Array, column: Field, plan: Plan) -> Floats:
-    name, dates = column.name, as_dates(cells, column, plan.formats[column.name])
+def strict_numbers(cells: Array, column: Field, decimal: Decimal | None) -> Numbers:
+    numbers = as_numbers(cells, column, decimal)
+    if numbers.words is not None:
+        row = int(numbers.words.argmax())
+        raise RowError(
+            row + 1,
+            f"has {quote(as_text(cells)[row].as_py())} in column {quote(column.name)}, where a number is needed. If "
+            f"it means that the value is missing, list it under `columns.{column.name}.missing`.",
+        )
+    return numbers
+
+
+def strict_dates(cells: Array, column: Field, format: str) -> Numbers:
+    name, dates = column.name, as_dates(cells, column, format)
     if dates.words is not None:
         row = int(dates.words.argmax())
         raise RowError(
             row + 1,
             f"has {quote(as_text(cells)[row].as_py())} in column {quote(name)}, which is not a date in the format "
-            f'"{plan.formats[name]}". Set `columns.{name}.format`, such as "%d/%m/%Y", or, if the cell means that the '
+            f'"{format}". Set `columns.{name}.format`, such as "%d/%m/%Y", or, if the cell means that the '
             f"date is missing, list it under `columns.{name}.missing`.",
         )
-    return dates.values
+    return dates
 
 
-def _check_one_unit(name: str, signs: frozenset[str]) -> None:
+def check_one_unit(name: str, signs: frozenset[str]) -> None:
     """A currency sign on only some amounts is harmless, but 0.05 beside 5% is not."""
     if len(signs - {""}) > 1 or signs == {"", "%"}:
         found = some_quoted(sorted(signs - {""})) + (" and with no sign" if "" in signs else "")

@@ -9,10 +9,11 @@ import numpy as np
 
 from reportgen.data.blocks import Block, Parsed, parse_by
 from reportgen.data.dataset import Holdout
+from reportgen.data.deriving.table import other_file_with_derived, raw_columns
 from reportgen.data.engines import Engine
 from reportgen.data.filtering.coding import Coding
 from reportgen.data.filtering.row_filter import RowFilter, held_out_rows
-from reportgen.data.inference.plan import plan_for_other_file
+from reportgen.data.inference.plan import columns_for_other_file, plan_for_other_file
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.keys import Key, KeyLabels
 from reportgen.data.passes import BlockPasses, BlockView, Roles
@@ -55,8 +56,12 @@ def read_holdout_file(path: Path, row_filter: RowFilter, data_sha256: str, engin
         resampling = spec.resampling.model_copy(update={"fold_column": None})
         spec = spec.model_copy(update={"data": data, "cluster": None, "resampling": resampling})
         try:
-            table = open_other_file(path, spec.data, [row_filter.formula.response.column], is_scored=True)
-            table, plan = plan_for_other_file(table, spec, row_filter.plan, engine)
+            table = open_other_file(
+                path, spec.data, raw_columns(spec, [row_filter.formula.response.column]), is_scored=True
+            )
+            required, optional = columns_for_other_file(spec, row_filter.plan), [*filter(None, [spec.data.id])]
+            table = other_file_with_derived(table, spec, required, optional, engine, strict=True)
+            plan = plan_for_other_file(table, spec, row_filter.plan, engine)
             parsed = parse_by(plan, table, engine)
         except DataError as error:
             raise DataError(f"In the holdout file {path.name}: {error}") from None

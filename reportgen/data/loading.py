@@ -1,17 +1,19 @@
 """A spec and its data to a `Dataset`: read the header, parse once, fix the rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.arrays import Ints
-from reportgen.data.blocks import Parsed, parse
+from reportgen.data.blocks import Parsed, parse_by
 from reportgen.data.complete_rows import CompleteRows
 from reportgen.data.dataset import Dataset
+from reportgen.data.deriving.sources import Prepared, prepare, with_columns
 from reportgen.data.engines import Engine, Handle
 from reportgen.data.filtering.account import describe_reading, list_removals, summarise_columns
 from reportgen.data.filtering.block_statistics import BlockStatistics
@@ -23,9 +25,10 @@ from reportgen.data.filtering.quality import check_numbers, quality_findings
 from reportgen.data.filtering.response import Response
 from reportgen.data.filtering.row_filter import RowFilter, filter_rows
 from reportgen.data.holdout import HoldoutSource, find_holdout_file, hold_out, read_holdout_file
-from reportgen.data.inference.plan import declared_categorical, is_factor
+from reportgen.data.inference.plan import declared_categorical, is_factor, make_plan
 from reportgen.data.inference.roles import KeyColumn, key_columns, model_columns, options
 from reportgen.data.keys import Key, KeyCounts, merge_key
+from reportgen.data.knots import with_knots
 from reportgen.data.passes import BlockPasses, BlockView, Roles
 from reportgen.data.readers import Source, open_table
 from reportgen.data.readers.hashing import content_hash
@@ -33,9 +36,10 @@ from reportgen.data.readers.table import Table
 from reportgen.data.readers.watch import unchanged
 from reportgen.data.unique_ids import check_unique_ids
 from reportgen.errors import DataError
-from reportgen.results.data import Reading, RowAccount
+from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.spec.binding import bind
-from reportgen.spec.models import Spec
+from reportgen.spec.models import Column, Spec
+from reportgen.terms import Formula
 
 _READING_KEYS = ("separator", "decimal", "thousands", "encoding", "header_row", "sheet")
 
@@ -47,6 +51,7 @@ class _ParsedFile:
     sha256: str
     check_unchanged: Callable[[], None]
     holdout: HoldoutSource | None
+    sources: dict[str, Column]  # the options that the cells decided, for the columns that `derive` uses
 
 
 def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
@@ -57,7 +62,8 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         spec, formula = bind(spec, list(table.header.values()))
         hashing = background.submit(lambda: spec.data.sha256 or content_hash(source))
         with table.naming_rows():
-            parsed = parse(table, spec, formula, engine)
+            prepared, parsed = _parse(table, spec, formula, engine)
+        table, spec = prepared.table, prepared.spec
         sha256 = hashing.result()
     if not parsed.count:
         raise DataError(f"{table.name} has a header and no rows. Check `data.header_row` and `data.sheet`.")
@@ -68,17 +74,37 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         formula,
         parsed.plan,
         factors,
-        declared=frozenset(name for name in factors if declared_categorical(table, spec, name)),
+        declared=frozenset(name for name in factors if _is_taken_as_spelled(table, spec, name)),
         has_worded_response=is_factor(table, spec, parsed.plan, formula.response.column),
     )
     check_types(row_filter)
     holdout = None
     if path := find_holdout_file(spec, source):
-        holdout = read_holdout_file(path, row_filter, sha256, engine)
+        as_decided = replace(row_filter, spec=with_columns(spec, prepared.columns))
+        holdout = read_holdout_file(path, as_decided, sha256, engine)
     elif spec.holdout:
         holdout = HoldoutSource(parsed, row_filter, check_unchanged)
-    file = _ParsedFile(table, parsed, sha256, check_unchanged, holdout)
+    file = _ParsedFile(table, parsed, sha256, check_unchanged, holdout, prepared.columns)
     return _dataset(file, row_filter, engine, singletons=np.empty(0, np.int64))
+
+
+def _parse(table: Table, spec: Spec, formula: Formula, engine: Engine) -> tuple[Prepared, Parsed]:
+    """The first rows nearly always show how to read the rest. Where they don't, the whole table decides."""
+
+    def attempt(*, whole: bool) -> tuple[Prepared, Parsed]:
+        prepared = prepare(table, spec, engine, whole=whole)
+        plan = make_plan(prepared.table, prepared.spec, formula, engine, whole=whole)
+        return prepared, parse_by(plan, prepared.table, engine)
+
+    with suppress(DataError):
+        return attempt(whole=False)
+    return attempt(whole=True)
+
+
+def _is_taken_as_spelled(table: Table, spec: Spec, name: str) -> bool:
+    """`recode` makes a column categorical, but the levels that it leaves are still checked."""
+    declared = options(spec, name)
+    return declared_categorical(table, spec, name) and (declared.type is not None or not declared.recode)
 
 
 def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singletons: Ints) -> Dataset:
@@ -94,12 +120,13 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
 
     reading = describe_reading(table, parsed, spec, file.sha256)
     keys = {role: fixed.keys[column] for role, column in roles.keys.items()}
+    columns = with_knots(summarise_columns(table, row_filter, stats, coding), spec, formula, passes, fixed.used)
     return Dataset(
-        spec=_resolved(spec, file, reading, coding.response),
+        spec=_resolved(spec, file, reading, coding.response, columns),
         formula=formula,
         reading=reading,
         rows=RowAccount(parsed.count, fixed.used, list_removals(spec, stats)),
-        columns=summarise_columns(table, row_filter, stats, coding),
+        columns=columns,
         centres={base: moments.mean for base, moments in stats.centres.items()},
         key_counts={role: len(key.labels) for role, key in keys.items()},
         key_sizes={role: key.sizes for role, key in keys.items()},
@@ -115,12 +142,16 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
     )
 
 
-def _resolved(spec: Spec, file: _ParsedFile, reading: Reading, response: Response) -> Spec:
+def _resolved(
+    spec: Spec, file: _ParsedFile, reading: Reading, response: Response, summaries: Mapping[str, ColumnSummary]
+) -> Spec:
     """With all that the data decided."""
-    columns = dict(spec.columns)
+    columns = spec.columns | file.sources
+    for name in (name for name, summary in summaries.items() if summary.knots):
+        columns[name] = columns.get(name, Column()).model_copy(update={"knots": list(summaries[name].knots)})
     for name, format in file.parsed.plan.formats.items():
-        given = options(spec, name)
-        columns[name] = given.model_copy(update={"type": given.type or "date", "format": format})
+        given = columns.get(name, Column())
+        columns[name] = given.model_copy(update={"type": options(spec, name).type or "date", "format": format})
     update = {
         "data": spec.data.model_copy(update={key: getattr(reading, key) for key in _READING_KEYS}),
         "columns": columns,

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.arrow import Array, from_numpy, is_among
+from reportgen.data.deriving.table import FIRST_POSITION, other_file_with_derived, raw_columns
 from reportgen.data.engines import Engine
 from reportgen.data.filtering.row_filter import LARGEST
 from reportgen.data.inference.decimal_mark import choose_mark_for_new_rows
-from reportgen.data.inference.other_file import in_the_models_spelling
 from reportgen.data.inference.plan import Plan, describe
 from reportgen.data.inference.roles import options
 from reportgen.data.parsing.cells import Field, Numbers, as_levels, as_numbers, as_text
@@ -34,7 +34,8 @@ from reportgen.spec.models import Spec
 def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engine: Engine) -> Iterator[NewRows]:
     required = [column.name for column in columns if column.name != spec.weights]
     optional = [name for name in (*(column.name for column in columns), spec.data.id, spec.time) if name]
-    table = in_the_models_spelling(open_other_file(source, spec.data, required), required, optional)
+    table = open_other_file(source, spec.data, raw_columns(spec, required))
+    table = other_file_with_derived(table, spec, required, optional, engine, strict=False)
     plan = _plan(table, columns, spec, engine)
     known = {column.name: column for column in columns}
     # A model with no terms needs no column, but one must be read to count the rows.
@@ -110,7 +111,7 @@ def _usable(
         texts = as_text(cells)
         for place in np.flatnonzero(numbers.words).tolist():
             problems.setdefault(place, f"{field.name} is {quote(texts[place].as_py())}, not a {kind}")
-    faults = {"is infinite": np.abs(values) > LARGEST}
+    faults = {"is undefined" if field.position >= FIRST_POSITION else "is infinite": np.abs(values) > LARGEST}
     faults |= {"is not above zero": values <= 0} if weight else {"is missing": np.isnan(values)}
     for fault, rows in faults.items():
         for place in np.flatnonzero(rows).tolist():

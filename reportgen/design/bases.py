@@ -1,6 +1,7 @@
 """A basis: the numeric columns that one data column gives, from state that was learned before the design."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -60,6 +61,43 @@ class Indicators:
         return np.asarray(values == member, dtype=np.float64)
 
 
+@dataclass(frozen=True)
+class NaturalSpline:
+    """Cubic between its knots, and straight beyond them, in the cardinal basis.
+
+    A member is 1 at its own knot and 0 at the others, so its coefficient is the curve's height there above the first
+    knot. It spans what R's `ns` does.
+    """
+
+    knots: tuple[float, ...]
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return tuple(range(1, len(self.knots)))
+
+    def label(self, member: Member) -> str | None:
+        return f"knot {(member or 0) + 1}"
+
+    def column(self, values: NDArray[Any], member: Member) -> Floats:
+        curve, (first, *_, last) = self._curves[member or 0], self.knots
+        inside = np.clip(values, first, last)
+        return np.asarray(curve(inside) + (values - inside) * np.where(values < first, *curve([first, last], 1)))
+
+    @property
+    def bends(self) -> Floats:
+        """Combinations of its coefficients that are all zero just where it is a straight line."""
+        shares = (np.array(self.knots[1:-1]) - self.knots[0]) / (self.knots[-1] - self.knots[0])
+        return np.column_stack([np.eye(len(shares)), -shares])
+
+    @cached_property
+    def _curves(self) -> list[Any]:
+        from scipy.interpolate import CubicSpline  # slow to import
+
+        return [CubicSpline(self.knots, heights, bc_type="natural") for heights in np.eye(len(self.knots))]
+
+
 def basis_of(column: ColumnSummary, transform: Transform | None, shift: float) -> TermBasis:
     """A column's summary and its shift are a basis's stored form: model.json has both."""
+    if transform == "spline":
+        return NaturalSpline(column.knots)
     return Indicators(column.levels, column.reference) if column.levels else Numeric(transform, shift)

@@ -26,7 +26,7 @@ def choose_origins(parts: Sequence[Part], columns: Mapping[str, ColumnSummary]) 
     origins = {}
     for part in parts:
         mean, sd = columns[part.column].mean, columns[part.column].sd
-        if mean and sd and abs(mean) > _FAR * sd:
+        if not part.is_spline and mean and sd and abs(mean) > _FAR * sd:
             middle, above = transformed(np.array([mean, mean + sd]), part.transform).tolist()
             unit = 2.0 ** math.floor(math.log2(above - middle or abs(middle)))
             origins[part.base] = unit * round(middle / unit)

@@ -38,6 +38,7 @@ class ColumnSummary:
     levels: tuple[str, ...] = ()  # sorted, in the file's spelling; a row's code is its place here
     counts: tuple[int, ...] = ()  # rows at each level
     reference: str | None = None
+    knots: tuple[float, ...] = ()  # of its spline
     zero_one: bool = False  # whether its values are 0 and 1 alone
     years_since: str | None = None  # for dates: the first day, in ISO form. All the numbers are years since then
 

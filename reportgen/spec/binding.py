@@ -1,9 +1,10 @@
 """A spec's names, matched to a table's columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from reportgen.spec.derived import bind_derived
 from reportgen.spec.families import named_family
 from reportgen.spec.grammar import Header, TermError, column_term, parse_terms, product
 from reportgen.spec.models import Rule, Spec
@@ -25,22 +26,23 @@ _HOLDOUT_ON_RESPONSE = (
 
 def bind(spec: Spec, header: Sequence[str]) -> tuple[Spec, Formula]:
     """The spec in the file's own spelling, and its terms."""
-    binder = _Binder(spec, Header(header))
+    binder = _Binder(spec, header)
     if binder.problems:
         raise spec.origin.errors(binder.problems)
     return binder.spec, binder.formula
 
 
 def binding_problems(spec: Spec, header: Sequence[str]) -> list[SpecProblem]:
-    return _Binder(spec, Header(header)).problems
+    return _Binder(spec, header).problems
 
 
 class _Binder:
     """Goes on after a problem, so that the user sees them all at once."""
 
-    def __init__(self, spec: Spec, header: Header) -> None:
-        self.header = header
-        self.problems: list[SpecProblem] = []
+    def __init__(self, spec: Spec, columns: Sequence[str]) -> None:
+        self.derived = bind_derived(spec.derive, columns)
+        self.header = Header([*columns, *self.derived.expressions])
+        self.problems: list[SpecProblem] = [*self.derived.problems]
         response = self._response(spec.response)
         self.spec = spec = self._respelt(spec, response)
         terms = self._predictors(spec, response)
@@ -49,7 +51,18 @@ class _Binder:
         if len(focus) > 1:
             self.problems.append((("focus",), f"the focus is one term. Choose one, such as '{focus[-1].name}'."))
         self._check_transformed_response(response)
+        self._check_splines(terms.values())
         self.formula = Formula(response, tuple(terms.values()), tuple(keep), focus[0] if focus else None)
+
+    def _check_splines(self, terms: Collection[Term]) -> None:
+        bases = {part.base for term in terms for part in term.parts}
+        for name in sorted(name for name, transform in bases if transform == "spline" and (name, None) in bases):
+            message = f"spline({name}) already holds a straight line in '{name}'. Use only the spline, in products too."
+            self.problems.append((("predictors",), message))
+        for name, options in self.spec.columns.items():
+            if options.knots and (name, "spline") not in bases:
+                message = f"only a spline has knots. List spline({name}) under `predictors`, or remove this."
+                self.problems.append((("columns", name, "knots"), message))
 
     def _column(self, key: Key, text: str | None) -> str | None:
         try:
@@ -67,7 +80,7 @@ class _Binder:
 
     def _response(self, text: str) -> Part:
         parts = [part for term in self._terms(("response",), text) for part in term.parts]
-        if len(parts) > 1 or any(part.power > 1 for part in parts):
+        if len(parts) > 1 or any(part.power > 1 or part.is_spline for part in parts):
             self.problems.append((("response",), "the response is one column: y, log(y) or sqrt(y)."))
         return parts[0] if parts else Part(text, text)
 
@@ -90,6 +103,7 @@ class _Binder:
             "resampling": spec.resampling.model_copy(update={"fold_column": found["fold_column"]}),
             "weights": found["weights"],
             "cluster": found["cluster"],
+            "derive": self.derived.expressions,
             "time": found["time"],
             "exposure": found["exposure"],
             "absorb": self._roles("absorb", spec.absorb, response),
@@ -102,8 +116,9 @@ class _Binder:
 
     def _role(self, key: Key, text: str | None, response: Part) -> str | None:
         column = self._column(key, text)
-        if column == response.column:
-            self.problems.append((key, f"'{column}' is the response. Use another column here."))
+        if self.derived.is_made_from(column, response.column):
+            relation = "is" if column == response.column else "gives away"
+            self.problems.append((key, f"'{column}' {relation} the response. Use another column here."))
         return column
 
     def _roles(self, key: str, texts: Sequence[str], response: Part) -> list[str | None]:
@@ -119,7 +134,7 @@ class _Binder:
     def _rule(self, entry: Key, rule: R, response: Part) -> R:
         key = (*entry, "column")
         column = self._column(key, rule.column)
-        if column == response.column:
+        if self.derived.is_made_from(column, response.column):
             self.problems.append((key, _HOLDOUT_ON_RESPONSE if entry == ("holdout",) else _RULE_ON_RESPONSE))
         return rule.model_copy(update={"column": column})
 
@@ -148,7 +163,7 @@ class _Binder:
         if not listed and len(self.problems) == before:
             self.problems.append((("predictors",), "no column is left to be a predictor. Check `ignore` and the file."))
         for key, term in listed.values():
-            if response.column in term.columns:
+            if any(self.derived.is_made_from(column, response.column) for column in term.columns):
                 self.problems.append((key, f"'{term.name}' uses the response. Remove it from the predictors."))
             if len(term.columns) == 1 and term.columns[0] in spec.absorb:
                 self.problems.append((key, f"'{term.name}' is absorbed, so it cannot be a predictor too. Remove one."))
@@ -164,8 +179,9 @@ class _Binder:
             return
         taken = {response.column, spec.data.id, spec.weights, spec.cluster, spec.resampling.fold_column, *spec.ignore}
         taken |= {spec.time, spec.exposure, *spec.absorb}
+        behind_response = self.derived.sources(response.column)
         for name in self.header.counts:
-            if name not in taken:
+            if name not in taken and not self.derived.sources(name) & behind_response:
                 self._column(("predictors",), name)
                 yield ("predictors",), column_term(name)
 
@@ -177,7 +193,12 @@ class _Binder:
                 yield product(parts, self.header)
 
     def _among(self, terms: dict[frozenset[Part], Term], key: Key, text: str) -> list[Term]:
-        wanted = self._terms(key, text)
+        # A column's name is enough for its spline.
+        splines = {term.columns: term for term in terms.values() if term.parts[0].is_spline and not term.is_compound}
+        wanted = [
+            splines.get(term.columns, term) if term == column_term(term.columns[0]) else term
+            for term in self._terms(key, text)
+        ]
         for term in wanted:
             if frozenset(term.parts) not in terms:
                 self.problems.append((key, f"'{term.name}' is not among the predictors. Add it there."))

@@ -1,4 +1,4 @@
-"""The closed grammar of terms: a column, log(x), sqrt(x), x^2, a:b and a*b. Nothing is evaluated."""
+"""The closed grammar of terms: a column, log(x), sqrt(x), spline(x), x^2, a:b and a*b. Nothing is evaluated."""
 
 import re
 import unicodedata
@@ -12,8 +12,11 @@ from reportgen.terms import Part, Term, Transform
 MAX_POWER = 20
 MAX_PARTS = 6
 
-_GRAMMAR = "A term is a column, log(x), sqrt(x), x^2, a:b or a*b, and each is its own entry in the list."
-_TRANSFORMS: dict[str, Transform] = {"log": "log", "sqrt": "sqrt"}
+_GRAMMAR = (
+    "A term is a column, log(x), sqrt(x), spline(x), x^2, a:b or a*b, and each is its own entry in the list. "
+    "For anything else, make a column under `derive`."
+)
+_TRANSFORMS: dict[str, Transform] = {"log": "log", "sqrt": "sqrt", "spline": "spline"}
 
 
 class TermError(ValueError):
@@ -105,6 +108,8 @@ def _part(text: str, header: Header) -> Part:
     call = None if header.matches(text) else re.fullmatch(r"(\w+) *\((.*)\)", text)
     if call and call[1].lower() in _TRANSFORMS:
         text, transform = call[2].strip(), _TRANSFORMS[call[1].lower()]
+    if transform == "spline" and power > 1:
+        raise TermError(f"a spline has no powers. For more bends, raise `columns.{text}.knots`.")
     if quoted := re.fullmatch(r"`([^`]*)`", text):
         text = quoted[1]
     elif not header.matches(text) and (not text or re.search(r"[()+~/^,]", text)):

@@ -34,7 +34,9 @@ _EXPECTED = {
 def problems_in(error: ValidationError) -> Iterator[SpecProblem]:
     for details in error.errors():
         key: Key = details["loc"]
-        if known := next((start for start in _FORMS if key[: len(start)] == start), None):
+        if key[:1] == ("columns",) and key[2:3] == ("knots",):
+            yield key[:3], "give a count from 3 to 7, or a list of 3 to 20 values."
+        elif known := next((start for start in _FORMS if key[: len(start)] == start), None):
             yield known, _FORMS[known]
         else:
             yield key, _reword(details)

@@ -140,6 +140,10 @@ class Column(Section):
     """Its type, where the cells leave doubt."""
     format: Annotated[Text, AfterValidator(date_format)] | None = None
     """How its dates are written, such as `%d/%m/%Y`, where the cells leave doubt."""
+    recode: dict[Text, Annotated[Text, Field(pattern=r"\S")]] = {}
+    """New names for levels, as `{old: new}`. Levels that get one name are merged."""
+    knots: Annotated[int, Field(ge=3, le=7)] | Annotated[list[Limit], Field(min_length=3, max_length=20)] | None = None
+    """For `spline(x)`: a count from 3 to 7, placed at quantiles, or the values themselves. The default is 4."""
     reference: Text | None = None
     """The level that the others are compared with. By default it is the first in sorted order."""
     center: bool = False
@@ -212,6 +216,8 @@ class Spec(Section):
     """The question that the report answers."""
     data: Data
     """The file, and which of its rows to use."""
+    derive: Annotated[dict[Annotated[Text, Field(pattern=r"\S")], Text], Field(max_length=200)] = {}
+    """New columns, as `name: expression`. Each may use the file's columns, and those above it."""
     columns: dict[Text, Annotated[Column, BeforeValidator(lambda value: value or {})]] = {}
     """Options for single columns, by name."""
     goal: Annotated[GoalName, AnyCase]

@@ -15,6 +15,7 @@ SpecProblem = tuple[Key, str]
 class Origin:
     file: Path | None = None  # None for a mapping from Python
     lines: Mapping[Key, int] = field(default_factory=dict)
+    columns: Mapping[Key, int] = field(default_factory=dict)  # where each expression of one line starts, from 1
 
     @property
     def folder(self) -> Path:
@@ -37,6 +38,8 @@ class Origin:
 
     def _describe(self, key: Key, message: str) -> str:
         place = f"{self.file}:{self._line(key)}" if self.file else "spec"
+        if key[:-1] in self.columns and isinstance(key[-1], int):  # a place inside an expression
+            place += f":{self.columns[key[:-1]] + key[-1]}"
         name = ".".join(part for part in key if isinstance(part, str))
         return ": ".join(filter(None, [place, name, message]))
 

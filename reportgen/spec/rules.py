@@ -48,6 +48,7 @@ def conflicts(spec: Spec) -> Iterator[SpecProblem]:
     yield from family_conflicts(spec)
     yield from _dependence_conflicts(spec)
     yield from _rule_conflicts(spec)
+    yield from _column_conflicts(spec)
 
 
 def _dependence_conflicts(spec: Spec) -> Iterator[SpecProblem]:
@@ -63,6 +64,15 @@ def _dependence_conflicts(spec: Spec) -> Iterator[SpecProblem]:
         yield ("absorb",), f"{why}, so they cannot predict. List the columns under `predictors`, or change the goal."
     elif spec.holdout:
         yield ("holdout",), f"{why}, so a holdout cannot be scored. Remove it, or move `absorb` to `predictors`."
+
+
+def _column_conflicts(spec: Spec) -> Iterator[SpecProblem]:
+    for name, column in spec.columns.items():
+        if column.recode and column.type in ("numeric", "date"):
+            way_out = "Remove `type`, or make numbers from it under `derive`."
+            yield ("columns", name, "recode"), f"this renames levels, but the column's type is {column.type}. {way_out}"
+        if column.format and column.type == "numeric":
+            yield ("columns", name, "format"), "only dates have a format. Remove this, or use type: date."
 
 
 def _rule_conflicts(spec: Spec) -> Iterator[SpecProblem]:

@@ -38,7 +38,7 @@ def read_yaml(file: Path) -> tuple[Any, Origin, list[SpecProblem]]:
         raise SpecError(f"{file}: a spec may have at most {MAX_BYTES:,} bytes. Is this the data file?")
     try:
         builder = _Builder(file, yaml.parse(content, Loader=yaml.BaseLoader))
-        return builder.document(), Origin(file, builder.lines), builder.problems
+        return builder.document(), Origin(file, builder.lines, builder.columns), builder.problems
     except yaml.MarkedYAMLError as error:
         complaint = ", ".join(filter(None, [error.context, error.problem]))
         hint = next((hint for sign, hint in _HINTS.items() if sign in complaint), "Check the indentation and quotes.")
@@ -61,6 +61,7 @@ class _Builder:
         self.file = file
         self.events = events
         self.lines: dict[Key, int] = {}
+        self.columns: dict[Key, int] = {}
         self.problems: list[SpecProblem] = []
 
     def document(self) -> Any:
@@ -80,6 +81,9 @@ class _Builder:
         if len(key) > MAX_DEPTH:
             raise self._error(event, f"a spec may nest at most {MAX_DEPTH} levels deep. Check the brackets.")
         if isinstance(event, yaml.ScalarEvent):
+            start, end = event.start_mark, event.end_mark
+            if key[:1] == ("derive",) and start and end and end.line + 1 == self.lines.get(key):
+                self.columns[key] = start.column + 1 + bool(event.style)
             return event.value
         return self._list(key) if isinstance(event, yaml.SequenceStartEvent) else self._mapping(key)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from scipy import special
@@ -16,7 +17,6 @@ from reportgen.results.diagnostics import Assumptions, AssumptionTest, Curvature
 from reportgen.results.models import FTest
 from reportgen.results.thresholds import CLEAR_DEPARTURE, SHARE_CURVED, SKEW_OR_TAILS, SPREAD_RATIO, WIDESPREAD_T
 from reportgen.stages.subsample_fit import SubsampleFit
-from reportgen.terms import Transform
 
 _FEWEST_DF = 5
 
@@ -134,7 +134,7 @@ def _normality(fit: SubsampleFit) -> AssumptionTest | None:
     return _test(statistic, 2, special.chdtrc(2, statistic), max(abs(skewness), (kurtosis - 3) / 2), SKEW_OR_TAILS)
 
 
-def _better_scale(fit: SubsampleFit, basis: Floats) -> Transform | None:
+def _better_scale(fit: SubsampleFit, basis: Floats) -> Literal["log", "sqrt"] | None:
     """Box and Cox's likelihood. Scaling by the geometric mean is what makes the three fits comparable."""
     root_weights = fit.weighted[:, 0]
     y = fit.within.raw[:, -1] / root_weights
@@ -169,7 +169,7 @@ def _curved(fit: SubsampleFit, basis: Floats, residuals: Floats) -> tuple[Curvat
     large = np.flatnonzero(widespread & (shares > _least_bend(fit, 1, level)))
     for at in sorted(large, key=lambda at: float(descending_key(shares[at]))):
         if (test := _test_of_added(fit, units[:, [at]])) and test.p_value < level:
-            found.append(Curvature(terms[at].columns[0], test.p_value, f"{terms[at].name}^2"))
+            found.append(Curvature(terms[at].columns[0], test.p_value, f"spline({terms[at].columns[0]})"))
     return tuple(found)
 
 

@@ -100,6 +100,7 @@ def _if_centred(context: Context, terms: Mask) -> tuple[dict[int, tuple[str, ...
         family = compound & design.with_containing(np.arange(len(terms)) == term)
         parts = [part for member in np.flatnonzero(family) for part in design.terms[member].parts]
         parts = [part for part in parts if not design.columns[part.column].levels and part.base not in design.centres]
+        parts = [part for part in parts if not part.is_spline]
         centres |= {part.base: float(transformed(values[part.column], part.transform).mean()) for part in parts}
         uncentred[term] = tuple(dict.fromkeys(part.column for part in parts))
     if centres == design.centres:

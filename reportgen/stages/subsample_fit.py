@@ -99,7 +99,10 @@ def _straight_terms(fit: UnpenalisedFit, columns: Ints) -> dict[int, Term]:
     return {
         place: design.terms[term]
         for place, term in enumerate(design.owner[columns])
-        if term >= 0 and not bent[term] and not design.columns[design.terms[term].columns[0]].levels
+        if term >= 0
+        and not bent[term]
+        and design.widths[term] == 1
+        and not design.columns[design.terms[term].columns[0]].levels
     }
 
 

@@ -12,7 +12,13 @@ from reportgen.spec.models import Spec
 ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "docs/spec.md"
 HEADER = "| key | values | default | meaning |\n| --- | --- | --- | --- |\n"
-KINDS = {"string": "text", "number": "a number", "integer": "a whole number", "boolean": "true, false"}
+KINDS = {
+    "string": "text",
+    "number": "a number",
+    "integer": "a whole number",
+    "boolean": "true, false",
+    "object": "pairs",
+}
 
 
 def values(node):
@@ -26,13 +32,13 @@ def values(node):
 def rows(schema, model, prefix=""):
     for name, node in model["properties"].items():
         forms = (node, *node.get("anyOf", ()), node.get("items"), node.get("additionalProperties"))
-        inner = next((each for each in forms if each and "$ref" in each), None)
+        inner = next((each for each in forms if isinstance(each, dict) and "$ref" in each), None)
         if inner:
             between = "[]." if "items" in node else ".NAME." if "additionalProperties" in node else "."
             yield from rows(schema, schema["$defs"][inner["$ref"].split("/")[-1]], prefix + name + between)
             continue
         default = node.get("default")
-        shown = "" if default in (None, []) else "`" + json.dumps(default).replace('"', "").removesuffix(".0") + "`"
+        shown = "" if default in (None, [], {}) else "`" + json.dumps(default).replace('"', "").removesuffix(".0") + "`"
         shown = "required" if name in model.get("required", ()) else shown
         yield f"| `{prefix}{name}` | {values(node)} | {shown} | {node['description']} |\n"
 

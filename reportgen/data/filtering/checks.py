@@ -20,7 +20,7 @@ def check_types(row_filter: RowFilter) -> None:
         if part.column in row_filter.factors and (part.transform or part.power > 1):
             problem = f"{part.name} needs numbers, but column {quote(part.column)} is categorical."
             raise spec.origin.error(("predictors",), f"{problem} Use the column as it is.")
-        if part.transform and part.column in row_filter.plan.formats:
+        if part.transform and not part.is_spline and part.column in row_filter.plan.formats:
             problem = f"{part.name} needs amounts, but column {quote(part.column)} holds dates."
             raise spec.origin.error(("predictors",), f"{problem} Use the column as it is, or in a spline.")
     for name in row_filter.factors:
@@ -61,7 +61,20 @@ def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: i
             f"The response {quote(response)} is {profile.minimum:g} in every used row ({used:,} of {read:,}), so there "
             "is nothing to explain. Check `response`, and what `data.exclude` and missing values remove."
         )
+    _check_recodes(row_filter, stats)
     _check_factors(row_filter, stats)
+
+
+def _check_recodes(row_filter: RowFilter, stats: BlockStatistics) -> None:
+    """A misspelt level would otherwise stay unmerged, in silence."""
+    for column in row_filter.plan.levels:
+        if column.name in row_filter.coded and (recode := options(row_filter.spec, column.name).recode):
+            typed = {text.strip() for name, text in stats.spellings if name == column.name}
+            # A level may be named by the label that the file gives its code.
+            by_label = {column.value_labels.get(text) for text in typed - recode.keys()}
+            if absent := [old for old, new in recode.items() if old not in typed and new not in by_label]:
+                problem = f"No row has {some_quoted(absent)}. The column has {some_quoted(sorted(typed))}."
+                raise row_filter.spec.origin.error(("columns", column.name, "recode"), f"{problem} Check the spelling.")
 
 
 def _check_exclusions(spec: Spec, stats: BlockStatistics) -> None:

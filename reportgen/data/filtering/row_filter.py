@@ -82,6 +82,7 @@ def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block
     if (to_put_back := by_id & ~by_rule & ~held & usable).any():
         stats.put_back = [block.take(np.flatnonzero(to_put_back))]
     stats.runs = {name: Run.of(block.numbers[name]) for name in row_filter.numeric}
+    stats.spellings = {(name, text) for name in row_filter.coded for text in block.levels[name].spellings}
     chosen = slice(None) if used.all() else used
     if used.any() and not stats.faults:
         _describe(row_filter, block, chosen, stats)
@@ -150,9 +151,12 @@ def _faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[str, st
     for name in row_filter.numeric:
         way_out = f"List the value under `columns.{name}.missing`"
         problem = f"Column {quote(name)} is infinite, or too large to compute with,"
+        if name in row_filter.spec.derive:
+            problem = f"The derived column {quote(name)} is undefined (a division by zero, say, or the log of zero)"
+            way_out = "Give such rows a value with `if`, or list a code for no value under its source's `missing`"
         yield (problem, way_out), np.abs(block.numbers[name]) > LARGEST
     for name, transform in row_filter.bases:
-        if transform is not None:
+        if transform in ("log", "sqrt"):
             values, log = block.numbers[name], transform == "log"
             problem = f"{transform}({name}) is undefined: column {quote(name)} is {'zero or ' * log}negative"
             way_out = f"Use the column without {transform}, or list a code for no value under `columns.{name}.missing`"
@@ -180,10 +184,9 @@ def _count_faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[s
 def _describe(row_filter: RowFilter, block: Block, used: Mask | slice, stats: BlockStatistics) -> None:
     stats.profiles = {name: Profile.of(block.numbers[name][used]) for name in row_filter.numeric}
     for name, transform in row_filter.bases:
-        if options(row_filter.spec, name).center:
+        if options(row_filter.spec, name).center and transform != "spline":
             stats.centres[name, transform] = Moments.of(transformed(block.numbers[name][used], transform))
     for name in row_filter.coded:
         column = block.levels[name]
         counts = np.bincount(column.codes[used], minlength=len(column.names)).tolist()
         stats.levels[name] = Counter({level: n for level, n in zip(column.names, counts, strict=True) if n})
-    stats.spellings = {(name, text) for name in row_filter.factors for text in block.levels[name].spellings}

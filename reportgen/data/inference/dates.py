@@ -34,7 +34,7 @@ def find_dates(
         if _holds_dates(spec, formula, column.name, counted):
             _check_roles(spec, formula, column.name)
             given = options(spec, column.name).format
-            formats[column.name] = given or choose_format(column.name, _day_texts(parts(), column, engine))
+            formats[column.name] = given or date_format(column, parts(), engine)
     return formats
 
 
@@ -85,9 +85,10 @@ def _texts_in_part(column: Field, part: TablePart) -> list[str]:
     return found
 
 
-def choose_format(name: str, texts: list[str]) -> str:
+def date_format(column: Field, parts: Iterable[TablePart], engine: Engine) -> str:
     """The format that reads the most texts. A cell that it cannot read is reported later, with its row."""
-    others = [text for text in texts if np.isnan(read_day(text, ISO))]
+    name = column.name
+    others = [text for text in _day_texts(parts, column, engine) if np.isnan(read_day(text, ISO))]
     if not others:
         return ISO
     plausible = [each for each in FORMATS if any(not np.isnan(read_day(text, each)) for text in others[:_TRIED])]

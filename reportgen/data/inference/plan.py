@@ -7,7 +7,6 @@ from functools import partial
 from reportgen.data.engines import Engine
 from reportgen.data.inference.dates import find_dates
 from reportgen.data.inference.decimal_mark import check_mark, choose_mark, choose_mark_for_new_rows
-from reportgen.data.inference.other_file import in_the_models_spelling
 from reportgen.data.inference.roles import bounded_columns, key_columns, model_columns, row_rules
 from reportgen.data.inference.roles import options as options
 from reportgen.data.inference.types import CellKinds, count_cell_kinds
@@ -51,10 +50,16 @@ def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None
     table.check_readable(name)
     position = table.position(name)
     declared = options(spec, name)
-    markers = tuple(marker.strip() for marker in (*spec.data.missing, *declared.missing))
-    labels = table.value_labels.get(position, {})
+    everywhere = [] if name in spec.derive else spec.data.missing  # a computed -99 is no marker
+    markers = tuple(marker.strip() for marker in (*everywhere, *declared.missing))
+    labels = _recoded(table.value_labels.get(position, {}), declared.recode)
     markers += tuple(code for code, label in labels.items() if label in markers)
     return Field(name, position, markers, marker_values(markers, decimal), labels, declared.type == "numeric")
+
+
+def _recoded(labels: Mapping[str, str], recode: Mapping[str, str]) -> dict[str, str]:
+    """Each cell's level, where that is not its own text. A labelled value is recoded by its code or its label."""
+    return {**recode, **{code: recode.get(code) or recode.get(label, label) for code, label in labels.items()}}
 
 
 def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, whole: bool) -> Plan:
@@ -94,10 +99,12 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
     )
 
 
-def plan_for_other_file(table: Table, spec: Spec, plan: Plan, engine: Engine) -> tuple[Table, Plan]:
-    """The same columns, as the same types, in a file that may order and spell them otherwise."""
-    required = [*(each.name for each in (*plan.numbers, *plan.levels, *plan.dates)), *_key_names(spec)]
-    table = in_the_models_spelling(table, required, [plan.id.name] if plan.id else [])
+def columns_for_other_file(spec: Spec, plan: Plan) -> list[str]:
+    return [*(each.name for each in (*plan.numbers, *plan.levels, *plan.dates)), *_key_names(spec)]
+
+
+def plan_for_other_file(table: Table, spec: Spec, plan: Plan, engine: Engine) -> Plan:
+    """The same columns, as the same types, in a file that may order them otherwise."""
     numeric = [describe(table, spec, each.name) for each in plan.numbers]
     decimal = choose_mark_for_new_rows(spec.data, table, numeric, engine)
 
@@ -106,7 +113,7 @@ def plan_for_other_file(table: Table, spec: Spec, plan: Plan, engine: Engine) ->
             describe(table, spec, each.name, decimal) for each in columns if each.name in table.header.values()
         )
 
-    return table, replace(
+    return replace(
         plan,
         numbers=moved(plan.numbers),
         levels=moved(plan.levels),
@@ -163,8 +170,9 @@ def _check_no_words(name: str, kinds: CellKinds, *, may_be_categorical: bool) ->
 
 
 def declared_categorical(table: Table, spec: Spec, name: str) -> bool:
-    declared = options(spec, name).type
-    return declared == "categorical" or (declared is None and table.position(name) in table.categorical)
+    declared = options(spec, name)
+    is_implied = bool(declared.recode) or table.position(name) in table.categorical
+    return declared.type == "categorical" or (declared.type is None and is_implied)
 
 
 def _check_amount(name: str, key: str, kinds: CellKinds | None) -> None:

@@ -14,6 +14,7 @@ from reportgen.data.parsing.numbers import PLACEHOLDER, Marks
 
 ISO = "%Y-%m-%d"
 DAYS_PER_YEAR = 365.25
+DAY_RANGE = (-719_162, 2_932_896)  # the years 1 to 9999
 _EPOCH = datetime(1970, 1, 1)
 
 # What is tried where the spec gives no format. Any of them may be followed by a time of day.

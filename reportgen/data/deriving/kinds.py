@@ -1,0 +1,122 @@
+"""Whether each part of an expression is a number, text or a date. A column is read as what its place calls for."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from reportgen.data.inference.roles import options
+from reportgen.data.parsing.dates import read_typed_dates
+from reportgen.spec.expressions import DATE_PARTS, ExpressionError, Node, parse_expression
+from reportgen.spec.models import Spec
+
+ValueKind = Literal["number", "text", "date"]
+
+_NOUNS = {"number": "a number", "text": "text", "date": "a date"}
+_ORDERINGS = ("<", "<=", ">", ">=")
+
+
+@dataclass(frozen=True)
+class Typed:
+    operation: str
+    kind: ValueKind
+    arguments: tuple["Typed", ...] = ()
+    value: str | float = ""
+
+    def columns(self) -> Iterator[tuple[str, ValueKind]]:
+        if self.operation == "column":
+            yield str(self.value), self.kind
+        for argument in self.arguments:
+            yield from argument.columns()
+
+
+def typed_expressions(spec: Spec) -> dict[str, Typed]:
+    typed: dict[str, Typed] = {}
+    for name, text in spec.derive.items():
+        try:
+            checker, tree = _Checker(spec, typed), parse_expression(text)
+            typed[name] = checker.check(tree, checker.shared_kind([tree]))
+        except ExpressionError as error:
+            raise spec.origin.error(("derive", name, error.offset), str(error)) from None
+    return typed
+
+
+@dataclass(frozen=True)
+class _Checker:
+    spec: Spec
+    derived: Mapping[str, Typed]
+
+    def firm_kind(self, node: Node) -> ValueKind | None:
+        """None where it depends on how the file's columns are read."""
+        operation, arguments = node.operation, node.arguments
+        if operation == "column":
+            declared = options(self.spec, node.value)
+            if node.value in self.derived:
+                return self.derived[node.value].kind
+            return "date" if declared.type == "date" or declared.format else None
+        if operation == "if":
+            return self._firmest(arguments[1:])
+        if operation in ("min", "max"):
+            return self.ordered_kind(arguments)
+        if operation in ("+", "-"):  # a date and some days, or the days between two dates
+            first, second = (self.ordered_kind([each]) == "date" for each in arguments)
+            return "date" if first != second and (first or operation == "+") else "number"
+        return "text" if operation == "text" else "number"
+
+    def shared_kind(self, nodes: Sequence[Node]) -> ValueKind:
+        declared = [options(self.spec, column.value) for node in nodes for column in _possible_columns(node)]
+        in_words = any(each.type == "categorical" or each.recode for each in declared)
+        return self._firmest(nodes) or ("text" if in_words else "number")
+
+    def ordered_kind(self, nodes: Sequence[Node]) -> ValueKind:
+        """Text has no order, so quoted text can only be a date here."""
+        has_date = any(node.operation == "text" or self.firm_kind(node) == "date" for node in nodes)
+        return "date" if has_date else "number"
+
+    def _firmest(self, nodes: Sequence[Node]) -> ValueKind | None:
+        kinds = [kind for node in nodes if (kind := self.firm_kind(node))]
+        return "date" if "date" in kinds else next(iter(kinds), None)
+
+    def check(self, node: Node, wanted: ValueKind) -> Typed:
+        if node.operation == "text" and wanted == "date":
+            return Typed("literal", "date", value=_date(node))
+        if node.operation != "if" and (kind := self.firm_kind(node)) not in (None, wanted):
+            raise ExpressionError(node.span[0], f"this gives {_NOUNS[str(kind)]} where {_NOUNS[wanted]} is needed.")
+        if node.operation in ("number", "text"):
+            return Typed("literal", wanted, value=float(node.value) if wanted == "number" else node.value)
+        kinds = self._argument_kinds(node, wanted)
+        return Typed(node.operation, wanted, tuple(map(self.check, node.arguments, kinds)), node.value)
+
+    def _argument_kinds(self, node: Node, wanted: ValueKind) -> list[ValueKind]:
+        operation, arguments = node.operation, node.arguments
+        if operation == "if":
+            return ["number", wanted, wanted]
+        if operation in ("+", "-"):
+            return self._kinds_in_sum(node, wanted)
+        kind: ValueKind = "date" if operation in DATE_PARTS else "number"
+        if operation in ("==", "!=", "in"):
+            kind = self.shared_kind(arguments)
+        elif operation in (*_ORDERINGS, "min", "max"):
+            kind = self.ordered_kind(arguments)
+        return [kind] * len(arguments)
+
+    def _kinds_in_sum(self, node: Node, wanted: ValueKind) -> list[ValueKind]:
+        first, second = (self.ordered_kind([each]) for each in node.arguments)
+        if wanted == "date":
+            return [first, second]
+        return ["date", "date"] if node.operation == "-" and second == "date" else ["number", "number"]
+
+
+def _possible_columns(node: Node) -> Iterator[Node]:
+    """The columns whose own values it may have."""
+    if node.operation == "column":
+        yield node
+    elif node.operation == "if":
+        for branch in node.arguments[1:]:
+            yield from _possible_columns(branch)
+
+
+def _date(node: Node) -> float:
+    if math.isnan(days := float(read_typed_dates([node.value])[0])):
+        raise ExpressionError(node.span[0], f'{node.value!r:.60} must be a number, or a date such as "2020-01-31".')
+    return days

@@ -1,0 +1,103 @@
+"""An expression's value in each row of a block.
+
+Numbers and dates are floats, with NaN for missing and infinity for undefined, as after a division by zero. Both pass
+through every operation but the branch of an `if` that is not taken. Text is an Arrow array, with null for missing.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from reportgen.arrays import Floats
+from reportgen.data.arrow import from_numpy, take, text_array, to_floats
+from reportgen.data.deriving.kinds import Typed, ValueKind
+from reportgen.data.parsing.dates import DAY_RANGE
+
+Columns = Mapping[tuple[str, ValueKind], Any]
+
+
+def _months(days: Floats) -> Any:
+    """Since January 1970."""
+    return np.floor(days).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+
+
+def _round(values: Floats, digits: Floats | int = 0) -> Any:
+    """Half to even, as in R."""
+    scale = 10.0 ** np.abs(np.trunc(digits))
+    return np.where(np.less(digits, 0), np.rint(values / scale) * scale, np.rint(values * scale) / scale)
+
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+    "negate": np.negative,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+    "in": lambda subject, *choices: reduce(np.logical_or, (subject == choice for choice in choices)),
+    "and": np.logical_and,
+    "or": np.logical_or,
+    "not": np.logical_not,
+    "min": lambda *values: reduce(np.minimum, values),
+    "max": lambda *values: reduce(np.maximum, values),
+    "abs": np.abs,
+    "log": np.log,
+    "exp": np.exp,
+    "sqrt": np.sqrt,
+    "round": _round,
+    "year": lambda days: 1970 + _months(days) // 12,
+    "quarter": lambda days: 1 + _months(days) % 12 // 3,
+    "month": lambda days: 1 + _months(days) % 12,
+    "weekday": lambda days: 1 + (np.floor(days) + 3) % 7,  # Monday is 1, and 1970 began on a Thursday
+    "hour": lambda days: np.rint(days * 86_400_000) // 3_600_000 % 24,
+}
+
+
+def evaluate(node: Typed, columns: Columns, count: int) -> Any:
+    if node.operation == "column":
+        return columns[str(node.value), node.kind]
+    if node.operation == "literal":
+        is_text = isinstance(node.value, str)
+        return take(text_array([str(node.value)]), np.zeros(count)) if is_text else np.broadcast_to(node.value, count)
+    arguments = [evaluate(argument, columns, count) for argument in node.arguments]
+    if node.operation == "if":
+        return _choose(node.kind, *arguments)
+    if node.arguments[0].kind == "text":
+        equal = to_floats(reduce(pc.or_, (pc.equal(arguments[0], choice) for choice in arguments[1:])))
+        return 1 - equal if node.operation == "!=" else equal
+    if node.arguments[0].kind == "date" and node.operation in ("<", "<=", ">", ">=", "==", "!=", "in"):
+        arguments = _as_whole_days(node, arguments)
+    return _compute(node, arguments)
+
+
+def _as_whole_days(node: Typed, arguments: list[Floats]) -> list[Floats]:
+    """A quoted date with no time of day stands for its whole day, as in a rule."""
+    quoted = [float(each.value) for each in node.arguments if each.operation == "literal"]
+    return [np.floor(each) for each in arguments] if quoted and all(day.is_integer() for day in quoted) else arguments
+
+
+def _compute(node: Typed, arguments: list[Floats]) -> Floats:
+    with np.errstate(all="ignore"):
+        values = np.array(_OPERATIONS[node.operation](*arguments), np.float64) + 0.0  # which turns -0.0 into 0.0
+    low, high = DAY_RANGE if node.kind == "date" else (-np.finfo(float).max, np.finfo(float).max)
+    values[~((low <= values) & (values <= high))] = np.inf
+    for argument in arguments:
+        values[np.isinf(argument)] = np.inf
+    for argument in arguments:
+        values[np.isnan(argument)] = np.nan
+    return values
+
+
+def _choose(kind: ValueKind, test: Floats, when_true: Any, when_false: Any) -> Any:
+    if kind == "text":
+        return pc.if_else(from_numpy(np.where(np.isinf(test), np.nan, test)).cast("bool"), when_true, when_false)
+    return np.where(np.isfinite(test), np.where(test != 0, when_true, when_false), test)

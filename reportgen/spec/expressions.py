@@ -1,0 +1,147 @@
+"""The expressions of `derive`, parsed into a tree of a closed set of operations. Nothing is run as Python."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from reportgen.spec.origin import suggest
+
+MAX_LENGTH = 2000
+MAX_DEPTH = 100
+
+DATE_PARTS = ("year", "quarter", "month", "weekday", "hour")
+# The fewest and the most arguments.
+FUNCTIONS = {
+    "if": (3, 3),
+    "min": (2, MAX_LENGTH),
+    "max": (2, MAX_LENGTH),
+    "round": (1, 2),
+    **dict.fromkeys(("abs", "log", "exp", "sqrt", *DATE_PARTS), (1, 1)),
+}
+
+_GRAMMAR = r"""
+?start: either
+?either: both | either OR both -> binary
+?both: negation | both AND negation -> binary
+?negation: comparison | NOT negation -> unary
+?comparison: sum | sum COMPARE sum -> binary | sum [NOT] IN "[" sum ("," sum)* "]" -> among
+?sum: product | sum (PLUS | MINUS) product -> binary
+?product: signed | product TIMES signed -> binary
+?signed: power | MINUS signed -> unary | PLUS signed -> same
+?power: atom | atom POWER signed -> binary
+?atom: NUMBER -> number | TEXT -> text | (NAME | QUOTED_NAME) -> column
+     | NAME "(" either ("," either)* ")" -> call | "(" either ")"
+
+OR: "or"i
+AND: "and"i
+NOT: "not"i
+IN: "in"i
+COMPARE: "<=" | ">=" | "==" | "!=" | "<>" | "<" | ">" | "="
+PLUS: "+"
+MINUS: "-"
+TIMES: "*" | "/"
+POWER: "^"
+NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
+TEXT: /"[^"]*"|'[^']*'|“[^”]*”/
+NAME: /[^\W\d][\w.]*/i
+QUOTED_NAME: /`[^`]+`/
+%ignore /\s+/
+"""
+_SYNONYMS = {"=": "==", "<>": "!="}
+_HELP = (
+    "An expression has numbers, quoted text, columns (in backticks if they hold spaces or signs), + - * / ^, one "
+    f"comparison at a time, and, or, not, in [...], and the functions {', '.join(FUNCTIONS)}."
+)
+
+
+class ExpressionError(ValueError):
+    def __init__(self, offset: int, problem: str) -> None:
+        super().__init__(f"at character {offset + 1}, {problem}")
+        self.offset = offset
+
+
+@dataclass(frozen=True)
+class Node:
+    operation: str  # "number", "text", "column", "negate", an operator or a function
+    arguments: tuple["Node", ...] = ()
+    value: str = ""  # a literal's text, or a column's name
+    span: tuple[int, int] = (0, 0)  # of its own token
+    depth: int = 1
+
+    def columns(self) -> Iterator["Node"]:
+        if self.operation == "column":
+            yield self
+        for argument in self.arguments:
+            yield from argument.columns()
+
+
+def parse_expression(text: str) -> Node:
+    from lark import UnexpectedInput, UnexpectedToken  # only a spec with `derive` pays for the import
+
+    if len(text) > MAX_LENGTH:
+        raise ExpressionError(MAX_LENGTH, f"it is longer than {MAX_LENGTH:,} characters. Derive it in several steps.")
+    try:
+        tree: Node = _parser().parse(text)
+    except UnexpectedInput as error:
+        if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+            raise ExpressionError(len(text), f"the expression ends too soon. Check its brackets. {_HELP}") from None
+        offset = error.pos_in_stream or 0
+        raise ExpressionError(offset, f"cannot read {text[offset : offset + 20]!r}. {_HELP}") from None
+    return tree
+
+
+@cache
+def _parser() -> Any:
+    from lark import Lark
+
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
+
+
+def _node(operation: str, token: Any, arguments: Any = (), value: str = "") -> Node:
+    depth = 1 + max((argument.depth for argument in arguments), default=0)
+    if depth > MAX_DEPTH:
+        raise ExpressionError(token.start_pos, f"it is more than {MAX_DEPTH} operations deep. Derive it in steps.")
+    return Node(operation, tuple(arguments), value, (token.start_pos, token.end_pos), depth)
+
+
+class _Builder:
+    """The parser calls the method that a rule of the grammar names, with that rule's tokens and nodes."""
+
+    def number(self, found: list[Any]) -> Node:
+        if not math.isfinite(float(found[0])):
+            raise ExpressionError(found[0].start_pos, "this number is too large to compute with.")
+        return _node("number", found[0], value=str(found[0]))
+
+    def text(self, found: list[Any]) -> Node:
+        return _node("text", found[0], value=found[0][1:-1].strip())
+
+    def column(self, found: list[Any]) -> Node:
+        return _node("column", found[0], value=found[0].strip("`"))
+
+    def same(self, found: list[Any]) -> Any:
+        return found[1]
+
+    def unary(self, found: list[Any]) -> Node:
+        return _node("negate" if found[0] == "-" else "not", found[0], found[1:])
+
+    def binary(self, found: list[Any]) -> Node:
+        left, operator, right = found
+        return _node(_SYNONYMS.get(operator, operator.lower()), operator, [left, right])
+
+    def among(self, found: list[Any]) -> Node:
+        subject, negation, keyword, *choices = found
+        node = _node("in", keyword, [subject, *choices])
+        return _node("not", negation, [node]) if negation else node
+
+    def call(self, found: list[Any]) -> Node:
+        token, *arguments = found
+        if (name := token.lower()) not in FUNCTIONS:
+            problem = f"there is no function '{token}'. {suggest(name, FUNCTIONS, 'functions')}"
+            raise ExpressionError(token.start_pos, problem)
+        fewest, most = FUNCTIONS[name]
+        if not fewest <= len(arguments) <= most:
+            wanted = f"{fewest} or more" if most == MAX_LENGTH else " or ".join(map(str, range(fewest, most + 1)))
+            raise ExpressionError(token.start_pos, f"{name} has {len(arguments)} in its brackets, and takes {wanted}.")
+        return _node(name, token, arguments)
