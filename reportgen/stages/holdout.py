@@ -51,7 +51,6 @@ def _score(predictor: RowPredictor, horizon: Horizon | None, every: int, rows: R
     predicted = predictor.predict(rows.values)
     compared, (low, high) = predicted.compared, predicted.interval
     has_interval = np.isfinite(predicted.standardised_errors) & (low <= high)
-    judged = ~np.isnan(low) & (predicted.linear.std_error != 0)  # after a perfect fit, rounding would decide
     return _ScoredBlock(
         compared,
         shown=np.array([compared.prediction, compared.actual])[:, rows.places % every == 0],
