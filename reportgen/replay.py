@@ -138,7 +138,8 @@ def _check_earlier(verdict: Verification, stored: Json, job: Job, same_data: boo
 
 def _misreading(verdict: Verification, stored: Json, fresh: Json) -> str:
     folder = verdict.folder
-    if corrections := corrections_since(folder.format, stored["reading"], fresh["reading"]):
+    then, now = (each["reading"] | {"columns": each["columns"]} for each in (stored, fresh))
+    if corrections := corrections_since(folder.format, then, now):
         rules = " ".join(each.rule for each in corrections)
         return f"reportgen {folder.release} misread the data, so run the spec again. {rules}"
     return (

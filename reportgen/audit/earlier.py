@@ -14,7 +14,13 @@ _FLAGS = ("high_leverage", "outliers", "influential")
 
 
 def reading_changes(stored: Json, fresh: Json, tolerance: float) -> list[Difference]:
-    return list(differences(_as_read(stored), _as_read(fresh), tolerance))
+    before, after = _as_read(stored), _as_read(fresh)
+    left_out = fresh["reading"]["left_out"]
+    if left_out.keys() == {"note"}:  # format 1 counted notes as rows with missing values, which changed no fit
+        for each in (before, after):
+            each["rows"] = _only(each["rows"], "used")
+            each["columns"] = {name: column | {"missing": None} for name, column in each["columns"].items()}
+    return list(differences(before, after, tolerance))
 
 
 def fit_changes(stored: Json, fresh: Json, tolerance: float) -> list[Difference]:

@@ -1,6 +1,7 @@
 """Folders of earlier formats, lifted in memory to the present one. The stored files are never rewritten."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,13 +24,32 @@ def _spec_1_to_2(spec: Json) -> None:
     spec.setdefault("serial_correlation", False)
 
 
+def _columns_1_to_2(spec: Json, results: Json) -> None:
+    """What format 1 fitted under a finding, and would now stop; and the reference of a labelled column."""
+
+    def column(name: str) -> Json:
+        options: Json = spec.setdefault("columns", {}).setdefault(name, {})
+        return options
+
+    for finding in results["findings"]:
+        details = finding["details"]
+        if finding["code"] == "missing_code":
+            column(details["column"]).setdefault("valid", []).append(details["value"])
+        elif finding["code"] == "id_like":
+            column(details["column"])["type"] = "numeric"
+    if results["reading"]["format"] in ("spss", "stata", "sas"):
+        for name, summary in results["columns"].items():
+            if summary["reference"] is not None:
+                column(name)["reference"] = summary["reference"]
+
+
 def _model_1_to_2(model: Json) -> None:
     """Its intervals had one width for all, and it had no mean, no time and nothing absorbed."""
     model.update(spread=[], smearing=None, horizon=None, absorbed=[])
     model.update(family="gaussian", exposure=None)
 
 
-def _unchanged(content: Json) -> None:
+def _unchanged(*content: Json) -> None:
     """For a file whose fields mean in the next format what they meant in this one."""
 
 
@@ -39,12 +59,13 @@ class Migration:
 
     next_release: tuple[int, ...]  # the first that wrote the next format
     spec: Callable[[Json], None] = _unchanged
+    columns: Callable[[Json, Json], None] = _unchanged  # changes the spec, by what the stored results say
     results: Callable[[Json], None] = _unchanged
     model: Callable[[Json], None] = _unchanged
 
 
 # By the format that each starts from.
-MIGRATIONS = {1: Migration(next_release=(0, 2, 0), spec=_spec_1_to_2, model=_model_1_to_2)}
+MIGRATIONS = {1: Migration(next_release=(0, 2, 0), spec=_spec_1_to_2, columns=_columns_1_to_2, model=_model_1_to_2)}
 
 
 def format_written_by(release: tuple[int, ...]) -> int:
@@ -77,6 +98,8 @@ def with_its_defaults(spec: Spec) -> Spec:
     keys = read_yaml(file)[0]
     for step in steps:
         step.spec(keys)
+        with suppress(OutputError, KeyError, TypeError):  # damaged results are for `verify` to report
+            step.columns(keys, read_json(file.with_name("results.json"), []))
     lifted = load_spec(keys)
     lifted._origin = spec.origin
     return lifted

@@ -36,3 +36,26 @@ def test_a_missing_weight_is_no_problem(new):
 def test_an_absent_column_is_an_error(new):
     with pytest.raises(DataError, match="needs 'g'"):
         new(pd.DataFrame({"x": [1]}))
+
+
+def test_the_specs_sheet_and_encoding_hold_where_they_apply(read, engine, tmp_path):
+    frame = pd.DataFrame({"y": [1, 2, 4, 3], "g": ["Niño", "b"] * 2})
+
+    def codes(dataset, name):
+        return next(read_new(tmp_path / name, [dataset.columns["g"]], dataset.spec, engine)).values["g"].tolist()
+
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        frame[::-1].to_excel(book, sheet_name="old", index=False)
+        frame.to_excel(book, sheet_name="now", index=False)
+    frame.to_excel(tmp_path / "one.xlsx", index=False)
+    for encoding in ("mac_roman", "utf-8"):
+        frame.to_csv(tmp_path / f"{encoding}.csv", index=False, encoding=encoding)
+    fitted = read(tmp_path / "two.xlsx", {"sheet": "now"})
+    assert codes(fitted, "two.xlsx") == codes(fitted, "one.xlsx") == [1, 0, 1, 0]
+    fitted = read(tmp_path / "mac_roman.csv", {"encoding": "mac_roman", "last_row": 4})
+    assert codes(fitted, "mac_roman.csv") == codes(fitted, "utf-8.csv") == [1, 0, 1, 0]
+
+
+def test_notes_are_not_predicted_and_a_doubtful_row_is(new, tmp_path):
+    (tmp_path / "new.csv").write_text("id,x,g\na,1,u\nTotal,7,v\nb,2,u\nc,3,v\n\nSource: us\n", encoding="utf-8")
+    assert new(tmp_path / "new.csv")[0].ids.to_pylist() == ["a", "Total", "b", "c"]

@@ -1,12 +1,14 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from support import needs_shared
+from support import SPECS, needs_shared
 
 from reportgen.data.loading import load
 from reportgen.spec.loading import load_spec
 from reportgen.spec.models import Data
+from reportgen.stages.readiness import check_ready
 from reportgen.starter.first_spec import starter_spec
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
@@ -49,3 +51,25 @@ def test_real_files(name, response, rows, start):
     _, dataset = start(SHARED / name, response)
     assert dataset.rows.read == rows
     assert dataset.rows.used > rows / 2
+
+
+def test_the_focus_is_one_that_run_accepts(start):
+    _, dataset = start(SPECS / "data/cps1985.csv", "wage")
+    assert len(check_ready(dataset).formula.terms) == 10
+
+
+def test_keys_are_suggested_for_dates_repeating_ids_and_a_response_in_words(start, tmp_path):
+    days, outcome = pd.date_range("2020-01-01", periods=4).astype(str).tolist(), ["died", "lived", "lived"] * 16
+    frame = pd.DataFrame({"y": outcome, "x": np.arange(48) * 5 % 11, "day": days * 12, "firm_id": np.arange(48) // 4})
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    text, dataset = start(tmp_path / "a.csv", "y")
+    assert all(line in text for line in ("# time: day", "# cluster: firm_id", "# absorb: [firm_id]"))
+    assert (dataset.spec.family, dataset.spec.event, dataset.formula.predictor_columns) == ("binomial", "died", ("x",))
+
+
+def test_notes_cost_no_column_and_a_doubtful_row_is_skipped_with_a_comment(start, tmp_path):
+    rows = "".join(f"{n * 3 % 7},{n % 5},p{n}\n" for n in range(12))
+    (tmp_path / "a.csv").write_text(f"x,y,name\n{rows}1,2,Total\n\nSource: own survey\n", encoding="utf-8")
+    text, dataset = start(tmp_path / "a.csv", "y")
+    assert "skip_rows: [14, 16]  # CHECK" in text
+    assert (dataset.formula.predictor_columns, dataset.rows.read) == (("x",), 12)

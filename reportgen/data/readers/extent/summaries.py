@@ -18,6 +18,7 @@ from reportgen.data.readers.extent.shape import Shape, cell
 
 MOST_COLUMNS = 20  # whose arithmetic is tested
 CHANCE_WITH_LABEL = 0.02
+CHANCE_AT_FOOT = 1e-3
 CHANCE_ALONE = 1e-5
 
 _TOTAL = r"(?:grand |sub[- ]?|sous-)?total[es]?|totaal|(?:zwischen|gesamt)?summe|gesamt|insgesamt|итого|合計|合计"
@@ -44,13 +45,16 @@ _STATISTICS: dict[str, Callable[[Floats], Floats]] = {
     "max": lambda rows: np.nanmax(rows, axis=0),
     "count": lambda rows: np.isfinite(rows).sum(axis=0).astype(float),
 }
-# By a pattern in the label. A row of totals often has a mean or a count in some columns.
+# By the first pattern that the label has. A row of totals often has a mean in some columns.
 _NAMED = {
+    _TOTAL: ("sum", "mean"),
     "median": ("median",),
-    r"^\W*min": ("min",),
-    r"^\W*max": ("max",),
-    r"^\W*(s\.?[det]|standard|var)": ("sd", "population sd", "variance", "se"),
-    "": ("sum", "mean", "count"),
+    rf"{_MEAN}|avg|media": ("mean",),
+    r"\bmin": ("min",),
+    r"\bmax": ("max",),
+    r"\b(n|count)\b": ("count",),
+    r"\b(s\.?[det]|var)": ("sd", "population sd", "variance", "se"),
+    "": ("sum", "mean"),
 }
 
 
@@ -111,16 +115,22 @@ def judge_labelled(labelled: dict[Label, list[Row]], table: Arithmetic) -> tuple
     clear = {row.number for label, rows in labelled.items() if is_clear(label) for row in rows}
     # A person called Max is among the rows that a total adds up, and a subtotal is not.
     ordinary = [~np.isin(table.numbers, list(apart)) for apart in (marked, clear | at_foot)]
-    chances = {label: [_best_chance(row, label, table, ordinary) for row in rows] for label, rows in labelled.items()}
-    proven = {
-        label for label, found in chances.items() if 2 * sum(_is_below(each, label) for each in found) >= len(found)
-    }
+    # A label that could be a name or a level needs more of the arithmetic.
+    plain = {label for label, rows in labelled.items() if is_clear(label) and not _is_level(label, rows, table.shape)}
+    chances, proven = {}, set()
+    for label, rows in labelled.items():
+        hinted = CHANCE_AT_FOOT if rows[0].number in at_foot or table.shape.is_set_apart(rows[0]) else CHANCE_ALONE
+        share, limit = (0.5, CHANCE_WITH_LABEL) if label in plain else (0.75, hinted)
+        chances[label] = [_best_chance(row, label, table, ordinary, share) for row in rows]
+        found = [chance for chance in chances[label] if chance is not None]
+        if 2 * len(found) > len(rows) and np.median(found) < CHANCE_WITH_LABEL and np.prod(found) < limit:
+            proven.add(label)
     foot_is_proven = any(row.number in at_foot for label in proven for row in labelled[label])
     summaries: list[Row] = []
     doubtful: list[Row] = []
     for label, rows in labelled.items():
         beside_summary = foot_is_proven and len(rows) == 1 and rows[0].number in at_foot
-        if label in proven or (is_clear(label) and not _is_level(label, rows, table.shape)):
+        if label in proven or label in plain:
             for row, chance in zip(rows, chances[label], strict=True):
                 if np.isfinite(table.own(row)).any():
                     (summaries if chance is not None and (label in proven or beside_summary) else doubtful).append(row)
@@ -129,17 +139,12 @@ def judge_labelled(labelled: dict[Label, list[Row]], table: Arithmetic) -> tuple
     return summaries, [row for row in doubtful if row not in summaries]
 
 
-def _is_below(chance: float | None, label: Label) -> bool:
-    return chance is not None and chance < (CHANCE_WITH_LABEL if is_clear(label) else CHANCE_WITH_LABEL / 20)
-
-
 def _is_level(label: Label, rows: Sequence[Row], shape: Shape) -> bool:
     return len(rows) > 1 and not shape.is_name(*label) and not all(map(shape.is_set_apart, rows))
 
 
-def _best_chance(row: Row, label: Label, table: Arithmetic, ordinary: Sequence[Mask]) -> float | None:
+def _best_chance(row: Row, label: Label, table: Arithmetic, ordinary: Sequence[Mask], share: float) -> float | None:
     statistics = next(names for pattern, names in _NAMED.items() if re.search(pattern, label[1], re.IGNORECASE))
-    share = 0.5 if is_clear(label) else 0.75
     found = (table.chance(row, others, statistics, share) for mask in ordinary for others in _scopes(row, table, mask))
     return min((chance for chance in found if chance is not None), default=None)
 

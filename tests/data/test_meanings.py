@@ -1,0 +1,98 @@
+"""Cells that read well, but may not mean what they seem to."""
+
+import pytest
+
+from reportgen.errors import DataError, SpecError
+from reportgen.spec.loading import load_spec
+
+AGES = [34, 18, 71, 45, 29, 52, 63, 40, 23, 57, 80, 36]
+
+
+def column(values, name="x"):
+    return f"y,{name}\n" + "".join(f"{row * row % 7},{value}\n" for row, value in enumerate(values))
+
+
+@pytest.mark.parametrize("codes", [[-200], [9999], [-999], [998, 999], [-9] * 3, [-1] * 3])
+def test_a_code_for_no_value_stops_until_the_spec_says_what_it_is(codes, read):
+    text, listed = column([*codes, *AGES]), ", ".join(map(str, sorted(set(codes))))
+    with pytest.raises(DataError, match=rf"columns.x.missing: \[{listed}\].*columns.x.valid: \[{listed}\]"):
+        read(text)
+    assert [read(text, columns={"x": {key: codes}}).rows.used for key in ("missing", "valid")] == [12, 12 + len(codes)]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [*AGES, 99],
+        [*range(70, 100), 99, 99, 98],
+        [120, 450, 999, 730, 860, 95],
+        [19, 49, 99, 199, 999] * 3,
+        [-1, 0, 5, 12, 20, 1] * 3,
+        [-100, 0, 50, 100] * 3,
+        range(1990, 2020),
+    ],
+)
+def test_true_values_do_not(values, read):
+    assert read(column(values)).rows.used == len(values)
+
+
+def test_a_row_counter_is_a_predictor_only_on_request(read):
+    text = column(range(1, 21))
+    with pytest.raises(DataError, match=r"counts the rows.*`ignore`.*columns\.x\.type"):
+        read(text)
+    for dataset in (read(text, predictors=["x"]), read(text, columns={"x": {"type": "numeric"}})):
+        assert (dataset.rows.used, dataset.findings) == (20, ())
+    assert read(column(range(1, 21), "Year")).rows.used == 20
+
+
+def test_codes_with_leading_zeros_are_levels(read, cells):
+    text = column(["01234", "10001", "08028"] * 2)
+    assert read(text).columns["x"].levels == ("01234", "08028", "10001")
+    assert cells(read(text, columns={"x": {"type": "numeric"}}))["x"][0] == 1234
+    assert cells(read(column(["01.5", "10", "08"])))["x"] == [1.5, 10, 8]
+
+
+def test_what_unicode_calls_the_same_is_one_level(read):
+    text = column(["caf\u00e9", "cafe\u0301", "ＡＢ１", "AB1"])
+    found = read(text, columns={"x": {"reference": "cafe\u0301"}}).columns["x"]
+    assert (found.levels, found.counts, found.reference) == (("AB1", "café"), (2, 2), "café")
+
+
+@pytest.mark.parametrize("slip", ["Big Isle.", "big isle", "Big  Isle", "Big\u00a0Isle", "Big Isle\u200b"])
+def test_nearly_equal_levels_stop_with_the_line_that_merges_them(slip, read):
+    with pytest.raises(DataError) as refusal:
+        read(column(["Big Isle", slip, "Big Isle", "A+", "A-", "A"]))
+    assert f'`columns.x.recode: {{"{slip}": "Big Isle"}}`' in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "levels"),
+    [
+        ("cp1251", ["Запад", "Север"]),
+        ("cp1250", ["Gdańsk", "Łódź"]),
+        ("cp1252", ["Genève", "Zürich"]),
+        ("cp932", ["名古屋", "大阪", "東京"]),
+        ("gb18030", ["上海", "北京", "广州"]),
+    ],
+)
+def test_older_encodings_are_found(encoding, levels, read):
+    assert set(read(column(levels * 10).encode(encoding)).columns["x"].levels) == set(levels)
+
+
+def test_pounds_are_read_or_the_encoding_is_named(read, cells):
+    text = column(["£120", "£95", "£310"] * 5).encode("cp1252")
+    try:
+        dataset = read(text)
+    except DataError as error:
+        dataset = read(text, {"encoding": str(error).split("`data.encoding: ")[1].split("`")[0]})
+    assert cells(dataset)["x"][:2] == [120, 95]
+
+
+@pytest.mark.parametrize(
+    ("lines", "shown"), [(" 99.9, 88.8", r"\[99.9, 88.8\]"), (" NA,-99", r"\[NA, -99\]"), ("\n    - #N/A", '- "#N/A"')]
+)
+def test_markers_that_yaml_mangles_are_refused_with_the_right_form(lines, shown, tmp_path):
+    text = f"data:\n  path: a.csv\n  missing:{lines}\ngoal: prediction\nresponse: y\npredictors: all\n"
+    (tmp_path / "spec.yaml").write_text(text, encoding="utf-8")
+    with pytest.raises(SpecError, match=shown):
+        load_spec(tmp_path / "spec.yaml")
