@@ -54,8 +54,14 @@ def _worth(e: Evidence) -> Iterator[Finding]:
         yield Finding("nothing_selected", "serious")
     elif e.goal.answer == "error" and validation and validation.error_reduction < 0.02:
         yield Finding("no_better_than_mean", "serious")
-    elif test and test.p_value > 0.05:
+    elif test and test.p_value > 0.05 and not _has_a_clear_coefficient(e.results.models.full or e.final):
         yield from e.by_goal("no_better_than_chance", p_value=test.p_value)
+
+
+def _has_a_clear_coefficient(model: Model) -> bool:
+    """With Bonferroni's correction. On a few clusters, a joint test can miss what a single coefficient shows."""
+    p_values = [each.p_value for each in model.coefficients.values() if each.term]
+    return model.standard_errors == "cr2" and any(p_value * len(p_values) < 0.05 for p_value in p_values)
 
 
 def _validation(e: Evidence) -> Iterator[Finding]:

@@ -104,8 +104,7 @@ def _recheck(
         return np.nan, "unknown" if stated else "holds"
     if now is None:
         return np.nan, _verdict_if_dropped(before, cut) if stated else "holds"
-    # An influential row swells the robust error by just its own pull, and so could never move the estimate past it.
-    unit = float(np.fmin(before.std_error, now.std_error or np.nan)) if name == "influential" else before.std_error
+    unit = _unit_of_shift(name, before, now)
     shift = (now.estimate - before.estimate) / (unit or np.nan)
     # Other errors leave the estimate where it is, and move the ends of its interval.
     moves = abs((now.ci_low - before.ci_low) / (unit or np.nan) if name == "robust" else shift) > cut
@@ -114,6 +113,15 @@ def _recheck(
     if stated and now.direction != before.direction and (moves or not unit):
         return shift, "changes"
     return shift, "moves" if moves and name != "robust" else "holds"
+
+
+def _unit_of_shift(name: CheckName, before: Estimate, now: Estimate) -> float:
+    """A row swells a robust error by just its own pull, and so could never move the estimate past that error.
+
+    So the error without the rows counts too. Dropping any five of the most influential shrinks it, but not by half.
+    """
+    without_rows = {"influential": now.std_error, "top_five": 2 * now.std_error}.get(name)
+    return float(np.fmin(before.std_error, without_rows or np.nan))
 
 
 def _verdict_if_dropped(before: Estimate, cut: float) -> Verdict:

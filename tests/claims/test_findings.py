@@ -9,6 +9,7 @@ from support import ROOT, codes
 
 SELECTED = {"final": "selected", "criterion": "bic"}
 EXCLUDE_FIRST = {"exclude": [{"ids": ["1"], "reason": "A typing error"}]}
+WAVE = plus(lambda d: 3 * np.sin(d.index / 4))
 ONE_ROW_LEVEL, TWO_ROW_LEVEL = {"g": levels(30, 29, 1)}, {"g": levels(30, 28, 2)}
 
 
@@ -18,6 +19,12 @@ def twin(noise):
 
 def gaps(count, *columns):
     return [(slice(0, count - 1), column, np.nan) for column in columns]
+
+
+def lost_rows(slope):
+    """The needless x3 is missing in twenty rows, in which the slope of x1 is greater by this."""
+    steeper = plus(lambda d: slope * d.x1 * (d.index < 20))
+    return case(80, (2, -1, 0), columns=steeper, cells=gaps(20, "x3"), **EFFECT | {"strategy": "backward"})
 
 
 def squared(centred):
@@ -125,8 +132,23 @@ CASES = {
     ),
     "few_clusters": (
         "only 19 clusters. With fewer than 20",
-        case(columns={"site": cycle(19)}, cluster="site"),
-        case(columns={"site": cycle(20)}, cluster="site"),
+        case(columns={"site": cycle(19)}, cluster="site", standard_errors="cr1"),
+        case(columns={"site": cycle(20)}, cluster="site", standard_errors="cr1"),
+    ),
+    "serial_runs": (
+        "In the order of the file, neighbouring rows miss in the same direction.*treat the rows as 8 runs",
+        case(columns=WAVE),
+        case(columns=WAVE, serial_correlation=False),
+    ),
+    "dependence_ignored": (
+        "Neighbouring rows are alike, but the intervals take every row as independent",
+        case(columns=WAVE, standard_errors="hc3"),
+        case(columns=WAVE, standard_errors="newey_west"),
+    ),
+    "lost_rows_matter": (
+        "20 rows lacked only columns that the model does not use.*The estimate goes from",
+        lost_rows(slope=3),
+        lost_rows(slope=0),
     ),
     "costly_column": (
         "Missing values in x2 alone cost 9 rows",

@@ -47,6 +47,7 @@ def in_sites(arm):
     return case(120, columns={"g": arm, "site": levels(40, 40, 40)}, predictors=["g"], cluster="site", **ARMS)
 
 
+TEXTBOOK = {"standard_errors": "classical"}  # under robust errors, one row cannot make an estimate clear
 EXPLANATION = {
     r"x1: each increase of 1 goes with y higher by 2\.00 \(95% interval": (case(), case(slopes=(-2, -1))),
     r"x1: each increase of 1 goes with y lower by 2\.00 \(95% interval [\d.]+ to [\d.]+ lower": (
@@ -86,17 +87,17 @@ EXPLANATION = {
     ),
     r"no separate estimate for .*g: c": (nested(shared=False), nested(shared=True)),
     r"The estimate for x1 rises from −[\d.]+ to [\d.]+, and reverses": (
-        case(cells=far_row(-60)),
+        case(cells=far_row(-60), **TEXTBOOK),
         case(cells=far_row(20)),
     ),
-    r"and is no longer clear": (case(slopes=(0, -1), cells=far_row(30)), case(cells=far_row(40))),
+    r"and is no longer clear": (case(slopes=(0, -1), cells=far_row(30), **TEXTBOOK), case(cells=far_row(40))),
     r"AIC no longer selects x1": (case(slopes=(0, -1), cells=far_row(30)), case(cells=far_row(40))),
     r"AIC also selects x1": (case(slopes=(1, -1), cells=far_row(4)), case(cells=far_row(40))),
-    r"This rests on row 1\.": (case(slopes=(0, -1), cells=far_row(30)), case(cells=far_row(30))),
+    r"This rests on row 1\.": (case(slopes=(0, -1), cells=far_row(30), **TEXTBOOK), case(cells=far_row(30))),
     r"Section 3 has 1 more predictor\.": (case(slopes=[1] * 7), case(slopes=[1] * 6)),
     r"These are associations, and need not be causes": (case(), case(**PREDICT)),
     r"The direction for x2 stays clear throughout\. What can be said of x1 depends on the check": (
-        case(slopes=(0, -2), cells=far_row(30)),
+        case(slopes=(0, -2), cells=far_row(30), **TEXTBOOK),
         case(slopes=(2, -2), cells=far_row(30)),
     ),
     r"The estimate for x1 rises from [\d.]+ to [12]\.\d": (case(cells=far_row(20)), case(cells=far_row(40))),

@@ -114,7 +114,7 @@ def test_a_comparison_that_aliasing_forbids_is_named(tmp_path):
 
 def test_what_single_clusters_determine_gets_no_interval():
     data = linear_data(600).assign(site=[f"s{row % 30}" for row in range(600)])
-    results = run(data, predictors=["x1", "site"], cluster="site")
+    results = run(data, predictors=["x1", "site"], cluster="site", standard_errors="cr1")
     dummies = pd.get_dummies(data[["x1", "site"]], dtype=float)
     expected = sm.OLS(data.y, dummies).fit(cov_type="cluster", cov_kwds={"groups": data.index % 30}).bse["x1"]
     assert results.coefficients.set_index("name").std_error.dropna().to_dict() == approx({"x1": expected})
