@@ -51,7 +51,7 @@ class Series:
 
 
 def residuals_of(model: WorkingModel, rows: Rows) -> Floats:
-    return np.concatenate([model.rows(part).residuals for part in rows.in_slices(model.solution.rank)])
+    return np.concatenate([model.scoring_rows(part).residuals for part in rows.in_slices(model.solution.rank)])
 
 
 def residual_series(data: Dataset, residuals: Residuals) -> list[Series]:
