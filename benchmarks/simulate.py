@@ -23,6 +23,7 @@ settings = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("interv
 
 NO_BOOTSTRAP = {"data": {}, "response": "y", "predictors": "all", "resampling": {"bootstrap": 0}}
 NO_RESAMPLING = {**NO_BOOTSTRAP, "goal": "explanation", "resampling": {"bootstrap": 0, "folds": 0}}
+NO_RESAMPLING["data"] = {"skip_rows": []}  # the search for notes and totals would take half the time
 
 
 def outcomes(setting, data_sets, **keys):
