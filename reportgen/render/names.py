@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from typing import Any
 
+from reportgen.render.numbers import exact
+
 # Control characters are not allowed in XML, and a terminal would obey them.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
@@ -40,7 +42,21 @@ class Names:
     def date(self, name: str, years: float) -> str:
         """A value of a column of dates."""
         first = date.fromisoformat(self._columns[name]["years_since"])
-        return (first + timedelta(days=min(365.25 * years + 1e-6, (date.max - first).days))).isoformat()
+        return (
+            first + timedelta(days=max((date.min - first).days, min(365.25 * years + 1e-6, (date.max - first).days)))
+        ).isoformat()
+
+    def value(self, name: str, number: float | None) -> str:
+        """A value of a numeric column, without its unit."""
+        column = self._columns[name]
+        if column.get("years_since") and number is not None:
+            return self.date(name, number)
+        return (
+            str(self._words["cells"]["with" if number else "without"]) if column.get("zero_one") else exact(number, 4)
+        )
+
+    def knots(self, name: str) -> list[str]:
+        return [self.value(name, knot) for knot in self._columns[name]["knots"]]
 
     def with_unit(self, name: str) -> str:
         if first := self._columns[name].get("years_since"):
@@ -72,9 +88,16 @@ class Names:
 
     def piece(self, piece: Mapping[str, Any]) -> str:
         label = self.column(piece["column"])
+        if piece["transform"] == "spline":
+            return self._curve(piece["column"], piece["level"])
         label = f"{piece['transform']}({label})" if piece["transform"] else label
         label += self.power(piece["power"])
         return label if piece["level"] is None else f"{label}: {piece['level']}"
+
+    def _curve(self, name: str, member: str | None) -> str:
+        """A spline, or its coefficient for a knot, such as "knot 2"."""
+        curve = str(self._words["cells"]["curve"]).replace("{}", self.column(name))
+        return curve if member is None else f"{curve}: {self.knots(name)[int(member.split()[-1]) - 1]}"
 
     def power(self, exponent: int) -> str:
         return _POWERS.get(exponent, f"^{exponent}")

@@ -48,7 +48,7 @@ class Effect:
     value: Estimate
     importance: float  # the R^2 lost without the column
     whole_p_value: float  # of all the column's coefficients together
-    shape_p_value: float  # of its powers and products alone; NaN where it has none
+    shape_p_value: float  # of its powers and products alone, or of its spline's bends; NaN where it has none
     leading: bool = False  # page one states it: the clearest comparison of one of the most important columns
 
 
@@ -68,6 +68,7 @@ class Curve:
     points: tuple[float, ...] | tuple[str, ...]
     by: str | None
     lines: tuple[Line, ...]
+    p_value: float = nan  # for a spline: of all the column's coefficients together
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ from functools import cache
 import numpy as np
 
 from reportgen.arrays import Mask
+from reportgen.design.bends import bends
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.ties import largest
-from reportgen.results.answer import Answer, Effect, Estimate
+from reportgen.results.answer import Answer, Curve, Effect, Estimate
 from reportgen.stages.context import Context
 from reportgen.stages.contrasts import Averages, Contrast, contrasts
-from reportgen.stages.curves import fitted_curves
+from reportgen.stages.curves import fitted_curves, joint_p_value
 from reportgen.stages.infer import Covariances
 
 _LEADING_COLUMNS = 6
@@ -27,7 +28,7 @@ class Stated:
 
 def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stated:
     if context.goal.answer != "effects" or not isinstance(final, UnpenalisedFit):
-        return Stated(Answer((), (), ()), [])
+        return Stated(Answer((), _spline_curves(context, final, covariances), ()), [])
     covariance, averages, focus = covariances[final, context.errors], Averages(context), context.formula.focus
     as_a_whole = cache(lambda terms: _as_a_whole(final, covariance, np.frombuffer(terms, bool)))
     effects, estimable, impossible = [], [], []
@@ -51,15 +52,22 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
     return Stated(answer, [estimable[place] for place in order])
 
 
+def _spline_curves(context: Context, final: Fit, covariances: Covariances) -> tuple[Curve, ...]:
+    """A spline cannot be read from its coefficients, so it is drawn under every goal."""
+    names = [name for name in context.formula.spline_columns if (context.design.using(name) & final.terms).any()]
+    if not names or not isinstance(final, UnpenalisedFit):
+        return ()
+    return fitted_curves(Averages(context), final, covariances[final, context.errors], names)
+
+
 def _as_a_whole(fit: UnpenalisedFit, covariance: Covariance, terms: Mask) -> tuple[float, float, float]:
-    """The importance of some terms, their p-value, and that of the powers and products among them."""
-
-    def p_value(tested: Mask) -> float:
-        weights = fit.hypothesis(fit.design.with_containing(tested))
-        test = covariance.f_test(weights @ fit.coefficients, weights)
-        return test.p_value if test else np.nan
-
-    return fit.importance(fit.design.with_containing(terms)), p_value(terms), p_value(terms & fit.design.compound)
+    """The importance of some terms, their p-value, and that of their powers and products or of a spline's bends."""
+    design = fit.design
+    whole, shape = (fit.hypothesis(design.with_containing(each)) for each in (terms, terms & design.compound))
+    if not len(shape) and fit.estimable(bent := bends(design, terms & fit.terms)).all():
+        shape = bent
+    importance = fit.importance(design.with_containing(terms))
+    return importance, joint_p_value(fit, covariance, whole), joint_p_value(fit, covariance, shape)
 
 
 def _adjusted_for(context: Context, fit: UnpenalisedFit) -> tuple[str, ...]:

@@ -175,7 +175,8 @@ def _numeric(
         # One unit, unless that is beyond the data or too small to matter.
         span = (column.maximum or 0) - (column.minimum or 0)
         step = 1.0 if span >= 1 and sd < 100 else 10.0 ** math.floor(math.log10(sd))
-        return mean, mean + step, Comparison("step", name, step=step, averaged=averaged, per_sd=sd / step)
+        per_sd = 1.0 if column.zero_one else sd / step  # like two levels, 0 and 1 are compared whole
+        return mean, mean + step, Comparison("step", name, step=step, averaged=averaged, per_sd=per_sd)
     if parts == {Part(name, name, "log")}:
         per_sd = averages.sd_of_log(name) / math.log(1.1)
         return mean, 1.1 * mean, Comparison("ratio", name, step=0.1, averaged=averaged, per_sd=per_sd)

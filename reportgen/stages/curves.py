@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from reportgen.arrays import Mask
+from reportgen.arrays import Floats, Mask
 from reportgen.design.matrix import Design, Setting
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import UnpenalisedFit
@@ -42,19 +42,25 @@ def _along_what_varies(fit: UnpenalisedFit, axes: Iterator[Axes]) -> Iterator[Ax
             yield by, along
 
 
+def joint_p_value(fit: UnpenalisedFit, covariance: Covariance, weights: Floats) -> float:
+    test = covariance.f_test(weights @ fit.coefficients, weights)
+    return test.p_value if test else np.nan
+
+
 def _axes(design: Design, held: Mask, names: list[str]) -> Iterator[Axes]:
     """An interaction is drawn once, along its most varied column."""
     drawn = set[frozenset[str]]()
-    for name in sorted(names, key=lambda name: bool(design.columns[name].levels)):
+    for name in sorted(names, key=lambda name: (bool(design.columns[name].levels), design.columns[name].zero_one)):
         own, terms = design.columns[name], design.terms_in(design.using(name) & held)
         parts = {part for term in terms for part in term.parts if part.column == name}
         partners = dict.fromkeys(column for term in terms for column in term.columns if column != name)
-        if not partners and (len(parts) > 1 or any(part.transform == "sqrt" for part in parts)):
+        if not partners and (len(parts) > 1 or any(part.transform in ("sqrt", "spline") for part in parts)):
             yield own, None
         for other in (design.columns[partner] for partner in partners):
             if (pair := frozenset((name, other.name))) not in drawn:
                 drawn.add(pair)
-                yield (other, own) if own.levels and not 0 < len(other.levels) <= len(own.levels) else (own, other)
+                is_coarser = own.levels and not 0 < len(other.levels) <= len(own.levels)
+                yield (other, own) if is_coarser or (own.zero_one and not other.zero_one) else (own, other)
 
 
 def _commonest(column: ColumnSummary, count: int) -> list[int]:
@@ -87,6 +93,8 @@ def _curve(
     elif by.levels:
         lines = [line(by.levels[code], {by.name: code}) for code in _commonest(by, _MOST_LINES)]
     else:
-        lines = [line(value, {by.name: value}) for value in averages.quartiles(by)]
+        lines = [line(value, {by.name: value}) for value in ((0.0, 1.0) if by.zero_one else averages.quartiles(by))]
+    whole = fit.hypothesis(averages.design.using(along.name)) if along.knots else None
+    p_value = np.nan if whole is None else joint_p_value(fit, covariance, whole)
     labelled = tuple(along.levels[int(code)] for code in points) if along.levels else tuple(points)
-    return Curve(along.name, labelled, by.name if by else None, tuple(lines))
+    return Curve(along.name, labelled, by.name if by else None, tuple(lines), p_value)

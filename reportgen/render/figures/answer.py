@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.render.figures.canvas import BLUE, GREY, HALF, MORE_SERIES, SERIES, WIDE, Panel, Subject
 from reportgen.render.figures.measures import text_width
 from reportgen.render.figures.predictions import out_of_fold
-from reportgen.render.numbers import digits, exact
+from reportgen.render.numbers import digits
 from reportgen.results.analysis import plain
 from reportgen.results.answer import Comparison, Curve
 from reportgen.results.thresholds import FOCUS_COMPARISONS
@@ -54,7 +54,7 @@ def _comparable_effects(subject: Subject) -> Iterator[Panel]:
 
 def _span_of(comparison: Comparison) -> str:
     """The standard deviation that a row of the figure is drawn for, which is not the step in the text."""
-    if comparison.kind == "step":
+    if comparison.kind == "step" and comparison.per_sd != 1:
         return f" (+{digits(comparison.step * comparison.per_sd, 2)})"
     return f" (×{digits(1.1**comparison.per_sd, 2)})" if comparison.kind == "ratio" else ""
 
@@ -94,7 +94,9 @@ def curves(subject: Subject) -> Iterator[Panel]:
 
 def _add_key(subject: Subject, curve: Curve, panel: Panel) -> None:
     if curve.by:
-        values = [line.at if isinstance(line.at, str) else exact(line.at) for line in curve.lines]
+        values = [
+            line.at if isinstance(line.at, str) else subject.names.value(curve.by, line.at) for line in curve.lines
+        ]
         labels = [f"{subject.names.column(curve.by)}: {value}" for value in values]
         panel.key([(label, *style) for label, style in zip(labels, _LINE_STYLES, strict=False)])
 

@@ -18,6 +18,19 @@ class DataView(SectionView):
     def findings(self) -> list[Record]:
         return [each for each in self.r["findings"] if each["code"] in _ADVISED]
 
+    @property
+    def recoded(self) -> dict[str, dict[str, list[str]]]:
+        """By column and new level, the old ones in quotes."""
+        found: dict[str, dict[str, list[str]]] = {}
+        for name, options in self.spec["columns"].items():
+            for old, new in options["recode"].items():
+                found.setdefault(name, {}).setdefault(new, []).append(f"“{old}”")
+        return found
+
+    @property
+    def splines(self) -> list[Record]:
+        return [column for column in self.r["columns"].values() if column["knots"]]
+
     def removals(self, *kinds: str) -> list[Record]:
         return [each for each in self.r["rows"]["removed"] if each["kind"] in kinds]
 

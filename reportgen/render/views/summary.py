@@ -73,7 +73,8 @@ class SummaryView(SectionView):
 
     @property
     def has_numeric_effects(self) -> bool:
-        return any(each["comparison"]["kind"] in ("step", "ratio") for each in self.r["answer"]["effects"])
+        comparisons = (each["comparison"] for each in self.r["answer"]["effects"])
+        return any(each["kind"] in ("step", "ratio") and each["per_sd"] != 1 for each in comparisons)
 
     def rests_on_influential_rows(self, effect: Record) -> bool:
         check = self.check("influential")
