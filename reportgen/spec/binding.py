@@ -162,10 +162,11 @@ class _Binder:
                 return {}
         if not listed and len(self.problems) == before:
             self.problems.append((("predictors",), "no column is left to be a predictor. Check `ignore` and the file."))
+        in_products = {name for _, term in listed.values() if len(term.columns) > 1 for name in term.columns}
         for key, term in listed.values():
             if any(self.derived.is_made_from(column, response.column) for column in term.columns):
                 self.problems.append((key, f"'{term.name}' uses the response. Remove it from the predictors."))
-            if len(term.columns) == 1 and term.columns[0] in spec.absorb:
+            if term.columns[0] in spec.absorb and term.columns[0] not in in_products:
                 self.problems.append((key, f"'{term.name}' is absorbed, so it cannot be a predictor too. Remove one."))
             if absent := [part.name for part in self._contained(term) if frozenset(part.parts) not in listed]:
                 names = " and ".join(map(repr, absent))

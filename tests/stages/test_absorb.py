@@ -198,3 +198,11 @@ def test_curves_by_a_swallowed_column_have_its_slopes():
     (curve,) = results["answer"]["curves"]
     slopes = [np.polyfit(curve["points"], line["fitted"], 1)[0] for line in curve["lines"]]
     assert slopes == approx(np.cumsum(explicit(frame, ["person"], ["x1", "both"], "w")[0]))
+
+
+def test_an_absorbed_column_may_be_in_a_product_as_in_an_event_study():
+    frame = panel(years=3).assign(treated=lambda d: d.person % 2)
+    keys = {"predictors": ["treated", "year", "treated:year"], "columns": {"year": {"type": "categorical"}}}
+    results = results_of(frame, absorb=["person", "year"], **keys, **EXACT)
+    frame = frame.assign(a=frame.treated * (frame.year == 2001), b=frame.treated * (frame.year == 2002))
+    assert estimates(results) == approx(explicit(frame, ["person", "year"], ["a", "b"])[0])
