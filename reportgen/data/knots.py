@@ -31,7 +31,7 @@ def with_knots(
     for name in formula.spline_columns:
         column, wanted = columns[name], options(spec, name).knots or DEFAULT_KNOTS
         if isinstance(wanted, int):
-            shares = np.linspace(_OUTERMOST[wanted], 1 - _OUTERMOST[wanted], wanted).round(12)
+            shares = np.linspace(_OUTERMOST[wanted], 1 - _OUTERMOST[wanted], wanted)
             knots = _quantiles(passes, column, used, shares.tolist())
         else:
             knots = [_on_its_scale(spec, column, knot) for knot in wanted]
@@ -55,10 +55,10 @@ def _check(spec: Spec, column: ColumnSummary, *, listed: bool) -> None:
     if listed and (len(knots) < 3 or not all(low < knot < high for knot in knots[1:-1])):
         problem = f"give three or more different knots, with all but the outermost between {low:g} and {high:g}."
         raise spec.origin.error(("columns", name, "knots"), problem)
-    if len(knots) < 3:
+    if len(knots) < 3 or column.zero_one:
         raise spec.origin.error(
             ("predictors",),
-            f"column {quote(name)} has too few different values for a spline: its quantiles coincide. Use it as it is, "
+            f"column {quote(name)} has too few different values for a spline. Use it as it is, "
             f"or as `type: categorical`, or list three or more knots under `columns.{name}.knots`.",
         )
 
@@ -70,6 +70,7 @@ def _quantiles(passes: Passes, column: ColumnSummary, used: int, shares: Sequenc
     for bins in passes(partial(_bins, name, mean), "Placing knots"):
         binned.add(bins)
     places = [1 + share * (used - 1) for share in shares]
+    places = [round(place) if math.isclose(place, round(place), rel_tol=1e-14) else place for place in places]
     ranks = {rank for place in places for rank in (math.floor(place), math.ceil(place))}
     wanted = np.array([binned.smallest(rank) for rank in ranks])
     found = list(passes(partial(_in_bins, name, mean, wanted), "Placing knots"))

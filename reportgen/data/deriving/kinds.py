@@ -7,6 +7,7 @@ from typing import Literal
 
 from reportgen.data.inference.roles import options
 from reportgen.data.parsing.dates import read_typed_dates
+from reportgen.data.parsing.levels import canonical
 from reportgen.spec.expressions import DATE_PARTS, ExpressionError, Node, parse_expression
 from reportgen.spec.models import Spec
 
@@ -83,7 +84,7 @@ class _Checker:
         if node.operation != "if" and (kind := self.firm_kind(node)) not in (None, wanted):
             raise ExpressionError(node.span[0], f"this gives {_NOUNS[str(kind)]} where {_NOUNS[wanted]} is needed.")
         if node.operation in ("number", "text"):
-            return Typed("literal", wanted, value=float(node.value) if wanted == "number" else node.value)
+            return Typed("literal", wanted, value=float(node.value) if wanted == "number" else canonical(node.value))
         kinds = self._argument_kinds(node, wanted)
         return Typed(node.operation, wanted, tuple(map(self.check, node.arguments, kinds)), node.value)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from reportgen.data.deriving.kinds import typed_expressions
+from reportgen.data.deriving.quoted_text import check_quoted_text
 from reportgen.data.deriving.table import sources_of, with_derived
 from reportgen.data.engines import Engine
 from reportgen.data.inference.dates import are_full_dates, date_format
@@ -43,7 +44,9 @@ def prepare(table: Table, spec: Spec, engine: Engine, *, whole: bool) -> Prepare
     spec = spec.model_copy(update={"data": spec.data.model_copy(update={"decimal": decimal})})
     columns = {name: column for name, column in columns.items() if column != options(spec, name)}
     dates = {name: column for name, column in columns.items() if column.format}
-    return Prepared(with_derived(table, with_columns(spec, columns), decimal), with_columns(spec, dates), columns)
+    table = with_derived(table, with_columns(spec, columns), decimal)
+    check_quoted_text(table, with_columns(spec, columns), engine)
+    return Prepared(table, with_columns(spec, dates), columns)
 
 
 def _with_type(table: Table, given: Column, field: Field, kinds: CellKinds) -> Column:

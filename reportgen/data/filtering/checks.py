@@ -7,7 +7,7 @@ from reportgen.data.filtering.exclusions import listed
 from reportgen.data.filtering.response import check_two_values
 from reportgen.data.filtering.row_filter import RowFilter
 from reportgen.data.inference.roles import options, row_rules
-from reportgen.data.parsing.levels import MAX_LEVELS, why_doubtful, why_unusable
+from reportgen.data.parsing.levels import MAX_LEVELS, canonical, why_doubtful, why_unusable
 from reportgen.data.wording import leave_out, quote, some, some_quoted
 from reportgen.errors import DataError
 from reportgen.spec.models import Spec
@@ -68,12 +68,11 @@ def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: i
 def _check_recodes(row_filter: RowFilter, stats: BlockStatistics) -> None:
     """A misspelt level would otherwise stay unmerged, in silence."""
     for column in row_filter.plan.levels:
-        if column.name in row_filter.coded and (recode := options(row_filter.spec, column.name).recode):
+        if column.name in row_filter.coded and column.recode:
             typed = {text.strip() for name, text in stats.spellings if name == column.name}
-            # A level may be named by the label that the file gives its code.
-            by_label = {column.value_labels.get(text) for text in typed - recode.keys()}
-            if absent := [old for old, new in recode.items() if old not in typed and new not in by_label]:
-                problem = f"No row has {some_quoted(absent)}. The column has {some_quoted(sorted(typed))}."
+            labels = {canonical(column.value_labels.get(text, text)) for text in typed}
+            if absent := [old for old in column.recode if old not in typed | labels]:
+                problem = f"No row has {some_quoted(absent)}. The column has {some_quoted(sorted(labels))}."
                 raise row_filter.spec.origin.error(("columns", column.name, "recode"), f"{problem} Check the spelling.")
 
 

@@ -11,6 +11,7 @@ from reportgen.data.inference.roles import bounded_columns, key_columns, model_c
 from reportgen.data.inference.roles import options as options
 from reportgen.data.inference.types import CellKinds, count_cell_kinds
 from reportgen.data.parsing.cells import Field, marker_values
+from reportgen.data.parsing.levels import canonical
 from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.readers.table import FaultyRowError, Request, Table
 from reportgen.data.wording import leave_out, quote, some
@@ -52,14 +53,12 @@ def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None
     declared = options(spec, name)
     everywhere = [] if name in spec.derive else spec.data.missing  # a computed -99 is no marker
     markers = tuple(marker.strip() for marker in (*everywhere, *declared.missing))
-    labels = _recoded(table.value_labels.get(position, {}), declared.recode)
+    labels = table.value_labels.get(position, {})
+    recode = {canonical(old.strip()): canonical(new.strip()) for old, new in declared.recode.items()}
     markers += tuple(code for code, label in labels.items() if label in markers)
-    return Field(name, position, markers, marker_values(markers, decimal), labels, declared.type == "numeric")
-
-
-def _recoded(labels: Mapping[str, str], recode: Mapping[str, str]) -> dict[str, str]:
-    """Each cell's level, where that is not its own text. A labelled value is recoded by its code or its label."""
-    return {**recode, **{code: recode.get(code) or recode.get(label, label) for code, label in labels.items()}}
+    return Field(
+        name, position, markers, marker_values(markers, decimal), labels, declared.type == "numeric", recode=recode
+    )
 
 
 def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, whole: bool) -> Plan:

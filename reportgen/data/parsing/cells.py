@@ -29,6 +29,12 @@ class Field:
     marker_values: tuple[float, ...] = ()  # the markers that are numbers, which match however they are spelled
     value_labels: Mapping[str, str] = field(default_factory=dict, compare=False)
     yes_is_one: bool = False
+    recode: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    def renamed(self, cell: str) -> str:
+        """A cell's level. A labelled value is recoded by its code or by its label."""
+        label = canonical(self.value_labels.get(cell, cell))
+        return self.recode.get(cell) or self.recode.get(label, label)
 
     def level(self, typed: str) -> str:
         """The level that a spec means by a code or a label."""
@@ -84,9 +90,7 @@ def as_levels(cells: Array, column: Field, decimal: Decimal | None) -> Coded:
         missing = missing | np.isin(read_numbers(distinct, decimal or "."), column.marker_values)
     places: dict[str, int] = {}
     recode = [
-        (MISSING_AS_NA if text == "NA" else MISSING)
-        if absent
-        else places.setdefault(canonical(column.value_labels.get(text, text)), len(places))
+        (MISSING_AS_NA if text == "NA" else MISSING) if absent else places.setdefault(column.renamed(text), len(places))
         for text, absent in zip(distinct.to_pylist(), missing, strict=True)
     ]
     return Coded(np.array(recode, np.int32)[codes], list(places), spellings.to_pylist())

@@ -24,7 +24,7 @@ def as_key(cells: Array, column: Field, decimal: Decimal | None) -> KeyCells:
         cells = cells.dictionary_decode()
     encoded = cells.dictionary_encode("encode")
     codes, values = to_numpy(encoded.indices, np.int32), encoded.dictionary
-    if pa.types.is_signed_integer(values.type) and not column.value_labels:
+    if pa.types.is_signed_integer(values.type) and not (column.value_labels or column.recode):
         missing = to_mask(values.is_null()) | np.isin(to_floats(values), column.marker_values)
         return KeyCells(np.where(missing[codes], MISSING, codes) if missing.any() else codes, values.cast(pa.int64()))
     texts = pc.utf8_normalize(as_text(values), "NFC")
@@ -44,7 +44,7 @@ def as_time_key(times: Floats) -> KeyCells:
 
 
 def _labelled(texts: Array, column: Field) -> Array:
-    if not column.value_labels:
+    if not (cells := [*column.value_labels, *column.recode]):
         return texts
-    places = pc.index_in(texts, value_set=text_array(list(column.value_labels)))
-    return pc.coalesce(text_array(list(column.value_labels.values())).take(places), texts)
+    places = pc.index_in(texts, value_set=text_array(cells))
+    return pc.coalesce(text_array([column.renamed(cell) for cell in cells]).take(places), texts)
