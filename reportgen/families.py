@@ -7,6 +7,9 @@ import numpy as np
 
 from reportgen.arrays import Floats
 
+# A yes or no that is fitted by least squares. It is worded and predicted as a probability.
+LINEAR_PROBABILITY = "linear_probability"
+
 # Past this, a Poisson mean would overflow its own sums. Only a step that is about to be halved gets there.
 _LARGEST_LOG = 300.0
 

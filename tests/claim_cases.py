@@ -49,3 +49,19 @@ def far_row(y):
 def five_together(shift):
     """The cells that put five rows at one far place, this much above the line."""
     return [(slice(0, 4), "x1", 3.0), (slice(0, 4), "x2", 0.0), (slice(0, 4), "y", 16.0 + shift)]
+
+
+def yes_no(n=400, slopes=(1, -0.5), intercept=0.0, seed=3, columns=None, **keys):
+    """The log-odds that y is 1 are linear in x1, x2, ..."""
+    frame = linear_data(n, seed, slopes).drop(columns="y")
+    risks = special.expit(intercept + frame @ np.array(slopes))
+    frame = frame.assign(y=np.random.default_rng(seed + 1000).binomial(1, risks))
+    return frame.assign(**(columns or {})), keys
+
+
+def counts(n=300, slopes=(0.5, -0.3), intercept=1.0, seed=3, shape=None, **keys):
+    """Poisson counts over an exposure t or, with the shape of a gamma frailty, negative binomial ones."""
+    frame, random = linear_data(n, seed, slopes).drop(columns="y"), np.random.default_rng(seed + 1000)
+    t, frailty = random.uniform(0.5, 2, n).round(2), random.gamma(shape, 1 / shape, n) if shape else 1
+    y = random.poisson(t * frailty * np.exp(intercept + frame @ np.array(slopes)))
+    return frame.assign(t=t, y=y), {"exposure": "t", **keys}

@@ -9,6 +9,7 @@ from reportgen.audit.compare import TOLERANCE, Difference, differences
 from reportgen.audit.manifest import MANIFEST, read_json
 from reportgen.audit.migrations import read_results, read_spec
 from reportgen.errors import OutputError
+from reportgen.families import FAMILIES
 
 # Not the range, which is rounded in some runs and not in others.
 _DESCRIBING = ("type", "missing", "mean", "sd", "levels", "counts")
@@ -104,12 +105,20 @@ def _model(a: StoredRun, b: StoredRun) -> Iterator[str]:
     if a.results["layout"]["response"] != b.results["layout"]["response"]:
         yield (
             f"the responses differ ({a.spec['response']} and {b.spec['response']}), "
-            "so AIC, BIC, R-squared, errors and coefficients cannot be compared"
+            "so the measures of fit, errors and coefficients cannot be compared"
         )
         return
+    if _link(a) != _link(b):
+        yield "the family, event or exposure differs, so the measures of fit and the coefficients cannot be compared"
+        return
     comparable = _same_rows(a, b) and a.spec["weights"] == b.spec["weights"]
+    names = {"r2": "deviance explained"} if a.spec["family"] in FAMILIES else {}
     measures = ["r2", "adj_r2", "sigma", *(["aic", "bic"] if comparable else [])]
-    changes = [str(each) for key in measures for each in differences(first[key], second[key], TOLERANCE, (key,))]
+    changes = [
+        str(each)
+        for key in measures
+        for each in differences(first[key], second[key], TOLERANCE, (names.get(key, key),))
+    ]
     yield from changes
     if changes and not comparable:
         yield "the data, rows or weights differ, so AIC and BIC cannot be compared"
@@ -117,6 +126,11 @@ def _model(a: StoredRun, b: StoredRun) -> Iterator[str]:
         pair = first["coefficients"][name], second["coefficients"][name]
         found = (differences(pair[0][key], pair[1][key], TOLERANCE, (name, key)) for key in ("estimate", "std_error"))
         yield from [str(each) for changed in found for each in changed][:1]
+
+
+def _link(run: StoredRun) -> tuple[Any, ...]:
+    """What the linear predictor stands for."""
+    return run.spec["family"], run.spec["event"] or "1", run.spec["exposure"]
 
 
 def _same_rows(a: StoredRun, b: StoredRun) -> bool:

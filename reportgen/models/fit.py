@@ -1,5 +1,6 @@
 """What every estimator gives: some terms, fitted on a sample."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design, Setting
 from reportgen.design.origins import Listed, as_listed
 from reportgen.design.scenarios import Change
+from reportgen.families import LINEAR_PROBABILITY
 from reportgen.numerics.least_squares import Solution, norms, qr_r, solve, wald
 from reportgen.resampling.samples import Sample
 from reportgen.transforms import untransformed
@@ -73,6 +75,14 @@ class WorkingModel:
     design: Design
     solution: Solution
     df_residual: int
+
+    def expected_outliers(self, cut: float, excerpt: Rows, n: int) -> float:
+        """How many of n rows like these a right model would give a standardised residual beyond the cut."""
+        return n * math.erfc(cut / math.sqrt(2))
+
+    def least_surprise(self, n: int) -> float:
+        """Whatever the spec's cut, a standardised residual within this is no reason to flag a row."""
+        return 0.0
 
     @property
     def parameters(self) -> int:
@@ -229,14 +239,14 @@ class UnpenalisedFit(Fit):
         return untransformed(averages, self.design.response.transform)
 
     def for_readers(self, differences: Floats) -> Floats:
-        """A percentage for a log response, and for a root the difference from a typical value."""
+        """Percent for a log response, percentage points for a yes or no, and for a root from a typical value."""
         transform = self.design.response.transform
         if transform == "log":
             return 100 * (self.in_units(differences) - 1)
         if transform == "sqrt":
             typical = self.sample.mean_response
             return self.in_units(typical + differences) - typical**2
-        return differences
+        return 100 * differences if self.design.family == LINEAR_PROBABILITY else differences
 
     @property
     def response_size(self) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.data.rows import Values
 from reportgen.design.matrix import Design
-from reportgen.families import FAMILIES
+from reportgen.families import FAMILIES, LINEAR_PROBABILITY
 from reportgen.prediction.equations import Linear
 from reportgen.prediction.likelihood_measures import MeanDeviance, ProbabilityMeasures
 from reportgen.prediction.measures import Accuracy, ErrorSizes, Measures, RatioStudy
@@ -86,6 +86,22 @@ class Gaussian:
         return [Accuracy(), RatioStudy(rows)] if self.design.response.transform == "log" else [Accuracy()]
 
 
+class LinearProbability(Gaussian):
+    """A yes or no by least squares. Predictions, and the ends of their intervals, are kept within 0 and 1."""
+
+    loss_is_deviance = False
+    is_additive = False
+
+    def inverse_link(self, fitted: Floats, values: Values) -> Floats:
+        return np.clip(fitted, 0, 1)
+
+    def validation_measures(self, rows: int) -> list[Measures]:
+        return [ProbabilityMeasures(rows, with_slope=False)]
+
+    def holdout_measures(self, rows: int) -> list[Measures]:
+        return [Accuracy(), ProbabilityMeasures(rows, with_slope=False)]
+
+
 @dataclass(frozen=True)
 class _ByLikelihood:
     design: Design
@@ -149,6 +165,7 @@ def _anscombe(counts: Floats) -> Floats:
 
 _FAMILIES: dict[str, Callable[[Design], PredictionFamily]] = {
     "gaussian": Gaussian,
+    LINEAR_PROBABILITY: LinearProbability,
     "binomial": Binomial,
     "poisson": Poisson,
 }

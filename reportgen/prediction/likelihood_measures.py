@@ -33,7 +33,8 @@ class MeanDeviance:
 class ProbabilityMeasures:
     """The Brier score, discrimination and calibration, from the predicted log-odds of the events and of the others."""
 
-    def __init__(self, rows: int) -> None:
+    def __init__(self, rows: int, *, with_slope: bool = True) -> None:
+        self.with_slope = with_slope  # a prediction of exactly 0 or 1 has no log-odds to regress on
         self.events, self.others = Distribution(rows), Distribution(rows)
         self.squares = 0.0
 
@@ -51,7 +52,7 @@ class ProbabilityMeasures:
         return {
             "brier": self.squares / (self.events.count + self.others.count),
             "auc": _auc(events, others),
-            "calibration_slope": _calibration_slope(log_odds, events, others),
+            "calibration_slope": _calibration_slope(log_odds, events, others) if self.with_slope else np.nan,
             "probabilities": Probabilities(
                 events=self.events.count,
                 others=self.others.count,
@@ -89,7 +90,7 @@ def _calibration_slope(log_odds: Floats, events: Floats, others: Floats) -> floa
     return np.nan
 
 
-def _bin_starts(rows: Floats, most: int, fewest: int) -> np.ndarray:
+def bin_starts(rows: Floats, most: int, fewest: int) -> np.ndarray:
     """Bins of about equally many rows, in the order of their risks. None is so small that it tells of a single row."""
     total, before = rows.sum(), np.cumsum(rows) - rows
     count, starts = max(1, min(most, int(total // fewest))), [0]
@@ -101,13 +102,13 @@ def _bin_starts(rows: Floats, most: int, fewest: int) -> np.ndarray:
 
 def _calibration(risks: Floats, events: Floats, others: Floats) -> tuple[CalibrationBin, ...]:
     rows = events + others
-    starts = _bin_starts(rows, _BINS, _FEWEST_IN_BIN)
+    starts = bin_starts(rows, _BINS, _FEWEST_IN_BIN)
     counts, expected, observed = (np.add.reduceat(each, starts) for each in (rows, rows * risks, events))
     return tuple(map(CalibrationBin, counts.astype(int).tolist(), expected / counts, observed / counts))
 
 
 def _roc(events: Floats, others: Floats) -> tuple[tuple[float, float], ...]:
-    starts = _bin_starts(events + others, _ROC_POINTS, _FEWEST_BETWEEN_POINTS)
+    starts = bin_starts(events + others, _ROC_POINTS, _FEWEST_BETWEEN_POINTS)
     false, true = (np.cumsum(np.add.reduceat(each, starts)[::-1]) / (each.sum() or np.nan) for each in (others, events))
     return ((0.0, 0.0), *zip(false.tolist(), true.tolist(), strict=True))
 

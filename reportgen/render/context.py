@@ -11,24 +11,22 @@ from reportgen.render.names import Names, printable
 from reportgen.render.read_only import read_only
 from reportgen.render.sections import SECTIONS
 from reportgen.render.views.summary import SummaryView
+from reportgen.render.wordings import wordings
 from reportgen.results import thresholds
 from reportgen.spec.models import Spec
 
 _PATHS = {"data": {"path"}, "report": {"logo", "notes", "templates"}}  # which differ from one machine to the next
-# Each file replaces some of the wording of those before it.
-_FAMILY_FILES = {
-    "gaussian": ("gaussian",),
-    "binomial": ("gaussian", "likelihood", "binomial"),
-    "poisson": ("gaussian", "likelihood", "poisson"),
-}
 
 
 def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:
-    context = _context(read_only(results), read_only(spec.model_dump(by_alias=True, exclude=_PATHS)), assets)
+    family = wordings(results, spec)
+    context = _context(
+        read_only(results), read_only(spec.model_dump(by_alias=True, exclude=_PATHS)), words(assets, family)
+    )
     context |= read_only(more)
     wording = [
         ("p", "parts.html"),
-        *(("family", f"family_{name}.html") for name in _FAMILY_FILES[spec.family or "gaussian"]),
+        *(("family", f"family_{name}.html") for name in family),
         ("absorbed", "absorbed.html"),
         ("goal", f"goal_{spec.goal}.html"),
         ("findings", "findings.html"),
@@ -39,8 +37,8 @@ def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: A
         return printable(environment(assets).get_template(name).render(context))
 
 
-def _context(results: Mapping[str, Any], spec: Mapping[str, Any], assets: Assets) -> dict[str, Any]:
-    phrases = read_only(words(assets))
+def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mapping[str, Any]) -> dict[str, Any]:
+    phrases = read_only(phrases)
     names = Names(results, phrases)
     # These start empty, so that their files' macros can call each other.
     macros = {variable: SimpleNamespace() for variable in ("p", "family", "absorbed", "goal", "findings")}

@@ -1,7 +1,7 @@
 """The Jinja sandbox. Templates see plain data and a few filters, and can load only other templates."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
@@ -59,11 +59,18 @@ def exports(name: str, assets: Assets, context: dict[str, Any]) -> dict[str, Any
     return {key: value for module in modules for key, value in vars(module).items() if not key.startswith("_")}
 
 
-def words(assets: Assets) -> dict[str, Any]:
+def words(assets: Assets, wordings: Sequence[str]) -> dict[str, Any]:
     """The short phrases that figures and tables share. Here a user's file may change single entries."""
     with blaming_templates(assets):
         built_in, own = (exports(name, assets, {}) for name in ("default/words.txt", "words.txt"))
-        return {name: phrases | own.get(name, {}) for name, phrases in built_in.items()}
+        layers = [
+            layer
+            for file in (built_in, own)
+            for layer in (file, *(file.get("by_family", {}).get(wording, {}) for wording in wordings))
+        ]
+        return {
+            name: {key: phrase for layer in layers for key, phrase in layer.get(name, {}).items()} for name in built_in
+        }
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from typing import Any
 
 from reportgen.data.arrow import text_array
 from reportgen.render.csv_text import csv_columns, csv_rows
+from reportgen.render.likelihood_tables import cut_offs, ratios
+from reportgen.render.wordings import wordings
 from reportgen.results.rows import LevelEffects, Observations, RowData
 
 TidyTable = tuple[list[str], list[list[Any]]]
@@ -27,7 +29,7 @@ def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
         return [(model, name, value) for model in models for name, value in models[model][key].items()]
 
     final = models[results["final"]]["coefficients"]
-    return {
+    found = {
         "coefficients": _table(f"name term {inference}", ({"name": name, **row} for name, row in final.items())),
         "all_coefficients": _table(
             f"model name term {inference}",
@@ -65,6 +67,46 @@ def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
             [[model, name, *pair] for model, name, sum_ in by_model("relations") for pair in sum_.items() or [("", 0)]],
         ),
     }
+    return found | _of_probabilities(results) | (_of_likelihoods(results) if "likelihood" in wordings(results) else {})
+
+
+def _of_probabilities(results: Mapping[str, Any]) -> dict[str, TidyTable]:
+    scored = {
+        name: results[name] for name in ("validation", "holdout") if (results.get(name) or {}).get("probabilities")
+    }
+    if not scored:
+        return {}
+    return {
+        "cut_offs": _table(
+            "rows risk flagged caught missed false_alarms sensitivity false_alarm_rate precision",
+            ({"rows": name, **cut} for name, each in scored.items() for cut in cut_offs(each)),
+        ),
+        "calibration": _table(
+            "rows n predicted observed",
+            ({"rows": name, **bin_} for name, each in scored.items() for bin_ in each["probabilities"]["calibration"]),
+        ),
+        "holdout": _table("n brier auc calibration_slope rmse bias", filter(None, [scored.get("holdout")])),
+    }
+
+
+def _of_likelihoods(results: Mapping[str, Any]) -> dict[str, TidyTable]:
+    """The ratios, and what takes the place of the tables that name measures of least squares."""
+    models = ({"model": name, **model} for name, model in results["models"].items() if model)
+    found = {
+        "ratios": _table("name term ratio ci_low ci_high p_value", ratios(results["models"][results["final"]])),
+        "fit": _table(
+            "model n k deviance deviance_explained dispersion aic aicc bic penalty separated",
+            ({**model, "deviance_explained": model["r2"]} for model in models),
+        ),
+        "checks": _table(
+            "name subject n deviance_explained verdict error shift gains loses",
+            ({**check, "deviance_explained": check["r2"]} for check in results["checks"]),
+        ),
+        "collinear_refits": _table("term vif partner correlation dropped aic", results["collinearity"]["terms"]),
+    }
+    if (holdout := results.get("holdout")) and not holdout["probabilities"]:
+        found["holdout"] = _table("n deviance rmse bias coverage rmse_share bias_share", [holdout])
+    return found
 
 
 def csv_files(results: Mapping[str, Any], rows: RowData) -> dict[str, bytes]:

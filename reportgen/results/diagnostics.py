@@ -32,7 +32,8 @@ class Diagnostics:
     counts: dict[Measure, int]
     complete: bool  # false where the lists hold only the most extreme rows
     leverage_cut: float
-    expected_outliers: float  # under normal errors
+    expected_outliers: float  # if the model is right
+    flagged_beyond: float  # the standardised residual that alone puts a row among the flagged
     largest_cooks_distance: float
     flagged_count: int
     flagged: tuple[FlaggedRow, ...]  # the most extreme
@@ -112,3 +113,4 @@ class Assumptions:
     curved: tuple[Curvature, ...]
     recomputation: Recomputation
     durbin_watson: float  # of all the rows, in the order of `time` or else of the file
+    dispersion: AssumptionTest | None = None  # of counts

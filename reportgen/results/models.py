@@ -76,3 +76,4 @@ class Layout:
     focus: str | None
     terms: dict[str, tuple[Piece, ...]]
     coefficients: dict[str, tuple[Piece, ...]]
+    family: str = "gaussian"  # the spec's, or "linear_probability" for a yes or no under least squares

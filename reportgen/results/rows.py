@@ -13,13 +13,22 @@ class Observations:
 
 @dataclass(frozen=True)
 class ResidualPanel:
-    """Standardised residuals against one predictor, in groups of rows so that no row can be read off."""
+    """Standardised Pearson residuals against one predictor, in groups of rows so that no row can be read off."""
 
     column: str
     positions: Floats
     levels: tuple[str, ...]
     means: Floats
     spreads: Floats
+
+
+@dataclass(frozen=True)
+class BinnedResiduals:
+    """Averages over groups of rows with like fitted values, in the response's units."""
+
+    fitted: Floats
+    residuals: Floats
+    std_errors: Floats
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,7 @@ class Residuals:
     largest_cooks: Floats
     panels: tuple[ResidualPanel, ...]
     quartiles: dict[str, Floats]  # of each numeric predictor
+    binned: BinnedResiduals | None = None  # for the likelihood families, whose single residuals fall on a few curves
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ SIGN_OF_DEPARTURE = 0.05
 SHARE_CURVED = 0.01  # of the residual variation
 SPREAD_RATIO = 1.3  # of the residuals' spread, between the fifths of the rows where it is largest and smallest
 SKEW_OR_TAILS = 0.5  # the larger of |skewness| and half the excess kurtosis
+OVERDISPERSED = 1.25  # the counts' variance over Poisson's. Classical errors are then a tenth too small
 WIDESPREAD_T = 2.5  # a square's t-value must stay above this without any one row
 ROWS_FOR_NORMALITY = 100  # from here on, errors that are not normal matter little for the estimates
 

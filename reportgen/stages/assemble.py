@@ -31,6 +31,7 @@ def layout_of(context: Context) -> Layout:
             name: tuple(piece(*each) for each in recipe)
             for name, recipe in zip(design.names, design.recipes, strict=True)
         },
+        family=design.family,
     )
 
 

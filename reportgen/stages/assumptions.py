@@ -15,7 +15,14 @@ from reportgen.numerics.least_squares import ALIASED, norms, qr_r, solve
 from reportgen.numerics.ties import descending_key
 from reportgen.results.diagnostics import Assumptions, AssumptionTest, Curvature, Recomputation
 from reportgen.results.models import FTest
-from reportgen.results.thresholds import CLEAR_DEPARTURE, SHARE_CURVED, SKEW_OR_TAILS, SPREAD_RATIO, WIDESPREAD_T
+from reportgen.results.thresholds import (
+    CLEAR_DEPARTURE,
+    OVERDISPERSED,
+    SHARE_CURVED,
+    SKEW_OR_TAILS,
+    SPREAD_RATIO,
+    WIDESPREAD_T,
+)
 from reportgen.stages.subsample_fit import SubsampleFit
 
 _FEWEST_DF = 5
@@ -32,15 +39,15 @@ def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
         tests = _tests(fit, basis, residuals)
     failed = any(test and test.failed for test in tests)
     transform = _better_scale(fit, basis) if failed and not (fit.transformed or fit.cases) else None
-    curved = _curved(fit, basis, residuals)
-    return Assumptions(n, fit.sampled, *tests, transform, curved, recomputation, fit.durbin_watson)
+    curved, dispersion = _curved(fit, basis, residuals), _dispersion(fit, basis)
+    return Assumptions(n, fit.sampled, *tests, transform, curved, recomputation, fit.durbin_watson, dispersion)
 
 
 def _tests(
     fit: SubsampleFit, basis: Floats, residuals: Floats
 ) -> tuple[AssumptionTest | None, AssumptionTest | None, AssumptionTest | None]:
     """Those that apply, in the order of `Assumptions`."""
-    if fit.cases:  # a likelihood family assumes neither one variance nor normal errors
+    if fit.model.design.family != "gaussian":  # a yes or no, or a count, has neither one variance nor normal errors
         return None, _linearity(fit, basis, residuals), None
     return _constant_variance(fit, residuals), _linearity(fit, basis, residuals), _normality(fit)
 
@@ -99,6 +106,20 @@ def _constant_variance(fit: SubsampleFit, residuals: Floats) -> AssumptionTest |
     statistic, df = het_breuschpagan(residuals / residuals.std(), basis)[0] / effect, fit.solution.rank - 1
     size = np.sqrt(fifths[-1].mean() / max(fifths[0].mean(), 1e-12))
     return _test(statistic, df, special.chdtrc(df, statistic), size, SPREAD_RATIO)
+
+
+def _dispersion(fit: SubsampleFit, basis: Floats) -> AssumptionTest | None:
+    """Dean's adjusted score test against the negative binomial, with Satterthwaite's chi-square for its tail.
+
+    Pearson's statistic gives the size. It is no test, since small means make it vary far more than a chi-square.
+    """
+    if fit.model.design.family != "poisson" or fit.cases is None:
+        return None
+    counts, means, leverage = fit.cases.y, fit.weighted[:, 0] ** 2, (basis**2).sum(axis=1)
+    excess, squares = np.sum((counts - means) ** 2 - counts + leverage * means), means @ means
+    df = means.sum() ** 2 / squares
+    p_value = special.chdtrc(df, max(0, df * (1 + excess / means.sum())))
+    return _test(excess / np.sqrt(2 * squares), 1, p_value, fit.solution.rss / fit.model.df_residual, OVERDISPERSED)
 
 
 def _linearity(fit: SubsampleFit, basis: Floats, residuals: Floats) -> AssumptionTest | None:

@@ -10,7 +10,7 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.design.origins import choose_origins
 from reportgen.errors import ModelError
-from reportgen.families import FAMILIES
+from reportgen.families import FAMILIES, LINEAR_PROBABILITY
 from reportgen.goals import GOALS, Goal
 from reportgen.models.covariance import Errors
 from reportgen.models.covariance.choice import default_errors, named_errors
@@ -110,8 +110,14 @@ def _design(data: Dataset, formula: Formula) -> Design:
     if data.spec.strategy in PENALISED:  # a penalty on powers and products depends on their origin
         fixed |= {part.base for term in terms if term.is_compound for part in term.parts}
     origins = choose_origins([part for term in terms for part in term.parts if part.base not in fixed], data.columns)
-    spec, family = data.spec, data.spec.family or "gaussian"
+    spec, family = data.spec, _family(data, formula)
     return Design(formula.response, terms, data.columns, data.centres, spec.weights, origins, spec.exposure, family)
+
+
+def _family(data: Dataset, formula: Formula) -> str:
+    family, response = data.spec.family or "gaussian", formula.response
+    is_yes_or_no = data.columns[response.column].zero_one and not response.transform
+    return LINEAR_PROBABILITY if family == "gaussian" and is_yes_or_no else family
 
 
 def _grouping(data: Dataset, design: Design) -> Grouping:

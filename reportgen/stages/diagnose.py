@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
@@ -29,6 +28,7 @@ class Cuts:
     leverage: float
     std_residual: float
     cooks_distance: float
+    flagged_beyond: float  # an outlier within this is listed, but is not for that among the flagged rows
 
     def flags(self, rows: Influence) -> dict[Measure, Mask]:
         return {
@@ -38,6 +38,9 @@ class Cuts:
             "high_leverage": rows.leverage > self.leverage * (1 + 1e-12),
             "lone": rows.leverage > LONE,
         }
+
+    def notable(self, rows: Influence) -> dict[Measure, Mask]:
+        return self.flags(rows) | {"outliers": np.abs(rows.std_residual) > self.flagged_beyond}
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,9 @@ def diagnose(context: Context, final: Fit) -> tuple[InfluenceSummary, Diagnostic
     by_rule: dict[str | float, float] = {"2(p+1)/n": 2 * fit.rank / n, "2p/n": 2 * (fit.rank - 1) / n}
     # With no predictor 2p/n is zero, yet no row is unusual in its predictors.
     leverage = (by_rule[given.leverage] or 2 / n) if isinstance(given.leverage, str) else given.leverage
-    cuts = Cuts(leverage, given.std_residual, given.cooks_distance)
+    cuts = Cuts(
+        leverage, given.std_residual, given.cooks_distance, max(given.std_residual, fit.working.least_surprise(n))
+    )
     limit = None if n <= ALL_LISTED else max(EXTREMES, len(fit.columns))
     blocks = context.data.map(partial(_summarise, fit.working, cuts, limit), "Diagnosing")
     summary = next(blocks)
@@ -96,10 +101,11 @@ def diagnose(context: Context, final: Fit) -> tuple[InfluenceSummary, Diagnostic
         counts={name: summary.counts[name] for name in flags},
         complete=limit is None,
         leverage_cut=leverage,
-        expected_outliers=float(2 * n * special.ndtr(-cuts.std_residual)),
+        expected_outliers=fit.working.expected_outliers(cuts.std_residual, context.subsample, n),
+        flagged_beyond=cuts.flagged_beyond,
         largest_cooks_distance=float(np.fmax.reduce(summary.measures.cooks_distance)),
         flagged_count=summary.counts["any"],
-        flagged=_flagged_rows(context, final, summary, flags),
+        flagged=_flagged_rows(context, final, summary, cuts.notable(summary.measures)),
     )
 
 
@@ -113,7 +119,7 @@ def _summarise(model: WorkingModel, cuts: Cuts, limit: int | None, rows: Rows) -
     measures = Influence.join(parts)
     flags, listed = cuts.flags(measures), _extremes(measures, limit)
     counts = Counter[str]({name: int(mask.sum()) for name, mask in flags.items()})
-    counts["any"] = int(np.any(list(flags.values()), axis=0).sum())
+    counts["any"] = int(np.any(list(cuts.notable(measures).values()), axis=0).sum())
     assert rows.ids
     return InfluenceSummary(
         places=rows.places[listed],

@@ -9,9 +9,11 @@ from reportgen.goals import GOALS, Goal
 from reportgen.results.analysis import Analysis
 from reportgen.results.findings import SEVERITIES, Finding
 from reportgen.results.models import Model
+from reportgen.results.selection import Validation
 from reportgen.results.thresholds import FEWEST_CR1_CLUSTERS
 from reportgen.spec.models import Spec
 from reportgen.stages.holdout_findings import holdout_findings
+from reportgen.stages.likelihood_findings import beats_chance, beats_the_mean, few_events, overdispersion, separation
 
 _MOVED = ("moves", "changes")
 
@@ -30,6 +32,11 @@ class Evidence:
     def goal(self) -> Goal:
         return GOALS[self.spec.goal]
 
+    @property
+    def is_amount(self) -> bool:
+        """The response is neither a yes or no nor a count."""
+        return self.results.layout.family == "gaussian"
+
     def by_goal(self, code: str, **details: Any) -> Iterator[Finding]:
         """The finding, as severe as the goal makes it, if it is one at all."""
         if severity := self.goal.severities[code]:
@@ -47,14 +54,18 @@ def find(analysis: Analysis, spec: Spec) -> tuple[Finding, ...]:
 
 
 def _worth(e: Evidence) -> Iterator[Finding]:
-    validation, test = e.results.validation, (e.results.models.full or e.final).f_test
-    if e.final.r2 > 0.9999:
+    validation, widest = e.results.validation, e.results.models.full or e.final
+    if e.final.r2 > 0.9999 and not widest.separated:
         yield Finding("perfect_fit", "serious" if e.final.r2 > 1 - 1e-9 else "caution")
     if not e.final.terms:
         yield Finding("nothing_selected", "serious")
-    elif e.goal.answer == "error" and validation and validation.error_reduction < 0.02:
+    elif e.goal.answer == "error" and validation and not _gains_enough(e, validation):
         yield Finding("no_better_than_mean", "serious")
-    elif test and test.p_value > 0.05 and not _has_a_clear_coefficient(e.results.models.full or e.final):
+    elif (
+        (test := widest.f_test)
+        and test.p_value > 0.05
+        and not (_has_a_clear_coefficient(widest) or beats_chance(widest))
+    ):
         yield from e.by_goal("no_better_than_chance", p_value=test.p_value)
 
 
@@ -64,17 +75,27 @@ def _has_a_clear_coefficient(model: Model) -> bool:
     return model.standard_errors == "cr2" and any(p_value * len(p_values) < 0.05 for p_value in p_values)
 
 
+def _gains_enough(e: Evidence, validation: Validation) -> bool:
+    return not validation.error_reduction < 0.02 if e.is_amount else beats_the_mean(validation)
+
+
+def _likelihood(e: Evidence) -> Iterator[Finding]:
+    yield from separation(e.final)
+    yield from overdispersion(e.results, e.final, estimates_matter=e.goal.answer == "effects")
+
+
 def _validation(e: Evidence) -> Iterator[Finding]:
     validation, level = e.results.validation, e.spec.confidence
     if e.goal.answer != "error":
         return
     if validation is None:
         yield Finding("not_validated", "serious")
-    elif validation.rows_judged:
+    elif validation.rows_judged and not validation.probabilities:
         chance = math.sqrt(level * (1 - level) / validation.rows_judged)
         if validation.coverage < level - max(0.02, 2 * chance):
             yield Finding("low_coverage", "caution")
-        if validation.worst_share > 0.5 and e.final.n >= 30 and e.final.r2 < 1:
+        # Counts vary most where they are expected to be large, so a few misses always stand out.
+        if e.is_amount and validation.worst_share > 0.5 and e.final.n >= 30 and e.final.r2 < 1:
             yield Finding("few_large_misses", "caution", {"rows": math.ceil(validation.rows_tested / 100)})
 
 
@@ -141,6 +162,8 @@ def _few_rows(e: Evidence) -> Iterator[Finding]:
     per_parameter = e.results.size.rows_per_parameter
     if e.results.models.full is None:
         yield from e.by_goal("no_full_model")
+    elif events := list(few_events(e.results)):
+        yield from events
     elif per_parameter < 10:
         yield Finding("few_rows", "caution" if per_parameter < 5 else "note")
 
@@ -187,6 +210,7 @@ def _resampling(e: Evidence) -> Iterator[Finding]:
 
 RULES: tuple[Callable[[Evidence], Iterator[Finding]], ...] = (
     _worth,
+    _likelihood,
     _validation,
     _holdout,
     _unusual_rows,

@@ -18,7 +18,7 @@ def holdout_findings(holdout: Holdout, validation: Validation | None, level: flo
     ratio = holdout.rmse / validation.in_units.final if validation and validation.in_units.final else math.nan
     if validation and ratio > _WORSE and _chance_of_ratio(ratio, holdout, validation) < _CLEAR_P:
         yield Finding("holdout_worse", "serious" if ratio > _FAR_WORSE else "caution")
-    elif holdout.coverage < level - _SHORTFALL:
+    elif holdout.coverage < level - _SHORTFALL and not holdout.probabilities:
         inside = round(holdout.coverage * holdout.n)
         if special.bdtr(inside, holdout.n, level) < _CLEAR_P:
             yield Finding("holdout_low_coverage", "caution")

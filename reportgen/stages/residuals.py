@@ -1,18 +1,23 @@
 """The residuals that the figures show."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.models.fit import Fit
-from reportgen.models.influence import influence
+from reportgen.models.influence import Influence, influence
+from reportgen.prediction.likelihood_measures import bin_starts
 from reportgen.results.data import ColumnSummary
-from reportgen.results.rows import ResidualPanel, Residuals
+from reportgen.results.rows import BinnedResiduals, ResidualPanel, Residuals
 from reportgen.stages.context import Context
 from reportgen.stages.diagnose import InfluenceSummary
 
 # A point for each row, in each predictor's panel, would let a reader line up the residuals and rebuild the rows.
 SMALLEST_GROUP = 4
 _MOST_GROUPS = 12
+_MOST_BINS = 30
 _MOST_LEVELS = 5
 _MOST_PANELS = 12
 _COOKS_SHOWN = 20
@@ -22,11 +27,14 @@ def summarise_residuals(context: Context, final: Fit, summary: InfluenceSummary 
     fit, values = final.unpenalised, context.subsample.values
     if summary is None or fit is None or fit.deviance == 0:
         return None
-    rows = influence(fit.working.rows(context.subsample), fit.working)
+    working = fit.working.rows(context.subsample)
+    rows = influence(working, fit.working)
     defined = np.isfinite(rows.std_residual)
     residuals = rows.std_residual[defined]
+    # Deviance residuals do not average zero, even in a right model. Under least squares the two are one.
+    pearson = influence(replace(working, deviance_residuals=None), fit.working).std_residual[defined]
     columns = [context.data.columns[name] for name in context.formula.predictor_columns]
-    found = [each for column in columns if (each := _panel(column, values[column.name][defined], residuals))]
+    found = [each for column in columns if (each := _panel(column, values[column.name][defined], pearson))]
     # Where there are too many to show, the model's own come first, and then those with the clearest pattern.
     own = set(context.design.data_columns(final.terms))
     clearest = sorted(range(len(found)), key=lambda at: (found[at][0].column not in own, -round(found[at][1], 6)))
@@ -44,7 +52,20 @@ def summarise_residuals(context: Context, final: Fit, summary: InfluenceSummary 
             for column in columns
             if column.type == "numeric" and context.spec.report.row_values
         },
+        binned=None if working.deviance_residuals is None else _binned(rows, working.root_weights**2),
     )
+
+
+def _binned(rows: Influence, variances: Floats) -> BinnedResiduals:
+    """Gelman and Hill's. Rows of one fitted value stay together, or their order in the file would make a pattern."""
+    n, fitted = len(variances), np.log(np.maximum(rows.fitted, 1e-300)).round(8)
+    values, group_of, sizes = np.unique(fitted, return_inverse=True, return_counts=True)
+    starts = bin_starts(sizes.astype(float), min(_MOST_BINS, math.isqrt(n)), SMALLEST_GROUP + 2)
+    bins = np.searchsorted(starts, np.arange(len(values)), side="right")[group_of] - 1
+    count, expected, missed, variance = (
+        np.bincount(bins, each) for each in (None, rows.fitted, rows.residual, variances)
+    )
+    return BinnedResiduals(expected / count, missed / count, np.sqrt(variance) / count)
 
 
 def _panel(column: ColumnSummary, x: Floats, residuals: Floats) -> tuple[ResidualPanel, float] | None:

@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import special
 
+from reportgen.data.rows import Rows
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.ties import descending_key
+from reportgen.prediction.rows import RowPredictor
 from reportgen.resampling.budget import check_limit
 from reportgen.results.answer import Check, CheckName, Effect, Estimate, Rechecked, Verdict
 from reportgen.results.thresholds import ERROR_MOVES, ESTIMATE_MOVES, PREDICTIONS_MOVE
@@ -15,6 +18,7 @@ from reportgen.stages.answer import Stated, estimates
 from reportgen.stages.context import Context
 from reportgen.stages.fit import Fits
 from reportgen.stages.infer import Covariances
+from reportgen.stages.intervals import with_intervals
 from reportgen.stages.validate import Validated
 from reportgen.stages.variants import Variant
 
@@ -148,7 +152,16 @@ def _judge_prediction(
 
 
 def _fitted_error(context: Context, fit: Fit) -> float:
-    return math.sqrt(context.estimator.loss(fit.coefficients, context.sample) / context.sample.total_weight)
+    """The root mean squared error, on the modelled scale."""
+    predictor = with_intervals(context, fit, np.nan)
+    if predictor.family.loss_is_deviance:
+        return math.sqrt(context.estimator.loss(fit.coefficients, context.sample) / context.sample.total_weight)
+    squares = sum(context.data.map(partial(_squared_errors, predictor), "Comparing"))
+    return math.sqrt(squares / context.sample.total_weight)
+
+
+def _squared_errors(predictor: RowPredictor, rows: Rows) -> float:
+    return float(predictor.family.losses(predictor.predict(rows.values).linear, rows.values)[0])
 
 
 def _out_of_fold_error(fits: Fits, variant: Variant, validated: Validated) -> float:

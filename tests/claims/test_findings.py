@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from claim_cases import EFFECT, PREDICT, case, cycle, far_row, five_together, levels, plus
+from claim_cases import EFFECT, PREDICT, case, counts, cycle, far_row, five_together, levels, plus, yes_no
 from support import ROOT, codes
 
 SELECTED = {"final": "selected", "criterion": "bic"}
@@ -72,6 +72,17 @@ CASES = {
         case(cells=[(0, "y", 40)], **PREDICT),
         case(cells=[(0, "y", 12)], **PREDICT),
     ),
+    "separated": (
+        "occur only with the event, or only without it.*Firth",
+        yes_no(columns={"x3": lambda d: d.y * (d.index < 40)}),
+        yes_no(columns={"x3": lambda d: 1 * (d.index < 40)}),
+    ),
+    "few_events": (
+        "only 19 events for the full model’s 2 coefficients",
+        yes_no(columns={"y": lambda d: 1 * (d.y * d.y.cumsum()).between(1, 19)}),
+        yes_no(columns={"y": lambda d: 1 * (d.y * d.y.cumsum()).between(1, 20)}),
+    ),
+    "overdispersed": ("times what a Poisson model assumes", counts(shape=2), counts()),
     "influential": ("Row 1 is influential", case(cells=far_row(10)), case(cells=far_row(30))),
     "top_five": ("five most influential matter together", case(cells=five_together(6)), case(cells=five_together(0))),
     "exclusions_matter": (

@@ -16,6 +16,7 @@ from reportgen.models.glm.irls import REPORTED
 from reportgen.models.glm.likelihood import Likelihood, Surface
 from reportgen.models.glm.marginal import Request, standardised_means
 from reportgen.models.glm.quadratic import working_matrix
+from reportgen.models.glm.residuals import chance_beyond, surprising_residual
 from reportgen.numerics.least_squares import qr_r, solve
 
 # Importance refits the model without each column, where all those refits together are less work than this.
@@ -49,6 +50,15 @@ class GlmModel(WorkingModel):
             slope=working.root_weights**2,
             deviance_residuals=np.sign(y - mean) * np.sqrt(deviances),
         )
+
+    def expected_outliers(self, cut: float, excerpt: Rows, n: int) -> float:
+        rows = self.rows(excerpt)
+        return n * float(
+            chance_beyond(self.family, rows.fitted, cut * np.sqrt(np.maximum(1 - rows.leverage, 0))).mean()
+        )
+
+    def least_surprise(self, n: int) -> float:
+        return surprising_residual(n)
 
     def refitted(self, rows: Rows) -> "GlmModel":
         columns, start = self.solution.columns, self.solution.coefficients

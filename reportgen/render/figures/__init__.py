@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 import reportgen.render.figures.backend  # noqa: F401 (before anything imports matplotlib)
 from reportgen.render.assets import Assets
 from reportgen.render.environment import words
-from reportgen.render.figures import answer, collinearity, predictions, residuals, selection, unusual
+from reportgen.render.figures import answer, collinearity, predictions, probabilities, residuals, selection, unusual
 from reportgen.render.figures.canvas import Panel, Subject, house_style
 from reportgen.render.names import Names
+from reportgen.render.wordings import wordings
 from reportgen.results.analysis import Analysis, plain
 from reportgen.results.rows import RowData
 from reportgen.spec.models import Spec
@@ -15,6 +16,7 @@ from reportgen.spec.models import Spec
 DRAWINGS: tuple[Callable[[Subject], Iterator[Panel]], ...] = (
     answer.headline,
     predictions.holdout,
+    probabilities.calibration_and_roc,
     answer.curves,
     selection.steps,
     selection.penalty_path,
@@ -30,8 +32,11 @@ DRAWINGS: tuple[Callable[[Subject], Iterator[Panel]], ...] = (
 
 def draw_figures(analysis: Analysis, rows: RowData, spec: Spec, assets: Assets, kind: str) -> dict[str, bytes]:
     """By name, as "svg" or "png". A drawing that does not apply to these results yields nothing."""
-    phrases = words(assets)
+    family = wordings({"layout": vars(analysis.layout)}, spec)
+    phrases = words(assets, family)
     names = Names(plain({"columns": analysis.columns, "layout": analysis.layout}), phrases)
-    subject = Subject(analysis, rows, spec, names, phrases["methods"] | phrases["axes"])
+    subject = Subject(
+        analysis, rows, spec, names, phrases["methods"] | phrases["axes"], 100 if "probability" in family else 1
+    )
     with house_style(kind):
         return {panel.name: panel.save(kind) for drawing in DRAWINGS for panel in drawing(subject)}

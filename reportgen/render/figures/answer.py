@@ -1,6 +1,7 @@
 """Page one's figure, for each goal, and the curves that stand in for slopes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from reportgen.render.figures.measures import text_width
 from reportgen.render.figures.predictions import out_of_fold
 from reportgen.render.numbers import digits
 from reportgen.results.analysis import plain
-from reportgen.results.answer import Comparison, Curve
+from reportgen.results.answer import Comparison, Curve, Line
 from reportgen.results.thresholds import FOCUS_COMPARISONS
 
 _EFFECTS_SHOWN = 10
@@ -26,6 +27,10 @@ def _response(subject: Subject) -> str:
     return subject.names.with_unit(subject.results.layout.response.column)
 
 
+def _mean_title(subject: Subject) -> str:
+    return subject.words["mean"].replace("{}", _response(subject))
+
+
 def _difference_title(subject: Subject, shown: bool) -> str:
     response = subject.results.layout.response
     if response.transform == "log" and shown:
@@ -39,7 +44,7 @@ def _comparable_effects(subject: Subject) -> Iterator[Panel]:
     if not (effects := [each for each in everything if each.leading or len(everything) <= _EFFECTS_SHOWN]):
         return
     values = np.array([[each.value.estimate, each.value.ci_low, each.value.ci_high] for each in effects])
-    values *= np.array([[each.comparison.per_sd] for each in effects])
+    values *= subject.scale * np.array([[each.comparison.per_sd] for each in effects])
     labels = [subject.names.compared(plain(each.comparison)) + _span_of(each.comparison) for each in effects]
     panel = Panel.of_rows("answer", WIDE, labels, 17 if len(effects) < 7 else 13)
     panel.x_axis(_difference_title(subject, shown=False), np.append(values, 0))
@@ -89,7 +94,12 @@ def _under_checks(subject: Subject) -> Iterator[Panel]:
 def curves(subject: Subject) -> Iterator[Panel]:
     for number, curve in enumerate(subject.results.answer.curves, 1):
         draw = _at_levels if isinstance(curve.points[0], str) else _along_numbers
-        yield draw(subject, curve, f"curve-{number}")
+        lines = tuple(_scaled(line, subject.scale) for line in curve.lines)
+        yield draw(subject, replace(curve, lines=lines), f"curve-{number}")
+
+
+def _scaled(line: Line, scale: float) -> Line:
+    return Line(line.at, *(tuple(scale * np.array(each)) for each in (line.fitted, line.low, line.high)))
 
 
 def _add_key(subject: Subject, curve: Curve, panel: Panel) -> None:
@@ -105,7 +115,7 @@ def _along_numbers(subject: Subject, curve: Curve, name: str) -> Panel:
     many = len(curve.lines) > len(SERIES)
     panel = Panel(name, WIDE, 200) if many else Panel(name, HALF, 145)
     x = np.array(curve.points)
-    panel.y_axis(_response(subject), [[line.low, line.fitted, line.high] for line in curve.lines])
+    panel.y_axis(_mean_title(subject), [[line.low, line.fitted, line.high] for line in curve.lines])
     panel.x_axis(subject.names.with_unit(curve.column), x)
     _add_key(subject, curve, panel)
     for line, (colour, dashes) in zip(curve.lines, _LINE_STYLES, strict=False):
@@ -122,7 +132,7 @@ def _at_levels(subject: Subject, curve: Curve, name: str) -> Panel:
     if max(map(text_width, labels)) > 0.45 * WIDE:
         labels = list(map(str, curve.points))
     panel = Panel.of_rows(name, WIDE, labels, min(8 + 6 * count, _TALLEST / len(labels)))
-    panel.x_axis(_response(subject), [[line.low, line.fitted, line.high] for line in curve.lines])
+    panel.x_axis(_mean_title(subject), [[line.low, line.fitted, line.high] for line in curve.lines])
     _add_key(subject, curve, panel)
     rows = np.arange(len(labels))
     panel.bars(rows[1:] - 0.5, *panel.axes.get_xlim(), color=GREY, lw=0.3)

@@ -39,6 +39,7 @@ class Subject:
     spec: Spec
     names: Names
     words: Mapping[str, str]
+    scale: float = 1  # the response is drawn times this: a probability in percent
 
 
 @contextmanager

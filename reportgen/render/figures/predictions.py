@@ -1,4 +1,4 @@
-"""Observed values against their predictions: out of fold, and in the holdout."""
+"""Observed values against their predictions: out of fold, and in the holdout. A yes or no has figures of its own."""
 
 from collections.abc import Iterator
 
@@ -10,13 +10,15 @@ from reportgen.render.figures.measures import rounded_range
 
 
 def out_of_fold(subject: Subject) -> Iterator[Panel]:
-    if subject.rows.out_of_fold is not None:
+    validation = subject.results.validation
+    if subject.rows.out_of_fold is not None and validation and not validation.probabilities:
         panel = Panel("answer", HALF, 150) if subject.rows.holdout else Panel("answer", WIDE, 180)
         yield _draw(subject, panel, subject.words["observed"], *subject.rows.out_of_fold)
 
 
 def holdout(subject: Subject) -> Iterator[Panel]:
-    if subject.rows.holdout is not None:
+    scored = subject.results.holdout
+    if subject.rows.holdout is not None and scored and not scored.probabilities:
         yield _draw(subject, Panel("holdout", HALF, 150), subject.words["observed_in_holdout"], *subject.rows.holdout)
 
 

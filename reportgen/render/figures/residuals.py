@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from reportgen.render.figures.canvas import ORANGE, THIRD, WIDE, Panel, Subject
+from reportgen.render.figures.canvas import GREY, ORANGE, THIRD, WIDE, Panel, Subject
 from reportgen.render.figures.measures import rounded_range
+from reportgen.results.diagnostics import FlaggedRow
+from reportgen.results.rows import BinnedResiduals, Residuals
 from reportgen.results.thresholds import ROWS_FOR_LOCAL_AVERAGE
 
 _BANDS = 10
@@ -14,8 +16,23 @@ _ROWS_IN_BAND = 8
 
 
 def overall(subject: Subject) -> Iterator[Panel]:
-    if (rows := subject.rows.residuals) is None:
-        return
+    if rows := subject.rows.residuals:
+        yield from [_binned(subject, rows.binned)] if rows.binned else _row_by_row(subject, rows)
+
+
+def _binned(subject: Subject, bins: BinnedResiduals) -> Panel:
+    fitted, residuals, reach = subject.scale * np.array([bins.fitted, bins.residuals, 1.96 * bins.std_errors])
+    panel = Panel("residuals", WIDE, 150)
+    panel.y_axis(subject.words["average_residual"], [residuals, reach, -reach])
+    panel.x_axis(subject.words["fitted"], fitted)
+    panel.rule(y=0)
+    for side in (-reach, reach):
+        panel.line(fitted, side, color=GREY, lw=0.7)
+    panel.dots(fitted, residuals)
+    return panel
+
+
+def _row_by_row(subject: Subject, rows: Residuals) -> Iterator[Panel]:
     words, residuals, cut = subject.words, rows.standardised, subject.spec.thresholds.std_residual
     span = np.array(rounded_range(np.append(residuals, [-cut, cut])))
 
@@ -83,7 +100,11 @@ def by_predictor(subject: Subject) -> Iterator[Panel]:
             yield panel
             continue
         # Only under `row_values` do the flagged rows carry their data.
-        own = [(row.data[groups.column], row.std_residual) for row in flagged if row.data and groups.column in row.data]
+        own = [
+            (row.data[groups.column], _pearson(subject, row))
+            for row in flagged
+            if row.data and groups.column in row.data
+        ]
         x, y = np.array(own, dtype=float).reshape(-1, 2).T
         panel = Panel(name, THIRD, 92)
         panel.y_axis(subject.words["residual"], np.append(y, [-reach, reach]))
@@ -94,3 +115,11 @@ def by_predictor(subject: Subject) -> Iterator[Panel]:
         panel.dots(at, groups.means, 3.6)
         panel.dots(x, y, 3.6, color=ORANGE)
         yield panel
+
+
+def _pearson(subject: Subject, row: FlaggedRow) -> float:
+    """Cook's distance holds the Pearson residual, where the standardised one is of the deviance."""
+    rows = subject.rows.residuals
+    if not (rows and rows.binned and row.leverage):
+        return row.std_residual
+    return float(np.copysign(np.sqrt(row.cooks_distance * rows.rank * (1 / row.leverage - 1)), row.std_residual))

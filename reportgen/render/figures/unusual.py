@@ -35,21 +35,23 @@ def _named(diagnostics: Diagnostics) -> list[FlaggedRow]:
 def _leverage(subject: Subject, rows: Residuals, diagnostics: Diagnostics) -> Panel:
     cuts, (leverage, residuals) = subject.spec.thresholds, rows.extreme
     leverage, residuals = leverage[np.isfinite(residuals)], residuals[np.isfinite(residuals)]
-    flagged = (leverage > diagnostics.leverage_cut) | (np.abs(residuals) > cuts.std_residual)
+    flagged = (leverage > diagnostics.leverage_cut) | (np.abs(residuals) > diagnostics.flagged_beyond)
     leverage, residuals = _as_published(subject, leverage), _as_published(subject, residuals)
     panel = Panel("leverage", HALF, 165)
-    panel.y_axis(subject.words["std_residual"], np.append(residuals, [-cuts.std_residual, cuts.std_residual]))
+    panel.y_axis(
+        subject.words["std_residual"], np.append(residuals, [-diagnostics.flagged_beyond, diagnostics.flagged_beyond])
+    )
     panel.x_axis(subject.words["leverage"], np.append(leverage, [0, min(1, diagnostics.leverage_cut)]))
-    for limit in (-cuts.std_residual, cuts.std_residual):
+    for limit in (-diagnostics.flagged_beyond, diagnostics.flagged_beyond):
         panel.rule(y=limit, ls="--", lw=0.6)
     if diagnostics.leverage_cut <= 1:
         panel.rule(x=diagnostics.leverage_cut, ls="--", lw=0.6)
     # Cook's distance, r^2 h / (k (1 - h)), solved for r at its threshold.
     h = np.linspace(0, min(panel.axes.get_xlim()[1], 1), 80)[1:]
     contour, (bottom, top) = np.sqrt(cuts.cooks_distance * rows.rank * (1 - h) / h), panel.axes.get_ylim()
-    for side in (contour, -contour):
+    for side in () if rows.binned else (contour, -contour):  # it is no curve in deviance residuals
         panel.line(h, np.where((bottom < side) & (side < top), side, np.nan), color=ORANGE, lw=0.8)
-    ordinary = (rows.leverage <= diagnostics.leverage_cut) & (np.abs(rows.standardised) <= cuts.std_residual)
+    ordinary = (rows.leverage <= diagnostics.leverage_cut) & (np.abs(rows.standardised) <= diagnostics.flagged_beyond)
     panel.cloud(rows.leverage[ordinary], rows.standardised[ordinary])
     panel.cloud(leverage[flagged], residuals[flagged], color=ORANGE)
     places = [(_as_published(subject, [row.leverage, row.std_residual]), row.id) for row in _named(diagnostics)]

@@ -1,0 +1,58 @@
+"""What qualifies the answer only for a yes/no response or a count."""
+
+from collections.abc import Iterator
+
+from scipy import special
+
+from reportgen.families import FAMILIES
+from reportgen.results.analysis import Analysis
+from reportgen.results.findings import Finding
+from reportgen.results.models import Model
+from reportgen.results.selection import Validation
+
+_EVENTS_ADVISED, _EVENTS_TOO_FEW = 10, 5  # for each coefficient (Peduzzi and others, 1996)
+# Of the out-of-fold deviance. With 5% of events, a model of AUC 0.62 gains only about 2%.
+_LEAST_GAIN = 0.003
+
+
+def beats_the_mean(validation: Validation) -> bool:
+    return validation.deviance.final < (1 - _LEAST_GAIN) * validation.deviance.mean
+
+
+def beats_chance(model: Model) -> bool:
+    """By the likelihood ratio, where that is valid. Wald's test loses its power near separation (Hauck and Donner)."""
+    if model.standard_errors != "classical" or not model.r2 < 1:
+        return False
+    return bool(special.chdtrc(model.k - 1, model.deviance * model.r2 / (1 - model.r2)) <= 0.05)
+
+
+def few_events(results: Analysis) -> Iterator[Finding]:
+    """Of a yes or no, it is the rarer outcome that limits what can be learnt."""
+    if results.layout.family not in FAMILIES:
+        return
+    n, coefficients = results.rows.used, (results.models.full.k if results.models.full else results.size.parameters) - 1
+    events = round(n * (results.columns[results.layout.response.column].mean or 0))
+    count = min(events, n - events) if results.layout.family == "binomial" else events
+    if count < _EVENTS_ADVISED * coefficients:
+        details = {"count": count, "coefficients": coefficients, "are_events": count == events}
+        yield Finding("few_events", "caution" if count < _EVENTS_TOO_FEW * coefficients else "note", details)
+
+
+def separation(final: Model) -> Iterator[Finding]:
+    if final.separated:
+        yield Finding("separated", "caution")
+
+
+def overdispersion(results: Analysis, final: Model, estimates_matter: bool) -> Iterator[Finding]:
+    if not (results.assumptions and (test := results.assumptions.dispersion) and test.failed):
+        return
+    # Cross-validation measures the misfit, where the other criteria take the likelihood on trust.
+    misleads_search = results.selection.criterion not in (None, "cv_mse") and results.selection.penalty is None
+    misleads_intervals = estimates_matter and final.standard_errors == "classical"
+    details = {
+        "ratio": test.size if final.penalty else final.dispersion,
+        "misleads_search": misleads_search,
+        "misleads_intervals": misleads_intervals,
+    }
+    harms_answer = misleads_search and results.final == "selected" and estimates_matter and not results.layout.focus
+    yield Finding("overdispersed", "serious" if misleads_intervals else "caution" if harms_answer else "note", details)
