@@ -28,8 +28,8 @@ def independent(random, rows=100):
     return frame(x=random.normal(size=rows), z=random.normal(size=rows), y=random.normal(size=rows)), {}
 
 
-def growing_spread(random):
-    x = random.lognormal(size=200)
+def growing_spread(random, distribution="exponential"):
+    x = getattr(random, distribution)(size=200)
     return frame(x=x, y=x * random.normal(size=200)), {}
 
 
@@ -63,7 +63,7 @@ def heavy_tails(random):
 
 
 def trend(random):
-    return frame(x=np.arange(200), y=wandering(random, 200)), EFFECT
+    return frame(x=np.arange(200), y=wandering(random, 200)), {**EFFECT, "predictors": ["x"]}
 
 
 def short_event(random):

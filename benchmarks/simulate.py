@@ -139,6 +139,9 @@ ROWS = {
     "interval: a shuffled series, with time": partial(intervals, settings.shuffled_series),
     "interval: a trend as the focus": partial(intervals, settings.trend),
     "interval: an event of 12 periods": partial(intervals, settings.short_event),
+    "interval: spread grows with a lognormal x": partial(
+        intervals, partial(settings.growing_spread, distribution="lognormal")
+    ),
     "interval: heavy tails": partial(intervals, settings.heavy_tails),
     "interval: a level of 3 rows": partial(intervals, settings.rare_level),
     "interval: sorted by a bent predictor": partial(intervals, settings.sorted_by_predictor),
