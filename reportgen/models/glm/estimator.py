@@ -40,9 +40,7 @@ class Glm:
 
     def __init__(self, design: Design, family: Family, population: Population) -> None:
         self.design, self.family, self.default_errors = design, family, family.default_errors
-        self._likelihood = Likelihood(
-            design, family, reduce_row_by_row(population, self.row_matrix, design.width, None)
-        )
+        self._likelihood = Likelihood(design, family, self._reduce(population, None))
         self._grouped = GroupedExpansions(self._likelihood)
         self._all_terms = np.ones(len(design.terms), bool)
 
@@ -52,7 +50,10 @@ class Glm:
     def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
         if population is self._likelihood.whole.population:
             return self._likelihood.whole
-        return reduce_row_by_row(population, self.row_matrix, self.design.width, whole)
+        return self._reduce(population, whole)
+
+    def _reduce(self, population: Population, whole: Sample | None) -> Sample:
+        return reduce_row_by_row(population, self.design.weighted_matrix, self.design.width, whole)
 
     def lone_rows(self, sample: Sample) -> Ints:
         return rows_of_leverage_one(self, sample)

@@ -1,0 +1,142 @@
+"""Yes/no and count responses, against R and against derivations."""
+
+import json
+import os
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx
+from scipy import special, stats
+from support import ROOT, assert_holds, results_of, run, spec_of
+
+from reportgen.data.engines import disk
+from reportgen.errors import ModelError
+from reportgen.job import Job, open_spec
+from reportgen.models.glm import irls
+
+DATA = ROOT / "tests/reference/likelihood.csv"
+REFERENCE = json.loads(DATA.with_suffix(".json").read_text())
+SIMULATE = runpy.run_path(str(ROOT / "benchmarks/simulate_likelihood.py"))
+
+
+def drawn(n, seed=0, family="binomial"):
+    random = np.random.default_rng(seed)
+    data = pd.DataFrame(random.normal(size=(n, 4)).round(3)).add_prefix("x").assign(fold=np.arange(n) % 4)
+    eta = -0.5 + data.x0 - 0.4 * data.x1
+    if family == "binomial":
+        return data.assign(y=random.binomial(1, special.expit(eta)))
+    years = random.uniform(0.5, 3, n).round(1)
+    return data.assign(years=years, y=random.poisson(years * np.exp(eta)))
+
+
+@pytest.mark.parametrize("place", range(len(REFERENCE) if os.environ.get("ALL_CASES") else 60))
+def test_generated_specs_agree_with_glm_step_glmnet_and_brglm2(place):
+    case = REFERENCE[place]
+    folds = {"fold_column": "fold"} if case["spec"].get("criterion") == "cv_mse" else {"folds": 0}
+    keys = {"resampling": {"bootstrap": 0, **folds}, "serial_correlation": False, "report": {"row_values": True}}
+    assert_holds(case["answer"], results_of(DATA, **keys, **case["spec"]))
+
+
+def test_validation_measures_are_those_of_refitting_each_fold():
+    data, risks = drawn(300), np.empty(300)
+    x = sm.add_constant(data[["x0", "x1", "x2", "x3"]])
+    for fold in range(4):
+        out = data.fold == fold
+        risks[out] = sm.Logit(data.y[~out], x[~out]).fit(disp=0).predict(x[out])
+    keys = {"goal": "prediction", "strategy": "none", "resampling": {"fold_column": "fold", "bootstrap": 0}}
+    found, events = results_of(data, **keys)["validation"], data.y == 1
+    assert found["brier"] == approx(np.mean((risks - data.y) ** 2))
+    assert found["deviance"]["final"] == approx(-2 * np.log(np.where(events, risks, 1 - risks)).mean())
+    pairs = events.sum() * (~events).sum()
+    assert found["auc"] == approx(stats.mannwhitneyu(risks[events], risks[~events]).statistic / pairs)
+    slope = sm.Logit(data.y, sm.add_constant(special.logit(risks))).fit(disp=0).params.iloc[1]
+    assert found["calibration_slope"] == approx(slope)
+    assert found["probabilities"]["cut_offs"]
+    for cut in found["probabilities"]["cut_offs"]:
+        flagged = risks >= cut["risk"]
+        assert (cut["caught"], cut["false_alarms"]) == ((flagged & events).sum(), (flagged & ~events).sum())
+
+
+def test_predict_gives_the_expected_count_for_each_rows_exposure():
+    data = drawn(200, family="poisson")
+    results = run(data, goal="prediction", strategy="none", predictors=["x0"], family="poisson", exposure="years")
+    b = sm.GLM(data.y, sm.add_constant(data.x0), sm.families.Poisson(), exposure=data.years).fit().params
+    predicted = results.predict(pd.DataFrame({"x0": [1.0, 1.0, 1.0], "years": [1, 10, 0]}))
+    assert list(predicted.prediction[:2]) == approx(np.exp(b.sum()) * np.array([1, 10]))
+    assert (predicted[["pi_low", "pi_high"]][:2] % 1 == 0).all(axis=None)
+    assert np.isnan(predicted.prediction[2])
+    assert "years" in predicted.reason[2]
+
+
+def test_a_probability_has_no_interval_and_needs_no_excuse():
+    data = drawn(200)
+    predicted = run(data, goal="prediction", ignore=["fold"]).predict(data.assign(x0=data.x0 / 2))
+    assert predicted.prediction.between(0, 1, "neither").all()
+    assert predicted.pi_low.isna().all()
+    assert not predicted.reason.str.contains("interval").any()
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 1000), st.sampled_from([1e-6, 1, 1e6]), st.sampled_from([0, 1e4]))
+def test_units_and_the_choice_of_event_change_only_the_slopes_size_and_sign(seed, scale, shift):
+    data, keys = drawn(50, seed), {"predictors": ["x0", "x1"], "strategy": "none", "resampling": {"folds": 0, "bootstrap": 0}}
+    first = results_of(data, **keys)["models"]["full"]
+    second = results_of(data.assign(x0=(data.x0 + shift) * scale, y=1 - data.y), **keys)["models"]["full"]
+    assert second["deviance"] == approx(first["deviance"])
+    assert second["coefficients"]["x0"]["estimate"] == approx(-first["coefficients"]["x0"]["estimate"] / scale)
+
+
+def test_firths_fit_of_a_table_with_an_empty_cell_adds_a_half_to_each():
+    data = pd.DataFrame({"x": [0] * 20 + [1] * 8, "y": [0] * 14 + [1] * 6 + [1] * 8})
+    model = results_of(data, strategy="none", serial_correlation=False)["models"]["full"]
+    assert model["separated"]
+    assert model["coefficients"]["x"]["estimate"] == approx(np.log(8.5 / 0.5 * 14.5 / 6.5))
+
+
+def test_a_fault_in_irls_stops_the_run(monkeypatch):
+    monkeypatch.setattr(irls.Maximum, "coefficients", property(lambda found: 1.01 * found.last.coefficients))
+    with pytest.raises(ModelError, match="disagree"):
+        results_of(drawn(200), strategy="none")
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_many_rows_give_the_exact_fit_in_memory_from_disk_and_on_dask(family, tmp_path, monkeypatch):
+    import distributed
+
+    data = drawn(24_000, family=family).drop(columns="fold")
+    (tmp_path / "parts").mkdir()
+    for part in range(3):
+        data[8000 * part : 8000 * (part + 1)].to_parquet(tmp_path / f"parts/{part}.parquet", index=False)
+    keys = {"family": family, "exposure": "years"} if family == "poisson" else {}
+    spec = spec_of(goal="prediction", criterion="bic", resampling={"bootstrap": 20}, **keys)
+
+    def results(source, scheduler=None):
+        return Job.run(*open_spec(spec, source), scheduler).results | {"reading": None}
+
+    in_memory = results(data)
+    fit = sm.GLM(
+        data.y, sm.add_constant(data[["x0", "x1"]]), getattr(sm.families, family.title())(), exposure=data.get("years")
+    ).fit()
+    model = in_memory["models"]["selected"]
+    assert [each["estimate"] for each in model["coefficients"].values()] == approx(list(fit.params))
+    assert model["aic"] == approx(fit.aic)
+    del in_memory["assumptions"]["recomputation"]
+    monkeypatch.setattr(disk, "MEMORY_BUDGET", 0)
+    assert_holds(in_memory, results(tmp_path / "parts"), tolerance=1e-8)
+    options = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        assert_holds(in_memory, results(tmp_path / "parts", cluster.scheduler_address), tolerance=1e-8)
+
+
+def test_the_claimed_auc_is_that_on_new_rows():
+    found = SIMULATE["auc"](10)
+    assert found["claimed"] == approx(found["on new rows"], abs=0.05)
+
+
+def test_intervals_for_counts_hold_under_overdispersion():
+    assert SIMULATE["count_intervals"](5, size=1.5).min() > 0.91
