@@ -52,6 +52,8 @@ def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None
         return None
     rows, sampled = context.subsample, context.subsample.count < context.n
     model = fit.working.refitted(rows) if sampled else fit.working
+    if sampled and fit.sample.absorbed and model.df_residual < 2:
+        return None  # among so many levels, the effects fit a subsample exactly
     working, compared = model.rows(rows), Errors("cr1") if context.errors.name == "cr2" else context.errors
     covariance = covariance_of_rows(model, compared, rows, working)
     separated = _is_separated(model)

@@ -206,3 +206,11 @@ def test_an_absorbed_column_may_be_in_a_product_as_in_an_event_study():
     results = results_of(frame, absorb=["person", "year"], **keys, **EXACT)
     frame = frame.assign(a=frame.treated * (frame.year == 2001), b=frame.treated * (frame.year == 2002))
     assert estimates(results) == approx(explicit(frame, ["person", "year"], ["a", "b"])[0])
+
+
+def test_no_cross_check_is_claimed_where_the_effects_fit_the_subsample_exactly(monkeypatch, tmp_path):
+    monkeypatch.setattr("reportgen.stages.context.SUBSAMPLE_ROWS", 200)
+    frame = panel(n=2400, people=1200, firms=500)
+    text = report_text(run(frame, predictors=SLOPES, absorb=["person", "firm"], strategy="none"), tmp_path)
+    assert "There was no independent recomputation: that is done on a sample" in text
+    assert "The assumptions were not tested" in text
