@@ -11,7 +11,7 @@ from reportgen.audit.corrections import corrections_since
 from reportgen.audit.diff import data_changes, result_changes, software_changes
 from reportgen.audit.earlier import fit_changes, predictor_changes, reading_changes
 from reportgen.audit.manifest import MANIFEST, Files
-from reportgen.audit.migrations import read_model, read_results, read_spec
+from reportgen.audit.migrations import read_model, read_predictor, read_results, read_spec
 from reportgen.audit.verdict import Rendering, Verification
 from reportgen.data.holdout import find_holdout_file
 from reportgen.data.readers.hashing import content_hash
@@ -124,7 +124,7 @@ def _check_earlier(verdict: Verification, stored: Json, job: Job, same_data: boo
     elif changes := fit_changes(stored, fresh, tolerance):
         fault = "results.json is not what the data give."
     else:
-        changes = predictor_changes(read_model(folder.path), plain(job.outcome.predictor), tolerance)
+        changes = predictor_changes(read_predictor(folder.path), job.outcome.predictor, tolerance)
         fault = "model.json is not what the data give."
     if changes:
         verdict.faults.append(indented(f"{fault} Stored -> now:", [*map(str, changes)]))

@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from reportgen.arrays import Floats
 from reportgen.audit.compare import Difference, differences
+from reportgen.prediction.new_rows import stored_predictor
+from reportgen.results.predictor import Predictor
 from reportgen.results.thresholds import RARE_LEVEL
 
 Json = dict[str, Any]
@@ -29,11 +34,32 @@ def fit_changes(stored: Json, fresh: Json, tolerance: float) -> list[Difference]
     return [each for each in found if not (each.path[:-1] in excused and each.path[-1] in _ERRORS)]
 
 
-def predictor_changes(stored: Json, fresh: Json, tolerance: float) -> list[Difference]:
-    def equation(model: Json) -> Json:
-        return _only(model, "coefficients", "sigma") | {"centres": [each["value"] for each in model["centres"]]}
+def predictor_changes(stored: Predictor, fresh: Predictor, tolerance: float) -> list[Difference]:
+    """Two releases may measure the columns from other origins, so their equations are compared on made-up rows."""
 
-    return list(differences(equation(stored), equation(fresh), tolerance))
+    def outline(model: Predictor) -> Json:
+        columns = {column.name: list(column.levels) for column in model.columns}
+        return {"terms": [term.name for term in model.terms], "columns": columns, "size": len(model.coefficients)}
+
+    if changes := list(differences(outline(stored), outline(fresh), tolerance)):
+        return changes
+    rows = _made_up_rows(fresh)
+    before, after = (stored_predictor(model).equations.evaluate(rows).fitted for model in (stored, fresh))
+    worst = int(np.argmax(np.abs(before - after)))
+    agree = abs(before[worst] - after[worst]) <= tolerance * np.abs(after).max()
+    found = [] if agree else [Difference(("coefficients", "a prediction"), float(before[worst]), float(after[worst]))]
+    return [*found, *differences({"sigma": stored.sigma}, {"sigma": fresh.sigma}, tolerance)]
+
+
+def _made_up_rows(model: Predictor) -> dict[str, Floats]:
+    """Enough to reach every level, and every pair of levels."""
+    random, count = np.random.default_rng(0), 20 * len(model.coefficients)
+    return {model.response.column: np.ones(count)} | {
+        column.name: random.integers(len(column.levels), size=count).astype(np.float64)
+        if column.levels
+        else random.uniform(column.minimum or 0, column.maximum or 0, count)
+        for column in model.columns
+    }
 
 
 def _only(record: Json, *keys: str) -> Json:

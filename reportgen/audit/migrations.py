@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from reportgen.audit.manifest import MANIFEST, read_json
 from reportgen.errors import OutputError
 from reportgen.results.analysis import FORMAT
+from reportgen.results.predictor import Predictor
 from reportgen.spec.loading import load_spec
 from reportgen.spec.models import Spec
 from reportgen.spec.yaml_text import read_yaml
@@ -78,6 +81,13 @@ def read_results(folder: Path) -> Json:
 
 def read_model(folder: Path) -> Json:
     return _read_lifted(folder / "model.json", [], lambda step: step.model)
+
+
+def read_predictor(folder: Path) -> Predictor:
+    try:
+        return TypeAdapter(Predictor).validate_python(read_model(folder))
+    except ValidationError:
+        raise OutputError(f"{folder / 'model.json'} is damaged. Restore it, or run the spec again.") from None
 
 
 def read_spec(folder: Path) -> Spec:

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
 
 from reportgen.audit.corrections import corrections_since
 from reportgen.audit.manifest import MANIFEST, listed_files, read_json, sha256
-from reportgen.audit.migrations import read_model, read_results, read_spec
+from reportgen.audit.migrations import read_predictor, read_results, read_spec
 from reportgen.data.engines import open_engine
 from reportgen.data.inference.first_look import first_look
 from reportgen.data.new_rows import read_new
@@ -56,13 +55,10 @@ def main(folder: Path, new: Path, out: Path | None) -> int:
 
 def _read_model(folder: Path) -> Predictor:
     file = folder / "model.json"
-    content = read_model(folder)
+    model = read_predictor(folder)
     if listed_files(folder / MANIFEST).get(file.name) != sha256(file.read_bytes()):
         raise OutputError(f"{file} has been changed since it was written. Restore it, or run the spec again.")
-    try:
-        return TypeAdapter(Predictor).validate_python(content)
-    except ValidationError:
-        raise OutputError(f"{file} is damaged. Restore it, or run the spec again.") from None
+    return model
 
 
 def _check_scale(folder: Path, model: Predictor, data: Data, new: Path) -> None:

@@ -52,7 +52,7 @@ def _refuse_absorbed(model: Predictor) -> None:
 
 def predict(model: Predictor, rows: NewRows) -> Predictions:
     _refuse_absorbed(model)
-    values, predictor = _with_weights(model, rows), _row_predictor(model)
+    values, predictor = _with_weights(model, rows), stored_predictor(model)
     reasons = _undefined_terms(model, rows) | _without_exposure(model, rows) | rows.problems
     with np.errstate(all="ignore"):  # unusable rows are computed along with the rest, and blanked below
         linear, flags = predictor.equations.evaluate(values), _away_from_data(model, predictor.equations.design, values)
@@ -88,7 +88,7 @@ def _with_weights(model: Predictor, rows: NewRows) -> Values:
     return {model.weights or model.response.column: absent, **rows.values}
 
 
-def _row_predictor(model: Predictor) -> RowPredictor:
+def stored_predictor(model: Predictor) -> RowPredictor:
     centres = {(centre.column, centre.transform): centre.value for centre in model.centres}
     columns = {each.name: each for each in model.columns}
     design = Design(model.response, model.terms, columns, centres, model.weights, {}, model.exposure, model.family)

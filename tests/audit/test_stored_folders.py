@@ -78,7 +78,8 @@ def test_an_edited_number_in_an_old_folder_is_found(tmp_path, verify, name, path
         content[last] *= 0.999
 
     status, printed = verify(edited(tmp_path, name, shrink), STORED / "staff.csv")
-    assert (status, f"{path.rpartition('.')[2]}: " in printed) == (1, True), printed
+    named = "a prediction" if name == "model.json" else path.rpartition(".")[2]
+    assert (status, f"{named}: " in printed) == (1, True), printed
 
 
 @pytest.mark.parametrize(("rows", "factor", "excused"), [(4, 2, True), (4, 0.5, False), (5, 2, False)])
