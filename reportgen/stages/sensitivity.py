@@ -93,7 +93,9 @@ def _judge_effects(check: Check, context: Context, variant: Variant, stated: Sta
 def _shift_that_counts(context: Context, variant: Variant, effects: tuple[Effect, ...]) -> float:
     """In standard errors. Other rows move some estimate by chance, and a check is judged against that."""
     if variant.name == "top_five":
-        return max(_LEAST_TOP_FIVE_SHIFT, _TOP_FIVE_BY_CHANCE * math.log(context.n) / math.sqrt(context.n))
+        # An error from a few clusters can itself be small by chance.
+        least = ESTIMATE_MOVES if "cluster" in context.data.key_counts else _LEAST_TOP_FIVE_SHIFT
+        return max(least, _TOP_FIVE_BY_CHANCE * math.log(context.n) / math.sqrt(context.n))
     if variant.name == "all_rows":  # the variance of the difference is the difference of the variances (Hausman)
         by_chance = -special.ndtri(0.025 / max(len(effects), 1)) * math.sqrt(1 - context.n / variant.fit.n)
         return max(ESTIMATE_MOVES, float(by_chance))

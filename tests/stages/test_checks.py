@@ -1,10 +1,12 @@
 """Checks are quiet on clean data, and speak where a few rows, or the rows lost, decide the answer."""
 
+import re
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
 from pytest import approx
-from support import SHARED, codes, linear_data, needs_shared, results_of
+from support import SHARED, codes, linear_data, needs_shared, report_text, results_of, run
 
 from reportgen.results.answer import Estimate
 from reportgen.stages.sensitivity import _recheck
@@ -62,6 +64,21 @@ def test_the_check_on_all_rows_is_the_fit_on_those_that_have_the_models_columns(
 
 def test_there_is_no_such_check_where_the_final_model_has_the_costly_column():
     assert check(results_of(with_gaps(), ignore=["site"]), "all_rows") is None
+
+
+def test_a_prediction_is_checked_on_all_rows_by_how_far_it_moves(tmp_path):
+    data = with_gaps()
+    data.loc[80:, "y"] += 9
+    results = run(data, predictors=["x1", "x2", "x3", "g"], goal="prediction", criterion="bic")
+    assert check(results.to_dict(), "all_rows")["verdict"] == "changes"
+    assert re.search(r"With them: Predictions move by \d+% of the typical error\.", report_text(results, tmp_path))
+
+
+@needs_shared
+def test_the_three_partial_sales_are_named_on_page_one_in_ames(tmp_path):
+    keys = {"response": "log(SalePrice)", "predictors": ["Gr Liv Area", "Overall Qual", "Year Built"]}
+    results = run(SHARED / "data/ames.csv", data={"id": "Order"}, **keys)
+    assert "rows 1499, 2181 and 2182 sway the fit most" in report_text(results, tmp_path)
 
 
 @needs_shared
