@@ -110,7 +110,8 @@ def marker_values(markers: tuple[str, ...], decimal: Decimal | None) -> tuple[fl
 
 
 def _plain(values: Floats) -> Numbers:
-    return Numbers(values, Marks(signs=frozenset({""} if (np.abs(values) > 0).any() else ())))
+    has_size = any((np.abs(some) > 0).any() for some in (values[:100], values))
+    return Numbers(values, Marks(signs=frozenset({""} if has_size else ())))
 
 
 def _from_text(texts: Array, column: Field, decimal: Decimal | None) -> Numbers:

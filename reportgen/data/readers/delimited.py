@@ -65,6 +65,9 @@ def detect_encoding(path: Path) -> str:
 
 def _contents(grid: TextGrid, size: int, extent: Extent) -> Iterator[bytes | range]:
     """The text of each part or, if it can be read again unchanged, where the file has it."""
+    if extent.is_whole and grid.is_plain:
+        yield from grid.places(size)
+        return
     number = grid.header_row + 1
     for text, place in grid.chunks(size):
         records = [] if extent.is_whole else split_records(text, grid.separator)

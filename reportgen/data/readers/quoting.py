@@ -49,23 +49,24 @@ def split_cells(record: bytes, separator: str, errors: str) -> list[str]:
     return next(csv.reader(io.StringIO(line, newline=""), delimiter=separator, skipinitialspace=True), [])
 
 
-def end_of_sound_rows(text: bytes, separator: str, start: int = 0) -> int:
+def end_of_sound_rows(text: bytes | bytearray, separator: str, start: int = 0) -> int:
     """Where the last whole row ends, or the first with a quote that does not close begins."""
     match = _patterns(separator).sound_rows.match(text, start)
     return match.end() if match else start
 
 
-def last_line_end(text: bytes) -> int:
+def last_line_end(text: bytes | bytearray) -> int:
     newline = text.rfind(b"\n")
     return max(newline, text.rfind(b"\r", newline + 1, -1)) + 1
 
 
-def last_row_end(text: bytes, separator: str) -> int:
+def last_row_end(text: bytes | bytearray, separator: str) -> int:
     """For text that starts with a row and is cut off anywhere. Zero if it holds no whole row."""
     last_quote = text.rfind(b'"')
     if last_quote < 0:
         return last_line_end(text)
-    text = text.removesuffix(b"\r")  # perhaps half of a line end
+    if text.endswith(b"\r"):  # perhaps half of a line end
+        text = text[:-1]
     outside = _patterns(separator).outside_quotes.search(text, max(0, last_quote - _TAIL))
     if outside and (end := end_of_sound_rows(text, separator, outside.end())) > outside.end():
         return end

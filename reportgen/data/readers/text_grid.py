@@ -4,9 +4,11 @@ import codecs
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from reportgen.data.arrow import bytes_match
@@ -16,6 +18,7 @@ from reportgen.data.readers.table import reading
 
 MAX_PART_BYTES = 32 * 2**20
 _CHUNK_BYTES = 2**18
+_ROWS_AT_FAR_ENDS = 50  # of a long table, whose ends cannot show its means anyway
 _COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
 
@@ -52,6 +55,22 @@ class TextGrid:
             if rest:
                 yield rest, None
 
+    def places(self, size: int) -> Iterator[range]:
+        """Where a plain UTF-8 file has its chunks, found without copying them."""
+        buffer, start = bytearray(size), self.start
+        with reading(self.path), self.path.open("rb") as file:
+            while file.seek(start) and (count := file.readinto(buffer)):
+                end = last_row_end(buffer, self.separator) if count == len(buffer) else count
+                if not end and count <= MAX_PART_BYTES:
+                    buffer = bytearray(2 * count)
+                    continue
+                yield range(start, start := start + (end or last_line_end(buffer) or count))
+
+    @property
+    def is_plain(self) -> bool:
+        with reading(self.path), open_as_utf8(self.path, self.encoding) as stream:
+            return bool(stream.seekable())
+
     def rows(self, wanted: Callable[[int], bool] | None = None) -> Iterator[Row]:
         chunks = self.chunks(8 * _CHUNK_BYTES)
         records = (record for text, _ in chunks for record in split_records(text, self.separator))
@@ -62,20 +81,25 @@ class TextGrid:
         first, last = self._first_and_last_text
         records = split_records(first, self.separator)
         if last:
-            records = records[:-1][:count] + split_records(last, self.separator)[1:]
+            count = min(count, _ROWS_AT_FAR_ENDS)
+            records = records[:-1][: 2 * count] + split_records(last, self.separator)[1:]
         # Spreadsheets often leave many rows of nothing but separators at the end.
-        numbered = [pair for pair in enumerate(records) if pair[1].strip(b" \r\n" + self.separator.encode())]
-        return list(self._filled(numbered[:count] + numbered[count:][-count:]))
+        blank = b" \r\n" + self.separator.encode()
+        head = list(islice((n for n, record in enumerate(records) if record.strip(blank)), count))
+        from_the_end = range(len(records) - 1, max(head, default=len(records)), -1)
+        tail = list(islice((n for n in from_the_end if records[n].strip(blank)), count))
+        return list(self._filled((n, records[n]) for n in head + tail[::-1]))
 
     def mentions(self, pattern: str) -> bool:
         with reading(self.path), open_as_utf8(self.path, self.encoding) as stream:
             stream.read(self.start)
-            before = b""
+            words = b""
             while text := stream.read(_CHUNK_BYTES):
-                if bytes_match(text, pattern) or bytes_match(before[-50:] + text[:50], pattern):
-                    return True
-                before = text
-        return False
+                if len(words := words + _words(text)) > _CHUNK_BYTES:
+                    if bytes_match(words, pattern):
+                        return True
+                    words = words[-100:]
+        return bytes_match(words, pattern)
 
     @cached_property
     def _first_and_last_text(self) -> tuple[bytes, bytes]:
@@ -93,3 +117,12 @@ class TextGrid:
         for number, record in records:
             if any(cells := [cell.strip() for cell in split_cells(record, self.separator, "replace")]):
                 yield Row(number, cells)
+
+
+def _words(text: bytes) -> bytes:
+    """Each run of letters, with the byte after it. Most of a table is digits, which need no searching."""
+    codes = np.frombuffer(text, np.uint8)
+    kept = codes >= ord("A")
+    if 3 * np.count_nonzero(kept) > len(codes):
+        return text
+    return codes[:1].tobytes() + np.compress(kept[1:] | kept[:-1], codes[1:]).tobytes()

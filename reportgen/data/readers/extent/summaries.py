@@ -95,12 +95,17 @@ class Arithmetic:
             for name in statistics:
                 # A sum may be that of the values before they were rounded.
                 slack = step * (0.51 + (name == "sum") * np.sqrt(len(rows)) / 2 * (step < 1)) + 1e-9 * np.abs(own)
-                ties = (np.abs(rows - own) <= slack).mean(axis=0)
-                spread = np.fmax(np.nanstd(rows, axis=0), np.abs(own - np.nanmean(rows, axis=0)) / 2)
-                accident = np.fmin(1, np.maximum(ties, slack / spread))
-                chances = np.where(np.abs(_STATISTICS[name](rows) - own) <= slack, np.fmin(chances, accident), chances)
+                if (agrees := np.abs(_STATISTICS[name](rows) - own) <= slack).any():
+                    chances = np.where(agrees, np.fmin(chances, _accident(own, rows, slack)), chances)
         agree = np.isfinite(chances)
         return float(chances[agree].prod()) if agree.sum() >= share * np.isfinite(own).sum() else None
+
+
+def _accident(own: Floats, rows: Floats, slack: Floats) -> Floats:
+    """For each column, about how likely an ordinary value is to fall this close to a given one."""
+    ties = (np.abs(rows - own) <= slack).mean(axis=0)
+    spread = np.fmax(np.nanstd(rows, axis=0), np.abs(own - np.nanmean(rows, axis=0)) / 2)
+    return np.asarray(np.fmin(1, np.maximum(ties, slack / spread)))
 
 
 def _last_place(text: str, decimal: str) -> float:
