@@ -216,6 +216,6 @@ def test_a_finding_is_absent_where_it_is_false(code, page_one):
 
 def test_every_code_has_its_words_and_its_case():
     source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "reportgen").rglob("*.py"))
-    raised = set(re.findall(r'\bFinding\(\s*"(\w+)"', source))
+    raised = set(re.findall(r'\b(?:Finding|by_goal)\(\s*"(\w+)"', source))
     worded = set(re.findall(r"macro (\w+)\(d\)", (ROOT / "templates/findings.html").read_text(encoding="utf-8")))
     assert raised == worded == set(CASES)
