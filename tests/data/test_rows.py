@@ -14,8 +14,8 @@ def test_rows_are_removed_in_order_and_keep_their_numbers(read, cells):
     assert removed == [("rule", 1), ("ids", 1), ("missing", 1), ("zero_weight", 1)]
     assert cells(dataset)["#"] == ["4", "5"]
     assert dataset.centres == {("x", "log"): pytest.approx(math.log(8) / 2)}
-    assert (dataset.put_back["y"].tolist(), dataset.put_back_clusters) == ([6], (2,))
-    assert list(dataset.map(lambda rows: rows.clusters.tolist(), "")) == [[1, 0]]
+    assert (dataset.put_back.values["y"].tolist(), dataset.put_back.keys["cluster"].tolist()) == ([6], [2])
+    assert list(dataset.map(lambda rows: rows.keys["cluster"].tolist(), "")) == [[1, 0]]
 
 
 def test_levels_and_ids_keep_their_spelling(read, cells):
