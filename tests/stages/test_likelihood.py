@@ -84,7 +84,10 @@ def test_a_probability_has_no_interval_and_needs_no_excuse():
 @settings(max_examples=8)
 @given(st.integers(0, 1000), st.sampled_from([1e-6, 1, 1e6]), st.sampled_from([0, 1e4]))
 def test_units_and_the_choice_of_event_change_only_the_slopes_size_and_sign(seed, scale, shift):
-    data, keys = drawn(50, seed), {"predictors": ["x0", "x1"], "strategy": "none", "resampling": {"folds": 0, "bootstrap": 0}}
+    data, keys = (
+        drawn(50, seed),
+        {"predictors": ["x0", "x1"], "strategy": "none", "resampling": {"folds": 0, "bootstrap": 0}},
+    )
     first = results_of(data, **keys)["models"]["full"]
     second = results_of(data.assign(x0=(data.x0 + shift) * scale, y=1 - data.y), **keys)["models"]["full"]
     assert second["deviance"] == approx(first["deviance"])
