@@ -1,0 +1,1 @@
+"""Multiple imputation of missing predictors: the chain that draws them, and an estimator that pools the fits."""

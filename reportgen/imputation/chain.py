@@ -1,0 +1,164 @@
+"""Chained equations that are compatible with the analysis (SMC-FCS: Bartlett, Seaman, White and Carpenter, 2015).
+
+A gap is drawn in proportion to p(its value | the other predictors) p(the response | all the predictors). The second
+factor is the analysis's full model, so powers, splines and products are computed from each draw, and keep their shape.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.rows import Rows
+from reportgen.design.matrix import Design
+from reportgen.families import FAMILIES
+from reportgen.imputation.filling import Filling
+from reportgen.imputation.outcome import OUTCOMES, Normal
+from reportgen.imputation.regressions import CrossProducts, PosteriorMode, standardised
+from reportgen.imputation.variables import Column, Variable, variables_of
+from reportgen.progress import track
+
+IMPUTATIONS = 20
+_BURN_IN = 4  # in intervals between imputations
+# Where a gap's distribution has no closed form, it moves on lattices of this many points. Their spacings, in standard
+# deviations, run from coarse to fine, since the response may say little of the value or nearly settle it.
+_POINTS = 9
+_SPACINGS = (0.9, 0.15, 0.02)
+_LOGIT = FAMILIES["binomial"]
+
+
+def sweeps_between(share_missing: float) -> int:
+    """A chain forgets at the rate of the missing information, which this takes to be the root of the share missing."""
+    return min(25, max(2, math.ceil(math.log(0.05) / math.log(math.sqrt(share_missing)))))
+
+
+def work_of(rows: int, width: int, family: str, lacking: Sequence[tuple[int, int]]) -> float:
+    """In the units of `resampling.budget`. `lacking` has each incomplete column's count of gaps and of levels."""
+    newton = 1e5 + rows * (100 + width * (6 + 0.25 * width))
+    sweep = (family != "gaussian") * newton + 0.1 * width**3
+    for gaps, levels in lacking:
+        sweep += 3e5 + 0.1 * width**3 + gaps * (600 + 15 * width + 10 * levels**2) + max(levels - 1, 0) * newton
+    sweeps = (_BURN_IN + IMPUTATIONS) * sweeps_between(max(gaps for gaps, _ in lacking) / (rows + 1))
+    return sweeps * sweep + IMPUTATIONS * 4 * newton
+
+
+def impute(design: Design, rows: Rows, seed: int) -> tuple[Filling, ...]:
+    """Evenly spaced states of one chain."""
+    chain = Chain(design, rows, np.random.default_rng([seed, IMPUTATIONS]))
+    between = sweeps_between(max(len(each.gaps) for each in chain.incomplete) / rows.count)
+    fillings = []
+    for _ in track(range(_BURN_IN + IMPUTATIONS), "Imputing", _BURN_IN + IMPUTATIONS):
+        for _ in range(between):
+            chain.sweep()
+        cells = {each.name: (rows.places[each.gaps], chain.values[each.name][each.gaps]) for each in chain.incomplete}
+        fillings.append(Filling(cells))
+    return tuple(fillings[_BURN_IN:])
+
+
+class Chain:
+    def __init__(self, design: Design, rows: Rows, random: Generator) -> None:
+        self.design, self.random = design, random
+        variables = variables_of(design, rows.values)
+        self.incomplete = [each for each in variables if len(each.gaps)]
+        self.values = {name: column.copy() for name, column in rows.values.items()}
+        for each in self.incomplete:
+            column = self.values[each.name]
+            column[each.gaps] = random.choice(np.delete(column, each.gaps), len(each.gaps))
+
+        # Without what the rest of its cluster says of a value, imputed rows would look independent, and errors too small.
+        shared = [np.empty((rows.count, 0))]
+        if (clusters := rows.keys.get("cluster")) is not None:
+            shared += [each.cluster_means(rows.values[each.name], clusters) for each in self.incomplete]
+        self.outcome = OUTCOMES[design.family](design, self.values, np.hstack(shared))
+
+        sizes = [np.log(self.values[name])[:, None] for name in (design.weights, design.exposure) if name]
+        own = [each.features(self.values[each.name]) for each in variables]
+        features, self._means, self._sds = standardised(np.hstack([np.ones((rows.count, 1)), *own, *sizes, *shared]))
+        self.features = CrossProducts(features)
+        ends = 1 + np.cumsum([each.width for each in variables])
+        self._own = {each.name: np.arange(end - each.width, end) for each, end in zip(variables, ends, strict=True)}
+        self._logits: dict[tuple[str, int], PosteriorMode] = {}
+        terms = {each.name: design.using(each.name) for each in self.incomplete}
+        self._columns = {name: design.columns_of(own)[1:] for name, own in terms.items()}
+        self._partners = {name: design.data_columns(own) for name, own in terms.items()}
+
+    def sweep(self) -> None:
+        self.outcome.draw(self.random)
+        for variable in self.incomplete:
+            name, gaps, own = variable.name, variable.gaps, self._own[variable.name]
+            others = np.delete(np.arange(len(self._means)), own)
+            if variable.levels is None:
+                drawn = self._draw_numbers(variable, others)
+            else:
+                drawn = self._draw_levels(variable, variable.levels, others)
+            self.values[name][gaps] = drawn
+            self.features.set(gaps, own, (variable.features(drawn) - self._means[own]) / self._sds[own])
+            self.outcome.set(gaps, self._columns[name], self._cells(variable, drawn[None]))
+
+    def _cells(self, variable: Variable, candidates: Column) -> Floats:
+        """The outcome's columns that use this variable, for each row of candidates in turn."""
+        name, count = variable.name, len(candidates)
+        values = {each: np.tile(self.values[each][variable.gaps], count) for each in self._partners[name]}
+        return self.outcome.cells(values | {name: candidates.ravel()}, self._columns[name])
+
+    def _part(self, variable: Variable, candidates: Column) -> Floats:
+        """Of the linear predictor."""
+        slopes = self.outcome.coefficients[self._columns[variable.name]]
+        return np.asarray(self._cells(variable, candidates) @ slopes).reshape(candidates.shape)
+
+    def _rest(self, variable: Variable) -> Floats:
+        return self.outcome.without(variable.gaps, self._columns[variable.name])
+
+    def _choose(self, candidates: Column, log_weights: Floats) -> Column:
+        """One for each gap."""
+        log_weights = np.nan_to_num(log_weights, nan=-np.inf)
+        totals = np.exp(log_weights - log_weights.max(axis=0)).cumsum(axis=0)
+        chosen = (totals < totals[-1] * self.random.random(totals.shape[1])).sum(axis=0)
+        return np.asarray(candidates[chosen, np.arange(len(chosen))])
+
+    def _draw_numbers(self, variable: Variable, others: Ints) -> Floats:
+        (own,), gaps, outcome = self._own[variable.name], variable.gaps, self.outcome
+        coefficients, sigma = self.features.draw(others, own, self.random)
+        mean = self._means[own] + self._sds[own] * (self.features.matrix[gaps] @ coefficients)
+        sd, rest = self._sds[own] * sigma, self._rest(variable)
+        if variable.straight and isinstance(outcome, Normal):  # a normal prior and likelihood
+            at_mean, above = self._part(variable, variable.values(np.array([mean, mean + sd])))
+            slope, precision = above - at_mean, outcome.precision(gaps)
+            variance = 1 / (1 + precision * slope**2)
+            centre = variance * precision * slope * (outcome.y[gaps] - rest - at_mean)
+            return variable.values(mean + sd * self.random.normal(centre, np.sqrt(variance)))
+
+        now = (variable.features(self.values[variable.name][gaps])[:, 0] - mean) / sd
+        for spacing in _SPACINGS:  # a Gibbs step, since the present value is equally likely to be any of the points
+            steps = np.arange(_POINTS)[:, None] - self.random.integers(_POINTS, size=len(gaps))
+            points = now + steps * spacing * self.random.uniform(0.7, 1.3, len(gaps))
+            with np.errstate(over="ignore", invalid="ignore"):
+                eta = rest + self._part(variable, variable.values(mean + sd * points))
+                now = self._choose(points, outcome.log_likelihood(gaps, eta) - points**2 / 2)
+        return variable.values(mean + sd * now)
+
+    def _draw_levels(self, variable: Variable, levels: Column, others: Ints) -> Column:
+        """By continuation ratios: a logistic model of each level against all those that are commoner."""
+        gaps, column, x = variable.gaps, self.values[variable.name], self.features.matrix[:, others]
+        log_prior, left, at_gaps = np.zeros((len(levels), len(gaps))), np.arange(len(x)), x[gaps]
+        for place in range(len(levels) - 1, 0, -1):
+            y = column[left] == levels[place]
+            posterior = self._logits.setdefault(
+                (variable.name, place), PosteriorMode(len(others), float(_LOGIT.link(y.mean())))
+            )
+            precision = 0.1 + 4 * len(others) / min(y.sum(), (~y).sum())  # a rare level supports few slopes
+            eta = at_gaps @ posterior.draw(x[left], partial(_logit_scoring, y), precision, self.random)
+            log_prior[place] -= np.logaddexp(0, -eta)
+            log_prior[:place] -= np.logaddexp(0, eta)
+            left = left[~y]
+        candidates = np.repeat(levels[:, None], len(gaps), axis=1)
+        parts = np.concatenate([self._part(variable, each[None]) for each in candidates])
+        return self._choose(candidates, log_prior + self.outcome.log_likelihood(gaps, self._rest(variable) + parts))
+
+
+def _logit_scoring(y: Column, eta: Floats) -> tuple[Floats, Floats]:
+    mean = _LOGIT.mean(eta)
+    return y - mean, mean * (1 - mean)

@@ -1,0 +1,55 @@
+"""What imputation cannot do rightly, or within its limits. Each has its reason, and the nearest thing that works."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.data.dataset import Dataset
+from reportgen.data.rows import Rows, is_gap
+from reportgen.data.wording import quote
+from reportgen.design.matrix import Design
+from reportgen.imputation.chain import work_of
+
+MOST_CELLS = 10_000_000  # of the design matrix, which a chain holds in memory
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    code: str  # templates/gaps.html words it for the report
+    message: str
+
+
+def too_large(data: Dataset, design: Design, work_limit: float) -> Obstacle | None:
+    """From the columns' summaries alone, before any row is fetched."""
+    n, columns = data.rows.used, (data.columns[name] for name in data.formula.predictor_columns)
+    lacking = [(min(each.missing, n), len(each.levels) or 2 * each.zero_one) for each in columns if each.missing]
+    if n * design.width <= MOST_CELLS and work_of(n, design.width, design.family, lacking) <= work_limit:
+        return None
+    return Obstacle(
+        "too_large",
+        f"imputing {len(lacking):,} columns in {n:,} rows, for {design.width:,} parameters, is past the limit on work. "
+        "List fewer predictors, merge the levels of those with gaps, or use `drop`.",
+    )
+
+
+def too_little_known(rows: Rows, design: Design) -> Obstacle | None:
+    clusters = rows.keys.get("cluster")
+    for name, column in rows.values.items():
+        gaps = is_gap(column)
+        if not gaps.any():
+            continue
+        if (seen := rows.count - int(gaps.sum())) < 2 * design.width:
+            return Obstacle(
+                "too_few_rows",
+                f"{seen:,} rows have {quote(name)}, and its imputation model needs {2 * design.width:,}: two for each "
+                "parameter. List fewer predictors, or use `drop`.",
+            )
+        if clusters is not None:
+            wholly = (np.bincount(clusters, ~gaps) == 0) & (np.bincount(clusters) > 1)
+            if wholly[clusters].sum() > gaps.sum() / 2:
+                return Obstacle(
+                    "whole_clusters",
+                    f"{quote(name)} is mostly missing for whole clusters, or whole stretches of rows in order. Drawn "
+                    "row by row, it would give intervals that are too narrow. Leave that column out, or use `drop`.",
+                )
+    return None

@@ -1,0 +1,81 @@
+"""The small regressions inside a chain. Each draws its coefficients from their posterior, so that imputations are proper.
+
+They work on cross-products, which is quick and exact enough for a draw. No reported number comes from them.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from reportgen.arrays import Floats, Ints
+from reportgen.numerics.least_squares import back_solve
+
+# Added to the diagonal, as a share of it, so that aliased columns need no special case.
+_RIDGE = 1e-10
+_MOST_STEPS = 40
+_LARGEST_STEP = 4.0  # in any row's linear predictor
+_CLOSE = 0.2  # after a Newton step this short, the next would be about its square
+
+# From the linear predictor to each row's score and weight.
+Scoring = Callable[[Floats], tuple[Floats, Floats]]
+
+
+def _upper(product: Floats) -> Floats:
+    diagonal = product.diagonal()
+    return np.linalg.cholesky(product + np.diag(np.where(diagonal > 1e-9, _RIDGE * diagonal, 1.0))).T
+
+
+class CrossProducts:
+    """A matrix, with its cross-product kept up to date as cells change."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix = np.ascontiguousarray(matrix)
+        self.product = matrix.T @ matrix
+
+    def set(self, rows: Ints, columns: Ints, cells: Floats) -> None:
+        before = self.matrix[rows]
+        after = before.copy()
+        after[:, columns] = cells
+        self.matrix[rows] = after
+        self.product[columns] += cells.T @ after - before[:, columns].T @ before
+        self.product[:, columns] = self.product[columns].T
+
+    def draw(self, predictors: Ints, target: int, random: Generator) -> tuple[Floats, float]:
+        """Coefficients on all the columns, and sigma, of a normal linear model under the usual flat prior."""
+        order = np.append(predictors, target)
+        upper = _upper(self.product[np.ix_(order, order)])
+        sigma = float(upper[-1, -1] / np.sqrt(random.chisquare(max(1, len(self.matrix) - len(predictors)))))
+        coefficients = np.zeros(len(self.product))
+        noise = sigma * random.standard_normal(len(predictors))
+        coefficients[predictors] = back_solve(upper[:-1, :-1], upper[:-1, -1] + noise)
+        return coefficients, sigma
+
+
+class PosteriorMode:
+    """Of a generalised linear model, by Newton's method from where the last sweep left it. Column 0 is the intercept."""
+
+    def __init__(self, width: int, intercept: float) -> None:
+        self.mode = np.append(intercept, np.zeros(width - 1))
+
+    def draw(self, x: Floats, scoring: Scoring, precision: float, random: Generator) -> Floats:
+        """From the normal approximation. The slopes' normal prior keeps them finite under separation."""
+        prior = np.append(0, np.full(len(self.mode) - 1, precision))
+        for _ in range(_MOST_STEPS):
+            scores, weights = scoring(x @ self.mode)
+            weighted = x * np.sqrt(weights)[:, None]
+            upper = _upper(weighted.T @ weighted + np.diag(prior))
+            whitened = back_solve(upper, scores @ x - prior * self.mode, transposed=True)
+            step = back_solve(upper, whitened)
+            change = float(np.abs(x @ step).max())
+            self.mode = self.mode + step * _LARGEST_STEP / max(change, _LARGEST_STEP)
+            if change < _CLOSE:
+                break
+        return np.asarray(self.mode + back_solve(upper, random.standard_normal(len(self.mode))))
+
+
+def standardised(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """With the means and standard deviations that were taken out. Column 0 is the intercept, and stays."""
+    means, sds = matrix.mean(axis=0), matrix.std(axis=0)
+    means[0], sds[sds <= 1e-12 * np.abs(matrix).max(axis=0)] = 0, 1
+    return (matrix - means) / sds, means, sds

@@ -1,0 +1,156 @@
+"""Rows with gaps: the imputations of `incomplete_rows: impute`, and the check of each way against the other."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.data.dataset import ChangedPasses, Dataset
+from reportgen.data.rows import Rows, is_gap
+from reportgen.design.matrix import Design
+from reportgen.imputation.chain import IMPUTATIONS, impute
+from reportgen.imputation.estimator import PoolingEstimator
+from reportgen.imputation.filling import Filling
+from reportgen.imputation.obstacles import Obstacle, too_large, too_little_known
+from reportgen.models.fit import Fit
+from reportgen.models.pooled import pool
+from reportgen.resampling.budget import CHECK_IMPUTATION_WORK, IMPUTATION_WORK, check_limit
+from reportgen.results.gaps import Gaps, Pattern
+from reportgen.results.thresholds import MANY_GAPS
+from reportgen.spec.rules import why_not_imputed
+from reportgen.stages.context import Context, reduce_rows
+from reportgen.stages.select import select
+from reportgen.stages.variants import Variant, on_other_rows, sample_of
+
+_MOST_PATTERNS = 10
+
+
+@dataclass(frozen=True)
+class Imputed:
+    rows: int = 0
+    agreeing: int | None = None
+    searched: int | None = None
+
+
+@dataclass(frozen=True)
+class OtherWay:
+    variants: tuple[Variant, ...] = ()
+    unchecked: str | None = None
+
+
+def impute_gaps(context: Context) -> tuple[Context, Imputed]:
+    """The new context's estimator pools every reported fit. Searches and diagnostics see its first imputation."""
+    if (rows := rows_to_impute(context)) is None:
+        return context, Imputed()
+    fillings = impute(context.design, rows, context.spec.resampling.seed)
+    context, imputed = _filled(context, fillings), Imputed(_incomplete(rows))
+    if context.spec.strategy == "none":
+        return context, imputed
+    chosen = _choices(context)
+    differences = (chosen[:, None] != chosen).sum(axis=2)
+    first = int(differences.sum(axis=1).argmin())  # the one whose selection is nearest to the majority's
+    imputed = replace(imputed, agreeing=int((differences[first] == 0).sum()), searched=len(chosen))
+    return _filled(context, fillings[first:] + fillings[:first]) if first else context, imputed
+
+
+def rows_to_impute(context: Context) -> Rows | None:
+    """None where the spec asks for no imputation, or nothing is missing."""
+    data = context.data
+    if data.spec.data.incomplete_rows != "impute" or not _lacking_a_predictor(data):
+        return None
+    found = _fetch(data, context.design, IMPUTATION_WORK)
+    if isinstance(found, Obstacle):
+        raise data.spec.origin.error(("data", "incomplete_rows"), found.message)
+    return found if _incomplete(found) else None
+
+
+def _lacking_a_predictor(data: Dataset) -> bool:
+    return any(data.columns[name].missing for name in data.formula.predictor_columns)
+
+
+def _incomplete(rows: Rows) -> int:
+    return int(np.any([is_gap(column) for column in rows.values.values()], axis=0).sum())
+
+
+def _fetch(data: Dataset, design: Design, work_limit: float) -> Rows | Obstacle:
+    if obstacle := too_large(data, design, work_limit):
+        return obstacle
+    with_runs, with_gaps = (Rows.join(list(each(_detached, "Imputing"))) for each in (data.map, data.unfilled))
+    rows = replace(with_runs, values=with_gaps.values)
+    return too_little_known(rows, design) or rows
+
+
+def _detached(rows: Rows) -> Rows:
+    return replace(rows, ids=None)
+
+
+def _filled(context: Context, fillings: tuple[Filling, ...]) -> Context:
+    data = replace(context.data, map=ChangedPasses(context.data.map, fillings[0]), fillings=fillings)
+    return reduce_rows(data, context.formula)
+
+
+def _choices(context: Context) -> np.ndarray:
+    """The terms that the search selects in each imputation, or in as many as the limit on work allows."""
+    assert isinstance(context.estimator, PoolingEstimator)
+    first = select(context)
+    affordable = int(IMPUTATION_WORK / 10 / max(first.work, 1))
+    chosen = [first.terms]
+    for estimator, sample in context.estimator.others[:affordable]:
+        selector = context.selector.of(context.spec, context.formula, estimator)
+        (choice,) = selector.choose([sample], check_limit(10 * first.work))
+        chosen += [choice.terms] * choice.complete
+    return np.array(chosen)
+
+
+def fit_the_other_way(context: Context, final: Fit, imputed: Imputed) -> OtherWay:
+    """The final terms on the complete rows or, where those are the reported rows, with the gaps imputed."""
+    if context.goal.answer != "effects" or not _lacking_a_predictor(context.data):
+        return OtherWay()
+    if context.spec.data.incomplete_rows == "impute":
+        return _on_complete_rows(context, final) if imputed.rows > MANY_GAPS * context.n else OtherWay()
+    return _with_gaps_imputed(context, final)
+
+
+def _on_complete_rows(context: Context, final: Fit) -> OtherWay:
+    complete = on_other_rows(context, context.design.terms, with_gaps=False)
+    fit = complete and context.estimator.fit(final.terms, sample_of(context, complete))
+    return OtherWay((Variant("complete_rows", fit),)) if fit else OtherWay()
+
+
+def _with_gaps_imputed(context: Context, final: Fit) -> OtherWay:
+    data = context.data
+    if data.rows.count_removed("missing") <= MANY_GAPS * context.n:
+        return OtherWay()
+    wider = on_other_rows(context, context.design.terms, with_gaps=True)
+    if not wider or wider.rows.used - context.n <= MANY_GAPS * wider.rows.used:
+        return OtherWay()
+    if unsuited := why_not_imputed(context.spec):
+        return OtherWay(unchecked=unsuited[0])
+    rows = _fetch(wider, context.design, CHECK_IMPUTATION_WORK)
+    if isinstance(rows, Obstacle):
+        return OtherWay(unchecked=rows.code)
+    filled = (ChangedPasses(wider.map, each) for each in impute(context.design, rows, data.spec.resampling.seed))
+    fit = pool([context.estimator.fit(final.terms, sample_of(context, replace(wider, map=each))) for each in filled])
+    return OtherWay((Variant("imputed", fit),)) if fit else OtherWay(unchecked="too_few_rows")
+
+
+def describe_gaps(context: Context, imputed: Imputed, other_way: OtherWay) -> Gaps | None:
+    data = context.data
+    if not (incomplete := data.rows.count_removed("missing") + imputed.rows):
+        return None
+    commonest = sorted(data.missing_patterns.items(), key=lambda each: (-each[1], each[0]))[:_MOST_PATTERNS]
+    # What a handful of rows lack could single them out.
+    patterns = [Pattern(*each) for each in commonest if each[1] >= data.spec.report.min_group]
+    incomplete = max(incomplete, data.missing_patterns.total())
+    if rest := incomplete - sum(each.count for each in patterns):
+        patterns.append(Pattern((), rest))
+    was_imputed = imputed.rows or any(variant.name == "imputed" for variant in other_way.variants)
+    return Gaps(
+        rows=data.rows.read - data.rows.count_removed("rule", "ids", "holdout"),
+        incomplete=incomplete,
+        patterns=tuple(patterns),
+        imputed=imputed.rows,
+        imputations=IMPUTATIONS if was_imputed else 0,
+        agreeing=imputed.agreeing,
+        searched=imputed.searched,
+        unchecked=other_way.unchecked,
+    )
