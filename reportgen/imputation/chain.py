@@ -68,7 +68,7 @@ class Chain:
             column = self.values[each.name]
             column[each.gaps] = random.choice(np.delete(column, each.gaps), len(each.gaps))
 
-        # Without what the rest of its cluster says of a value, imputed rows would look independent, and errors too small.
+        # Without what its cluster says of a value, imputed rows would look independent, and errors too small.
         shared = [np.empty((rows.count, 0))]
         if (clusters := rows.keys.get("cluster")) is not None:
             shared += [each.cluster_means(rows.values[each.name], clusters) for each in self.incomplete]

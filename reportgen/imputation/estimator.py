@@ -1,4 +1,4 @@
-"""An estimator for imputed data. A reported fit is made on every imputation and pooled; all else is left to the first."""
+"""An estimator for imputed data. A reported fit is pooled over the imputations; all else is left to the first."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,7 +17,10 @@ from reportgen.resampling.samples import Sample
 
 class PoolingEstimator:
     def __init__(
-        self, estimator_for: Callable[[Population], Estimator], population: Population, fillings: Sequence[Callable[[Rows], Rows]]
+        self,
+        estimator_for: Callable[[Population], Estimator],
+        population: Population,
+        fillings: Sequence[Callable[[Rows], Rows]],
     ) -> None:
         """The population is filled by the first of the fillings."""
         self.first = estimator_for(population)

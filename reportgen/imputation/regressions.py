@@ -1,4 +1,4 @@
-"""The small regressions inside a chain. Each draws its coefficients from their posterior, so that imputations are proper.
+"""The small regressions inside a chain. Each draws from its posterior, so that the imputations are proper.
 
 They work on cross-products, which is quick and exact enough for a draw. No reported number comes from them.
 """
@@ -53,7 +53,7 @@ class CrossProducts:
 
 
 class PosteriorMode:
-    """Of a generalised linear model, by Newton's method from where the last sweep left it. Column 0 is the intercept."""
+    """Of a GLM, by Newton's method from where the last sweep left it. Column 0 is the intercept."""
 
     def __init__(self, width: int, intercept: float) -> None:
         self.mode = np.append(intercept, np.zeros(width - 1))

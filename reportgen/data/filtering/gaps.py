@@ -25,7 +25,9 @@ def count_patterns(missing: Mapping[str, Mask], included: Mask) -> Counter[tuple
     packed = np.ascontiguousarray(np.packbits(cells, axis=1))
     _, firsts, counts = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_counts=True)
     commonest = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
-    return Counter({tuple(names[at] for at in np.flatnonzero(cells[firsts[each]])): int(counts[each]) for each in commonest})
+    return Counter(
+        {tuple(names[at] for at in np.flatnonzero(cells[firsts[each]])): int(counts[each]) for each in commonest}
+    )
 
 
 def with_placeholders(passes: Passes, columns: Mapping[str, ColumnSummary], names: tuple[str, ...]) -> Passes:
