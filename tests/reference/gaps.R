@@ -10,7 +10,7 @@ d$x[runif(n) < plogis(-1.4 + 0.8 * d$z)] <- NA
 d$g[runif(n) < 0.15] <- NA
 write.csv(d, "tests/reference/gaps.csv", row.names = FALSE, quote = FALSE)
 
-m <- 200
+m <- 100
 pooled <- function(response, family) {
   drawn <- mice::mice(d[c(response, "x", "z", "g")], m = m, defaultMethod = c("norm", "logreg", "polyreg", "polr"), printFlag = FALSE)
   fits <- lapply(mice::complete(drawn, "all"), function(each) glm(reformulate(c("x", "z", "g"), response), family, each))
@@ -22,7 +22,11 @@ pooled <- function(response, family) {
 filled <- lapply(1:5, function(k) transform(d, x = ifelse(is.na(x), sin(k * seq_len(n)), x)))
 fits <- lapply(filled, lm, formula = y ~ x + z)
 rules <- summary(mice::pool(fits))
-joint <- mice::D1(mice::as.mira(fits), mice::as.mira(lapply(filled, lm, formula = y ~ 1)))$result[1]
+# D1, from its definition (van Buuren, Flexible Imputation of Missing Data, 5.3.1).
+slopes <- t(sapply(fits, coef))[, -1]
+within <- Reduce(`+`, lapply(fits, vcov))[-1, -1] / 5
+increase <- (1 + 1 / 5) * sum(diag(cov(slopes) %*% solve(within))) / 2
+joint <- drop(colMeans(slopes) %*% solve(within, colMeans(slopes))) / 2 / (1 + increase)
 
 jsonlite::write_json(
   list(m = m, y = pooled("y", gaussian), event = pooled("event", binomial), rules = as.list(rules[-1]), joint = joint),
