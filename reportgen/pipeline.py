@@ -21,6 +21,7 @@ from reportgen.stages.diagnose import diagnose
 from reportgen.stages.findings import find
 from reportgen.stages.fit import fit_models
 from reportgen.stages.holdout import score_holdout
+from reportgen.stages.impute import describe_gaps, fit_the_other_way, impute_gaps
 from reportgen.stages.infer import estimate_covariances
 from reportgen.stages.observations import list_observations
 from reportgen.stages.ordered_residuals import residuals_in_order
@@ -59,11 +60,13 @@ class Outcome:
 
 def analyse(data: Dataset, formula: Formula) -> Outcome:
     context, serial_correlation = allow_for_serial_correlation(reduce_without_singletons(data, formula))
+    context, imputed = impute_gaps(context)
     data, spec = context.data, context.spec
     fits = fit_models(context, select(context))
     influence, diagnostics = diagnose(context, fits.final)
     collinearity, correlations = measure_collinearity(context, fits.final)
-    variants = fit_variants(context, fits, influence, collinearity)
+    other_way = fit_the_other_way(context, fits.final, imputed)
+    variants = [*other_way.variants, *fit_variants(context, fits, influence, collinearity)]
     covariances = estimate_covariances(context, fits, variants)
     validated = validate(context, fits)
     row_predictor = final_row_predictor(context, fits, validated)
@@ -91,6 +94,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         checks=check_answer(context, fits, variants, stated, covariances, validated),
         absorption=describe_absorption(data, fits.final),
         serial_correlation=serial_correlation,
+        gaps=describe_gaps(context, imputed, other_way),
         findings=data.findings,
     )
     rows = RowData(

@@ -27,11 +27,11 @@ class CompleteRows:
     passes: BlockPasses  # over the used rows
     singletons: Ints
 
-    def __call__(self, data: Dataset, terms: tuple[Term, ...]) -> Dataset:
+    def __call__(self, data: Dataset, terms: tuple[Term, ...], keeps_gaps: bool) -> Dataset | None:
         formula = replace(self.row_filter.formula, terms=terms, keep=(), focus=None)
         names, roles = model_columns(data.spec, formula), self.passes.roles
         factors = tuple(name for name in self.row_filter.factors if name in names)
-        row_filter = replace(self.row_filter, formula=formula, factors=factors)
+        row_filter = replace(self.row_filter, formula=formula, factors=factors, keeps_gaps=keeps_gaps)
         coding = replace(
             self.coding,
             levels={name: codes for name, codes in self.coding.levels.items() if name in names},
@@ -45,6 +45,8 @@ class CompleteRows:
                 views.append((handle, replace(view, used_before=used)))
                 counts.append(keys)
             used += rows
+        if not used:
+            return None
         sizes = {}
         for role, column in roles.keys.items():
             key, recodes = merge_key([each[column] for each in counts], coding.decimal, are_dates=False)
@@ -61,6 +63,8 @@ class CompleteRows:
             key_sizes=sizes,
             put_back=None,
             map=ChangedPasses(passes, partial(_with_constants, others)),
+            unfilled=passes,
+            fillings=(),
         )
 
 
@@ -68,7 +72,7 @@ def _view(
     row_filter: RowFilter, coding: Coding, keys: set[KeyColumn], singletons: Ints, rows_before: int, block: Block
 ) -> tuple[int, BlockView, dict[KeyColumn, KeyCounts]]:
     recodes = coding.recodes(block, {})
-    used = held_out_rows(row_filter, block, rows_before)[1] & coding.covers(block, recodes)
+    used = held_out_rows(row_filter, block, rows_before)[1] & coding.covers(block, recodes, row_filter.fillable)
     if (bits := filter_rows(row_filter, singletons, rows_before, block).used_bits) is not None:
         used &= np.unpackbits(np.frombuffer(bits, np.uint8), count=block.count).astype(bool)
     view = BlockView(rows_before, 0, np.packbits(used).tobytes(), recodes)

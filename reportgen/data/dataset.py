@@ -1,5 +1,6 @@
 """A table that has been parsed once, with its rows fixed."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -64,5 +65,9 @@ class Dataset:
     put_back: Rows | None
     findings: tuple[Finding, ...]
     map: Passes
-    complete_in: Callable[["Dataset", tuple[Term, ...]], "Dataset"]  # with the rows that only other terms cost
+    unfilled: Passes  # the same rows, with any gaps in their predictors left open
+    missing_patterns: Counter[tuple[str, ...]]  # the rows that no rule excludes, by the columns that they lack
+    # The rows that have these terms' columns or, given True, those that lack nothing else.
+    complete_in: Callable[["Dataset", tuple[Term, ...], bool], "Dataset | None"]
     without_singletons: Callable[[Ints], "Dataset"]  # takes their sorted places among the used rows
+    fillings: tuple[Callable[[Rows], Rows], ...] = ()  # one for each imputation. `map` shows the first

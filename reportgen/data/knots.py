@@ -69,7 +69,7 @@ def _quantiles(passes: Passes, column: ColumnSummary, used: int, shares: Sequenc
     binned = Distribution(used)
     for bins in passes(partial(_bins, name, mean), "Placing knots"):
         binned.add(bins)
-    places = [1 + share * (used - 1) for share in shares]
+    places = [1 + share * (binned.count - 1) for share in shares]
     places = [round(place) if math.isclose(place, round(place), rel_tol=1e-14) else place for place in places]
     ranks = {rank for place in places for rank in (math.floor(place), math.ceil(place))}
     wanted = np.array([binned.smallest(rank) for rank in ranks])
@@ -88,9 +88,13 @@ def _quantiles(passes: Passes, column: ColumnSummary, used: int, shares: Sequenc
     return [low + share * (high - low) for low, high, share in ends]
 
 
+def _known(name: str, rows: Rows) -> Floats:
+    return rows.values[name][~np.isnan(rows.values[name])]
+
+
 def _bins(name: str, mean: float, rows: Rows) -> Floats:
-    return coarse(rows.values[name] - mean)
+    return coarse(_known(name, rows) - mean)
 
 
 def _in_bins(name: str, mean: float, wanted: Floats, rows: Rows) -> tuple[Floats, Ints]:
-    return np.unique(rows.values[name][np.isin(_bins(name, mean, rows), wanted)], return_counts=True)
+    return np.unique(_known(name, rows)[np.isin(_bins(name, mean, rows), wanted)], return_counts=True)

@@ -19,6 +19,7 @@ from reportgen.data.filtering.account import describe_reading, list_removals, su
 from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.checks import check_limits, check_rows, check_types
 from reportgen.data.filtering.coding import Coding, on_the_models_scales, settle_coding
+from reportgen.data.filtering.gaps import with_placeholders
 from reportgen.data.filtering.key_checks import check_keys, with_default_cluster
 from reportgen.data.filtering.put_back import rows_to_put_back
 from reportgen.data.filtering.quality import check_numbers, quality_findings
@@ -85,6 +86,7 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
     elif spec.holdout:
         holdout = HoldoutSource(parsed, row_filter, check_unchanged)
     file = _ParsedFile(table, parsed, sha256, check_unchanged, holdout, prepared.columns)
+    row_filter = replace(row_filter, keeps_gaps=spec.data.incomplete_rows == "impute")  # the holdout's are never used
     return _dataset(file, row_filter, engine, singletons=np.empty(0, np.int64))
 
 
@@ -134,7 +136,9 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
         holdout=hold_out(file.holdout, coding, roles, fixed.keys, engine) if file.holdout else None,
         put_back=rows_to_put_back(stats.put_back, coding, roles, fixed.keys, fixed.used),
         findings=tuple(quality_findings(row_filter, stats, parsed.count)),
-        map=passes,
+        map=with_placeholders(passes, columns, row_filter.fillable),
+        unfilled=passes,
+        missing_patterns=stats.patterns,
         complete_in=CompleteRows(parsed, row_filter, coding, passes, singletons),
         without_singletons=lambda places: _dataset(
             file, row_filter, engine, np.union1d(singletons, _rows_read(fixed.views, places))

@@ -70,7 +70,7 @@ def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
 
     def codes(column: str | KeyColumn) -> Ints:
         own = block.keys[column].codes if isinstance(column, KeyColumn) else block.levels[column].codes
-        return view.recodes[column].astype(np.int64)[own[used]]
+        return np.append(view.recodes[column].astype(np.int64), [-1, -1])[own[used]]  # a gap has the code -1 or -2
 
     def values(name: str) -> NDArray[Any]:
         parsed = codes(name) if name in roles.coded else block.numbers[name][used]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.arrow import Array
 
 # A numeric column is float64. A categorical one is integer codes into its `ColumnSummary.levels`.
@@ -60,6 +60,11 @@ class Rows:
             if (times := [part.times for part in parts if part.times is not None])
             else None,
         )
+
+
+def is_gap(column: NDArray[Any]) -> Mask:
+    """A missing number is NaN, and a missing level has the code -1."""
+    return np.asarray(np.isnan(column) if column.dtype.kind == "f" else column < 0)
 
 
 def slices(at: Ints, width: int, cells: int = 500_000) -> list[Ints]:

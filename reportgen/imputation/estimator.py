@@ -18,13 +18,13 @@ from reportgen.resampling.samples import Sample
 class PoolingEstimator:
     def __init__(
         self,
-        estimator_for: Callable[[Population], Estimator],
+        first: Estimator,
         population: Population,
-        fillings: Sequence[Callable[[Rows], Rows]],
+        later: Sequence[Callable[[Rows], Rows]],
+        estimator_for: Callable[[Population], Estimator],
     ) -> None:
-        """The population is filled by the first of the fillings."""
-        self.first = estimator_for(population)
-        self._estimator_for, self._population, self._fillings = estimator_for, population, fillings
+        """The population is the first imputation's, and each of the later fillings writes over its gaps."""
+        self.first, self._population, self._later, self._estimator_for = first, population, later, estimator_for
         self._samples: dict[Sample, list[Sample]] = {}
 
     def __getattr__(self, name: str) -> Any:
@@ -33,7 +33,7 @@ class PoolingEstimator:
     @cached_property
     def others(self) -> list[tuple[Estimator, Sample]]:
         """Each later imputation's estimator, and its sample of all the used rows."""
-        passes = (ChangedPasses(self._population.passes, filling) for filling in self._fillings[1:])
+        passes = (ChangedPasses(self._population.passes, filling) for filling in self._later)
         populations = [replace(self._population, passes=each) for each in passes]
         return [(estimator := self._estimator_for(each), estimator.reduce(each)) for each in populations]
 

@@ -1,10 +1,12 @@
 """What imputation cannot do rightly, or within its limits. Each has its reason, and the nearest thing that works."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from reportgen.data.dataset import Dataset
+from reportgen.data.deriving.table import raw_columns
 from reportgen.data.rows import Rows, is_gap
 from reportgen.data.wording import quote
 from reportgen.design.matrix import Design
@@ -30,6 +32,20 @@ def too_large(data: Dataset, design: Design, work_limit: float) -> Obstacle | No
         f"imputing {len(lacking):,} columns in {n:,} rows, for {design.width:,} parameters, is past the limit on work. "
         "List fewer predictors, merge the levels of those with gaps, or use `drop`.",
     )
+
+
+def tied_columns(data: Dataset) -> Obstacle | None:
+    """A derived column is imputed as any other is, which would break its tie to a predictor from the same source."""
+    lacking = [name for name in data.formula.predictor_columns if data.columns[name].missing]
+    sources = {name: set(raw_columns(data.spec, [name])) for name in lacking} if data.spec.derive else {}
+    for first, second in combinations(sources, 2):
+        if sources[first] & sources[second]:
+            return Obstacle(
+                "derived",
+                f"{quote(first)} and {quote(second)} come from the same column, and imputed apart they would "
+                "disagree. Write the derived one as a term (a:b, x^2, log(x) or spline(x)), or use `drop`.",
+            )
+    return None
 
 
 def too_little_known(rows: Rows, design: Design) -> Obstacle | None:

@@ -51,6 +51,7 @@ def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
         "holdout": _table(
             "n rmse bias coverage rmse_share bias_share median_ratio cod prd", filter(None, [results.get("holdout")])
         ),
+        "missing_patterns": _table("columns count", (results.get("gaps") or {}).get("patterns", [])),
         "findings": _table("code severity", results["findings"]),
         "columns": _table(
             "name label unit type missing minimum maximum mean sd reference", results["columns"].values()

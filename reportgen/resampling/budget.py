@@ -5,6 +5,8 @@ _BUDGET = 3e10
 _DEFAULT_RESAMPLES = 500
 FEWEST_RESAMPLES = 20
 FEWEST_FOLDS = 3
+IMPUTATION_WORK = 2 * _BUDGET
+CHECK_IMPUTATION_WORK = _BUDGET / 10  # where nobody asked for it
 
 
 def affordable_resamples(requested: int, work_each: float) -> int:

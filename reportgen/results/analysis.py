@@ -12,6 +12,7 @@ from reportgen.results.answer import Answer, Check
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.diagnostics import Assumptions, Collinearity, Diagnostics, Refit
 from reportgen.results.findings import Finding
+from reportgen.results.gaps import Gaps
 from reportgen.results.holdout import Holdout
 from reportgen.results.models import Layout, Models
 from reportgen.results.selection import Selection, Stability, Validation
@@ -50,6 +51,7 @@ class Analysis:
     answer: Answer
     checks: tuple[Check, ...]
     absorption: Absorption | None = None
+    gaps: Gaps | None = None
     holdout: Holdout | None = None
     serial_correlation: SerialCorrelation | None = None  # None with clusters, or where there are no residuals
     assumptions: Assumptions | None = None

@@ -5,7 +5,17 @@ from math import nan
 from typing import Literal
 
 CheckName = Literal[
-    "influential", "top_five", "put_back", "all_rows", "robust", "full", "selected", "neighbour", "without"
+    "influential",
+    "top_five",
+    "put_back",
+    "all_rows",
+    "imputed",
+    "complete_rows",
+    "robust",
+    "full",
+    "selected",
+    "neighbour",
+    "without",
 ]
 Verdict = Literal["holds", "moves", "changes", "unknown"]
 

@@ -21,6 +21,9 @@ class RowAccount:
     used: int
     removed: tuple[Removal, ...]
 
+    def count_removed(self, *kinds: str) -> int:
+        return sum(removal.count for removal in self.removed if removal.kind in kinds)
+
 
 @dataclass(frozen=True)
 class ColumnSummary:

@@ -6,6 +6,8 @@ ESTIMATE_MOVES = 1.0
 ERROR_MOVES = 0.1
 PREDICTIONS_MOVE = 0.3
 
+MANY_GAPS = 0.05  # past this share of rows that lack a predictor, the answer is checked both with and without them
+
 RARE_LEVEL = 5  # a level of fewer rows takes the larger of its HC3 and classical errors
 
 SERIAL_CORRELATION = 0.15  # of neighbouring residuals: past this, if it is also clear, rows are taken in runs

@@ -99,6 +99,8 @@ class Data(Section):
     """Rows to leave out before any fit."""
     singletons: Annotated[Literal["drop", "keep"], AnyCase] = "drop"
     """A row that alone determines a coefficient is set aside. `keep` fits it, and so discloses its values."""
+    incomplete_rows: Annotated[Literal["drop", "impute"], AnyCase] = "drop"
+    """A row that lacks a predictor is left out. `impute` uses it, with 20 imputations of its gaps."""
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     """The character between cells, or `tab`."""
     decimal: Literal[".", ","] | None = None

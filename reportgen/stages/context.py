@@ -1,6 +1,7 @@
 """The first pass: the rows reduced to groups, and the state that every later stage reads."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from reportgen.design.origins import choose_origins
 from reportgen.errors import ModelError
 from reportgen.families import FAMILIES, LINEAR_PROBABILITY
 from reportgen.goals import GOALS, Goal
+from reportgen.imputation.estimator import PoolingEstimator
 from reportgen.models.covariance import Errors
 from reportgen.models.covariance.choice import default_errors, named_errors
 from reportgen.models.estimator import Estimator
@@ -90,11 +92,13 @@ def reduce_rows(data: Dataset, formula: Formula) -> Context:
     spec, design = data.spec, _design(data, formula)
     _refuse_too_wide(spec, design)
     population = Population(data.map, _grouping(data, design))
-    estimator = _estimator(data, design, population)
+    estimator = first = _estimator(data, design, population)
+    if data.fillings:
+        estimator = PoolingEstimator(first, population, data.fillings[1:], partial(_estimator, data, design))
     sample = estimator.reduce(population)
     _refuse_extreme_sizes(design, sample.groups)
     subsample = sample.excerpt(SUBSAMPLE_ROWS, spec.resampling.seed)
-    return Context(data, formula, design, estimator, Selector.of(spec, formula, estimator), sample, subsample)
+    return Context(data, formula, design, estimator, Selector.of(spec, formula, first), sample, subsample)
 
 
 def _estimator(data: Dataset, design: Design, population: Population) -> Estimator:

@@ -43,7 +43,7 @@ class Evidence:
             yield Finding(code, severity, details)
 
     def removed(self, *kinds: str) -> int:
-        return sum(removal.count for removal in self.results.rows.removed if removal.kind in kinds)
+        return self.results.rows.count_removed(*kinds)
 
 
 def find(analysis: Analysis, spec: Spec) -> tuple[Finding, ...]:
@@ -158,6 +158,14 @@ def _removed_rows(e: Evidence) -> Iterator[Finding]:
         yield Finding("singletons", "note", {"count": singletons})
 
 
+def _gaps(e: Evidence) -> Iterator[Finding]:
+    for check in e.results.checks:
+        if check.name in ("imputed", "complete_rows") and check.verdict in _MOVED:
+            yield Finding("gaps_matter", "serious" if check.name == "imputed" else "caution", {"check": check.name})
+    if e.results.gaps and e.results.gaps.imputed:
+        yield Finding("imputed", "note")
+
+
 def _few_rows(e: Evidence) -> Iterator[Finding]:
     per_parameter = e.results.size.rows_per_parameter
     if e.results.models.full is None:
@@ -216,6 +224,7 @@ RULES: tuple[Callable[[Evidence], Iterator[Finding]], ...] = (
     _unusual_rows,
     _collinearity,
     _assumptions,
+    _gaps,
     _removed_rows,
     _few_rows,
     _rare_references,

@@ -10,7 +10,7 @@ from reportgen.design.matrix import Design
 from reportgen.imputation.chain import IMPUTATIONS, impute
 from reportgen.imputation.estimator import PoolingEstimator
 from reportgen.imputation.filling import Filling
-from reportgen.imputation.obstacles import Obstacle, too_large, too_little_known
+from reportgen.imputation.obstacles import Obstacle, tied_columns, too_large, too_little_known
 from reportgen.models.fit import Fit
 from reportgen.models.pooled import pool
 from reportgen.resampling.budget import CHECK_IMPUTATION_WORK, IMPUTATION_WORK, check_limit
@@ -72,7 +72,7 @@ def _incomplete(rows: Rows) -> int:
 
 
 def _fetch(data: Dataset, design: Design, work_limit: float) -> Rows | Obstacle:
-    if obstacle := too_large(data, design, work_limit):
+    if obstacle := tied_columns(data) or too_large(data, design, work_limit):
         return obstacle
     with_runs, with_gaps = (Rows.join(list(each(_detached, "Imputing"))) for each in (data.map, data.unfilled))
     rows = replace(with_runs, values=with_gaps.values)

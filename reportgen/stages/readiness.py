@@ -3,6 +3,7 @@
 from reportgen.data.dataset import Dataset
 from reportgen.stages.context import Context
 from reportgen.stages.fit import refuse_aliased_focus
+from reportgen.stages.impute import rows_to_impute
 from reportgen.stages.select import refuse_too_few_rows
 from reportgen.stages.singletons import reduce_without_singletons
 
@@ -12,4 +13,5 @@ def check_ready(dataset: Dataset) -> Context:
     refuse_too_few_rows(context)
     if not context.selector.scope.is_wide(context.n):
         refuse_aliased_focus(context, context.selector.scope.pool)
+    rows_to_impute(context)
     return context

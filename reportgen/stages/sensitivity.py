@@ -96,8 +96,10 @@ def _shift_that_counts(context: Context, variant: Variant, effects: tuple[Effect
         # An error from a few clusters can itself be small by chance.
         least = ESTIMATE_MOVES if "cluster" in context.data.key_counts else _LEAST_TOP_FIVE_SHIFT
         return max(least, _TOP_FIVE_BY_CHANCE * math.log(context.n) / math.sqrt(context.n))
-    if variant.name == "all_rows":  # the variance of the difference is the difference of the variances (Hausman)
-        by_chance = -special.ndtri(0.025 / max(len(effects), 1)) * math.sqrt(1 - context.n / variant.fit.n)
+    if variant.name in ("all_rows", "imputed", "complete_rows"):
+        # The variance of the difference is the difference of the variances (Hausman). Imputed rows add less to it.
+        fewer, more = sorted([context.n, variant.fit.n])
+        by_chance = -special.ndtri(0.025 / max(len(effects), 1)) * math.sqrt(1 - fewer / more)
         return max(ESTIMATE_MOVES, float(by_chance))
     return ESTIMATE_MOVES
 
@@ -111,6 +113,8 @@ def _recheck(
     if now is None:
         return np.nan, _verdict_if_dropped(before, cut) if stated else "holds"
     unit = _unit_of_shift(name, before, now)
+    if name == "complete_rows":  # its cut is in the errors of the fit on fewer rows
+        unit = float(np.fmax(unit, now.std_error))
     shift = (now.estimate - before.estimate) / (unit or np.nan)
     # Other errors leave the estimate where it is, and move the ends of its interval.
     moves = abs((now.ci_low - before.ci_low) / (unit or np.nan) if name == "robust" else shift) > cut

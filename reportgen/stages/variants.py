@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Mask
+from reportgen.data.dataset import Dataset
 from reportgen.models.covariance import Errors
 from reportgen.models.fit import Fit
 from reportgen.resampling.budget import check_limit, repeat_limit
@@ -21,6 +22,7 @@ from reportgen.stages.context import Context
 from reportgen.stages.diagnose import InfluenceSummary
 from reportgen.stages.fit import Fits
 from reportgen.stages.serial_correlation import in_runs
+from reportgen.terms import Term
 
 # A cut of 1 seldom fires on large data, so this many of the most influential rows are always left out once.
 MOST_INFLUENTIAL = 5
@@ -72,15 +74,23 @@ def _all_rows(context: Context, fits: Fits) -> Iterator[Variant]:
     unused = set(context.formula.predictor_columns) - set(design.data_columns(final.terms))
     if context.spec.absorb or not any(data.columns[name].missing for name in unused):
         return
-    wider = data.complete_in(data, tuple(design.terms_in(final.terms)))
-    if wider.rows.used <= context.n:
+    wider = on_other_rows(context, tuple(design.terms_in(final.terms)), with_gaps=False)
+    if not wider or wider.rows.used <= context.n:
         return
-    wider = in_runs(wider) if context.spec.serial_correlation is True else wider
-    units = wider.key_counts.get("cluster", wider.rows.used)
-    grouping = Grouping(units, slots=1, folds=1, folds_given=False, seed=0)  # nothing is resampled
-    sample = context.estimator.reduce(Population(wider.map, grouping))
-    if refitted := context.estimator.fit(final.terms, sample, final.penalty):
+    if refitted := context.estimator.fit(final.terms, sample_of(context, wider), final.penalty):
         yield Variant("all_rows", refitted)
+
+
+def on_other_rows(context: Context, terms: tuple[Term, ...], *, with_gaps: bool) -> Dataset | None:
+    """Those that have these terms' columns or, with gaps, that lack nothing else. None where there is no such row."""
+    other = context.data.complete_in(context.data, terms, with_gaps)
+    return in_runs(other) if other and context.spec.serial_correlation is True else other
+
+
+def sample_of(context: Context, other: Dataset) -> Sample:
+    units = other.key_counts.get("cluster", other.rows.used)
+    grouping = Grouping(units, slots=1, folds=1, folds_given=False, seed=0)  # nothing is resampled
+    return context.estimator.reduce(Population(other.map, grouping))
 
 
 def _other_errors(context: Context, fits: Fits) -> Iterator[Variant]:
@@ -105,7 +115,7 @@ def _other_selections(context: Context, fits: Fits) -> Iterator[Variant]:
         key, subject = "penalty", "1se" if spec.penalty == "min" else "min"
     else:
         return
-    selector = Selector.of(spec.model_copy(update={key: subject}), context.formula, context.estimator)
+    selector = Selector.of(spec.model_copy(update={key: subject}), context.formula, context.selector.scope.estimator)
     (choice,) = selector.choose([context.sample], check_limit(fits.choice.work))
     if refitted := context.estimator.fit(choice.terms, context.sample, choice.penalty):
         yield Variant("neighbour", refitted, subject, choice, selector)

@@ -26,7 +26,7 @@ def check(results, name):
 
 def with_gaps(n=300, share=0.3, **columns):
     frame = linear_data(n).assign(**columns)
-    return frame.assign(x1=frame.x1.mask(np.random.default_rng(5).random(n) < share))
+    return frame.assign(x1=frame.x1.mask(np.random.default_rng(6).random(n) < share))
 
 
 @pytest.mark.parametrize("response", ["y", "event"])

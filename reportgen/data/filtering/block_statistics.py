@@ -27,6 +27,7 @@ class BlockStatistics:
     weightless: int = 0
     singletons: int = 0
     missing: Counter[str] = field(default_factory=Counter)  # by column, among the rows that no rule excludes
+    patterns: Counter[tuple[str, ...]] = field(default_factory=Counter)  # those rows, by the columns that they lack
     only_missing: Counter[str] = field(default_factory=Counter)  # rows that leaving the column out would regain
     as_na: Counter[str] = field(default_factory=Counter)  # rows that reading `NA` as text would regain
     faults: dict[tuple[str, str], Fault] = field(default_factory=dict)  # by problem and way out
@@ -44,6 +45,7 @@ class BlockStatistics:
         self.weightless += later.weightless
         self.singletons += later.singletons
         self.missing.update(later.missing)
+        self.patterns.update(later.patterns)
         self.only_missing.update(later.only_missing)
         self.as_na.update(later.as_na)
         self.put_back += later.put_back

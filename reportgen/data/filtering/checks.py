@@ -61,8 +61,17 @@ def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: i
             f"The response {quote(response)} is {profile.minimum:g} in every used row ({used:,} of {read:,}), so there "
             "is nothing to explain. Check `response`, and what `data.exclude` and missing values remove."
         )
+    _check_fillable(row_filter, stats)
     _check_recodes(row_filter, stats)
     _check_factors(row_filter, stats)
+
+
+def _check_fillable(row_filter: RowFilter, stats: BlockStatistics) -> None:
+    for name in row_filter.fillable:
+        if not (name in stats.profiles or stats.levels.get(name)):
+            raise DataError(
+                f"No used row has a value of {quote(name)} to impute it from. Fill it, or {leave_out(name)}."
+            )
 
 
 def _check_recodes(row_filter: RowFilter, stats: BlockStatistics) -> None:

@@ -1,6 +1,6 @@
 """What the used rows settle about the columns: levels, keys, the response's event and the dates' origins."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,13 +41,13 @@ class Coding:
                 recodes[column] = labels.codes_of(values)
         return recodes
 
-    def covers(self, block: Block, recodes: Mapping[str | KeyColumn, Recode]) -> Mask:
+    def covers(self, block: Block, recodes: Mapping[str | KeyColumn, Recode], fillable: Container[str] = ()) -> Mask:
         """The rows whose levels, and whose value of a yes/no response, some used row has."""
         known = np.ones(block.count, bool)
         for name in self.levels:
-            known &= np.append(recodes[name], -1)[np.maximum(block.levels[name].codes, -1)] >= 0
+            known &= np.append(recodes[name] >= 0, name in fillable)[np.maximum(block.levels[name].codes, -1)]
         for name in self.scales.keys() - self.levels.keys():
-            known &= ~np.isnan(self.scales[name](block.numbers[name]))
+            known &= ~np.isnan(self.scales[name](block.numbers[name])) | (name in fillable)
         return known
 
 

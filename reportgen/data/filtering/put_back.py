@@ -12,7 +12,7 @@ from reportgen.data.filtering.coding import Coding
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.keys import Key
 from reportgen.data.passes import BlockView, Roles, rows_of
-from reportgen.data.rows import Rows
+from reportgen.data.rows import Rows, is_gap
 
 
 def rows_to_put_back(
@@ -32,7 +32,8 @@ def rows_to_put_back(
             names = take(cells.values, cells.codes[unseen]).cast(pa.string()).to_pylist()
             numbers = [new.setdefault(name, len(new)) for name in names]
             rows.keys[role][unseen] = len(labels[column]) + np.array(numbers, np.int64)
-        known = np.all([coding.covers(block, recodes), *(codes >= 0 for codes in rows.keys.values())], axis=0)
+        cells = (*rows.values.values(), *rows.keys.values())
+        known = coding.covers(block, recodes) & ~np.any([is_gap(column) for column in cells], axis=0)
         if known.any():
             parts.append(rows.take(np.flatnonzero(known)))
     if not parts:

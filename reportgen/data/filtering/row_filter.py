@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.arrays import Ints, Mask
+from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.arrow import is_among
 from reportgen.data.blocks import Block
 from reportgen.data.filtering.block_statistics import BlockStatistics, Fault
 from reportgen.data.filtering.exclusions import apply_rule
+from reportgen.data.filtering.gaps import count_patterns
 from reportgen.data.filtering.profiles import Moments, Profile, Run
 from reportgen.data.inference.plan import Plan
-from reportgen.data.inference.roles import KeyColumn, model_columns, options, row_rules
+from reportgen.data.inference.roles import KeyColumn, key_columns, model_columns, options, row_rules
 from reportgen.data.keys import KeyCounts
 from reportgen.data.parsing.cells import MISSING_AS_NA, is_missing
 from reportgen.data.wording import SHOWN, quote
@@ -33,6 +34,14 @@ class RowFilter:
     factors: tuple[str, ...]  # the categorical predictors
     declared: frozenset[str]  # those of them that the spec or the file calls categorical
     has_worded_response: bool
+    keeps_gaps: bool = False  # whether a row that lacks only predictors is used, for them to be imputed
+
+    @property
+    def fillable(self) -> tuple[str, ...]:
+        """The columns that a used row may lack. One that is also a key, the id or a weight is never imputed."""
+        spec, keys = self.spec, (column.name for column in key_columns(self.spec).values())
+        fixed = {self.formula.response.column, spec.weights, spec.exposure, spec.data.id, *keys}
+        return tuple(name for name in self.formula.predictor_columns if self.keeps_gaps and name not in fixed)
 
     @property
     def numeric(self) -> list[str]:
@@ -125,7 +134,7 @@ def _apply_rules(
 def _count_missing(
     row_filter: RowFilter, block: Block, included: Mask, has_weight: Mask, stats: BlockStatistics
 ) -> Mask:
-    """Returns the complete rows."""
+    """Returns the rows that lack nothing but what can be filled."""
     missing = {name: np.isnan(block.numbers[name]) for name in row_filter.numeric}
     missing |= {name: block.levels[name].codes < 0 for name in row_filter.coded}
     as_na = {name: block.levels[name].codes == MISSING_AS_NA for name in row_filter.coded}
@@ -136,7 +145,8 @@ def _count_missing(
         missing[column.name] = missing.get(column.name, False) | is_missing(block.ids, column)
         as_na[column.name] = missing[column.name] & is_among(block.ids, ["NA"])
     stats.missing = Counter({name: int(np.count_nonzero(mask & included)) for name, mask in missing.items()})
-    complete: Mask = ~np.logical_or.reduce(list(missing.values()))
+    stats.patterns, fillable = count_patterns(missing, included), row_filter.fillable
+    complete: Mask = ~np.logical_or.reduce([mask for name, mask in missing.items() if name not in fillable])
 
     lost = np.flatnonzero(included & has_weight & ~complete)
     gaps = sum(mask[lost] for mask in missing.values())
@@ -182,11 +192,16 @@ def _count_faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[s
 
 
 def _describe(row_filter: RowFilter, block: Block, used: Mask | slice, stats: BlockStatistics) -> None:
-    stats.profiles = {name: Profile.of(block.numbers[name][used]) for name in row_filter.numeric}
+    def known(name: str) -> Floats:
+        values = block.numbers[name][used]
+        return values[~np.isnan(values)] if row_filter.keeps_gaps else values
+
+    stats.profiles = {name: Profile.of(values) for name in row_filter.numeric if len(values := known(name))}
     for name, transform in row_filter.bases:
-        if options(row_filter.spec, name).center and transform != "spline":
-            stats.centres[name, transform] = Moments.of(transformed(block.numbers[name][used], transform))
+        if options(row_filter.spec, name).center and transform != "spline" and name in stats.profiles:
+            stats.centres[name, transform] = Moments.of(transformed(known(name), transform))
     for name in row_filter.coded:
         column = block.levels[name]
-        counts = np.bincount(column.codes[used], minlength=len(column.names)).tolist()
+        codes = column.codes[used]
+        counts = np.bincount(codes[codes >= 0], minlength=len(column.names)).tolist()
         stats.levels[name] = Counter({level: n for level, n in zip(column.names, counts, strict=True) if n})

@@ -15,7 +15,9 @@ from reportgen.models.covariance.cr1 import CR1
 from reportgen.models.covariance.cr2 import CR2
 from reportgen.models.covariance.hc3 import HC3
 from reportgen.models.covariance.newey_west import NeweyWest
+from reportgen.models.covariance.rubin import RubinCovariance
 from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows
+from reportgen.models.pooled import PooledFit
 
 __all__ = ["Covariance", "Errors", "Inference", "Request", "covariance_of_rows", "covariances", "t_multiplier"]
 
@@ -55,6 +57,17 @@ class _Task:
 
 
 def covariances(requests: Iterable[Request]) -> dict[Request, Covariance]:
+    parts = {(fit, errors): fit.parts if isinstance(fit, PooledFit) else (fit,) for fit, errors in requests}
+    found = _of_single_fits((part, errors) for (_, errors), each in parts.items() for part in each)
+    return {
+        (fit, errors): RubinCovariance.of(fit, [found[part, errors] for part in each])
+        if isinstance(fit, PooledFit)
+        else found[fit, errors]
+        for (fit, errors), each in parts.items()
+    }
+
+
+def _of_single_fits(requests: Iterable[Request]) -> dict[Request, Covariance]:
     """There is one pass for each table that the fits are on. Fits of the same terms on one sample share their work."""
     first: dict[object, Request] = {}
     alike = {

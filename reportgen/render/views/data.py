@@ -1,6 +1,6 @@
 """The section on the data."""
 
-from reportgen.render.numbers import fixed, like
+from reportgen.render.numbers import fixed, like, percent
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
 # Findings about the file itself, which this section repeats with advice for the spec's author.
@@ -47,6 +47,13 @@ class DataView(SectionView):
             [action(each), self.parts.upper_first(each["reason"]), fixed(-each["count"])] for each in account["removed"]
         ]
         return [[cells["read"], "", fixed(account["read"])], *removed, [cells["used"], "", fixed(account["used"])]]
+
+    def pattern_rows(self, lacking: Macro) -> TableRows:
+        gaps = self.r["gaps"]
+        patterns = [{"columns": None, "count": gaps["rows"] - gaps["incomplete"]}, *gaps["patterns"]]
+        return [
+            [lacking(each["columns"]), fixed(each["count"]), percent(each["count"] / gaps["rows"])] for each in patterns
+        ]
 
     def column_rows(self, label: Macro, values: Macro) -> TableRows:
         """Where the table will be cut short, the final model's columns come first."""
