@@ -45,8 +45,22 @@ def held_out(change):
     return case(300, columns=columns, holdout={"column": "late", "above": 0}, **PREDICT)
 
 
+def lacking_x1(where, **keys):
+    return case(400, (1, -1), columns={"x1": lambda d: d.x1.mask(where(d))}, **EFFECT, **keys)
+
+
 # code: its words, an input that has it, and one that does not
 CASES = {
+    "gaps_matter": (
+        r"their gaps imputed: The estimate goes from 0\.[5-8].* to (0\.9|1\.[01])",
+        lacking_x1(lambda d: d.y + d.x2 > 10.5),
+        lacking_x1(lambda d: d.index % 3 == 0),
+    ),
+    "imputed": (
+        r"In 100 rows \(25%\), missing values were imputed",
+        lacking_x1(lambda d: d.index % 4 == 0, data={"incomplete_rows": "impute"}),
+        lacking_x1(lambda d: d.index % 4 == 0),
+    ),
     "perfect_fit": ("The fit is perfect", case(noise=0), case(noise=0.1)),
     "nothing_selected": ("No term was selected", case(slopes=(0, 0), **SELECTED), case(slopes=(1, 0), **SELECTED)),
     "no_better_than_mean": (

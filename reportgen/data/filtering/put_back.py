@@ -32,8 +32,8 @@ def rows_to_put_back(
             names = take(cells.values, cells.codes[unseen]).cast(pa.string()).to_pylist()
             numbers = [new.setdefault(name, len(new)) for name in names]
             rows.keys[role][unseen] = len(labels[column]) + np.array(numbers, np.int64)
-        cells = (*rows.values.values(), *rows.keys.values())
-        known = coding.covers(block, recodes) & ~np.any([is_gap(column) for column in cells], axis=0)
+        columns = (*rows.values.values(), *rows.keys.values())
+        known = coding.covers(block, recodes) & ~np.any([is_gap(each) for each in columns], axis=0)
         if known.any():
             parts.append(rows.take(np.flatnonzero(known)))
     if not parts:
