@@ -19,7 +19,6 @@ from reportgen.data.filtering.account import describe_reading, list_removals, su
 from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.checks import check_limits, check_rows, check_types
 from reportgen.data.filtering.coding import Coding, on_the_models_scales, settle_coding
-from reportgen.data.filtering.gaps import with_placeholders
 from reportgen.data.filtering.key_checks import check_keys, with_default_cluster
 from reportgen.data.filtering.put_back import rows_to_put_back
 from reportgen.data.filtering.quality import check_numbers, quality_findings
@@ -31,6 +30,7 @@ from reportgen.data.inference.roles import KeyColumn, key_columns, model_columns
 from reportgen.data.keys import Key, KeyCounts, merge_key
 from reportgen.data.knots import with_knots
 from reportgen.data.passes import BlockPasses, BlockView, Roles
+from reportgen.data.placeholders import with_placeholders
 from reportgen.data.readers import Source, open_table
 from reportgen.data.readers.hashing import content_hash
 from reportgen.data.readers.table import Table

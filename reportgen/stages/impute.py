@@ -120,6 +120,8 @@ def _with_gaps_imputed(context: Context, final: Fit) -> OtherWay:
     data = context.data
     if data.rows.count_removed("missing") <= MANY_GAPS * context.n:
         return OtherWay()
+    if not any(data.columns[name].missing for name in context.design.data_columns(final.terms)):
+        return OtherWay()  # the check on all rows that have the final model's columns says all there is
     wider = on_other_rows(context, context.design.terms, with_gaps=True)
     if not wider or wider.rows.used - context.n <= MANY_GAPS * wider.rows.used:
         return OtherWay()

@@ -53,7 +53,10 @@ def with_gaps():
 def test_the_check_on_all_rows_is_the_fit_on_those_that_have_the_models_columns(keys):
     data = with_gaps()
     data.loc[119, "g"], data.loc[118, "x2"] = "a", np.nan  # a level that the model has not seen, and a gap that counts
-    found = check(results_of(data, predictors=["x1", "x2", "x3", "g"], **SELECTED, **keys), "all_rows")
+    found = check(
+        results_of(data, predictors=["x1", "x2", "x3", "g"], report={"row_values": True}, **SELECTED, **keys),
+        "all_rows",
+    )
     rows = data[:118].assign(g=lambda d: 1 * (d.g == "c"))
     errors = {"cov_type": "cluster", "cov_kwds": {"groups": rows.site}} if keys else {"cov_type": "HC3"}
     expected = sm.OLS(rows.y, sm.add_constant(rows[["x1", "x2", "g"]])).fit(**errors)

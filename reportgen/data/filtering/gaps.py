@@ -1,16 +1,11 @@
-"""Missing cells: their patterns, and what stands in them until they are imputed."""
+"""The patterns of missing cells."""
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from reportgen.arrays import Mask
-from reportgen.data.dataset import ChangedPasses, Passes
-from reportgen.data.rows import Rows, is_gap
-from reportgen.results.data import ColumnSummary
 
 _MOST_PATTERNS = 1000  # of each block, so that scattered gaps in many columns cannot fill the memory
 
@@ -28,20 +23,3 @@ def count_patterns(missing: Mapping[str, Mask], included: Mask) -> Counter[tuple
     return Counter(
         {tuple(names[at] for at in np.flatnonzero(cells[firsts[each]])): int(counts[each]) for each in commonest}
     )
-
-
-def with_placeholders(passes: Passes, columns: Mapping[str, ColumnSummary], names: tuple[str, ...]) -> Passes:
-    """A typical value in each gap. It serves the checks that come before imputation, and no reported fit."""
-    typical = {name: _typical(columns[name]) for name in names if columns[name].missing}
-    return ChangedPasses(passes, partial(_fill, typical)) if typical else passes
-
-
-def _typical(column: ColumnSummary) -> float:
-    if column.mean is None:
-        return int(np.argmax(column.counts))
-    return round(column.mean) if column.zero_one else column.mean
-
-
-def _fill(typical: Mapping[str, float], rows: Rows) -> Rows:
-    filled = {name: np.where(is_gap(rows.values[name]), value, rows.values[name]) for name, value in typical.items()}
-    return replace(rows, values={**rows.values, **filled})
