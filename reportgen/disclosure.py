@@ -1,6 +1,7 @@
 """What the handed-over files may say: the results, with whatever would give a row away rounded.
 
-Verdicts and findings are decided before this, on exact values. `report.row_values` turns all of it off.
+Verdicts and findings are decided before this, on exact values. `report.row_values` turns all of it off, but
+for the withholding of small groups.
 """
 
 import math
@@ -13,6 +14,7 @@ import numpy as np
 
 from reportgen.results.analysis import Analysis
 from reportgen.results.answer import Check, Estimate, Rechecked
+from reportgen.results.comparisons import NestedModel
 from reportgen.results.data import ColumnSummary
 from reportgen.results.diagnostics import Diagnostics, FlaggedRow
 from reportgen.results.holdout import Holdout
@@ -20,6 +22,7 @@ from reportgen.results.models import Coefficient, Model
 from reportgen.results.predictor import Geometry, Predictor
 from reportgen.results.rows import RowData
 from reportgen.results.selection import Validation
+from reportgen.small_groups import without_small_groups
 from reportgen.spec.models import Report
 
 T = TypeVar("T")
@@ -37,6 +40,7 @@ class Rounded(float):
 
 
 def disclose(analysis: Analysis, report: Report) -> Analysis:
+    analysis = _round_beside_withheld(without_small_groups(analysis, report.min_group))
     if report.row_values:
         return analysis
     sizes = {node.n for _, node in _walk(analysis) if isinstance(node, Model | Check)}
@@ -80,6 +84,20 @@ def within_a_step(steps: dict[Path, float], path: Path, first: Any, second: Any)
     if path not in steps or not (isinstance(first, float) and isinstance(second, float)):
         return False
     return abs(first - second) <= steps[path] * (1 + 1e-6)
+
+
+def _round_beside_withheld(analysis: Analysis) -> Analysis:
+    """A test that groups differ, or the fit of a model of their means alone, tells how far apart they lie."""
+
+    def nested(model: NestedModel) -> NestedModel:
+        return _rewrite(model, _round_fit) if model.withheld and len(model.terms) == 1 else model
+
+    tests = {
+        name: _rewrite(test, _round_fit) if any(level.withheld for level in analysis.by[name].values()) else test
+        for name, test in analysis.by_tests.items()
+    }
+    models = {name: nested(model) for name, model in analysis.nested_models.items()}
+    return replace(analysis, by_tests=tests, nested_models=models)
 
 
 def _revealing_sizes(sizes: set[int], reported: int, min_group: int) -> set[int]:

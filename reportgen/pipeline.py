@@ -15,6 +15,7 @@ from reportgen.stages.absorb import describe_absorption, level_effects
 from reportgen.stages.answer import state_answer
 from reportgen.stages.assumptions import assess
 from reportgen.stages.collinearity import measure_collinearity
+from reportgen.stages.comparisons import with_comparisons
 from reportgen.stages.context import Context
 from reportgen.stages.cross_check import cross_check
 from reportgen.stages.diagnose import diagnose
@@ -97,6 +98,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         gaps=describe_gaps(context, imputed, other_way),
         findings=data.findings,
     )
+    exact = with_comparisons(exact, context, fits.final, covariances, validated, row_predictor)
     rows = RowData(
         observations=list_observations(context, influence, row_predictor),
         residuals=summarise_residuals(context, fits.final, influence),

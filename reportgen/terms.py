@@ -1,6 +1,6 @@
 """Terms: the columns, logs, roots, splines, powers and products that a model is made of."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Transform = Literal["log", "sqrt", "spline"]
@@ -71,6 +71,19 @@ class Formula:
     terms: tuple[Term, ...]
     keep: tuple[Term, ...] = ()
     focus: Term | None = None
+    nested: tuple[tuple[str, tuple[Term, ...]], ...] = ()  # each nested model's name, and all its terms
+
+    def with_nested_terms(self) -> "Formula":
+        """All that is read from the table, so that every model has the same rows."""
+        further = self.nested[-1][1] if self.nested else ()
+        return replace(self, terms=tuple(dict.fromkeys([*self.terms, *further])))
+
+    @property
+    def focus_column(self) -> str | None:
+        """Where the focus is one column as it stands."""
+        if self.focus is None or self.focus.is_compound or self.focus.parts[0].transform:
+            return None
+        return self.focus.columns[0]
 
     @property
     def spline_columns(self) -> tuple[str, ...]:

@@ -54,6 +54,7 @@ class Dataset:
     formula: Formula
     reading: Reading
     rows: RowAccount
+    lost_by_arm: Mapping[int, dict[str, int]]  # by the code of the focus's level, and then by reason
     columns: Mapping[str, ColumnSummary]  # the response's, predictors', weights' and exposure's
     centres: Mapping[tuple[str, Transform | None], float]  # by `Part.base`, for the columns with `center: true`
     key_counts: Mapping[str, int]  # how many values each of the rows' keys has

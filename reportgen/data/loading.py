@@ -16,6 +16,7 @@ from reportgen.data.dataset import Dataset
 from reportgen.data.deriving.sources import Prepared, prepare, with_columns
 from reportgen.data.engines import Engine, Handle
 from reportgen.data.filtering.account import describe_reading, list_removals, summarise_columns
+from reportgen.data.filtering.arms import lost_by_code
 from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.checks import check_limits, check_rows, check_types
 from reportgen.data.filtering.coding import Coding, on_the_models_scales, settle_coding
@@ -47,6 +48,7 @@ _READING_KEYS = ("separator", "decimal", "thousands", "encoding", "header_row", 
 
 @dataclass(frozen=True)
 class _ParsedFile:
+    formula: Formula  # as the spec lists it
     table: Table
     parsed: Parsed
     sha256: str
@@ -60,7 +62,8 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         if spec.data.sha256 is not None:
             _check_hash(spec, content_hash(source))  # first, since any other complaint about other bytes would mislead
         table = open_table(source, spec.data)
-        spec, formula = bind(spec, list(table.header.values()))
+        spec, listed = bind(spec, list(table.header.values()))
+        formula = listed.with_nested_terms()
         hashing = background.submit(lambda: spec.data.sha256 or content_hash(source))
         with table.naming_rows():
             prepared, parsed = _parse(table, spec, formula, engine)
@@ -76,6 +79,7 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         parsed.plan,
         factors,
         declared=frozenset(name for name in factors if _is_taken_as_spelled(table, spec, name)),
+        nested_only=tuple(name for name in formula.predictor_columns if name not in listed.predictor_columns),
         has_worded_response=is_factor(table, spec, parsed.plan, formula.response.column),
     )
     check_types(row_filter)
@@ -85,7 +89,7 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         holdout = read_holdout_file(path, as_decided, sha256, engine)
     elif spec.holdout:
         holdout = HoldoutSource(parsed, row_filter, check_unchanged)
-    file = _ParsedFile(table, parsed, sha256, check_unchanged, holdout, prepared.columns)
+    file = _ParsedFile(listed, table, parsed, sha256, check_unchanged, holdout, prepared.columns)
     row_filter = replace(row_filter, keeps_gaps=spec.data.incomplete_rows == "impute")  # the holdout's are never used
     return _dataset(file, row_filter, engine, singletons=np.empty(0, np.int64))
 
@@ -125,8 +129,9 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
     columns = with_knots(summarise_columns(table, row_filter, stats, coding), spec, formula, passes, fixed.used)
     return Dataset(
         spec=_resolved(spec, file, reading, coding.response, columns),
-        formula=formula,
+        formula=file.formula,
         reading=reading,
+        lost_by_arm=lost_by_code(stats.lost_by_arm, coding.levels.get(formula.focus_column or "")),
         rows=RowAccount(parsed.count, fixed.used, list_removals(spec, stats)),
         columns=columns,
         centres={base: moments.mean for base, moments in stats.centres.items()},

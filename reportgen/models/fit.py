@@ -235,6 +235,10 @@ class UnpenalisedFit(Fit):
         """The same for the mean response under each setting, on the modelled scale. `mean_rows` are the design's."""
         return mean_rows @ self.coefficients, mean_rows
 
+    def as_means(self, averages: Floats) -> tuple[Floats, Floats]:
+        """From the scale of `averages` to that of `differences`, with the slope of that conversion."""
+        return averages, np.ones(len(averages))
+
     def in_units(self, averages: Floats) -> Floats:
         return untransformed(averages, self.design.response.transform)
 

@@ -41,6 +41,9 @@ class PooledFit(UnpenalisedFit):
     def averages(self, settings: Sequence[Setting], mean_rows: Floats) -> tuple[Floats, Floats]:
         return _means([part.averages(settings, mean_rows) for part in self.parts])
 
+    def as_means(self, averages: Floats) -> tuple[Floats, Floats]:
+        return self.parts[0].as_means(averages)
+
     def in_units(self, averages: Floats) -> Floats:
         return self.parts[0].in_units(averages)
 

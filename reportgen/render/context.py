@@ -43,6 +43,7 @@ def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mappi
     # These start empty, so that their files' macros can call each other.
     macros = {variable: SimpleNamespace() for variable in ("p", "family", "absorbed", "goal", "findings")}
     views = {"summary": SummaryView} | {section.name: section.view for section in SECTIONS}
+    present = [section for section in SECTIONS if section.applies(results, spec)]
     used = Counter[str]()
 
     def next_number(kind: str) -> int:
@@ -59,7 +60,7 @@ def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mappi
         "limits": SimpleNamespace(**{name: value for name, value in vars(thresholds).items() if name.isupper()}),
         "views": read_only({name: view(results, spec, names, phrases, macros["p"]) for name, view in views.items()}),
         "contents": read_only(
-            {each.name: {"number": number, "heading": each.heading} for number, each in enumerate(SECTIONS, 1)}
+            {each.name: {"number": number, "heading": each.heading} for number, each in enumerate(present, 1)}
         ),
         "next_number": next_number,
     }

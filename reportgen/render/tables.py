@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from reportgen.data.arrow import text_array
+from reportgen.render.comparison_tables import comparison_records
 from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.render.likelihood_tables import cut_offs, ratios
 from reportgen.render.wordings import wordings
@@ -52,6 +53,7 @@ def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
             "n rmse bias coverage rmse_share bias_share median_ratio cod prd", filter(None, [results.get("holdout")])
         ),
         "missing_patterns": _table("columns count", (results.get("gaps") or {}).get("patterns", [])),
+        **{name: _table(*table) for name, table in comparison_records(results).items()},
         "findings": _table("code severity", results["findings"]),
         "columns": _table(
             "name label unit type missing minimum maximum mean sd reference", results["columns"].values()

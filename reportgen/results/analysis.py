@@ -2,19 +2,21 @@
 
 import json
 import math
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
 from reportgen.results.absorption import Absorption
 from reportgen.results.answer import Answer, Check
+from reportgen.results.comparisons import AdjustedMean, Anova, Arm, LevelEffect, LevelError, NestedModel, Pair
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.diagnostics import Assumptions, Collinearity, Diagnostics, Refit
 from reportgen.results.findings import Finding
 from reportgen.results.gaps import Gaps
 from reportgen.results.holdout import Holdout
-from reportgen.results.models import Layout, Models
+from reportgen.results.models import FTest, Layout, Models
 from reportgen.results.selection import Selection, Stability, Validation
 from reportgen.results.serial import SerialCorrelation
 
@@ -54,6 +56,15 @@ class Analysis:
     gaps: Gaps | None = None
     holdout: Holdout | None = None
     serial_correlation: SerialCorrelation | None = None  # None with clusters, or where there are no residuals
+    anova: Anova | None = None
+    arms: dict[str, Arm] = field(default_factory=dict)  # the reference first
+    adjusted_means: dict[str, AdjustedMean] = field(default_factory=dict)
+    pairs: dict[str, Pair] = field(default_factory=dict)
+    by: Mapping[str, Mapping[str, LevelEffect | LevelError]] = field(default_factory=dict)  # by column, then by level
+    by_tests: dict[str, FTest | None] = field(default_factory=dict)  # that the levels' effects differ
+    holdout_by: Mapping[str, Mapping[str, LevelError]] = field(default_factory=dict)
+    nested_models: dict[str, NestedModel] = field(default_factory=dict)
+    nested_layout: Layout | None = None
     assumptions: Assumptions | None = None
     findings: tuple[Finding, ...] = ()
 
@@ -67,7 +78,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+        return {each.name: plain(getattr(value, each.name)) for each in fields(value)}
     return value.item() if isinstance(value, np.generic) else value
 
 

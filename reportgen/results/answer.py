@@ -50,6 +50,7 @@ class Comparison:
     averaged: bool = False  # over the columns that it interacts with
     partial: bool = False  # and only over their levels at which the data allow this comparison
     per_sd: float = 1.0  # this many such comparisons span one standard deviation
+    is_difference_in_differences: bool = False  # the coefficient of a product of two columns of two values each
 
 
 @dataclass(frozen=True)

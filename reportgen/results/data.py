@@ -45,6 +45,11 @@ class ColumnSummary:
     zero_one: bool = False  # whether its values are 0 and 1 alone
     years_since: str | None = None  # for dates: the first day, in ISO form. All the numbers are years since then
 
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """The groups that its values put rows in, in the order of their codes. Other numbers make none."""
+        return ("0", "1") if self.zero_one else self.levels
+
 
 @dataclass(frozen=True)
 class Reading:

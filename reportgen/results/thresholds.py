@@ -31,6 +31,7 @@ FEW_LARGE_MISSES = 0.5  # the share of the squared error that comes from the wor
 
 # How much a table or a figure holds.
 FOCUS_COMPARISONS = 3  # on page one
+FOREST_LEVELS = 40
 COLLINEAR_TERMS_CHECKED = 3
 CORRELATED_COLUMNS = 24
 POINTS_IN_ORDER = 120

@@ -8,6 +8,7 @@ from reportgen.spec.derived import bind_derived
 from reportgen.spec.families import named_family
 from reportgen.spec.grammar import Header, TermError, column_term, parse_terms, product
 from reportgen.spec.models import Rule, Spec
+from reportgen.spec.nested import accumulate_models
 from reportgen.spec.origin import Key, SpecProblem
 from reportgen.terms import Formula, Part, Term
 
@@ -51,8 +52,20 @@ class _Binder:
         if len(focus) > 1:
             self.problems.append((("focus",), f"the focus is one term. Choose one, such as '{focus[-1].name}'."))
         self._check_transformed_response(response)
-        self._check_splines(terms.values())
-        self.formula = Formula(response, tuple(terms.values()), tuple(keep), focus[0] if focus else None)
+        self.formula = self._with_nested(
+            Formula(response, tuple(terms.values()), tuple(keep), focus[0] if focus else None)
+        )
+        self._check_splines(self.formula.with_nested_terms().terms)
+        for name in set(spec.by).intersection(focus[0].columns if focus else ()):
+            message = f"'{name}' is the focus, so it does not vary within one of its own levels. Name another column."
+            self.problems.append((("by",), message))
+
+    def _with_nested(self, formula: Formula) -> Formula:
+        models = accumulate_models(self.spec.nested_models, self._terms, formula.terms, formula.focus)
+        for listed in models.values():
+            if not self.problems:  # each model would repeat those of the one before
+                self._check_terms(listed, formula.response, "in this model or an earlier one")
+        return replace(formula, nested=tuple((name, tuple(term for _, term in own)) for name, own in models.items()))
 
     def _check_splines(self, terms: Collection[Term]) -> None:
         bases = {part.base for term in terms for part in term.parts}
@@ -162,16 +175,20 @@ class _Binder:
                 return {}
         if not listed and len(self.problems) == before:
             self.problems.append((("predictors",), "no column is left to be a predictor. Check `ignore` and the file."))
-        in_products = {name for _, term in listed.values() if len(term.columns) > 1 for name in term.columns}
-        for key, term in listed.values():
+        self._check_terms(list(listed.values()), response, "among the predictors")
+        return {parts: term for parts, (_, term) in listed.items()}
+
+    def _check_terms(self, listed: Sequence[tuple[Key, Term]], response: Part, where: str) -> None:
+        present = {frozenset(term.parts) for _, term in listed}
+        in_products = {name for _, term in listed if len(term.columns) > 1 for name in term.columns}
+        for key, term in listed:
             if any(self.derived.is_made_from(column, response.column) for column in term.columns):
                 self.problems.append((key, f"'{term.name}' uses the response. Remove it from the predictors."))
-            if term.columns[0] in spec.absorb and term.columns[0] not in in_products:
+            if term.columns[0] in self.spec.absorb and term.columns[0] not in in_products:
                 self.problems.append((key, f"'{term.name}' is absorbed, so it cannot be a predictor too. Remove one."))
-            if absent := [part.name for part in self._contained(term) if frozenset(part.parts) not in listed]:
+            if absent := [part.name for part in self._contained(term) if frozenset(part.parts) not in present]:
                 names = " and ".join(map(repr, absent))
-                self.problems.append((key, f"'{term.name}' needs {names} among the predictors. Add what it contains."))
-        return {parts: term for parts, (_, term) in listed.items()}
+                self.problems.append((key, f"'{term.name}' needs {names} {where}. Add what it contains."))
 
     def _listed(self, spec: Spec, response: Part) -> Iterator[tuple[Key, Term]]:
         if spec.predictors != "all":

@@ -45,6 +45,15 @@ def bind_derived(derive: Mapping[str, str], columns: Sequence[str]) -> Derived:
     return derived
 
 
+def multiplied_columns(expression: str | None) -> tuple[str, ...]:
+    """The two columns of `a * b`, and none for any other expression."""
+    if expression is None:
+        return ()
+    node = parse_expression(expression)
+    is_product = node.operation == "*" and len(node.arguments) == 2 and list(node.columns()) == list(node.arguments)
+    return tuple(each.value for each in node.arguments) if is_product else ()
+
+
 def _find(node: Node, header: Header, derived: Iterable[str]) -> str:
     if node.value in derived and not header.matches(node.value):
         raise ExpressionError(node.span[0], f"'{node.value}' is not derived yet. Define it above this line.")

@@ -11,6 +11,8 @@ from pydantic import (
     ConfigDict,
     Field,
     PrivateAttr,
+    TypeAdapter,
+    ValidationError,
     field_validator,
     model_validator,
 )
@@ -207,6 +209,14 @@ class Report(Section):
     """A folder whose files replace the templates or stylesheets of the same name."""
 
 
+def _is_true(value: Any) -> bool:
+    """In any spelling that a key of true or false accepts."""
+    try:
+        return TypeAdapter(bool).validate_python(value)
+    except ValidationError:
+        return False
+
+
 class Spec(Section):
     """A reportgen spec."""
 
@@ -256,6 +266,10 @@ class Spec(Section):
     """Rows that take no part in the analysis, and on which the final model is scored once."""
     by: Texts = []
     """Columns for each of whose levels the effect, or the error of prediction, is given."""
+    nested_models: dict[Text, Annotated[Texts, BeforeValidator(lambda value: [] if value is None else value)]] = {}
+    """Named models to set side by side. Each adds its terms, which need not be predictors, to those before it."""
+    randomised: bool = False
+    """The focus was assigned at random. The effect is then worded as caused, and `strategy` is `none` by default."""
     strategy: Annotated[StrategyName, AnyCase] = "backward"
     """How terms are chosen."""
     criterion: Annotated[CriterionName, AnyCase] = "aic"
@@ -295,6 +309,8 @@ class Spec(Section):
     def _defaults_by_goal(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
+        if given.get("strategy") is None and given.get("randomised") and _is_true(given["randomised"]):
+            given = {**given, "strategy": "none"}
         goal, strategy = as_choice(given.get("goal")), as_choice(given.get("strategy"))
         by_goal = GOALS.get(goal if isinstance(goal, str) else "", GOALS["prediction"])
         final = "full" if strategy == "none" else by_goal.final

@@ -11,7 +11,7 @@ from reportgen.spec.rules import idle_keys
 def resolved_yaml(spec: Spec) -> str:
     keys: dict[str, Any] = spec.model_dump(by_alias=True, exclude_none=True, warnings=False)
     unused = list(idle_keys(spec))
-    unused += [(key,) for key in ("derive", "absorb", "by") if not keys[key]]
+    unused += [(key,) for key in ("derive", "absorb", "by", "nested_models") if not keys[key]]
     if spec.resampling.fold_column:
         unused.append(("resampling", "folds"))
     for *section, name in unused:

@@ -16,6 +16,7 @@ def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
     penalised = spec.strategy in PENALISED
     applies = {
         ("focus",): (GOALS[spec.goal].has_focus, "goal: effect"),
+        ("randomised",): (GOALS[spec.goal].has_focus, "goal: effect"),
         ("ignore",): (spec.predictors == "all", "predictors: all"),
         ("penalty",): (penalised, "strategy: lasso or ridge"),
         ("keep",): (not penalised, "a strategy other than lasso and ridge"),

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from reportgen.arrays import Mask
+from reportgen.arrays import Floats, Mask
 from reportgen.design.bends import bends
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import Fit, UnpenalisedFit
@@ -99,10 +99,16 @@ def estimates(
     if not len(places := np.flatnonzero(weights[:, fit.columns].any(axis=1) & fit.estimable(weights))):
         return found
     values, gradients = fit.differences([contrasts[place].change for place in places.tolist()])
+    for place, value in zip(places, as_estimates(context, fit, covariance, values, gradients), strict=True):
+        found[place] = value
+    return found
+
+
+def as_estimates(
+    context: Context, fit: UnpenalisedFit, covariance: Covariance, values: Floats, gradients: Floats
+) -> list[Estimate]:
     tests = covariance.infer(values, gradients, context.spec.confidence)
     shown = fit.for_readers(np.array([values, tests.low, tests.high]))
     directions = np.where(tests.std_error > 0, 1 * (tests.low > 0) - (tests.high < 0), 0).tolist()
     table = np.column_stack([values, tests.std_error, tests.p_value, tests.low, tests.high, *shown]).tolist()
-    for place, numbers, direction in zip(places, table, directions, strict=True):
-        found[place] = Estimate(*[*numbers, direction])
-    return found
+    return [Estimate(*[*numbers, direction]) for numbers, direction in zip(table, directions, strict=True)]

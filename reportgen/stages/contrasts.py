@@ -89,14 +89,37 @@ def contrasts(averages: Averages, fit: UnpenalisedFit) -> list[Contrast]:
         return list(_of_column(averages, design.columns[focus.columns[0]], fit))
     terms = design.mask([focus])
     own = design.columns_of(terms)[1:]
+    is_double = _treated_cell(context) is not None and (design.with_containing(terms) & fit.terms).sum() == 1
     return [
         Contrast(
-            Comparison("coefficient", design.names[at]),
-            Change(weights, raised_by(0 * weights), raised_by(weights)),
+            Comparison("coefficient", design.names[at], is_difference_in_differences=bool(is_double)),
+            change_of_coefficient(context, weights),
             terms,
         )
         for at, weights in zip(own, design.listed_coefficients[own], strict=True)
     ]
+
+
+def change_of_coefficient(context: Context, weights: Floats) -> Change:
+    """A difference in differences is what the rows that have the product would lose without it (Puhani, 2012)."""
+    if (cell := _treated_cell(context)) is None:
+        return Change(weights, raised_by(0 * weights), raised_by(weights))
+    return Change(weights, raised_by(-weights), raised_by(0 * weights), partial(_is_in_cell, cell))
+
+
+def _treated_cell(context: Context) -> Setting | None:
+    """Where the focus is a product of two columns of two values each: the values at which it is 1."""
+    focus = context.formula.focus
+    if focus is None or len(focus.parts) != 2 or any(part.transform or part.power > 1 for part in focus.parts):
+        return None
+    columns = [context.design.columns[name] for name in focus.columns]
+    if any(len(column.groups) != 2 for column in columns):
+        return None
+    return {column.name: int(column.groups[1] != column.reference) for column in columns}
+
+
+def _is_in_cell(cell: Setting, values: Values) -> Mask:
+    return np.asarray(np.all([values[name] == value for name, value in cell.items()], axis=0))
 
 
 def _of_column(averages: Averages, column: ColumnSummary, fit: UnpenalisedFit) -> Iterator[Contrast]:

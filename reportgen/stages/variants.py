@@ -71,7 +71,7 @@ def _other_rows(context: Context, fits: Fits, influence: InfluenceSummary | None
 def _all_rows(context: Context, fits: Fits) -> Iterator[Variant]:
     """Where candidates that the final model does without cost rows. Absorbed effects belong to the used rows alone."""
     design, data, final = context.design, context.data, fits.final
-    unused = set(context.formula.predictor_columns) - set(design.data_columns(final.terms))
+    unused = set(context.formula.with_nested_terms().predictor_columns) - set(design.data_columns(final.terms))
     if context.spec.absorb or not any(data.columns[name].missing for name in unused):
         return
     wider = on_other_rows(context, tuple(design.terms_in(final.terms)), with_gaps=False)

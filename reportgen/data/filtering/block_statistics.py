@@ -26,6 +26,7 @@ class BlockStatistics:
     incomplete: int = 0
     weightless: int = 0
     singletons: int = 0
+    lost_by_arm: Counter[tuple[str, str]] = field(default_factory=Counter)
     missing: Counter[str] = field(default_factory=Counter)  # by column, among the rows that no rule excludes
     patterns: Counter[tuple[str, ...]] = field(default_factory=Counter)  # those rows, by the columns that they lack
     only_missing: Counter[str] = field(default_factory=Counter)  # rows that leaving the column out would regain
@@ -44,6 +45,7 @@ class BlockStatistics:
         self.incomplete += later.incomplete
         self.weightless += later.weightless
         self.singletons += later.singletons
+        self.lost_by_arm.update(later.lost_by_arm)
         self.missing.update(later.missing)
         self.patterns.update(later.patterns)
         self.only_missing.update(later.only_missing)

@@ -13,6 +13,7 @@ from reportgen.data.wording import SHOWN, quote, some_quoted
 from reportgen.spec.models import Spec
 
 MAX_FOLDS = 100
+MAX_GROUPS = 200
 FEWEST_DEFAULT_CLUSTERS = 20
 
 # By role: the key in the spec, and what its values are called.
@@ -45,6 +46,10 @@ def check_keys(spec: Spec, keys: Mapping[KeyColumn, Key], passes: BlockPasses) -
         if column not in checked or role == "fold":
             _check_key(spec, role.partition(":")[0], column.name, keys[column])
         checked.add(column)
+    for name in spec.by:
+        if (count := len(keys[KeyColumn(name)].labels)) > MAX_GROUPS:
+            problem = f"Column {quote(name)} has {count:,} values, and the limit is {MAX_GROUPS} groups."
+            raise spec.origin.error(("by",), f"{problem} Put them in bands under `derive`, or name another column.")
     if "cluster" in columns and "fold" in columns:
         _check_whole_clusters(spec, keys[columns["cluster"]], passes)
 

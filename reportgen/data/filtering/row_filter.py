@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.arrow import is_among
 from reportgen.data.blocks import Block
+from reportgen.data.filtering.arms import count_lost
 from reportgen.data.filtering.block_statistics import BlockStatistics, Fault
 from reportgen.data.filtering.exclusions import apply_rule
 from reportgen.data.filtering.gaps import count_patterns
@@ -35,12 +36,13 @@ class RowFilter:
     declared: frozenset[str]  # those of them that the spec or the file calls categorical
     has_worded_response: bool
     keeps_gaps: bool = False  # whether a row that lacks only predictors is used, for them to be imputed
+    nested_only: tuple[str, ...] = ()  # columns that only nested models use
 
     @property
     def fillable(self) -> tuple[str, ...]:
         """The columns that a used row may lack. One that is also a key, the id or a weight is never imputed."""
         spec, keys = self.spec, (column.name for column in key_columns(self.spec).values())
-        fixed = {self.formula.response.column, spec.weights, spec.exposure, spec.data.id, *keys}
+        fixed = {self.formula.response.column, spec.weights, spec.exposure, spec.data.id, *keys, *self.nested_only}
         return tuple(name for name in self.formula.predictor_columns if self.keeps_gaps and name not in fixed)
 
     @property
@@ -84,6 +86,8 @@ def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block
     stats.singletons = len(alone)
     stats.incomplete = int((included & ~complete).sum())
     stats.weightless = int((included & complete & ~usable).sum())
+    lost = {"excluded": by_id | by_rule, "holdout": held, "missing": ~complete & ~used, "set_aside": ~used}
+    stats.lost_by_arm = count_lost(row_filter.formula, block, row_filter.factors, lost)
     for problem, faulty in _faults(row_filter, block):
         usable = usable & ~faulty
         if count := int((used & faulty).sum()):

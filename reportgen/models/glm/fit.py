@@ -99,6 +99,9 @@ class GlmFit(UnpenalisedFit):
         linked = family.link(means)
         return linked, gradients / family.variance(linked)[:, None]
 
+    def as_means(self, averages: Floats) -> tuple[Floats, Floats]:
+        return self.likelihood.family.mean(averages), self.likelihood.family.variance(averages)
+
     def in_units(self, averages: Floats) -> Floats:
         return self.likelihood.family.mean(averages)
 

@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterator
 import reportgen.render.figures.backend  # noqa: F401 (before anything imports matplotlib)
 from reportgen.render.assets import Assets
 from reportgen.render.environment import words
-from reportgen.render.figures import answer, collinearity, predictions, probabilities, residuals, selection, unusual
+from reportgen.render.figures import (
+    answer,
+    collinearity,
+    forest,
+    predictions,
+    probabilities,
+    residuals,
+    selection,
+    unusual,
+)
 from reportgen.render.figures.canvas import Panel, Subject, house_style
 from reportgen.render.names import Names
 from reportgen.render.wordings import wordings
@@ -18,6 +27,7 @@ DRAWINGS: tuple[Callable[[Subject], Iterator[Panel]], ...] = (
     predictions.holdout,
     probabilities.calibration_and_roc,
     answer.curves,
+    forest.by_level,
     selection.steps,
     selection.penalty_path,
     selection.stability,

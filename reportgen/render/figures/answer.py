@@ -31,7 +31,7 @@ def _mean_title(subject: Subject) -> str:
     return subject.words["mean"].replace("{}", _response(subject))
 
 
-def _difference_title(subject: Subject, shown: bool) -> str:
+def difference_title(subject: Subject, shown: bool) -> str:
     response = subject.results.layout.response
     if response.transform == "log" and shown:
         return subject.words["percent_difference"].replace("{}", subject.names.column(response.column))
@@ -47,7 +47,7 @@ def _comparable_effects(subject: Subject) -> Iterator[Panel]:
     values *= subject.scale * np.array([[each.comparison.per_sd] for each in effects])
     labels = [subject.names.compared(plain(each.comparison)) + _span_of(each.comparison) for each in effects]
     panel = Panel.of_rows("answer", WIDE, labels, 17 if len(effects) < 7 else 13)
-    panel.x_axis(_difference_title(subject, shown=False), np.append(values, 0))
+    panel.x_axis(difference_title(subject, shown=False), np.append(values, 0))
     panel.rule(x=0)
     clear = np.array([each.value.direction != 0 for each in effects])
     for rows, colour in ((np.flatnonzero(clear), BLUE), (np.flatnonzero(~clear), GREY)):
@@ -81,7 +81,7 @@ def _under_checks(subject: Subject) -> Iterator[Panel]:
     if len(effects) > 1:
         names = [subject.names.compared(plain(each.comparison)) for each in effects]
         panel.key([(name, *style) for name, style in zip(names, SERIES, strict=False)])
-    panel.x_axis(_difference_title(subject, shown=True), np.append(values, 0))
+    panel.x_axis(difference_title(subject, shown=True), np.append(values, 0))
     panel.rule(x=0)
     for place, (colour, dashes) in enumerate(SERIES[: len(effects)]):
         heights = np.arange(len(rows)) + 0.25 * (place - (len(effects) - 1) / 2)

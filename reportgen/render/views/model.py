@@ -91,12 +91,21 @@ class ModelView(SectionView):
             rows.append([name.capitalize(), *(_FIT_FORMATS.get(key, digits)(values.get(key)) for key in measures)])
         return rows
 
-    def term_test_rows(self) -> TableRows:
-        tests = ((term, self.final["term_tests"][term]) for term in self.names.focus_first(self.final["term_tests"]))
-        return [
-            [self.names.term(term), fixed(test["df"]), digits(test["statistic"]), p_value(test["p_value"])]
-            for term, test in tests
+    def anova_rows(self, residuals: str) -> TableRows:
+        anova = self.r["anova"]
+        tests = {term: anova["terms"][term] for term in self.names.focus_first(anova["terms"])}
+        deviance = partial(like, uncertainty=anova["residual_deviance"] / anova["residual_df"], count=3)
+        rows = [
+            [
+                self.names.term(term),
+                fixed(test["df"]),
+                deviance(test["deviance"]),
+                fixed(test["statistic"], 2),
+                p_value(test["p_value"]),
+            ]
+            for term, test in tests.items()
         ]
+        return [*rows, [residuals, fixed(anova["residual_df"]), deviance(anova["residual_deviance"]), "", ""]]
 
     @property
     def equation(self) -> list[tuple[float, list[Record]]]:

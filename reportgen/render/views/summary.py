@@ -6,6 +6,7 @@ from functools import cached_property
 from reportgen.render.numbers import digits, exact, percent
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 from reportgen.results.thresholds import FOCUS_COMPARISONS
+from reportgen.spec.derived import multiplied_columns
 
 _FINDINGS_IN_TERMINAL = 5
 _ITEMS_ON_ONE_PAGE = 14
@@ -52,6 +53,17 @@ class SummaryView(SectionView):
     @property
     def effects_not_shown(self) -> int:
         return len(self.r["answer"]["effects"]) - len(self.focus_effects)
+
+    @property
+    def is_difference_in_differences(self) -> bool:
+        """A derived product is one where the model holds both its 0/1 columns, or effects for units and times."""
+        effects, focus, columns = self.focus_effects, self.r["layout"]["focus"], self.r["columns"]
+        if len(effects) != 1 or effects[0]["comparison"]["averaged"]:
+            return False
+        if not (factors := multiplied_columns(self.spec["derive"].get(focus))):
+            return bool(effects[0]["comparison"]["is_difference_in_differences"])
+        held = all(name in self.final["terms"] and columns[name]["zero_one"] for name in factors)
+        return bool(columns[focus]["zero_one"] and (held or len(self.spec["absorb"]) > 1))
 
     def effect_check_rows(self, reported: str, estimate: Macro) -> TableRows:
         rows = [[reported, *(estimate(each["value"]) for each in self.focus_effects), "", ""]]

@@ -1,0 +1,106 @@
+"""The rule of disclosure for tables by group: a small group shows only its count, and no subtraction gives it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from reportgen.results.analysis import Analysis
+from reportgen.results.comparisons import AdjustedMean, Arm, LevelEffect, LevelError, NestedModel
+from reportgen.results.data import ColumnSummary
+from reportgen.results.models import Piece
+
+
+def withheld_groups(sizes: Mapping[str, int], min_group: int, unlisted: int = 0) -> set[str]:
+    """The whole less the groups shown gives the rest together, so the next smallest join them until they are enough.
+
+    This is complementary suppression. `unlisted` rows count in the whole, and in no group.
+    """
+    withheld, rows = set(), unlisted
+    for name in sorted(sizes, key=sizes.__getitem__):
+        if sizes[name] < min_group or 0 < rows < min_group:
+            withheld.add(name)
+            rows += sizes[name]
+    return withheld
+
+
+def without_small_groups(analysis: Analysis, min_group: int) -> Analysis:
+    described = _arms(analysis, min_group)
+    arms = {level for level, arm in described.items() if arm.withheld}
+    held_out = analysis.holdout.n if analysis.holdout else 0
+    return replace(
+        analysis,
+        arms=described,
+        adjusted_means={k: AdjustedMean() if k in arms else mean for k, mean in analysis.adjusted_means.items()},
+        pairs={name: pair for name, pair in analysis.pairs.items() if arms.isdisjoint((pair.start, pair.end))},
+        by={name: _levels(levels, min_group) for name, levels in analysis.by.items()},
+        holdout_by={
+            name: _levels(levels, min_group, held_out - sum(level.n for level in levels.values()))
+            for name, levels in analysis.holdout_by.items()
+        },
+        nested_models={name: _nested(model, analysis, min_group) for name, model in analysis.nested_models.items()},
+    )
+
+
+def _arms(analysis: Analysis, min_group: int) -> dict[str, Arm]:
+    """Where gaps are imputed, few rows of a large arm may have some column, and some rows may be in no known arm."""
+    arms = analysis.arms
+    unlisted = analysis.rows.used - sum(arm.n for arm in arms.values())
+    small = withheld_groups({level: arm.n for level, arm in arms.items()}, min_group, unlisted)
+    sparse = {
+        name: withheld_groups({level: arm.columns[name].n for level, arm in arms.items()}, min_group)
+        for name in {name for arm in arms.values() for name in arm.columns}
+    }
+    return {
+        level: replace(
+            arm,
+            columns={name: each for name, each in arm.columns.items() if level not in small | sparse[name]},
+            withheld=level in small,
+        )
+        for level, arm in arms.items()
+    }
+
+
+def _levels(levels: Mapping[str, LevelEffect | LevelError], min_group: int, unlisted: int = 0) -> dict[str, Any]:
+    """An effect is as small as its smallest arm. A level that has no estimate can neither reveal nor hide one."""
+    sizes = {
+        name: level.n if isinstance(level, LevelError) else level.fewest
+        for name, level in levels.items()
+        if isinstance(level, LevelError) or any(level.effects)
+    }
+    withheld = withheld_groups(sizes, min_group, unlisted)
+    return {name: _count_alone(level) if name in withheld else level for name, level in levels.items()}
+
+
+def _count_alone(level: LevelEffect | LevelError) -> LevelEffect | LevelError:
+    if isinstance(level, LevelError):
+        return LevelError(level.n, withheld=True)
+    return LevelEffect(level.n, level.arms, level.fewest, withheld=True)
+
+
+def _nested(model: NestedModel, analysis: Analysis, min_group: int) -> NestedModel:
+    """With few other terms, a level's coefficient is its group's mean. A model that is reported anyway stays whole."""
+    layout, reported = analysis.nested_layout, filter(None, (analysis.models.full, analysis.models.selected))
+    if layout is None or any(set(model.terms) == set(each.terms) for each in reported):
+        return model
+    columns = {piece.column: analysis.columns[piece.column] for term in model.terms for piece in layout.terms[term]}
+    small = {name: withheld_groups(_sizes(column, model.n), min_group) for name, column in columns.items()}
+    references = {name for name, column in columns.items() if (column.reference or "0") in small[name]}
+
+    def reveals(pieces: tuple[Piece, ...]) -> bool:
+        if not pieces:  # the intercept
+            return bool(references)
+        return any(piece.column in references or piece.level in small[piece.column] for piece in pieces)
+
+    withheld = tuple(name for name in model.coefficients if reveals(layout.coefficients[name]))
+    has_focus = any(name in withheld for name, each in model.coefficients.items() if each.term == layout.focus)
+    return replace(
+        model,
+        coefficients={name: each for name, each in model.coefficients.items() if name not in withheld},
+        effects=() if has_focus else model.effects,
+        withheld=withheld,
+    )
+
+
+def _sizes(column: ColumnSummary, n: int) -> dict[str, int]:
+    ones = round(n * (column.mean or 0))
+    return dict(zip(column.groups, (n - ones, ones) if column.zero_one else column.counts, strict=True))

@@ -1,0 +1,68 @@
+"""The final model's analysis of variance or deviance, of type II, as R's `car::Anova` gives it."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from reportgen.arrays import Floats, Mask
+from reportgen.models.covariance import Covariance
+from reportgen.models.fit import UnpenalisedFit
+from reportgen.results.comparisons import Anova, TermTest
+from reportgen.results.models import FTest
+from reportgen.stages.context import Context
+
+MOST_TERMS = 100
+
+
+def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covariance) -> Anova | None:
+    design, places = fit.design, np.flatnonzero(fit.terms)
+    if not 0 < len(places) <= MOST_TERMS or not fit.deviance or not fit.null_deviance:
+        return None
+    explained = cache(lambda terms: fit.importance(np.frombuffer(terms, bool)) * fit.null_deviance)
+    chi_square, tests = math.isinf(fit.working.df_for_intervals), {}
+    by_wald = covariance.name != "classical" or bool(context.data.fillings)
+    for place in places.tolist():
+        containing = design.needs[:, place] & fit.terms
+        together = containing | (np.arange(len(design.terms)) == place)
+        if not (df := len(fit.hypothesis(together)) - len(fit.hypothesis(containing))):
+            continue  # it is aliased
+        deviance = max(
+            0.0, explained(together.tobytes()) - (explained(containing.tobytes()) if containing.any() else 0)
+        )
+        if not by_wald:
+            test: FTest | None = _by_deviance(context, fit, deviance, df)
+        else:
+            test = _by_wald(fit, covariance, together, containing)
+        test = test or FTest(np.nan, df, np.nan, np.nan)
+        statistic = test.statistic * df if chi_square else test.statistic
+        tests[design.terms[place].name] = TermTest(df, deviance, statistic, test.df_residual, test.p_value)
+    return Anova(tests, fit.df_residual, fit.deviance, chi_square, by_wald)
+
+
+def _by_deviance(context: Context, fit: UnpenalisedFit, deviance: float, df: int) -> FTest:
+    """The F-test, or the likelihood ratio's."""
+    log_p = context.estimator.log_p(fit.deviance + deviance, fit.deviance, df, fit.df_residual)
+    return FTest(deviance / df / fit.working.dispersion, df, fit.working.df_for_intervals, np.exp(log_p).item())
+
+
+def _by_wald(fit: UnpenalisedFit, covariance: Covariance, together: Mask, containing: Mask) -> FTest | None:
+    weights = fit.hypothesis(together)
+    test = covariance.f_test(weights @ fit.coefficients, weights)
+    if test is None or not len(others := fit.hypothesis(containing)):
+        return test
+    weights = _uncorrelated(covariance, weights, others)
+    return covariance.f_test(weights @ fit.coefficients, weights)
+
+
+def _uncorrelated(covariance: Covariance, weights: Floats, others: Floats) -> Floats:
+    """The part of a hypothesis whose estimates are uncorrelated with those of a smaller one inside it."""
+
+    def standardised(rows: Floats) -> tuple[Floats, Floats]:
+        loads = covariance.in_q(rows) @ covariance.root
+        lengths = np.linalg.norm(loads, axis=1, keepdims=True)
+        return rows / lengths, loads / lengths
+
+    (weights, loads), (_, other_loads) = standardised(weights), standardised(others)
+    axes = np.linalg.qr(loads @ other_loads.T, mode="complete")[0]
+    return np.asarray(axes[:, len(others) :].T @ weights)

@@ -1,0 +1,132 @@
+"""A categorical or 0/1 focus: its arms described, their adjusted means, and every pair of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.data.rows import Rows, is_gap
+from reportgen.models.covariance import Covariance
+from reportgen.models.fit import UnpenalisedFit
+from reportgen.results.answer import Answer, Comparison, Estimate
+from reportgen.results.comparisons import AdjustedMean, Arm, Described, Pair
+from reportgen.results.data import ColumnSummary
+from reportgen.stages.answer import as_estimates
+from reportgen.stages.context import Context
+from reportgen.stages.contrasts import Averages, between
+
+MOST_ARMS = 50
+
+
+@dataclass(frozen=True)
+class Arms:
+    column: str
+    codes: dict[str, int]  # by level, the reference first
+
+
+def arms_of(context: Context) -> Arms | None:
+    if (name := context.formula.focus_column) is None:
+        return None
+    column = context.data.columns[name]
+    if not 2 <= len(column.groups) <= MOST_ARMS:
+        return None
+    ordered = sorted(enumerate(column.groups), key=lambda arm: arm[1] != column.reference)
+    return Arms(name, {level: code for code, level in ordered})
+
+
+def describe_arms(context: Context, arms: Arms) -> dict[str, Arm]:
+    columns = context.data.columns
+    blocks = context.data.unfilled(partial(_sums, arms, dict(columns)), "Describing the arms")
+    totals = next(blocks)
+    for block in blocks:
+        totals = {name: total + block[name] for name, total in totals.items()}
+    described = {}
+    for level, code in arms.codes.items():
+        own = {name: _describe(columns[name], sums[code]) for name, sums in totals.items()}
+        described[level] = Arm(own.pop(arms.column).n, context.data.lost_by_arm[code], own)
+    return described
+
+
+def _sums(arms: Arms, columns: Mapping[str, ColumnSummary], rows: Rows) -> dict[str, Floats]:
+    """For each column, a row for each arm: its counts by level, or its count and the sums of two powers."""
+    rows = rows.take(np.flatnonzero(~is_gap(rows.values[arms.column])))
+    every, count = np.asarray(rows.values[arms.column], np.int64), len(arms.codes)
+    sizes, sums = np.bincount(every, minlength=count), {}
+    for name, column in columns.items():
+        arm, values, own_sizes = every, rows.values[name], sizes
+        if column.missing and (gaps := is_gap(values)).any():
+            arm, values, own_sizes = arm[~gaps], values[~gaps], np.bincount(arm[~gaps], minlength=count)
+        if levels := len(column.groups):
+            cells = arm * levels + np.asarray(values, np.int64)
+            sums[name] = np.bincount(cells, minlength=count * levels).reshape(count, levels).astype(np.float64)
+        else:
+            deviations = values - column.mean
+            powers = [np.bincount(arm, each, count) for each in (deviations, deviations**2)]
+            sums[name] = np.column_stack([own_sizes, *powers])
+    return sums
+
+
+def _describe(column: ColumnSummary, sums: Floats) -> Described:
+    if column.groups:
+        return Described(int(sums.sum()), counts=tuple(map(int, sums)))
+    n, total, squares = sums.tolist()
+    shift = total / (n or np.nan)
+    variance = max(0.0, squares - total * shift) / (n - 1) if n > 1 else np.nan
+    return Described(int(n), (column.mean or 0.0) + shift, variance**0.5)
+
+
+def adjusted_means(
+    averages: Averages, arms: Arms, fit: UnpenalisedFit, covariance: Covariance
+) -> dict[str, AdjustedMean]:
+    """By marginal standardisation. The errors take the other columns as fixed, as emmeans and marginaleffects do."""
+    settings = [{arms.column: code} for code in arms.codes.values()]
+    mean_rows = np.array([averages.row_if(setting) for setting in settings])
+    mean_rows[:, list(fit.sample.swallowed)] = list(fit.sample.swallowed.values())
+    linked, gradients = fit.averages(settings, mean_rows)
+    found = covariance.infer(linked, gradients, averages.context.spec.confidence)
+    means, slopes = fit.as_means(linked)
+    table = np.column_stack([means, slopes * found.std_error, *map(fit.in_units, (linked, found.low, found.high))])
+    table[~fit.estimable(mean_rows)] = np.nan
+    return {level: AdjustedMean(*row) for level, row in zip(arms.codes, table.tolist(), strict=True)}
+
+
+def compare_pairs(
+    averages: Averages, arms: Arms, fit: UnpenalisedFit, covariance: Covariance, answer: Answer
+) -> dict[str, Pair]:
+    """Those that the model can estimate. The one pair of two arms is the answer itself, which saves a pass."""
+    pairs = list(combinations(arms.codes, 2))
+    if len(pairs) == 1 and answer.effects:
+        found = {pairs[0]: answer.effects[0].value}
+    else:
+        found = _estimate_pairs(averages, arms, fit, covariance)
+    adjusted = holm(np.array([value.p_value for value in found.values()])).tolist()
+    return {
+        f"{end} - {start}": Pair(**vars(value), holm_p_value=p_value, start=start, end=end)
+        for ((start, end), value), p_value in zip(found.items(), adjusted, strict=True)
+    }
+
+
+def _estimate_pairs(
+    averages: Averages, arms: Arms, fit: UnpenalisedFit, covariance: Covariance
+) -> dict[tuple[str, str], Estimate]:
+    """Each is the difference between two arms' differences from the reference."""
+    levels, codes, comparison = list(arms.codes), list(arms.codes.values()), Comparison("level", arms.column)
+    changes = [between(averages, fit, codes[0], code, comparison).change for code in codes]
+    weights, (values, gradients) = np.array([change.weights for change in changes]), fit.differences(changes)
+    starts, ends = np.triu_indices(len(codes), 1)
+    possible = fit.estimable(weights[ends] - weights[starts])
+    starts, ends = starts[possible], ends[possible]
+    values, gradients = values[ends] - values[starts], gradients[ends] - gradients[starts]
+    found = as_estimates(averages.context, fit, covariance, values, gradients)
+    return {(levels[start], levels[end]): value for start, end, value in zip(starts, ends, found, strict=True)}
+
+
+def holm(p_values: Floats) -> Floats:
+    """As R's `p.adjust`, which leaves out those that are undefined."""
+    count = int(np.isfinite(p_values).sum())
+    order, adjusted = np.argsort(p_values)[:count], np.full(len(p_values), np.nan)
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(p_values[order] * np.arange(count, 0, -1)))
+    return adjusted

@@ -1,0 +1,167 @@
+"""`by` under `goal: effect`: the effect within each level, from the final model with the column's products added."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.dataset import ChangedPasses, Dataset
+from reportgen.data.rows import Rows, Values
+from reportgen.design.matrix import Design
+from reportgen.design.scenarios import Change, RowTest
+from reportgen.models.covariance import Covariance
+from reportgen.models.fit import Fit, UnpenalisedFit
+from reportgen.results.answer import Comparison, Estimate
+from reportgen.results.comparisons import LevelEffect
+from reportgen.results.data import ColumnSummary
+from reportgen.results.models import FTest
+from reportgen.stages.answer import as_estimates
+from reportgen.stages.comparisons.arms import arms_of
+from reportgen.stages.comparisons.further import covariances_of, errors_of, restated, with_terms
+from reportgen.stages.context import Context
+from reportgen.stages.contrasts import Averages, change_of_coefficient
+from reportgen.terms import Part, Term
+
+_REPEATED = ("estimate", "std_error", "ci_low", "ci_high", "p_value")
+
+
+def effects_by_level(
+    context: Context, final: Fit, compared: Sequence[Comparison]
+) -> tuple[dict[str, dict[str, LevelEffect]], dict[str, FTest | None]]:
+    """By column: its levels, and the test that their effects differ."""
+    found = {name: _of_column(context, final, compared, name) for name in context.spec.by if compared}
+    return {name: levels for name, (levels, _) in found.items()}, {name: test for name, (_, test) in found.items()}
+
+
+def _of_column(
+    context: Context, final: Fit, compared: Sequence[Comparison], name: str
+) -> tuple[dict[str, LevelEffect], FTest | None]:
+    data, column = _as_categorical(context.data, name)
+    terms = _with_products(context, final, Part(column.name, column.name))
+    wider = with_terms(context, data, terms)
+    fit = wider.estimator.fit(wider.design.mask(terms), wider.sample)
+    if not isinstance(fit, UnpenalisedFit):
+        problem = f"an effect for each level of '{name}' needs more parameters than {context.n:,} rows can estimate."
+        raise context.spec.origin.error(("by",), f"{problem} Merge its levels, or name another column.")
+    (covariance,) = covariances_of([fit], errors_of(context, wider))
+    means, cells = _level_totals(wider, column)
+    changes = [
+        _within(_LevelAverages(wider, means[code]), fit, comparison, column.name, code)
+        for code in range(len(column.levels))
+        for comparison in compared
+    ]
+    effects, test = _estimate(wider, fit, covariance, changes, len(compared))
+    arms, levels = arms_of(context), {}
+    for level, counts, own in zip(column.levels, cells, effects, strict=True):
+        by_arm = {arm: int(counts[code]) for arm, code in arms.codes.items()} if arms else {}
+        levels[level] = LevelEffect(int(counts.sum()), by_arm, int(counts[counts > 0].min()), effects=own)
+        if first := own[0]:
+            levels[level] = replace(levels[level], **{name: getattr(first, name) for name in _REPEATED})
+    return levels, test
+
+
+# The model
+
+
+def _as_categorical(data: Dataset, name: str) -> tuple[Dataset, ColumnSummary]:
+    """A column that is not a categorical predictor is only a key of the rows, and becomes one under its role's name."""
+    if name in data.columns and data.columns[name].levels:
+        return data, data.columns[name]
+    role = f"by:{name}"
+    levels, counts = tuple(data.key_labels[role].names), tuple(data.key_sizes[role].tolist())
+    commonest = levels[int(np.argmax(counts))]
+    column = ColumnSummary(role, name, None, "categorical", 0, levels=levels, counts=counts, reference=commonest)
+    passes = ChangedPasses(data.map, partial(_with_key_as_column, role))
+    return replace(data, columns={**data.columns, role: column}, map=passes), column
+
+
+def _with_key_as_column(role: str, rows: Rows) -> Rows:
+    return replace(rows, values={**rows.values, role: rows.keys[role]})
+
+
+def _with_products(context: Context, final: Fit, by: Part) -> list[Term]:
+    """The column multiplies the focus, what the focus contains, and any other curve in the same columns."""
+    focus, held = context.formula.focus, context.design.terms_in(final.terms)
+    assert focus
+    own = [term for term in held if set(term.columns) <= set(focus.columns)]
+    present = {frozenset(term.parts) for term in held}
+    added = [Term((by,)), *(Term((*term.parts, by)) for term in own)]
+    spelt = {frozenset(term.parts): term for term in context.design.terms}
+    return [*held, *(spelt.get(key, term) for term in added if (key := frozenset(term.parts)) not in present)]
+
+
+# Each level's comparisons
+
+
+def _level_totals(context: Context, by: ColumnSummary) -> tuple[Floats, Ints]:
+    """A row for each level: the mean of the design's columns, and its rows in each cell of a focus that has cells."""
+    focus = context.formula.focus
+    assert focus
+    sizes = {name: count for name in focus.columns if (count := len(context.design.columns[name].groups))}
+    totals = np.asarray(sum(context.data.map(partial(_block_totals, context.design, by, sizes), "Averaging")))
+    sums, cells = np.hsplit(totals, [context.design.width])
+    return sums / sums[:, :1], cells.astype(np.int64)
+
+
+def _block_totals(design: Design, by: ColumnSummary, sizes: dict[str, int], rows: Rows) -> Floats:
+    count, shape = len(by.levels), (len(by.levels), *sizes.values())
+    sums = np.zeros((count, design.width))
+    for part in rows.in_slices(design.width):
+        x = design.matrix(part.values, response=False)
+        sums += np.column_stack([np.bincount(part.values[by.name], column, count) for column in x.T])
+    cells = np.ravel_multi_index([np.asarray(rows.values[name], np.int64) for name in (by.name, *sizes)], shape)
+    return np.hstack([sums, np.bincount(cells, minlength=int(np.prod(shape))).reshape(count, -1)])
+
+
+class _LevelAverages(Averages):
+    def __init__(self, context: Context, means: Floats) -> None:
+        super().__init__(context)
+        self.means = means
+
+
+def _within(averages: Averages, fit: UnpenalisedFit, comparison: Comparison, by: str, code: int) -> Change | None:
+    """The comparison over the level's own rows. None where they do not allow it, as where they lack an arm."""
+    if comparison.kind == "coefficient":
+        change = change_of_coefficient(averages.context, _coefficient_at(averages.design, comparison.name, by, code))
+    else:
+        change = restated(averages, fit, replace(comparison, averaged=False)).change
+    if not (change.weights[fit.columns].any() and fit.estimable(change.weights[None])[0]):
+        return None
+    return replace(change, possible=partial(_is_at_level, by, code, change.possible))
+
+
+def _coefficient_at(design: Design, name: str, by: str, code: int) -> Floats:
+    """Weights for a coefficient, plus that of its product with this level."""
+    own = set(design.recipes[design.names.index(name)])
+    wanted = (own, own | {(Part(by, by), code)})
+    return np.asarray(design.listed_coefficients[[set(recipe) in wanted for recipe in design.recipes]].sum(axis=0))
+
+
+def _is_at_level(by: str, code: int, also: RowTest | None, values: Values) -> Mask:
+    return np.asarray((values[by] == code) & (also(values) if also else True))
+
+
+def _estimate(
+    context: Context, fit: UnpenalisedFit, covariance: Covariance, changes: list[Change | None], each: int
+) -> tuple[list[tuple[Estimate | None, ...]], FTest | None]:
+    """`changes` has `each` comparisons for the first level, and then for the next."""
+    found: list[Estimate | None] = [None] * len(changes)
+    places, test = np.flatnonzero([change is not None for change in changes]), None
+    if len(places):
+        values, gradients = fit.differences([change for change in changes if change])
+        for place, value in zip(places, as_estimates(context, fit, covariance, values, gradients), strict=True):
+            found[place] = value
+        test = _test_differences(covariance, values, gradients, places % each)
+    return [tuple(found[start : start + each]) for start in range(0, len(found), each)], test
+
+
+def _test_differences(covariance: Covariance, values: Floats, gradients: Floats, comparison: Ints) -> FTest | None:
+    """Wald's test that each comparison is the same in all the levels where it has a standard error."""
+    usable = ~covariance.undefined(gradients)
+    runs = [np.flatnonzero(usable & (comparison == each)) for each in np.unique(comparison)]
+    before, after = np.concatenate([run[:-1] for run in runs]), np.concatenate([run[1:] for run in runs])
+    if not len(before):
+        return None
+    return covariance.f_test(values[after] - values[before], gradients[after] - gradients[before])

@@ -1,0 +1,75 @@
+"""`by` for predictions: each level's error, bias and coverage, out of fold and in the holdout."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.data.rows import Rows
+from reportgen.prediction.rows import Predicted, RowPredictor
+from reportgen.results.comparisons import LevelError
+from reportgen.stages.context import Context
+from reportgen.stages.out_of_fold import FoldPredictors
+from reportgen.stages.validate import Validated
+
+ByLevel = dict[str, dict[str, LevelError]]
+Sums = dict[str, Floats]  # by column, a row for each level
+
+
+def errors_by_level(context: Context, validated: Validated | None) -> ByLevel:
+    if not (validated and context.spec.by):
+        return {}
+    folds = validated.predictors
+    folds = replace(folds, models=replace(folds.models, multiplier=validated.summary.multiplier))
+    return _summarise(context, context.data.map(partial(_out_of_fold, folds, _sizes(context)), "Validating"))
+
+
+def holdout_by_level(context: Context, predictor: RowPredictor) -> ByLevel:
+    if not ((holdout := context.data.holdout) and context.spec.by):
+        return {}
+    return _summarise(context, holdout.map(partial(_held_out, predictor, _sizes(context)), "Scoring the holdout"))
+
+
+def _sizes(context: Context) -> dict[str, int]:
+    return {name: context.data.key_counts[f"by:{name}"] for name in context.spec.by}
+
+
+def _out_of_fold(folds: FoldPredictors, sizes: Mapping[str, int], rows: Rows) -> Sums:
+    tested = rows.take(np.flatnonzero(folds.split_of[folds.grouping.labels(rows)] >= 0))
+    return _sums(folds.predict(rows)[1], sizes, tested)
+
+
+def _held_out(predictor: RowPredictor, sizes: Mapping[str, int], rows: Rows) -> Sums:
+    return _sums(predictor.predict(rows.values), sizes, rows)
+
+
+def _sums(predicted: Predicted, sizes: Mapping[str, int], rows: Rows) -> Sums:
+    compared, (low, high) = predicted.compared, predicted.interval
+    weights, errors, actual = compared.weights, compared.errors, compared.actual
+    inside = (low < high) & (low <= actual) & (actual <= high)
+    summed = np.ones(rows.count), weights, weights * errors, weights * errors**2, low < high, inside
+    # A holdout row whose level no used row has is coded -1, and is left out.
+    return {
+        name: np.column_stack([np.bincount(rows.keys[f"by:{name}"] + 1, each, size + 1)[1:] for each in summed])
+        for name, size in sizes.items()
+    }
+
+
+def _summarise(context: Context, blocks: Iterable[Sums]) -> ByLevel:
+    totals: Sums = {}
+    for block in blocks:
+        totals = {name: totals.get(name, 0) + sums for name, sums in block.items()}
+    return {
+        name: {
+            level: _level_error(*sums)
+            for level, sums in zip(context.data.key_labels[f"by:{name}"].names, table.tolist(), strict=True)
+            if sums[0]
+        }
+        for name, table in totals.items()
+    }
+
+
+def _level_error(n: float, weight: float, errors: float, squares: float, judged: float, inside: float) -> LevelError:
+    return LevelError(int(n), (squares / weight) ** 0.5, errors / weight, inside / (judged or np.nan))
