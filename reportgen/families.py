@@ -95,3 +95,11 @@ FAMILIES = {
         shown_per_unit=1,
     ),
 }
+
+
+def informative_count(family: str, n: int, mean: float) -> int:
+    """What limits how much n rows can tell: the rarer outcome of a yes or no, the events of a count, or the rows."""
+    if family == "gaussian":
+        return n
+    events = round(n * mean)
+    return events if family == "poisson" else min(events, n - events)

@@ -114,7 +114,7 @@ def _roc(events: Floats, others: Floats) -> tuple[tuple[float, float], ...]:
 
 
 def _cut_offs(risks: Floats, events: Floats, others: Floats) -> tuple[CutOff, ...]:
-    """Round risks that divide the rows, each in another place."""
+    """Round risks that divide the rows, each in another place. Of too many, those nearest the events' share."""
     found: list[CutOff] = []
     total = int(events.sum() + others.sum())
     for risk in _CUT_OFFS:
@@ -122,6 +122,6 @@ def _cut_offs(risks: Floats, events: Floats, others: Floats) -> tuple[CutOff, ..
         flagged, before = cut.caught + cut.false_alarms, found[-1].caught + found[-1].false_alarms if found else total
         if min(flagged, before - flagged) >= _FEWEST_BETWEEN_POINTS and flagged <= 0.95 * total:
             found.append(cut)
-    while len(found) > _MOST_CUT_OFFS:
-        found.pop(0)
-    return tuple(found)
+    overall = _BINOMIAL.link(np.clip(events.sum() / total, _EDGE, 1 - _EDGE))
+    nearest = sorted(found, key=lambda cut: round(float(abs(_BINOMIAL.link(np.array(cut.risk)) - overall)), 9))
+    return tuple(cut for cut in found if cut in nearest[:_MOST_CUT_OFFS])

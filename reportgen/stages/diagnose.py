@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
+from reportgen.families import LINEAR_PROBABILITY
 from reportgen.models.fit import Fit, WorkingModel
 from reportgen.models.influence import LONE, Influence, influence
 from reportgen.numerics.ties import largest
@@ -150,6 +151,9 @@ def _flagged_rows(
     predictors = [context.data.columns[name] for name in context.design.data_columns(final.terms)]
     printed = [context.data.columns[context.design.response.column], *predictors]
 
+    # A residual's sign would tell whether the row had the event.
+    gives_outcome = context.design.family in ("binomial", LINEAR_PROBABILITY) and not context.spec.report.row_values
+
     def describe(row: int, at: int) -> FlaggedRow:
         oddities = sorted((_oddity(column, values[column.name][at]) for column in predictors), key=lambda o: -o[0])
         cells = {column.name: values[column.name][at].item() for column in printed}
@@ -160,7 +164,7 @@ def _flagged_rows(
         return FlaggedRow(
             summary.ids[row],
             float(measures.leverage[row]),
-            float(measures.std_residual[row]),
+            np.nan if gives_outcome else float(measures.std_residual[row]),
             float(measures.cooks_distance[row]),
             tuple(name for name, mask in flags.items() if mask[row]),
             tuple(oddity for size, oddity in oddities[:3] if size > _FAR),

@@ -13,7 +13,7 @@ from reportgen.results.selection import Validation
 from reportgen.results.thresholds import FEWEST_CR1_CLUSTERS
 from reportgen.spec.models import Spec
 from reportgen.stages.holdout_findings import holdout_findings
-from reportgen.stages.likelihood_findings import beats_chance, beats_the_mean, few_events, overdispersion, separation
+from reportgen.stages.likelihood_findings import influence_is_only_overdispersion, beats_chance, beats_the_mean, few_events, overdispersion, separation
 
 _MOVED = ("moves", "changes")
 
@@ -107,7 +107,10 @@ def _holdout(e: Evidence) -> Iterator[Finding]:
 def _unusual_rows(e: Evidence) -> Iterator[Finding]:
     diagnostics, verdicts = e.results.diagnostics, {check.name: check.verdict for check in e.results.checks}
     if diagnostics and diagnostics.influential:
-        yield Finding("influential", "caution" if verdicts.get("influential") in ("holds", "unknown") else "serious")
+        if verdicts.get("influential") not in ("holds", "unknown"):
+            yield Finding("influential", "serious")
+        elif not influence_is_only_overdispersion(e.results, e.spec.thresholds.cooks_distance):
+            yield Finding("influential", "caution")
     elif verdicts.get("top_five") in _MOVED and e.final.n >= 30:  # of fewer, any five rows matter
         yield Finding("top_five", "caution")
     if verdicts.get("put_back") in _MOVED:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from scipy import special
 
-from reportgen.families import FAMILIES
+from reportgen.families import FAMILIES, informative_count
 from reportgen.results.analysis import Analysis
 from reportgen.results.findings import Finding
 from reportgen.results.models import Model
@@ -27,15 +27,20 @@ def beats_chance(model: Model) -> bool:
 
 
 def few_events(results: Analysis) -> Iterator[Finding]:
-    """Of a yes or no, it is the rarer outcome that limits what can be learnt."""
     if results.layout.family not in FAMILIES:
         return
     n, coefficients = results.rows.used, (results.models.full.k if results.models.full else results.size.parameters) - 1
-    events = round(n * (results.columns[results.layout.response.column].mean or 0))
-    count = min(events, n - events) if results.layout.family == "binomial" else events
+    mean = results.columns[results.layout.response.column].mean or 0
+    count = informative_count(results.layout.family, n, mean)
     if count < _EVENTS_ADVISED * coefficients:
-        details = {"count": count, "coefficients": coefficients, "are_events": count == events}
+        details = {"count": count, "coefficients": coefficients, "are_events": count == round(n * mean)}
         yield Finding("few_events", "caution" if count < _EVENTS_TOO_FEW * coefficients else "note", details)
+
+
+def influence_is_only_overdispersion(results: Analysis, cut: float) -> bool:
+    """Cook's distance takes the dispersion to be 1, and grows in step with the true one."""
+    test = results.assumptions.dispersion if results.assumptions else None
+    return bool(test and test.failed and results.diagnostics and results.diagnostics.largest_cooks_distance < cut * test.size)
 
 
 def separation(final: Model) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from reportgen.data.rows import Rows
+from reportgen.families import informative_count
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.ties import descending_key
 from reportgen.prediction.rows import RowPredictor
@@ -27,6 +28,7 @@ _MOST_LISTED = 12
 # With normal errors, dropping the five most influential of n rows moves some estimate by this times ln(n) / sqrt(n)
 # standard errors in under 5% of data sets: 1.8 of 50 rows, 1.5 of 100 and 0.7 of 1,000.
 _TOP_FIVE_BY_CHANCE = 3.25
+_FEWEST_EVENTS = 8  # for a yes or no, or a count, n is the events. Below this the formula turns down
 _LEAST_TOP_FIVE_SHIFT = 0.7  # on more rows, a shift can be beyond chance and still too small to matter
 
 
@@ -95,7 +97,9 @@ def _shift_that_counts(context: Context, variant: Variant, effects: tuple[Effect
     if variant.name == "top_five":
         # An error from a few clusters can itself be small by chance.
         least = ESTIMATE_MOVES if "cluster" in context.data.key_counts else _LEAST_TOP_FIVE_SHIFT
-        return max(least, _TOP_FIVE_BY_CHANCE * math.log(context.n) / math.sqrt(context.n))
+        events = informative_count(context.design.family, context.n, context.sample.mean_response)
+        n = min(context.n, max(events, _FEWEST_EVENTS))
+        return max(least, _TOP_FIVE_BY_CHANCE * math.log(n) / math.sqrt(n))
     if variant.name in ("all_rows", "imputed", "complete_rows"):
         # The variance of the difference is the difference of the variances (Hausman). Imputed rows add less to it.
         fewer, more = sorted([context.n, variant.fit.n])

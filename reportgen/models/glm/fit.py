@@ -52,10 +52,7 @@ class GlmModel(WorkingModel):
         )
 
     def expected_outliers(self, cut: float, excerpt: Rows, n: int) -> float:
-        rows = self.rows(excerpt)
-        return n * float(
-            chance_beyond(self.family, rows.fitted, cut * np.sqrt(np.maximum(1 - rows.leverage, 0))).mean()
-        )
+        return n * float(chance_beyond(self.family, self.rows(excerpt).fitted, cut).mean())
 
     def least_surprise(self, n: int) -> float:
         return surprising_residual(n)

@@ -16,17 +16,17 @@ def surprising_residual(n: int) -> float:
     return math.sqrt(2 * math.log(n / _FALSE_FLAGS))
 
 
-def chance_beyond(family: Family, mean: Floats, limit: Floats) -> Floats:
-    """For each row, the chance of a deviance residual whose size is over its limit."""
+def chance_beyond(family: Family, mean: Floats, limit: float) -> Floats:
+    """For each row, the chance of a deviance residual whose size is over the limit."""
     return _CHANCES[family.name](family, np.clip(mean, 1e-300, None), limit**2)
 
 
-def _of_yes_or_no(family: Family, mean: Floats, deviance: Floats) -> Floats:
+def _of_yes_or_no(family: Family, mean: Floats, deviance: float) -> Floats:
     rare = np.exp(-deviance / 2)
     return np.asarray(mean * (mean < rare) + (1 - mean) * (1 - mean < rare))
 
 
-def _of_counts(family: Family, mean: Floats, deviance: Floats) -> Floats:
+def _of_counts(family: Family, mean: Floats, deviance: float) -> Floats:
     def first_beyond(within: Floats, beyond: Floats) -> Floats:
         """By bisection, since the deviance grows with a count's distance from its mean."""
         while (open_ := np.abs(beyond - within) > np.maximum(1, 1e-12 * mean)).any():

@@ -7,11 +7,12 @@ from reportgen.render.views.base import Record, SectionView, TableRows
 class UnusualView(SectionView):
     def flagged_rows(self) -> TableRows:
         in_full = self.spec["report"]["row_values"]
+        withheld = all(row["std_residual"] is None for row in self.r["diagnostics"]["flagged"])
         return [
             [
                 row["id"],
                 digits(row["leverage"], 2),
-                fixed(row["std_residual"], 2) if in_full else digits(row["std_residual"], 2),
+                "" if withheld else fixed(row["std_residual"], 2) if in_full else digits(row["std_residual"], 2),
                 digits(row["cooks_distance"], 2),
                 self._flags(row["flags"]),
                 self._unusual_predictors(row),
