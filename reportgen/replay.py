@@ -50,7 +50,7 @@ def replay(verdict: Verification, data: Path | None, worker: Executor | None) ->
         return
     try:
         _check_earlier(verdict, stored, Job.run(_unrounded(unpinned), source, worker=worker), same_data)
-    except DataError as error:
+    except (DataError, SpecError) as error:
         verdict.faults.append(f"reportgen {folder.release} accepted these data, but this release does not: {error}")
 
 

@@ -53,7 +53,7 @@ def _data_lines(request: Request, screening: Screening, draft: Draft) -> Iterato
     if stated.header_row or (layout.header_row or 1) > 1:
         yield f"  header_row: {stated.header_row or layout.header_row}"
     if not stated.encoding and not (layout.encoding or "utf").startswith("utf"):
-        yield f"  encoding: {layout.encoding}  # a guess; if names below look garbled, try windows-1252"
+        yield f"  encoding: {layout.encoding}  # a guess; correct it if names or levels look garbled"
     for key, value in stated.model_dump(exclude_defaults=True, exclude={"path", "sheet", "header_row"}).items():
         text = f"[{', '.join(map(_scalar, value))}]" if isinstance(value, list) else _scalar(value)
         note = f"  # CHECK: {_comment(request.doubt)}" if key == "skip_rows" and request.doubt else ""

@@ -36,6 +36,13 @@ def test_true_values_do_not(values, read):
     assert read(column(values)).rows.used == len(values)
 
 
+def test_a_derived_column_does_not_hide_a_code(read):
+    keys = {"derive": {"over": "max(x - 30, 0)"}, "predictors": ["over"]}
+    with pytest.raises(DataError, match=r"columns.x.missing: \[-200\]"):
+        read(column([-200, *AGES]), **keys)
+    assert read(column([-200, *AGES]), columns={"x": {"missing": [-200]}}, **keys).rows.used == 12
+
+
 def test_a_row_counter_is_a_predictor_only_on_request(read):
     text = column(range(1, 21))
     with pytest.raises(DataError, match=r"counts the rows.*`ignore`.*columns\.x\.type"):

@@ -25,11 +25,12 @@ def check_numbers(table: Table, row_filter: RowFilter, stats: BlockStatistics, r
     spec = row_filter.spec
     problems: list[str] = []
     for name, profile in stats.profiles.items():
-        if name in table.header.values() and name not in row_filter.plan.formats:
+        if name not in spec.derive and name not in row_filter.plan.formats:
             non_answers = table.non_answers.get(table.position(name), {})
             problems += _unsettled_codes(row_filter, name, profile, non_answers)
     for name in row_filter.formula.predictor_columns if spec.predictors == "all" else ():
-        if name in stats.runs and options(spec, name).type is None and is_row_counter(name, stats.runs[name], read):
+        is_meant = name in spec.derive or options(spec, name).type is not None
+        if name in stats.runs and not is_meant and is_row_counter(name, stats.runs[name], read):
             problems.append(
                 f"Column {quote(name)} counts the rows, yet `predictors: all` takes it in. Add it to `ignore` or, if "
                 f"it is meant as a predictor, set `columns.{name}.type: numeric`."

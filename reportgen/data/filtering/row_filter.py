@@ -201,6 +201,9 @@ def _describe(row_filter: RowFilter, block: Block, used: Mask | slice, stats: Bl
         return values[~np.isnan(values)] if row_filter.keeps_gaps else values
 
     stats.profiles = {name: Profile.of(values) for name in row_filter.numeric if len(values := known(name))}
+    for name in row_filter.plan.watched:
+        if (finite := np.abs(values := known(name)) <= LARGEST).any():
+            stats.profiles[name] = Profile.of(values[finite])
     for name, transform in row_filter.bases:
         if options(row_filter.spec, name).center and transform != "spline" and name in stats.profiles:
             stats.centres[name, transform] = Moments.of(transformed(known(name), transform))

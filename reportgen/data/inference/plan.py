@@ -16,6 +16,7 @@ from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.readers.table import FaultyRowError, Request, Table
 from reportgen.data.wording import leave_out, quote, some
 from reportgen.errors import DataError
+from reportgen.spec.derived import bind_derived
 from reportgen.spec.families import named_family
 from reportgen.spec.models import Spec
 from reportgen.terms import Formula
@@ -33,6 +34,7 @@ class Plan:
     formats: Mapping[str, str] = field(default_factory=dict)  # of the dates, by column
     keys: tuple[Field, ...] = ()
     time: str | None = None  # among the numbers or the dates
+    watched: tuple[str, ...] = ()  # among the numbers: read only since `derive` would hide a code for no value
 
     def column(self, name: str) -> Field:
         """A bare one where the file has none of that name."""
@@ -77,6 +79,11 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
         if name in categorical or not kinds[column(name)].numbers:
             _check_amount(name, key, kinds.get(column(name)))
     numeric = _numeric_columns(kinds, spec, formula, by_role={*amounts.values(), *ordered})
+    read = {*modelled, *ordered, *(rule.column for rule in row_rules(spec).values())}
+    sources = [name for name in _behind_derived(table, spec, modelled) if name not in read]
+    found = count_cell_kinds(parts(), list(map(column, sources)), engine) if sources else {}
+    watched = {each: counted for each, counted in found.items() if not counted.words and not counted.are_codes}
+    numeric |= watched
     decimal = choose_mark(spec.data, table, numeric, engine)
     for each, counted in numeric.items():
         check_mark(each, counted, decimal)
@@ -95,6 +102,16 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
         formats=formats,
         keys=fields(_key_names(spec)),
         time=spec.time,
+        watched=tuple(each.name for each in watched),
+    )
+
+
+def _behind_derived(table: Table, spec: Spec, names: Iterable[str]) -> list[str]:
+    """The file's columns from which these are derived, unless they are declared to be levels or dates."""
+    derived = bind_derived(spec.derive, [name for name in table.header.values() if name not in spec.derive])
+    sources = {source for name in names if name in spec.derive for source in derived.sources(name)}
+    return sorted(
+        name for name in sources if options(spec, name).type != "date" and not declared_categorical(table, spec, name)
     )
 
 

@@ -31,7 +31,10 @@ def open_delimited(path: Path, data: Data) -> Table:
         first = stream.read(HEAD_BYTES)
     text = first.removeprefix(codecs.BOM_UTF8)
     if b"\0" in text:
-        raise DataError(f"{path.name} is not a text table. Give it its format's suffix, or set `data.encoding`.")
+        raise DataError(
+            f"{path.name} has NUL bytes, which text does not. If it is in another format, give it that suffix. "
+            "If it is UTF-16, set `data.encoding: utf-16-le`."
+        )
     head = read_head(path.name, text, data)
     dialect, body = head.dialect, text[head.size :]
     grid = TextGrid(path, encoding, dialect.separator, len(first) - len(body), head.row)
