@@ -36,7 +36,8 @@ def series_cells(series: Any) -> Array:
         cells = pa.array(series, from_pandas=True)
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         if not pa.types.is_duration(cells.type) and not isinstance(cells.type, pa.ExtensionType):
-            cells = plain_cells(cells)
+            if cells.type == pa.float32() or isinstance(cells.type, pa.BaseExtensionType):
+                cells = plain_cells(cells)
             if not is_numeric(cells):
                 as_text(cells)
             return cells
