@@ -13,7 +13,14 @@ from reportgen.results.selection import Validation
 from reportgen.results.thresholds import FEWEST_CR1_CLUSTERS
 from reportgen.spec.models import Spec
 from reportgen.stages.holdout_findings import holdout_findings
-from reportgen.stages.likelihood_findings import influence_is_only_overdispersion, beats_chance, beats_the_mean, few_events, overdispersion, separation
+from reportgen.stages.likelihood_findings import (
+    beats_chance,
+    beats_the_mean,
+    few_events,
+    influence_is_only_overdispersion,
+    overdispersion,
+    separation,
+)
 
 _MOVED = ("moves", "changes")
 

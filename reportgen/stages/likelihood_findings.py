@@ -13,6 +13,7 @@ from reportgen.results.selection import Validation
 _EVENTS_ADVISED, _EVENTS_TOO_FEW = 10, 5  # for each coefficient (Peduzzi and others, 1996)
 # Of the out-of-fold deviance. With 5% of events, a model of AUC 0.62 gains only about 2%.
 _LEAST_GAIN = 0.003
+_ALL_EXPLAINED = 0.9999  # the predictors then separate every row
 
 
 def beats_the_mean(validation: Validation) -> bool:
@@ -20,10 +21,10 @@ def beats_the_mean(validation: Validation) -> bool:
 
 
 def beats_chance(model: Model) -> bool:
-    """By the likelihood ratio, where that is valid. Wald's test loses its power near separation (Hauck and Donner)."""
-    if model.standard_errors != "classical" or not model.r2 < 1:
+    """By the likelihood ratio, since Wald's test loses its power near separation (Hauck and Donner)."""
+    if model.standard_errors != "classical" and not model.separated:
         return False
-    return bool(special.chdtrc(model.k - 1, model.deviance * model.r2 / (1 - model.r2)) <= 0.05)
+    return model.r2 >= 1 or bool(special.chdtrc(model.k - 1, model.deviance * model.r2 / (1 - model.r2)) <= 0.05)
 
 
 def few_events(results: Analysis) -> Iterator[Finding]:
@@ -40,12 +41,14 @@ def few_events(results: Analysis) -> Iterator[Finding]:
 def influence_is_only_overdispersion(results: Analysis, cut: float) -> bool:
     """Cook's distance takes the dispersion to be 1, and grows in step with the true one."""
     test = results.assumptions.dispersion if results.assumptions else None
-    return bool(test and test.failed and results.diagnostics and results.diagnostics.largest_cooks_distance < cut * test.size)
+    return bool(
+        test and test.failed and results.diagnostics and results.diagnostics.largest_cooks_distance < cut * test.size
+    )
 
 
 def separation(final: Model) -> Iterator[Finding]:
     if final.separated:
-        yield Finding("separated", "caution")
+        yield Finding("separated", "serious" if final.r2 > _ALL_EXPLAINED else "caution")
 
 
 def overdispersion(results: Analysis, final: Model, estimates_matter: bool) -> Iterator[Finding]:

@@ -25,7 +25,7 @@ _COOKS_SHOWN = 20
 
 def summarise_residuals(context: Context, final: Fit, summary: InfluenceSummary | None) -> Residuals | None:
     fit, values = final.unpenalised, context.subsample.values
-    if summary is None or fit is None or fit.deviance == 0:
+    if summary is None or fit is None or fit.working.solution.rss == 0:
         return None
     working = fit.working.rows(context.subsample)
     rows = influence(working, fit.working)

@@ -154,7 +154,8 @@ def _judge_prediction(
     else:
         modelled = before = _fitted_error(context, fits.final)
         error = _fitted_error(context, variant.fit)
-    if not (fits.final.deviance and modelled and before):  # errors that are only rounding cannot be compared
+    is_exact = not fits.final.deviance and context.design.family != "binomial"  # whose zero is only separation's limit
+    if is_exact or not (modelled and before):  # errors that are only rounding cannot be compared
         return replace(check, error=error, verdict="changes") if variant.fit.deviance else replace(check, error=0.0)
     shift = context.estimator.distance(fits.final.coefficients, variant.fit.coefficients, context.sample) / modelled
     size = np.fmax(abs(error / before - 1) / ERROR_MOVES, shift / PREDICTIONS_MOVE)

@@ -146,3 +146,10 @@ def test_least_squares_predicts_within_0_and_1(tmp_path):
     assert line.min() < 0
     assert found.prediction.tolist() == pytest.approx(line.clip(0, 1).tolist())
     assert (found.pi_low.min(), found.pi_high.max()) == (0, 1)
+
+
+def test_complete_separation_is_serious_and_its_checks_have_errors(page_one):
+    results, text = page_one(yes_no(100, columns={"y": lambda d: 1 * (d.x1 > 0)}, **PREDICT))
+    assert (results["findings"][0]["code"], results["findings"][0]["severity"]) == ("separated", "serious")
+    assert min(check["error"] for check in results["checks"]) > 0
+    assert "perfect" not in text
