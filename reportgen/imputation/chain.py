@@ -18,6 +18,7 @@ from reportgen.families import FAMILIES
 from reportgen.imputation.filling import Filling
 from reportgen.imputation.outcome import OUTCOMES, Normal
 from reportgen.imputation.regressions import CrossProducts, PosteriorMode, standardised
+from reportgen.imputation.shapes import Shapes
 from reportgen.imputation.variables import Column, Variable, variables_of
 from reportgen.progress import track
 
@@ -40,7 +41,13 @@ def work_of(rows: int, width: int, family: str, lacking: Sequence[tuple[int, int
     newton = 1e5 + rows * (100 + width * (6 + 0.25 * width))
     sweep = (family != "gaussian") * newton + 0.1 * width**3
     for gaps, levels in lacking:
-        sweep += 3e5 + 0.1 * width**3 + gaps * (600 + 15 * width + 10 * levels**2) + max(levels - 1, 0) * newton
+        sweep += (
+            3e5
+            + 0.1 * width**3
+            + rows * (50 + width)
+            + gaps * (900 + 15 * width + 10 * levels**2)
+            + max(levels - 1, 0) * newton
+        )
     sweeps = (_BURN_IN + IMPUTATIONS) * sweeps_between(max(gaps for gaps, _ in lacking) / (rows + 1))
     return sweeps * sweep + IMPUTATIONS * 4 * newton
 
@@ -50,9 +57,9 @@ def impute(design: Design, rows: Rows, seed: int) -> tuple[Filling, ...]:
     chain = Chain(design, rows, np.random.default_rng([seed, IMPUTATIONS]))
     between = sweeps_between(max(len(each.gaps) for each in chain.incomplete) / rows.count)
     fillings = []
-    for _ in track(range(_BURN_IN + IMPUTATIONS), "Imputing", _BURN_IN + IMPUTATIONS):
-        for _ in range(between):
-            chain.sweep()
+    for interval in track(range(_BURN_IN + IMPUTATIONS), "Imputing", _BURN_IN + IMPUTATIONS):
+        for sweep in range(between):
+            chain.sweep(reshape=interval < _BURN_IN or sweep == 0)
         cells = {each.name: (rows.places[each.gaps], chain.values[each.name][each.gaps]) for each in chain.incomplete}
         fillings.append(Filling(cells))
     return tuple(fillings[_BURN_IN:])
@@ -81,17 +88,22 @@ class Chain:
         ends = 1 + np.cumsum([each.width for each in variables])
         self._own = {each.name: np.arange(end - each.width, end) for each, end in zip(variables, ends, strict=True)}
         self._logits: dict[tuple[str, int], PosteriorMode] = {}
+        self._shapes = {
+            each.name: Shapes(np.delete(features[:, self._own[each.name][0]], each.gaps))
+            for each in self.incomplete
+            if each.levels is None
+        }
         terms = {each.name: design.using(each.name) for each in self.incomplete}
         self._columns = {name: design.columns_of(own)[1:] for name, own in terms.items()}
         self._partners = {name: design.data_columns(own) for name, own in terms.items()}
 
-    def sweep(self) -> None:
+    def sweep(self, *, reshape: bool) -> None:
         self.outcome.draw(self.random)
         for variable in self.incomplete:
             name, gaps, own = variable.name, variable.gaps, self._own[variable.name]
             others = np.delete(np.arange(len(self._means)), own)
             if variable.levels is None:
-                drawn = self._draw_numbers(variable, others)
+                drawn = self._draw_numbers(variable, others, reshape)
             else:
                 drawn = self._draw_levels(variable, variable.levels, others)
             self.values[name][gaps] = drawn
@@ -114,31 +126,40 @@ class Chain:
 
     def _choose(self, candidates: Column, log_weights: Floats) -> Column:
         """One for each gap."""
-        log_weights = np.nan_to_num(log_weights, nan=-np.inf)
+        log_weights = np.fmax(log_weights, -np.inf)  # in place of NaN
         totals = np.exp(log_weights - log_weights.max(axis=0)).cumsum(axis=0)
         chosen = (totals < totals[-1] * self.random.random(totals.shape[1])).sum(axis=0)
         return np.asarray(candidates[chosen, np.arange(len(chosen))])
 
-    def _draw_numbers(self, variable: Variable, others: Ints) -> Floats:
-        (own,), gaps, outcome = self._own[variable.name], variable.gaps, self.outcome
-        coefficients, sigma = self.features.draw(others, own, self.random)
-        mean = self._means[own] + self._sds[own] * (self.features.matrix[gaps] @ coefficients)
-        sd, rest = self._sds[own] * sigma, self._rest(variable)
-        if variable.straight and isinstance(outcome, Normal):  # a normal prior and likelihood
-            at_mean, above = self._part(variable, variable.values(np.array([mean, mean + sd])))
+    def _draw_numbers(self, variable: Variable, others: Ints, reshape: bool) -> Floats:
+        own, gaps, outcome = int(self._own[variable.name][0]), variable.gaps, self.outcome
+        column, shapes = self.features.matrix[:, own], self._shapes[variable.name]
+        if reshape:
+            shapes.draw(self.features, others, np.ascontiguousarray(column), self.random)
+        shape, rest = shapes.now, self._rest(variable)
+        target = own if shape.width is None else shape.to_normal(column)
+        coefficients, sigma = self.features.draw(others, target, self.random)
+        mean = self.features.matrix[gaps] @ coefficients
+
+        def value(z: Floats) -> Floats:
+            """That is so many standard deviations from what the other predictors suggest."""
+            return variable.values(self._means[own] + self._sds[own] * shape.from_normal(mean + sigma * z))
+
+        if variable.straight and shape.width is None and isinstance(outcome, Normal):  # a normal prior and likelihood
+            at_mean, above = self._part(variable, value(np.array([[0.0], [1.0]])))
             slope, precision = above - at_mean, outcome.precision(gaps)
             variance = 1 / (1 + precision * slope**2)
             centre = variance * precision * slope * (outcome.y[gaps] - rest - at_mean)
-            return variable.values(mean + sd * self.random.normal(centre, np.sqrt(variance)))
+            return value(centre + np.sqrt(variance) * self.random.standard_normal(len(gaps)))
 
-        now = (variable.features(self.values[variable.name][gaps])[:, 0] - mean) / sd
+        now = (shape.to_normal(column[gaps]) - mean) / sigma
         for spacing in _SPACINGS:  # a Gibbs step, since the present value is equally likely to be any of the points
             steps = np.arange(_POINTS)[:, None] - self.random.integers(_POINTS, size=len(gaps))
             points = now + steps * spacing * self.random.uniform(0.7, 1.3, len(gaps))
-            with np.errstate(over="ignore", invalid="ignore"):
-                eta = rest + self._part(variable, variable.values(mean + sd * points))
+            with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+                eta = rest + self._part(variable, value(points))
                 now = self._choose(points, outcome.log_likelihood(gaps, eta) - points**2 / 2)
-        return variable.values(mean + sd * now)
+        return value(now)
 
     def _draw_levels(self, variable: Variable, levels: Column, others: Ints) -> Column:
         """By continuation ratios: a logistic model of each level against all those that are commoner."""

@@ -25,38 +25,36 @@ class PoolingEstimator:
     ) -> None:
         """The population is the first imputation's, and each of the later fillings writes over its gaps."""
         self.first, self._population, self._later, self._estimator_for = first, population, later, estimator_for
-        self._samples: dict[Sample, list[Sample]] = {}
+        self._fits: dict[object, Fit | None] = {}
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "first"), name)
 
     @cached_property
-    def others(self) -> list[tuple[Estimator, Sample]]:
-        """Each later imputation's estimator, and its sample of all the used rows."""
-        passes = (ChangedPasses(self._population.passes, filling) for filling in self._later)
-        populations = [replace(self._population, passes=each) for each in passes]
+    def _others(self) -> list[tuple[Estimator, Sample]]:
+        """Each later imputation's estimator, and its sample of all the rows. None is resampled, so one group serves."""
+        one_group = replace(self._population.grouping, slots=1, folds=1, folds_given=False)
+        populations = [Population(ChangedPasses(self._population.passes, each), one_group) for each in self._later]
         return [(estimator := self._estimator_for(each), estimator.reduce(each)) for each in populations]
 
     def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:
-        first = self.first.fit(terms, sample, penalty)
         if penalty or not sample.is_whole or sample.population.passes is not self._population.passes:
-            return first
-        alike = zip(self.others, self._like(sample), strict=True)
-        return pool([first, *(estimator.fit(terms, each) for (estimator, _), each in alike)])
+            return self.first.fit(terms, sample, penalty)
+        if (key := (terms.tobytes(), sample)) not in self._fits:
+            later = (estimator.fit(terms, _like(sample, estimator, whole)) for estimator, whole in self._others)
+            self._fits[key] = pool([self.first.fit(terms, sample), *later])
+        return self._fits[key]
 
     def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
         first = self.first.predictor(terms, penalty, train, target)
         pooled = self.fit(terms, train, penalty) if train is target else None
         return replace(first, coefficients=pooled.coefficients[first.columns]) if pooled else first
 
-    def _like(self, sample: Sample) -> list[Sample]:
-        """The same rows in each later imputation."""
-        omitted, added = sample.population.omitted, sample.population.added
-        if not len(omitted) and added is None:
-            return [whole for _, whole in self.others]
-        if sample not in self._samples:
-            self._samples[sample] = [
-                estimator.reduce(replace(whole.population, omitted=omitted, added=added), whole)
-                for estimator, whole in self.others
-            ]
-        return self._samples[sample]
+
+def _like(sample: Sample, estimator: Estimator, whole: Sample) -> Sample:
+    """The same rows in another imputation."""
+    omitted, added = sample.population.omitted, sample.population.added
+    if not len(omitted) and added is None:
+        return whole
+    added = added and replace(added, keys={**added.keys, "group": 0 * added.places})
+    return estimator.reduce(replace(whole.population, omitted=omitted, added=added))

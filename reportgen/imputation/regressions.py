@@ -41,14 +41,31 @@ class CrossProducts:
         self.product[columns] += cells.T @ after - before[:, columns].T @ before
         self.product[:, columns] = self.product[columns].T
 
-    def draw(self, predictors: Ints, target: int, random: Generator) -> tuple[Floats, float]:
-        """Coefficients on all the columns, and sigma, of a normal linear model under the usual flat prior."""
-        order = np.append(predictors, target)
-        upper = _upper(self.product[np.ix_(order, order)])
-        sigma = float(upper[-1, -1] / np.sqrt(random.chisquare(max(1, len(self.matrix) - len(predictors)))))
+    def _whitened(self, predictors: Ints, crossed: Floats) -> tuple[Floats, Floats]:
+        """The predictors' R factor, and Q'y from all the columns' cross-products with y."""
+        upper = _upper(self.product[predictors][:, predictors])
+        return upper, back_solve(upper, crossed[predictors], transposed=True)
+
+    def residuals(self, predictors: Ints, y: Floats) -> Floats:
         coefficients = np.zeros(len(self.product))
-        noise = sigma * random.standard_normal(len(predictors))
-        coefficients[predictors] = back_solve(upper[:-1, :-1], upper[:-1, -1] + noise)
+        coefficients[predictors] = back_solve(*self._whitened(predictors, y @ self.matrix))
+        return np.asarray(y - self.matrix @ coefficients)
+
+    def residual_squares(self, predictors: Ints, targets: Floats) -> Floats:
+        totals, (_, whitened) = (targets**2).sum(axis=0), self._whitened(predictors, self.matrix.T @ targets)
+        return np.asarray(np.maximum(totals - (whitened**2).sum(axis=0), _RIDGE * totals))
+
+    def draw(self, predictors: Ints, target: int | Floats, random: Generator) -> tuple[Floats, float]:
+        """Coefficients on all the columns, and sigma, of a normal linear model of one of them or of other values."""
+        if isinstance(target, int):
+            crossed, total = self.product[target], self.product[target, target]
+        else:
+            crossed, total = target @ self.matrix, target @ target
+        upper, whitened = self._whitened(predictors, crossed)
+        squares = max(total - whitened @ whitened, _RIDGE * total)
+        sigma = float(np.sqrt(squares / random.chisquare(max(1, len(self.matrix) - len(predictors)))))
+        coefficients = np.zeros(len(self.product))
+        coefficients[predictors] = back_solve(upper, whitened + sigma * random.standard_normal(len(predictors)))
         return coefficients, sigma
 
 

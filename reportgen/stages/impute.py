@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from reportgen.arrays import Mask
 from reportgen.data.dataset import ChangedPasses, Dataset
 from reportgen.data.rows import Rows, is_gap
 from reportgen.design.matrix import Design
 from reportgen.imputation.chain import IMPUTATIONS, impute
-from reportgen.imputation.estimator import PoolingEstimator
 from reportgen.imputation.filling import Filling
 from reportgen.imputation.obstacles import Obstacle, tied_columns, too_large, too_little_known
 from reportgen.models.fit import Fit
 from reportgen.models.pooled import pool
-from reportgen.resampling.budget import CHECK_IMPUTATION_WORK, IMPUTATION_WORK, check_limit
+from reportgen.resampling.budget import CHECK_IMPUTATION_WORK, IMPUTATION_WORK
 from reportgen.results.gaps import Gaps, Pattern
 from reportgen.results.thresholds import MANY_GAPS
 from reportgen.spec.rules import why_not_imputed
@@ -42,14 +42,14 @@ def impute_gaps(context: Context) -> tuple[Context, Imputed]:
     if (rows := rows_to_impute(context)) is None:
         return context, Imputed()
     fillings = impute(context.design, rows, context.spec.resampling.seed)
-    context, imputed = _filled(context, fillings), Imputed(_incomplete(rows))
+    imputed = Imputed(_incomplete(rows))
     if context.spec.strategy == "none":
-        return context, imputed
-    chosen = _choices(context)
+        return _filled(context, fillings), imputed
+    chosen = _choices(context, fillings)
     differences = (chosen[:, None] != chosen).sum(axis=2)
     first = int(differences.sum(axis=1).argmin())  # the one whose selection is nearest to the majority's
     imputed = replace(imputed, agreeing=int((differences[first] == 0).sum()), searched=len(chosen))
-    return _filled(context, fillings[first:] + fillings[:first]) if first else context, imputed
+    return _filled(context, fillings, first), imputed
 
 
 def rows_to_impute(context: Context) -> Rows | None:
@@ -83,22 +83,17 @@ def _detached(rows: Rows) -> Rows:
     return replace(rows, ids=None)
 
 
-def _filled(context: Context, fillings: tuple[Filling, ...]) -> Context:
+def _filled(context: Context, fillings: tuple[Filling, ...], first: int = 0) -> Context:
+    fillings = fillings[first:] + fillings[:first]
     data = replace(context.data, map=ChangedPasses(context.data.map, fillings[0]), fillings=fillings)
     return reduce_rows(data, context.formula)
 
 
-def _choices(context: Context) -> np.ndarray:
+def _choices(context: Context, fillings: tuple[Filling, ...]) -> Mask:
     """The terms that the search selects in each imputation, or in as many as the limit on work allows."""
-    assert isinstance(context.estimator, PoolingEstimator)
-    first = select(context)
-    affordable = int(IMPUTATION_WORK / 10 / max(first.work, 1))
-    chosen = [first.terms]
-    for estimator, sample in context.estimator.others[:affordable]:
-        selector = context.selector.of(context.spec, context.formula, estimator)
-        (choice,) = selector.choose([sample], check_limit(10 * first.work))
-        chosen += [choice.terms] * choice.complete
-    return np.array(chosen)
+    first = select(_filled(context, fillings))
+    affordable = min(len(fillings), int(IMPUTATION_WORK / 10 / max(first.work, 1)))
+    return np.array([first.terms, *(select(_filled(context, fillings, each)).terms for each in range(1, affordable))])
 
 
 def fit_the_other_way(context: Context, final: Fit, imputed: Imputed) -> OtherWay:

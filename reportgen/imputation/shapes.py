@@ -1,0 +1,62 @@
+"""The scale on which a numeric predictor is normal, given the others.
+
+A skewed column that is drawn as if it were normal biases any product or curve that it is in. So its model may bend it
+by arcsinh((x - centre) / width), Johnson's family: like a log on either side of the centre, and never undefined.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from reportgen.arrays import Floats, Ints
+from reportgen.imputation.regressions import CrossProducts
+
+# How far beyond the known values the centre lies, and the width, in distances from that end to the mean.
+_SKEWED = ((0.0, 0.15), (0.07, 0.1), (0.2, 0.1), (0.5, 0.1), (1.2, 0.1), (3.0, 0.1))
+_HEAVY_TAILED = (0.4, 1.0)  # widths, in standard deviations
+_FOR_STRAIGHT = 4.0  # the log of its prior odds against any one bend
+_CLEARLY_NOT_NORMAL = 6.0  # Jarque and Bera's statistic
+
+
+@dataclass(frozen=True)
+class Shape:
+    centre: float = 0.0
+    width: float | None = None  # None leaves the column as it is
+
+    def to_normal(self, x: Floats) -> Floats:
+        return x if self.width is None else np.arcsinh((x - self.centre) / self.width)
+
+    def from_normal(self, u: Floats) -> Floats:
+        return u if self.width is None else self.centre + self.width * np.sinh(u)
+
+    def log_jacobian(self, x: Floats) -> float:
+        return 0.0 if self.width is None else -0.5 * float(np.log((x - self.centre) ** 2 + self.width**2).sum())
+
+
+class Shapes:
+    """Those that a column might have, and the one that it has now. It is standardised."""
+
+    def __init__(self, known: Floats) -> None:
+        mean = float(known.mean())
+        self.now = Shape()
+        self._all = [self.now, *(Shape(float(np.median(known)), width) for width in _HEAVY_TAILED)]
+        for end in (float(known.min()), float(known.max())):
+            self._all += [Shape(end + beyond * (end - mean), width * abs(end - mean)) for beyond, width in _SKEWED]
+
+    def draw(self, features: CrossProducts, others: Ints, x: Floats, random: Generator) -> None:
+        """From its posterior given the completed column. The known values alone may be a skewed selection of it."""
+        if self.now.width is None and _looks_normal(features.residuals(others, x)):
+            return
+        bent = np.array([shape.to_normal(x) for shape in self._all])
+        squares = features.residual_squares(others, (bent - bent.mean(axis=1, keepdims=True)).T)
+        logs = np.array([shape.log_jacobian(x) for shape in self._all]) - len(x) / 2 * np.log(squares)
+        logs[0] += _FOR_STRAIGHT
+        self.now = self._all[int(np.argmax(logs + random.gumbel(size=len(logs))))]
+
+
+def _looks_normal(residuals: Floats) -> bool:
+    squares = residuals**2
+    variance = squares.mean() or 1.0
+    skewness, kurtosis = (squares * residuals).mean() / variance**1.5, (squares**2).mean() / variance**2
+    return bool(len(residuals) / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4) < _CLEARLY_NOT_NORMAL)
