@@ -41,13 +41,8 @@ def work_of(rows: int, width: int, family: str, lacking: Sequence[tuple[int, int
     newton = 1e5 + rows * (100 + width * (6 + 0.25 * width))
     sweep = (family != "gaussian") * newton + 0.1 * width**3
     for gaps, levels in lacking:
-        sweep += (
-            3e5
-            + 0.1 * width**3
-            + rows * (50 + width)
-            + gaps * (900 + 15 * width + 10 * levels**2)
-            + max(levels - 1, 0) * newton
-        )
+        its_model = (levels - 1) * newton if levels else 3e5 + 0.1 * width**3 + rows * (50 + width)
+        sweep += its_model + gaps * (900 + 15 * width + 10 * levels**2)
     sweeps = (_BURN_IN + IMPUTATIONS) * sweeps_between(max(gaps for gaps, _ in lacking) / (rows + 1))
     return sweeps * sweep + IMPUTATIONS * 4 * newton
 

@@ -12,6 +12,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.dataset import ChangedPasses
 from reportgen.data.filtering.profiles import Moments
 from reportgen.data.rows import Rows, Values
 from reportgen.design.matrix import Design, Setting
@@ -39,7 +40,10 @@ class Averages:
 
     @cached_property
     def means(self) -> Floats:
-        return np.asarray(sum(self.context.data.map(partial(_sums, self.design), "Averaging")) / self.context.n)
+        """Over every imputation too, where there are any."""
+        data, sums = self.context.data, partial(_sums, self.design)
+        tables = [ChangedPasses(data.map, filling) for filling in data.fillings] or [data.map]
+        return np.asarray(np.mean([sum(table(sums, "Averaging")) for table in tables], axis=0) / self.context.n)
 
     def row_if(self, setting: Setting) -> Floats:
         """The mean of the design's columns, if every row had this setting."""

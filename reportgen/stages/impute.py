@@ -17,6 +17,7 @@ from reportgen.resampling.budget import CHECK_IMPUTATION_WORK, IMPUTATION_WORK
 from reportgen.results.gaps import Gaps, Pattern
 from reportgen.results.thresholds import MANY_GAPS
 from reportgen.spec.rules import why_not_imputed
+from reportgen.stages.comparisons.level_effects import with_every_term
 from reportgen.stages.context import Context, reduce_rows
 from reportgen.stages.select import select
 from reportgen.stages.variants import Variant, on_other_rows, sample_of
@@ -39,9 +40,10 @@ class OtherWay:
 
 def impute_gaps(context: Context) -> tuple[Context, Imputed]:
     """The new context's estimator pools every reported fit. Searches and diagnostics see its first imputation."""
-    if (rows := rows_to_impute(context)) is None:
+    if (task := rows_to_impute(context)) is None:
         return context, Imputed()
-    fillings = impute(context.design, rows, context.spec.resampling.seed)
+    design, rows = task
+    fillings = impute(design, rows, context.spec.resampling.seed)
     imputed = Imputed(_incomplete(rows))
     if context.spec.strategy == "none":
         return _filled(context, fillings), imputed
@@ -52,15 +54,16 @@ def impute_gaps(context: Context) -> tuple[Context, Imputed]:
     return _filled(context, fillings, first), imputed
 
 
-def rows_to_impute(context: Context) -> Rows | None:
-    """None where the spec asks for no imputation, or nothing is missing."""
+def rows_to_impute(context: Context) -> tuple[Design, Rows] | None:
+    """With the design of their imputation model. None where the spec asks for no imputation, or nothing is missing."""
     data = context.data
     if data.spec.data.incomplete_rows != "impute" or not _lacking_a_predictor(data):
         return None
-    found = _fetch(data, context.design, IMPUTATION_WORK)
+    widest = with_every_term(context)
+    found = _fetch(widest.data, widest.design, IMPUTATION_WORK)
     if isinstance(found, Obstacle):
         raise data.spec.origin.error(("data", "incomplete_rows"), found.message)
-    return found if _incomplete(found) else None
+    return (widest.design, found) if _incomplete(found) else None
 
 
 def _lacking_a_predictor(data: Dataset) -> bool:
@@ -74,8 +77,8 @@ def _incomplete(rows: Rows) -> int:
 def _fetch(data: Dataset, design: Design, work_limit: float) -> Rows | Obstacle:
     if obstacle := tied_columns(data) or too_large(data, design, work_limit):
         return obstacle
-    with_runs, with_gaps = (Rows.join(list(each(_detached, "Imputing"))) for each in (data.map, data.unfilled))
-    rows = replace(with_runs, values=with_gaps.values)
+    with_keys, with_gaps = (Rows.join(list(each(_detached, "Imputing"))) for each in (data.map, data.unfilled))
+    rows = replace(with_keys, values={**with_keys.values, **with_gaps.values})
     return too_little_known(rows, design) or rows
 
 

@@ -57,6 +57,29 @@ def test_a_product_or_a_curve_keeps_its_size(term, shape):
     assert found["estimate"] == pytest.approx(1, abs=0.08)
 
 
+def test_effects_by_level_keep_their_difference():
+    """The product that `by` adds is not among the predictors, and the imputations must suit it all the same."""
+    frame = with_gaps(1500, 0.4, g=np.resize(["a", "b"], 1500), y=lambda d: d.y + 2 * d.x1 * (d.g == "b"))
+    found = results_of(frame, predictors=["x1", "x2"], goal="effect", focus="x1", by=["g"], **IMPUTE)["by"]["g"]
+    assert (found["a"]["estimate"], found["b"]["estimate"]) == pytest.approx((2, 4), abs=0.12)
+
+
+def test_a_skewed_predictor_does_not_bias_its_product():
+    frame = linear_data(1500).assign(x1=lambda d: np.exp(0.7 * d.x1), e=lambda d: d.x3)
+    frame["y"] = frame.x1 + 0.5 * frame.x1 * frame.x2 + frame.e
+    frame["x1"] = frame.x1.mask((frame.y > 2) & (frame.index % 3 > 0))
+    found = results_of(frame, predictors=["x1", "x2", "x1:x2"], **IMPUTE)["models"]["full"]["coefficients"]["x1:x2"]
+    assert found["estimate"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_adjusted_means_of_a_yes_no_response_are_probabilities():
+    results = results_of(GAPS, response="event", predictors=["x", "g"], goal="effect", focus="g", **IMPUTE)
+    means = results["adjusted_means"]
+    assert all(0.2 < each["estimate"] < 0.8 for each in means.values())
+    difference = means["b"]["estimate"] - means["a"]["estimate"]  # of means that were pooled as log odds
+    assert difference == pytest.approx(results["pairs"]["b - a"]["estimate"], abs=0.002)
+
+
 def test_a_missing_response_is_never_imputed():
     frame = with_gaps()
     frame.loc[:19, "y"] = np.nan
@@ -133,6 +156,7 @@ def test_the_report_shows_the_patterns_but_no_rare_one(tmp_path):
 @pytest.mark.parametrize(
     ("change", "keys", "words"),
     [
+        ({}, {"goal": "prediction"}, "which a new row lacks"),
         ({}, {"absorb": ["site"]}, "Move `absorb` to `predictors`"),
         ({}, {"standard_errors": "newey_west"}, "serial_correlation: true"),
         ({}, {"derive": {"big": "max(x1, 0)"}, "predictors": ["x1", "big"]}, "come from the same column"),

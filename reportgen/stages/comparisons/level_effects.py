@@ -39,7 +39,7 @@ def _of_column(
     context: Context, final: Fit, compared: Sequence[Comparison], name: str
 ) -> tuple[dict[str, LevelEffect], FTest | None]:
     data, column = _as_categorical(context.data, name)
-    terms = _with_products(context, final, Part(column.name, column.name))
+    terms = _with_products(context, context.design.terms_in(final.terms), Part(column.name, column.name))
     wider = with_terms(context, data, terms)
     fit = wider.estimator.fit(wider.design.mask(terms), wider.sample)
     if not isinstance(fit, UnpenalisedFit):
@@ -65,6 +65,15 @@ def _of_column(
 # The model
 
 
+def with_every_term(context: Context) -> Context:
+    """With all the terms that any table may fit, and that imputations must therefore suit."""
+    data, terms = context.data, [*context.design.terms, *(term for _, own in context.formula.nested for term in own)]
+    for name in context.spec.by if context.goal.has_focus else ():
+        data, column = _as_categorical(data, name)
+        terms = _with_products(context, terms, Part(column.name, column.name))
+    return with_terms(context, data, terms)
+
+
 def _as_categorical(data: Dataset, name: str) -> tuple[Dataset, ColumnSummary]:
     """A column that is not a categorical predictor is only a key of the rows, and becomes one under its role's name."""
     if name in data.columns and data.columns[name].levels:
@@ -81,9 +90,9 @@ def _with_key_as_column(role: str, rows: Rows) -> Rows:
     return replace(rows, values={**rows.values, role: rows.keys[role]})
 
 
-def _with_products(context: Context, final: Fit, by: Part) -> list[Term]:
+def _with_products(context: Context, held: list[Term], by: Part) -> list[Term]:
     """The column multiplies the focus, what the focus contains, and any other curve in the same columns."""
-    focus, held = context.formula.focus, context.design.terms_in(final.terms)
+    focus = context.formula.focus
     assert focus
     own = [term for term in held if set(term.columns) <= set(focus.columns)]
     present = {frozenset(term.parts) for term in held}
