@@ -21,7 +21,8 @@ class Scores:
     deviance: Floats
     rank: Ints
     cv_error: Floats  # the mean of the folds' mean losses
-    slack: Floats | float = 0.0  # how far each deviance may be from the exact one
+    slack_below: Floats | float = 0.0  # how far the exact deviance may lie below each
+    slack_above: Floats | float = 0.0
 
 
 class Candidates(Protocol):
@@ -88,6 +89,9 @@ class Estimator(Protocol):
         """The deviance of each row of coefficients on the sample's rows."""
 
     def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool) -> Candidates: ...
+
+    def repeat_work(self, work: float, sample: Sample) -> float:
+        """What a search that was so much work on this sample will be on a fold or a resample."""
 
     def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
         """Minus twice the log-likelihood, but for a constant. A criterion adds its penalty to this."""

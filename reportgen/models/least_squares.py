@@ -101,6 +101,9 @@ class LeastSquares:
     def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool) -> Candidates:
         return UpdatedCandidates(self.design, samples, self.aimed, included, cross_validate)
 
+    def repeat_work(self, work: float, sample: Sample) -> float:
+        return work
+
     def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
         return np.asarray(n * np.log(deviance))
 

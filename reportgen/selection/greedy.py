@@ -33,8 +33,9 @@ class Greedy:
         while live.any():
             added = walk.add_step(live) if self.adds else np.False_
             live = added | (walk.drop_step(live) if self.drops else np.zeros_like(live))
+        work = scope.estimator.repeat_work(walk.board.candidates.work / len(samples), samples[0])
         return [
-            Choice(terms.copy(), tuple(moves), work=walk.board.candidates.work / len(samples))
+            Choice(terms.copy(), tuple(moves), work=work)
             for terms, moves in zip(walk.board.included, walk.moves, strict=True)
         ]
 

@@ -44,12 +44,14 @@ class Scoreboard:
     ) -> Scored:
         """Exact, to this tolerance, for every candidate that could come within so much of the best model in sight."""
         rough = self.candidates.try_moves(wanted, adding, needs)
-        if not np.any(rough.slack > tolerance):
+        is_rough = np.maximum(rough.slack_below, rough.slack_above) > tolerance
+        if not is_rough.any():
             return self._scored(rough)
         score = self._scored(rough).score
-        best = np.minimum(np.where(wanted, score + rough.slack, np.inf).min(axis=1, keepdims=True), self.now().score)
-        could_matter = self.criterion.by_test | (score - rough.slack <= best + within)
-        unsettled = wanted & could_matter & (rough.slack > tolerance)
+        at_worst = np.where(wanted, score + rough.slack_above, np.inf)
+        best = np.minimum(at_worst.min(axis=1, keepdims=True), self.now().score)
+        could_matter = self.criterion.by_test | (score - rough.slack_below <= best + within)
+        unsettled = wanted & could_matter & is_rough
         exact = self.candidates.try_moves(unsettled, adding, needs, exact=True)
         return self._scored(replace(rough, deviance=np.where(unsettled, exact.deviance, rough.deviance)))
 

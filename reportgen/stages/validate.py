@@ -22,7 +22,7 @@ from reportgen.stages.intervals import (
     textbook_multiplier,
     with_intervals,
 )
-from reportgen.stages.out_of_fold import CrossValidation, FoldChoices, FoldPredictors
+from reportgen.stages.out_of_fold import CrossValidation, FoldChoices, FoldPredictors, HeldOut
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ def validate(context: Context, fits: Fits) -> Validated | None:
     models = {"selected": selected, "mean": folds.fixed(Choice(np.zeros_like(fits.final.terms)))}
     if fits.full:
         models["full"] = folds.fixed(Choice(fits.full.terms))
-    held = {name: folds.held_out(choices, context.sample) for name, choices in models.items()}
+    held: dict[str, HeldOut] = {}
+    for name, choices in models.items():
+        is_selected = name == "full" and fits.full is fits.selected
+        held[name] = held["selected"] if is_selected else folds.held_out(choices, context.sample)
     final = held["final"] = held[fits.final_name]
     names = ("final", "selected", "full", "mean")
     modelled = ErrorByModel(*(held[name].rmse if name in held else np.nan for name in names))

@@ -17,7 +17,7 @@ from support import ROOT, assert_holds, results_of, run, spec_of
 from reportgen.data.engines import disk
 from reportgen.errors import ModelError
 from reportgen.job import Job, open_spec
-from reportgen.models.glm import irls
+from reportgen.models.glm import candidates, irls
 
 DATA = ROOT / "tests/reference/likelihood.csv"
 REFERENCE = json.loads(DATA.with_suffix(".json").read_text())
@@ -99,6 +99,24 @@ def test_firths_fit_of_a_table_with_an_empty_cell_adds_a_half_to_each():
     model = results_of(data, strategy="none", serial_correlation=False)["models"]["full"]
     assert model["separated"]
     assert model["coefficients"]["x"]["estimate"] == approx(np.log(8.5 / 0.5 * 14.5 / 6.5))
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("strategy", ["backward", "stepwise"])
+def test_ruling_candidates_out_changes_no_step_and_no_rival(family, strategy, monkeypatch):
+    def selection(screening):
+        monkeypatch.setattr(candidates, "_WORTH_SCREENING", screening)
+        keys = {"family": family, "strategy": strategy, "resampling": {"bootstrap": 0, "folds": 0}}
+        return results_of(drawn(1500, family=family), **keys)["selection"]
+
+    assert_holds(selection(np.inf), selection(0))
+
+
+def test_a_search_that_would_take_too_long_is_refused():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(size=(700, 300))).add_prefix("x").assign(y=random.integers(2, size=700))
+    with pytest.raises(ModelError, match="strategy: lasso"):
+        results_of(data)
 
 
 def test_a_fault_in_irls_stops_the_run(monkeypatch):

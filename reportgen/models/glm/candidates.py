@@ -6,6 +6,7 @@ from dataclasses import fields
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
+from reportgen.errors import ModelError
 from reportgen.models.estimator import Candidates, Scores
 from reportgen.models.glm.irls import Maximum
 from reportgen.models.glm.likelihood import Likelihood
@@ -16,6 +17,9 @@ from reportgen.resampling.splits import search_folds
 
 # Where a pass is less work than this, refitting every candidate is quicker than ruling some out.
 _WORTH_SCREENING = 3e5
+# About a minute of one core. On more rows than this it grows with them, as any pass does.
+WORK_LIMIT = 6e10
+_ROWS_WITHIN_LIMIT = 100_000
 
 
 class ExactCandidates:
@@ -45,12 +49,29 @@ class ExactCandidates:
         changing = wanted & (rank != now.rank)
         if self._quadratic and not exact:
             return self._bounded(now, rank, changing, adding, needs)
+        if self._sample is self._likelihood.whole:
+            self._refuse_too_long(int(changing.sum()), int(now.rank[0, 0]), adding)
         deviance, cv_error = np.full(rank.shape, now.deviance), np.full(rank.shape, now.cv_error)
         for term in np.flatnonzero(changing):
             terms = self.included[0].copy() if needs is None else self.included[0] | needs[term]
             terms[term] = adding
             deviance[0, term], cv_error[0, term] = self._exact(terms)
         return Scores(deviance, rank, cv_error)
+
+    def _work_of_a_fit(self, passes: int, rank: int) -> float:
+        return 3e5 + rank**3 + (1 + passes) * self._likelihood.work_of_a_pass(self._sample, rank)
+
+    def _refuse_too_long(self, refits: int, rank: int, adding: bool) -> None:
+        """A backward search's steps shrink, and add up to about a third of the terms times its present one."""
+        sample = self._sample
+        refits *= 1 + self._cross_validate * sample.population.grouping.folds
+        steps = 1 if adding else max(1, self.included.sum() / 3)
+        ahead = refits * steps * self._work_of_a_fit(self._maximum(self.included[0])[1].passes, rank)
+        if self.work + ahead > WORK_LIMIT * max(1, sample.n / _ROWS_WITHIN_LIMIT):
+            raise ModelError(
+                f"Searching {len(self._design.terms):,} terms on the exact likelihood of {sample.n:,} rows would take "
+                "too long. Use `strategy: lasso` or `none`, search forward by `bic`, or list fewer terms."
+            )
 
     def move(self, terms: Ints, adding: bool) -> None:
         if terms[0] >= 0:
@@ -81,8 +102,12 @@ class ExactCandidates:
         quadratic = UpdatedCandidates(self._design, [self._sample], lambda _: r_factor, self.included, False)
         change = (quadratic.try_moves(changing, adding, needs).deviance - quadratic.now().deviance) * changing
         move = np.sqrt(np.abs(change) * min(largest_form, 1e100))
-        slack = np.where(move < 1, np.abs(change) * np.expm1(np.minimum(move, 1)) + 1e-6, np.inf)
-        return Scores(now.deviance + change, rank, np.full(rank.shape, now.cv_error), np.where(changing, slack, 0))
+        below = above = np.where(move < 1, np.abs(change) * np.expm1(np.minimum(move, 1)), np.inf)
+        if not adding:  # from a maximum, the bounds can be integrated along the move (Bach, 2010)
+            below = np.abs(change) * (1 - _mean_curvature(-move))
+            above = np.where(move < 100, np.abs(change) * (_mean_curvature(np.minimum(move, 100)) - 1), np.inf)
+        slacks = (np.where(changing, slack + 1e-6, 0) for slack in (below, above))
+        return Scores(now.deviance + change, rank, np.full(rank.shape, now.cv_error), *slacks)
 
     def _exact(self, terms: Mask) -> tuple[float, float]:
         return self._maximum(terms)[1].deviance, self._cv_error(terms) if self._cross_validate else 0.0
@@ -91,7 +116,7 @@ class ExactCandidates:
         if (key := terms.tobytes()) not in self._fitted:
             surface = self._likelihood.surface(terms, self._sample)
             maximum = surface.maximise(self._start_for(terms))
-            self.work += (1 + maximum.passes) * self._likelihood.work_of_a_pass(self._sample, surface.basis.rank)
+            self.work += self._work_of_a_fit(maximum.passes, surface.basis.rank)
             self._fitted[key] = surface.on_design(maximum.coefficients), maximum
         return self._fitted[key]
 
@@ -113,6 +138,12 @@ class ExactCandidates:
             errors.append(likelihood.deviances(trained.coefficients[None], fold.test)[0] / fold.test.n)
             self.work += 5 * likelihood.work_of_a_pass(fold.train, len(maximum.coefficients))
         return float(np.mean(errors))
+
+
+def _mean_curvature(move: Floats) -> Floats:
+    """The deviance's rise over the quadratic's, where the log of the curvature changes evenly by so much."""
+    move = np.where(np.abs(move) < 1e-5, np.copysign(1e-5, move), move)
+    return np.asarray(2 * (np.expm1(move) - move) / move**2)
 
 
 class JoinedCandidates:

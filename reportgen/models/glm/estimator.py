@@ -20,7 +20,7 @@ from reportgen.models.estimator import Broadcast, Candidates
 from reportgen.models.fit import Fit, LinearPredictor, PenalisedFit, Penalty, PenaltyKind
 from reportgen.models.glm.candidates import ExactCandidates, JoinedCandidates
 from reportgen.models.glm.fit import GlmFit, GlmModel
-from reportgen.models.glm.irls import REPORTED, ROUGH
+from reportgen.models.glm.irls import REPORTED, ROUGH, firth
 from reportgen.models.glm.likelihood import Likelihood
 from reportgen.models.glm.penalised import PenalisedLikelihood
 from reportgen.models.glm.quadratic import GroupedExpansions
@@ -33,6 +33,8 @@ from reportgen.resampling.samples import Sample, reduce_row_by_row
 
 # How many penalties of a path share one quadratic: in a fold, and in a bootstrap resample.
 _STRIDE, _RESAMPLE_STRIDE = 10, 100
+# A separated fold or resample is searched exactly up to this much work, and past it on the quadratic about Firth's fit.
+_EXACT_REPEAT_WORK = 3e8
 
 
 class Glm:
@@ -149,7 +151,6 @@ class Glm:
         return math.sqrt(sum(sample.population.map(visit, "Comparing")) / sample.n)
 
     def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool) -> Candidates:
-        grouped = not self._likelihood.is_held
         quadratics = {} if cross_validate else {sample: self._quadratic(sample) for sample in dict.fromkeys(samples)}
         exact = [
             place
@@ -168,9 +169,28 @@ class Glm:
 
             part = UpdatedCandidates(self.design, [samples[at] for at in rest], aim, included[rest], cross_validate)
             part.excess = self._grouped.excess if cross_validate else 0.0
-            part.work += (not grouped) * 4 * len(rest) * self._likelihood.work_of_a_pass(samples[0], self.design.width)
+            part.work += len(rest) * self._work_of_a_quadratic
             parts.append((part, rest))
         return parts[0][0] if len(parts) == 1 else JoinedCandidates(parts)
+
+    def repeat_work(self, work: float, sample: Sample) -> float:
+        on_quadratics = self._has_full_model(sample) and (self._full_model_is_finite or self._exact_is_costly)
+        if not (sample.is_whole and on_quadratics):
+            return work
+        return min(work, self._work_of_a_quadratic + sample.cells * self.design.width)
+
+    @cached_property
+    def _work_of_a_quadratic(self) -> float:
+        """Past the rows that are held, it is only a sum over the groups."""
+        likelihood = self._likelihood
+        passes = 0 if not likelihood.is_held else 4 if self._full_model_is_finite else 40
+        return passes * likelihood.work_of_a_pass(likelihood.whole, self.design.width)
+
+    @cached_property
+    def _exact_is_costly(self) -> bool:
+        likelihood = self._likelihood
+        passes = 5 * len(self.design.terms) ** 2
+        return passes * likelihood.work_of_a_pass(likelihood.whole, self.design.width) > _EXACT_REPEAT_WORK
 
     def _has_full_model(self, sample: Sample) -> bool:
         return self.design.width < sample.distinct_rows
@@ -188,9 +208,13 @@ class Glm:
             return self._grouped.r_factor(sample)
         surface = self._likelihood.surface(self._all_terms, sample)
         maximum = surface.maximise(self._likelihood.start_near(self._all_terms), tolerance=0.1)
-        if maximum.separated:
+        if maximum.separated and not self._exact_is_costly:
             return None
-        return surface.r_factor(surface.expand(self._likelihood.shrunk(surface.on_design(maximum.coefficients))))
+        null = surface.in_basis(self._likelihood.null_coefficients)
+        centre = maximum.coefficients
+        if maximum.separated:
+            centre = firth(surface.source, self.family, null, tolerance=0.1).coefficients
+        return surface.r_factor(surface.expand(self._likelihood.shrunk(surface.on_design(centre))))
 
     def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
         return np.asarray(deviance)

@@ -14,7 +14,7 @@ from reportgen.families import Family
 from reportgen.models.glm.cases import Cases, CaseSource
 from reportgen.numerics.least_squares import back_solve, invert
 
-# A fit has converged once the next step would lower the deviance by less than its tolerance.
+# A fit has converged once the next step would lower the deviance by less than its tolerance, or than its rounding.
 REPORTED = 1e-15
 ROUGH = 1e-7  # the deviance is then right to about 1e-10, as that step's gain is taken off it
 # Where the deviance has stopped falling while linear predictors still move, the maximum lies at infinity.
@@ -126,7 +126,7 @@ def maximise(source: CaseSource, family: Family, start: Floats, tolerance: float
     now, passes = expand(source, family, start), 1
     while passes < _MOST_STEPS:
         moving = now.longest_move > _STILL_MOVING
-        if now.gain < (_FLAT if moving else tolerance * (1 + now.deviance / 1e6)):
+        if now.gain < (_FLAT if moving else tolerance + REPORTED * now.deviance):
             return Maximum(now, moving, passes)
         # Towards a maximum at infinity, a Newton step gains only a factor of e. Every other one is stretched.
         step = now.step * (_STRETCH if moving and now.gain < 0.01 and passes % 2 else 1)
@@ -139,12 +139,12 @@ def maximise(source: CaseSource, family: Family, start: Floats, tolerance: float
     return Maximum(now, now.longest_move > _STILL_MOVING, passes)
 
 
-def firth(source: CaseSource, family: Family, start: Floats) -> Expansion:
+def firth(source: CaseSource, family: Family, start: Floats, tolerance: float = 0) -> Expansion:
     """The plain expansion about the root of Firth's (1993) adjusted score, which is always finite."""
     now = expand(source, family, start)
     for _ in range(10 * _MOST_STEPS):
         adjusted: Expansion = source.total(partial(_expand_adjusted, family, now.coefficients, invert(now.upper)))
-        if adjusted.gain < 1e-20 * (1 + now.deviance):
+        if adjusted.gain < tolerance + 1e-20 * (1 + now.deviance):
             break
         step = adjusted.step / max(1, adjusted.longest_move / _LONGEST_FIRTH_STEP)
         now = expand(source, family, now.coefficients + step)

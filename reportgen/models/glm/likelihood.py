@@ -118,7 +118,7 @@ class Likelihood:
 
     def estimate(self, terms: Mask, sample: Sample, tolerance: float = REPORTED) -> Estimated:
         if sample is not self.whole:
-            return self.estimate_from(self.start_near(terms), terms, sample, tolerance)
+            return self.estimate_from(self._start_for(terms, sample), terms, sample, tolerance)
         if (key := terms.tobytes()) not in self._on_whole:
             surface = self.surface(terms, sample)
             self._on_whole[key] = surface.estimate(self._first_guess(surface), self.null_coefficients, REPORTED)
@@ -166,6 +166,19 @@ class Likelihood:
             nothing = np.zeros(len(self.design.terms), bool)
             self._totals[sample] = self.surface(nothing, sample).source.total(partial(_totals, self.family))
         return self._totals[sample]
+
+    def _start_for(self, terms: Mask, sample: Sample) -> Floats:
+        """Without a few of many rows, the first Newton step needs only those rows."""
+        known, omitted = self.estimate(terms, self.whole), sample.population.omitted
+        if self.is_held or known.separated or not 0 < len(omitted) < _PILOT_ROWS:
+            return self.start_near(terms)
+        cases = Cases.of(self.design, self.whole.population.fetch(omitted))
+        less = HeldCases.of(cases, known.basis)
+        theirs, ours = expand(less, self.family, known.expansion.coefficients), known.expansion
+        rest = replace(ours, score=ours.score - theirs.score, information=ours.information - theirs.information)
+        if not rest.longest_move < 1:  # too far to trust
+            return known.coefficients
+        return self.surface(terms, self.whole).on_design(rest.coefficients + rest.step)
 
     def _first_guess(self, surface: Surface) -> Floats:
         """On many rows, the fit to a few of them saves half the passes."""

@@ -13,7 +13,7 @@ from reportgen.models.glm.likelihood import Likelihood
 from reportgen.numerics.least_squares import solve, squared_error
 from reportgen.resampling.bootstrap import Bootstrap
 from reportgen.resampling.population import Population
-from reportgen.resampling.samples import Sample
+from reportgen.resampling.samples import Sample, reduce_row_by_row
 
 # The full model's expansion serves a smaller one whose linear predictors differ by less than this, in mean square.
 _NEAR = 0.01**2
@@ -41,16 +41,19 @@ class GroupedExpansions:
         return np.ones(len(self.likelihood.design.terms), bool)
 
     def r_factor(self, sample: Sample, terms: Mask | None = None) -> Floats:
-        """About the full model or, where these terms' own fit lies far from that, about it."""
+        """About the full model or, where these terms' own fit lies far from that, about it and on its columns."""
         about = self._all_terms if terms is None or self._is_near_full(terms) else terms
-        return self._working_sample(about, sample.population).subsamples(sample.counts[None])[0].r_factor
+        own = self._working_sample(about, sample.population).subsamples(sample.counts[None])[0].r_factor
+        r_factor = np.zeros((len(own), self.likelihood.design.width + 1))
+        r_factor[:, np.append(self.likelihood.design.columns_of(about), -1)] = own
+        return r_factor
 
     @cached_property
     def excess(self) -> float:
         """What a row adds to the deviance, on average, beyond its squared working residual."""
         whole = self.likelihood.whole
-        expansion = self.likelihood.surface(self._all_terms, whole).expand(self._centre(self._all_terms))
-        return (expansion.deviance - expansion.pearson) / whole.n
+        full = self.likelihood.estimate(self._all_terms, whole)
+        return (full.deviance - float(squared_error(self.r_factor(whole), full.coefficients))) / whole.n
 
     def deviances(self, coefficients: Floats, sample: Sample) -> Floats:
         return squared_error(self.r_factor(sample), coefficients) + self.excess * sample.n
@@ -72,10 +75,14 @@ class GroupedExpansions:
     def _working_sample(self, about: Mask, population: Population) -> Sample:
         likelihood, key = self.likelihood, (about.tobytes(), population)
         if key not in self._reduced:
-            coefficients = self._centre(about)
+            columns, whole = likelihood.design.columns_of(about), likelihood.whole.population
             matrix = partial(
-                working_matrix, likelihood.design, likelihood.family, np.arange(len(coefficients)), coefficients
+                working_matrix, likelihood.design, likelihood.family, columns, self._centre(about)[columns]
             )
-            groups = population.reduce(matrix, likelihood.design.width)
-            self._reduced[key] = Bootstrap(Sample.of_all(population, groups), seed=0).whole
+            lender = self._working_sample(about, whole) if _differs_by_rows(population, whole) else None
+            self._reduced[key] = Bootstrap(reduce_row_by_row(population, matrix, len(columns), lender), seed=0).whole
         return self._reduced[key]
+
+
+def _differs_by_rows(population: Population, whole: Population) -> bool:
+    return population is not whole and population.passes is whole.passes and population.grouping == whole.grouping
