@@ -215,6 +215,11 @@ class UnpenalisedFit(Fit):
         """Rows of weights that are all zero exactly if the model can do without these terms."""
         return self.spread(self.working.solution.hypothesis(self.design.columns_of(terms)[1:]))
 
+    @property
+    def refitting_work(self) -> float:
+        """That of fitting it again without each of its terms. Least squares needs no pass for it."""
+        return 0.0
+
     def importance(self, terms: Mask) -> float:
         """The R² that is lost without these terms."""
         weights = self.hypothesis(terms)

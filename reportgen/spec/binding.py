@@ -55,7 +55,8 @@ class _Binder:
         self.formula = self._with_nested(
             Formula(response, tuple(terms.values()), tuple(keep), focus[0] if focus else None)
         )
-        self._check_splines(self.formula.with_nested_terms().terms)
+        self._check_splines(("predictors",), terms.values())
+        self._check_knots(self.formula.with_nested_terms().spline_columns)
         for name in set(spec.by).intersection(focus[0].columns if focus else ()):
             message = f"'{name}' is the focus, so it does not vary within one of its own levels. Name another column."
             self.problems.append((("by",), message))
@@ -65,15 +66,18 @@ class _Binder:
         for listed in models.values():
             if not self.problems:  # each model would repeat those of the one before
                 self._check_terms(listed, formula.response, "in this model or an earlier one")
+                self._check_splines(("nested_models",), [term for _, term in listed])
         return replace(formula, nested=tuple((name, tuple(term for _, term in own)) for name, own in models.items()))
 
-    def _check_splines(self, terms: Collection[Term]) -> None:
+    def _check_splines(self, key: Key, terms: Collection[Term]) -> None:
         bases = {part.base for term in terms for part in term.parts}
         for name in sorted(name for name, transform in bases if transform == "spline" and (name, None) in bases):
             message = f"spline({name}) already holds a straight line in '{name}'. Use only the spline, in products too."
-            self.problems.append((("predictors",), message))
+            self.problems.append((key, message))
+
+    def _check_knots(self, splines: Collection[str]) -> None:
         for name, options in self.spec.columns.items():
-            if options.knots and (name, "spline") not in bases:
+            if options.knots and name not in splines:
                 message = f"only a spline has knots. List spline({name}) under `predictors`, or remove this."
                 self.problems.append((("columns", name, "knots"), message))
 

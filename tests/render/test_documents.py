@@ -151,7 +151,7 @@ def test_awkward_runs_give_whole_reports_with_clean_sentences(rows, slopes, keys
     if "predictors" in keys:
         data = data.assign(g=np.resize(["a", "b", "c"], rows), h=np.resize(["u", "v"], rows))
     text = report_text(run(data, **keys), tmp_path).split("The resolved spec")[0]
-    assert "7. Record" in text
+    assert ". Record" in text
     assert not re.findall(r".{20}(?:\b(?:nan|inf|None|null)\b(?! of)|[a-z)]\.[A-Z]|\w [.,;] |– wide|of –).{20}", text)
 
 

@@ -11,6 +11,7 @@ from support import ROOT, assert_holds, least_squares, report_text, results_of, 
 
 from reportgen.errors import SpecError
 from reportgen.small_groups import withheld_groups
+from reportgen.stages.comparisons import anova
 
 DATA = pd.read_csv(ROOT / "tests/reference/comparisons.csv")
 FROM_R = json.loads((ROOT / "tests/reference/comparisons.json").read_text())
@@ -106,6 +107,19 @@ def test_errors_by_level_are_out_of_fold_and_in_the_holdout():
     assert covered == approx(len(held) * results["holdout"]["coverage"])
 
 
+def test_a_nested_model_may_bend_a_straight_predictor():
+    results = results_of(DATA, **TREATED, nested_models={"Curved": ["spline(x)"]})
+    assert results["nested_models"]["Curved"]["r2"] > results["models"]["full"]["r2"]
+
+
+def test_a_costly_analysis_of_deviance_has_walds_tests(monkeypatch, tmp_path):
+    monkeypatch.setattr(anova, "MOST_WORK", 0)
+    results = run(DATA, **TREATED, response="event")
+    found = results.to_dict()
+    assert found["anova"]["terms"]["x"]["p_value"] == approx(found["models"]["full"]["coefficients"]["x"]["p_value"])
+    assert "deviances were not computed" in report_text(results, tmp_path / "out")
+
+
 def test_a_level_that_lacks_an_arm_has_no_effect():
     data = DATA.assign(treated=DATA.treated * (DATA.job != "r"))
     results = results_of(data, **TREATED, by=["job"])
@@ -192,3 +206,10 @@ def test_a_difference_in_differences_is_called_so(keys, expected, tmp_path):
 def test_a_bad_key_is_refused(keys, message):
     with pytest.raises(SpecError, match=message):
         run(DATA, **TREATED | keys)
+
+
+@pytest.mark.parametrize("case", ["by", "poisson_arms"])
+def test_many_blocks_on_disk_give_the_same_tables(case, monkeypatch):
+    monkeypatch.setattr("reportgen.data.engines.disk.MEMORY_BUDGET", 0)
+    monkeypatch.setattr("reportgen.data.readers.table.CELLS_PER_BLOCK", 250)
+    assert_holds(FROM_R[case], results_of(DATA, **SPECS[case]), tolerance=1e-5)

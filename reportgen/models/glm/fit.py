@@ -112,10 +112,13 @@ class GlmFit(UnpenalisedFit):
             self.design, likelihood.family, self.coefficients, likelihood.whole.population, requests
         )
 
+    @property
+    def refitting_work(self) -> float:
+        return 4 * len(self.design.terms) * self.likelihood.work_of_a_pass(self.sample, self.rank)
+
     def importance(self, terms: Mask) -> float:
         """The share of the deviance that the model would no longer explain; past a limit on work, Wald's estimate."""
-        work = 4 * len(self.design.terms) * self.likelihood.work_of_a_pass(self.sample, self.rank)
-        if work > _IMPORTANCE_WORK:
+        if self.refitting_work > _IMPORTANCE_WORK:
             return min(self.r2, super().importance(terms))
         rest, x = self.terms & ~terms, self.sample.r_factor[:, :-1]
         nearest = solve(np.column_stack([x, x @ self.coefficients]), self.design.columns_of(rest))

@@ -87,7 +87,7 @@ class ComparisonsView(SectionView):
 
     @property
     def means_are_shares(self) -> bool:
-        return bool(self.r["columns"][self.r["layout"]["response"]["column"]]["zero_one"])
+        return bool(self.r["columns"][self.r["layout"]["response"]["column"]]["zero_one"]) and not self.spec["exposure"]
 
     def adjusted_mean_rows(self) -> TableRows:
         means, scale = self.r["adjusted_means"], 100 if self.means_are_shares else 1
@@ -122,7 +122,11 @@ class ComparisonsView(SectionView):
         return list(self.r["arms"]) if len(self.r["arms"]) == 2 else []
 
     def lacks_an_effect(self, column: str) -> bool:
-        return any(None in level["effects"] for level in self.r["by"][column].values())
+        return any(
+            not each or each["std_error"] is None
+            for level in self.r["by"][column].values()
+            for each in level["effects"]
+        )
 
     def level_effect_rows(self, column: str) -> TableRows:
         entries = [

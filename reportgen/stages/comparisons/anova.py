@@ -1,7 +1,6 @@
 """The final model's analysis of variance or deviance, of type II, as R's `car::Anova` gives it."""
 
 import math
-from functools import cache
 
 import numpy as np
 
@@ -13,23 +12,23 @@ from reportgen.results.models import FTest
 from reportgen.stages.context import Context
 
 MOST_TERMS = 100
+# Past this much, a likelihood's deviances are left out. On so many rows Wald's tests say nearly the same.
+MOST_WORK = 5e8
 
 
 def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covariance) -> Anova | None:
     design, places = fit.design, np.flatnonzero(fit.terms)
     if not 0 < len(places) <= MOST_TERMS or not fit.deviance or not fit.null_deviance:
         return None
-    explained = cache(lambda terms: fit.importance(np.frombuffer(terms, bool)) * fit.null_deviance)
     chi_square, tests = math.isinf(fit.working.df_for_intervals), {}
-    by_wald = covariance.name != "classical" or bool(context.data.fillings)
+    affordable = fit.refitting_work <= MOST_WORK
+    by_wald = covariance.name != "classical" or bool(context.data.fillings) or not affordable
     for place in places.tolist():
         containing = design.needs[:, place] & fit.terms
         together = containing | (np.arange(len(design.terms)) == place)
         if not (df := len(fit.hypothesis(together)) - len(fit.hypothesis(containing))):
             continue  # it is aliased
-        deviance = max(
-            0.0, explained(together.tobytes()) - (explained(containing.tobytes()) if containing.any() else 0)
-        )
+        deviance = max(0.0, _explained(fit, together) - _explained(fit, containing)) if affordable else np.nan
         if not by_wald:
             test: FTest | None = _by_deviance(context, fit, deviance, df)
         else:
@@ -38,6 +37,10 @@ def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covarian
         statistic = test.statistic * df if chi_square else test.statistic
         tests[design.terms[place].name] = TermTest(df, deviance, statistic, test.df_residual, test.p_value)
     return Anova(tests, fit.df_residual, fit.deviance, chi_square, by_wald)
+
+
+def _explained(fit: UnpenalisedFit, terms: Mask) -> float:
+    return fit.importance(terms) * fit.null_deviance if terms.any() else 0.0
 
 
 def _by_deviance(context: Context, fit: UnpenalisedFit, deviance: float, df: int) -> FTest:
