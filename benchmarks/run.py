@@ -1,9 +1,10 @@
 """Times reportgen beside R on the same work, and prints the tables in docs/speed.md.
 
-Usage: run.py [--reference DIR] [--only WORD] [--repeats 3]
+Usage: run.py [--reference DIR] [--only WORD ...] [--repeats 3]
 
 The targets need the reference folder (its cases/, data/ and tools/), and are skipped without it. The other rows need
-only R. Each figure is the median of the repeats, after one run that is not timed; a run over 20 s is timed once.
+only R. Each figure is the median of the repeats, after one run that is not timed; a run over 20 s is timed once,
+as every run is with `--repeats 0`. Two baselines need fixest: `--fixest` names an Rscript that has it, if the usual one does not.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from timing import Table
 
 HERE = Path(__file__).resolve().parent
 REPORTGEN = [sys.executable, "-m", "reportgen"]
+SMALL, LARGE = (300, 8, 2), (3000, 20, 3)  # rows, numeric columns and factors
 IN_PYTHON = "import reportgen, sys\nfor spec in sys.argv[2:]: reportgen.run(spec).write('out-python', sys.argv[1])"
 
 
@@ -44,8 +46,8 @@ def make_data(rows, columns, factors=0):
     return path.resolve()
 
 
-def spec(data, name="spec", **keys):
-    keys = {"data": {"path": str(data)}, "response": "y", "predictors": "all", "goal": "prediction", **keys}
+def spec(path, name="spec", **keys):
+    keys = {"data": {"path": str(path)}, "response": "y", "predictors": "all", "goal": "prediction", **keys}
     Path(f"{name}.yaml").write_text(yaml.safe_dump(keys))
     return f"{name}.yaml"
 
@@ -54,10 +56,14 @@ def run(*specs, formats="html", out="out"):
     return [*REPORTGEN, "run", *specs, "--out", out, "--format", formats]
 
 
-def knit(document, **params):
+def knit(document, output="html", **params):
     local = shutil.copyfile(document, Path(document).name)
     listed = ", ".join(f'{name} = "{value}"' for name, value in params.items())
-    return ["Rscript", "-e", f'rmarkdown::render("{local}", params = list({listed}), quiet = TRUE)']
+    return [
+        "Rscript",
+        "-e",
+        f'rmarkdown::render("{local}", "{output}_document", params = list({listed}), quiet = TRUE)',
+    ]
 
 
 def targets(table, reference):
@@ -100,7 +106,35 @@ def targets(table, reference):
     table.add("10,000,000 x 50 Parquet; our own run on 1,000,000", lambda: (parquet(1), parquet(10)))
 
 
-def features(table):
+def shapes(table, tools, fixest):
+    def generated(*shape):
+        path, script = Path("-".join(map(str, shape)) + ".csv").resolve(), "make-shapes" if shape[2:] else "make-data"
+        subprocess.run([sys.executable, tools / script, *map(str, shape), path], check=True)
+        return path
+
+    def add(name, work, shape, rscript="Rscript", **keys):
+        def prepare():
+            data = generated(*shape)
+            own = {**keys, "data": {"path": str(data), **keys.get("data", {})}}
+            return [rscript, tools / "peer-shapes.R", work, data], run(spec(data, **own))
+
+        table.add(name, prepare)
+
+    def levels(count):
+        return run(spec(generated("levels", 10_000, count), f"levels{count}"))
+
+    effect = {"goal": "effect", "focus": "x1", "strategy": "none"}
+    panel = {**effect, "absorb": ["person", "year"]}
+    add("Logistic, 500 x 10; rms", "binary", ("binary", 500, 10))
+    add("Logistic, 10,000 x 30; rms", "binary", ("binary", 10_000, 30))
+    add("Logistic, 1,000,000 x 30, no search; fixest", "binary-large", ("binary", 10**6, 30), fixest, strategy="none")
+    add("Panel, 5,000,000 rows of 500,000 people; fixest", "panel", ("panel", 5 * 10**6, 500_000), fixest, **panel)
+    add("20 imputations, 10,000 x 20; mice", "gaps", ("gaps", 10_000, 20), **effect, data={"incomplete_rows": "impute"})
+    add("5,000 x 500, no bootstrap; leaps", "wide", (5000, 500), resampling={"bootstrap": 0})
+    table.add("499 levels, 10,000 rows; our own run on 50", lambda: (levels(50), levels(499)))
+
+
+def strategies(table):
     def report(size, formats="html", **keys):
         data = make_data(*size)
         path = spec(data, **keys, **({"focus": "x1"} if keys.get("goal") == "effect" else {}))
@@ -130,8 +164,7 @@ def features(table):
         )
         return ["Rscript", "-e", code], run(*paths, out="many"), [sys.executable, "-c", IN_PYTHON, "html", *paths]
 
-    small, large = (200, 8, 2), (20_000, 20, 3)
-    for size in (small, large):
+    for size in (SMALL, LARGE):
         shape = f"{size[0]:,} rows"
         for strategy in ("backward", "forward", "stepwise", "best_subset", "lasso", "ridge", "none"):
             table.add(f"{strategy}, {shape}", lambda size=size, strategy=strategy: report(size, strategy=strategy))
@@ -139,15 +172,53 @@ def features(table):
             table.add(f"goal: {goal}, {shape}", lambda size=size, goal=goal: report(size, goal=goal))
         table.add(f"HTML and PDF (R: HTML), {shape}", lambda size=size: report(size, "html,pdf"))
         table.add(f"verify (R: knit again), {shape}", lambda size=size: verify(size))
-    table.add("predict, 200 rows", lambda: predict(small, 200))
-    table.add("predict, 1,000,000 rows", lambda: predict(large, 10**6))
+    table.add("predict, 300 rows", lambda: predict(SMALL, 300))
+    table.add("predict, 1,000,000 rows", lambda: predict(LARGE, 10**6))
     table.add("eight specs in one command or session", many)
+
+
+def features(table):
+    """Each is the effect of x1, with no search."""
+    keys_of = {
+        "binomial": {},
+        "poisson": {"family": "poisson"},
+        "cluster": {"cluster": "unit"},
+        "time": {"time": "period", "standard_errors": "newey_west"},
+        "absorb": {"absorb": ["unit"]},
+        "derive and spline": {"derive": {"both": "x2 * x3"}},
+        "by": {"by": ["f1"]},
+        "nested_models": {"nested_models": {"Raw": [], "More": ["x2"], "Most": ["f1"]}},
+        "impute": {},
+        "Word": {},
+    }
+
+    def report(size, feature):
+        data, random = pd.read_csv(make_data(*size)), np.random.default_rng(8)
+        predictors, signal = list(data.columns[1:]), data.y / data.y.std()
+        responses = {"binomial": 1 * (signal > 0), "poisson": random.poisson(np.exp(signal / 2))}
+        data = data.assign(y=responses.get(feature, data.y), period=data.index, unit=data.index // 10)
+        if feature == "impute":
+            data[["x2", "x3"]] = data[["x2", "x3"]].mask(random.random((len(data), 2)) < 0.1)
+        if feature == "derive and spline":
+            predictors = [name.replace("x4", "spline(x4)") for name in predictors] + ["both"]
+        data.to_csv(file := Path("feature.csv").resolve(), index=False)
+        reading = {"path": str(file), "incomplete_rows": "impute" if feature == "impute" else "drop"}
+        effect = {"goal": "effect", "strategy": "none"}
+        path = spec(file, data=reading, predictors=predictors, focus="x1", **effect, **keys_of[feature])
+        formats, output = ("docx", "word") if feature == "Word" else ("html", "html")
+        baseline = knit(HERE / "baseline.Rmd", output, data=file, feature=feature, **effect)
+        return baseline, run(path, formats=formats), [sys.executable, "-c", IN_PYTHON, formats, path]
+
+    for size in (SMALL, LARGE):
+        for feature in keys_of:
+            table.add(f"{feature}, {size[0]:,} rows", lambda size=size, feature=feature: report(size, feature))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--reference", type=Path, default=HERE.parent.parent / "shared")
-    parser.add_argument("--only", default="", help="only the rows whose name holds this")
+    parser.add_argument("--only", nargs="+", default=[""], help="only the rows whose name holds one of these")
+    parser.add_argument("--fixest", default="Rscript")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     reference = options.reference.resolve()
@@ -155,8 +226,12 @@ def main():
         sys.exit("The baselines need R. docs/speed.md lists its packages.")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         if reference.is_dir():
-            targets(Table("work; baseline", options.only, options.repeats), reference)
-        features(Table("work", options.only, options.repeats, "Python", "ratio"))
+            table = Table("work; baseline", options.only, options.repeats)
+            targets(table, reference)
+            shapes(table, reference / "tools", options.fixest)
+        table = Table("work", options.only, options.repeats, "Python", "ratio")
+        strategies(table)
+        features(table)
 
 
 if __name__ == "__main__":

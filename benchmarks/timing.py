@@ -37,7 +37,7 @@ def once(command):
 
 def measure(command, repeats):
     first = once(command)
-    runs = [first] if first[0] > LONG else [once(command) for _ in range(repeats)]
+    runs = [first] if first[0] > LONG or not repeats else [once(command) for _ in range(repeats)]
     return statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs)
 
 
@@ -51,7 +51,7 @@ class Table:
 
     def add(self, name, prepare):
         """`prepare` returns the baseline's command, ours, and perhaps ours through Python."""
-        if self.only not in name:
+        if not any(word in name for word in self.only):
             return
         (base, base_peak), (ours, peak), *others = (measure(command, self.repeats) for command in prepare())
         row = [name, f"{base:.2f} s", f"{ours:.2f} s", f"{base / ours:.2f}", f"{base_peak:,.0f}", f"{peak:,.0f}"]
