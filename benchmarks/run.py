@@ -4,7 +4,7 @@ Usage: run.py [--reference DIR] [--only WORD ...] [--repeats 3]
 
 The targets need the reference folder (its cases/, data/ and tools/), and are skipped without it. The other rows need
 only R. Each figure is the median of the repeats, after one run that is not timed; a run over 20 s is timed once,
-as every run is with `--repeats 0`. Two baselines need fixest: `--fixest` names an Rscript that has it, if the usual one does not.
+as every run is with `--repeats 0`. Two baselines need fixest: `--fixest` names an Rscript that has it.
 """
 
 import argparse
