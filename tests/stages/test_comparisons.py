@@ -120,6 +120,13 @@ def test_a_costly_analysis_of_deviance_has_walds_tests(monkeypatch, tmp_path):
     assert "deviances were not computed" in report_text(results, tmp_path / "out")
 
 
+@pytest.mark.parametrize("gap", [0, 10])
+def test_page_one_says_so_only_where_the_levels_differ(gap, tmp_path):
+    data = DATA.assign(y=DATA.z + gap * DATA.treated * (DATA.job == "p"))
+    text = report_text(run(data, **TREATED, by=["job"]), tmp_path / "out")
+    assert ("clearly differs with job" in text) == bool(gap)
+
+
 def test_a_level_that_lacks_an_arm_has_no_effect():
     data = DATA.assign(treated=DATA.treated * (DATA.job != "r"))
     results = results_of(data, **TREATED, by=["job"])
