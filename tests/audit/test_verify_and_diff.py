@@ -106,7 +106,7 @@ def test_a_dataframes_report_verifies_against_its_csv(tmp_path):
     [
         (60, {}, ["No difference"], ":\n"),
         (60, {"goal": "prediction", "criterion": "bic"}, ["criterion: aic -> bic", "terms lost: x3", "aic: "], "Data:"),
-        (60, {"response": "log(y)"}, ["AIC, BIC, R-squared, errors and coefficients cannot be compared"], "aic: "),
+        (60, {"response": "log(y)"}, ["the measures of fit, errors and coefficients cannot be compared"], "aic: "),
         (30, {}, ["rows used: 60 -> 30", "AIC and BIC cannot be compared", "findings gained: few_rows"], "Spec:"),
     ],
 )

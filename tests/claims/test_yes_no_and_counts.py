@@ -153,3 +153,10 @@ def test_complete_separation_is_serious_and_its_checks_have_errors(page_one):
     assert (results["findings"][0]["code"], results["findings"][0]["severity"]) == ("separated", "serious")
     assert min(check["error"] for check in results["checks"]) > 0
     assert "perfect" not in text
+
+
+@pytest.mark.parametrize(("times", "worse"), [(1, False), (3, True)])
+def test_a_holdout_of_larger_counts_is_worse_only_where_the_model_misses_them(times, worse):
+    frame, keys = counts(900, (1.2, 0), holdout={"column": "x1", "above": 1}, strategy="none", **PREDICT)
+    frame.loc[frame.x1 > 1, "y"] *= times
+    assert ("holdout_worse" in codes(results_of(frame, **keys))) == worse

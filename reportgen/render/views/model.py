@@ -21,6 +21,13 @@ _FIT_FORMATS: dict[str, Callable[[Any], str]] = {
 }
 
 
+def _ratio(value: float | None, step: float | None) -> str:
+    """Separation gives ratios whose digits mean nothing."""
+    if not value:
+        return ""
+    return ">10,000" if value > 1e4 else "<0.0001" if value < 1e-4 else like(value, step)
+
+
 class ModelView(SectionView):
     most_coefficients = 40
 
@@ -158,8 +165,8 @@ class ModelView(SectionView):
         for name in self.names.focus_first(found):
             ratio, low, high = (found[name][key] for key in ("ratio", "ci_low", "ci_high"))
             # Enough decimals to tell the ends apart, and to show the lower one.
-            step = min(high - low, low, 0.1) if low and high else ratio and min(ratio, abs(ratio - 1), 0.1)
-            rows.append([self.names.term(name), *(like(each, step) if each else "" for each in (ratio, low, high))])
+            step = min(high - low, max(low, 1e-3), 0.1) if low and high else ratio and min(ratio, abs(ratio - 1), 0.1)
+            rows.append([self.names.term(name), *(_ratio(each, step) for each in (ratio, low, high))])
         return rows
 
     def deviance_rows(self, labels: Record) -> TableRows:
