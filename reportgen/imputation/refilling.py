@@ -1,0 +1,71 @@
+"""Filling for prediction, learned afresh inside each fold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from reportgen.data.dataset import ChangedPasses
+from reportgen.data.rows import Rows, is_gap
+from reportgen.design.matrix import Design
+from reportgen.imputation.filling import Filling
+from reportgen.imputation.variables import variables_of
+from reportgen.prediction.gaps import Filled, learn_gap_model
+from reportgen.resampling.population import Population
+from reportgen.resampling.samples import Sample
+from reportgen.resampling.splits import Split, Splitter, splits_of
+from reportgen.results.predictor import FilledColumn, GapModel
+
+
+@dataclass(frozen=True, eq=False)
+class Refiller:
+    rows: Rows  # all the used rows, with their gaps open
+    model: GapModel  # learned from them all
+    _by_split: dict[int, Filling] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, design: Design, rows: Rows) -> "Refiller":
+        columns = [
+            FilledColumn(each.name, each.scale, () if each.levels is None else tuple(sorted(each.levels.tolist())))
+            for each in variables_of(design, rows.values)
+        ]
+        return cls(rows, learn_gap_model(columns, rows.values))
+
+    def filling(self, model: GapModel) -> Filling:
+        filled = Filled(model, self.rows.values).values
+        gaps = {name: is_gap(column) for name, column in self.rows.values.items()}
+        return Filling({name: (self.rows.places[at], filled[name][at]) for name, at in gaps.items() if at.any()})
+
+    def filling_of(self, split: Split) -> Filling:
+        """Of all the rows, by what its training rows say."""
+        if split.label not in self._by_split:
+            inside = split.train.counts[split.train.population.grouping.labels(self.rows)] > 0
+            train = self.rows.take(np.flatnonzero(inside))
+            self._by_split[split.label] = self.filling(learn_gap_model(self.model.columns, train.values))
+        return self._by_split[split.label]
+
+    def held_out_filling(self, splits: list[Split]) -> Filling:
+        """Each tested row is filled as in the split that tests it."""
+        cells, groups = self.filling(self.model).cells, splits[0].test.population.grouping.labels(self.rows)
+        for split in splits:
+            for name, (places, values) in self.filling_of(split).cells.items():
+                tested = split.test.counts[groups[places]] > 0
+                cells[name][1][tested] = values[tested]
+        return Filling(cells)
+
+
+@dataclass(frozen=True)
+class Refilled:
+    """Another splitter's splits, each on its own filling."""
+
+    splitter: Splitter
+    refiller: Refiller
+    reduce: Callable[[Population], Sample]
+
+    def split(self, sample: Sample) -> list[Split]:
+        return [self._refilled(split) for split in splits_of(sample, self.splitter)]
+
+    def _refilled(self, split: Split) -> Split:
+        population = split.train.population
+        whole = self.reduce(replace(population, passes=ChangedPasses(population.passes, self.refiller.filling_of(split))))
+        return Split(split.label, *whole.subsamples(np.array([split.train.counts, split.test.counts])))
