@@ -49,7 +49,7 @@ def _columns_1_to_2(spec: Json, results: Json) -> None:
 def _model_1_to_2(model: Json) -> None:
     """Its intervals had one width for all, and it had no mean, no time and nothing absorbed."""
     model.update(spread=[], smearing=None, horizon=None, absorbed=[])
-    model.update(family="gaussian", exposure=None)
+    model.update(family="gaussian", exposure=None, gaps=None)
 
 
 def _unchanged(*content: Json) -> None:

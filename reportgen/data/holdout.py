@@ -101,7 +101,7 @@ def _view(
 ) -> tuple[int, int, BlockView]:
     held, usable = held_out_rows(row_filter, block, rows_before)
     recodes = coding.recodes(block, groups)
-    scorable = held & usable & coding.covers(block, recodes)
+    scorable = held & usable & coding.covers(block, recodes, row_filter.fillable)
     return int(held.sum()), int(scorable.sum()), BlockView(rows_before, 0, np.packbits(scorable).tobytes(), recodes)
 
 

@@ -83,6 +83,7 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         has_worded_response=is_factor(table, spec, parsed.plan, formula.response.column),
     )
     check_types(row_filter)
+    row_filter = replace(row_filter, keeps_gaps=spec.fills_new_rows)  # as the holdout is read
     holdout = None
     if path := find_holdout_file(spec, source):
         as_decided = replace(row_filter, spec=with_columns(spec, prepared.columns))
@@ -90,7 +91,7 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
     elif spec.holdout:
         holdout = HoldoutSource(parsed, row_filter, check_unchanged)
     file = _ParsedFile(listed, table, parsed, sha256, check_unchanged, holdout, prepared.columns)
-    row_filter = replace(row_filter, keeps_gaps=spec.data.incomplete_rows == "impute")  # the holdout's are never used
+    row_filter = replace(row_filter, keeps_gaps=spec.data.incomplete_rows == "impute")
     return _dataset(file, row_filter, engine, singletons=np.empty(0, np.int64))
 
 

@@ -60,17 +60,21 @@ def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engin
 def _convert(batch: Batch, plan: Plan, known: Mapping[str, ColumnSummary], spec: Spec) -> NewRows:
     problems: dict[int, str] = {}
     values: dict[str, Floats | Ints] = {}
+    fills = spec.fills_new_rows
     for field in (field for field in plan.numbers if field.name in known):
         cells = batch.columns[field.position]
         numbers = as_numbers(cells, field, plan.decimal)
-        values[field.name] = _usable(numbers, cells, field, "number", problems, weight=field.name == spec.weights)
+        weight, may_lack = field.name == spec.weights, fills and field.name != spec.exposure
+        values[field.name] = _usable(numbers, cells, field, "number", problems, weight=weight, may_lack=may_lack)
     for field in (field for field in plan.dates if field.name in known):
         cells, (first,) = batch.columns[field.position], read_typed_dates([str(known[field.name].years_since)])
         dates = as_dates(cells, field, plan.formats[field.name])
-        values[field.name] = YearsSince(first)(_usable(dates, cells, field, "date", problems))
+        values[field.name] = YearsSince(first)(_usable(dates, cells, field, "date", problems, may_lack=fills))
     for field in plan.levels:
         levels = [level.strip() for level in known[field.name].levels]
-        values[field.name] = _codes(batch.columns[field.position], field, plan.decimal, problems, levels)
+        values[field.name] = _codes(
+            batch.columns[field.position], field, plan.decimal, problems, levels, may_lack=fills
+        )
     ids = as_text(batch.columns[plan.id.position]) if plan.id else None
     return NewRows(ids, values, problems, _times(batch, plan, spec.time))
 
@@ -104,7 +108,14 @@ def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec, engine: En
 
 
 def _usable(
-    numbers: Numbers, cells: Array, field: Field, kind: str, problems: dict[int, str], *, weight: bool = False
+    numbers: Numbers,
+    cells: Array,
+    field: Field,
+    kind: str,
+    problems: dict[int, str],
+    *,
+    may_lack: bool,
+    weight: bool = False,
 ) -> Floats:
     values = numbers.values
     if numbers.words is not None:
@@ -112,18 +123,26 @@ def _usable(
         for place in np.flatnonzero(numbers.words).tolist():
             problems.setdefault(place, f"{field.name} is {quote(texts[place].as_py())}, not a {kind}")
     faults = {"is undefined" if field.position >= FIRST_POSITION else "is infinite": np.abs(values) > LARGEST}
-    faults |= {"is not above zero": values <= 0} if weight else {"is missing": np.isnan(values)}
+    faults |= {"is not above zero": values <= 0} if weight else {"is missing": np.isnan(values) & (not may_lack)}
     for fault, rows in faults.items():
         for place in np.flatnonzero(rows).tolist():
             problems.setdefault(place, f"{field.name} {fault}")
     return np.where(np.logical_or.reduce(list(faults.values())), np.nan, values)
 
 
-def _codes(cells: Array, field: Field, decimal: Decimal | None, problems: dict[int, str], known: Sequence[str]) -> Ints:
+def _codes(
+    cells: Array,
+    field: Field,
+    decimal: Decimal | None,
+    problems: dict[int, str],
+    known: Sequence[str],
+    *,
+    may_lack: bool,
+) -> Ints:
     column = as_levels(cells, field, decimal)
     recode = np.array([*match_levels(column.names, known, decimal), -1], np.int64)
     codes = recode[np.maximum(column.codes, -1)]
-    for place in np.flatnonzero(codes < 0).tolist():
+    for place in np.flatnonzero((codes < 0) & ((column.codes >= 0) | (not may_lack))).tolist():
         own = column.codes[place]
         fault = "missing" if own < 0 else f"{quote(column.names[own])}, a level that the model has not seen"
         problems.setdefault(place, f"{field.name} is {fault}")

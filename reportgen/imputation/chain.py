@@ -43,7 +43,7 @@ def work_of(rows: int, width: int, family: str, lacking: Sequence[tuple[int, int
     for gaps, levels in lacking:
         its_model = (levels - 1) * newton if levels else 3e5 + 0.1 * width**3 + rows * (50 + width)
         sweep += its_model + gaps * (900 + 15 * width + 10 * levels**2)
-    sweeps = (_BURN_IN + IMPUTATIONS) * sweeps_between(max(gaps for gaps, _ in lacking) / (rows + 1))
+    sweeps = (_BURN_IN + IMPUTATIONS) * sweeps_between(max((gaps for gaps, _ in lacking), default=1) / (rows + 1))
     return sweeps * sweep + IMPUTATIONS * 4 * newton
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -31,7 +32,11 @@ class Refiller:
         ]
         return cls(rows, learn_gap_model(columns, rows.values))
 
-    def filling(self, model: GapModel) -> Filling:
+    @cached_property
+    def filling(self) -> Filling:
+        return self._filling_by(self.model)
+
+    def _filling_by(self, model: GapModel) -> Filling:
         filled = Filled(model, self.rows.values).values
         gaps = {name: is_gap(column) for name, column in self.rows.values.items()}
         return Filling({name: (self.rows.places[at], filled[name][at]) for name, at in gaps.items() if at.any()})
@@ -41,12 +46,13 @@ class Refiller:
         if split.label not in self._by_split:
             inside = split.train.counts[split.train.population.grouping.labels(self.rows)] > 0
             train = self.rows.take(np.flatnonzero(inside))
-            self._by_split[split.label] = self.filling(learn_gap_model(self.model.columns, train.values))
+            self._by_split[split.label] = self._filling_by(learn_gap_model(self.model.columns, train.values))
         return self._by_split[split.label]
 
     def held_out_filling(self, splits: list[Split]) -> Filling:
         """Each tested row is filled as in the split that tests it."""
-        cells, groups = self.filling(self.model).cells, splits[0].test.population.grouping.labels(self.rows)
+        cells = {name: (places, values.copy()) for name, (places, values) in self.filling.cells.items()}
+        groups = splits[0].test.population.grouping.labels(self.rows)
         for split in splits:
             for name, (places, values) in self.filling_of(split).cells.items():
                 tested = split.test.counts[groups[places]] > 0
@@ -60,12 +66,17 @@ class Refilled:
 
     splitter: Splitter
     refiller: Refiller
-    reduce: Callable[[Population], Sample]
+    reduce: Callable[[Population], Sample] = field(compare=False)
 
     def split(self, sample: Sample) -> list[Split]:
         return [self._refilled(split) for split in splits_of(sample, self.splitter)]
 
     def _refilled(self, split: Split) -> Split:
         population = split.train.population
-        whole = self.reduce(replace(population, passes=ChangedPasses(population.passes, self.refiller.filling_of(split))))
+        passes = ChangedPasses(population.passes, self.refiller.filling_of(split))
+        whole = self.reduce(replace(population, passes=passes))
         return Split(split.label, *whole.subsamples(np.array([split.train.counts, split.test.counts])))
+
+
+def fill_other_rows(model: GapModel, rows: Rows) -> Rows:
+    return replace(rows, values=Filled(model, rows.values).values)

@@ -1,17 +1,19 @@
 """Predictions for new rows, from a saved model alone."""
 
 from dataclasses import dataclass, fields, replace
+from statistics import NormalDist
 
 import numpy as np
 
 from reportgen.arrays import Floats, Mask
 from reportgen.data.arrow import Array, take, text_array
-from reportgen.data.rows import NewRows, Values
+from reportgen.data.rows import NewRows, Values, is_gap
 from reportgen.design.matrix import Design
 from reportgen.errors import OutputError
 from reportgen.numerics.relations import breaks_relations
 from reportgen.prediction.equations import Equations
 from reportgen.prediction.families import family_of
+from reportgen.prediction.gaps import Filled
 from reportgen.prediction.rows import Predicted, RowPredictor
 from reportgen.prediction.smearing import smeared_mean
 from reportgen.results.predictor import Predictor
@@ -53,6 +55,8 @@ def _refuse_absorbed(model: Predictor) -> None:
 def predict(model: Predictor, rows: NewRows) -> Predictions:
     _refuse_absorbed(model)
     values, predictor = _with_weights(model, rows), stored_predictor(model)
+    filled = Filled(model.gaps, values) if model.gaps else None
+    values = filled.values if filled else values
     reasons = _undefined_terms(model, rows) | _without_exposure(model, rows) | rows.problems
     with np.errstate(all="ignore"):  # unusable rows are computed along with the rest, and blanked below
         linear, flags = predictor.equations.evaluate(values), _away_from_data(model, predictor.equations.design, values)
@@ -66,7 +70,8 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
         usable = np.isfinite(linear.fitted)
         linear.fitted[~usable] = np.nan
         predicted = Predicted(predictor, values, linear)
-        prediction, (low, high), mean = predicted.prediction, predicted.interval, _mean(model, predicted)
+        prediction, mean = predicted.prediction, _mean(model, predicted)
+        low, high = _allowing_for_gaps(model, predicted, filled) if filled else predicted.interval
 
     flags |= _outside_ranges(model, values)
     if model.horizon and rows.times is not None:
@@ -76,10 +81,29 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
         flags["no interval: the model was selected without validation"] = usable
     elif model.weights:
         flags[f"no interval: it needs a positive weight in {model.weights}"] = np.isnan(values[model.weights])
+    flags |= _filled_in(model, rows, usable)
     flags["the values are too large to compute with"] = ~usable
     return Predictions(
         rows.ids, prediction, low, high, extrapolation, _reason_column(reasons, flags, len(usable)), mean
     )
+
+
+def _allowing_for_gaps(model: Predictor, predicted: Predicted, filled: Filled) -> tuple[Floats, Floats]:
+    """A filled row's interval is wider by what the gap leaves unknown. Only least squares has a formula for that."""
+    by, linear = predicted.by, predicted.linear
+    variance = filled.variance(lambda values: by.equations.evaluate(values).fitted)
+    if model.family != "gaussian":
+        low, high = (np.where(variance > 0, np.nan, end) for end in predicted.interval)
+        return low, high
+    scale = NormalDist().inv_cdf((1 + filled.model.level) / 2) / (by.multiplier * predicted.spread)
+    added = np.where(variance > 0, variance * scale**2, 0)
+    return replace(predicted, linear=replace(linear, std_error=np.sqrt(linear.std_error**2 + added))).interval
+
+
+def _filled_in(model: Predictor, rows: NewRows, usable: Mask) -> dict[str, Mask]:
+    names = dict.fromkeys(name for term in model.terms for name in term.columns) if model.gaps else {}
+    also = ", so there is no interval" if model.family == "poisson" else ""
+    return {f"{name} is missing and was imputed{also}": is_gap(rows.values[name]) & usable for name in names}
 
 
 def _with_weights(model: Predictor, rows: NewRows) -> Values:

@@ -54,6 +54,25 @@ class Horizon:
 
 
 @dataclass(frozen=True)
+class FilledColumn:
+    """Its features are its value on this scale, or an indicator of each level but the first."""
+
+    name: str
+    scale: Transform | None
+    levels: tuple[float, ...]  # codes, or the two values of a numeric column that has no others
+
+
+@dataclass(frozen=True)
+class GapModel:
+    """The means and covariance of the predictors' features, from which a gap is filled."""
+
+    columns: tuple[FilledColumn, ...]
+    means: tuple[float, ...]
+    covariance: tuple[tuple[float, ...], ...]
+    level: float = 0.95  # of the intervals that it widens
+
+
+@dataclass(frozen=True)
 class Predictor:
     format: int
     response: Part
@@ -71,3 +90,4 @@ class Predictor:
     smearing: Smearing | None
     horizon: Horizon | None
     absorbed: tuple[str, ...]  # columns whose effects the model lacks, so that it cannot predict
+    gaps: GapModel | None  # None where a row with a gap gets no prediction

@@ -296,6 +296,11 @@ class Spec(Section):
     _origin: Origin = PrivateAttr(default_factory=Origin)
 
     @property
+    def fills_new_rows(self) -> bool:
+        """Under the other goals, imputations are drawn from the response, which a new row lacks."""
+        return self.data.incomplete_rows == "impute" and self.goal == "prediction"
+
+    @property
     def origin(self) -> Origin:
         return self._origin
 

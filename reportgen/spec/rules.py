@@ -56,13 +56,10 @@ def conflicts(spec: Spec) -> Iterator[SpecProblem]:
 
 def why_not_imputed(spec: Spec) -> tuple[str, str] | None:
     """A code for the report, and the reason with the nearest thing that works."""
-    if GOALS[spec.goal].answer == "error":
-        why = "imputations are drawn from the response, which a new row lacks"
-        return "prediction", f"{why}. Use `drop`, and leave out the columns with many gaps; or use goal: explanation."
     if spec.absorb:
         why = "imputed values would ignore the absorbed effects, and so bias the estimates"
         return "absorbed", f"{why}. Move `absorb` to `predictors`, or use `drop`."
-    if spec.standard_errors == "newey_west":
+    if spec.standard_errors == "newey_west" and GOALS[spec.goal].answer == "effects":
         why = "imputed values would ignore their neighbours, and so make Newey-West errors too small"
         return "newey_west", f"{why}. Set `serial_correlation: true` in place of `standard_errors`, or use `drop`."
     return None

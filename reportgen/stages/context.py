@@ -14,6 +14,7 @@ from reportgen.errors import ModelError
 from reportgen.families import FAMILIES, LINEAR_PROBABILITY
 from reportgen.goals import GOALS, Goal
 from reportgen.imputation.estimator import PoolingEstimator
+from reportgen.imputation.refilling import Refiller
 from reportgen.models.covariance import Errors
 from reportgen.models.covariance.choice import default_errors, named_errors
 from reportgen.models.estimator import Estimator
@@ -43,6 +44,7 @@ class Context:
     selector: Selector
     sample: Sample  # all the used rows
     subsample: Rows
+    refiller: Refiller | None = None  # where gaps are filled for prediction
 
     @property
     def spec(self) -> Spec:

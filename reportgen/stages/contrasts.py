@@ -12,7 +12,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.dataset import ChangedPasses
+from reportgen.data.dataset import ChangedPasses, Passes
 from reportgen.data.filtering.profiles import Moments
 from reportgen.data.rows import Rows, Values
 from reportgen.design.matrix import Design, Setting
@@ -42,8 +42,9 @@ class Averages:
     def means(self) -> Floats:
         """Over every imputation too, where there are any."""
         data, sums = self.context.data, partial(_sums, self.design)
-        tables = [ChangedPasses(data.map, filling) for filling in data.fillings] or [data.map]
-        return np.asarray(np.mean([sum(table(sums, "Averaging")) for table in tables], axis=0) / self.context.n)
+        tables: list[Passes] = [ChangedPasses(data.map, filling) for filling in data.fillings]
+        total = sum(block for table in tables or [data.map] for block in table(sums, "Averaging"))
+        return np.asarray(total / (self.context.n * max(len(tables), 1)))
 
     def row_if(self, setting: Setting) -> Floats:
         """The mean of the design's columns, if every row had this setting."""

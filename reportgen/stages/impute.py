@@ -1,6 +1,7 @@
 """Rows with gaps: the imputations of `incomplete_rows: impute`, and the check of each way against the other."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from reportgen.design.matrix import Design
 from reportgen.imputation.chain import IMPUTATIONS, impute
 from reportgen.imputation.filling import Filling
 from reportgen.imputation.obstacles import Obstacle, tied_columns, too_large, too_little_known
+from reportgen.imputation.refilling import Refiller, fill_other_rows
 from reportgen.models.fit import Fit
 from reportgen.models.pooled import pool
 from reportgen.resampling.budget import CHECK_IMPUTATION_WORK, IMPUTATION_WORK
@@ -43,6 +45,8 @@ def impute_gaps(context: Context) -> tuple[Context, Imputed]:
     if (task := rows_to_impute(context)) is None:
         return context, Imputed()
     design, rows = task
+    if context.goal.answer == "error":
+        return _filled_for_prediction(context, Refiller.of(design, rows)), Imputed(_incomplete(rows))
     fillings = impute(design, rows, context.spec.resampling.seed)
     imputed = Imputed(_incomplete(rows))
     if context.spec.strategy == "none":
@@ -57,13 +61,14 @@ def impute_gaps(context: Context) -> tuple[Context, Imputed]:
 def rows_to_impute(context: Context) -> tuple[Design, Rows] | None:
     """With the design of their imputation model. None where the spec asks for no imputation, or nothing is missing."""
     data = context.data
-    if data.spec.data.incomplete_rows != "impute" or not _lacking_a_predictor(data):
+    for_new_rows = context.goal.answer == "error"  # which may have gaps though these have none
+    if data.spec.data.incomplete_rows != "impute" or not (for_new_rows or _lacking_a_predictor(data)):
         return None
     widest = with_every_term(context)
     found = _fetch(widest.data, widest.design, IMPUTATION_WORK)
     if isinstance(found, Obstacle):
         raise data.spec.origin.error(("data", "incomplete_rows"), found.message)
-    return (widest.design, found) if _incomplete(found) else None
+    return (widest.design, found) if for_new_rows or _incomplete(found) else None
 
 
 def _lacking_a_predictor(data: Dataset) -> bool:
@@ -90,6 +95,15 @@ def _filled(context: Context, fillings: tuple[Filling, ...], first: int = 0) -> 
     fillings = fillings[first:] + fillings[:first]
     data = replace(context.data, map=ChangedPasses(context.data.map, fillings[0]), fillings=fillings)
     return reduce_rows(data, context.formula)
+
+
+def _filled_for_prediction(context: Context, refiller: Refiller) -> Context:
+    """Once, and without the response: random draws would only add to the error of a prediction."""
+    data, holdout = context.data, context.data.holdout
+    if holdout:
+        holdout = replace(holdout, map=ChangedPasses(holdout.map, partial(fill_other_rows, refiller.model)))
+    data = replace(data, map=ChangedPasses(data.map, refiller.filling), holdout=holdout)
+    return replace(reduce_rows(data, context.formula), refiller=refiller)
 
 
 def _choices(context: Context, fillings: tuple[Filling, ...]) -> Mask:
@@ -143,7 +157,7 @@ def describe_gaps(context: Context, imputed: Imputed, other_way: OtherWay) -> Ga
     incomplete = max(incomplete, data.missing_patterns.total())
     if rest := incomplete - sum(each.count for each in patterns):
         patterns.append(Pattern((), rest))
-    was_imputed = imputed.rows or any(variant.name == "imputed" for variant in other_way.variants)
+    was_imputed = context.data.fillings or any(variant.name == "imputed" for variant in other_way.variants)
     return Gaps(
         rows=data.rows.read - data.rows.count_removed("rule", "ids", "holdout"),
         incomplete=incomplete,

@@ -9,6 +9,8 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
+from reportgen.imputation.filling import Filling
+from reportgen.imputation.refilling import Refilled
 from reportgen.models.fit import LinearPredictor
 from reportgen.numerics.distribution import EXACT_VALUES
 from reportgen.prediction.equations import Equations
@@ -56,9 +58,11 @@ class FoldPredictors:
     models: RowPredictor  # one for each split
     grouping: Grouping
     split_of: Ints  # by group: the place of the split that tests it, or -1 if none does
+    refill: Filling | None = None  # of each row's gaps, as learned without it
 
     def predict(self, rows: Rows) -> tuple[Ints, Predicted]:
         """Of those rows that a split tests: each one's split, and its prediction."""
+        rows = self.refill(rows) if self.refill else rows
         splits = self.split_of[self.grouping.labels(rows)]
         tested = np.flatnonzero(splits >= 0)
         return splits[tested], self.models.predict(rows.take(tested).values, splits[tested])
@@ -102,7 +106,11 @@ class CrossValidation:
 
     @property
     def splits(self) -> list[Split]:
-        return splits_of(self.context.sample, self.splitter)
+        return self._splits_of(self.context.sample)
+
+    def _splits_of(self, sample: Sample) -> list[Split]:
+        refiller, reduce_rows = self.context.refiller, self.context.estimator.reduce
+        return splits_of(sample, Refilled(self.splitter, refiller, reduce_rows) if refiller else self.splitter)
 
     def select(self, selector: Selector, work_limit: float) -> FoldChoices:
         choices = selector.choose_in_threads([split.train for split in self.splits], work_limit, "Validating")
@@ -114,7 +122,7 @@ class CrossValidation:
     def held_out(self, choices: FoldChoices, sample: Sample) -> HeldOut:
         """Fitted on this sample but scored on the context's own: leaving out hard rows would flatter any check."""
         context, estimator = self.context, self.context.estimator
-        trains = {split.label: split.train for split in splits_of(sample, self.splitter)}
+        trains = {split.label: split.train for split in self._splits_of(sample)}
         models, loss = [], 0.0
         for split in self.splits:
             choice, train = choices[split.label], trains.get(split.label, sample)
@@ -132,7 +140,8 @@ class CrossValidation:
         split_of = np.full(grouping.count, -1)
         for place, split in enumerate(self.splits):
             split_of[split.test.counts > 0] = place
-        return FoldPredictors(row_predictor(self.context, models), grouping, split_of)
+        refill = self.context.refiller.held_out_filling(self.splits) if self.context.refiller else None
+        return FoldPredictors(row_predictor(self.context, models), grouping, split_of, refill)
 
 
 def _losses(predictors: FoldPredictors, rows: Rows) -> Floats:

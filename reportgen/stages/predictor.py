@@ -32,13 +32,14 @@ def build_predictor(
 ) -> Predictor:
     design = context.design
     terms = tuple(design.terms_in(final.terms))
-    names = design.data_columns(final.terms)
+    names, refiller = design.data_columns(final.terms), context.refiller
+    read = [*names, *(column.name for column in refiller.model.columns)] if refiller else names
     return Predictor(
         format=FORMAT,
         response=design.response,
         terms=terms,
         columns=tuple(
-            design.columns[name] for name in dict.fromkeys([*names, *filter(None, [design.weights, design.exposure])])
+            design.columns[name] for name in dict.fromkeys([*read, *filter(None, [design.weights, design.exposure])])
         ),
         centres=tuple(
             Centre(*base, value) for base, value in {**design.centres, **design.origins}.items() if base[0] in names
@@ -52,6 +53,7 @@ def build_predictor(
         geometry=_geometry(context, final, summary) if summary else None,
         spread=rows.spread,
         smearing=_smearing(context, final, rows),
+        gaps=replace(refiller.model, level=context.spec.confidence) if refiller else None,
         absorbed=tuple(context.spec.absorb),
         horizon=validated.summary.horizon if validated else None,
     )

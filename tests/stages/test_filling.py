@@ -38,7 +38,9 @@ def test_each_fold_learns_its_own_filling():
 def test_a_holdout_is_filled_by_the_other_rows():
     frame = rows(100).assign(late=np.repeat([0, 1], [60, 40]))
     found = results_of(frame, holdout={"column": "late", "above": 0}, **FILL)["holdout"]
-    assert (found["n"], found["rmse"]) == pytest.approx((40, np.sqrt(np.mean(errors(frame[:60], frame[60:]) ** 2))), 1e-5)
+    assert (found["n"], found["rmse"]) == pytest.approx(
+        (40, np.sqrt(np.mean(errors(frame[:60], frame[60:]) ** 2))), 1e-5
+    )
 
 
 def test_predict_fills_gaps_the_same_way_and_says_so(tmp_path):

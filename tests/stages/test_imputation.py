@@ -156,7 +156,6 @@ def test_the_report_shows_the_patterns_but_no_rare_one(tmp_path):
 @pytest.mark.parametrize(
     ("change", "keys", "words"),
     [
-        ({}, {"goal": "prediction"}, "which a new row lacks"),
         ({}, {"absorb": ["site"]}, "Move `absorb` to `predictors`"),
         ({}, {"standard_errors": "newey_west"}, "serial_correlation: true"),
         ({}, {"derive": {"big": "max(x1, 0)"}, "predictors": ["x1", "big"]}, "come from the same column"),
