@@ -51,9 +51,12 @@ class LeastSquares:
         return rows_of_leverage_one(self, sample)
 
     def aimed(self, sample: Sample) -> Floats:
-        """The sample's R factor, with the target in the response's place."""
-        r_factor = sample.r_factor
-        return r_factor if self.target == -1 else np.column_stack([r_factor[:, :-1], r_factor[:, self.target]])
+        """The sample's R factor, with the target and the response in each other's place."""
+        if self.target == -1:
+            return sample.r_factor
+        swapped = sample.r_factor.copy()
+        swapped[:, [self.target, -1]] = swapped[:, [-1, self.target]]
+        return swapped
 
     def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:
         if sample.n < 2:

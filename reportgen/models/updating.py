@@ -6,8 +6,11 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.design.matrix import Design
+from reportgen.models.cross_products import CrossProducts
 from reportgen.models.estimator import Scores
-from reportgen.models.workspace import Trial, Workspace
+from reportgen.models.moves import Space, Trial
+from reportgen.models.wide_terms import OpenSpace, WideTerms, wide_terms
+from reportgen.models.workspace import Workspace
 from reportgen.numerics.least_squares import rounding_floor
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import search_folds
@@ -19,6 +22,10 @@ def fold_factors(sample: Sample, aim: Aim) -> list[tuple[Floats, Floats]]:
     """Each fold's training and test R factor, scaled so that the test errors add up to the cross-validated error."""
     folds = search_folds(sample)
     return [(aim(fold.train), aim(fold.test) / np.sqrt(len(folds) * fold.test.total_weight)) for fold in folds]
+
+
+def _quickest(trains: Sequence[Floats], tests: Sequence[Floats], owner: Ints, included: Mask) -> Space:
+    return CrossProducts.where_safe(trains, owner, included) or Workspace(trains, tests, owner, included)
 
 
 class UpdatedCandidates:
@@ -38,9 +45,20 @@ class UpdatedCandidates:
         self._weight = np.array([[sample.total_weight] for sample in samples])
         self._absorbed = np.array([[sample.absorbed] for sample in samples])
         trains, tests = zip(*pairs, strict=True)
-        self._space = Workspace(trains, tests, design.owner, np.repeat(included, self._copies, axis=0))
-        self._work_of_a_move = 3.0 * self._space.vectors.size * (1 + design.widths.mean())
-        self.work = self._space.vectors.size * design.width / 4
+        # A fold or a resample only chooses terms. What is found on all the rows is reported, and comes from QR.
+        only_chooses = not cross_validate and not any(sample.is_whole for sample in samples)
+        open_space: OpenSpace = _quickest if only_chooses else Workspace
+        models, wide = (trains, tests, design.owner, included.repeat(self._copies, axis=0)), wide_terms(design.widths)
+        self._space = WideTerms(*models, wide, open_space) if wide.any() else open_space(*models)
+        self._other_work = 0.0
+
+    @property
+    def work(self) -> float:
+        return self._space.work + self._other_work
+
+    @work.setter
+    def work(self, total: float) -> None:
+        self._other_work = total - self._space.work
 
     @property
     def included(self) -> Mask:
@@ -54,7 +72,6 @@ class UpdatedCandidates:
 
     def move(self, terms: Ints, adding: bool) -> None:
         self._space.move(np.repeat(terms, self._copies), adding)
-        self.work += self._work_of_a_move
 
     def _scores(self, trial: Trial) -> Scores:
         shape = (len(self._floor), self._copies, -1)

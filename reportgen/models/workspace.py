@@ -1,4 +1,4 @@
-"""Many least-squares models at once, each able to score and make any one-term move without a refit.
+"""The `Space` for any design and for reported numbers, which updates an orthogonal factorisation.
 
 Each design column has one vector. For a column outside the model it is the column's residual: the direction that
 adding it would gain. For a column inside, it is the column's dual (a column of X (X'X)^-1): the direction that
@@ -6,33 +6,25 @@ dropping it would lose. Either move is then one rank-one update of all the vecto
 Held-out rows ride along at the end of each vector, outside every inner product, and so give held-out errors.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import blas
 
 from reportgen.arrays import Floats, Ints, Mask
+from reportgen.models.moves import TermColumns, Trial
 from reportgen.numerics.least_squares import ALIASED, eliminate, invert, norms
 
 # After a pivot this small, updates have lost digits that the test for aliasing needs, and the model is rebuilt.
 _WEAK_PIVOT = 1e-4
-
-
-@dataclass(frozen=True)
-class Trial:
-    """By model, and for moves also by term."""
-
-    rss: Floats
-    rank: Ints
-    held_out: Floats  # the sum of squared errors on the held-out rows
+# From this many cells in a model, an update in place is worth a call for each model.
+_LARGE = 5000
 
 
 class Workspace:
     def __init__(self, trains: Sequence[Floats], tests: Sequence[Floats], owner: Ints, included: Mask) -> None:
         """`trains` and `tests` are R factors, with the response last. `included` gives each model's terms."""
-        self.owner = owner
-        self.widths = np.bincount(owner[1:], minlength=included.shape[1])
-        self.starts = 1 + np.cumsum(self.widths) - self.widths
+        self.owner, self.layout = owner, TermColumns(owner, included.shape[1])
         self.included = included.copy()
         self.height = max(map(len, trains))
         shape = (len(trains), len(owner) + 1, self.height + max(map(len, tests)))
@@ -46,6 +38,7 @@ class Workspace:
         self.columns[:, -1] -= self._dot(self.columns[:, :1], self.columns[:, -1]) * self.columns[:, 0]
         self.vectors = np.zeros(shape)  # the last is the response's residual
         self.active = np.zeros(shape[:2], dtype=bool)
+        self.work = 0.0
         for model in range(len(trains)):
             self._rebuild(model)
 
@@ -54,16 +47,18 @@ class Workspace:
         return Trial(self._lengths(residual) ** 2, self.active.sum(axis=1), self._held_out(residual))
 
     def try_moves(self, terms: Ints, adding: bool, needs: Mask | None = None) -> Trial:
-        """What each of these terms would give, added to (or dropped from) each model. The rest are left as now.
-
-        With `needs`, each is added together with the terms that it needs.
-        """
         now, sign = self.now(), 1 if adding else -1
-        each = np.ones(len(self.widths), dtype=np.int64)
-        rss, rank, held_out = np.outer(now.rss, each), np.outer(now.rank, each), np.outer(now.held_out, each)
+        trial = now.for_terms(self.included.shape[1])
+        rss, rank, held_out = trial.rss, trial.rank, trial.held_out
         residual = self.vectors[:, -1]
         aliased = None if adding else self._aliased_columns()
-        for group, columns in self._by_width(terms, needs):
+        for group, columns in self.layout.by_width(terms, needs):
+            self.work += len(rss) * columns.size * self.vectors.shape[2] * (1 + 2 * (columns.shape[1] - 1))
+            if not adding and columns.shape[1] == 1 and aliased is None and self.height == residual.shape[-1]:
+                losses, counts = self._single_drops(columns[:, 0])
+                rss[:, group] += losses
+                rank[:, group] -= counts
+                continue
             directions, counts = self._directions(columns, adding)
             if aliased is not None:
                 self._spare(directions, counts, group, *aliased)
@@ -77,17 +72,15 @@ class Workspace:
                 held_out[:, group] = (moved[..., self.height - start :] ** 2).sum(axis=-1)
                 if cancelled:
                     rss[:, group] = self._lengths(moved) ** 2
-        return Trial(rss, rank, held_out)
+        return trial
 
     def move(self, terms: Ints, adding: bool) -> None:
-        """Add or drop one term in each model. A term of -1 leaves that model as it is."""
         moving = terms >= 0
         self.included[moving, terms[moving]] = adding
         stale = np.zeros(len(terms), dtype=bool)
-        for offset in range(self.widths[terms[moving]].max()):
-            has_more = moving & (offset < self.widths[terms])
-            stale |= self._pivot(np.where(has_more, self.starts[terms] + offset, 0), has_more, adding)
-        if not adding and (waiting := self._included_columns() & ~self.active[:, :-1]).any():
+        for column, wanted in self.layout.one_by_one(terms):
+            stale |= self._pivot(column, wanted, adding)
+        if not adding and (waiting := self.layout.inside(self.included) & ~self.active[:, :-1]).any():
             models, columns = np.nonzero(waiting)
             stale[models[self._lengths(self.vectors[models, columns]) > ALIASED]] = True  # no longer aliased
         for model in np.flatnonzero(stale):
@@ -105,21 +98,22 @@ class Workspace:
             change = np.where(self.active, -self._dot(self.vectors, self.columns[models, column]) * scale, change)
         else:
             change = np.where(self.active, change, self._dot(self.columns, direction))
-        self.vectors += change[:, :, None] * direction[:, None, :]
+        if self.vectors[0].size < _LARGE:
+            self.vectors += change[:, :, None] * direction[:, None, :]
+        else:
+            for model in np.flatnonzero(done):
+                blas.dger(1.0, direction[model], change[model], a=self.vectors[model].T, overwrite_a=True)
+        self.work += 1.5 * self.vectors.size + 5e3 * len(models)
         self.vectors[done, column[done]] = (direction * scale)[done]
         self.active[done, column[done]] = adding
         return np.asarray(done & (length < _WEAK_PIVOT if adding else length > 1 / _WEAK_PIVOT))
 
-    def _by_width(self, terms: Ints, needs: Mask | None) -> Iterator[tuple[Ints, Ints]]:
-        """The terms that move equally many columns, with a row of those columns for each."""
-        widths = self.widths[terms] + (0 if needs is None else needs[terms] @ self.widths)
-        for width in np.unique(widths):
-            group = terms[widths == width]
-            if needs is None:
-                yield group, self.starts[group][:, None] + np.arange(width)
-            else:
-                moved = needs[group][:, self.owner[1:]] | (self.owner[1:] == group[:, None])
-                yield group, 1 + np.nonzero(moved)[1].reshape(len(group), width)
+    def _single_drops(self, columns: Ints) -> tuple[Floats, Ints]:
+        """By model and column: the RSS and the rank that dropping it would lose. It copies no vector."""
+        span = self.vectors[:, columns.min() : columns.max() + 1]
+        places, active = columns - columns.min(), self.active[:, columns]
+        loads, lengths = self._dot(span, self.columns[:, -1])[:, places], self._lengths(span)[:, places]
+        return np.divide(loads, lengths, out=np.zeros_like(loads), where=active) ** 2, active.astype(np.int64)
 
     def _directions(self, columns: Ints, adding: bool) -> tuple[Floats, Ints]:
         """By model and term: an orthonormal basis of what the move gains or loses, padded with zeros, and its size."""
@@ -136,7 +130,7 @@ class Workspace:
 
     def _aliased_columns(self) -> tuple[Floats, Ints] | None:
         """The columns that wait, aliased, inside each model (padded with zeros), and their terms."""
-        waiting = self._included_columns() & ~self.active[:, :-1]
+        waiting = self.layout.inside(self.included) & ~self.active[:, :-1]
         if not waiting.any():
             return None
         chosen = np.argsort(~waiting, axis=1, kind="stable")[:, : waiting.sum(axis=1).max()]
@@ -170,11 +164,9 @@ class Workspace:
             held_out_q = inverse.T @ columns[active, height:]
             vectors[:, height:] = columns[:, height:] - columns[:, :rank] @ held_out_q
             vectors[active, height:] = inverse @ held_out_q
+        self.work += 1e5 + columns.size * (30 + len(columns) / 12)
         self.active[model] = False
         self.active[model, active] = True
-
-    def _included_columns(self) -> Mask:
-        return np.asarray(self.included[:, self.owner] | (self.owner < 0))
 
     def _dot(self, vectors: Floats, other: Floats) -> Floats:
         return np.asarray((vectors[..., : self.height] @ other[..., : self.height, None])[..., 0])

@@ -15,11 +15,23 @@ ALIASED = 1e-10
 ROUNDING = 1e-12
 # So is a part of an aliased column under this share of its norm.
 _NEGLIGIBLE = 1e-8
+# Columns that are worked on together.
+_PANEL = 32
 
 
 def qr_r(rows: Floats) -> Floats:
     """The R of QR. R factors stack, and reduce again, in the same way."""
     return np.asarray(np.linalg.qr(rows, mode="r")) if len(rows) else rows
+
+
+def merged(first: Floats, second: Floats) -> Floats:
+    """The R factor of two samples together, from their triangular ones."""
+    side = first.shape[1]
+    if side < 2 * _PANEL or min(len(first), len(second)) < side // 2 + 1:
+        return qr_r(np.concatenate([first, second]))
+    square = np.zeros((side, side), order="F")
+    square[: len(first)] = first
+    return np.ascontiguousarray(lapack.dtpqrt(len(second), _PANEL, square, second, overwrite_a=True)[0])
 
 
 def norms(matrix: Floats) -> Floats:
@@ -36,22 +48,41 @@ def eliminate(matrix: Floats, tested: int) -> tuple[int, Ints, Floats]:
     Returns the rank, the new order of the columns (the independent ones first), and R in that order.
     """
     limits = ALIASED * norms(matrix)
-    order = np.arange(matrix.shape[1])
-    empty = (limits == 0) & (order < tested)
-    if empty.any():
-        order = np.argsort(empty, kind="stable")
-        tested -= int(empty.sum())
-    r = qr_r(matrix[:, order])
-    while True:
-        rank = min(tested, len(r))
-        weak = np.flatnonzero(np.abs(r.diagonal()[:rank]) <= limits[order[:rank]])
-        if not len(weak):
-            return rank, order, r
-        first = weak[0]
-        order[first:] = np.roll(order[first:], -1)
-        r[:, first:] = np.roll(r[:, first:], -1, axis=1)
-        r[first:, first:] = qr_r(r[first:, first:])
-        tested -= 1
+    empty = (limits == 0) & (np.arange(len(limits)) < tested)
+    order, tested = np.argsort(empty, kind="stable"), tested - int(empty.sum())
+    r = qr_r(matrix[:, order] if empty.any() else matrix)
+    rank = min(tested, len(r))
+    weak = np.flatnonzero(np.abs(r.diagonal()[:rank]) <= limits[order[:rank]])
+    if not len(weak):
+        return rank, order, r
+    first = int(weak[0])
+    aliased = _aliased(r[first:, first:tested].copy(), limits[order[first:tested]])
+    rest = first + np.argsort(np.pad(aliased, (0, len(order) - tested)), kind="stable")
+    order[first:], r[:, first:] = order[rest], r[:, rest]
+    r[first:, first:] = qr_r(r[first:, first:])
+    return tested - int(aliased.sum()), order, r
+
+
+def _aliased(upper: Floats, limits: Floats) -> Mask:
+    """The columns of a triangle whose residual on the earlier, independent ones is within their limit.
+
+    It goes a panel at a time, since a factor that repeats another has hundreds. The triangle is overwritten.
+    """
+    aliased, rank = np.ones(len(limits), dtype=bool), 0
+    for start in range(0, len(limits), _PANEL):
+        live = upper[rank : start + _PANEL, start:]
+        places = np.flatnonzero(norms(live[:, :_PANEL]) > limits[start : start + _PANEL])
+        while len(places):
+            pivots = np.abs(qr_r(live[:, places]).diagonal())
+            weak = np.flatnonzero(pivots <= limits[start + places[: len(pivots)]])
+            if not len(weak):
+                places = places[: len(pivots)]
+                live[:] = np.linalg.qr(live[:, places], mode="complete")[0].T @ live
+                break
+            places = np.delete(places, weak[0])
+        aliased[start + places] = False
+        rank += len(places)
+    return aliased
 
 
 def invert(r: Floats) -> Floats:

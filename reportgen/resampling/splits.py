@@ -1,12 +1,13 @@
 """A splitter divides a sample's groups into pairs of training and test samples."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Protocol, cast
 
 import numpy as np
 
-from reportgen.arrays import Ints
-from reportgen.numerics.least_squares import qr_r
+from reportgen.arrays import Floats, Ints
+from reportgen.numerics.least_squares import merged
 from reportgen.resampling.samples import Sample
 
 _INNER_FOLDS = 5
@@ -56,10 +57,13 @@ class KFold:
         if sample.quick_reducer:
             trains = sample.subsamples(sample.counts - held)
         else:
-            trains = [_union(sample, [other for other in tests if other is not test]) for test in tests]
+            trains = list(
+                map(sample.with_counts, sample.counts - held, _all_but_each([test.r_factor for test in tests]))
+            )
         return list(map(Split, labels.tolist(), trains, tests))
 
 
-def _union(sample: Sample, parts: list[Sample]) -> Sample:
-    r_factor = qr_r(np.concatenate([part.r_factor for part in parts]))
-    return sample.with_counts(np.sum([part.counts for part in parts], axis=0), r_factor)
+def _all_but_each(parts: list[Floats]) -> list[Floats]:
+    """For each R factor, that of all the others: of those before it, merged with those after it."""
+    before, after = list(accumulate(parts[:-1], merged)), list(accumulate(parts[:0:-1], merged))[::-1]
+    return [after[0], *map(merged, before[:-1], after[1:]), before[-1]]

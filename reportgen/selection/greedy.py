@@ -25,7 +25,9 @@ class Greedy:
     drop_all_at_once: bool
 
     def batch_size(self, sample: Sample) -> int:
-        return batch_size(sample, self.criterion)
+        # The steps of a wide search on cross-products are so small that several samples should share them.
+        shared = 1 if self.criterion.held_out else min(8, 4_000_000 // sample.cells)
+        return max(shared, batch_size(sample, self.criterion))
 
     def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
         walk = _Walk(self, samples, scope, record=work_limit is None)

@@ -63,6 +63,8 @@ class Selector:
     def choose(self, samples: Sequence[Sample], work_limit: float | None) -> list[Choice]:
         choices = self.search.choose(samples, self.scope, work_limit)
         for scope in self.focus_scopes:
+            if all(choice.for_focus is not None and choice.terms.all() for choice in choices):
+                break  # a focus of many levels soon brings in every term
             choices = list(map(_joined, choices, self.search.choose(samples, scope, work_limit)))
         return choices
 

@@ -1,0 +1,135 @@
+"""Searches in which a few terms have most of the columns, as a factor of many levels does.
+
+Such a term is never moved column by column. For each set of them that the search meets, they are projected out of the
+other columns once (Frisch, Waugh and Lovell), and the narrow terms move in the small space that is left.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.models.moves import Space, Trial
+from reportgen.numerics.least_squares import back_solve, eliminate, norms, qr_r
+
+# From training and test R factors, each column's term, and each model's terms.
+OpenSpace = Callable[[Sequence[Floats], Sequence[Floats], Ints, Mask], Space]
+
+_LEAST_WIDTH = 24
+_MOST_TERMS = 4
+
+
+def wide_terms(widths: Ints) -> Mask:
+    """The widest few, where a space for every set of them would be less work than one for all the columns."""
+    order = np.argsort(-widths, kind="stable")[: min(_MOST_TERMS, int((widths >= _LEAST_WIDTH).sum()))]
+    # A move updates every column, and first makes each term's own columns orthogonal.
+    work = [
+        2**count * (2 + rest.sum()) * (2 + rest.sum() + (rest**2).sum())
+        for count, rest in ((count, np.delete(widths, order[:count])) for count in range(len(order) + 1))
+    ]
+    return np.isin(np.arange(len(widths)), order[: int(np.argmin(work))])
+
+
+class WideTerms:
+    """A `Space` made of a small one for each set of wide terms. All of those move together."""
+
+    def __init__(
+        self,
+        trains: Sequence[Floats],
+        tests: Sequence[Floats],
+        owner: Ints,
+        included: Mask,
+        wide: Mask,
+        open_space: OpenSpace,
+    ) -> None:
+        self.included, self._owner, self._wide, self._open_space = included.copy(), owner, wide, open_space
+        self._pairs = list(zip(trains, tests, strict=True))
+        self._narrow = np.flatnonzero(~wide)
+        self._place = np.append(np.where(wide, -1, np.cumsum(~wide) - 1), -1)  # among the narrow terms; -1 stays -1
+        self._spaces: dict[bytes, tuple[Space, Ints]] = {}
+        self._own_work = 0.0
+
+    @property
+    def work(self) -> float:
+        return self._own_work + sum(space.work for space, _ in self._spaces.values())
+
+    def now(self) -> Trial:
+        return self._by_model(self.included, lambda space: space.now())
+
+    def try_moves(self, terms: Ints, adding: bool, needs: Mask | None = None) -> Trial:
+        trial = self.now().for_terms(len(self._wide))
+        moved = terms[:, None] == np.arange(len(self._wide))
+        if needs is not None:
+            moved |= needs[terms]
+        plain = ~(moved & self._wide).any(axis=1)
+        if plain.any():
+            places = self._place[terms[plain]]
+            narrow_needs = None if needs is None else needs[np.ix_(self._narrow, self._narrow)]
+            found = self._by_model(self.included, lambda space: space.try_moves(places, adding, narrow_needs))
+            _put(trial, np.s_[:, terms[plain]], found, np.s_[:, places])
+        for term, together in zip(terms[~plain], moved[~plain], strict=True):
+            _put(trial, np.s_[:, term], self._with_wide(together, adding), np.s_[:])
+        return trial
+
+    def move(self, terms: Ints, adding: bool) -> None:
+        self.included[terms >= 0, terms[terms >= 0]] = adding
+        if (self._place[terms] >= 0).any():
+            for space, _ in self._spaces.values():
+                space.move(self._place[terms], adding)
+
+    def _with_wide(self, moved: Mask, adding: bool) -> Trial:
+        """These terms, of which some are wide, added or dropped at once."""
+        included, narrow = np.where(moved, adding, self.included), moved[self._narrow]
+        if not narrow.any():
+            return self._by_model(included, lambda space: space.now())
+        first, together = np.flatnonzero(narrow)[:1], np.outer(narrow, narrow) & ~np.eye(len(narrow), dtype=bool)
+        found = self._by_model(included, lambda space: space.try_moves(first, adding, together))
+        return Trial(found.rss[:, first[0]], found.rank[:, first[0]], found.held_out[:, first[0]])
+
+    def _by_model(self, included: Mask, ask: Callable[[Space], Trial]) -> Trial:
+        """Each model's answer, from the space of its own wide terms."""
+        sets = included & self._wide
+        trial = None
+        for terms in {each.tobytes(): each for each in sets}.values():
+            space, further_rank = self._space_of(terms)
+            found = ask(space)
+            found = Trial(found.rss, (found.rank.T + further_rank).T, found.held_out)
+            if trial is None:
+                trial = found
+            else:
+                models = (sets == terms).all(axis=1)
+                _put(trial, models, found, models)
+        assert trial is not None
+        return trial
+
+    def _space_of(self, terms: Mask) -> tuple[Space, Ints]:
+        """And the rank that these wide terms add, by model."""
+        if terms.tobytes() not in self._spaces:
+            inside = np.flatnonzero(np.append(terms, True)[self._owner])
+            others = np.flatnonzero(np.append(~self._wide, False)[self._owner])
+            columns = np.concatenate([inside, others, [-1]])
+            projected = [_project(train[:, columns], test[:, columns], len(inside)) for train, test in self._pairs]
+            trains, tests, ranks = zip(*projected, strict=True)
+            owner = np.append(-1, self._place[self._owner[others]])
+            space = self._open_space(trains, tests, owner, self.included[:, self._narrow])
+            self._spaces[terms.tobytes()] = space, np.array(ranks) - 1
+            self._own_work += sum(len(train) * len(columns) * (20 + len(columns) / 16) for train, _ in self._pairs)
+        return self._spaces[terms.tobytes()]
+
+
+def _project(train: Floats, test: Floats, count: int) -> tuple[Floats, Floats, int]:
+    """The R factors with their first `count` columns acting as one, in the intercept's place. And those ones' rank."""
+    rank, order, r = eliminate(train, count)
+    others = np.argsort(order)[count:]
+    small = np.zeros((1 + len(r) - rank, 1 + len(others)))
+    # Each column keeps its length, against which aliasing is judged.
+    small[0, 0], small[0, 1:], small[1:, 1:] = 1, norms(r[:rank, others]), r[rank:, others]
+    held_out = np.zeros((len(test), 1 + len(others)))
+    if len(test):
+        held_out[:, 1:] = test[:, count:] - test[:, order[:rank]] @ back_solve(r[:rank, :rank], r[:rank, others])
+    return qr_r(small), qr_r(held_out), rank
+
+
+def _put(trial: Trial, where: object, source: Trial, source_where: object) -> None:
+    for name in ("rss", "rank", "held_out"):
+        getattr(trial, name)[where] = getattr(source, name)[source_where]
