@@ -157,6 +157,8 @@ def test_complete_separation_is_serious_and_its_checks_have_errors(page_one):
 
 @pytest.mark.parametrize(("times", "worse"), [(1, False), (3, True)])
 def test_a_holdout_of_larger_counts_is_worse_only_where_the_model_misses_them(times, worse):
-    frame, keys = counts(900, (1.2, 0), holdout={"column": "x1", "above": 1}, strategy="none", **PREDICT)
-    frame.loc[frame.x1 > 1, "y"] *= times
+    frame, keys = counts(900, holdout={"column": "t", "above": 3}, strategy="none", **PREDICT)
+    frame.loc[700:, "t"] = 6
+    expected = 6 * np.exp(1 + 0.5 * frame.x1[700:] - 0.3 * frame.x2[700:])
+    frame.loc[700:, "y"] = np.random.default_rng(1).poisson(times * expected)
     assert ("holdout_worse" in codes(results_of(frame, **keys))) == worse
