@@ -18,6 +18,7 @@ from reportgen.data.loading import load
 from reportgen.data.readers import Source, open_table
 from reportgen.errors import MissingToolError
 from reportgen.pipeline import Outcome, analyse, review
+from reportgen.progress import announce
 from reportgen.render.assets import Assets, built_in_templates
 from reportgen.render.content import Content
 from reportgen.render.documents import render_documents
@@ -91,12 +92,14 @@ class Job:
 
     @cached_property
     def results(self) -> dict[str, Any]:
+        announce("Testing the assumptions, and cross-checking")
         with threadpool_limits(1, user_api="blas"):
             return dict(plain(self.outcome.finish(self.reviewed())))
 
     def figures(self, kind: str = "svg") -> Files:
         from reportgen.render.figures import draw_figures  # matplotlib is slow to import
 
+        announce("Drawing the figures")
         return draw_figures(self.outcome.draft, self.outcome.rows, self.spec, self.assets, kind)
 
     def content(self, formats: Sequence[Format]) -> Content:
@@ -124,6 +127,7 @@ class Job:
 
     def files(self, content: Content, worker: Executor | None = None) -> Files:
         """All but the manifest and private/."""
+        announce("Writing the report")
         return {
             **render_documents(content, worker),
             "results.json": to_json(content.results),

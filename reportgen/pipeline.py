@@ -5,6 +5,7 @@ from functools import cached_property
 
 from reportgen.data.dataset import Dataset
 from reportgen.disclosure import disclose, disclose_columns, disclose_figure_data, disclose_predictor
+from reportgen.progress import announce
 from reportgen.results.analysis import FORMAT, Analysis
 from reportgen.results.diagnostics import Assumptions
 from reportgen.results.predictor import Predictor
@@ -60,18 +61,23 @@ class Outcome:
 
 
 def analyse(data: Dataset, formula: Formula) -> Outcome:
+    announce("Fitting")
     context, serial_correlation = allow_for_serial_correlation(reduce_without_singletons(data, formula))
     context, imputed = impute_gaps(context)
     data, spec = context.data, context.spec
+    announce("Choosing the terms")
     fits = fit_models(context, select(context))
+    announce("Checking the model")
     influence, diagnostics = diagnose(context, fits.final)
     collinearity, correlations = measure_collinearity(context, fits.final)
     other_way = fit_the_other_way(context, fits.final, imputed)
     variants = [*other_way.variants, *fit_variants(context, fits, influence, collinearity)]
     covariances = estimate_covariances(context, fits, variants)
+    announce("Validating")
     validated = validate(context, fits)
     row_predictor = final_row_predictor(context, fits, validated)
     holdout = score_holdout(context, row_predictor, validated.summary.horizon if validated else None)
+    announce("Estimating the answer, and checking it")
     stated = state_answer(_with_disclosed_ranges(context), fits.final, covariances)
 
     exact = Analysis(

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from reportgen.errors import OutputError, ReportgenError
+from reportgen.progress import commentary
 from reportgen.workers import STATSMODELS, preload, start_workers, statsmodels_worker
 
 
@@ -49,9 +50,10 @@ def _build(
     spec, source = open_spec(path, data)
     wanted = parse_formats(formats) if formats is not None else spec.report.formats
     check_replaceable(folder)  # now too, and not only after minutes of work
-    job = Job.run(spec, source, scheduler, worker)
-    if worker and "pdf" in wanted:  # while this process draws the figures
-        worker.submit(preload, "reportgen.render.pdf")
-    job.write(folder, wanted, worker)
+    with commentary(str(path)):
+        job = Job.run(spec, source, scheduler, worker)
+        if worker and "pdf" in wanted:  # while this process draws the figures
+            worker.submit(preload, "reportgen.render.pdf")
+        job.write(folder, wanted, worker)
     documents = ", ".join(str(folder / f"report.{each}") for each in dict.fromkeys(wanted))
     return f"{render_summary(job.results, job.spec, job.assets)}\nWrote {documents}"

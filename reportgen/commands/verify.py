@@ -4,11 +4,12 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 from reportgen.errors import OutputError, ReportgenError
+from reportgen.progress import commentary
 from reportgen.workers import statsmodels_worker
 
 
 def main(folder: Path, data: Path | None) -> int:
-    with statsmodels_worker() as worker:
+    with statsmodels_worker() as worker, commentary(str(folder)):
         return verify(folder, data, worker)
 
 
