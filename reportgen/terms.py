@@ -1,6 +1,7 @@
 """Terms: the columns, logs, roots, splines, powers and products that a model is made of."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 Transform = Literal["log", "sqrt", "spline"]
@@ -89,6 +90,6 @@ class Formula:
     def spline_columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(part.column for term in self.terms for part in term.parts if part.is_spline))
 
-    @property
+    @cached_property
     def predictor_columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(column for term in self.terms for column in term.columns))

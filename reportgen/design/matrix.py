@@ -148,7 +148,17 @@ class Design:
 
     def factored(self, setting: Setting, columns: Ints) -> tuple[Floats, Ints]:
         """If every row had this setting, each of these columns would be a multiple of a smaller one. Returns both."""
+        key = (*setting.items(), columns.tobytes())  # every level is compared with the same reference
+        if key not in self._factorings:
+            self._factorings[key] = self._factor(setting, columns)
+        multiples, rests = self._factorings[key]
+        return multiples.copy(), rests.copy()
 
+    @cached_property
+    def _factorings(self) -> dict[object, tuple[Floats, Ints]]:
+        return {}
+
+    def _factor(self, setting: Setting, columns: Ints) -> tuple[Floats, Ints]:
         @cache
         def value(part: Part, member: Member) -> float:
             return float(self._piece(np.array([setting[part.column]]), part, member)[0])

@@ -92,7 +92,7 @@ class LeastSquares:
         return Standardised(sample.r_factor, columns).largest_useful_penalty
 
     def path_work(self, sample: Sample) -> float:
-        return 2e5 + sample.cells * (150 + 1.5 * len(sample.r_factor))
+        return 2e5 + sample.cells * (150 + len(sample.r_factor) / 3)
 
     def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
         return float(np.linalg.norm(sample.r_factor[:, :-1] @ (second - first)) / np.sqrt(sample.total_weight))
@@ -134,4 +134,4 @@ class LeastSquares:
         return WorkingModel(self.design, solution, sample.n - solution.rank)
 
     def _total_squares(self, sample: Sample) -> float:
-        return solve(sample.r_factor, np.array([0])).rss
+        return sample.total_squares

@@ -17,6 +17,8 @@ from reportgen.resampling.splits import search_folds
 
 Aim = Callable[[Sample], Floats]  # a sample's R factor, with what the search predicts as its last column
 
+_WORK_OF_A_STEP = 4e5  # that of Python, however few the columns and the samples
+
 
 def fold_factors(sample: Sample, aim: Aim) -> list[tuple[Floats, Floats]]:
     """Each fold's training and test R factor, scaled so that the test errors add up to the cross-validated error."""
@@ -50,7 +52,7 @@ class UpdatedCandidates:
         open_space: OpenSpace = _quickest if only_chooses else Workspace
         models, wide = (trains, tests, design.owner, included.repeat(self._copies, axis=0)), wide_terms(design.widths)
         self._space = WideTerms(*models, wide, open_space) if wide.any() else open_space(*models)
-        self._other_work = 0.0
+        self._other_work = 4.0 * sum(train.size for train in trains)
 
     @property
     def work(self) -> float:
@@ -68,6 +70,7 @@ class UpdatedCandidates:
         return self._scores(self._space.now())
 
     def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
+        self._other_work += _WORK_OF_A_STEP
         return self._scores(self._space.try_moves(np.flatnonzero(wanted.any(axis=0)), adding, needs))
 
     def move(self, terms: Ints, adding: bool) -> None:

@@ -5,6 +5,7 @@ _BUDGET = 3e10
 _DEFAULT_RESAMPLES = 500
 FEWEST_RESAMPLES = 20
 FEWEST_FOLDS = 3
+CR2_WORK = _BUDGET / 2  # for each reported fit, where nobody asked for CR2
 IMPUTATION_WORK = 2 * _BUDGET
 CHECK_IMPUTATION_WORK = _BUDGET / 10  # where nobody asked for it
 
@@ -13,6 +14,11 @@ def affordable_resamples(requested: int, work_each: float) -> int:
     """The default's share that fits the budget is applied to any request, so asking for more gives more."""
     count = int(requested * min(1, _BUDGET / (_DEFAULT_RESAMPLES * max(work_each, 1))))
     return count if count >= min(requested, FEWEST_RESAMPLES) else 0
+
+
+def work_of_a_fold(search_work: float, columns: int) -> float:
+    """The checks repeat the search under another criterion, and the fold's factors and fits on other rows."""
+    return 2 * search_work + columns**3 / 2
 
 
 def affordable_folds(requested: int, work_each: float) -> int:

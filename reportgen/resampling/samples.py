@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
-from reportgen.numerics.least_squares import qr_r, total_weight
+from reportgen.numerics.least_squares import qr_r, solve, total_weight
 from reportgen.resampling.groups import Groups
 from reportgen.resampling.population import Population, RowMatrix
 
@@ -24,6 +24,7 @@ class Sample:
     r_factor: Floats  # of the sample's weighted [X y]
     quick_reducer: Reducer | None = None  # the bootstrap's, in place of a QR
     splits: dict[object, object] = field(default_factory=dict, init=False)  # by splitter, once they are made
+    curves: dict[object, object] = field(default_factory=dict, init=False)  # of error against penalty, likewise
 
     @classmethod
     def of_all(cls, population: Population, groups: Groups) -> "Sample":
@@ -60,6 +61,11 @@ class Sample:
     @property
     def total_weight(self) -> float:
         return total_weight(self.r_factor)
+
+    @cached_property
+    def total_squares(self) -> float:
+        """The response's, about its mean."""
+        return solve(self.r_factor, np.array([0])).rss
 
     @property
     def mean_response(self) -> float:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 from reportgen.arrays import Floats
+from reportgen.models.estimator import Estimator
 from reportgen.models.fit import Penalty, PenaltyKind
 from reportgen.models.penalised import Standardised
 from reportgen.resampling.samples import Sample
@@ -63,7 +64,13 @@ class PenaltySearch:
         return np.asarray(largest * np.geomspace(1, 1e-2 if wide else 1e-4, GRID_POINTS))
 
     def _error_curve(self, sample: Sample, scope: Scope, grid: Floats) -> tuple[Floats, Floats]:
-        """For each penalty, the cross-validated error and its standard error."""
+        """For each penalty, the cross-validated error and its standard error. The check's rule reads the same curve."""
+        key = (self.kind, id(scope.estimator), scope.pool.tobytes(), grid.tobytes())
+        if key not in sample.curves:  # the estimator is held with it, so that its id stays its own
+            sample.curves[key] = scope.estimator, self._cross_validated(sample, scope, grid)
+        return cast(tuple[Estimator, tuple[Floats, Floats]], sample.curves[key])[1]
+
+    def _cross_validated(self, sample: Sample, scope: Scope, grid: Floats) -> tuple[Floats, Floats]:
         errors = []
         for fold in search_folds(sample):
             path = scope.estimator.penalty_path(self.kind, grid, scope.columns, fold.train)

@@ -49,7 +49,7 @@ def _tests(
     """Those that apply, in the order of `Assumptions`."""
     if fit.model.design.family != "gaussian":  # a yes or no, or a count, has neither one variance nor normal errors
         return None, _linearity(fit, basis, residuals), None
-    return _constant_variance(fit, residuals), _linearity(fit, basis, residuals), _normality(fit)
+    return _constant_variance(fit, basis, residuals), _linearity(fit, basis, residuals), _normality(fit)
 
 
 def _test(statistic: float, df: int, p_value: float, size: float, matters: float) -> AssumptionTest | None:
@@ -91,19 +91,21 @@ def _design_effect(fit: SubsampleFit, scores: Floats) -> float:
     return float(np.fmax(1, (sums**2).sum(axis=0).mean() * len(sums) / max(len(sums) - 1, 1)))
 
 
-def _constant_variance(fit: SubsampleFit, residuals: Floats) -> AssumptionTest | None:
+def _constant_variance(fit: SubsampleFit, basis: Floats, residuals: Floats) -> AssumptionTest | None:
     """Koenker's studentised Breusch-Pagan test, on the model's own columns."""
     from statsmodels.stats.diagnostic import het_breuschpagan
 
     if fit.solution.rank < 2:
         return None
     residuals = residuals / np.sqrt(np.maximum(1 - fit.within.leverage, 1e-9))  # small units' are otherwise smaller
-    basis = np.linalg.qr(fit.within.raw[:, :-1] / fit.weighted[:, :1])[0]
+    if fit.within.rank or fit.model.design.weights:
+        basis = np.linalg.qr(fit.within.raw[:, :-1] / fit.weighted[:, :1])[0]
     squares = (residuals / residuals.std()) ** 2
-    fifths = np.array_split(squares[np.argsort(basis @ (squares @ basis), kind="stable")], 5)
+    fitted = basis @ (squares @ basis)
+    fifths = np.array_split(squares[np.argsort(fitted, kind="stable")], 5)
     effect = _design_effect(fit, basis[:, 1:] * (squares - squares.mean())[:, None])
-    basis[:, 0] = 1
-    statistic, df = het_breuschpagan(residuals / residuals.std(), basis)[0] / effect, fit.solution.rank - 1
+    columns = np.column_stack([np.ones(len(fitted)), fitted - 1])  # they explain just what all the columns do
+    statistic, df = het_breuschpagan(residuals / residuals.std(), columns)[0] / effect, fit.solution.rank - 1
     size = np.sqrt(fifths[-1].mean() / max(fifths[0].mean(), 1e-12))
     return _test(statistic, df, special.chdtrc(df, statistic), size, SPREAD_RATIO)
 

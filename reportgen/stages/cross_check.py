@@ -14,6 +14,8 @@ from reportgen.numerics.least_squares import norms
 from reportgen.results.diagnostics import Recomputation
 from reportgen.stages.subsample_fit import SubsampleFit
 
+_WIDE = 100  # columns
+
 
 @dataclass(frozen=True)
 class _Theirs:
@@ -61,10 +63,18 @@ def cross_check(fit: SubsampleFit) -> Recomputation:
 def _ols(fit: SubsampleFit, x: Floats, y: Floats) -> _Theirs:
     from statsmodels.regression.linear_model import OLS
 
-    theirs = OLS(y, x, hasconst=True).fit(method="qr", **_covariance_options(fit))
+    model, is_wide_hc3 = OLS(y, x, hasconst=True), fit.compared_errors.name == "hc3" and x.shape[1] > _WIDE
+    theirs = model.fit() if is_wide_hc3 else model.fit(**_covariance_options(fit))
+    covariance = _hc3(x, model.pinv_wexog, theirs.resid) if is_wide_hc3 else theirs.cov_params()
     df = fit.model.df_residual
     counted = fit.model.df_for_cr1 if fit.compared_errors.name == "cr1" else df  # it knows of nothing absorbed
-    return _Theirs(theirs.params, theirs.cov_params() * theirs.df_resid / counted, np.sqrt(theirs.ssr / df))
+    return _Theirs(theirs.params, covariance * theirs.df_resid / counted, np.sqrt(theirs.ssr / df))
+
+
+def _hc3(x: Floats, pseudo_inverse: Floats, residuals: Floats) -> Floats:
+    """From statsmodels' own fit. Its HC3 finds the leverages without BLAS, which takes minutes on a wide model."""
+    root = pseudo_inverse * (residuals / (1 - (x * pseudo_inverse.T).sum(axis=1)))
+    return np.asarray(root @ root.T)
 
 
 def _glm(fit: SubsampleFit, cases: Cases) -> _Theirs:

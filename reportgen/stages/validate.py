@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
 from reportgen.prediction.measures import Compared, results_of
-from reportgen.resampling.budget import repeat_limit
+from reportgen.resampling.budget import repeat_limit, work_of_a_fold
 from reportgen.results.selection import ErrorByModel, Validation
 from reportgen.selection.search import Choice
 from reportgen.stages.context import Context
@@ -35,7 +35,7 @@ class Validated:
 
 
 def validate(context: Context, fits: Fits) -> Validated | None:
-    if (folds := CrossValidation.plan(context, fits.choice.work)) is None:
+    if (folds := CrossValidation.plan(context, work_of_a_fold(fits.choice.work, context.design.width))) is None:
         return None
     selected = folds.select(context.selector, repeat_limit(fits.choice.work))
     models = {"selected": selected, "mean": folds.fixed(Choice(np.zeros_like(fits.final.terms)))}

@@ -1,10 +1,12 @@
 """What kinds of cell a column holds. Its type and the file's decimal mark follow from that."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from reportgen.arrays import Mask
 from reportgen.data.arrow import Array, encode, is_numeric, matches
@@ -67,12 +69,32 @@ class CellKinds:
         return CellKinds(**{name: kind + getattr(other, name).after(rows_before) for name, kind in vars(self).items()})
 
 
-def count_cells(cells: Array, column: Field) -> CellKinds:
-    if is_numeric(cells):
-        return CellKinds(unmarked=Kind(len(cells), len(cells)))
-    codes, texts = encode(as_text(cells))
+# What a text may look like. Compiling a pattern can cost more than a column does, so all columns are matched at once.
+_LOOKS: dict[str, Callable[[Array], Mask]] = {
+    "placeholder": partial(matches, pattern=PLACEHOLDER),
+    "point": partial(is_number, decimal="."),
+    "comma": partial(is_number, decimal=","),
+    "has_point": partial(matches, pattern=r"\d\."),
+    "has_comma": partial(matches, pattern=","),
+    "padded": partial(matches, pattern=r"^0\d+$"),
+}
+
+
+def count_cells(cells: Sequence[Array], columns: Sequence[Field]) -> list[CellKinds]:
+    counted = [CellKinds(unmarked=Kind(len(each), len(each))) for each in cells]
+    coded = {place: encode(as_text(each)) for place, each in enumerate(cells) if not is_numeric(each)}
+    if coded:
+        everything, start = pa.concat_arrays([texts for _, texts in coded.values()]), 0
+        looks = {name: look(everything) for name, look in _LOOKS.items()}
+        for place, (codes, texts) in coded.items():
+            own = {name: mask[start : start + len(texts)] for name, mask in looks.items()}
+            counted[place], start = _count_texts(codes, texts, own, columns[place]), start + len(texts)
+    return counted
+
+
+def _count_texts(codes: NDArray[np.int32], texts: Array, looks: dict[str, Mask], column: Field) -> CellKinds:
     counts = np.bincount(codes, minlength=len(texts))
-    present = ~is_missing(texts, column) & ~matches(texts, PLACEHOLDER)
+    present = ~is_missing(texts, column) & ~looks["placeholder"]
     if column.yes_is_one:
         present &= ~matches(texts, f"{YES}|{NO}")
 
@@ -81,8 +103,7 @@ def count_cells(cells: Array, column: Field) -> CellKinds:
         examples = {texts[code].as_py(): int(np.argmax(codes == code)) + 1 for code in found[:SHOWN]}
         return Kind(int(counts[found].sum()), len(found), examples)
 
-    point, comma = is_number(texts, "."), is_number(texts, ",")
-    has_point, has_comma = matches(texts, r"\d\."), matches(texts, ",")
+    point, comma, has_point, has_comma = (looks[name] for name in ("point", "comma", "has_point", "has_comma"))
     return CellKinds(
         unmarked=kind(point & comma & ~has_point & ~has_comma),
         point=kind(point & ~comma),
@@ -90,7 +111,7 @@ def count_cells(cells: Array, column: Field) -> CellKinds:
         point_in_doubt=kind(point & comma & has_point),
         comma_in_doubt=kind(point & comma & has_comma),
         words=kind(~point & ~comma),
-        padded=kind(matches(texts, r"^0\d+$")),
+        padded=kind(looks["padded"]),
     )
 
 
@@ -109,6 +130,6 @@ def count_cell_kinds(parts: Iterable[TablePart], columns: Sequence[Field], engin
 
 def _count_part(columns: Sequence[Field], part: TablePart) -> list[tuple[int, list[CellKinds]]]:
     return [
-        (batch.count, [count_cells(batch.columns[column.position], column) for column in columns])
+        (batch.count, count_cells([batch.columns[column.position] for column in columns], columns))
         for batch in part.read(Request(tuple(column.position for column in columns)))
     ]

@@ -2,8 +2,9 @@
 
 from reportgen.data.dataset import Dataset
 from reportgen.models.covariance import Errors
-from reportgen.models.covariance.cr2 import MOST_CELLS, cells_needed
+from reportgen.models.covariance.cr2 import MOST_CELLS, cells_needed, work_needed
 from reportgen.models.covariance.newey_west import default_lags
+from reportgen.resampling.budget import CR2_WORK
 
 # With more clusters than this, CR2 costs much and differs little from CR1.
 MOST_CR2_CLUSTERS = 1000
@@ -13,7 +14,10 @@ def default_errors(data: Dataset, columns: int | None, for_independent_rows: str
     """`columns` are those of Q that CR2 would need, or None where absorbed effects would add too many."""
     if (clusters := data.key_counts.get("cluster")) is None:
         return Errors(for_independent_rows)
-    return Errors("cr2" if clusters <= MOST_CR2_CLUSTERS and _cr2_fits_in_memory(data, columns) else "cr1")
+    is_quick = (
+        clusters <= MOST_CR2_CLUSTERS and work_needed(clusters, columns or 0, bool(data.spec.weights)) <= CR2_WORK
+    )
+    return Errors("cr2" if is_quick and _cr2_fits_in_memory(data, columns) else "cr1")
 
 
 def named_errors(data: Dataset, columns: int | None) -> Errors | None:

@@ -29,6 +29,12 @@ def cells_needed(rows: int, clusters: int, columns: int, weighted: bool) -> int:
     return min(rows, clusters * width) * width
 
 
+def work_needed(clusters: int, columns: int, weighted: bool) -> float:
+    """For the degrees of freedom of every coefficient of one fit, in the units of `resampling.budget`."""
+    width = columns * (2 if weighted else 1)
+    return columns * clusters * width * (10 + min(clusters, width) / 15)
+
+
 @dataclass(frozen=True)
 class Adjusted:
     """Some clusters of one height. The arrays are by cluster, row and column."""
@@ -76,8 +82,9 @@ class CR2Covariance(Covariance):
         """As `wishart_df` takes them."""
         adjusted = [batch.loads @ loads.T for batch in self.batches]
         own = np.concatenate([(each := batch.own_loads @ loads.T).mT @ each for batch in self.batches])
-        left = np.concatenate([batch.z.mT @ each for batch, each in zip(self.batches, adjusted, strict=True)])
-        return own, left, left if self.kernel is None else self.kernel @ left
+        left = np.concatenate([each.mT @ batch.z for batch, each in zip(self.batches, adjusted, strict=True)])
+        # Each estimate's directions stay side by side in memory.
+        return own, left.mT, (left if self.kernel is None else np.tensordot(left, self.kernel.T, 1)).mT
 
 
 @dataclass(frozen=True)

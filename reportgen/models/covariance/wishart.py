@@ -18,13 +18,26 @@ _HEAVY = 100.0
 def wishart_df(own: Floats, left: Floats, right: Floats) -> float:
     """`own` is by cluster, estimate and estimate; `left` and `right` are by cluster, direction and estimate."""
     count = own.shape[1]
+    if count == 1 and len(left) <= left.shape[1]:
+        return _satterthwaite_df(own[:, 0, 0], left[:, :, 0], right[:, :, 0])
     within = own - left.mT @ right
     variances, axes = np.linalg.eigh(within.sum(axis=0))
     if not variances[0] > 1e-14 * variances[-1]:
         return np.nan
     standardise = axes / np.sqrt(variances)
     total = _variances(standardise.T @ within @ standardise).sum()
-    return float(count * (count + 1) / (total + _between(left @ standardise, right @ standardise)))
+    return float(count * (count + 1) / (total + _between(_times(left, standardise), _times(right, standardise))))
+
+
+def _times(stack: Floats, matrix: Floats) -> Floats:
+    """`stack @ matrix`, without a product for each cluster."""
+    return np.asarray(stack * matrix if matrix.size == 1 else np.tensordot(stack, matrix, 1))
+
+
+def _satterthwaite_df(own: Floats, left: Floats, right: Floats) -> float:
+    """For one estimate, where the clusters are few enough for P itself."""
+    pairs = np.diag(own) - left @ right.T
+    return float(pairs.trace() ** 2 / (pairs**2).sum()) if pairs.trace() > 0 else np.nan
 
 
 def _variances(pairs: Floats) -> Floats:
