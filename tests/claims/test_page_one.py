@@ -114,7 +114,7 @@ EFFECTS = {
     r"A rise in x1 from": (square(1, **EFFECT), case(**EFFECT)),
     r"y clearly differs with g \(p < 0\.001": (arms(3, **ARMS), arms(3, gap=0, **ARMS)),
     r"no clear difference in y with g": (arms(3, gap=0, **ARMS), arms(3, **ARMS)),
-    r"Section 3 gives 1 more comparison\..*covers all 4 comparisons": (arms(5, **ARMS), arms(4, **ARMS)),
+    r"Section 4 gives 1 more comparison\..*covers all 4 comparisons": (arms(5, **ARMS), arms(4, **ARMS)),
     r"the direction of that one comparison is unclear": (arms(3, **ARMS), arms(2, **ARMS)),
     r"do not settle the direction\. That is not evidence of no effect": (
         case(slopes=(0.1, 1), **EFFECT),
