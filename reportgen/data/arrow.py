@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Mask
+from reportgen.numerics.distinct import distinct
 
 Array: TypeAlias = Any  # a pyarrow.Array; the library ships no types
 
@@ -77,7 +78,10 @@ def is_among(texts: Array, choices: Sequence[str]) -> Mask:
     return to_mask(pc.is_in(texts, value_set=text_array(choices)))
 
 
-def encode(texts: Array) -> tuple[NDArray[np.int32], Array]:
-    """Each text's code, and the distinct texts in order of appearance."""
-    encoded = texts.dictionary_encode()
+def encode(cells: Array) -> tuple[NDArray[np.int32], Array]:
+    """Each cell's code, and the distinct cells: text in order of appearance. A null is a value like any other."""
+    if cells.type == pa.int64() and not cells.null_count:
+        values, codes = distinct(to_numpy(cells, np.int64))
+        return codes.astype(np.int32), from_numpy(values)
+    encoded = cells.dictionary_encode("encode")
     return to_numpy(encoded.indices, np.int32), encoded.dictionary

@@ -77,14 +77,14 @@ def merge_key(blocks: Sequence[KeyCounts], decimal: Decimal | None, are_dates: b
     order = _sorted_order(distinct, decimal)
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
-    sizes, recodes, start = np.zeros(len(order)), [], 0
+    sizes, recodes, start = np.zeros(len(order), np.int64), [], 0
     for block in blocks:
-        codes = ranks[arrivals[start : start + len(block.sizes)]]
+        codes = ranks.take(arrivals[start : start + len(block.sizes)])
         start += len(codes)
-        sizes += np.bincount(codes, block.sizes, len(order))
+        np.add.at(sizes, codes, block.sizes.astype(np.int64))
         recodes.append(np.full(len(block.present), -1, np.int32))
         recodes[-1][block.present] = codes
-    return Key(KeyLabels(take(distinct, order), are_dates), sizes.astype(np.int64)), recodes
+    return Key(KeyLabels(take(distinct, order), are_dates), sizes), recodes
 
 
 def differing_in_case(labels: KeyLabels) -> list[str]:

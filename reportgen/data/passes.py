@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,7 +31,7 @@ class BlockView:
         """Those of the used rows, unless that is all of them."""
         if self.used_bits is None:
             return None
-        return np.flatnonzero(np.unpackbits(np.frombuffer(self.used_bits, np.uint8), count=block.count))
+        return np.flatnonzero(np.unpackbits(np.frombuffer(self.used_bits, np.uint8), count=block.count).view(bool))
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,18 @@ def _visit_rows(visit: Callable[[Rows], T], roles: Roles, view: BlockView, block
 
 def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
     places = view.places(block)
-    used = slice(None) if places is None else places
 
+    def used(column: NDArray[Any]) -> NDArray[Any]:
+        return column if places is None else column.take(places)
+
+    @cache  # one column often has two roles
     def codes(column: str | KeyColumn) -> Ints:
         own = block.keys[column].codes if isinstance(column, KeyColumn) else block.levels[column].codes
-        return np.append(view.recodes[column].astype(np.int64), [-1, -1])[own[used]]  # a gap has the code -1 or -2
+        recode = np.concatenate([view.recodes[column], [-1, -1]], dtype=np.int64)  # a gap has the code -1 or -2
+        return recode.take(used(own))
 
     def values(name: str) -> NDArray[Any]:
-        parsed = codes(name) if name in roles.coded else block.numbers[name][used]
+        parsed = codes(name) if name in roles.coded else used(block.numbers[name])
         return roles.scales[name](parsed) if name in roles.scales else parsed
 
     def ids(chosen: Ints) -> list[str]:
@@ -85,5 +89,5 @@ def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
         values={name: values(name) for name in roles.columns},
         keys={role: codes(column) for role, column in roles.keys.items()},
         ids=ids,
-        times=block.numbers[roles.time.name][used] if roles.time else None,
+        times=used(block.numbers[roles.time.name]) if roles.time else None,
     )

@@ -50,17 +50,30 @@ class Series:
         return 2 - (2 * self.products + self.first**2 + self.last**2) / (self.squares or np.nan)
 
 
+Stretch = Series | ScoreSums  # of some consecutive rows. Where they have times, it is the sums by period
+
+
 def residuals_of(model: WorkingModel, rows: Rows) -> Floats:
-    return np.concatenate([model.scoring_rows(part).residuals for part in rows.in_slices(model.solution.rank)])
+    multiples = np.append(-model.solution.coefficients, 1)
+    return np.concatenate([model.matrix(part) @ multiples for part in rows.in_slices(model.solution.rank)])
+
+
+def stretch_of(residuals: Floats, rows: Rows) -> Stretch:
+    if "time" not in rows.keys:
+        return Series.of(residuals)
+    return ScoreSums.of(rows.keys["time"], np.column_stack([residuals, residuals**2]))
 
 
 def residual_series(data: Dataset, residuals: Residuals) -> list[Series]:
+    return series_of(data, reduce(add, data.map(partial(_of_block, residuals), "Ordering residuals")))
+
+
+def series_of(data: Dataset, whole: Stretch) -> list[Series]:
     """That of the rows and, where some share a time, that of the periods."""
-    if "time" not in data.key_counts:
-        return [reduce(add, data.map(partial(_in_file_order, residuals), "Ordering residuals"))]
+    if isinstance(whole, Series):
+        return [whole]
     totals = np.zeros((data.key_counts["time"], 2))
-    for block in data.map(partial(_by_period, residuals), "Ordering residuals"):
-        totals[block.keys] += block.sums
+    totals[whole.keys] = whole.sums
     sizes, (sums, squares) = data.key_sizes["time"], totals.T
     # A period's rows have no order, so the products of neighbours are averaged over all possible orders.
     products = ((sums**2 - squares) / sizes).sum() + Series.of(sums / sizes).products
@@ -70,10 +83,5 @@ def residual_series(data: Dataset, residuals: Residuals) -> list[Series]:
     return [of_rows] if sizes.max() == 1 or only_rounding else [of_rows, of_periods]
 
 
-def _in_file_order(residuals: Residuals, rows: Rows) -> Series:
-    return Series.of(residuals(rows))
-
-
-def _by_period(residuals: Residuals, rows: Rows) -> ScoreSums:
-    values = residuals(rows)
-    return ScoreSums.of(rows.keys["time"], np.column_stack([values, values**2]))
+def _of_block(residuals: Residuals, rows: Rows) -> Stretch:
+    return stretch_of(residuals(rows), rows)

@@ -65,7 +65,7 @@ def _reduce(grouping: Grouping, matrix: RowMatrix, width: int, only: Ints | None
     labels = grouping.labels(rows)
     at = np.arange(rows.count) if only is None else np.flatnonzero(np.isin(labels, only))
     if grouping.slots < grouping.units:
-        at = at[np.argsort(labels[at], kind="stable")]
+        at = at[np.argsort(labels[at].astype(np.min_scalar_type(grouping.count)), kind="stable")]  # a radix sort
     return Groups.combine(
         Groups.of_rows(matrix(rows.take(part)), labels[part], grouping.count)
         for part in slices(at, width, cells=3_000_000)  # each slice gathers from all over the block

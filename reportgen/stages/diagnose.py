@@ -3,12 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.families import LINEAR_PROBABILITY
+from reportgen.models.autocorrelation import Stretch, stretch_of
 from reportgen.models.fit import Fit, WorkingModel
 from reportgen.models.influence import LONE, Influence, influence
 from reportgen.numerics.ties import largest
@@ -56,6 +58,7 @@ class InfluenceSummary:
     reach: float  # the largest leverage, per unit of weight
     gradient: Floats  # Q'e, which is zero at the solution
     squares: float  # e'e
+    stretch: Stretch  # of e, in order
 
     def joined(self, other: "InfluenceSummary", limit: int | None) -> "InfluenceSummary":
         measures, ids = Influence.join([self.measures, other.measures]), self.ids + other.ids
@@ -69,6 +72,7 @@ class InfluenceSummary:
             max(self.reach, other.reach),
             self.gradient + other.gradient,
             self.squares + other.squares,
+            add(self.stretch, other.stretch),
         )
 
     def most_influential(self, count: int) -> Ints:
@@ -111,13 +115,13 @@ def diagnose(context: Context, final: Fit) -> tuple[InfluenceSummary, Diagnostic
 
 
 def _summarise(model: WorkingModel, cuts: Cuts, limit: int | None, rows: Rows) -> InfluenceSummary:
-    parts, gradient, squares, reach = [], np.zeros(model.solution.rank), 0.0, 0.0
+    parts, pieces, gradient, reach = [], [], np.zeros(model.solution.rank), 0.0
     for working in map(model.rows, rows.in_slices(model.solution.rank)):
         parts.append(influence(working, model))
         gradient += working.residuals @ working.q
-        squares += float(working.residuals @ working.residuals)
+        pieces.append(working.residuals)
         reach = max(reach, float((working.leverage / working.root_weights**2).max()))
-    measures = Influence.join(parts)
+    measures, residuals = Influence.join(parts), np.concatenate(pieces)
     flags, listed = cuts.flags(measures), _extremes(measures, limit)
     counts = Counter[str]({name: int(mask.sum()) for name, mask in flags.items()})
     counts["any"] = int(np.any(list(cuts.notable(measures).values()), axis=0).sum())
@@ -130,7 +134,8 @@ def _summarise(model: WorkingModel, cuts: Cuts, limit: int | None, rows: Rows) -
         influential=rows.places[flags["influential"]],
         reach=reach,
         gradient=gradient,
-        squares=squares,
+        squares=float(residuals @ residuals),
+        stretch=stretch_of(residuals, rows),
     )
 
 

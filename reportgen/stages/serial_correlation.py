@@ -11,7 +11,7 @@ from reportgen.data.rows import Rows
 from reportgen.models.autocorrelation import Residuals, Series, residual_series, residuals_of
 from reportgen.models.bends import Bends
 from reportgen.models.covariance.newey_west import periods_of
-from reportgen.models.fit import Fit, UnpenalisedFit
+from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.serial import SerialCorrelation
 from reportgen.results.thresholds import CLEAR_DEPARTURE, FEWEST_RUNS, SERIAL_CORRELATION
 from reportgen.stages.context import Context, reduce_rows
@@ -34,12 +34,6 @@ def allow_for_serial_correlation(context: Context) -> tuple[Context, SerialCorre
     data = in_runs(data)
     found = found or SerialCorrelation(np.nan, np.nan, False, None)
     return reduce_rows(data, context.formula), replace(found, runs=data.key_counts["cluster"])
-
-
-def durbin_watson(context: Context, final: Fit) -> float:
-    if (fit := final.unpenalised) is None or fit.deviance == 0:
-        return np.nan
-    return residual_series(context.data, partial(residuals_of, fit.working))[0].durbin_watson
 
 
 def in_runs(data: Dataset) -> Dataset:

@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
+from reportgen.models.autocorrelation import series_of
 from reportgen.models.covariance import Covariance, Errors, covariance_of_rows
 from reportgen.models.covariance.hc3 import RareLevelCovariance
 from reportgen.models.fit import Fit, UnpenalisedFit, WorkingModel
@@ -18,7 +19,6 @@ from reportgen.models.influence import influence
 from reportgen.numerics.least_squares import Solution
 from reportgen.stages.context import Context
 from reportgen.stages.diagnose import InfluenceSummary
-from reportgen.stages.serial_correlation import durbin_watson
 from reportgen.stages.within import Within
 from reportgen.terms import Term
 
@@ -76,7 +76,7 @@ def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None
         normal_equations=np.nan if _is_separated(fit.working) else _departure(fit, summary),
         cases=model.cases(rows) if isinstance(model, GlmModel) else None,
         separated=separated,
-        durbin_watson=durbin_watson(context, final),
+        durbin_watson=series_of(context.data, summary.stretch)[0].durbin_watson if fit.deviance else np.nan,
     )
 
 

@@ -122,6 +122,8 @@ class TextGrid:
 def _words(text: bytes) -> bytes:
     """Each run of letters, with the byte after it. Most of a table is digits, which need no searching."""
     codes = np.frombuffer(text, np.uint8)
+    if codes.max() < ord("A"):
+        return text[:1]
     kept = codes >= ord("A")
     if 3 * np.count_nonzero(kept) > len(codes):
         return text

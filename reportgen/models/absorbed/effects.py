@@ -24,7 +24,7 @@ class Effects:
 
     design: Design
     factors: Factors
-    values: Floats  # by column of [X y], and level
+    values: Floats  # by level, and column of [X y]
     means: Floats  # by column
     swallowed: Mask  # by column: the effects leave nothing of it
     between_squares: float  # of the response: the part of its sum of squares that the effects take
@@ -37,16 +37,25 @@ class Effects:
 
     def matrix(self, rows: Rows, columns: Ints | None = None) -> Floats:
         """The weighted [X y] less the effects, with only these columns of X."""
-        matrix, wanted = self.design.matrix(rows.values, columns), np.arange(self.design.width)
-        for place, column in enumerate(np.append(wanted if columns is None else columns, -1)[1:], 1):
-            if self.swallowed[column]:  # exactly constant, and so aliased with the intercept
-                matrix[:, place] = self.means[column]
-                continue
-            for role, span in zip(self.factors.roles, self.factors.spans, strict=True):
-                matrix[:, place] -= self.values[column, span].take(rows.keys[role])
+        matrix = self.design.matrix(rows.values, columns)
+        wanted = np.append(np.arange(self.design.width) if columns is None else columns, self.design.width)
+        fitted, *later = (self._at(levels, wanted) for levels in self.factors.levels(rows))
+        for each in later:
+            fitted += each
+        matrix -= fitted
+        swallowed = self.swallowed[wanted]  # made exactly constant, and so aliased with the intercept
+        matrix[:, swallowed] = self.means[wanted[swallowed]]
         if self.design.weights:
             matrix *= self.design.root_weights(rows.values)[:, None]
         return matrix
+
+    def _at(self, levels: Ints, columns: Ints) -> Floats:
+        """A level's whole row is quickest to fetch, unless little of it is wanted."""
+        width = len(self.means)
+        if 3 * len(columns) < width:
+            return self.values[np.ix_(levels, columns)]
+        values = self.values.take(levels, axis=0)
+        return values if np.array_equal(columns, np.arange(width)) else values[:, columns]
 
     def leverage(self, rows: Rows) -> Floats:
         """Per unit of weight, what the indicators add to the intercept's."""
@@ -64,7 +73,7 @@ class Effects:
 
     def in_model(self, coefficients: Floats) -> dict[str, Floats]:
         """By factor: each level's effect on the response, given these slopes, as a difference from the average."""
-        effects, found = self.values[-1] - coefficients @ self.values[:-1], {}
+        effects, found = self.values @ np.append(-coefficients, 1), {}
         for role, span in zip(self.factors.roles, self.factors.spans, strict=True):
             found[role] = effects[span] - effects[span] @ self.weights[span] / self.total_weight
         return found
@@ -75,18 +84,18 @@ def fit_effects(population: Population, design: Design, factors: Factors) -> Eff
     totals = gather(population, design, factors)
     projection = Projection.of(factors, totals)
     total_weight = projection.unit_weights.sum()
-    values = totals.sums  # overwritten column by column, to hold only one array of this size
-    means, between = values[:, : factors.units].sum(axis=1) / total_weight, np.zeros(len(values))
-    for column, squares in enumerate(totals.squares):
-        centred = values[column] - means[column] * projection.weights
-        values[column] = projection.solve(centred, np.sqrt(squares))
-        between[column] = values[column] @ centred
+    centred = totals.sums
+    means = np.append(1, centred[: factors.units, 1:].sum(axis=0) / total_weight)
+    centred -= np.outer(projection.weights, means)
+    values = centred.copy()
+    projection.solve_in_place(values, np.sqrt(totals.squares))
+    between = np.einsum("ij,ij->j", values, centred)
     effects = Effects(
         design=design,
         factors=factors,
         values=values,
         means=means,
-        swallowed=np.zeros(len(values), bool),
+        swallowed=np.zeros(len(means), bool),
         between_squares=float(between[-1]),
         weights=projection.weights,
         rank=projection.rank - 1,

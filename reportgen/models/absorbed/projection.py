@@ -39,7 +39,7 @@ class Projection:
 
     @classmethod
     def of(cls, factors: Factors, totals: Totals) -> "Projection":
-        weights, units = totals.sums[0].copy(), factors.units
+        weights, units = totals.sums[:, 0].copy(), factors.units
         shares, later = totals.shared[:units], totals.shared[units:]
         shares.data /= np.repeat(weights[:units], np.diff(shares.indptr))
         return cls(factors, weights, shares, sparse.csr_array(later + later.T + sparse.diags_array(weights[units:])))
@@ -92,12 +92,16 @@ class Projection:
             rank += len(present) - max(counts)
         return rank
 
-    def solve(self, sums: Floats, length: float) -> Floats:
-        """Effects that fit a column, from its sums by level and its weighted length."""
-        units = self.factors.units
-        left = sums[units:] - self.shares.T @ sums[:units]
-        others = self.root @ (left @ self.root) if self.is_factorised else self._iterate(left, length)
-        return np.concatenate([sums[:units] * _reciprocal(self.unit_weights) - self.shares @ others, others])
+    def solve_in_place(self, sums: Floats, lengths: Floats) -> None:
+        """Turns some columns' sums by level into the effects that fit them. `lengths` are weighted too."""
+        of_units, others = sums[: self.factors.units], sums[self.factors.units :]
+        left = others - self.shares.T @ of_units
+        if self.is_factorised:
+            others[:] = self.root @ (self.root.T @ left)
+        else:
+            others[:] = np.transpose(list(map(self._iterate, left.T, lengths)))
+        of_units *= _reciprocal(self.unit_weights)[:, None]
+        of_units -= self.shares @ others
 
     def _iterate(self, left: Floats, length: float) -> Floats:
         from scipy.sparse.linalg import LinearOperator, cg

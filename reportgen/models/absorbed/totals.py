@@ -11,6 +11,8 @@ from scipy import sparse
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
+from reportgen.numerics.distinct import distinct
+from reportgen.numerics.keyed import add_rows, sum_by_key
 from reportgen.resampling.population import Population
 
 _PENDING_CELLS = 1_000_000
@@ -53,47 +55,31 @@ class Factors:
 
 @dataclass(frozen=True)
 class Totals:
-    sums: Floats  # by column of [X y] and level, weighted. The intercept's are the levels' weights
+    sums: Floats  # by level and column of [X y], weighted. The intercept's are the levels' weights
     squares: Floats  # by column, weighted
     shared: sparse.csr_array  # by level, and level of a later factor: the weight of the rows that have both
     nested: tuple[bool, ...]  # by factor: whether each of its levels lies in one cluster
     cluster_of: Ints  # by level, of those factors
 
 
-@dataclass(frozen=True)
-class _Tally:
-    """Values to be added at some places, which may repeat."""
-
-    places: Ints
-    values: Floats  # a row for each quantity
-
-    @classmethod
-    def of(cls, places: Ints, values: Floats) -> "_Tally":
-        """Added up at once where that makes it smaller."""
-        first, last = (places.min(), places.max()) if len(places) else (0, 0)
-        if 2 * (last - first) >= len(places):
-            return cls(places, values)
-        offsets = places - first
-        present = np.flatnonzero(np.bincount(offsets))
-        return cls(present + first, np.array([np.bincount(offsets, row)[present] for row in values]))
+_Tally = tuple[Ints, Floats]  # places, and what is to be added at each
 
 
 @dataclass(frozen=True)
 class _Share:
-    sums: list[_Tally]
+    sums: list[_Tally]  # at distinct levels
     squares: Floats
     shared: list[_Tally]
     memberships: list[tuple[Ints, Ints]]  # levels, and the cluster of each
 
 
 def gather(population: Population, design: Design, factors: Factors) -> Totals:
-    sums, squares = np.zeros((design.width + 1, factors.total)), np.zeros(design.width + 1)
+    sums, squares = np.zeros((factors.total, design.width + 1)), np.zeros(design.width + 1)
     shared, nesting = _SharedWeights(factors), _Nesting(factors)
     for shares in population.map(partial(_shares, design, factors), "Absorbing"):
         for share in shares:
-            for tally in share.sums:
-                for total, values in zip(sums, tally.values, strict=True):
-                    np.add.at(total, tally.places, values)
+            for levels, values in share.sums:
+                add_rows(sums, levels, values)
             squares += share.squares
             shared.add(share.shared)
             nesting.add(share.memberships)
@@ -105,16 +91,24 @@ def _shares(design: Design, factors: Factors, rows: Rows) -> list[_Share]:
 
 
 def _share(design: Design, factors: Factors, rows: Rows) -> _Share:
-    columns, levels = design.matrix(rows.values).T, factors.levels(rows)
-    weighted = columns * rows.values[design.weights] if design.weights else columns
-    others = factors.total - factors.units
+    matrix, levels = design.matrix(rows.values), factors.levels(rows)
+    weighted = matrix * rows.values[design.weights][:, None] if design.weights else matrix
+    by_row, others = np.ascontiguousarray(weighted), factors.total - factors.units
     cells = (earlier * others + later - factors.units for earlier, later in combinations(levels, 2))
     return _Share(
-        sums=[_Tally.of(each, weighted) for each in levels],
-        squares=np.einsum("ij,ij->i", weighted, columns),
-        shared=[_Tally.of(each, weighted[:1].copy()) for each in cells],
+        sums=[sum_by_key(each, by_row) for each in levels],
+        squares=np.einsum("ij,ij->j", weighted, matrix),
+        shared=[_by_cell(each, weighted[:, 0]) for each in cells],
         memberships=[(each, rows.keys.get("cluster", rows.places)) for each in levels],
     )
+
+
+def _by_cell(cells: Ints, weights: Floats) -> _Tally:
+    """Added up at once where that makes it smaller."""
+    if not len(cells) or 2 * np.ptp(cells) >= len(cells):
+        return cells, weights.copy()
+    present, places = distinct(cells)
+    return present, np.asarray(np.bincount(places, weights), np.float64)
 
 
 class _SharedWeights:
@@ -126,13 +120,12 @@ class _SharedWeights:
 
     def add(self, tallies: list[_Tally]) -> None:
         self._pending += tallies
-        if sum(len(tally.places) for tally in self._pending) > max(_PENDING_CELLS, self._matrix.nnz):
+        if sum(len(cells) for cells, _ in self._pending) > max(_PENDING_CELLS, self._matrix.nnz):
             self.total()
 
     def total(self) -> sparse.csr_array:
         if self._pending:
-            cells = np.concatenate([tally.places for tally in self._pending])
-            weights = np.concatenate([tally.values[0] for tally in self._pending])
+            cells, weights = map(np.concatenate, zip(*self._pending, strict=True))
             self._pending = []
             where = tuple(each.astype(np.int32) for each in np.divmod(cells, self._matrix.shape[1]))
             self._matrix += sparse.csr_array((weights, where), shape=self._matrix.shape)
@@ -147,6 +140,8 @@ class _Nesting:
     def add(self, memberships: list[tuple[Ints, Ints]]) -> None:
         for factor, (levels, clusters) in enumerate(memberships):
             if self.nested[factor]:
-                new = self.cluster_of[levels] < 0
+                known = self.cluster_of.take(levels)
+                new = np.flatnonzero(known < 0)
                 self.cluster_of[levels[new]] = clusters[new]
-                self.nested[factor] = bool((self.cluster_of[levels] == clusters).all())
+                known[new] = self.cluster_of[levels[new]]
+                self.nested[factor] = bool((known == clusters).all())

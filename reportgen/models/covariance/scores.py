@@ -4,30 +4,30 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from reportgen.arrays import Floats, Ints
+from reportgen.numerics.distinct import distinct
+from reportgen.numerics.keyed import add_rows, sum_by_key
 
-_WAITING_CELLS = 2_000_000
+_WAITING_CELLS = 3_000_000
 
-_Part = tuple[Ints, Floats]  # keys, and a row for each
+_Part = tuple[Ints, Floats]  # distinct keys in order, and a row for each
 
 
 @dataclass(frozen=True)
 class ScoreSums:
-    """Parts are merged only once as many rows wait as are held, so that many clusters cost no more than a few."""
+    """Parts are merged only once half as many rows wait as are held, so that many clusters cost no more than a few."""
 
     parts: tuple[_Part, ...]
 
     @classmethod
     def of(cls, keys: Ints, scores: Floats) -> "ScoreSums":
-        shrinks = len(keys) > 0 and 2 * np.ptp(keys) < len(keys)
-        return cls((_merged(((keys, scores),)) if shrinks else (keys, scores),))
+        return cls((sum_by_key(keys, scores),))
 
     def __add__(self, later: "ScoreSums") -> "ScoreSums":
         parts = self.parts + later.parts
         held, *waiting = (scores.size for _, scores in parts)
-        return ScoreSums((_merged(parts),) if sum(waiting) > max(held, _WAITING_CELLS) else parts)
+        return ScoreSums((_merged(parts),) if sum(waiting) > max(held / 2, _WAITING_CELLS) else parts)
 
     @cached_property
     def _total(self) -> _Part:
@@ -44,10 +44,14 @@ class ScoreSums:
 
 
 def _merged(parts: tuple[_Part, ...]) -> _Part:
-    keys, scores = (np.concatenate(each) for each in zip(*parts, strict=True))
-    if (np.diff(keys) > 0).all():
-        return keys, scores
-    present = np.bincount(keys - keys.min()) > 0
-    places = (np.cumsum(present) - 1)[keys - keys.min()]
-    members = sparse.csc_array((np.ones(len(keys)), places, np.arange(len(keys) + 1)))
-    return np.flatnonzero(present) + keys.min(), members @ scores
+    if len(parts) == 1:
+        return parts[0]
+    keys, places = distinct(np.concatenate([own for own, _ in parts]))
+    totals, start = np.zeros((len(keys), parts[0][1].shape[1])), 0
+    for _, sums in parts:
+        if len(sums) == len(keys):
+            totals += sums
+        else:
+            add_rows(totals, places[start : start + len(sums)], sums)
+        start += len(sums)
+    return keys, totals
