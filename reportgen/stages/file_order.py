@@ -1,12 +1,15 @@
 """What a file is sorted by. Sorting makes neighbouring rows alike although they are independent."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.data.rows import Rows
+from reportgen.models.autocorrelation import Series
+from reportgen.results.thresholds import CLEAR_DEPARTURE, SERIAL_CORRELATION
 from reportgen.stages.context import Context
 
 # Groups of under five rows, sorted, do not make neighbours alike. So at most this share of steps start a new group.
@@ -59,7 +62,32 @@ def find_file_order(context: Context) -> FileOrder:
     grouped = any(
         within[name].one_way and own[name].forward + own[name].back <= _NEW_GROUPS * context.n for name in names
     )
+    grouped = grouped or (bool(context.design.columns[response].zero_one) and _only_the_outcome_persists(context))
     return FileOrder((of_response.is_sorted or grouped) and not (by_predictors and followed), by_predictors)
+
+
+def _only_the_outcome_persists(context: Context) -> bool:
+    """A yes or no that is sorted within groups looks like a series that seldom switches, but its predictors do not.
+
+    Given the outcome, they are then unlike their neighbours, and so the order does nothing to a slope's error.
+    """
+    response, names = context.design.response.column, list(context.formula.predictor_columns)
+    means = np.sum(list(context.data.map(partial(_sums_by_outcome, response, names), "Finding the order")), axis=0)
+    means = means[1:] / means[0]
+    blocks = list(context.data.map(partial(_series_given_outcome, response, names, means), "Finding the order"))
+    series = [reduce(add, parts) for parts in zip(*blocks, strict=True)]
+    level = CLEAR_DEPARTURE / max(len(series), 1)
+    return not any(each.lag_one > SERIAL_CORRELATION and each.p_value < level for each in series)
+
+
+def _sums_by_outcome(response: str, names: list[str], rows: Rows) -> Floats:
+    outcomes = rows.values[response].astype(np.int64)
+    return np.array([np.bincount(outcomes, each, 2) for each in (None, *(rows.values[name] for name in names))])
+
+
+def _series_given_outcome(response: str, names: list[str], means: Floats, rows: Rows) -> list[Series]:
+    outcomes = rows.values[response].astype(np.int64)
+    return [Series.of(rows.values[name] - mean[outcomes]) for name, mean in zip(names, means, strict=True)]
 
 
 def _count_steps(response: str, names: list[str], rows: Rows) -> Floats:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.design.matrix import INTERCEPT
+from reportgen.families import FAMILIES
 from reportgen.models.aliasing import named_relations
 from reportgen.models.collinearity import variance_inflation
 from reportgen.models.covariance import Covariance, Request, covariances
@@ -61,6 +62,7 @@ def _estimates_alone(fit: Fit) -> Model:
         term_tests={},
         vif={design.terms[term].name: value for term, value in inflation.items()},
         r2=fit.r2,
+        deviance=fit.deviance if design.family in FAMILIES else np.nan,
     )
 
 

@@ -119,6 +119,14 @@ def test_a_search_that_would_take_too_long_is_refused():
         results_of(data)
 
 
+def test_outcomes_sorted_within_batches_are_no_series_unless_a_predictor_persists_too():
+    data = drawn(300).assign(batch=np.arange(300) // 100).sort_values(["batch", "y"])
+    keys = {"predictors": ["x0", "x1"], "strategy": "none"}
+    assert results_of(data, **keys)["models"]["full"]["standard_errors"] == "classical"
+    wandering = data.assign(x1=np.sin(np.arange(300) / 3))
+    assert results_of(wandering, **keys)["models"]["full"]["standard_errors"] == "cr2"
+
+
 def test_a_fault_in_irls_stops_the_run(monkeypatch):
     monkeypatch.setattr(irls.Maximum, "coefficients", property(lambda found: 1.01 * found.last.coefficients))
     with pytest.raises(ModelError, match="disagree"):
