@@ -11,7 +11,8 @@ from reportgen.design.origins import as_listed
 from reportgen.models.estimator import Estimator
 from reportgen.models.fit import working_rows
 from reportgen.models.influence import LONE
-from reportgen.numerics.least_squares import Solution, solve
+from reportgen.numerics.least_squares import Solution, norms, solve
+from reportgen.numerics.products import rows_times
 from reportgen.resampling.groups import Groups
 from reportgen.resampling.samples import Sample
 
@@ -48,8 +49,8 @@ def rows_of_leverage_one(estimator: Estimator, sample: Sample) -> Ints:
 
 def a_group_holds(share: float, groups: Groups, solution: Solution) -> bool:
     """Over this share of some direction of the fit. A row's leverage is never more, which saves most data a pass."""
-    q = groups.stack[:, solution.columns] @ solution.r_inverse
-    suspects = np.flatnonzero(np.bincount(groups.labels, (q**2).sum(axis=1)) > share)
+    q = rows_times(groups.stack[:, solution.columns], solution.r_inverse)
+    suspects = np.flatnonzero(np.bincount(groups.labels, norms(q.T) ** 2) > share)
     return any(np.linalg.norm(q[groups.labels == group], 2) ** 2 > share for group in suspects)
 
 

@@ -16,6 +16,7 @@ from reportgen.design.origins import Listed, as_listed
 from reportgen.design.scenarios import Change
 from reportgen.families import LINEAR_PROBABILITY
 from reportgen.numerics.least_squares import Solution, norms, qr_r, solve, wald
+from reportgen.numerics.products import rows_times
 from reportgen.resampling.samples import Sample
 from reportgen.transforms import untransformed
 
@@ -133,7 +134,7 @@ class WorkingModel:
 
 def working_rows(weighted: Floats, solution: Solution) -> WorkingRows:
     x, root_weights = weighted[:, :-1], weighted[:, 0]
-    q, fitted = x @ solution.r_inverse, x @ solution.coefficients
+    q, fitted = rows_times(x, solution.r_inverse), x @ solution.coefficients
     leverage = np.minimum(np.einsum("ij,ij->i", q, q), 1)
     return WorkingRows(q, leverage, weighted[:, -1] - fitted, root_weights, fitted / root_weights)
 

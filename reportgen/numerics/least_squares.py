@@ -21,6 +21,8 @@ _PANEL = 32
 
 def qr_r(rows: Floats) -> Floats:
     """The R of QR. R factors stack, and reduce again, in the same way."""
+    if len(rows) > 2 * rows.shape[1] > 16 * _PANEL:  # recursive panels are quicker, but keep other threads waiting
+        return np.triu(lapack.dgeqrt(3 * _PANEL, rows)[0][: rows.shape[1]])
     return np.asarray(np.linalg.qr(rows, mode="r")) if len(rows) else rows
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Values, slices
 from reportgen.design.matrix import Design, row_count
+from reportgen.numerics.products import rows_times
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Equations:
             fitted[part] = (self.coefficients @ x.T)[models[part], np.arange(len(x))]
             for model, r_inverse in enumerate(self.r_inverses):
                 own = np.flatnonzero(models[part] == model)
-                q = (x if len(own) == len(x) else x[own]) @ r_inverse
+                q = rows_times(x if len(own) == len(x) else x[own], r_inverse)
                 leverage[at[own]] = np.einsum("ij,ij->i", q, q)
         fitted += self.design.offset(values)
         return Linear(fitted, self.sigmas[models] * np.sqrt(self.design.root_weights(values) ** -2 + leverage))

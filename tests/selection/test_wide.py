@@ -1,15 +1,19 @@
 """The quick ways through wide designs, against refitting from the rows."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from reportgen.models.covariance.choice import default_errors
 from reportgen.models.cross_products import CrossProducts
 from reportgen.models.wide_terms import WideTerms, wide_terms
 from reportgen.models.workspace import Workspace
 from reportgen.numerics.least_squares import eliminate, merged, qr_r
+from reportgen.numerics.products import rows_times
 from reportgen.resampling.bootstrap import Bootstrap, _SparseBasis
 from reportgen.resampling.groups import Groups
 from reportgen.resampling.samples import Sample
@@ -142,3 +146,26 @@ def test_resamples_of_wide_factors_have_the_rank_and_the_error_of_their_rows(noi
         rank, order, r = eliminate(sample.r_factor, rows.shape[1] - 1)
         rss, expected_rank, _ = refit(drawn, drawn[:0], np.ones(200, dtype=bool), np.arange(-1, 200))
         assert (rank, (r[rank:, order.argmax()] ** 2).sum()) == approx((expected_rank, rss), rel=1e-8)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_sparse_rows_multiply_as_dense_ones_do(order):
+    random = np.random.default_rng(4)
+    rows, matrix = np.eye(300)[random.integers(300, size=50)].copy(order), random.normal(size=(300, 7))
+    rows[:, 0], rows[30:] = random.normal(size=50), random.normal(size=(20, 300))
+    assert np.allclose(rows_times(rows, matrix), rows @ matrix, rtol=0, atol=1e-12)
+
+
+def test_a_tall_and_wide_factor_has_the_cross_products_of_its_rows():
+    rows = np.random.default_rng(5).normal(size=(600, 260))
+    r = qr_r(rows)
+    assert np.allclose(r.T @ r, rows.T @ rows)
+
+
+def test_cr2_is_the_default_only_where_its_degrees_of_freedom_are_affordable():
+    def errors(clusters, columns):
+        spec, rows = SimpleNamespace(weights=None), SimpleNamespace(used=10_000)
+        data = SimpleNamespace(spec=spec, rows=rows, key_counts={"cluster": clusters})
+        return default_errors(data, columns, "hc3").name
+
+    assert [errors(1000, 300), errors(200, 1500), errors(1000, 1500)] == ["cr2", "cr2", "cr1"]
