@@ -103,7 +103,8 @@ def _shift_that_counts(context: Context, variant: Variant, effects: tuple[Effect
     if variant.name in ("all_rows", "imputed", "complete_rows"):
         # The variance of the difference is the difference of the variances (Hausman). Imputed rows add less to it.
         fewer, more = sorted([context.n, variant.fit.n])
-        by_chance = -special.ndtri(0.025 / max(len(effects), 1)) * math.sqrt(1 - fewer / more)
+        df = max(context.data.key_counts.get("cluster", fewer) - 1, 1)  # the error that it is measured in varies too
+        by_chance = -special.stdtrit(df, 0.025 / max(len(effects), 1)) * math.sqrt(1 - fewer / more)
         return max(ESTIMATE_MOVES, float(by_chance))
     return ESTIMATE_MOVES
 
