@@ -28,7 +28,7 @@ def test_none_is_a_level_and_na_is_missing_with_its_cost(tmp_path):
     path = write_case(tmp_path, linear_data().assign(g=["None", "Some", "NA"] * 20)).with_suffix(".csv")
     results = run(path)
     assert results.to_dict()["columns"]["g"]["levels"] == ["None", "Some"]
-    assert "cost 20 rows. If it is a level, set missing: []" in report_text(results, tmp_path / "out")
+    assert "If “NA” is a level, set missing: []" in report_text(results, tmp_path / "out")
     assert results_of(path, data={"missing": []})["rows"]["used"] == 60
 
 

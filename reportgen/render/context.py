@@ -30,6 +30,7 @@ def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: A
         ("absorbed", "absorbed.html"),
         ("goal", f"goal_{spec.goal}.html"),
         ("findings", "findings.html"),
+        ("advice", "advice.html"),
     ]
     with blaming_templates(assets):
         for variable, file in wording:
@@ -39,9 +40,9 @@ def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: A
 
 def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mapping[str, Any]) -> dict[str, Any]:
     phrases = read_only(phrases)
-    names = Names(results, phrases)
+    names = Names(results, phrases, spec["columns"])
     # These start empty, so that their files' macros can call each other.
-    macros = {variable: SimpleNamespace() for variable in ("p", "family", "absorbed", "goal", "findings")}
+    macros = {variable: SimpleNamespace() for variable in ("p", "family", "absorbed", "goal", "findings", "advice")}
     views = {"summary": SummaryView} | {section.name: section.view for section in SECTIONS}
     present = [section for section in SECTIONS if section.applies(results, spec)]
     used = Counter[str]()

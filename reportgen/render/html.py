@@ -1,6 +1,7 @@
 """The report's page."""
 
 import re
+from functools import partial
 from typing import Literal
 
 from markupsafe import Markup, escape
@@ -9,6 +10,7 @@ from reportgen.render.assets import data_url
 from reportgen.render.content import Content
 from reportgen.render.context import render_template
 from reportgen.render.names import isolated
+from reportgen.render.page_one import fits_one_page
 from reportgen.render.shaping import with_shaped_text
 
 Medium = Literal["html", "pdf", "docx"]
@@ -52,6 +54,7 @@ def render_html(content: Content, medium: Medium = "html") -> str:
         run_id=content.run_id,
         figures=list(content.figures),
         panel=panel,
+        fits_one_page=partial(fits_one_page, content, medium),
         notes=_markdown(content.assets.notes) if content.assets.notes else None,
         logo=content.assets.logo_url,
         alphabets=["latin", *(name for name, letters in _ALPHABETS.items() if re.search(letters, users_text))],

@@ -24,13 +24,17 @@ def isolated(text: str) -> str:
 
 
 class Names:
-    def __init__(self, results: Mapping[str, Any], words: Mapping[str, Any]) -> None:
+    def __init__(
+        self, results: Mapping[str, Any], words: Mapping[str, Any], options: Mapping[str, Any] | None = None
+    ) -> None:
+        """`options` are the spec's, by column. They label the columns that are in no model."""
         self._columns, self._layout, self._words = results["columns"], results.get("layout"), words
         absorbed = results["absorption"]["columns"] if results.get("absorption") else []
-        self._absorbed = {column["name"]: column["label"] for column in absorbed}
+        self._others = {name: each["label"] for name, each in (options or {}).items() if each["label"]}
+        self._others |= {column["name"]: column["label"] for column in absorbed}
 
     def column(self, name: str) -> str:
-        return str(self._columns[name]["label"] if name in self._columns else self._absorbed.get(name, name))
+        return str(self._columns[name]["label"] if name in self._columns else self._others.get(name, name))
 
     def columns(self, names: Iterable[str]) -> list[str]:
         return list(map(self.column, names))
@@ -107,6 +111,9 @@ class Names:
         if comparison["kind"] == "coefficient":
             return self.term(comparison["name"])
         label = self.column(comparison["name"])
+        if comparison["kind"] == "range":
+            start, end = (self.value(comparison["name"], comparison[key]) for key in ("start", "end"))
+            return str(self._words["cells"]["range"]).format(label, start, end)
         return f"{label}: {comparison['end']}" if comparison["kind"] == "level" else label
 
     def comparisons(self, comparisons: Iterable[Mapping[str, Any]]) -> list[str]:

@@ -2,28 +2,62 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 UNDEFINED = "–"
+_MOST_DECIMALS = 9  # in a column. Past that, all of it is in scientific notation
 
 
 class Numeral(str):
-    """A printed number, which a table aligns on its decimal point."""
+    """A printed number, which a table aligns on its decimal point.
+
+    It remembers what was rounded, and to how many places, so that a column can give it more without rounding twice.
+    """
+
+    value: float | None = None
+    places: int = 0  # −2 is to the nearest hundred
 
     @property
     def decimals(self) -> int:
         return len(self.partition(".")[2])
 
+    def reworded(self, text: str) -> "Numeral":
+        return _numeral(text, self.value, self.places)
+
+
+def _numeral(text: str, value: float | None, places: int) -> Numeral:
+    numeral = Numeral(text.replace("-", "−"))
+    numeral.value, numeral.places = value, places
+    return numeral
+
 
 def fixed(value: float | None, decimals: int = 0) -> Numeral:
     if value is None or not math.isfinite(value):
         return Numeral(UNDEFINED)
-    if abs(value) >= 1e12 or (decimals > 6 and abs(value) < 1e-4):
-        digits = min(14, max(1, _magnitude(value) + decimals)) if abs(value) < 1 else 3
-        text = re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", f"{value:.{digits}e}") if value else "0"
+    if abs(value) >= 1e12 or (decimals > _MOST_DECIMALS and abs(value) < 1e-4):
+        text = _scientific(value, min(14, max(1, _magnitude(value) + decimals)) if abs(value) < 1 else 3)
     else:
         text = f"{round(value, decimals) + 0.0:,.{max(decimals, 0)}f}"
-    return Numeral(text.replace("-", "−"))
+    return _numeral(text, value, decimals)
+
+
+def _scientific(value: float, decimals: int) -> str:
+    return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", f"{value:.{decimals}e}").replace("-", "−") if value else "0"
+
+
+def in_one_format(cells: Sequence[str]) -> list[str]:
+    """A table's column, with each number to the places of the most precise one. Signs and percent signs stay."""
+    numbers = [(cell.value, cell.places) for cell in cells if isinstance(cell, Numeral) and cell.value is not None]
+    places = max((places for _, places in numbers), default=0)
+    is_extreme = places > _MOST_DECIMALS or any(abs(value) >= 1e12 for value, _ in numbers)
+
+    def again(cell: str) -> str:
+        if not isinstance(cell, Numeral) or cell.value is None:
+            return cell
+        text = _scientific(cell.value, 3) if is_extreme else fixed(cell.value, places)
+        return Numeral("+" * cell.startswith("+") + text + "%" * cell.endswith("%"))
+
+    return [again(cell) for cell in cells]
 
 
 def _magnitude(value: float) -> int:
@@ -35,43 +69,47 @@ def digits(value: float | None, count: int = 3) -> Numeral:
     return like(value, value, count)
 
 
-def like(value: float | None, uncertainty: float | None, count: int = 2) -> Numeral:
-    """To the decimal place that gives the uncertainty this many digits."""
+def rounded(value: float | None, uncertainty: float | None, count: int = 2) -> Numeral:
+    """To the place that gives the uncertainty this many digits, as in 14,100 ± 9,000."""
     if value is None or not math.isfinite(value):
         return Numeral(UNDEFINED)
     if not uncertainty or not math.isfinite(uncertainty):
         return exact(value, 4)
-    rounded = float(f"{max(abs(uncertainty), 1e-9 * abs(value)):.{count - 1}e}")
-    return fixed(value, max(0, count - 1 - _magnitude(rounded)))
+    size = float(f"{max(abs(uncertainty), 1e-9 * abs(value)):.{count - 1}e}")
+    return fixed(value, count - 1 - _magnitude(size))
+
+
+def like(value: float | None, uncertainty: float | None, count: int = 2) -> Numeral:
+    """As `rounded`, but with every digit before the point."""
+    numeral = rounded(value, uncertainty, count)
+    return fixed(value) if numeral.places < 0 else numeral
 
 
 def coefficient(value: float | None, std_error: float | None) -> Numeral:
-    """Three decimals, so that most rows of a table line up, and otherwise three digits of the standard error."""
-    if std_error and std_error < 1000:
-        std_error = min(std_error, 0.1 if std_error < 100 else 10)
-    return like(value, std_error, 3)
+    """To two digits of its standard error or, without one, four of its own."""
+    return like(value, std_error) if std_error else digits(value, 4)
 
 
 def resolution(estimate: Mapping[str, float | None]) -> float | None:
-    """The uncertainty to print an estimate by: its interval's width, or less if an end would then round to zero."""
+    """The uncertainty to print an estimate by: half its interval, or less if an end would then round to zero."""
     low, high = estimate["shown_low"], estimate["shown_high"]
     if low is None or high is None:
         return None
-    return max(min(high - low, 10 * min(abs(low), abs(high))), (high - low) / 100)
+    return max(min((high - low) / 2, 10 * min(abs(low), abs(high))), (high - low) / 100)
 
 
 def exact(value: float | None, count: int = 7) -> Numeral:
     """A value from the data or the spec, with no padding zeros."""
     if value is None or value == 0:
-        return fixed(value)
-    text = digits(value, count)
+        return Numeral(fixed(value))
+    text = str(digits(value, count))
     if 1800 <= value <= 2100 and value == int(value):  # it may be a year
-        text = Numeral(text.replace(",", ""))
-    return Numeral(re.sub(r"\.?0+(?=e|$)", "", text)) if "." in text else text
+        text = text.replace(",", "")
+    return Numeral(re.sub(r"\.?0+(?=e|$)", "", text) if "." in text else text)
 
 
 def signed(text: Numeral) -> Numeral:
-    return Numeral(f"+{text}") if text[0].isdigit() and text.strip("0.%") else text
+    return text.reworded(f"+{text}") if text[0].isdigit() and text.strip("0.%") else text
 
 
 def percent(share: float | None, decimals: int = 0) -> Numeral:
@@ -80,7 +118,8 @@ def percent(share: float | None, decimals: int = 0) -> Numeral:
         return Numeral(UNDEFINED)
     while decimals < 4 and 0 < share < 1 and round(100 * share, decimals) in (0, 100):
         decimals += 1
-    return Numeral(f"{fixed(100 * share, decimals)}%")
+    number = fixed(100 * share, decimals)
+    return number.reworded(f"{number}%")
 
 
 def p_value(value: float | None) -> Numeral:
@@ -100,4 +139,4 @@ def with_unit(number: str, unit: str | None) -> str:
 
 
 # Templates use these by their names.
-FILTERS = (fixed, digits, like, coefficient, resolution, exact, signed, percent, p_value, with_unit)
+FILTERS = (fixed, digits, rounded, like, coefficient, resolution, exact, signed, percent, p_value, with_unit)

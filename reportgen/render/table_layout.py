@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from reportgen.render.numbers import Numeral
+from reportgen.render.numbers import Numeral, in_one_format
 
 _WIDEST_TAIL = 17
 _LONG_WORD = re.compile(r"[^\s<>]{20}")
@@ -27,7 +27,7 @@ class TableLayout:
 
 
 def lay_out_table(header: Sequence[str], rows: Sequence[Sequence[str]], medium: str, keep_empty: bool) -> TableLayout:
-    columns = [(heading, [row[place] for row in rows]) for place, heading in enumerate(header)]
+    columns = [(heading, in_one_format([row[place] for row in rows])) for place, heading in enumerate(header)]
     columns = [(heading, cells) for heading, cells in columns if keep_empty or any(cell.strip() for cell in cells)]
     numeric = [any(isinstance(cell, Numeral) for cell in cells) for _, cells in columns]
     body = [

@@ -12,12 +12,15 @@ from typing import Any
 from reportgen.errors import MissingToolError, OutputError
 
 _PAGES = {"a4": (11906, 16838), "letter": (12240, 15840)}  # in twentieths of a point
+_PAGE_BREAK = '<w:p><w:pPr><w:pageBreakBefore/><w:spacing w:after="0" w:line="20" w:lineRule="exact"/></w:pPr></w:p>'
 # pandoc's defaults (12 points, with serifs and pale headings), and ours in their place.
 _STYLES = {
     r"(?s)<w:rPrDefault>.*?</w:rPrDefault>": "<w:rPrDefault><w:rPr>"
     '<w:rFonts w:ascii="Calibri" w:hAnsi="Calibri"/><w:sz w:val="19"/><w:szCs w:val="19"/><w:lang w:val="en-GB"/>'
     "</w:rPr></w:rPrDefault>",
     r'<w:color [^>]*w:val="(4F81BD|345A8A|0F4761)"[^>]*>': '<w:color w:val="123F66"/>',
+    r'<w:spacing w:before="180" w:after="180"\s*/>': '<w:spacing w:before="80" w:after="80"/>',
+    r'(?s)(w:ascii="Consolas"[^>]*>\s*)<w:sz w:val="22"\s*/>': r'\1<w:sz w:val="16"/>',
 }
 
 
@@ -25,6 +28,7 @@ def render_docx(page: str, paper: str) -> bytes:
     """In two steps, so that whatever would make pandoc read a file or a URL is taken out between them."""
     document = _pandoc(page.encode(), "--sandbox", "--from=html-native_divs-native_spans", "--to=json")
     closed = json.loads(document, object_hook=_without_outside_images)
+    closed["blocks"] = [each for block in closed["blocks"] for each in _with_page_break(block)]
     closed["meta"] = {}  # the page has its own title
     return _restyled(_pandoc(json.dumps(closed).encode(), "--from=json", "--to=docx", "--output=-"), paper)
 
@@ -45,6 +49,11 @@ def _restyled(docx: bytes, paper: str) -> bytes:
                 content = re.sub(pattern.encode(), replacement.encode(), content)
             styled.writestr(entry, content)
     return file.getvalue()
+
+
+def _with_page_break(block: dict[str, Any]) -> list[dict[str, Any]]:
+    starts_page = block["t"] == "Header" and "new-page" in block["c"][1][1]
+    return [{"t": "RawBlock", "c": ["openxml", _PAGE_BREAK]}, block] if starts_page else [block]
 
 
 def _without_outside_images(node: dict[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from reportgen.stages.context import Context
 from reportgen.stages.contrasts import Averages, Contrast, contrasts
 from reportgen.stages.curves import fitted_curves, joint_p_value
 from reportgen.stages.infer import Covariances
+from reportgen.stages.turns import sides_of_a_turn
 
 _LEADING_COLUMNS = 6
 
@@ -33,6 +34,8 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
     as_a_whole = cache(lambda terms: _as_a_whole(final, covariance, np.frombuffer(terms, bool)))
     effects, estimable, impossible = [], [], []
     wanted = contrasts(averages, final)
+    if focus and [each.comparison.kind for each in wanted] == ["range"]:
+        wanted = _telling_ranges(averages, wanted[0], final, covariance)
     for contrast, value in zip(wanted, estimates(context, wanted, final, covariance), strict=True):
         if value:
             effects.append(Effect(contrast.comparison, value, *as_a_whole(contrast.terms.tobytes())))
@@ -50,6 +53,18 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
         baseline=context.sample.mean_response**2 if context.design.response.transform == "sqrt" else np.nan,
     )
     return Stated(answer, [estimable[place] for place in order])
+
+
+def _telling_ranges(
+    averages: Averages, quartiles: Contrast, fit: UnpenalisedFit, covariance: Covariance
+) -> list[Contrast]:
+    """Across a U, a fall and a rise cancel. So where both are clear, each side is compared by itself."""
+    if not (sides := sides_of_a_turn(averages, fit, quartiles.comparison)):
+        return [quartiles]
+    across, *on_sides = estimates(averages.context, [quartiles, *sides], fit, covariance)
+    start, turn, end = quartiles.comparison.start, sides[0].comparison.end, quartiles.comparison.end
+    cancels = float(start or 0) < float(turn or 0) < float(end or 0) or not (across and across.direction)
+    return sides if cancels and all(each and each.direction for each in on_sides) else [quartiles]
 
 
 def _spline_curves(context: Context, final: Fit, covariances: Covariances) -> tuple[Curve, ...]:

@@ -54,12 +54,15 @@ class Averages:
         return row
 
     def quartiles(self, column: ColumnSummary) -> tuple[float, float]:
-        """As round numbers, or the range where they coincide."""
+        return self.middle(column, 0.5)
+
+    def middle(self, column: ColumnSummary, share: float) -> tuple[float, float]:
+        """The quantiles around this share of the rows, as round numbers, or the range where they coincide."""
         assert column.mean is not None and column.minimum is not None and column.maximum is not None
         deviations = Distribution(self.context.n)
-        for values in self.context.data.map(partial(_values, column.name), "Finding quartiles"):
+        for values in self.context.data.map(partial(_values, column.name), "Finding quantiles"):
             deviations.add(values - column.mean)
-        low, high = (column.mean + deviations.quantile(share) for share in (0.25, 0.75))
+        low, high = (column.mean + deviations.quantile(0.5 + side * share / 2) for side in (-1, 1))
         if low == high:
             return column.minimum, column.maximum
         digits = 1 - math.floor(math.log10(high - low))

@@ -103,10 +103,8 @@ def _other_selections(context: Context, fits: Fits) -> Iterator[Variant]:
     spec = context.spec
     if spec.strategy == "none":
         return
-    if fits.final is not fits.selected:
-        yield Variant("selected", fits.selected)
-    elif fits.full:
-        yield Variant("full", fits.full)
+    if fits.full and (fits.selected.penalty or (fits.full.terms != fits.selected.terms).any()):
+        yield Variant("full", fits.full) if fits.final is fits.selected else Variant("selected", fits.selected)
 
     subject: str
     if fits.choice.penalty is None:

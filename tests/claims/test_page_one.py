@@ -49,31 +49,31 @@ def in_sites(arm):
 
 TEXTBOOK = {"standard_errors": "classical"}  # under robust errors, one row cannot make an estimate clear
 EXPLANATION = {
-    r"x1: each increase of 1 goes with y higher by 2\.00 \(95% interval": (case(), case(slopes=(-2, -1))),
-    r"x1: each increase of 1 goes with y lower by 2\.00 \(95% interval [\d.]+ to [\d.]+ lower": (
+    r"x1: y is 2\.00 higher for each increase of 1 \(95% interval": (case(), case(slopes=(-2, -1))),
+    r"x1: y is 2\.00 lower for each increase of 1 \(95% interval [\d.]+ to [\d.]+ lower": (
         case(slopes=(-2, -1)),
         case(),
     ),
-    r"a difference of 0\.1\d* in y \(−.*so the direction is unclear.*not evidence of no association": (
+    r"estimated to be 0\.1\d* higher .* lower to .* higher\), so the direction is unclear.*not evidence of no association": (
         case(slopes=(2, 0.1)),
         case(slopes=(2, 0.5)),
     ),
-    r"a difference of exactly 2 in y": (case(noise=0), case(noise=0.1)),
+    r"y is exactly 2 higher": (case(noise=0), case(noise=0.1)),
     r"The model explains 100% of the variation in y across 60 rows": (case(noise=0), case(noise=0.01)),
     r"starting with the one that explains most: x2": (case(slopes=(1, 2)), case(slopes=(2, 1))),
     r"With the others held fixed": (case(), case(slopes=(2,))),
     r"the model is just the average of y": (case(slopes=(0, 0), final="selected"), case(slopes=(0, 0))),
-    r"each increase of 1 year goes with y higher by 2\.00 percentage points": (
+    r"y is 2\.00 percentage points higher for each increase of 1 year": (
         with_units({"x1": {"unit": "years"}, "y": {"unit": "%"}}),
         with_units({"x1": {"unit": "years"}}),
     ),
     r"each 10% increase": (case(columns=POSITIVE, predictors=["log(x1)"]), case(columns=POSITIVE)),
-    r"y higher by [\d.]+%": (case(response="log(y)"), case()),
+    r"y is [\d.]+% higher": (case(response="log(y)"), case()),
     r"Differences start from a typical y of": (case(response="sqrt(y)"), case(response="log(y)")),
-    r"“g02” rather than “g00” goes with y higher.*see also 1 other level": (arms(3), arms(2)),
-    r"a rise from −?[\d.]+ to [\d.]+ goes.*The relation is a curve": (square(1), square(0)),
-    r"goes on average with.*It depends on other predictors": (product(1), product(0)),
-    r"on average, where the data have both,": (crossed(whole=False), crossed(whole=True)),
+    r"higher for “g02” than for “g00”.*see also 1 other level": (arms(3), arms(2)),
+    r"at −?[\d.]+ than at −?[\d.]+ .*The relation is a curve": (square(1), square(0)),
+    r"for each increase of 1, on average .*It depends on other predictors": (product(1), product(0)),
+    r"the average covers only the rows whose like occur": (crossed(whole=False), crossed(whole=True)),
     r"Taken together, though, its levels clearly differ": tuple(
         case(
             82,
@@ -106,12 +106,12 @@ EXPLANATION = {
 }
 
 EFFECTS = {
-    r"Each increase of 1 in x1 goes with y higher by 2\.00": (case(**EFFECT), case(slopes=(-2, 1), **EFFECT)),
+    r"y is 2\.00 higher for each increase of 1 in x1": (case(**EFFECT), case(slopes=(-2, 1), **EFFECT)),
     r"after adjusting for x2\.": (case(**EFFECT), case(slopes=(2,), **EFFECT)),
     r"with no adjustment": (case(slopes=(2,), **EFFECT), product(1, **EFFECT | {"focus": "x1:x2"})),
     r"after adjusting for x2, .*x15 and 2 more\.": (case(99, [1] * 17, **EFFECT), case(99, [1] * 16, **EFFECT)),
-    r"Each unit of the term x1 × x2": (product(1, **EFFECT | {"focus": "x1:x2"}), product(1, **EFFECT)),
-    r"A rise in x1 from": (square(1, **EFFECT), case(**EFFECT)),
+    r"for each unit of the term x1 × x2": (product(1, **EFFECT | {"focus": "x1:x2"}), product(1, **EFFECT)),
+    r"higher where x1 is [\d.]+ than where it is −": (square(0.2, **EFFECT), case(**EFFECT)),
     r"y clearly differs with g \(p < 0\.001": (arms(3, **ARMS), arms(3, gap=0, **ARMS)),
     r"no clear difference in y with g": (arms(3, gap=0, **ARMS), arms(3, **ARMS)),
     r"Section 4 gives 1 more comparison\..*covers all 4 comparisons": (arms(5, **ARMS), arms(4, **ARMS)),
@@ -143,7 +143,7 @@ PREDICTION = {
         case(**PREDICT, **NO_FOLDS),
     ),
     r"Its error on new data was not measured": (case(**PREDICT, **NO_FOLDS), case(**PREDICT)),
-    r"and a model with all the listed predictors by": (case(**PREDICT), case(strategy="none", **PREDICT)),
+    r"and a model with all the listed predictors by": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
     r"and an ordinary fit with all the listed predictors by": (case(strategy="ridge", **PREDICT), case(**PREDICT)),
     r"predicts the same y for every row": (case(slopes=(0, 0), **PREDICT), case(slopes=(1, 0), **PREDICT)),
     r"Half of its predictions miss by .* Each comes with a 95% interval": (case(**PREDICT), case(noise=0, **PREDICT)),
@@ -168,7 +168,7 @@ PREDICTION = {
 }
 
 EVERY_GOAL = {
-    r"No diagnostic raised a finding": (case(), case(29)),
+    r"found nothing that qualifies it": (case(), case(29)),
     r"Yes\. It holds under every check": (case(), case(cells=far_row(20))),
     r"Broadly\. It stands, but its numbers shift under \d of \d checks": (case(cells=five_together(6)), case()),
     r"Even so, the answer holds without it": (

@@ -46,7 +46,7 @@ def test_nothing_speaks_of_least_squares(case, tmp_path):
 @pytest.mark.parametrize("family", ["binomial", "gaussian"])
 def test_page_one_names_the_event_and_speaks_in_percentage_points(family, page_one):
     text = page_one(two_arms(20, 45, family=family))[1]
-    assert "the probability of y “died” higher by 25 percentage points" in text
+    assert "probability of y “died” is 25 percentage points higher" in text
     assert "y is “died”, as in 65 of the 200 rows" in text
 
 
@@ -61,7 +61,7 @@ def test_the_odds_ratio_has_woolfs_interval(tmp_path):
 def test_a_rate_is_per_unit_of_exposure(page_one):
     frame = pd.DataFrame({"x1": ["a", "b"] * 30, "t": [10, 20] * 30, "y": [1, 9, 2, 10, 3, 11] * 10})
     text = page_one((frame, {"exposure": "t", "columns": {"t": {"unit": "years"}}, **EFFECT}))[1]
-    assert re.search(r"the rate of y higher by 0\.30* per year", text), text
+    assert re.search(r"rate of y is 0\.30* per year higher", text), text
     assert "Over all the rows it is 0.400 per year" in text
 
 

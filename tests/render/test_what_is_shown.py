@@ -16,7 +16,7 @@ def text_of(made, folder):
 
 def test_the_focus_is_first_in_tables_that_are_cut(tmp_path):
     text = text_of(case(300, [1] * 45, cells=[(0, "x45", 30)], **EFFECT | {"focus": "x45"}), tmp_path)
-    assert "The first 40 of 46 are shown" in text
+    assert "The first 20 of 45 are shown" in text
     for header in ("95% high p-value", "Term VIF", "Estimate Std. error Estimate Std. error"):
         assert f"{header} x45 " in text
     assert re.search(r"Missing y Numeric [^x]* x45 Numeric", text)

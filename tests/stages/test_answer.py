@@ -27,9 +27,7 @@ def test_logs_become_percentages(tmp_path):
     found = effects(results.to_dict())
     assert found["x1"]["value"]["shown"] == approx(100 * (1.1 ** b[1] - 1))
     assert found["g"]["value"]["shown"] == approx(100 * (np.exp(b[2]) - 1))
-    assert f"“b” rather than “a” goes with y higher by {100 * (np.exp(b[2]) - 1):.0f}%" in report_text(
-        results, tmp_path
-    )
+    assert f"y is {100 * (np.exp(b[2]) - 1):.1f}% higher for “b” than for “a”" in report_text(results, tmp_path)
 
 
 def test_a_term_inside_a_power_or_product_gets_an_average_and_a_curve_whether_centred_or_not():
@@ -148,7 +146,7 @@ def test_page_one_claims_an_interaction_only_where_the_data_show_it(tmp_path):
 
 def test_a_perfect_fit_prints_no_rounding_as_an_effect(tmp_path):
     results = run(linear_data().assign(y=lambda data: 2 * data.x1 + 1), goal="effect", focus="x2")
-    assert "a difference of exactly 0 in y" in report_text(results, tmp_path)
+    assert "y is neither higher nor lower" in report_text(results, tmp_path)
 
 
 def test_rounding_in_a_perfect_fit_with_wild_weights_is_no_disagreement():

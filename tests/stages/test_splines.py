@@ -39,4 +39,4 @@ def test_page_one_calls_only_a_bend_a_curve_and_words_zero_one_columns():
     straight, bent = (repr(run(data.assign(y=data.y + data.member + bend * data.x1**2), **keys)) for bend in (0, 1))
     assert "The relation is a curve" in bent
     assert "The relation is a curve" not in straight
-    assert "member: “with” rather than “without”" in straight
+    assert "with it than without" in straight

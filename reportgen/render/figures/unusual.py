@@ -13,6 +13,7 @@ from reportgen.results.rows import Residuals
 _ROWS_NAMED = 6
 _ROWS_PLACED = 4
 _PREDICTORS_SHOWN = 10
+_REACH = 2  # a threshold is drawn up to this many times the furthest row. One beyond that would flatten the plot
 
 
 def influence(subject: Subject) -> Iterator[Panel]:
@@ -32,20 +33,25 @@ def _named(diagnostics: Diagnostics) -> list[FlaggedRow]:
     return [row for row in diagnostics.flagged if np.isfinite(row.std_residual)][:_ROWS_NAMED]
 
 
+def _in_reach(threshold: float, values: Floats) -> list[float]:
+    return [threshold] if not len(values) or threshold <= _REACH * np.abs(values).max() else []
+
+
 def _leverage(subject: Subject, rows: Residuals, diagnostics: Diagnostics) -> Panel:
     cuts, (leverage, residuals) = subject.spec.thresholds, rows.extreme
     leverage, residuals = leverage[np.isfinite(residuals)], residuals[np.isfinite(residuals)]
     flagged = (leverage > diagnostics.leverage_cut) | (np.abs(residuals) > diagnostics.flagged_beyond)
     leverage, residuals = _as_published(subject, leverage), _as_published(subject, residuals)
     panel = Panel("leverage", HALF, 165)
-    panel.y_axis(
-        subject.words["std_residual"], np.append(residuals, [-diagnostics.flagged_beyond, diagnostics.flagged_beyond])
-    )
-    panel.x_axis(subject.words["leverage"], np.append(leverage, [0, min(1, diagnostics.leverage_cut)]))
-    for limit in (-diagnostics.flagged_beyond, diagnostics.flagged_beyond):
+    limits = _in_reach(diagnostics.flagged_beyond, residuals)
+    limits += [-limit for limit in limits]
+    cut = _in_reach(diagnostics.leverage_cut, leverage) if diagnostics.leverage_cut <= 1 else []
+    panel.y_axis(subject.words["std_residual"], np.append(residuals, limits))
+    panel.x_axis(subject.words["leverage"], np.append(leverage, [0, *cut]))
+    for limit in limits:
         panel.rule(y=limit, ls="--", lw=0.6)
-    if diagnostics.leverage_cut <= 1:
-        panel.rule(x=diagnostics.leverage_cut, ls="--", lw=0.6)
+    for limit in cut:
+        panel.rule(x=limit, ls="--", lw=0.6)
     # Cook's distance, r^2 h / (k (1 - h)), solved for r at its threshold.
     h = np.linspace(0, min(panel.axes.get_xlim()[1], 1), 80)[1:]
     contour, (bottom, top) = np.sqrt(cuts.cooks_distance * rows.rank * (1 - h) / h), panel.axes.get_ylim()
@@ -62,8 +68,7 @@ def _leverage(subject: Subject, rows: Residuals, diagnostics: Diagnostics) -> Pa
 def _cooks_distances(subject: Subject, rows: Residuals, diagnostics: Diagnostics) -> Panel:
     distances, threshold = _as_published(subject, rows.largest_cooks), subject.spec.thresholds.cooks_distance
     ranks = np.arange(1, len(distances) + 1)
-    # A threshold far above every row would flatten them all.
-    cut = [threshold] if threshold < 20 * distances[0] else []
+    cut = _in_reach(threshold, distances)
     panel = Panel("cooks", HALF, 165)
     panel.y_axis(subject.words["cooks_distance"], [0, distances[0], *cut])
     ticks: dict[float, str] = {rank: str(rank) for rank in (1, 5, 10, 15, 20) if rank <= len(ranks)}

@@ -27,6 +27,12 @@ class SectionView:
     def has_factors(self) -> bool:
         return any(column["levels"] for column in self.r["columns"].values())
 
+    @property
+    def models_are_one(self) -> bool:
+        """The selected model is the full one."""
+        full, selected = self.r["models"]["full"], self.r["models"]["selected"]
+        return bool(full and full["terms"] == selected["terms"] and not selected["penalty"])
+
     def check(self, name: str) -> Record | None:
         return next((check for check in self.r["checks"] if check["name"] == name), None)
 

@@ -28,9 +28,7 @@ class CollinearityView(SectionView):
 
     @property
     def columns_to_centre(self) -> list[str]:
-        """As keys in YAML."""
-        names = dict.fromkeys(name for term in self.uncentred for name in term["centre"])
-        return [name if name.isidentifier() else "'{}'".format(name.replace("'", "''")) for name in names]
+        return list(dict.fromkeys(name for term in self.uncentred for name in term["centre"]))
 
     @property
     def told(self) -> list[Record]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from reportgen.render.names import Names
-from reportgen.render.numbers import fixed, like, p_value, percent, resolution
+from reportgen.render.numbers import fixed, like, p_value, percent, resolution, rounded
 from reportgen.render.views.base import Record, SectionView, TableRows
 
 _SHOWN = ("shown", "shown_low", "shown_high")
@@ -32,7 +32,9 @@ class ComparisonsView(SectionView):
         overall = [effect["value"] for effect in self.r["answer"]["effects"]]
         finest = _finest(resolution(value) for value in (*values, *overall) if value)
         return [
-            [*(like(value[key], finest) for key in _SHOWN), p_value(value["p_value"])] if value else [fixed(None)] * 4
+            [*(rounded(value[key], finest) for key in _SHOWN), p_value(value["p_value"])]
+            if value
+            else [fixed(None)] * 4
             for value in values
         ]
 
@@ -41,6 +43,15 @@ class ComparisonsView(SectionView):
     @property
     def focus_column(self) -> str:
         return self.columns_in([self.r["layout"]["focus"]])[0]
+
+    def arm_name(self, level: str) -> str:
+        """The arms of a 0/1 column are "Without" and "With"."""
+        if not self.r["columns"][self.focus_column]["zero_one"]:
+            return level
+        return self.names.value(self.focus_column, float(level)).capitalize()
+
+    def arm_names(self, levels: Iterable[str]) -> list[str]:
+        return list(map(self.arm_name, levels))
 
     @property
     def lost_in_no_arm(self) -> int:
@@ -71,7 +82,7 @@ class ComparisonsView(SectionView):
         levels = dict(enumerate(column["levels"]))
         if column["zero_one"]:
             is_response = name == self.r["layout"]["response"]["column"]
-            levels = {1: (is_response and self.spec["event"]) or "1"}
+            levels = {1: (is_response and self.spec["event"]) or self.words["cells"]["yes"]}
         if not levels:
             return [
                 [
@@ -92,13 +103,14 @@ class ComparisonsView(SectionView):
     def adjusted_mean_rows(self) -> TableRows:
         means, scale = self.r["adjusted_means"], 100 if self.means_are_shares else 1
         finest = _finest(
-            scale * (m["shown_high"] - m["shown_low"]) for m in means.values() if m["shown_low"] is not None
+            scale * (m["shown_high"] - m["shown_low"]) / 2 for m in means.values() if m["shown_low"] is not None
         )
         rows = []
         for level, mean in means.items():
             arm = self.r["arms"][level]
-            numbers = [like(mean[key] and scale * mean[key], finest) for key in _SHOWN]
-            rows.append([level, fixed(arm["n"]), *([self.withheld, "", ""] if arm["withheld"] else numbers)])
+            numbers = [rounded(mean[key] and scale * mean[key], finest) for key in _SHOWN]
+            cells = [self.withheld, "", ""] if arm["withheld"] else numbers
+            rows.append([self.arm_name(level), fixed(arm["n"]), *cells])
         return rows
 
     def pair_rows(self) -> TableRows:

@@ -1,10 +1,9 @@
 """The section on the data."""
 
+import re
+
 from reportgen.render.numbers import fixed, like, percent
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
-
-# Findings about the file itself, which this section repeats with advice for the spec's author.
-_ADVISED = ("na_level", "rare_reference")
 
 
 class DataView(SectionView):
@@ -15,10 +14,6 @@ class DataView(SectionView):
         return list(dict.fromkeys(self.spec["data"]["missing"] + self.r["reading"]["placeholders"]))
 
     @property
-    def findings(self) -> list[Record]:
-        return [each for each in self.r["findings"] if each["code"] in _ADVISED]
-
-    @property
     def recoded(self) -> dict[str, dict[str, list[str]]]:
         """By column and new level, the old ones in quotes."""
         found: dict[str, dict[str, list[str]]] = {}
@@ -26,6 +21,10 @@ class DataView(SectionView):
             for old, new in options["recode"].items():
                 found.setdefault(name, {}).setdefault(new, []).append(f"“{old}”")
         return found
+
+    @property
+    def derives_a_comparison(self) -> bool:
+        return any(re.search(r"[<>=]|\b(in|and|or|not)\b", each) for each in self.spec["derive"].values())
 
     @property
     def splines(self) -> list[Record]:
@@ -62,7 +61,7 @@ class DataView(SectionView):
         rows = []
         for name in dict.fromkeys([self.r["layout"]["response"]["column"], *first, *columns]):
             column = columns[name]
-            moments = [like(column[key], column["sd"], 3) if not column["levels"] else "" for key in ("mean", "sd")]
+            moments = [like(column[key], column["sd"]) if not column["levels"] else "" for key in ("mean", "sd")]
             kind = self.words["cells"]["date" if column["years_since"] else column["type"]]
             rows.append([label(column), kind, values(column), *moments, fixed(column["missing"])])
         return rows

@@ -1,16 +1,29 @@
 """The section on the fitted model."""
 
+import math
+import statistics
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from reportgen.render.likelihood_tables import cut_offs, ratios
-from reportgen.render.numbers import coefficient, digits, fixed, like, p_value, percent, resolution
+from reportgen.render.numbers import (
+    coefficient,
+    digits,
+    fixed,
+    in_one_format,
+    like,
+    p_value,
+    percent,
+    resolution,
+    rounded,
+)
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
 _IN_FULL = ("estimate", "std_error", "ci_low", "ci_high", "p_value")
 _IN_BRIEF = ("estimate", "std_error", "p_value")
-_WHOLE_EQUATION, _PART_OF_EQUATION = 30, 8  # coefficients
+_LONGEST_EQUATION = 30  # coefficients
+_SIDE_BY_SIDE = 40  # coefficients. Past that, those that only the other model has are left to the CSV file
 
 # How each measure of fit is printed. Any other gets three digits.
 _FIT_FORMATS: dict[str, Callable[[Any], str]] = {
@@ -29,13 +42,6 @@ def _ratio(value: float | None, step: float | None) -> str:
 
 
 class ModelView(SectionView):
-    most_coefficients = 40
-
-    @property
-    def models_are_one(self) -> bool:
-        full, selected = self.r["models"]["full"], self.r["models"]["selected"]
-        return bool(full and full["terms"] == selected["terms"] and not selected["penalty"])
-
     @property
     def shown(self) -> dict[str, Record]:
         """The final model, and then the other of the full and the selected, where that exists and differs."""
@@ -70,24 +76,40 @@ class ModelView(SectionView):
         groups = [(headings[name], len(self.statistics(name))) for name in self.shown]
         return [("", 1), *groups] if len(groups) > 1 else None
 
-    def coefficient_rows(self) -> TableRows:
+    def coefficient_rows(self, label: Macro) -> TableRows:
         shown, every = self.shown, self.r["layout"]["coefficients"]
-        candidates = every if len(every) <= self.most_coefficients else self.final["coefficients"]
+        candidates = every if len(every) <= _SIDE_BY_SIDE else self.final["coefficients"]
         return [
-            [self.names.term(name), *(cell for model in shown for cell in self._coefficient_cells(model, name))]
+            [
+                label(name, self._units.get(name)),
+                *(cell for model in shown for cell in self._coefficient_cells(model, name)),
+            ]
             for name in self.names.focus_first(candidates)
             if any(name in model["coefficients"] for model in shown.values())
         ]
 
+    @cached_property
+    def _units(self) -> dict[str, int]:
+        """Slopes so small that they would force many decimals on the table are given per thousand, or per million."""
+        errors = {name: each["std_error"] for name, each in self.final["coefficients"].items() if each["std_error"]}
+        typical = statistics.median_high(errors.values()) if errors else 0
+        return {
+            name: 1000 ** round(math.log(typical / error, 1000))
+            for name, error in errors.items()
+            if error < min(1e-4, typical / 100)
+            and any(piece["level"] is None for piece in self.r["layout"]["coefficients"][name])
+        }
+
     def _coefficient_cells(self, model_name: str, name: str) -> list[str]:
         model, keys = self.r["models"][model_name], self.statistics(model_name)
-        found = model["coefficients"].get(name)
+        found, units = model["coefficients"].get(name), self._units.get(name, 1)
         if model["penalty"]:
-            return [digits(found["estimate"], 4) if found else ""]
+            return [digits(units * found["estimate"]) if found else ""]
         if not found:
             return [self.words["cells"]["aliased"] if name in model["aliased"] else ""] + [""] * (len(keys) - 1)
+        scaled = {key: found[key] and units * found[key] for key in keys}
         return [
-            p_value(found[key]) if key == "p_value" else coefficient(found[key], found["std_error"]) for key in keys
+            p_value(found[key]) if key == "p_value" else coefficient(scaled[key], scaled["std_error"]) for key in keys
         ]
 
     def fit_rows(self, measures: Iterable[str]) -> TableRows:
@@ -115,18 +137,22 @@ class ModelView(SectionView):
         return [*rows, [residuals, fixed(anova["residual_df"]), deviance(anova["residual_deviance"]), "", ""]]
 
     @property
-    def equation(self) -> list[tuple[float, list[Record]]]:
-        """Each coefficient that is written out, with the pieces that it multiplies. Any intercept is first."""
+    def equation(self) -> list[tuple[str, list[Record]]]:
+        """Each coefficient, with the pieces that it multiplies. Any intercept is first. A long one is not written."""
         coefficients = self.final["coefficients"]
+        if len(coefficients) > _LONGEST_EQUATION:
+            return []
         names = sorted(self.names.focus_first(coefficients), key=lambda name: coefficients[name]["term"] is not None)
-        names = names if len(names) <= _WHOLE_EQUATION else names[:_PART_OF_EQUATION]
-        return [(coefficients[name]["estimate"], self.r["layout"]["coefficients"][name]) for name in names]
+        cells = {name: coefficient(coefficients[name]["estimate"], coefficients[name]["std_error"]) for name in names}
+        in_table = [name for name in names if name not in self._units]
+        printed = {**cells, **dict(zip(in_table, in_one_format([cells[name] for name in in_table]), strict=True))}
+        return [(printed[name], self.r["layout"]["coefficients"][name]) for name in names]
 
     def effect_rows(self, describe: Macro) -> TableRows:
         rows = []
         for effect in self.r["answer"]["effects"]:
             comparison, value = effect["comparison"], effect["value"]
-            numbers = [like(value[key], resolution(value)) for key in ("shown", "shown_low", "shown_high")]
+            numbers = [rounded(value[key], resolution(value)) for key in ("shown", "shown_low", "shown_high")]
             label = self.names.column(comparison["name"])
             rows.append([label, describe(comparison), *numbers, percent(effect["importance"], 1)])
         return rows
@@ -143,6 +169,11 @@ class ModelView(SectionView):
         }
         return {name: levels for name, levels in absent.items() if levels}
 
+    @property
+    def _twin(self) -> str | None:
+        """The other of the full and the selected model, where it is the same as the final one."""
+        return {"full": "selected", "selected": "full"}[self.r["final"]] if self.models_are_one else None
+
     def validation_rows(self, labels: Record) -> TableRows:
         """The error in the response's units, and on the modelled scale where that is another."""
         validation = self.r["validation"]
@@ -150,7 +181,7 @@ class ModelView(SectionView):
         return [
             [label, digits(validation["in_units"][model]), digits(validation["modelled"][model]) if transformed else ""]
             for model, label in labels.items()
-            if validation["modelled"][model] is not None and (model != "selected" or self.spec["strategy"] != "none")
+            if validation["modelled"][model] is not None and model != self._twin
         ]
 
     # Yes/no responses and counts
@@ -174,7 +205,7 @@ class ModelView(SectionView):
         return [
             [label, digits(validation["deviance"][model]), digits(validation["in_units"][model])]
             for model, label in labels.items()
-            if validation["deviance"][model] is not None and (model != "selected" or self.spec["strategy"] != "none")
+            if validation["deviance"][model] is not None and model != self._twin
         ]
 
     def cut_off_rows(self) -> TableRows:

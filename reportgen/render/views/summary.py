@@ -9,7 +9,6 @@ from reportgen.results.thresholds import FOCUS_COMPARISONS
 from reportgen.spec.derived import multiplied_columns
 
 _FINDINGS_IN_TERMINAL = 5
-_ITEMS_ON_ONE_PAGE = 14
 # Each unit's length in days, and the shortest span that is told in it.
 _TIME_UNITS = (
     ("year", 365.25, 729),
@@ -18,16 +17,13 @@ _TIME_UNITS = (
     ("hour", 1 / 24, 1 / 12),
     ("minute", 1 / 1440, 0),
 )
+_NAMED_UNITS = ("year", "quarter", "month", "week", "day", "hour")  # which a numeric column may be called
 
 
 class SummaryView(SectionView):
     @property
     def verdicts(self) -> Counter[str]:
         return Counter(check["verdict"] for check in self.r["checks"])
-
-    @property
-    def fits_one_page(self) -> bool:
-        return len(self.r["findings"]) + len(self.r["checks"]) + len(self.leading) <= _ITEMS_ON_ONE_PAGE
 
     @property
     def main_findings(self) -> list[Record]:
@@ -65,10 +61,33 @@ class SummaryView(SectionView):
         held = all(name in self.final["terms"] and columns[name]["zero_one"] for name in factors)
         return bool(columns[focus]["zero_one"] and (held or len(self.spec["absorb"]) > 1))
 
+    @property
+    def is_curve_that_misleads(self) -> bool:
+        """The focus clearly matters, along a curve, though the two points that are compared do not show it."""
+        if len(self.focus_effects) != 1:
+            return False
+        (effect,) = self.focus_effects
+        is_unclear_range = effect["comparison"]["kind"] == "range" and not effect["value"]["direction"]
+        return bool(is_unclear_range and self.parts.is_clear(effect["whole_p_value"]))
+
+    @property
+    def turns(self) -> bool:
+        """The focus is compared on each side of its curve's lowest or highest point."""
+        return [each["comparison"]["kind"] for each in self.focus_effects] == ["range", "range"]
+
+    @property
+    def raw_estimate(self) -> Record | None:
+        """From a first nested model that has the focus alone, where the answer is adjusted."""
+        first = next(iter(self.r["nested_models"].values()), None)
+        if not first or len(first["effects"]) != 1 or not self.r["answer"]["adjusted_for"]:
+            return None
+        return first["effects"][0] if list(first["terms"]) == [self.r["layout"]["focus"]] else None
+
     def effect_check_rows(self, reported: str, estimate: Macro) -> TableRows:
-        rows = [[reported, *(estimate(each["value"]) for each in self.focus_effects), "", ""]]
+        rows = [[reported, *(estimate(each["value"], each["value"]) for each in self.focus_effects), "", ""]]
         for check in self.r["checks"]:
-            estimates = [estimate(each["value"]) for each in check["effects"][:FOCUS_COMPARISONS]]
+            pairs = zip(check["effects"], self.focus_effects, strict=False)
+            estimates = [estimate(now["value"], before["value"]) for now, before in pairs]
             rows.append(self._check_row(check, estimates, self.parts.reselection(check)))
         return rows
 
@@ -112,17 +131,29 @@ class SummaryView(SectionView):
     @property
     def numeric_predictors(self) -> list[Record]:
         columns = (self.r["columns"][name] for name in self.columns_in(self.final["terms"]))
-        return [column for column in columns if column["type"] == "numeric"]
+        return [column for column in columns if column["type"] == "numeric" and not column["zero_one"]]
 
     @property
     def horizon(self) -> tuple[str, str]:
-        """How far ahead validation tested: a number and its unit of time, which is empty for a numeric column."""
+        """How far ahead validation tested: a number and its unit of time, which is empty where none is known."""
         horizon = self.r["validation"]["horizon"]
         if not horizon["dates"]:
-            return exact(horizon["span"]), ""
+            named = (self.spec["columns"].get(horizon["column"], {}).get("unit") or horizon["column"]).lower()
+            return exact(horizon["span"]), next((unit for unit in _NAMED_UNITS if named in (unit, f"{unit}s")), "")
         span = horizon["span"]
         unit, days = next((unit, days) for unit, days, least in _TIME_UNITS if span >= least)
         return exact(round(span / days, 1 if unit == "year" else 0)), unit
+
+    @property
+    def full_predicts_better(self) -> bool:
+        errors = self.r["validation"] and self.r["validation"]["in_units"]
+        return bool(errors and errors["full"] is not None and errors["full"] < 0.98 * errors["final"])
+
+    def best_and_worst(self, column: str) -> list[tuple[str, Record]]:
+        """The levels of a `by` column with the least and the greatest error, where two can be shown."""
+        shown = [(name, each) for name, each in self.r["by"].get(column, {}).items() if each["rmse"] is not None]
+        shown.sort(key=lambda level: level[1]["rmse"])
+        return [shown[0], shown[-1]] if len(shown) > 1 else []
 
     def check_error(self, check: Record) -> str:
         return digits(check["error"], 2 if self.is_rounded(check) else 3)

@@ -1,5 +1,7 @@
 """The section on unusual rows."""
 
+import statistics
+
 from reportgen.render.numbers import UNDEFINED, coefficient, digits, exact, fixed, like
 from reportgen.render.views.base import Record, SectionView, TableRows
 
@@ -8,12 +10,13 @@ class UnusualView(SectionView):
     def flagged_rows(self) -> TableRows:
         in_full = self.spec["report"]["row_values"]
         withheld = all(row["std_residual"] is None for row in self.r["diagnostics"]["flagged"])
+        cooks = [row["cooks_distance"] for row in self.r["diagnostics"]["flagged"] if row["cooks_distance"]]
         return [
             [
                 row["id"],
                 digits(row["leverage"], 2),
                 "" if withheld else fixed(row["std_residual"], 2) if in_full else digits(row["std_residual"], 2),
-                digits(row["cooks_distance"], 2),
+                like(row["cooks_distance"], statistics.median(cooks or [0])),
                 self._flags(row["flags"]),
                 self._unusual_predictors(row),
             ]

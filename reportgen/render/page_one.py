@@ -1,0 +1,62 @@
+"""Whether a summary fits on one sheet, judged from its text, since Word has no layout that could be asked."""
+
+import math
+import re
+
+from markupsafe import Markup
+
+from reportgen.render.content import Content
+
+# All in points, and a little on the safe side of what templates/style.css and print.css give.
+_PAGE_HEIGHTS = {"a4": 745, "letter": 695}
+_TEXT_WIDTH = 490
+# For each kind of block: the width of an average character, the height of a line, and the space around it.
+_BLOCKS = {
+    "h1": (9.8, 21.5, 11),
+    "h2": (5.5, 15, 13),
+    "lead": (5.4, 14.9, 6),
+    "p": (4.55, 13.1, 5.5),
+    "li": (4.75, 13.1, 2.5),
+    "caption": (4.0, 11.2, 3),
+}
+_ROW = (4.3, 11.2, 4)
+_BOX, _FIGURE_MARGINS, _LEAST_FIGURE = 20, 17, 70
+_BLOCK = re.compile(r"<(h1|h2|p|li|caption|tr)\b([^>]*)>(.*?)</\1>", re.DOTALL)
+_FIGURES = ("answer", "holdout", "calibration")  # which stand side by side
+
+
+def fits_one_page(content: Content, medium: str, *parts: str) -> bool:
+    """`parts` are markup. A screen has no pages."""
+    if medium == "html":
+        return True
+    markup = "".join(parts)
+    height = _BOX + _figure_height(content, markup) + sum(_height(*block) for block in _BLOCK.findall(markup))
+    return height <= _PAGE_HEIGHTS[content.spec.report.paper]
+
+
+def _height(tag: str, attributes: str, inside: str) -> float:
+    if tag == "tr":
+        return _row_height([len(Markup(cell).striptags()) for cell in re.split("</t[dh]>", inside)[:-1]])
+    is_large = "lead" in attributes or "question" in attributes
+    character, line, space = _BLOCKS["lead" if is_large else tag]
+    return math.ceil(len(Markup(inside).striptags()) * character / _TEXT_WIDTH) * line + space
+
+
+def _row_height(lengths: list[int]) -> float:
+    """The first cell has a third of the width, and the longest of the others gets what they leave."""
+    character, line, space = _ROW
+    first, *others = lengths
+    longest = max(others, default=0)
+    room = max(2 * _TEXT_WIDTH / 3 - sum(character * each + 15 for each in others) + character * longest, 80)
+    return (
+        max(math.ceil(first * character / (_TEXT_WIDTH / 3)), math.ceil(longest * character / room), 1) * line + space
+    )
+
+
+def _figure_height(content: Content, markup: str) -> float:
+    found = (re.search(rb'height="([\d.]+)pt"', content.figures.get(name, b"")) for name in _FIGURES)
+    heights = [float(each[1]) for each in found if each]
+    if not heights:
+        return 0
+    caption = 2 * _BLOCKS["caption"][1] if "<figure>" in markup else 0  # it is not beside the panels
+    return max(*heights, _LEAST_FIGURE) + caption + _FIGURE_MARGINS

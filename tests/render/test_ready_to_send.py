@@ -1,0 +1,215 @@
+"""What a report must be like to go to a client unedited."""
+
+import io
+import re
+import shutil
+import zipfile
+
+import numpy as np
+import pypdf
+import pytest
+from claim_cases import EFFECT, PREDICT, case, counts, cycle, far_row, levels, plus
+from hypothesis import given
+from hypothesis import strategies as st
+from markupsafe import Markup
+from scipy import stats
+from support import command, least_squares, report_text, run, visible_text, write_case
+
+from reportgen.render import figures, numbers
+
+
+@pytest.fixture
+def report(monkeypatch, tmp_path):
+    """A case's HTML, by section."""
+    monkeypatch.setattr(figures, "DRAWINGS", ())
+
+    def read(made):
+        page = (run(made[0], **made[1]).write(tmp_path / "out", ["html"]) / "report.html").read_text(encoding="utf-8")
+        return dict(re.findall(r'(?s)<section id="(\w+)">(.*?)</section>', page))
+
+    return read
+
+
+def columns_of(table):
+    rows = [re.findall(r"(?s)<td[^>]*>(.*?)</td>", row) for row in table.partition("<tbody>")[2].split("</tr>")[:-1]]
+    return list(zip(*([Markup(cell).striptags() for cell in row] for row in rows), strict=True))
+
+
+def tables_in(markup):
+    return re.findall(r"(?s)<table>.*?</table>", markup)
+
+
+def test_page_one_of_an_effect_gives_n_and_the_p_value(report):
+    frame, keys = case(slopes=(0.3, 1), standard_errors="classical", **EFFECT)
+    x = np.column_stack([np.ones(60), frame.x1, frame.x2])
+    b, residuals, _ = least_squares(x[:, 1:], frame.y)
+    p = 2 * stats.t.sf(b[1] / np.sqrt(residuals @ residuals / 57 * np.linalg.inv(x.T @ x)[1, 1]), 57)
+    text = visible_text(report((frame, keys))["summary"])
+    assert f"; p = {p:.3f})" in text and "The analysis uses 60 rows." in text
+
+
+def test_an_estimate_is_rounded_to_match_its_interval(report):
+    text = visible_text(report(case(slopes=(14_088, 1), noise=30_000, **EFFECT))["summary"])
+    assert re.search(r"y is 14,100 higher .* \(95% interval \d,\d00 to \d\d,\d00;", text)
+    assert re.search(r"robust errors 14,100 \(\d,\d00 to \d\d,\d00\)", text)
+
+
+@given(st.lists(st.tuples(st.floats(-1e6, 1e6), st.integers(-2, 8)), min_size=1, max_size=6))
+def test_a_column_rounds_each_value_once(entries):
+    places = max(each for _, each in entries)
+    column = numbers.in_one_format([numbers.fixed(*each) for each in entries])
+    assert [float(cell.replace(",", "").replace("−", "-")) for cell in column] == [round(v, places) for v, _ in entries]
+
+
+SCALES = {"x2": lambda d: d.x2 * 1e5, "x3": lambda d: d.x3 / 100, "g": cycle(3)}
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        case(slopes=(2, -1, 1, 0), columns=SCALES, cells=far_row(10)),
+        case(slopes=(2, -1, 1, 0), columns=SCALES, by=["g"], **PREDICT),
+        case(columns={"x1": lambda d: d.x1 * 1e12, "y": lambda d: d.y / 1e9}),
+        counts(),
+    ],
+)
+def test_a_tables_column_has_one_format(made, report):
+    for table in tables_in("".join(report(made).values())):
+        for column in columns_of(table):
+            found = (re.fullmatch(r"[+−]?[\d,]+\.?(\d*)(e?)[−\d]*%?", cell) for cell in column)
+            assert len({(len(each[1]), each[2]) for each in found if each}) <= 1, column
+
+
+def test_a_tiny_slope_is_given_per_thousand(report):
+    model = visible_text(report(case(columns={"x2": lambda d: d.x2 * 1e6}))["model"])
+    assert re.search(r"x2, per 1,000,000 −1\.00 ", model) and re.search(r"− 0\.00000100 × x2", model)
+
+
+ADVISED = {
+    "standard_errors: hc3": counts(shape=1, family="poisson", standard_errors="classical"),
+    "response: log(y)": case(200, noise=0.3, columns={"y": lambda d: np.exp(d.y / 2)}),
+    "spline(x1)": case(200, columns=plus(lambda d: d.x1**2)),
+    "center: true": case(columns={"x1": lambda d: d.x1 + 50}, predictors=["x1", "x1^2", "x2"], strategy="none"),
+    "data.singletons: keep": case(columns={"g": levels(30, 29, 1)}),
+}
+
+
+@pytest.mark.parametrize("syntax", ADVISED)
+def test_spec_syntax_is_in_the_record_and_not_in_the_clients_pages(syntax, report):
+    sections = report(ADVISED[syntax])
+    assert f"<code>{syntax}</code>" in sections.pop("record")
+    assert not re.search(r"<code>|<pre>|\bspec\b", "".join(sections.values()))
+
+
+def test_the_terminal_gives_the_syntax_and_the_client_the_guidance(tmp_path):
+    frame, keys = ADVISED["response: log(y)"]
+    assert "Advice: response: log(y)" in command("run", write_case(tmp_path, frame, **keys), cwd=tmp_path).stdout
+    assert "a model of the logarithm of y would fit better" in report_text(run(frame, **keys), tmp_path / "again")
+
+
+def test_the_final_models_table_is_whole(report):
+    (coefficients, *_) = tables_in(report(case(300, [1] * 70, strategy="none"))["model"])
+    assert set(columns_of(coefficients)[0]) == {"Intercept", *(f"x{j}" for j in range(1, 71))}
+
+
+def test_a_search_that_changed_nothing_takes_one_line(report):
+    kept = report(case(resampling={"bootstrap": 50}))["selection"]
+    assert visible_text(kept.partition("</h2>")[2]) == (
+        "Backward elimination on AIC kept every term, as it did in all 50 bootstrap resamples."
+    )
+    assert "Drop x2" in visible_text(report(case(slopes=(2, 0)))["selection"])
+
+
+@pytest.mark.parametrize("goal", [PREDICT, {}, EFFECT | {"strategy": "backward"}])
+def test_no_model_is_compared_with_itself(goal, report):
+    def compares(made):
+        sections = {name: visible_text(markup) for name, markup in report(made).items()}
+        on_page_one = re.search("all the listed predictors|the selected terms only", sections["summary"])
+        return bool(on_page_one), "Selected model" in sections["model"] and "Full model" in sections["model"]
+
+    assert compares(case(**goal)) == (False, False)
+    assert compares(case(slopes=(2, -1, 0, 0), **goal)) == (True, True)
+
+
+@pytest.mark.parametrize("predictors", [["x1", "x1^2", "x2"], ["spline(x1)", "x2"]])
+@pytest.mark.parametrize(("sign", "shape"), [(1, "falls and then rises"), (-1, "rises and then falls")])
+def test_a_u_is_told_by_its_two_sides(predictors, sign, shape, report):
+    keys = EFFECT | {"focus": predictors[0], "predictors": predictors}
+    text = visible_text(report(case(300, (0, 1), columns=plus(lambda d: sign * d.x1**2), **keys))["summary"])
+    turn = re.search(rf"As x1 increases, y {shape}, with the turn near (−?[\d.]*\d) \(p < 0\.001", text)
+    assert abs(float(turn[1].replace("−", "-"))) < 0.25
+    assert "includes zero" not in text
+
+
+def test_each_side_of_a_u_is_the_parabolas_own_difference():
+    frame, keys = case(300, (0, 1), columns=plus(lambda d: d.x1**2), predictors=["x1", "x1^2", "x2"], **EFFECT)
+    b = least_squares(np.column_stack([frame.x1, frame.x1**2, frame.x2]), frame.y)[0]
+    effects = run(frame, **keys).to_dict()["answer"]["effects"]
+    assert len(effects) == 2
+    for effect in effects:
+        start, end = effect["comparison"]["start"], effect["comparison"]["end"]
+        assert effect["value"]["estimate"] == pytest.approx(b[1] * (end - start) + b[2] * (end**2 - start**2))
+
+
+@pytest.mark.parametrize("slope", [0, 5])
+def test_a_flat_or_rising_curve_is_not_called_a_u(slope, report):
+    made = case(
+        300, (slope, 1), columns=plus(lambda d: slope / 10 * d.x1**2), predictors=["x1", "x1^2", "x2"], **EFFECT
+    )
+    assert not re.search("and then|No single difference", visible_text(report(made)["summary"]))
+
+
+def test_a_curve_that_is_flat_in_the_middle_does_not_lead_with_zero(report):
+    hinge = plus(lambda d: 6 * np.maximum(d.x1 - 1, 0) ** 2)
+    frame, keys = case(300, (0, 1), columns=hinge, predictors=["spline(x1)", "x2"], **EFFECT | {"focus": "spline(x1)"})
+    text = visible_text(
+        report((frame, keys | {"columns": {"x1": {"knots": [-1.5, 0, 0.8, 1.2, 1.8, 2.5]}}}))["summary"]
+    )
+    assert text.startswith("The answer y clearly varies with x1 (p < 0.001)")
+
+
+@pytest.mark.parametrize(("threshold", "drawn"), [(1, False), (0.1, True)])
+def test_a_far_threshold_does_not_flatten_a_plot(threshold, drawn, tmp_path):
+    frame, keys = case(thresholds={"cooks_distance": threshold, "leverage": 0.9, "std_residual": 30})
+    results = run(frame, **keys)
+    assert 0.05 < results.to_dict()["diagnostics"]["largest_cooks_distance"] < 0.4
+    folder = results.write(tmp_path, ["html"])
+
+    def ticks(name):
+        labels = re.findall(r">(−?\d*\.\d+|−\d+)</text>", (folder / f"figures/{name}.svg").read_text(encoding="utf-8"))
+        return [float(label.replace("−", "-")) for label in labels]
+
+    assert max(ticks("cooks")) < 0.5 and max(ticks("leverage")) < 0.5 and min(ticks("leverage")) > -5
+    assert (figures.canvas.ORANGE in (folder / "figures/cooks.svg").read_text(encoding="utf-8")) == drawn
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    """Six predictors with long names, many findings and many checks, on the shorter paper."""
+    columns = {"x3": lambda d: d.x1 + 0.05 * d.z, "g": levels(2, 28, 29, 1)} | plus(lambda d: d.x2**2)
+    frame, keys = case(slopes=[2] * 6, columns=columns, cells=[*far_row(-60), (slice(9, 19), "x4", np.nan)])
+    labels = {f"x{j}": {"label": f"The rather long name of measurement {j}"} for j in range(1, 7)}
+    formats = ["pdf", "docx"] if shutil.which("pandoc") else ["pdf"]
+    return run(frame, columns=labels, report={"paper": "letter"}, **keys).write(tmp_path_factory.mktemp("r"), formats)
+
+
+def test_page_one_fits_one_page(crowded):
+    first, second, *_ = (page.extract_text() for page in pypdf.PdfReader(crowded / "report.pdf").pages)
+    assert "Does the answer survive?" in first and "Not wholly" in first
+    assert second.startswith(("What else qualifies it", "The checks in detail"))
+
+
+def test_the_signatures_share_their_page_and_the_spec_is_in_a_fixed_width_font(crowded):
+    pages = pypdf.PdfReader(crowded / "report.pdf").pages
+    (signed,) = (text for page in pages if "Reviewer: name" in (text := page.extract_text()))
+    assert "reportgen verify" in " ".join(signed.split())
+    fonts = []
+    pages[-1].extract_text(visitor_text=lambda text, cm, tm, font, size: "paper:" in text and fonts.append(font))
+    assert [str(font["/BaseFont"]).partition("+")[2] for font in fonts] == ["Report-code"]
+
+
+@pytest.mark.skipif(not shutil.which("pandoc"), reason="needs pandoc")
+def test_word_ends_page_one_too(crowded):
+    with zipfile.ZipFile(io.BytesIO((crowded / "report.docx").read_bytes())) as word:
+        before, _ = word.read("word/document.xml").decode().split("<w:pageBreakBefore")
+    assert "Does the answer survive?" in before
