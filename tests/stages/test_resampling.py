@@ -76,10 +76,10 @@ def test_too_few_distinct_rows_give_a_finding_in_place_of_shares():
 
 
 def test_costly_resampling_is_cut_by_work_and_the_report_says_so(monkeypatch, tmp_path):
-    monkeypatch.setattr(budget, "_BUDGET", 1e6)
-    results = run(linear_data(slopes=[1, 0, 0, 0, 0, 0, 0, 0]), resampling={"bootstrap": 500})
-    assert 20 <= results.to_dict()["stability"]["resamples"] < 500
-    assert "the rule on work cut them from 500" in report_text(results, tmp_path)
+    monkeypatch.setattr(budget, "_BUDGET", 3e7)
+    results = run(linear_data(slopes=[1, 0, 0, 0, 0, 0, 0, 0]), resampling={"bootstrap": 2000})
+    assert 20 <= results.to_dict()["stability"]["resamples"] < 2000
+    assert "the rule on work cut them from 2,000" in report_text(results, tmp_path)
 
 
 def test_an_exact_search_past_its_limit_names_the_alternatives(monkeypatch):
