@@ -35,7 +35,12 @@ class KeyLabels:
             return [_spell_moment(time) for time in self.times.tolist()]
         if pa.types.is_floating(self.values.type):
             return [spell(time) for time in self.times.tolist()]
-        return list(self.values.cast(pa.string()).to_pylist())
+        return list(self.texts.to_pylist())
+
+    @property
+    def texts(self) -> Array:
+        """The names of any key but the time, which may be millions."""
+        return self.values.cast(pa.string())
 
     @property
     def times(self) -> Floats:

@@ -13,7 +13,7 @@ from reportgen.data.blocks import Block
 from reportgen.data.engines import Engine, Handle
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.keys import Recode
-from reportgen.data.rows import Rows
+from reportgen.data.rows import Chosen, LazyColumns, Rows
 from reportgen.data.scales import Scale
 from reportgen.progress import track
 
@@ -67,18 +67,23 @@ def _visit_rows(visit: Callable[[Rows], T], roles: Roles, view: BlockView, block
 def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
     places = view.places(block)
 
-    def used(column: NDArray[Any]) -> NDArray[Any]:
-        return column if places is None else column.take(places)
+    def used(column: NDArray[Any], chosen: Chosen) -> NDArray[Any]:
+        at = chosen if places is None else places[chosen]
+        return column[at] if isinstance(at, slice) else column.take(at)
 
-    @cache  # one column often has two roles
-    def codes(column: str | KeyColumn) -> Ints:
-        own = block.keys[column].codes if isinstance(column, KeyColumn) else block.levels[column].codes
-        recode = np.concatenate([view.recodes[column], [-1, -1]], dtype=np.int64)  # a gap has the code -1 or -2
-        return recode.take(used(own))
+    @cache
+    def recode(column: str | KeyColumn) -> Ints:
+        return np.concatenate([view.recodes[column], [-1, -1]], dtype=np.int64)  # a gap has the code -1 or -2
 
-    def values(name: str) -> NDArray[Any]:
-        parsed = codes(name) if name in roles.coded else used(block.numbers[name])
+    def values(name: str, chosen: Chosen) -> NDArray[Any]:
+        if name in roles.coded:
+            parsed = recode(name).take(used(block.levels[name].codes, chosen))
+        else:
+            parsed = used(block.numbers[name], chosen)
         return roles.scales[name](parsed) if name in roles.scales else parsed
+
+    def codes(role: str, chosen: Chosen) -> Ints:
+        return recode(roles.keys[role]).take(used(block.keys[roles.keys[role]].codes, chosen))
 
     def ids(chosen: Ints) -> list[str]:
         chosen = np.asarray(chosen, np.int64)
@@ -86,8 +91,8 @@ def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
 
     return Rows(
         places=view.used_before + np.arange(block.count if places is None else len(places)),
-        values={name: values(name) for name in roles.columns},
-        keys={role: codes(column) for role, column in roles.keys.items()},
+        values=LazyColumns(roles.columns, values),
+        keys=LazyColumns(roles.keys, codes),
         ids=ids,
-        times=used(block.numbers[roles.time.name]) if roles.time else None,
+        times=used(block.numbers[roles.time.name], slice(None)) if roles.time else None,
     )

@@ -1,6 +1,6 @@
 """One block of rows, as the passes see it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,41 @@ from reportgen.data.arrow import Array
 
 # A numeric column is float64. A categorical one is integer codes into its `ColumnSummary.levels`.
 Values = Mapping[str, NDArray[Any]]
+Chosen = Ints | slice  # some of the rows
+
+
+class LazyColumns(Mapping[str, NDArray[Any]]):
+    """Each is made when it is first asked for, so that a pass which takes a few rows, or a slice, makes only those."""
+
+    def __init__(self, names: Iterable[str], make: Callable[[str, Chosen], NDArray[Any]]) -> None:
+        self._made: dict[str, NDArray[Any] | None] = dict.fromkeys(names)
+        self._make = make
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if (column := self._made[name]) is None:
+            column = self._made[name] = self._make(name, slice(None))
+        return column
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._made
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._made)
+
+    def __len__(self) -> int:
+        return len(self._made)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def at(self, chosen: Chosen) -> Values:
+        return {name: self._make(name, chosen) if made is None else made[chosen] for name, made in self._made.items()}
+
+
+def values_at(columns: Values, chosen: Chosen) -> Values:
+    if isinstance(columns, LazyColumns):
+        return columns.at(chosen)
+    return {name: column[chosen] for name, column in columns.items()}
 
 
 @dataclass(frozen=True)
@@ -39,7 +74,7 @@ class Rows:
         """Consecutive rows, which most passes ask for, are not copied."""
         consecutive = len(at) and at[-1] - at[0] == len(at) - 1 and (np.diff(at) == 1).all()
         chosen = slice(at[0], at[-1] + 1) if consecutive else at
-        values, keys = ({name: column[chosen] for name, column in each.items()} for each in (self.values, self.keys))
+        values, keys = values_at(self.values, chosen), values_at(self.keys, chosen)
         return Rows(self.places[chosen], values, keys, times=None if self.times is None else self.times[chosen])
 
     def without(self, places: Ints) -> "Rows":

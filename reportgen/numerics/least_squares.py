@@ -1,7 +1,7 @@
 """R factors, which are small matrices R with R'R = [X y]'[X y], and least squares on them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import lapack
@@ -17,13 +17,26 @@ ROUNDING = 1e-12
 _NEGLIGIBLE = 1e-8
 # Columns that are worked on together.
 _PANEL = 32
+# A piece of this many cells stays in the cache, where its QR is two or three times as quick.
+_PIECE_CELLS = 50_000
 
 
 def qr_r(rows: Floats) -> Floats:
     """The R of QR. R factors stack, and reduce again, in the same way."""
-    if len(rows) > 2 * rows.shape[1] > 16 * _PANEL:  # recursive panels are quicker, but keep other threads waiting
-        return np.triu(lapack.dgeqrt(3 * _PANEL, rows)[0][: rows.shape[1]])
-    return np.asarray(np.linalg.qr(rows, mode="r")) if len(rows) else rows
+    if not rows.size:
+        return rows[:0]
+    width = rows.shape[1]
+    if len(rows) > 2 * width > 16 * _PANEL:  # recursive panels are quicker, but keep other threads waiting
+        return np.asarray(np.triu(lapack.dgeqrt(3 * _PANEL, rows)[0][:width]))
+    if (pieces := len(rows) // max(_PIECE_CELLS // width, 16 * width)) > 1:
+        return qr_r(np.concatenate([qr_r(piece) for piece in np.array_split(rows, pieces)]))
+    top = np.linalg.qr(rows, mode="raw")[0].T[:width]
+    return np.where(_upper_triangle(width)[: len(top)], top, 0)
+
+
+@lru_cache(maxsize=4)
+def _upper_triangle(side: int) -> Mask:
+    return ~np.tri(side, k=-1, dtype=bool)
 
 
 def merged(first: Floats, second: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from reportgen.data.arrow import text_array
+from reportgen.data.arrow import take, text_array
 from reportgen.render.comparison_tables import comparison_records
 from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.render.likelihood_tables import cut_offs, ratios
@@ -133,8 +133,8 @@ def private_files(rows: RowData) -> dict[str, bytes]:
 
 
 def _effects_csv(found: LevelEffects) -> bytes:
-    names = text_array([found.column] * len(found.levels))
-    return csv_columns([names, text_array(found.levels), found.rows, found.effects])
+    names = take(text_array([found.column]), 0 * found.rows)
+    return csv_columns([names, found.levels, found.rows, found.effects])
 
 
 def observations_csv(observations: Observations) -> bytes:

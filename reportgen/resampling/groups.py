@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -41,17 +42,27 @@ class Grouping:
     def labels(self, rows: Rows) -> Ints:
         if "group" in rows.keys:
             return rows.keys["group"]
-        return self.assign(rows.keys.get("cluster", rows.places), rows.keys.get("fold"))
+        if "cluster" in rows.keys:
+            return self._in_folds(_slots_of_all(self).take(rows.keys["cluster"]), rows.keys.get("fold"))
+        return self._in_folds(self.assign(rows.places), rows.keys.get("fold"))
 
-    def assign(self, units: Ints, folds: Ints | None) -> Ints:
+    def _in_folds(self, slots: Ints, folds: Ints | None) -> Ints:
+        return slots if folds is None else slots * self.folds + folds
+
+    def assign(self, units: Ints) -> Ints:
         """Each run of `slots` units is a random permutation of the slots, which keeps groups and folds balanced."""
         present = np.bincount(units // self.slots) > 0  # np.unique would sort
         runs, run_of = np.flatnonzero(present), (np.cumsum(present) - 1)[units // self.slots]
         members = runs[:, None] * self.slots + np.arange(self.slots)
         keys = _scramble(members.astype(np.uint64) + _scramble(np.array([self.seed], dtype=np.uint64)))
         keys[members >= self.units] = np.iinfo(np.uint64).max  # the last run may be short
-        slots = np.argsort(keys, axis=1)[run_of, units % self.slots]
-        return np.asarray(slots if folds is None else slots * self.folds + folds)
+        return np.asarray(np.argsort(keys, axis=1)[run_of, units % self.slots])
+
+
+@lru_cache(maxsize=2)
+def _slots_of_all(grouping: Grouping) -> Ints:
+    """A block's clusters may be any of them, so all are dealt once."""
+    return grouping.assign(np.arange(grouping.units))
 
 
 def _scramble(keys: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ class Population:
         groups = present[(np.arange(rows.count) if clusters is None else clusters) % len(present)]
         if clusters is not None and not self.grouping.folds_given:
             known = clusters < self.grouping.units
-            groups[known] = self.grouping.assign(clusters[known], None)
+            groups[known] = self.grouping.assign(clusters[known])
         return replace(self, added=replace(rows, keys={**rows.keys, "group": groups}))
 
 

@@ -1,6 +1,7 @@
 """What has a value for each row. None of it enters results.json, and figures show it only on a coarse grid."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from reportgen.arrays import Floats, Ints
 
@@ -51,7 +52,7 @@ class LevelEffects:
     """Of one absorbed column."""
 
     column: str
-    levels: list[str]
+    levels: Any  # an Arrow array of text, since there may be millions
     rows: Ints
     effects: Floats  # as differences from the average, on the modelled scale
 

@@ -11,6 +11,7 @@ from reportgen.design.matrix import Design
 from reportgen.models.absorbed.effects import Effects
 from reportgen.models.absorbed.estimator import AbsorbedLeastSquares, AbsorbedSample
 from reportgen.models.absorbed.totals import Factors
+from reportgen.models.covariance.choice import MOST_CR2_CLUSTERS
 from reportgen.models.fit import Fit
 from reportgen.resampling.population import Population
 from reportgen.results.absorption import AbsorbedColumn, Absorption
@@ -49,7 +50,8 @@ def _alone(once: dict[str, Mask], gone: Ints, rows: Rows) -> Rows:
 
 def absorbing_estimator(data: Dataset, design: Design, rows: Population) -> AbsorbedLeastSquares:
     factors = Factors.of({role: data.key_counts[role] for role in map(_role, data.spec.absorb)})
-    estimator = AbsorbedLeastSquares.of(design, rows, factors)
+    by_cr1 = data.key_counts.get("cluster", 0) > MOST_CR2_CLUSTERS and data.spec.standard_errors in (None, "cr1")
+    estimator = AbsorbedLeastSquares.of(design, rows, factors, by_cr1)
     _refuse_too_few_rows(data, estimator.effects)
     _refuse_swallowed(data, estimator.effects)
     return estimator
@@ -104,6 +106,6 @@ def level_effects(data: Dataset, final: Fit) -> tuple[LevelEffects, ...]:
         return ()
     found = final.sample.effects.in_model(final.coefficients)
     return tuple(
-        LevelEffects(name, data.key_labels[_role(name)].names, data.key_sizes[_role(name)], found[_role(name)])
+        LevelEffects(name, data.key_labels[_role(name)].texts, data.key_sizes[_role(name)], found[_role(name)])
         for name in data.spec.absorb
     )

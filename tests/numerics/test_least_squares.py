@@ -44,9 +44,9 @@ def test_groups_keep_their_rows_cross_products_however_the_blocks_fall(seed, blo
 @given(SEEDS, st.integers(2, 30_000), st.integers(2, 12))
 def test_folds_are_balanced_and_do_not_depend_on_the_blocks(seed, n, folds):
     grouping = Grouping.plan(n, 5, n, folds, False, seed)
-    groups = grouping.assign(np.arange(n), None)
+    groups = grouping.assign(np.arange(n))
     assert np.ptp(np.bincount(groups % grouping.folds)) <= 1
-    assert (grouping.assign(np.arange(n // 3, n), None) == groups[n // 3 :]).all()
+    assert (grouping.assign(np.arange(n // 3, n)) == groups[n // 3 :]).all()
 
 
 @given(SEEDS)

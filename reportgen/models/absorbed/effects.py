@@ -32,7 +32,7 @@ class Effects:
     rank: int  # beyond the intercept
     nested: tuple[bool, ...]  # by factor: whether each level lies in one cluster
     exact_leverage: bool
-    leverages: Leverages
+    leverages: Leverages | None  # None after `leave_out`
     indicators: Indicators | None
 
     def matrix(self, rows: Rows, columns: Ints | None = None) -> Floats:
@@ -59,6 +59,7 @@ class Effects:
 
     def leverage(self, rows: Rows) -> Floats:
         """Per unit of weight, what the indicators add to the intercept's."""
+        assert self.leverages
         return self.leverages.at(self.factors.levels(rows)) - 1 / self.total_weight
 
     @property
@@ -79,15 +80,16 @@ class Effects:
         return found
 
 
-def fit_effects(population: Population, design: Design, factors: Factors) -> Effects:
+def fit_effects(population: Population, design: Design, factors: Factors) -> tuple[Effects, Projection]:
     factors = factors.widened(population.added) if population.added else factors
     totals = gather(population, design, factors)
     projection = Projection.of(factors, totals)
     total_weight = projection.unit_weights.sum()
     centred = totals.sums
     means = np.append(1, centred[: factors.units, 1:].sum(axis=0) / total_weight)
-    centred -= np.outer(projection.weights, means)
-    values = centred.copy()
+    values = np.outer(projection.weights, means)  # and then reused, since it may be large
+    centred -= values
+    values[:] = centred
     projection.solve_in_place(values, np.sqrt(totals.squares))
     between = np.einsum("ij,ij->j", values, centred)
     effects = Effects(
@@ -107,7 +109,7 @@ def fit_effects(population: Population, design: Design, factors: Factors) -> Eff
     within = totals.squares - total_weight * means**2 - between
     if (within <= _NEARLY_SWALLOWED * totals.squares)[1:].any():
         within = np.sum(list(population.map(partial(_within_squares, effects), "Absorbing")), axis=0)
-    return replace(effects, swallowed=within <= ALIASED**2 * totals.squares)
+    return replace(effects, swallowed=within <= ALIASED**2 * totals.squares), projection
 
 
 def _within_squares(effects: Effects, rows: Rows) -> Floats:

@@ -147,10 +147,12 @@ class Leverages:
     inverse: Floats | sparse.csr_array  # S⁻
 
     def at(self, levels: list[Ints]) -> Floats:
-        units, others = levels[0], [each - len(self.of_units) for each in levels[1:]]
-        leverage = self.of_units[units]
+        order = np.argsort(levels[0])  # among many units, looking them up in order is twice as quick
+        units, others = levels[0][order], [each[order] - len(self.of_units) for each in levels[1:]]
+        in_order, leverage = self.of_units[units], np.empty(len(units))
         for own in others if len(units) else ():
-            leverage += sum(self.inverse[own, other] for other in others) - 2 * self.mixed[units, own]
+            in_order += sum(self.inverse[own, other] for other in others) - 2 * self.mixed[units, own]
+        leverage[order] = in_order
         return leverage
 
 

@@ -112,7 +112,7 @@ def _by_cell(cells: Ints, weights: Floats) -> _Tally:
 
 
 class _SharedWeights:
-    """Merged whenever as many cells wait as are held, so that memory follows the distinct cells."""
+    """Merged whenever a third as many cells wait as are held, so that memory follows the distinct cells."""
 
     def __init__(self, factors: Factors) -> None:
         self._matrix = sparse.csr_array((factors.total, factors.total - factors.units))
@@ -120,7 +120,7 @@ class _SharedWeights:
 
     def add(self, tallies: list[_Tally]) -> None:
         self._pending += tallies
-        if sum(len(cells) for cells, _ in self._pending) > max(_PENDING_CELLS, self._matrix.nnz):
+        if sum(len(cells) for cells, _ in self._pending) > max(_PENDING_CELLS, self._matrix.nnz / 3):
             self.total()
 
     def total(self) -> sparse.csr_array:

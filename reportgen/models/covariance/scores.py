@@ -47,11 +47,9 @@ def _merged(parts: tuple[_Part, ...]) -> _Part:
     if len(parts) == 1:
         return parts[0]
     keys, places = distinct(np.concatenate([own for own, _ in parts]))
-    totals, start = np.zeros((len(keys), parts[0][1].shape[1])), 0
-    for _, sums in parts:
-        if len(sums) == len(keys):
-            totals += sums
-        else:
-            add_rows(totals, places[start : start + len(sums)], sums)
-        start += len(sums)
+    (_, held), *later = parts
+    totals, start = np.zeros((len(keys), held.shape[1])), len(held)
+    totals[places[:start]] = held
+    for _, sums in later:
+        add_rows(totals, places[start : (start := start + len(sums))], sums)
     return keys, totals
