@@ -17,7 +17,7 @@ N = 130_000
 @pytest.fixture(scope="module")
 def data():
     data = linear_data(N, slopes=[1, 0.5, 0, 0]).assign(site=np.arange(N) % 700, w=1 + np.arange(N) % 3)
-    data.loc[N - 5, ["x1", "y"]] = 400, -900
+    data.loc[N - 5, ["x1", "y"]] = 400, -913
     return data
 
 
