@@ -1,5 +1,6 @@
 """All that the documents are made from."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -19,3 +20,8 @@ class Content:
     figures: Mapping[str, bytes]  # SVG, by name
     pictures: Mapping[str, bytes]  # the same as PNG, for Word
     skipped: tuple[str, ...] = ()  # formats that the spec lists but that are not to be rendered
+
+    def figure_size(self, name: str) -> tuple[float, float]:
+        """Its width and height, in points."""
+        width, height = re.findall(rb'(?:width|height)="([\d.]+)pt"', self.figures[name])[:2]
+        return float(width), float(height)

@@ -35,7 +35,8 @@ def render_html(content: Content, medium: Medium = "html") -> str:
     def panel(name: str, description: str) -> Markup:
         text = Markup(description).striptags() if isinstance(description, Markup) else description
         if medium == "docx":
-            return Markup('<img alt="{}" src="{}">').format(text, data_url("image/png", content.pictures[name]))
+            source, (width, _) = data_url("image/png", content.pictures[name]), content.figure_size(name)
+            return Markup('<img alt="{}" src="{}" width="{}pt">').format(text, source, width)
         # Inline, so that the figure's text is set in the page's own font.
         svg = f'<svg role="img" aria-label="{escape(text)}"{content.figures[name].decode().removeprefix("<svg")}'
         return Markup(with_shaped_text(svg) if medium == "pdf" else svg)

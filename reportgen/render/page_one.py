@@ -14,12 +14,12 @@ _TEXT_WIDTH = 490
 _BLOCKS = {
     "h1": (9.8, 21.5, 11),
     "h2": (5.5, 15, 13),
-    "lead": (5.4, 14.9, 6),
-    "p": (4.55, 13.1, 5.5),
-    "li": (4.75, 13.1, 2.5),
-    "caption": (4.0, 11.2, 3),
+    "lead": (4.9, 14.9, 6),
+    "p": (4.2, 13.1, 5.5),
+    "li": (4.5, 13.1, 2.5),
+    "caption": (3.8, 11.2, 3),
 }
-_ROW = (4.3, 11.2, 4)
+_ROW = (4.0, 11.2, 4)
 _BOX, _FIGURE_MARGINS, _LEAST_FIGURE = 20, 17, 70
 _BLOCK = re.compile(r"<(h1|h2|p|li|caption|tr)\b([^>]*)>(.*?)</\1>", re.DOTALL)
 _FIGURES = ("answer", "holdout", "calibration")  # which stand side by side
@@ -54,9 +54,8 @@ def _row_height(lengths: list[int]) -> float:
 
 
 def _figure_height(content: Content, markup: str) -> float:
-    found = (re.search(rb'height="([\d.]+)pt"', content.figures.get(name, b"")) for name in _FIGURES)
-    heights = [float(each[1]) for each in found if each]
+    heights = [content.figure_size(name)[1] for name in _FIGURES if name in content.figures]
     if not heights:
         return 0
-    caption = 2 * _BLOCKS["caption"][1] if "<figure>" in markup else 0  # it is not beside the panels
+    caption = 2 * _BLOCKS["caption"][1] if "<figure>" in markup else 0  # where it is not beside the panels
     return max(*heights, _LEAST_FIGURE) + caption + _FIGURE_MARGINS

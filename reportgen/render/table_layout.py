@@ -13,6 +13,7 @@ _LONG_WORD = re.compile(r"[^\s<>]{20}")
 _LONG_HEADING = 14  # characters in one word
 _SHORT_TABLE = 12  # rows that are kept on one page
 _PAGE_WIDTH, _NARROW_WIDTH = 100, 64  # in digits
+_UNBROKEN = 18  # digits, with padding, which a long number may need
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ def lay_out_table(header: Sequence[str], rows: Sequence[Sequence[str]], medium: 
     ]
     narrow = len(columns) < 4 and numeric[-1]
     needs = [_width_needed(*column) for column in columns] if medium != "html" else []
+    if medium == "docx":
+        needs = _squeezed(needs)
     # pandoc would make the columns equal. WeasyPrint would measure each cell, which is slow, and which a table of
     # numbers with room to spare does not need.
     roomy = numeric[-1] and sum(needs) < (_NARROW_WIDTH if narrow else _PAGE_WIDTH)
@@ -48,6 +51,14 @@ def lay_out_table(header: Sequence[str], rows: Sequence[Sequence[str]], medium: 
         classes=" ".join(name for name, applies in classes.items() if applies),
         widths=[round(99.5 * need / sum(needs), 1) for need in needs] if measured else [],
     )
+
+
+def _squeezed(needs: list[int]) -> list[int]:
+    """Where a table is too wide, its widest columns give way, since they hold text that can wrap."""
+    most = max(needs)
+    while most > _UNBROKEN and sum(min(need, most) for need in needs) > _PAGE_WIDTH:
+        most -= 1
+    return [min(need, most) for need in needs]
 
 
 def _heading_class(heading: str, numeric: bool) -> str:

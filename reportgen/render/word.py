@@ -19,6 +19,7 @@ _STYLES = {
     '<w:rFonts w:ascii="Calibri" w:hAnsi="Calibri"/><w:sz w:val="19"/><w:szCs w:val="19"/><w:lang w:val="en-GB"/>'
     "</w:rPr></w:rPrDefault>",
     r'<w:color [^>]*w:val="(4F81BD|345A8A|0F4761)"[^>]*>': '<w:color w:val="123F66"/>',
+    r'<w:spacing w:before="480" w:after="0"\s*/>': '<w:spacing w:before="0" w:after="0"/>',
     r'<w:spacing w:before="180" w:after="180"\s*/>': '<w:spacing w:before="80" w:after="80"/>',
     r'(?s)(w:ascii="Consolas"[^>]*>\s*)<w:sz w:val="22"\s*/>': r'\1<w:sz w:val="16"/>',
 }

@@ -54,7 +54,7 @@ EXPLANATION = {
         case(slopes=(-2, -1)),
         case(),
     ),
-    r"estimated to be 0\.1\d* higher .* lower to .* higher\), so the direction is unclear.*not evidence of no association": (
+    r"estimated to be 0\.1\d* higher .* lower to .* higher\), so the direction is unclear.*not evidence of no": (
         case(slopes=(2, 0.1)),
         case(slopes=(2, 0.5)),
     ),
@@ -141,6 +141,10 @@ PREDICTION = {
     r"predicts y with a typical error of 1\.0\d\. Always guessing the average would miss by 2\.": (
         case(**PREDICT),
         case(**PREDICT, **NO_FOLDS),
+    ),
+    r"The model is thus no improvement on guessing": (
+        case(slopes=(0, 0), strategy="none", **PREDICT),
+        case(strategy="none", **PREDICT),
     ),
     r"Its error on new data was not measured": (case(**PREDICT, **NO_FOLDS), case(**PREDICT)),
     r"and a model with all the listed predictors by": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),

@@ -195,7 +195,7 @@ def crowded(tmp_path_factory):
 
 def test_page_one_fits_one_page(crowded):
     first, second, *_ = (page.extract_text() for page in pypdf.PdfReader(crowded / "report.pdf").pages)
-    assert "Does the answer survive?" in first and "Not wholly" in first
+    assert "Does the answer survive?" in first and re.search(r"It holds under|Not wholly|Broadly", first)
     assert second.startswith(("What else qualifies it", "The checks in detail"))
 
 

@@ -61,7 +61,8 @@ class DataView(SectionView):
         rows = []
         for name in dict.fromkeys([self.r["layout"]["response"]["column"], *first, *columns]):
             column = columns[name]
-            moments = [like(column[key], column["sd"]) if not column["levels"] else "" for key in ("mean", "sd")]
+            count = 3 if (column["sd"] or 0) >= 1 else 2  # digits. The finest row sets the whole column's
+            moments = [like(column[key], column["sd"], count) if not column["levels"] else "" for key in ("mean", "sd")]
             kind = self.words["cells"]["date" if column["years_since"] else column["type"]]
             rows.append([label(column), kind, values(column), *moments, fixed(column["missing"])])
         return rows
