@@ -88,7 +88,8 @@ class Estimator(Protocol):
     def loss(self, coefficients: Floats, sample: Sample) -> Floats:
         """The deviance of each row of coefficients on the sample's rows."""
 
-    def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool) -> Candidates: ...
+    def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool, reported: bool) -> Candidates:
+        """Unless their scores are `reported`, they only choose terms, and may lose digits that no choice depends on."""
 
     def repeat_work(self, work: float, sample: Sample) -> float:
         """What a search that was so much work on this sample will be on a fold or a resample."""

@@ -101,8 +101,8 @@ class LeastSquares:
         squares = squared_error(sample.r_factor, coefficients)
         return np.where(squares > rounding_floor(sample.r_factor[:, -1]), squares, 0)
 
-    def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool) -> Candidates:
-        return UpdatedCandidates(self.design, samples, self.aimed, included, cross_validate)
+    def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool, reported: bool) -> Candidates:
+        return UpdatedCandidates(self.design, samples, self.aimed, included, cross_validate, reported)
 
     def repeat_work(self, work: float, sample: Sample) -> float:
         return work

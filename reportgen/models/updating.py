@@ -33,7 +33,15 @@ def _quickest(trains: Sequence[Floats], tests: Sequence[Floats], owner: Ints, in
 class UpdatedCandidates:
     excess = 0.0  # where squared residuals stand in for a deviance, what each row adds beyond its own
 
-    def __init__(self, design: Design, samples: Sequence[Sample], aim: Aim, included: Mask, cross_validate: bool):
+    def __init__(
+        self,
+        design: Design,
+        samples: Sequence[Sample],
+        aim: Aim,
+        included: Mask,
+        cross_validate: bool,
+        reported: bool = True,
+    ):
         wholes = [(aim(sample), sample.r_factor[:0]) for sample in samples]
         folds_of = {sample: fold_factors(sample, aim) if cross_validate else [] for sample in set(samples)}
         self._copies = 1 + max(map(len, folds_of.values()))
@@ -47,9 +55,7 @@ class UpdatedCandidates:
         self._weight = np.array([[sample.total_weight] for sample in samples])
         self._absorbed = np.array([[sample.absorbed] for sample in samples])
         trains, tests = zip(*pairs, strict=True)
-        # A fold or a resample only chooses terms. What is found on all the rows is reported, and comes from QR.
-        only_chooses = not cross_validate and not any(sample.is_whole for sample in samples)
-        open_space: OpenSpace = _quickest if only_chooses else Workspace
+        open_space: OpenSpace = Workspace if reported or cross_validate else _quickest
         models, wide = (trains, tests, design.owner, included.repeat(self._copies, axis=0)), wide_terms(design.widths)
         self._space = WideTerms(*models, wide, open_space) if wide.any() else open_space(*models)
         self._other_work = 4.0 * sum(train.size for train in trains)

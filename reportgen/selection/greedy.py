@@ -46,7 +46,7 @@ class _Walk:
     def __init__(self, rules: Greedy, samples: Sequence[Sample], scope: Scope, record: bool) -> None:
         self.rules, self.scope, self.record = rules, scope, record
         start = np.tile(scope.forced if rules.adds else scope.pool, (len(samples), 1))
-        self.board = Scoreboard(samples, scope, rules.criterion, start)
+        self.board = Scoreboard(samples, scope, rules.criterion, start, reported=record)
         self.largest_rank = np.array([[scope.largest_rank(sample.n, SPARE_ROWS)] for sample in samples])
         self.moves: list[list[Move]] = [[] for _ in samples]
         self.visited = [{terms.tobytes()} for terms in start]

@@ -27,10 +27,12 @@ def batch_size(sample: Sample, criterion: Criterion) -> int:
 
 
 class Scoreboard:
-    def __init__(self, samples: Sequence[Sample], scope: Scope, criterion: Criterion, included: Mask) -> None:
+    def __init__(
+        self, samples: Sequence[Sample], scope: Scope, criterion: Criterion, included: Mask, reported: bool = True
+    ) -> None:
         self.criterion, self.estimator = criterion, scope.estimator
         self.n = np.array([[sample.n] for sample in samples])
-        self.candidates = scope.estimator.candidates(samples, included, criterion.held_out)
+        self.candidates = scope.estimator.candidates(samples, included, criterion.held_out, reported)
 
     @property
     def included(self) -> Mask:

@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
+from support import linear_data, results_of
 
+from reportgen.models import updating
 from reportgen.models.covariance.choice import default_errors
 from reportgen.models.cross_products import CrossProducts
 from reportgen.models.wide_terms import WideTerms, wide_terms
@@ -169,3 +171,23 @@ def test_cr2_is_the_default_only_where_its_degrees_of_freedom_are_affordable():
         return default_errors(data, columns, "hc3").name
 
     assert [errors(1000, 300), errors(200, 1500), errors(1000, 1500)] == ["cr2", "cr2", "cr1"]
+
+
+@pytest.mark.parametrize("strategy", ["backward", "stepwise"])
+def test_the_quick_ways_choose_what_updating_every_column_by_qr_does(strategy, monkeypatch):
+    data, random = linear_data(300, slopes=[1, 0.1, 0.1, 0]), np.random.default_rng(6)
+    level = np.append(np.arange(60) // 2, random.integers(20, size=240))  # ten levels are rare
+    data = data.assign(name=[f"n{each}" for each in level], code=[f"c{7 * each % 30}" for each in level])
+    data["y"] += 0.3 * random.normal(size=30)[level]
+
+    def choices():
+        results = results_of(data, strategy=strategy, resampling={"bootstrap": 20, "folds": 3})
+        steps = [(step["action"], step["term"]) for step in results["selection"]["steps"]]
+        return steps, results["stability"]["models"], results["validation"]["rmse"]
+
+    *quick, error = choices()
+    monkeypatch.setattr(updating, "_quickest", Workspace)
+    monkeypatch.setattr(updating, "wide_terms", lambda widths: widths < 0)
+    *slow, expected_error = choices()
+    assert quick == slow
+    assert error == approx(expected_error, rel=1e-10)

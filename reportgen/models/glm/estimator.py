@@ -150,7 +150,7 @@ class Glm:
         visit = partial(_squared_difference, self.design, self.family, np.column_stack([first, second]))
         return math.sqrt(sum(sample.population.map(visit, "Comparing")) / sample.n)
 
-    def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool) -> Candidates:
+    def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool, reported: bool) -> Candidates:
         quadratics = {} if cross_validate else {sample: self._quadratic(sample) for sample in dict.fromkeys(samples)}
         exact = [
             place
@@ -167,7 +167,9 @@ class Glm:
                 quadratic = quadratics.get(sample)
                 return self._grouped.r_factor(sample) if quadratic is None else quadratic
 
-            part = UpdatedCandidates(self.design, [samples[at] for at in rest], aim, included[rest], cross_validate)
+            part = UpdatedCandidates(
+                self.design, [samples[at] for at in rest], aim, included[rest], cross_validate, reported
+            )
             part.excess = self._grouped.excess if cross_validate else 0.0
             part.work += len(rest) * self._work_of_a_quadratic
             parts.append((part, rest))
