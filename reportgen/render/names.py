@@ -11,6 +11,9 @@ from reportgen.render.numbers import exact
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _RIGHT_TO_LEFT_RUN = re.compile(f"{_RIGHT_TO_LEFT}(?:[ _…]{{0,3}}{_RIGHT_TO_LEFT})*")
+# The noun that a phrase is about comes before any preposition, bracket or comma.
+_AFTER_THE_NOUN = re.compile(r" (?:of|per|in|for|at|on|by|to|from|with|before|after) |[(,]")
+_PLURAL = re.compile(r"[a-z]{2}(?<!ic)(?<![siu])s$")
 _POWERS = {1: "", 2: "²", 3: "³"}
 
 
@@ -38,6 +41,10 @@ class Names:
 
     def columns(self, names: Iterable[str]) -> list[str]:
         return list(map(self.column, names))
+
+    def is_plural(self, phrase: str) -> bool:
+        """By its spelling: "Traffic deaths" is, and "Body mass" and "Number of visits" are not."""
+        return bool(_PLURAL.search(_AFTER_THE_NOUN.split(phrase)[0].strip()))
 
     def unit(self, name: str) -> str | None:
         column = self._columns[name]

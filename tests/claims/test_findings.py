@@ -124,12 +124,12 @@ CASES = {
         case(columns=plus(lambda d: d.x1**2), predictors=["x1", "x1^2", "x2"]),
     ),
     "uneven_spread": (
-        "misses by more for some rows",
+        "errors are larger for some kinds of row",
         case(200, columns=plus(lambda d: 3 * d.e * (d.x1 > 0))),
         case(200, columns=plus(lambda d: 3 * d.e)),
     ),
     "not_normal": (
-        "misses are lopsided",
+        "errors are lopsided",
         case(200, columns=plus(lambda d: np.exp(d.e))),
         case(200, columns=plus(lambda d: d.e)),
     ),
@@ -151,7 +151,7 @@ CASES = {
         case(columns={"g": levels(57, 3)}),
     ),
     "lone_clusters": (
-        "Single clusters alone determine g: b",
+        "No interval can be given for g: b: it rests on a single cluster",
         case(columns={"site": levels(*[10] * 6), "g": levels(50, 10)}, cluster="site"),
         case(columns={"site": levels(*[10] * 6), "g": levels(25, 35)}, cluster="site"),
     ),
@@ -207,7 +207,7 @@ CASES = {
         case(60, [3] * 9, resampling={"bootstrap": 20}),
     ),
     "resampling_cut": (
-        "resampled less than the spec asks",
+        "resampled fewer times than planned",
         case(200, [0] * 90, criterion="cv_mse", resampling={"bootstrap": 20, "folds": 10}),
         case(resampling={"bootstrap": 20, "folds": 2}),
     ),

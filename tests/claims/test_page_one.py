@@ -73,7 +73,7 @@ EXPLANATION = {
     r"higher for “g02” than for “g00”.*see also 1 other level": (arms(3), arms(2)),
     r"at −?[\d.]+ than at −?[\d.]+ .*The relation is a curve": (square(1), square(0)),
     r"for each increase of 1, on average .*It depends on other predictors": (product(1), product(0)),
-    r"the average covers only the rows whose like occur": (crossed(whole=False), crossed(whole=True)),
+    r"the average covers only the kinds of row": (crossed(whole=False), crossed(whole=True)),
     r"Taken together, though, its levels clearly differ": tuple(
         case(
             82,

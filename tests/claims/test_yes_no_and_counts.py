@@ -47,7 +47,7 @@ def test_nothing_speaks_of_least_squares(case, tmp_path):
 def test_page_one_names_the_event_and_speaks_in_percentage_points(family, page_one):
     text = page_one(two_arms(20, 45, family=family))[1]
     assert "probability of y “died” is 25 percentage points higher" in text
-    assert "y is “died”, as in 65 of the 200 rows" in text
+    assert "y is “died” in 65 of the 200 rows" in text
 
 
 def test_the_odds_ratio_has_woolfs_interval(tmp_path):

@@ -125,7 +125,7 @@ def test_word_has_the_same_content_and_the_same_bytes_each_time(tmp_path):
     first, second = (results.write(tmp_path / name, ["docx"]) / "report.docx" for name in "ab")
     archive = zipfile.ZipFile(first)
     text = html.unescape(re.sub("<[^>]+>", "", archive.read("word/document.xml").decode()))
-    for part in ("<b>A & B</b>", "Does the answer survive?", "7. Record", f"{results.coefficients.estimate[1]:.3f}"):
+    for part in ("<b>A & B</b>", "Does the answer survive?", "7. Record", f"{results.coefficients.estimate[1]:.2f}"):
         assert part in text
     assert sum(name.endswith(".png") for name in archive.namelist()) == len(list((tmp_path / "a/figures").iterdir()))
     assert first.read_bytes() == second.read_bytes()

@@ -48,6 +48,15 @@ def test_page_one_of_an_effect_gives_n_and_the_p_value(report):
     assert f"; p = {p:.3f})" in text and "The analysis uses 60 rows." in text
 
 
+@pytest.mark.parametrize(
+    "subject", ["Traffic deaths are", "Days in hospital are", "Body mass is", "Number of visits is"]
+)
+def test_the_verb_agrees_with_the_responses_label(subject, report):
+    frame, keys = case(**EFFECT)
+    labelled = keys | {"columns": {"y": {"label": subject.rpartition(" ")[0]}}}
+    assert f"{subject} 2.00 higher" in visible_text(report((frame, labelled))["summary"])
+
+
 def test_an_estimate_is_rounded_to_match_its_interval(report):
     text = visible_text(report(case(slopes=(14_088, 1), noise=30_000, **EFFECT))["summary"])
     assert re.search(r"y is 14,100 higher .* \(95% interval \d,\d00 to \d\d,\d00;", text)

@@ -33,7 +33,7 @@ def test_a_users_file_need_hold_only_the_macros_that_it_changes(tmp_path):
     own["goal_explanation.html"] = "{% macro lead() %}Of {{ final.n }} rows:{% endmacro %}"
     results = with_templates(tmp_path, own, n=14)
     assert re.search(r"^Of 14 rows:\n  - x1: .*^Caution: Few rows & more\.$", repr(results), re.DOTALL | re.MULTILINE)
-    assert re.search(r"Of 14 rows: x1: each.*These are associations.*Few rows", report_text(results, tmp_path / "out"))
+    assert re.search(r"Of 14 rows: x1: y is.*These are associations.*Few rows", report_text(results, tmp_path / "out"))
 
 
 def test_a_users_template_may_import_the_parts_and_build_its_own_table(tmp_path):
@@ -57,4 +57,4 @@ def test_a_strategy_with_no_words_yet_goes_by_its_name(measure):
     results["selection"] |= {"strategy": "genetic", "criterion": measure, "measure": measure, "steps": []}
     spec = load_spec({"data": {"path": "x.csv"}, "response": "y", "predictors": "all", "goal": "explanation"})
     page = context.render_template("selection.html", results, spec, Assets(), medium="html", figures=[])
-    assert f"by genetic{' on AIC' if measure else ''}." in page
+    assert f"Genetic{' on AIC' if measure else ''} kept every term." in page

@@ -27,7 +27,7 @@ def test_logs_become_percentages(tmp_path):
     found = effects(results.to_dict())
     assert found["x1"]["value"]["shown"] == approx(100 * (1.1 ** b[1] - 1))
     assert found["g"]["value"]["shown"] == approx(100 * (np.exp(b[2]) - 1))
-    assert f"y is {100 * (np.exp(b[2]) - 1):.1f}% higher for “b” than for “a”" in report_text(results, tmp_path)
+    assert f"y is {100 * (np.exp(b[2]) - 1):.0f}% higher for “b” than for “a”" in report_text(results, tmp_path)
 
 
 def test_a_term_inside_a_power_or_product_gets_an_average_and_a_curve_whether_centred_or_not():
@@ -78,7 +78,7 @@ def test_an_unclear_estimate_is_never_worded_as_no_effect(tmp_path):
 def test_a_transformation_is_suggested_only_where_it_helps():
     data = linear_data(300, slopes=[1, 1])
     assert results_of(data.assign(y=np.exp(data.y / 2)))["assumptions"]["transform"] == "log"
-    assert results_of(data.assign(y=data.y + data.x2**2))["assumptions"]["curved"][0]["suggestion"] == "x2^2"
+    assert results_of(data.assign(y=data.y + data.x2**2))["assumptions"]["curved"][0]["suggestion"] == "spline(x2)"
     assert codes(results_of(data)) == []
 
 
@@ -101,7 +101,7 @@ def test_with_an_empty_cell_a_comparison_is_made_where_the_data_have_both_levels
     found = {each["comparison"]["end"]: each["value"]["estimate"] for each in results.to_dict()["answer"]["effects"]}
     assert found["b"] == approx(cells["b", "u"] - cells["a", "u"])
     assert found["v"] == approx((cells["a", "v"] - cells["a", "u"] + cells["c", "v"] - cells["c", "u"]) / 2)
-    assert "where the data have both" in report_text(results, tmp_path)
+    assert "where the data allow it" in report_text(results, tmp_path)
 
 
 def test_a_comparison_that_aliasing_forbids_is_named(tmp_path):
@@ -123,7 +123,8 @@ def test_what_single_clusters_determine_gets_no_interval():
 def test_a_wild_value_in_another_column_leaves_the_focus_its_interval(rows, wild):
     data = linear_data(rows)
     data.loc[0, "x3"] = wild
-    (effect,) = results_of(data, goal="effect", focus="x1", strategy="none")["answer"]["effects"]
+    keys = {"goal": "effect", "focus": "x1", "strategy": "none", "columns": {"x3": {"valid": [str(int(wild))]}}}
+    (effect,) = results_of(data, **keys)["answer"]["effects"]
     assert effect["value"]["std_error"] == approx(1 / np.sqrt(rows), rel=0.35)
 
 

@@ -50,7 +50,7 @@ def test_the_page_prints_rs_numbers_under_their_labels(tmp_path):
     text = report_text(run(DATA, **SPECS["classical_arms"]), tmp_path / "out")
     expected = FROM_R["classical_arms"]
     sizes, pair = [arm["n"] for arm in expected["arms"].values()], expected["pairs"]["c - b"]
-    assert "have {} (“a”), {} (“b”) and {} (“c”) rows".format(*sizes) in text
+    assert "rows: {} “a”, {} “b” and {} “c”".format(*sizes) in text
     assert f"b {sizes[1]} {expected['adjusted_means']['b']['estimate']:.2f}" in text
     printed = re.search(r" c b (\S+) \S+ \S+ \S+ \S+ ", text)[1]
     assert float(printed.replace("−", "-")) == round(pair["estimate"], len(printed.partition(".")[2]))
@@ -152,7 +152,7 @@ def test_a_small_arm_shows_only_its_count(tmp_path):
     assert {level for level, mean in found["adjusted_means"].items() if mean["estimate"] is None} == hidden
     assert [hidden.isdisjoint(name.split(" - ")) for name in found["pairs"]] == [True]
     assert "arm[tiny]" not in found["nested_models"]["Raw"]["coefficients"]
-    assert "is withheld" in report_text(results, tmp_path / "out")
+    assert "are withheld" in report_text(results, tmp_path / "out")
     assert hidden.isdisjoint(pd.read_csv(tmp_path / "out/tables/arm_columns.csv").arm)
     assert results_of(data, **ARMS, report={"min_group": 3})["arms"]["tiny"]["columns"]
 
@@ -164,7 +164,7 @@ def test_a_small_level_shows_only_its_count(keys, tmp_path):
     levels = results.to_dict()["by"]["job"]
     assert sum(level["withheld"] for level in levels.values()) == 2
     assert levels["tiny"]["n"] == 4 and not any(isinstance(value, float) for value in levels["tiny"].values())
-    assert "is withheld" in report_text(results, tmp_path / "out")
+    assert "are withheld" in report_text(results, tmp_path / "out")
 
 
 def test_a_large_level_with_a_small_arm_is_withheld():

@@ -79,7 +79,7 @@ def test_costly_resampling_is_cut_by_work_and_the_report_says_so(monkeypatch, tm
     monkeypatch.setattr(budget, "_BUDGET", 3e7)
     results = run(linear_data(slopes=[1, 0, 0, 0, 0, 0, 0, 0]), resampling={"bootstrap": 2000})
     assert 20 <= results.to_dict()["stability"]["resamples"] < 2000
-    assert "the rule on work cut them from 2,000" in report_text(results, tmp_path)
+    assert "a limit on computing cut them from 2,000" in report_text(results, tmp_path)
 
 
 def test_an_exact_search_past_its_limit_names_the_alternatives(monkeypatch):
