@@ -112,7 +112,7 @@ def main_and_exit() -> NoReturn:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # they would only be started and then limited to one
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own keeps a third more memory
     os.environ.pop("NUMBA_DISABLE_JIT", None)  # set to debug other programs; the searches would crawl
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(400_000, 25, 100)  # a small report then ends before the first collection
     prepare_streams()
     status = main()
     sys.stderr.flush()

@@ -1,5 +1,6 @@
 """The columns that a spec reads, by what it reads them for."""
 
+from functools import cache
 from typing import NamedTuple
 
 from reportgen.spec.models import Column, Rule, Spec
@@ -13,7 +14,13 @@ class KeyColumn(NamedTuple):
 
 
 def options(spec: Spec, name: str) -> Column:
-    return spec.columns.get(name) or Column()
+    return spec.columns.get(name) or _no_options()
+
+
+@cache
+def _no_options() -> Column:
+    """Made once, since every block asks for each of its columns."""
+    return Column()
 
 
 def model_columns(spec: Spec, formula: Formula) -> tuple[str, ...]:

@@ -21,6 +21,9 @@ from reportgen.models.pooled import PooledFit
 
 __all__ = ["Covariance", "Errors", "Inference", "Request", "covariance_of_rows", "covariances", "t_multiplier"]
 
+# A fit whose sums by cluster are larger has a pass of its own, so that only one such is held at a time.
+_MOST_SHARED_CELLS = 2_000_000
+
 
 @dataclass(frozen=True)
 class Errors:
@@ -75,14 +78,16 @@ def _of_single_fits(requests: Iterable[Request]) -> dict[Request, Covariance]:
         for fit, errors in requests
     }
     found: dict[Request, Covariance] = {}
-    by_table: dict[int, dict[Request, _Task]] = {}
+    by_pass: dict[object, dict[Request, _Task]] = {}
     for fit, errors in first.values():
         population = fit.sample.population
         if method := errors.sandwich(fit.working):
-            by_table.setdefault(id(population.passes), {})[fit, errors] = _Task(fit.working, method, population.omitted)
+            alone = isinstance(method, CR1) and population.grouping.units * len(fit.columns) > _MOST_SHARED_CELLS
+            tasks = by_pass.setdefault((fit, errors) if alone else id(population.passes), {})
+            tasks[fit, errors] = _Task(fit.working, method, population.omitted)
         else:
             found[fit, errors] = classical(fit.working)
-    for tasks in by_table.values():
+    for tasks in by_pass.values():
         found |= _in_one_pass(tasks)
     return {request: found[same] for request, same in alike.items()}
 
