@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from typing import Any
 
-from reportgen.render.numbers import exact
+from reportgen.render.numbers import exact, fixed
 
 # Control characters are not allowed in XML, and a terminal would obey them.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -62,9 +62,10 @@ class Names:
         column = self._columns[name]
         if column.get("years_since") and number is not None:
             return self.date(name, number)
-        return (
-            str(self._words["cells"]["with" if number else "without"]) if column.get("zero_one") else exact(number, 4)
-        )
+        if column.get("zero_one"):
+            return str(self._words["cells"]["with" if number else "without"])
+        text, may_be_years = exact(number, 4), (column["minimum"] or 0) >= 1000 and (column["maximum"] or 0) <= 2200
+        return text if may_be_years or not text.isdigit() else fixed(int(text))
 
     def knots(self, name: str) -> list[str]:
         return [self.value(name, knot) for knot in self._columns[name]["knots"]]

@@ -86,8 +86,8 @@ def like(value: float | None, uncertainty: float | None, count: int = 2) -> Nume
 
 
 def coefficient(value: float | None, std_error: float | None) -> Numeral:
-    """To two digits of its standard error or, without one, four of its own."""
-    return like(value, std_error) if std_error else digits(value, 4)
+    """To two digits of its standard error or, without one, three of its own."""
+    return like(value, std_error) if std_error else digits(value)
 
 
 def resolution(estimate: Mapping[str, float | None]) -> float | None:

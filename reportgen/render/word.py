@@ -42,7 +42,11 @@ def _restyled(docx: bytes, paper: str) -> bytes:
     width, height = _PAGES[paper]
     margins = " ".join(f'w:{side}="900"' for side in ("top", "right", "bottom", "left"))
     section = f'<w:sectPr><w:pgSz w:w="{width}" w:h="{height}"/><w:pgMar {margins}/></w:sectPr>'
-    edits = {"word/styles.xml": _STYLES, "word/document.xml": {r"(?s)<w:sectPr\s*/>|<w:sectPr>.*?</w:sectPr>": section}}
+    body = {
+        r"(?s)<w:sectPr\s*/>|<w:sectPr>.*?</w:sectPr>": section,
+        "<wp:inline>": '<wp:inline distL="0" distR="0">',  # or LibreOffice pads panels until two no longer fit a line
+    }
+    edits = {"word/styles.xml": _STYLES, "word/document.xml": body}
     with zipfile.ZipFile(io.BytesIO(docx)) as given, zipfile.ZipFile(file := io.BytesIO(), "w") as styled:
         for entry in given.infolist():
             content = given.read(entry)

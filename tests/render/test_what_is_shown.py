@@ -32,9 +32,9 @@ def test_a_curves_plot_has_every_level_or_names_those_that_it_lacks(count, tmp_p
 
 def test_a_much_better_rival_is_not_called_about_as_good(tmp_path):
     """Two columns that help only together, which forward selection does not reach."""
-    pair = {"x3": lambda d: d.x2 + 0.01 * d.e}
+    pair = {"x3": lambda d: d.x2 + 0.01 * d.e, "y": lambda d: d.y + 0.3 * d.z}
     missed, found = (
-        text_of(case(slopes=(2, 0, 0, 0), columns=pair | {"y": lambda d: d.y + 0.3 * d.z}, strategy=each), tmp_path / each)
+        text_of(case(slopes=(2, 0, 0, 0), columns=pair, strategy=each), tmp_path / each)
         for each in ("forward", "backward")
     )
     assert ("Models about as good" in missed, "Models about as good" in found) == (False, True)

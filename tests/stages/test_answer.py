@@ -27,7 +27,9 @@ def test_logs_become_percentages(tmp_path):
     found = effects(results.to_dict())
     assert found["x1"]["value"]["shown"] == approx(100 * (1.1 ** b[1] - 1))
     assert found["g"]["value"]["shown"] == approx(100 * (np.exp(b[2]) - 1))
-    assert f"y is {100 * (np.exp(b[2]) - 1):.0f}% higher for “b” than for “a”" in report_text(results, tmp_path)
+    assert f"y is {round(100 * (np.exp(b[2]) - 1), -1):.0f}% higher for “b” than for “a”" in report_text(
+        results, tmp_path
+    )
 
 
 def test_a_term_inside_a_power_or_product_gets_an_average_and_a_curve_whether_centred_or_not():

@@ -44,7 +44,9 @@ def draw_figures(analysis: Analysis, rows: RowData, spec: Spec, assets: Assets, 
     """By name, as "svg" or "png". A drawing that does not apply to these results yields nothing."""
     family = wordings({"layout": vars(analysis.layout)}, spec)
     phrases = words(assets, family)
-    names = Names(plain({"columns": analysis.columns, "layout": analysis.layout}), phrases)
+    names = Names(
+        plain({"columns": analysis.columns, "layout": analysis.layout}), phrases, spec.model_dump()["columns"]
+    )
     subject = Subject(
         analysis, rows, spec, names, phrases["methods"] | phrases["axes"], 100 if "probability" in family else 1
     )

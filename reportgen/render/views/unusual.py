@@ -15,7 +15,7 @@ class UnusualView(SectionView):
             [
                 row["id"],
                 digits(row["leverage"], 2),
-                "" if withheld else fixed(row["std_residual"], 2) if in_full else digits(row["std_residual"], 2),
+                "" if withheld else fixed(row["std_residual"], 2 if in_full else 1),
                 like(row["cooks_distance"], statistics.median(cooks or [0])),
                 self._flags(row["flags"]),
                 self._unusual_predictors(row),
@@ -50,7 +50,7 @@ class UnusualView(SectionView):
     def _estimate(self, model: Record, name: str, rounded: bool) -> list[str]:
         found = model["coefficients"].get(name)
         if self.final["penalty"]:
-            return [digits(found["estimate"] if found else 0, 2 if rounded else 4)]
+            return [digits(found["estimate"] if found else 0, 2 if rounded else 3)]
         if not found:
             return [self.words["cells"]["aliased"], ""]
         estimate, std_error = found["estimate"], found["std_error"]
