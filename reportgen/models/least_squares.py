@@ -92,7 +92,7 @@ class LeastSquares:
         return Standardised(sample.r_factor, columns).largest_useful_penalty
 
     def path_work(self, sample: Sample) -> float:
-        return 2e5 + sample.cells * (150 + len(sample.r_factor) / 3)
+        return 2e5 + sample.cells * (200 + sample.cells / 1000)
 
     def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
         return float(np.linalg.norm(sample.r_factor[:, :-1] @ (second - first)) / np.sqrt(sample.total_weight))

@@ -11,7 +11,8 @@ from reportgen.models.estimator import Estimator
 from reportgen.models.fit import Penalty, PenaltyKind
 from reportgen.models.penalised import Standardised
 from reportgen.resampling.samples import Sample
-from reportgen.resampling.splits import search_folds
+from reportgen.resampling.splits import Split, search_folds
+from reportgen.resampling.threads import map_in_threads
 from reportgen.results.selection import PenaltyPath
 from reportgen.selection.search import Choice, Scope
 
@@ -71,8 +72,13 @@ class PenaltySearch:
         return cast(tuple[Estimator, tuple[Floats, Floats]], sample.curves[key])[1]
 
     def _cross_validated(self, sample: Sample, scope: Scope, grid: Floats) -> tuple[Floats, Floats]:
-        errors = []
-        for fold in search_folds(sample):
+        def errors_of(fold: Split) -> Floats:
             path = scope.estimator.penalty_path(self.kind, grid, scope.columns, fold.train)
-            errors.append(scope.estimator.loss(path, fold.test) / fold.test.total_weight)
+            return scope.estimator.loss(path, fold.test) / fold.test.total_weight
+
+        folds = search_folds(sample)
+        if sample.is_whole:  # a fold or a resample already has a thread
+            errors = map_in_threads(errors_of, folds, "Choosing the penalty")
+        else:
+            errors = list(map(errors_of, folds))
         return np.mean(errors, axis=0), np.std(errors, axis=0) / np.sqrt(max(1, len(errors) - 1))
