@@ -197,7 +197,9 @@ class ComparisonsView(SectionView):
     def nested_rows(self, names: Sequence[str], measures: Record) -> TableRows:
         models = [self.r["nested_models"][name] for name in names]
         shown = self.nested_coefficients[: self.most_coefficients]
-        rows = [[self.nested_names.term(name), *self._coefficient_cells(name, models)] for name in shown]
+        found = (model["coefficients"].get(name) for name in shown for model in models)
+        finest = _finest(each["std_error"] for each in found if each)
+        rows = [[self.nested_names.term(name), *self._coefficient_cells(name, models, finest)] for name in shown]
         rows.append([measures["n"], *(fixed(model["n"]) for model in models)])
         for key, decimals in {"r2": 3, "within_r2": 3, "aic": 1}.items():
             if any(model[key] is not None for model in models):
@@ -205,11 +207,9 @@ class ComparisonsView(SectionView):
                 rows.append([measures[key], *(str(fixed(model[key], decimals)) for model in models)])
         return rows
 
-    def _coefficient_cells(self, name: str, models: list[Record]) -> Iterator[str]:
-        found = [model["coefficients"].get(name) for model in models]
-        finest = _finest(each["std_error"] for each in found if each)
-        for model, each in zip(models, found, strict=True):
-            if each:
+    def _coefficient_cells(self, name: str, models: list[Record], finest: float | None) -> Iterator[str]:
+        for model in models:
+            if each := model["coefficients"].get(name):
                 yield f"{like(each['estimate'], finest)} ({like(each['std_error'], finest)})"
             else:
                 yield self.withheld if name in model["withheld"] else ""
