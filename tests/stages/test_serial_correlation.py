@@ -90,4 +90,4 @@ def test_an_event_within_one_run_gets_no_interval_and_no_verdict(tmp_path):
     assert "lone_clusters" in codes(results.to_dict()) and pd.isna(results.effects.ci_low[0])
     assert {check["verdict"] for check in results.to_dict()["checks"]} == {"unknown"}
     text = report_text(results, tmp_path / "out")
-    assert "That cannot be told" in text and "Single runs of rows alone determine" in text and "holds under" not in text
+    assert "That cannot be told" in text and "No interval can be given for event" in text and "holds under" not in text
