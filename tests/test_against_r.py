@@ -116,7 +116,8 @@ def test_body_fat_inclusion_is_the_authors():
 
 def test_assumption_tests_are_lmtests():
     """lmtest::bptest and lmtest::resettest, and Jarque-Bera from the moments of rstandard()."""
-    tests = reportgen.run(SPECS / "crime.yaml").to_dict()["assumptions"]
+    spec = yaml.safe_load((SPECS / "crime.yaml").read_text(encoding="utf-8")) | {"standard_errors": "classical"}
+    tests = reportgen.run(spec, SPECS / spec["data"]["path"]).to_dict()["assumptions"]
     expected = {
         "constant_variance": {"statistic": 10.7940342915619, "p_value": 0.0289789569433044},
         "linearity": {"statistic": 4.39272027017871, "p_value": 0.0182241622104393},

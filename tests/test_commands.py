@@ -8,7 +8,7 @@ import sysconfig
 import pandas as pd
 import pytest
 import yaml
-from support import ROOT, SHARED, SPECS, command, contents, linear_data, needs_shared, run, write_case
+from support import ROOT, SHARED, SPECS, command, contents, linear_data, needs_shared, run, visible_text, write_case
 
 import reportgen
 
@@ -23,7 +23,16 @@ def test_a_run_ends_with_the_answer_the_findings_and_the_files(tmp_path):
 
 
 @pytest.mark.parametrize("spec", sorted(SPECS.glob("*.y*ml")), ids=lambda spec: spec.stem)
-def test_every_command_on_every_example(spec, example, tmp_path):
+def test_every_example_gives_a_report(spec, tmp_path):
+    folder = reportgen.run(spec).write(tmp_path / "out", ["html"])
+    title = yaml.safe_load(spec.read_text(encoding="utf-8"))["title"]
+    assert title in visible_text((folder / "report.html").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", ["crime", "penguins", "wages"])
+def test_every_command_on_every_goal(name, example, tmp_path):
+    spec = SPECS / f"{name}.yaml"
+
     def output(*arguments):
         done = command(*arguments, cwd=tmp_path)
         assert done.returncode == 0, (arguments, done.stdout, done.stderr)

@@ -204,7 +204,7 @@ def test_a_comparison_that_would_end_at_an_extreme_is_made_at_the_rounded_one():
     assert (effect["comparison"]["start"], effect["comparison"]["end"]) == (0, 1300)
     b = least_squares(np.column_stack([data.bonus, data.bonus**2, data.age, data.age * data.bonus]), data.pay)[0]
     assert effect["value"]["estimate"] == approx(1300 * (b[1] + 1300 * b[2] + data.age.mean() * b[4]))
-    assert "1234.5" not in json.dumps(results)
+    assert not re.search(r"\b1234\.5", json.dumps(results))
 
 
 def test_a_figures_line_does_not_end_at_someones_value(tmp_path):
@@ -248,7 +248,7 @@ def test_a_rounded_range_holds_the_true_one_closely(low, width):
 
 def test_one_rounding_step_is_allowed_at_rounded_numbers_alone():
     outcome = run(staff(**STAR), response="pay", predictors=PREDICTORS)._job.outcome
-    steps, path = rounding_steps(outcome.finish()), ("diagnostics", "flagged", "0", "leverage")
+    steps, path = rounding_steps(outcome.finish(None)), ("diagnostics", "flagged", "0", "leverage")
     assert within_a_step(steps, path, 0.33, 0.34)
     assert not within_a_step(steps, path, 0.33, 0.35)
     assert not within_a_step(steps, ("models", "full", "r2"), 0.5, 0.5001)

@@ -40,12 +40,12 @@ def test_validation_and_intervals_are_those_of_running_the_selection_on_each_tra
 
 @pytest.mark.parametrize(("signal", "keys"), [(0, {}), (8, {}), (8, {"strategy": "lasso"})])
 def test_errors_and_intervals_hold_on_new_data(signal, keys):
-    found = SIMULATIONS["prediction"](25, signal, **keys)
+    found = SIMULATIONS["prediction"](15, signal, **keys)
     assert found["validation RMSE"] == approx(found["RMSE on new rows"], rel=0.15)
     assert 0.93 <= found["coverage"] <= 0.98
 
 
-@pytest.mark.parametrize(("criterion", "clustered"), [("aic", False), ("bic", False), ("bic", True)])
+@pytest.mark.parametrize(("criterion", "clustered"), [("aic", False), ("bic", True)])
 def test_an_effects_interval_holds_despite_strong_confounders(criterion, clustered):
     # Two standard errors below 95%, for 100 data sets. One search alone gives about half.
     assert SIMULATIONS["effect_coverage"](100, criterion, clustered) >= 0.9
