@@ -26,6 +26,7 @@ OVERDISPERSED = 1.25  # the counts' variance over Poisson's. Classical errors ar
 WIDESPREAD_T = 2.5  # a square's t-value must stay above this without any one row
 ROWS_FOR_NORMALITY = 100  # from here on, errors that are not normal matter little for the estimates
 
+SMALL_HOLDOUT = 30  # with fewer rows, its score is called rough
 NEARLY_THE_SAME = 0.9  # the correlation at which two terms are said to carry the same information
 FEW_LARGE_MISSES = 0.5  # the share of the squared error that comes from the worst hundredth of the rows
 

@@ -127,6 +127,11 @@ EFFECTS = {
     r"no interval can be given\)": (in_sites(levels(40, 40, 40)), in_sites(cycle(3))),
     r"It holds under the one check that applies": (case(**EFFECT), case(**EFFECT | {"strategy": "backward"})),
     r"cause and effect only if nothing left out of the model drives both x1 and y": (case(**EFFECT), case()),
+    r"does not count any effect that x1 has by way of": (case(**EFFECT), case(slopes=(2,), **EFFECT)),
+    r"to lower y by 2\.00 \(95% interval [\d.]+ to [\d.]+;": (
+        case(slopes=(-2, 1), randomised=True, **EFFECT),
+        case(slopes=(-2, 1), **EFFECT),
+    ),
     r"Not wholly\. Whether the direction is clear depends on the check": (
         case(cells=far_row(-20), **EFFECT),
         case(cells=far_row(30), **EFFECT),
@@ -146,11 +151,18 @@ PREDICTION = {
         case(slopes=(0, 0), strategy="none", **PREDICT),
         case(strategy="none", **PREDICT),
     ),
+    r"no reason to rely on it\. It was fitted to cases like.*still no real improvement on guessing": (
+        case(slopes=(0, 0), strategy="none", **PREDICT),
+        case(strategy="none", **PREDICT),
+    ),
     r"Its error on new data was not measured": (case(**PREDICT, **NO_FOLDS), case(**PREDICT)),
     r"and a model with all the listed predictors by": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
     r"and an ordinary fit with all the listed predictors by": (case(strategy="ridge", **PREDICT), case(**PREDICT)),
     r"predicts the same y for every row": (case(slopes=(0, 0), **PREDICT), case(slopes=(1, 0), **PREDICT)),
-    r"Half of its predictions miss by .* Each comes with a 95% interval": (case(**PREDICT), case(noise=0, **PREDICT)),
+    r"Half of its predictions miss by .* Each prediction has a 95% interval": (
+        case(**PREDICT),
+        case(noise=0, **PREDICT),
+    ),
     r"The typical errors are weighted by w": (
         case(columns={"w": [1, 2] * 30}, weights="w", **PREDICT),
         case(columns={"w": [1, 2] * 30}, **PREDICT),

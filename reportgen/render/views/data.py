@@ -63,6 +63,6 @@ class DataView(SectionView):
             column = columns[name]
             count = 3 if (column["sd"] or 0) >= 1 else 2  # digits. The finest row sets the whole column's
             moments = [like(column[key], column["sd"], count) if not column["levels"] else "" for key in ("mean", "sd")]
-            kind = self.words["cells"]["date" if column["years_since"] else column["type"]]
-            rows.append([label(column), kind, values(column), *moments, fixed(column["missing"])])
+            kind = "date" if column["years_since"] else "zero_one" if column["zero_one"] else column["type"]
+            rows.append([label(column), self.words["cells"][kind], values(column), *moments, fixed(column["missing"])])
         return rows

@@ -145,6 +145,10 @@ class SummaryView(SectionView):
         return exact(round(span / days, 1 if unit == "year" else 0)), unit
 
     @property
+    def fails_to_beat_guessing(self) -> bool:
+        return self.spec["goal"] == "prediction" and "no_better_than_mean" in (f["code"] for f in self.r["findings"])
+
+    @property
     def full_predicts_better(self) -> bool:
         errors = self.r["validation"] and self.r["validation"]["in_units"]
         return bool(errors and errors["full"] is not None and errors["full"] < 0.98 * errors["final"])

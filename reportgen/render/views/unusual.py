@@ -7,6 +7,13 @@ from reportgen.render.views.base import Record, SectionView, TableRows
 
 
 class UnusualView(SectionView):
+    @property
+    def flags_the_most_influential(self) -> bool:
+        """A row can have the largest Cook's distance and pass no threshold. A flagged row's is rounded."""
+        found = self.r["diagnostics"]
+        largest = max((row["cooks_distance"] or 0 for row in found["flagged"]), default=0)
+        return bool(largest >= 0.95 * (found["largest_cooks_distance"] or 0))
+
     def flagged_rows(self) -> TableRows:
         in_full = self.spec["report"]["row_values"]
         withheld = all(row["std_residual"] is None for row in self.r["diagnostics"]["flagged"])
@@ -29,8 +36,13 @@ class UnusualView(SectionView):
 
     def _unusual_predictors(self, row: Record) -> str:
         if row["unusual_in"]:
-            return ", ".join(f"{self.names.column(each['column'])} ({each['how']})" for each in row["unusual_in"])
+            return ", ".join(self._oddity(each["column"], each["how"]) for each in row["unusual_in"])
         return str(self.words["cells"]["combination"]) if "high_leverage" in row["flags"] else UNDEFINED
+
+    def _oddity(self, column: str, how: str) -> str:
+        if self.r["columns"][column]["zero_one"] and how in ("high", "low"):
+            how = self.words["cells"]["yes" if how == "high" else "no"]
+        return f"{self.names.column(column)} ({how})"
 
     def data_rows(self, flagged: list[Record]) -> TableRows:
         """A table's row for each column of the data, and a column for each of these rows."""
