@@ -57,6 +57,8 @@ def round_ticks(low: float, high: float, room: float, across: bool) -> dict[floa
         values = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high))
         step = values[1] - values[0]
         ticks = {float(value): str(like(value, step, 1)) for value in values if low <= value <= high}
+        if all(1800 <= value <= 2100 for value in ticks):  # they may be years
+            ticks = {value: label.replace(",", "") for value, label in ticks.items()}
         if not across or max(map(text_width, ticks.values()), default=0) + 6 < room * step / (high - low):
             break
     return ticks
