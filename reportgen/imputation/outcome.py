@@ -8,7 +8,7 @@ from numpy.random import Generator
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Values
 from reportgen.design.matrix import Design
-from reportgen.families import FAMILIES
+from reportgen.families import FAMILIES, LINEAR_PROBABILITY
 from reportgen.imputation.regressions import CrossProducts, PosteriorMode, standardised
 
 # Of the normal prior on a slope per standard deviation: it hardly matters unless the likelihood has no maximum.
@@ -111,4 +111,9 @@ class NegativeBinomial(Outcome):
         return np.asarray(y * eta - (y + 1 / self._alpha) * np.logaddexp(0, eta + np.log(self._alpha)))
 
 
-OUTCOMES: dict[str, type[Outcome]] = {"gaussian": Normal, "binomial": Bernoulli, "poisson": NegativeBinomial}
+OUTCOMES: dict[str, type[Outcome]] = {
+    "gaussian": Normal,
+    LINEAR_PROBABILITY: Bernoulli,
+    "binomial": Bernoulli,
+    "poisson": NegativeBinomial,
+}

@@ -113,6 +113,7 @@ def test_the_seed_decides_the_imputations():
         {"cluster": "site"},
         {"serial_correlation": True},
         {"weights": "w"},
+        {"family": "gaussian", "response": "high"},
         {"family": "poisson", "response": "count", "exposure": "w"},
         {"predictors": ["spline(x1)", "log(size)", "g", "g:x2", "x2"]},
     ],
@@ -122,6 +123,7 @@ def test_each_way_is_the_others_check(keys):
         site=np.arange(300) % 30,
         w=1 + np.arange(300) % 3,
         count=lambda d: np.round(np.exp(d.y / 6)),
+        high=lambda d: 1 * (d.y > 10),
         size=lambda d: np.exp(d.x3).mask(d.index % 9 == 0),
         g=lambda d: pd.Series(np.resize(list("abcab"), 300)).mask(d.index % 7 == 0),
     )
