@@ -78,7 +78,7 @@ def test_the_html_has_each_number_under_its_label(crime):
     assert_prints(
         table(page, "Flagged rows")[1]["District of Columbia"][3], results["diagnostics"]["largest_cooks_distance"]
     )
-    assert_prints(table(page, "Root mean")[1]["Full model"][1], results["validation"]["rmse"])
+    assert_prints(table(page, "The typical")[1]["Full model"][1], results["validation"]["rmse"])
 
 
 def test_the_pdf_has_each_number_under_its_label(crime):
