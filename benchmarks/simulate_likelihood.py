@@ -14,6 +14,8 @@ import reportgen
 
 SPEC = {"data": {}, "response": "y", "predictors": "all", "resampling": {"bootstrap": 0}}
 EFFECT = SPEC | {"goal": "effect", "focus": "treated", "resampling": {"bootstrap": 0, "folds": 0}}
+# A lone 77 far above the other counts would be taken for a code.
+COUNTS = {"family": "poisson", "exposure": "years", "columns": {"y": {"valid": [77, 88, 97, 98, 99]}}}
 
 
 def columns(random, rows, count):
@@ -71,7 +73,7 @@ def rate_ratio(data_sets, size):
     held = 0
     for seed in range(data_sets):
         data = counts(np.random.default_rng(seed), 300, size)
-        results = reportgen.run(EFFECT | {"family": "poisson", "exposure": "years"}, data).to_dict()
+        results = reportgen.run(EFFECT | COUNTS, data).to_dict()
         interval = results["models"]["selected"]["coefficients"]["treated"]
         held += interval["ci_low"] <= 0.3 <= interval["ci_high"]
     return pd.Series({"held": held / data_sets})
@@ -82,7 +84,7 @@ def count_intervals(data_sets, size):
     found = []
     for seed in range(data_sets):
         random = np.random.default_rng(seed)
-        spec = SPEC | {"goal": "prediction", "family": "poisson", "exposure": "years"}
+        spec = SPEC | COUNTS | {"goal": "prediction"}
         results, new = reportgen.run(spec, counts(random, 300, size)), counts(random, 1000, size)
         predicted = results.predict(new)
         thirds = pd.qcut(predicted.prediction, 3, labels=["low", "middle", "high"])

@@ -49,7 +49,7 @@ def measure_stability(context: Context, fits: Fits) -> Stability | None:
 
     # Copies of rows make noise look like signal, so a resample can be far more work than the data. A pilot shows it.
     size = context.selector.search.batch_size(whole)
-    pilot = min(requested, max(2 * size, _PILOT))
+    pilot = min(affordable_resamples(requested, main.work), max(2 * size, _PILOT))
     done = _in_batches(repeat, 0, pilot, size)
     work = np.mean([choice.work for choice in done if choice] or [main.work]) + bootstrap.work_each
     count = affordable_resamples(requested, float(work))
