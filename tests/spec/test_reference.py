@@ -55,7 +55,7 @@ def test_the_reference_equals_the_models():
 def test_every_whole_spec_in_the_docs_is_valid():
     pages = "".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
     specs = [yaml.safe_load(text) for text in re.findall(r"```yaml\n(.*?)```", pages, re.DOTALL) if "goal:" in text]
-    assert len([load_spec(spec) for spec in specs]) >= 3
+    assert len([load_spec({"data": {"path": "any.csv"}} | spec) for spec in specs]) >= 3
 
 
 if __name__ == "__main__":
