@@ -10,7 +10,7 @@ from reportgen.results.analysis import Analysis
 from reportgen.results.findings import SEVERITIES, Finding
 from reportgen.results.models import Model
 from reportgen.results.selection import Validation
-from reportgen.results.thresholds import FEWEST_CR1_CLUSTERS
+from reportgen.results.thresholds import FEW_LARGE_MISSES, FEWEST_CR1_CLUSTERS, ROWS_FOR_NORMALITY
 from reportgen.spec.models import Spec
 from reportgen.stages.holdout_findings import holdout_findings
 from reportgen.stages.likelihood_findings import (
@@ -102,7 +102,7 @@ def _validation(e: Evidence) -> Iterator[Finding]:
         if validation.coverage < level - max(0.02, 2 * chance):
             yield Finding("low_coverage", "caution")
         # Counts vary most where they are expected to be large, so a few misses always stand out.
-        if e.is_amount and validation.worst_share > 0.5 and e.final.n >= 30 and e.final.r2 < 1:
+        if e.is_amount and validation.worst_share > FEW_LARGE_MISSES and e.final.n >= 30 and e.final.r2 < 1:
             yield Finding("few_large_misses", "caution", {"rows": math.ceil(validation.rows_tested / 100)})
 
 
@@ -155,7 +155,7 @@ def _assumptions(e: Evidence) -> Iterator[Finding]:
             allowed_for = bool(e.results.validation.spread_follows)
         yield Finding("uneven_spread", "note" if allowed_for else "caution")
     if tests.normality and tests.normality.failed:
-        yield Finding("not_normal", "caution" if e.final.n < 100 else "note")
+        yield Finding("not_normal", "caution" if e.final.n < ROWS_FOR_NORMALITY else "note")
 
 
 def _removed_rows(e: Evidence) -> Iterator[Finding]:
