@@ -49,7 +49,7 @@ def replay(verdict: Verification, data: Path | None, worker: Executor | None) ->
         _check_whole(verdict, spec, stored, Job.run(unpinned, source, worker=worker), same_data)
         return
     try:
-        _check_earlier(verdict, stored, Job.run(_unrounded(unpinned), source, worker=worker), same_data)
+        _check_earlier(verdict, stored, Job.run(_as_compared(unpinned, folder.format), source, worker=worker), same_data)
     except (DataError, SpecError) as error:
         verdict.faults.append(f"reportgen {folder.release} accepted these data, but this release does not: {error}")
 
@@ -111,9 +111,9 @@ def _rendered(job: Job, content: Content, verdict: Verification) -> Files:
         return _rendered(job, replace(content, skipped=(*content.skipped, error.format)), verdict)
 
 
-def _unrounded(spec: Spec) -> Spec:
-    """Format 1 rounded and withheld nothing. The bootstrap is not compared, so it is not run."""
-    report = spec.report.model_copy(update={"row_values": True, "min_group": 1})
+def _as_compared(spec: Spec, format: int) -> Spec:
+    """The bootstrap is not compared, so it is not run. Format 1 rounded and withheld nothing."""
+    report = spec.report.model_copy(update={"row_values": True, "min_group": 1}) if format == 1 else spec.report
     return spec.model_copy(update={"report": report, "resampling": spec.resampling.model_copy(update={"bootstrap": 0})})
 
 

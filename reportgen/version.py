@@ -1,3 +1,3 @@
 """The release number. Output folders record it."""
 
-VERSION = "0.2.0"
+VERSION = "0.2.1"
