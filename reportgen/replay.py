@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.audit.compare import TOLERANCE, Difference, differences, indented
-from reportgen.audit.corrections import corrections_since
 from reportgen.audit.diff import data_changes, result_changes, software_changes
-from reportgen.audit.earlier import fit_changes, predictor_changes, reading_changes
+from reportgen.audit.earlier import fit_changes, misreading, predictor_changes, reading_changes
 from reportgen.audit.manifest import MANIFEST, Files
 from reportgen.audit.migrations import read_model, read_predictor, read_results, read_spec
 from reportgen.audit.verdict import Rendering, Verification
 from reportgen.data.holdout import find_holdout_file
 from reportgen.data.readers.hashing import content_hash
-from reportgen.disclosure import rounding_steps, within_a_step
+from reportgen.disclosure.rounding import rounding_steps, within_a_step
 from reportgen.errors import DataError, MissingToolError, OutputError, SpecError
 from reportgen.job import Job, find_data, with_noted_holdout
 from reportgen.render.content import Content
@@ -49,7 +48,8 @@ def replay(verdict: Verification, data: Path | None, worker: Executor | None) ->
         _check_whole(verdict, spec, stored, Job.run(unpinned, source, worker=worker), same_data)
         return
     try:
-        _check_earlier(verdict, stored, Job.run(_as_compared(unpinned, folder.format), source, worker=worker), same_data)
+        job = Job.run(_as_compared(unpinned, folder.format), source, worker=worker)
+        _check_earlier(verdict, stored, job, same_data)
     except (DataError, SpecError) as error:
         verdict.faults.append(f"reportgen {folder.release} accepted these data, but this release does not: {error}")
 
@@ -111,40 +111,28 @@ def _rendered(job: Job, content: Content, verdict: Verification) -> Files:
         return _rendered(job, replace(content, skipped=(*content.skipped, error.format)), verdict)
 
 
-def _as_compared(spec: Spec, format: int) -> Spec:
+def _as_compared(spec: Spec, folder_format: int) -> Spec:
     """The bootstrap is not compared, so it is not run. Format 1 rounded and withheld nothing."""
-    report = spec.report.model_copy(update={"row_values": True, "min_group": 1}) if format == 1 else spec.report
+    report = spec.report.model_copy(update={"row_values": True, "min_group": 1}) if folder_format == 1 else spec.report
     return spec.model_copy(update={"report": report, "resampling": spec.resampling.model_copy(update={"bootstrap": 0})})
 
 
 def _check_earlier(verdict: Verification, stored: Json, job: Job, same_data: bool) -> None:
     folder, fresh, tolerance = verdict.folder, job.results, _tolerance(job.results)
-    if changes := reading_changes(stored, fresh, tolerance):
-        fault = _misreading(verdict, stored, fresh) if same_data else "These data give other results."
-    elif changes := fit_changes(stored, fresh, tolerance):
+    if changes := [*map(str, reading_changes(stored, fresh, tolerance, folder.format))]:
+        fault = misreading(folder, stored, fresh) if same_data else "These data give other results."
+    elif changes := _beyond_rounding(fit_changes(stored, fresh, tolerance, folder.format), job.outcome.draft):
         fault = "results.json is not what the data give."
     else:
-        changes = predictor_changes(read_predictor(folder.path), job.outcome.predictor, tolerance)
+        changes = [*map(str, predictor_changes(read_predictor(folder.path), job.outcome.predictor, tolerance))]
         fault = "model.json is not what the data give."
     if changes:
-        verdict.faults.append(indented(f"{fault} Stored -> now:", [*map(str, changes)]))
+        verdict.faults.append(indented(f"{fault} Stored -> now:", changes))
     else:
         verdict.notes.append("The rows, terms, coefficients, errors, fit and flagged rows were recomputed, and agree.")
     verdict.unchecked.append(
         "For the documents, tables, figures, verdicts, findings and resampling, only the hashes vouch, and whoever "
         f"edits a file can update its hash. To check those, run `verify` with reportgen {folder.release}."
-    )
-
-
-def _misreading(verdict: Verification, stored: Json, fresh: Json) -> str:
-    folder = verdict.folder
-    then, now = (each["reading"] | {"columns": each["columns"]} for each in (stored, fresh))
-    if corrections := corrections_since(folder.format, then, now):
-        rules = " ".join(each.rule for each in corrections)
-        return f"reportgen {folder.release} misread the data, so run the spec again. {rules}"
-    return (
-        "The data are not read as results.json says. It was edited, or "
-        f"reportgen {folder.release} read them by a rule that has been corrected since: see the changelog."
     )
 
 

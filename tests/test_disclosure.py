@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from pytest import approx
 from support import codes, contents, least_squares, linear_data, results_of, run
 
-from reportgen.disclosure import disclose_columns, rounding_steps, within_a_step
+from reportgen.disclosure import disclose_columns
+from reportgen.disclosure.rounding import rounding_steps, within_a_step
 from reportgen.results.data import ColumnSummary
 from reportgen.spec.models import Report
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.audit.compare import Difference, differences
+from reportgen.audit.corrections import corrections_since
+from reportgen.audit.verdict import StoredFolder
 from reportgen.prediction.new_rows import stored_predictor
 from reportgen.results.predictor import Predictor
 from reportgen.results.thresholds import RARE_LEVEL
@@ -14,23 +16,40 @@ from reportgen.results.thresholds import RARE_LEVEL
 Json = dict[str, Any]
 
 _FIT = ("n", "k", "penalty", "r2", "adj_r2", "sigma", "aic", "aicc", "bic")
+_FIT_SINCE_FORMAT_2 = ("within_r2", "deviance", "dispersion", "separated")
 _ERRORS = ("std_error", "statistic", "p_value", "ci_low", "ci_high")
 _FLAGS = ("high_leverage", "outliers", "influential")
 
 
-def reading_changes(stored: Json, fresh: Json, tolerance: float) -> list[Difference]:
+def reading_changes(stored: Json, fresh: Json, tolerance: float, folder_format: int) -> list[Difference]:
     before, after = _as_read(stored), _as_read(fresh)
     left_out = fresh["reading"]["left_out"]
-    if left_out.keys() == {"note"}:  # format 1 counted notes as rows with missing values, which changed no fit
+    # Format 1 counted notes as rows with missing values, which changed no fit.
+    if folder_format == 1 and left_out.keys() == {"note"}:
         for each in (before, after):
             each["rows"] = _only(each["rows"], "used")
             each["columns"] = {name: column | {"missing": None} for name, column in each["columns"].items()}
     return list(differences(before, after, tolerance))
 
 
-def fit_changes(stored: Json, fresh: Json, tolerance: float) -> list[Difference]:
-    excused = set(_errors_by_another_rule(stored, fresh))
-    found = differences(_as_fitted(stored), _as_fitted(fresh), tolerance)
+def misreading(folder: StoredFolder, stored: Json, fresh: Json) -> str:
+    """Why the same file is no longer read as the stored results say."""
+    then, now = (each["reading"] | {"columns": each["columns"]} for each in (stored, fresh))
+    if corrections := corrections_since(folder.format, then, now):
+        rules = " ".join(each.rule for each in corrections)
+        return f"reportgen {folder.release} misread the data, so run the spec again. {rules}"
+    return (
+        "The data are not read as results.json says. It was edited, or "
+        f"reportgen {folder.release} read them by a rule that has been corrected since: see the changelog."
+    )
+
+
+def fit_changes(stored: Json, fresh: Json, tolerance: float, folder_format: int) -> list[Difference]:
+    """Each by its path in the fresh results, where its step of rounding can be looked up."""
+    measures = _FIT if folder_format == 1 else _FIT + _FIT_SINCE_FORMAT_2
+    places = {row["id"]: place for place, row in enumerate((fresh["diagnostics"] or {}).get("flagged", []))}
+    found = differences(_as_fitted(stored, measures, places), _as_fitted(fresh, measures, places), tolerance)
+    excused = set(_errors_by_another_rule(stored, fresh)) if folder_format == 1 else set()
     return [each for each in found if not (each.path[:-1] in excused and each.path[-1] in _ERRORS)]
 
 
@@ -76,24 +95,28 @@ def _as_read(results: Json) -> Json:
     return {"rows": _only(results["rows"], "read", "used") | {"removed": removed}, "columns": columns}
 
 
-def _as_fitted(results: Json) -> Json:
+def _as_fitted(results: Json, measures: tuple[str, ...], places: dict[str, int]) -> Json:
     models = {
-        name: _only(model, *_FIT)
+        name: _only(model, *measures)
         | {key: sorted(model[key]) for key in ("terms", "aliased")}
         | {"coefficients": {key: _only(each, "estimate", *_ERRORS) for key, each in model["coefficients"].items()}}
         for name, model in _models(results).items()
     }
-    return {"final": results["final"], "models": models, "diagnostics": _flagged(results["diagnostics"])}
+    return {"final": results["final"], "models": models, "diagnostics": _flagged(results["diagnostics"], places)}
 
 
 def _models(results: Json) -> Json:
     return {name: results["models"][name] for name in ("full", "selected", "refit") if results["models"][name]}
 
 
-def _flagged(diagnostics: Json | None) -> Json | None:
+def _flagged(diagnostics: Json | None, places: dict[str, int]) -> Json | None:
+    """Rows are matched by id, since two releases may list them in different orders."""
     if diagnostics is None:
         return None
-    rows = {row["id"]: _only(row, "leverage", "std_residual", "cooks_distance") for row in diagnostics["flagged"]}
+    rows = {
+        places.get(row["id"], f"row {row['id']}"): _only(row, "leverage", "std_residual", "cooks_distance")
+        for row in diagnostics["flagged"]
+    }
     return {flag: sorted(diagnostics[flag]) for flag in _FLAGS} | {"flagged": rows}
 
 
@@ -104,7 +127,7 @@ def _has_rare_level(column: Json, rows: int) -> bool:
 
 
 def _errors_by_another_rule(stored: Json, fresh: Json) -> Iterator[tuple[str, ...]]:
-    """The coefficients whose robust error is now withheld, or widened because a level has few rows."""
+    """The coefficients whose robust error in format 1 is now withheld or, for a level of few rows, widened."""
     sparse = {name for name, column in fresh["columns"].items() if _has_rare_level(column, fresh["rows"]["used"])}
     for name, model in _models(fresh).items():
         before = (stored["models"][name] or {}).get("coefficients", {})

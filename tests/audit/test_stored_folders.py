@@ -88,7 +88,7 @@ def test_only_a_small_levels_error_may_have_grown(rows, factor, excused):
     model = fresh["models"]["full"] | {"a_new_field": 1, "standard_errors": "hc3"}
     fresh["models"]["full"], fresh["columns"]["g"]["counts"] = model, [rows, 20, 20]
     next(each for each in model["coefficients"].values() if each["term"] == "g")["std_error"] *= factor
-    assert (fit_changes(stored, fresh, 1e-8) == []) == excused
+    assert (fit_changes(stored, fresh, 1e-8, 1) == []) == excused
 
 
 def test_a_misread_file_fails_and_the_corrected_rule_is_named(tmp_path, verify, monkeypatch):

@@ -9,8 +9,8 @@ import pytest
 from pytest import approx
 from support import ROOT, assert_holds, least_squares, report_text, results_of, run
 
+from reportgen.disclosure.small_groups import withheld_groups
 from reportgen.errors import SpecError
-from reportgen.small_groups import withheld_groups
 from reportgen.stages.comparisons import anova
 
 DATA = pd.read_csv(ROOT / "tests/reference/comparisons.csv")

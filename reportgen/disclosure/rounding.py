@@ -1,0 +1,91 @@
+"""Rounding to round decimal steps. Each result remembers its step, which `verify` needs."""
+
+import math
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+from reportgen.disclosure.traversal import KeyPath, walk
+
+Direction = Callable[[Decimal], int]
+
+# A range is widened to a round step of at most this share of it.
+_RANGE_STEP = 1 / 10
+
+
+class Rounded(float):
+    step: float  # how far it moves if a number behind it falls to the next step
+
+
+def rounding_steps(disclosed: object) -> dict[KeyPath, float]:
+    """The step of each rounded number, by its path in results.json or model.json.
+
+    A value at the edge of a step can fall to either side on another machine, so `verify` allows this much.
+    """
+    return {path: node.step for path, node in walk(disclosed) if isinstance(node, Rounded)}
+
+
+def within_a_step(steps: dict[KeyPath, float], path: KeyPath, first: Any, second: Any) -> bool:
+    if path not in steps or not (isinstance(first, float) and isinstance(second, float)):
+        return False
+    return abs(first - second) <= steps[path] * (1 + 1e-6)
+
+
+def widen(low: float, high: float) -> tuple[float, float]:
+    """The step follows the range, not the size, so timestamps keep their meaning and 0 to 1 stays as it is."""
+    if not 0 < high - low < math.inf:
+        return low, high
+    step = _round_step(_RANGE_STEP * (high - low))
+    start = to_step(low, step, math.floor)
+    if start == 0 < low:  # a positive column stays so, for its logarithm
+        start = 10.0 ** math.floor(math.log10(low))
+    return start, to_step(high, step, math.ceil)
+
+
+def interval_end(value: float, std_error: float) -> float:
+    """Stays on its side of zero, so that the interval agrees with the verdict."""
+    rounded = to_tenth_of(value, std_error)
+    if rounded == 0 != value:
+        return to_tenth_of(value, std_error, math.ceil if value > 0 else math.floor)
+    return rounded
+
+
+def to_tenth_of(value: float, std_error: float, direction: Direction = round) -> float:
+    if not 0 < std_error < math.inf:
+        return two_digits(value, direction)
+    return to_step(value, _round_step(std_error / 10), direction)
+
+
+def two_digits(value: float, direction: Direction = round) -> float:
+    if value == 0 or not math.isfinite(value):
+        return value
+    return to_step(value, Decimal(1).scaleb(_decimal(value).adjusted() - 1), direction)
+
+
+def _round_step(most: float) -> Decimal:
+    """1, 2 or 5 times a power of ten. A step that was itself exact could be read off its multiples."""
+    limit = Decimal(f"{most:.6g}")
+    return max(step for digit in (1, 2, 5) if (step := Decimal(digit).scaleb(limit.adjusted())) <= limit)
+
+
+def to_step(value: float, step: Decimal | float, direction: Direction = round) -> float:
+    """In decimal arithmetic, where 0.3 is a whole number of steps of 0.1."""
+    if not math.isfinite(value):
+        return value
+    size = Decimal(str(step))
+    rounded = Rounded(direction(_decimal(value) / size) * size)
+    rounded.step = float(step)
+    return rounded
+
+
+def _decimal(value: float) -> Decimal:
+    return Decimal(repr(float(value)))
+
+
+def rounded_ratio(numerator: float, denominator: float) -> float:
+    """Two digits of the ratio of two rounded numbers, which moves with a step in either."""
+    ratio = Rounded(two_digits(numerator / denominator))
+    up, down = (each.step if isinstance(each, Rounded) else 0 for each in (numerator, denominator))
+    ends = (two_digits((abs(numerator) + side * up) / (denominator - side * down)) for side in (1, -1))
+    ratio.step = max(abs(end - abs(ratio)) for end in ends)
+    return ratio
