@@ -16,7 +16,9 @@ def render_documents(content: Content, worker: Executor | None) -> dict[str, byt
     if "html" in formats:
         documents["report.html"] = render_html(content).encode()
     if "docx" in formats:
-        documents["report.docx"] = render_docx(render_html(content, "docx"), content.spec.report.paper)
+        documents["report.docx"] = render_docx(
+            render_html(content, "docx"), content.spec.report.paper, content.pictures
+        )
     return documents | ({"report.pdf": pdf()} if pdf else {})
 
 

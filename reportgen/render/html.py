@@ -6,12 +6,13 @@ from typing import Literal
 
 from markupsafe import Markup, escape
 
-from reportgen.render.assets import data_url
+from reportgen.render.assets import data_url, font_url
 from reportgen.render.content import Content
 from reportgen.render.context import render_template
 from reportgen.render.names import isolated
 from reportgen.render.page_one import fits_one_page
 from reportgen.render.shaping import with_shaped_text
+from reportgen.render.word import stand_in
 
 Medium = Literal["html", "pdf", "docx"]
 
@@ -35,8 +36,8 @@ def render_html(content: Content, medium: Medium = "html") -> str:
     def panel(name: str, description: str) -> Markup:
         text = Markup(description).striptags() if isinstance(description, Markup) else description
         if medium == "docx":
-            source, (width, _) = data_url("image/png", content.pictures[name]), content.figure_size(name)
-            return Markup('<img alt="{}" src="{}" width="{}pt">').format(text, source, width)
+            source, size = data_url("image/png", stand_in(name)), content.figure_size(name)
+            return Markup('<img alt="{}" src="{}" width="{}pt" height="{}pt">').format(text, source, *size)
         # Inline, so that the figure's text is set in the page's own font.
         svg = f'<svg role="img" aria-label="{escape(text)}"{content.figures[name].decode().removeprefix("<svg")}'
         return Markup(with_shaped_text(svg) if medium == "pdf" else svg)
@@ -55,6 +56,7 @@ def render_html(content: Content, medium: Medium = "html") -> str:
         run_id=content.run_id,
         figures=list(content.figures),
         panel=panel,
+        font=partial(font_url, embedded=medium != "pdf"),
         fits_one_page=partial(fits_one_page, content, medium),
         notes=_markdown(content.assets.notes) if content.assets.notes else None,
         logo=content.assets.logo_url,

@@ -1,5 +1,6 @@
 """HTML to Word, through pandoc."""
 
+import base64
 import io
 import json
 import os
@@ -7,10 +8,14 @@ import re
 import shutil
 import subprocess
 import zipfile
+from collections.abc import Mapping
 from typing import Any
 
 from reportgen.errors import MissingToolError, OutputError
 
+_ONE_PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
+)  # as PNG
 _PAGES = {"a4": (11906, 16838), "letter": (12240, 15840)}  # in twentieths of a point
 _PAGE_BREAK = '<w:p><w:pPr><w:pageBreakBefore/><w:spacing w:after="0" w:line="20" w:lineRule="exact"/></w:pPr></w:p>'
 # pandoc's defaults (12 points, with serifs and pale headings), and ours in their place.
@@ -25,20 +30,27 @@ _STYLES = {
 }
 
 
-def render_docx(page: str, paper: str) -> bytes:
+def stand_in(name: str) -> bytes:
+    """What pandoc embeds in a picture's place. It would take seconds to pass the pictures themselves through."""
+    return _ONE_PIXEL + name.encode()
+
+
+def render_docx(page: str, paper: str, pictures: Mapping[str, bytes]) -> bytes:
     """In two steps, so that whatever would make pandoc read a file or a URL is taken out between them."""
     document = _pandoc(page.encode(), "--sandbox", "--from=html-native_divs-native_spans", "--to=json")
     closed = json.loads(document, object_hook=_without_outside_images)
     closed["blocks"] = [each for block in closed["blocks"] for each in _with_page_break(block)]
     closed["meta"] = {}  # the page has its own title
-    return _restyled(_pandoc(json.dumps(closed).encode(), "--from=json", "--to=docx", "--output=-"), paper)
+    return _finished(_pandoc(json.dumps(closed).encode(), "--from=json", "--to=docx", "--output=-"), paper, pictures)
 
 
 def pandoc_version() -> str | None:
     return _pandoc(b"", "--version").split()[1].decode() if shutil.which("pandoc") else None
 
 
-def _restyled(docx: bytes, paper: str) -> bytes:
+def _finished(docx: bytes, paper: str, pictures: Mapping[str, bytes]) -> bytes:
+    """With our styles, the size of the paper, and each picture in place of its stand-in."""
+    real = {stand_in(name): picture for name, picture in pictures.items()}
     width, height = _PAGES[paper]
     margins = " ".join(f'w:{side}="900"' for side in ("top", "right", "bottom", "left"))
     section = f'<w:sectPr><w:pgSz w:w="{width}" w:h="{height}"/><w:pgMar {margins}/></w:sectPr>'
@@ -52,7 +64,7 @@ def _restyled(docx: bytes, paper: str) -> bytes:
             content = given.read(entry)
             for pattern, replacement in edits.get(entry.filename, {}).items():
                 content = re.sub(pattern.encode(), replacement.encode(), content)
-            styled.writestr(entry, content)
+            styled.writestr(entry, real.get(content, content), zipfile.ZIP_STORED if content in real else None)
     return file.getvalue()
 
 

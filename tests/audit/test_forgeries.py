@@ -97,7 +97,7 @@ def reattached_pdf(honest, out):
 
 
 def reworded_docx(honest, out):
-    return render_docx(page(honest, "docx", " higher", " lower"), "a4")
+    return render_docx(page(honest, "docx", " higher", " lower"), "a4", honest[2].pictures)
 
 
 def repictured_docx(honest, out):

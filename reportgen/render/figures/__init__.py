@@ -8,6 +8,7 @@ from reportgen.render.environment import words
 from reportgen.render.figures import (
     answer,
     collinearity,
+    curves,
     forest,
     predictions,
     probabilities,
@@ -15,7 +16,8 @@ from reportgen.render.figures import (
     selection,
     unusual,
 )
-from reportgen.render.figures.canvas import Panel, Subject, house_style
+from reportgen.render.figures.canvas import Panel, Subject
+from reportgen.render.figures.painting import house_style, paint_png, paint_svg
 from reportgen.render.names import Names
 from reportgen.render.wordings import wordings
 from reportgen.results.analysis import Analysis, plain
@@ -26,7 +28,7 @@ DRAWINGS: tuple[Callable[[Subject], Iterator[Panel]], ...] = (
     answer.headline,
     predictions.holdout,
     probabilities.calibration_and_roc,
-    answer.curves,
+    curves.curves,
     forest.by_level,
     selection.steps,
     selection.penalty_path,
@@ -50,5 +52,6 @@ def draw_figures(analysis: Analysis, rows: RowData, spec: Spec, assets: Assets, 
     subject = Subject(
         analysis, rows, spec, names, phrases["methods"] | phrases["axes"], 100 if "probability" in family else 1
     )
+    paint = paint_png if kind == "png" else paint_svg
     with house_style(kind):
-        return {panel.name: panel.save(kind) for drawing in DRAWINGS for panel in drawing(subject)}
+        return {panel.name: paint(panel) for drawing in DRAWINGS for panel in drawing(subject)}

@@ -17,7 +17,7 @@ def correlations(subject: Subject) -> Iterator[Panel]:
     labels = [f"{subject.names.term(name)} ({number})" for number, name in enumerate(found.shown, 1)]
     row_height = 16 if count <= _NUMBERED else 10
     panel = Panel.of_rows("correlations", WIDE, labels, row_height)
-    panel.axes.set_xlim(-0.5, max(count - 1.5, panel.width / 40))
+    panel.x_span = -0.5, max(count - 1.5, panel.width / 40)
     for place in range(count - 1):
         if count <= 12 or place % 2 == 0:
             panel.text(place, 0, f"({place + 1})", (0, -8), frame="x", color=GREY)

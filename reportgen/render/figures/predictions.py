@@ -27,9 +27,8 @@ def _draw(subject: Subject, panel: Panel, title: str, predicted: Floats, observe
     low, high = rounded_range(np.append(observed, np.quantile(predicted, [0.1, 0.9], method="nearest")))
     predicted = np.clip(predicted, low - (high - low) / 4, high + (high - low) / 4)
     both = rounded_range(np.concatenate([predicted, observed]))
-    response = subject.names.with_unit(subject.results.layout.response.column)
     panel.y_axis(title, both)
-    panel.x_axis(subject.words["predicted"].replace("{}", response), both)
+    panel.x_axis(subject.words["predicted"].replace("{}", subject.response), both)
     panel.line(both, both, color=ORANGE, lw=0.9)
     panel.cloud(predicted, observed)
     return panel

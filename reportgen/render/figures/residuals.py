@@ -57,7 +57,7 @@ def _row_by_row(subject: Subject, rows: Residuals) -> Iterator[Panel]:
     panel = Panel("histogram", THIRD, 135)
     panel.y_axis(words["rows"], np.array([0, counts.max(), normal.max()]))
     panel.x_axis(words["std_residual"], np.append(span, edges))
-    bar_width = panel.width * (edges[1] - edges[0]) / np.ptp(panel.axes.get_xlim())
+    bar_width = panel.width * (edges[1] - edges[0]) / np.ptp(panel.x_span)
     panel.bars((edges[1:] + edges[:-1]) / 2, 0, counts, upright=True, alpha=0.55, lw=0.9 * bar_width)
     panel.line(smooth, normal, color=ORANGE)
     yield panel

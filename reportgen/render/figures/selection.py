@@ -53,8 +53,7 @@ def penalty_path(subject: Subject) -> Iterator[Panel]:
     if path.cv_mse:
         errors, spread = np.array(path.cv_mse), np.array(path.std_errors)
         panel = start("penalty-error", "cv_mse", np.append(errors - spread, errors + spread))
-        band = np.append(errors - spread, (errors + spread)[::-1])
-        panel.axes.fill(np.append(x, x[::-1]), band, BLUE, alpha=0.13, lw=0, clip_on=False)
+        panel.band(x, errors - spread, errors + spread)
         panel.line(x, errors)
         yield panel
 

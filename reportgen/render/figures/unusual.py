@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Mask
+from reportgen.disclosure.rounding import two_digits
 from reportgen.render.figures.canvas import BLUE, GREY, HALF, INK, LIGHT, ORANGE, WIDE, Panel, Subject
 from reportgen.results.diagnostics import Diagnostics, FlaggedRow
 from reportgen.results.rows import Residuals
@@ -23,10 +23,9 @@ def influence(subject: Subject) -> Iterator[Panel]:
         yield _cooks_distances(subject, rows, diagnostics)
 
 
-def _as_published(subject: Subject, values: ArrayLike) -> Floats:
+def _as_published(subject: Subject, values: Floats) -> Floats:
     """Two digits without `row_values`, as in results.json: more would give a flagged row's response away."""
-    exact = np.asarray(values, dtype=float)
-    return exact if subject.spec.report.row_values else np.array([float(f"{value:.2g}") for value in exact])
+    return values if subject.spec.report.row_values else np.array([two_digits(value) for value in values])
 
 
 def _named(diagnostics: Diagnostics) -> list[FlaggedRow]:
@@ -37,11 +36,17 @@ def _in_reach(threshold: float, values: Floats) -> list[float]:
     return [threshold] if not len(values) or threshold <= _REACH * np.abs(values).max() else []
 
 
+def _are_ends(values: Floats) -> Mask:
+    return np.isin(np.arange(len(values)), [values.argmin(), values.argmax()] if len(values) else [])
+
+
 def _leverage(subject: Subject, rows: Residuals, diagnostics: Diagnostics) -> Panel:
     cuts, (leverage, residuals) = subject.spec.thresholds, rows.extreme
     leverage, residuals = leverage[np.isfinite(residuals)], residuals[np.isfinite(residuals)]
     flagged = (leverage > diagnostics.leverage_cut) | (np.abs(residuals) > diagnostics.flagged_beyond)
-    leverage, residuals = _as_published(subject, leverage), _as_published(subject, residuals)
+    shown = flagged | _are_ends(leverage) | _are_ends(residuals)  # the ends set the axes
+    leverage, residuals = _as_published(subject, leverage[shown]), _as_published(subject, residuals[shown])
+    flagged = flagged[shown]
     panel = Panel("leverage", HALF, 165)
     limits = _in_reach(diagnostics.flagged_beyond, residuals)
     limits += [-limit for limit in limits]
@@ -53,20 +58,19 @@ def _leverage(subject: Subject, rows: Residuals, diagnostics: Diagnostics) -> Pa
     for limit in cut:
         panel.rule(x=limit, ls="--", lw=0.6)
     # Cook's distance, r^2 h / (k (1 - h)), solved for r at its threshold.
-    h = np.linspace(0, min(panel.axes.get_xlim()[1], 1), 80)[1:]
-    contour, (bottom, top) = np.sqrt(cuts.cooks_distance * rows.rank * (1 - h) / h), panel.axes.get_ylim()
+    h = np.linspace(0, min(panel.x_span[1], 1), 80)[1:]
+    contour, (bottom, top) = np.sqrt(cuts.cooks_distance * rows.rank * (1 - h) / h), panel.y_span
     for side in () if rows.binned else (contour, -contour):  # it is no curve in deviance residuals
         panel.line(h, np.where((bottom < side) & (side < top), side, np.nan), color=ORANGE, lw=0.8)
     ordinary = (rows.leverage <= diagnostics.leverage_cut) & (np.abs(rows.standardised) <= diagnostics.flagged_beyond)
     panel.cloud(rows.leverage[ordinary], rows.standardised[ordinary])
     panel.cloud(leverage[flagged], residuals[flagged], color=ORANGE)
-    places = [(_as_published(subject, [row.leverage, row.std_residual]), row.id) for row in _named(diagnostics)]
-    panel.labels([(x, y, name) for (x, y), name in places])
+    panel.labels([(row.leverage, row.std_residual, row.id) for row in _named(diagnostics)])
     return panel
 
 
 def _cooks_distances(subject: Subject, rows: Residuals, diagnostics: Diagnostics) -> Panel:
-    distances, threshold = _as_published(subject, rows.largest_cooks), subject.spec.thresholds.cooks_distance
+    distances, threshold = rows.largest_cooks, subject.spec.thresholds.cooks_distance
     ranks = np.arange(1, len(distances) + 1)
     cut = _in_reach(threshold, distances)
     panel = Panel("cooks", HALF, 165)
@@ -78,7 +82,7 @@ def _cooks_distances(subject: Subject, rows: Residuals, diagnostics: Diagnostics
     panel.bars(ranks, 0, distances, upright=True, lw=5)
     stands_out = distances[0] > 1.15 * distances[1:].max(initial=0)
     for row in _named(diagnostics)[:1]:
-        if stands_out and _as_published(subject, [row.cooks_distance])[0] == distances[0]:
+        if stands_out and row.cooks_distance == distances[0]:
             panel.labels([(1, distances[0], row.id)])
     return panel
 
