@@ -11,7 +11,7 @@ from reportgen.audit.corrections import corrections_since
 from reportgen.audit.manifest import MANIFEST, listed_files, read_json, sha256
 from reportgen.audit.migrations import read_predictor, read_results, read_spec
 from reportgen.data.engines import open_engine
-from reportgen.data.inference.first_look import first_look
+from reportgen.data.inference.other_file import first_look
 from reportgen.data.new_rows import read_new
 from reportgen.data.rows import NewRows
 from reportgen.errors import OutputError
@@ -65,7 +65,8 @@ def _check_scale(folder: Path, model: Predictor, data: Data, new: Path) -> None:
     """An earlier release may have read the model's data on another scale than this one reads the new rows."""
     if (written_in := read_json(folder / MANIFEST, [])["format"]) == FORMAT:
         return
-    now = first_look(new, data, [column.name for column in model.columns if column.type == "numeric"])
+    with open_engine() as engine:
+        now = first_look(new, data, [column.name for column in model.columns if column.type == "numeric"], engine)
     for correction in corrections_since(written_in, read_results(folder)["reading"], now):
         if correction.rescales:
             raise OutputError(

@@ -13,7 +13,7 @@ from reportgen.data.deriving.table import other_file_with_derived, raw_columns
 from reportgen.data.engines import Engine
 from reportgen.data.filtering.coding import Coding
 from reportgen.data.filtering.row_filter import RowFilter, held_out_rows
-from reportgen.data.inference.plan import columns_for_other_file, plan_for_other_file
+from reportgen.data.inference.other_file import columns_for_other_file, plan_for_other_file
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.keys import Key, KeyLabels
 from reportgen.data.passes import BlockPasses, BlockView, Roles

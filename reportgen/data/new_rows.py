@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from reportgen.data.arrow import Array, from_numpy, is_among
 from reportgen.data.deriving.table import FIRST_POSITION, other_file_with_derived, raw_columns
 from reportgen.data.engines import Engine
 from reportgen.data.filtering.row_filter import LARGEST
+from reportgen.data.inference.batches import map_batches
 from reportgen.data.inference.decimal_mark import choose_mark_for_new_rows
 from reportgen.data.inference.plan import Plan, describe
 from reportgen.data.inference.roles import options
@@ -22,7 +23,7 @@ from reportgen.data.parsing.matching import match_levels
 from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.readers import Source
 from reportgen.data.readers.other_file import open_other_file
-from reportgen.data.readers.table import Batch, Request, RowError, Table, TablePart
+from reportgen.data.readers.table import Batch, Request, Table
 from reportgen.data.rows import NewRows
 from reportgen.data.scales import YearsSince
 from reportgen.data.wording import quote
@@ -40,24 +41,17 @@ def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engin
     known = {column.name: column for column in columns}
     # A model with no terms needs no column, but one must be read to count the rows.
     request = plan.request if table.header else Request((0,))
-
-    def convert(part: TablePart) -> list[tuple[int, NewRows]]:
-        return [(batch.count, _convert(batch, plan, known, spec)) for batch in part.read(request) if batch.count]
-
-    before = 0
-    try:
-        for count, rows in chain.from_iterable(engine.map((convert, part) for part in table.parts())):
-            numbers = from_numpy(np.arange(before + 1, before + count + 1)).cast(pa.string())
-            ids = numbers if rows.ids is None else pc.if_else(from_numpy(is_among(rows.ids, [""])), numbers, rows.ids)
-            yield replace(rows, ids=ids)
-            before += count
-    except RowError as error:
-        raise error.after(before) from None
-    if not before:
+    is_empty = True
+    for places, rows in map_batches(partial(_convert, plan, known, spec), table.parts(), request, engine):
+        numbers = from_numpy(np.arange(places.start, places.stop) + 1).cast(pa.string())
+        ids = numbers if rows.ids is None else pc.if_else(from_numpy(is_among(rows.ids, [""])), numbers, rows.ids)
+        yield replace(rows, ids=ids)
+        is_empty = False
+    if is_empty:
         raise DataError(f"{table.name} has a header and no rows, so there is nothing to predict.")
 
 
-def _convert(batch: Batch, plan: Plan, known: Mapping[str, ColumnSummary], spec: Spec) -> NewRows:
+def _convert(plan: Plan, known: Mapping[str, ColumnSummary], spec: Spec, batch: Batch) -> NewRows:
     problems: dict[int, str] = {}
     values: dict[str, Floats | Ints] = {}
     fills = spec.fills_new_rows
@@ -117,6 +111,7 @@ def _usable(
     may_lack: bool,
     weight: bool = False,
 ) -> Floats:
+    """The values, with NaN where one cannot be used. `problems` gains the reason, by row."""
     values = numbers.values
     if numbers.words is not None:
         texts = as_text(cells)
@@ -139,6 +134,7 @@ def _codes(
     *,
     may_lack: bool,
 ) -> Ints:
+    """Places among the model's levels, with -1 where there is none. `problems` gains the reason, by row."""
     column = as_levels(cells, field, decimal)
     recode = np.array([*match_levels(column.names, known, decimal), -1], np.int64)
     codes = recode[np.maximum(column.codes, -1)]

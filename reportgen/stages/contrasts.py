@@ -168,10 +168,8 @@ def _scenarios(
 ) -> tuple[Scenario, Scenario]:
     """A step starts from each row's own value, which matters only where the model is not linear."""
     name, kind = comparison.name, comparison.kind
-    if kind in ("step", "ratio") and (design.columns[name].minimum, design.columns[name].maximum) != (
-        0,
-        comparison.step,
-    ):
+    is_one_step = (design.columns[name].minimum, design.columns[name].maximum) == (0, comparison.step)  # as 0 and 1
+    if kind in ("step", "ratio") and not is_one_step:
         moved = Moved(name, own, plus=comparison.step) if kind == "step" else Moved(name, own, 1 + comparison.step)
         return Moved(name, own), moved
     start, end = (0, comparison.step) if kind == "step" else (start, end)

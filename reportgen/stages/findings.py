@@ -7,6 +7,7 @@ from typing import Any
 
 from reportgen.goals import GOALS, Goal
 from reportgen.results.analysis import Analysis
+from reportgen.results.answer import Verdict
 from reportgen.results.findings import SEVERITIES, Finding
 from reportgen.results.models import Model
 from reportgen.results.selection import Validation
@@ -17,9 +18,9 @@ from reportgen.stages.likelihood_findings import (
     beats_chance,
     beats_the_mean,
     few_events,
+    influence_is_only_large_counts,
     influence_is_only_overdispersion,
     overdispersion,
-    separation,
 )
 
 _MOVED = ("moves", "changes")
@@ -86,8 +87,7 @@ def _gains_enough(e: Evidence, validation: Validation) -> bool:
     return not validation.error_reduction < 0.02 if e.is_amount else beats_the_mean(validation)
 
 
-def _likelihood(e: Evidence) -> Iterator[Finding]:
-    yield from separation(e.final)
+def _overdispersion(e: Evidence) -> Iterator[Finding]:
     yield from overdispersion(e.results, e.final, estimates_matter=e.goal.answer == "effects")
 
 
@@ -114,10 +114,7 @@ def _holdout(e: Evidence) -> Iterator[Finding]:
 def _unusual_rows(e: Evidence) -> Iterator[Finding]:
     diagnostics, verdicts = e.results.diagnostics, {check.name: check.verdict for check in e.results.checks}
     if diagnostics and diagnostics.influential:
-        if verdicts.get("influential") not in ("holds", "unknown"):
-            yield Finding("influential", "serious")
-        elif not influence_is_only_overdispersion(e.results, e.spec.thresholds.cooks_distance):
-            yield Finding("influential", "caution")
+        yield from _influential(e, verdicts.get("influential"))
     elif verdicts.get("top_five") in _MOVED and e.final.n >= 30:  # of fewer, any five rows matter
         yield Finding("top_five", "caution")
     if verdicts.get("put_back") in _MOVED:
@@ -126,6 +123,17 @@ def _unusual_rows(e: Evidence) -> Iterator[Finding]:
         yield Finding("lost_rows_matter", "caution")
     if diagnostics and diagnostics.lone:
         yield Finding("lone_rows", "note")
+
+
+def _influential(e: Evidence, verdict: Verdict | None) -> Iterator[Finding]:
+    """`verdict` is that of the refit without those rows, where there is one."""
+    cut = e.spec.thresholds.cooks_distance
+    if verdict != "changes" and influence_is_only_large_counts(e.results, cut):
+        return
+    if verdict not in ("holds", "unknown"):
+        yield Finding("influential", "serious")
+    elif not influence_is_only_overdispersion(e.results, cut):
+        yield Finding("influential", "caution")
 
 
 def _collinearity(e: Evidence) -> Iterator[Finding]:
@@ -228,7 +236,7 @@ def _resampling(e: Evidence) -> Iterator[Finding]:
 
 RULES: tuple[Callable[[Evidence], Iterator[Finding]], ...] = (
     _worth,
-    _likelihood,
+    _overdispersion,
     _validation,
     _holdout,
     _unusual_rows,

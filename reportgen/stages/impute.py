@@ -19,7 +19,7 @@ from reportgen.resampling.budget import CHECK_IMPUTATION_WORK, IMPUTATION_WORK
 from reportgen.results.gaps import Gaps, Pattern
 from reportgen.results.thresholds import MANY_GAPS
 from reportgen.spec.rules import why_not_imputed
-from reportgen.stages.comparisons.level_effects import with_every_term
+from reportgen.stages.comparisons.level_terms import with_every_term
 from reportgen.stages.context import Context, reduce_rows
 from reportgen.stages.select import select
 from reportgen.stages.variants import Variant, on_other_rows, sample_of

@@ -13,7 +13,8 @@ from reportgen.results.selection import Validation
 _EVENTS_ADVISED, _EVENTS_TOO_FEW = 10, 5  # for each coefficient (Peduzzi and others, 1996)
 # Of the out-of-fold deviance. With 5% of events, a model of AUC 0.62 gains only about 2%.
 _LEAST_GAIN = 0.003
-_ALL_EXPLAINED = 0.9999  # the predictors then separate every row
+_USUAL_COOKS_DISTANCE = 1.0
+_NEARLY_LONE = 0.9  # a leverage
 
 
 def beats_the_mean(validation: Validation) -> bool:
@@ -46,9 +47,16 @@ def influence_is_only_overdispersion(results: Analysis, cut: float) -> bool:
     )
 
 
-def separation(final: Model) -> Iterator[Finding]:
-    if final.separated:
-        yield Finding("separated", "serious" if final.r2 > _ALL_EXPLAINED else "caution")
+def influence_is_only_large_counts(results: Analysis, cut: float) -> bool:
+    """A row weighs as much as its expected count, so in a right model the largest often has a Cook's distance over 1.
+
+    That is no fault, unless its residual is a surprise or it all but determines a coefficient.
+    """
+    diagnostics = results.diagnostics
+    if results.layout.family != "poisson" or diagnostics is None or cut < _USUAL_COOKS_DISTANCE:
+        return False
+    rows = [row for row in diagnostics.flagged if "influential" in row.flags]
+    return all(abs(row.std_residual) <= diagnostics.flagged_beyond and row.leverage <= _NEARLY_LONE for row in rows)
 
 
 def overdispersion(results: Analysis, final: Model, estimates_matter: bool) -> Iterator[Finding]:

@@ -87,7 +87,7 @@ CASES = {
         case(cells=[(0, "y", 12)], **PREDICT),
     ),
     "separated": (
-        "occur only with the event, or only without it.*Firth",
+        "Some values of x3 occur only with the event, or only without it.*Firth",
         yes_no(columns={"x3": lambda d: d.y * (d.index < 40)}),
         yes_no(columns={"x3": lambda d: 1 * (d.index < 40)}),
     ),

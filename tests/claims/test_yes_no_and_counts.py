@@ -162,3 +162,38 @@ def test_a_holdout_of_larger_counts_is_worse_only_where_the_model_misses_them(ti
     expected = 6 * np.exp(1 + 0.5 * frame.x1[700:] - 0.3 * frame.x2[700:])
     frame.loc[700:, "y"] = np.random.default_rng(1).poisson(times * expected)
     assert ("holdout_worse" in codes(results_of(frame, **keys))) == worse
+
+
+@pytest.mark.parametrize(
+    ("columns", "named", "words"),
+    [
+        ({"y": lambda d: 1 * (d.x2 > 0)}, ["x2"], "Some values of x2 occur"),
+        ({"y": lambda d: 1 * (d.x1 > d.x3)}, ["x1", "x3"], "Some combinations of x[13] and x[13] occur"),
+        (
+            {"a&b": lambda d: d.y * (d.index < 20), "g": lambda d: np.where((d.y == 0) & (d.index > 80), "v", "u")},
+            ["a&b", "g"],
+            "Some values of (a&b and g|g and a&b) occur",
+        ),
+    ],
+)
+def test_separation_names_its_columns(columns, named, words, page_one):
+    results, text = page_one(yes_no(100, (1, -0.5, 0), columns=columns, strategy="none"))
+    (details,) = (finding["details"] for finding in results["findings"] if finding["code"] == "separated")
+    assert sorted(details["columns"]) == named
+    assert re.search(words, text)
+
+
+def test_a_level_of_zero_counts_is_named(page_one):
+    frame, keys = counts(100, strategy="none")
+    frame = frame.assign(g=np.where(frame.index < 10, "b", "a"), y=frame.y * (frame.index >= 10))
+    assert "Some values of g occur only with a count of zero" in page_one((frame, keys))[1]
+
+
+@pytest.mark.parametrize(("x1", "times", "fires"), [(2.6, 1.2, False), (2.6, 3, True), (26, 1, True)])
+def test_a_large_count_is_influential_only_where_it_is_amiss(x1, times, fires):
+    """The first row is expected to count about 200, and then has a wrong count or a misplaced point."""
+    frame, keys = counts(50, (1, -0.3), intercept=2, strategy="none")
+    frame.loc[0, ["x1", "x2", "t", "y"]] = x1, 0, 2, round(200 * times)
+    results = results_of(frame, **keys)
+    assert "1" in results["diagnostics"]["influential"]
+    assert ("influential" in [finding["code"] for finding in results["findings"]]) == fires

@@ -2,10 +2,12 @@
 
 import pytest
 
+from reportgen.data.readers.encoding import detect_encoding
 from reportgen.errors import DataError, SpecError
 from reportgen.spec.loading import load_spec
 
 AGES = [34, 18, 71, 45, 29, 52, 63, 40, 23, 57, 80, 36]
+COUNTS = [0, 1, 2, 1, 0, 3, 2, 5, 1, 4, 0, 8, 2, 3]
 
 
 def column(values, name="x"):
@@ -30,10 +32,31 @@ def test_a_code_for_no_value_stops_until_the_spec_says_what_it_is(codes, read):
         [-1, 0, 5, 12, 20, 1] * 3,
         [-100, 0, 50, 100] * 3,
         range(1990, 2020),
+        [*COUNTS, 77],
+        [*COUNTS, 14, 88],
+        [*COUNTS, 23, 99],
+        [*range(10, 26), 97],
     ],
 )
 def test_true_values_do_not(values, read):
     assert read(column(values)).rows.used == len(values)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [*[1, 1, 1, 2, 2, 3, 4, 5] * 3, 77],
+        [*range(11), 88],
+        [*COUNTS, 99],
+        [*COUNTS, 77, 77, 77],
+        [*COUNTS, 77, 88],
+        [*COUNTS, 23, 777],
+        [*range(18, 40), 99],
+    ],
+)
+def test_a_code_of_two_digits_stops_on_a_scale_or_where_it_repeats(values, read):
+    with pytest.raises(DataError, match="looks like a code"):
+        read(column(values))
 
 
 def test_a_derived_column_does_not_hide_a_code(read):
@@ -80,19 +103,33 @@ def test_nearly_equal_levels_stop_with_the_line_that_merges_them(slip, read):
         ("cp1252", ["Genève", "Zürich"]),
         ("cp932", ["名古屋", "大阪", "東京"]),
         ("gb18030", ["上海", "北京", "广州"]),
+        ("gb18030", ["男", "女"]),
+        ("cp932", ["男", "女"]),
+        ("cp932", ["ポーランド共和国", "日本"]),  # the second byte of ポ is a pipe
+        ("cp1250", ["Příbram", "Třebíč"]),
+        ("utf-16", ["Größe", "上海", "≥ 5"]),
+        *(("cp1252", [name, "Italy"]) for name in ("España", "Ibáñez", "año", "Perù", "São Tomé", "BMW München")),
     ],
 )
 def test_older_encodings_are_found(encoding, levels, read):
     assert set(read(column(levels * 10).encode(encoding)).columns["x"].levels) == set(levels)
 
 
-def test_pounds_are_read_or_the_encoding_is_named(read, cells):
-    text = column(["£120", "£95", "£310"] * 5).encode("cp1252")
-    try:
-        dataset = read(text)
-    except DataError as error:
-        dataset = read(text, {"encoding": str(error).split("`data.encoding: ")[1].split("`")[0]})
-    assert cells(dataset)["x"][:2] == [120, 95]
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-8"])
+@pytest.mark.parametrize("shift", [0, 1])
+def test_accents_are_found_far_down_and_where_the_head_ends_inside_one(encoding, shift, tmp_path):
+    text = "y,x\n" + "1.5,Radom\n" * 20_000 + "1" * shift + "2.5,Łódź Śląsk\n" * 60_000
+    (path := tmp_path / "long.csv").write_bytes(text.encode(encoding))
+    assert path.read_bytes().decode(detect_encoding(path)) == text
+
+
+def test_pounds_are_read(read, cells):
+    assert cells(read(column(["£120", "£95", "£310"] * 5).encode("cp1252")))["x"][:2] == [120, 95]
+
+
+def test_a_garbled_pound_sign_names_the_encoding(read):
+    with pytest.raises(DataError, match="windows-1252"):
+        read(column(["£120", "£95", "£310"] * 5).encode("cp1252"), {"encoding": "cp1250"})
 
 
 @pytest.mark.parametrize(

@@ -83,3 +83,9 @@ def test_a_damaged_file_is_accounted_for_or_refused(read, place, damage):
     except ReportgenError:
         return
     assert rows.read == rows.used + sum(removal.count for removal in rows.removed)
+
+
+def test_a_faulty_row_has_its_own_number_while_levels_are_sought(read, small_blocks):
+    rows = [f"{row % 7},{'b' if row == 290 else 'a'}" + ",9" * (row == 250) for row in range(1, 301)]
+    with pytest.raises(ReportgenError, match="Data row 250 has 3 cells"):
+        read("\n".join(["y,g", *rows]), derive={"z": "g == 'b'"}, predictors=["z"])

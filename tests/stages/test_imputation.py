@@ -131,7 +131,7 @@ def test_each_way_is_the_others_check(keys):
     dropped, imputed = results_of(frame, **keys), results_of(frame, **IMPUTE | keys)
     for checked, name, other in ((dropped, "imputed", imputed), (imputed, "complete_rows", dropped)):
         found, expected = check(checked, name), other["answer"]["effects"][0]["value"]
-        assert found["n"] == other["rows"]["used"]
+        assert (found["n"], found["verdict"]) == (other["rows"]["used"], "holds")
         assert found["effects"][0]["value"]["estimate"] == pytest.approx(expected["estimate"], rel=0.06)
         assert found["effects"][0]["value"]["std_error"] == pytest.approx(expected["std_error"], rel=0.15)
 

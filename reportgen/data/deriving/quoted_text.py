@@ -5,9 +5,10 @@ from functools import partial
 
 from reportgen.data.deriving.kinds import Typed, typed_expressions
 from reportgen.data.engines import Engine
+from reportgen.data.inference.batches import map_batches
 from reportgen.data.inference.plan import describe
 from reportgen.data.parsing.cells import Field, as_levels
-from reportgen.data.readers.table import Request, RowError, Table, TablePart
+from reportgen.data.readers.table import Batch, Request, Table, TablePart
 from reportgen.data.wording import quote, some_quoted
 from reportgen.spec.models import Spec
 
@@ -35,12 +36,9 @@ def _comparisons(node: Typed) -> Iterator[tuple[str, set[str]]]:
 
 
 def _levels(column: Field, parts: Iterable[TablePart], engine: Engine) -> set[str]:
-    try:
-        return set[str]().union(*engine.map((partial(_levels_in_part, column), part) for part in parts))
-    except RowError as error:
-        raise error.after(0) from None
+    batches = map_batches(partial(_levels_in_batch, column), parts, Request((column.position,)), engine)
+    return {name for _, names in batches for name in names}
 
 
-def _levels_in_part(column: Field, part: TablePart) -> set[str]:
-    batches = part.read(Request((column.position,)))
-    return {name for batch in batches for name in as_levels(batch.columns[column.position], column, None).names}
+def _levels_in_batch(column: Field, batch: Batch) -> list[str]:
+    return as_levels(batch.columns[column.position], column, None).names

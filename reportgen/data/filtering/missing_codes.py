@@ -27,8 +27,23 @@ def _stands_out(value: float, count: int, profile: Profile) -> bool:
         is_apart = low - value > 2 or high > 200 or (low - value > 1 and gap > 0.1)
         if repeats and high > 10 and is_apart:
             return True
+    if not repeats and _may_end_a_long_tail(value, profile):
+        return False
     are_prices = profile.whole and high > 20 and low % 10 == high % 10 == 9
     return abs(value) > 1 and -value != high and not are_prices and gap > (0.25 if repeats else 2)
+
+
+def _may_end_a_long_tail(value: float, profile: Profile) -> bool:
+    """One true value of two digits in twenty looks like a code, and counts often have one far above the rest."""
+    (low, high), moments = profile.ordinary, profile.moments
+    if not high < value < 100 or any(code > high and code != value for code in profile.codes):
+        return False
+    sum_of_codes = sum(code * count for code, count in profile.codes.items())
+    mean = (moments.mean * moments.count - sum_of_codes) / (moments.count - profile.codes.total())
+    is_skewed = high - mean > 1.5 * (mean - low)
+    if value >= 99:  # much the commonest code
+        return is_skewed and high >= 20
+    return high > 10 or (is_skewed and low == 0 and high > 5)  # and so no rating scale
 
 
 def describe_codes(codes: list[float], non_answers: Mapping[float, str]) -> str:

@@ -7,11 +7,12 @@ import numpy as np
 
 from reportgen.data.arrow import select, text_array
 from reportgen.data.engines import Engine
+from reportgen.data.inference.batches import map_batches
 from reportgen.data.inference.roles import bounded_columns, options
 from reportgen.data.inference.types import CellKinds
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.dates import FORMATS, ISO, day_parts, distinct_texts, read_day
-from reportgen.data.readers.table import Request, RowError, TablePart
+from reportgen.data.readers.table import Batch, Request, TablePart
 from reportgen.data.wording import quote
 from reportgen.errors import DataError
 from reportgen.spec.models import Spec
@@ -67,22 +68,16 @@ def are_full_dates(kinds: CellKinds) -> bool:
 def _day_texts(parts: Iterable[TablePart], column: Field, engine: Engine) -> list[str]:
     """The column's distinct cells, without any time of day, in order of appearance."""
     found: dict[str, None] = {}
-    try:
-        for texts in engine.map((partial(_texts_in_part, column), part) for part in parts):
-            found |= dict.fromkeys(texts)
-            if len(found) > _MOST_TEXTS:
-                break
-    except RowError as error:
-        raise error.after(0) from None
+    for _, texts in map_batches(partial(_days_in_batch, column), parts, Request((column.position,)), engine):
+        found |= dict.fromkeys(texts)
+        if len(found) > _MOST_TEXTS:
+            break
     return list(found)[:_MOST_TEXTS]
 
 
-def _texts_in_part(column: Field, part: TablePart) -> list[str]:
-    found = []
-    for batch in part.read(Request((column.position,))):
-        _, texts, present = distinct_texts(batch.columns[column.position], column)
-        found += day_parts(select(texts, present)).unique().to_pylist()
-    return found
+def _days_in_batch(column: Field, batch: Batch) -> list[str]:
+    _, texts, present = distinct_texts(batch.columns[column.position], column)
+    return list(day_parts(select(texts, present)).unique().to_pylist())
 
 
 def date_format(column: Field, parts: Iterable[TablePart], engine: Engine) -> str:

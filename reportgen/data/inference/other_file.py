@@ -1,12 +1,23 @@
 """A second file, of rows to predict or to hold out, which is read with the model's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
-from reportgen.data.readers.table import Table
+from reportgen.data.arrow import matches
+from reportgen.data.engines import Engine
+from reportgen.data.inference.batches import map_batches
+from reportgen.data.inference.decimal_mark import choose_mark_for_new_rows
+from reportgen.data.inference.plan import Plan, describe
+from reportgen.data.inference.roles import key_names
+from reportgen.data.parsing.cells import Field, as_text
+from reportgen.data.readers import Source
+from reportgen.data.readers.other_file import open_other_file
+from reportgen.data.readers.table import Batch, Request, Table
 from reportgen.data.wording import quote, some_quoted
 from reportgen.errors import DataError
 from reportgen.spec.grammar import Header
+from reportgen.spec.models import Data, Spec
 
 
 def in_the_models_spelling(table: Table, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
@@ -27,3 +38,41 @@ def in_the_models_spelling(table: Table, required: Sequence[str], optional: Sequ
             f"{some_quoted(list(header.counts))}. Add or rename the columns."
         )
     return replace(table, header=renamed)
+
+
+def columns_for_other_file(spec: Spec, plan: Plan) -> list[str]:
+    return [*(each.name for each in (*plan.numbers, *plan.levels, *plan.dates)), *key_names(spec)]
+
+
+def plan_for_other_file(table: Table, spec: Spec, plan: Plan, engine: Engine) -> Plan:
+    """The same columns, as the same types, in a file that may order them otherwise."""
+    numeric = [describe(table, spec, each.name) for each in plan.numbers]
+    decimal = choose_mark_for_new_rows(spec.data, table, numeric, engine)
+
+    def moved(columns: Iterable[Field]) -> tuple[Field, ...]:
+        return tuple(
+            describe(table, spec, each.name, decimal) for each in columns if each.name in table.header.values()
+        )
+
+    return replace(
+        plan,
+        numbers=moved(plan.numbers),
+        levels=moved(plan.levels),
+        dates=moved(plan.dates),
+        keys=moved(each for each in plan.keys if each.name in key_names(spec)),
+        id=next(iter(moved(filter(None, [plan.id]))), None),
+        decimal=decimal,
+    )
+
+
+def first_look(source: Source, data: Data, columns: Sequence[str], engine: Engine) -> dict[str, Any]:
+    """The file's `format`, and among its `signs` the percent sign, if the first rows of these columns have it."""
+    table = open_other_file(source, data, columns)
+    header = Header(list(table.header.values()))
+    positions = tuple(sorted({table.position(found) for name in columns for found in header.matches(name)}))
+    batches = map_batches(_has_percent, [table.sample], Request(positions), engine) if positions else ()
+    return {"format": table.layout.format, "signs": ["%"] if any(found for _, found in batches) else []}
+
+
+def _has_percent(batch: Batch) -> bool:
+    return any(matches(as_text(cells), r"\d\s*%").any() for cells in batch.columns.values())

@@ -6,9 +6,8 @@ from functools import partial
 
 from reportgen.data.engines import Engine
 from reportgen.data.inference.dates import find_dates
-from reportgen.data.inference.decimal_mark import check_mark, choose_mark, choose_mark_for_new_rows
-from reportgen.data.inference.roles import bounded_columns, key_columns, model_columns, row_rules
-from reportgen.data.inference.roles import options as options
+from reportgen.data.inference.decimal_mark import check_mark, choose_mark
+from reportgen.data.inference.roles import bounded_columns, key_names, model_columns, options, row_rules
 from reportgen.data.inference.types import CellKinds, count_cell_kinds
 from reportgen.data.parsing.cells import Field, marker_values
 from reportgen.data.parsing.levels import canonical
@@ -50,6 +49,7 @@ class Plan:
 
 
 def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None) -> Field:
+    """A column of the table, with what the spec and the file declare about its cells."""
     table.check_readable(name)
     position = table.position(name)
     declared = options(spec, name)
@@ -100,7 +100,7 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
         decimal=decimal,
         dates=fields(formats),
         formats=formats,
-        keys=fields(_key_names(spec)),
+        keys=fields(key_names(spec)),
         time=spec.time,
         watched=tuple(each.name for each in watched),
     )
@@ -113,35 +113,6 @@ def _behind_derived(table: Table, spec: Spec, names: Iterable[str]) -> list[str]
     return sorted(
         name for name in sources if options(spec, name).type != "date" and not declared_categorical(table, spec, name)
     )
-
-
-def columns_for_other_file(spec: Spec, plan: Plan) -> list[str]:
-    return [*(each.name for each in (*plan.numbers, *plan.levels, *plan.dates)), *_key_names(spec)]
-
-
-def plan_for_other_file(table: Table, spec: Spec, plan: Plan, engine: Engine) -> Plan:
-    """The same columns, as the same types, in a file that may order them otherwise."""
-    numeric = [describe(table, spec, each.name) for each in plan.numbers]
-    decimal = choose_mark_for_new_rows(spec.data, table, numeric, engine)
-
-    def moved(columns: Iterable[Field]) -> tuple[Field, ...]:
-        return tuple(
-            describe(table, spec, each.name, decimal) for each in columns if each.name in table.header.values()
-        )
-
-    return replace(
-        plan,
-        numbers=moved(plan.numbers),
-        levels=moved(plan.levels),
-        dates=moved(plan.dates),
-        keys=moved(each for each in plan.keys if each.name in _key_names(spec)),
-        id=next(iter(moved(filter(None, [plan.id]))), None),
-        decimal=decimal,
-    )
-
-
-def _key_names(spec: Spec) -> list[str]:
-    return [column.name for column in key_columns(spec).values() if not column.is_time]
 
 
 def _amounts(spec: Spec, formula: Formula) -> dict[str, str]:

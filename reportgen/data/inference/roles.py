@@ -35,6 +35,11 @@ def key_columns(spec: Spec) -> dict[str, KeyColumn]:
     return {role: KeyColumn(name, role == "time") for role, name in names.items() if name is not None}
 
 
+def key_names(spec: Spec) -> list[str]:
+    """Those that are read as labels. The time is read as a number or a date."""
+    return [column.name for column in key_columns(spec).values() if not column.is_time]
+
+
 def row_rules(spec: Spec) -> dict[Key, Rule]:
     """The exclusions and then the holdout's rule, by their keys in the spec."""
     rules: dict[Key, Rule] = {("data", "exclude", place): rule for place, rule in enumerate(spec.data.exclude)}

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from reportgen.arrays import Mask
 from reportgen.data.arrow import Array, encode, is_numeric, matches
 from reportgen.data.engines import Engine
+from reportgen.data.inference.batches import map_batches
 from reportgen.data.parsing.cells import NO, YES, Field, as_text, is_missing
 from reportgen.data.parsing.numbers import PLACEHOLDER, is_number
-from reportgen.data.readers.table import Request, RowError, TablePart
+from reportgen.data.readers.table import Batch, Request, TablePart
 from reportgen.data.wording import SHOWN
 
 
@@ -116,20 +117,13 @@ def _count_texts(codes: NDArray[np.int32], texts: Array, looks: dict[str, Mask],
 
 
 def count_cell_kinds(parts: Iterable[TablePart], columns: Sequence[Field], engine: Engine) -> dict[Field, CellKinds]:
-    totals, rows = {column: CellKinds() for column in columns}, 0
-    try:
-        for batches in engine.map((partial(_count_part, columns), part) for part in parts):
-            for count, counted in batches:
-                for column, kinds in zip(columns, counted, strict=True):
-                    totals[column] = totals[column].extended(kinds, rows)
-                rows += count
-    except RowError as error:
-        raise error.after(rows) from None
+    totals = {column: CellKinds() for column in columns}
+    request = Request(tuple(column.position for column in columns))
+    for rows, counted in map_batches(partial(_count_batch, columns), parts, request, engine):
+        for column, kinds in zip(columns, counted, strict=True):
+            totals[column] = totals[column].extended(kinds, rows.start)
     return totals
 
 
-def _count_part(columns: Sequence[Field], part: TablePart) -> list[tuple[int, list[CellKinds]]]:
-    return [
-        (batch.count, count_cells([batch.columns[column.position] for column in columns], columns))
-        for batch in part.read(Request(tuple(column.position for column in columns)))
-    ]
+def _count_batch(columns: Sequence[Field], batch: Batch) -> list[CellKinds]:
+    return count_cells([batch.columns[column.position] for column in columns], columns)

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.dataset import ChangedPasses, Dataset
 from reportgen.data.rows import Rows, Values
 from reportgen.design.matrix import Design
 from reportgen.design.scenarios import Change, RowTest
@@ -20,9 +19,10 @@ from reportgen.results.models import FTest
 from reportgen.stages.answer import as_estimates
 from reportgen.stages.comparisons.arms import arms_of
 from reportgen.stages.comparisons.further import covariances_of, errors_of, restated, with_terms
+from reportgen.stages.comparisons.level_terms import as_categorical, with_products
 from reportgen.stages.context import Context
 from reportgen.stages.contrasts import Averages, change_of_coefficient
-from reportgen.terms import Part, Term
+from reportgen.terms import Part
 
 _REPEATED = ("estimate", "std_error", "ci_low", "ci_high", "p_value")
 
@@ -38,8 +38,8 @@ def effects_by_level(
 def _of_column(
     context: Context, final: Fit, compared: Sequence[Comparison], name: str
 ) -> tuple[dict[str, LevelEffect], FTest | None]:
-    data, column = _as_categorical(context.data, name)
-    terms = _with_products(context, context.design.terms_in(final.terms), Part(column.name, column.name))
+    data, column = as_categorical(context.data, name)
+    terms = with_products(context, context.design.terms_in(final.terms), Part(column.name, column.name))
     wider = with_terms(context, data, terms)
     fit = wider.estimator.fit(wider.design.mask(terms), wider.sample)
     if not isinstance(fit, UnpenalisedFit):
@@ -60,48 +60,6 @@ def _of_column(
         if first := own[0]:
             levels[level] = replace(levels[level], **{name: getattr(first, name) for name in _REPEATED})
     return levels, test
-
-
-# The model
-
-
-def with_every_term(context: Context) -> Context:
-    """With all the terms that any table may fit, and that imputations must therefore suit."""
-    data, terms = context.data, [*context.design.terms, *(term for _, own in context.formula.nested for term in own)]
-    for name in context.spec.by if context.goal.has_focus else ():
-        data, column = _as_categorical(data, name)
-        terms = _with_products(context, terms, Part(column.name, column.name))
-    return with_terms(context, data, terms)
-
-
-def _as_categorical(data: Dataset, name: str) -> tuple[Dataset, ColumnSummary]:
-    """A column that is not a categorical predictor is only a key of the rows, and becomes one under its role's name."""
-    if name in data.columns and data.columns[name].levels:
-        return data, data.columns[name]
-    role = f"by:{name}"
-    levels, counts = tuple(data.key_labels[role].names), tuple(data.key_sizes[role].tolist())
-    commonest = levels[int(np.argmax(counts))]
-    column = ColumnSummary(role, name, None, "categorical", 0, levels=levels, counts=counts, reference=commonest)
-    passes = ChangedPasses(data.map, partial(_with_key_as_column, role))
-    return replace(data, columns={**data.columns, role: column}, map=passes), column
-
-
-def _with_key_as_column(role: str, rows: Rows) -> Rows:
-    return replace(rows, values={**rows.values, role: rows.keys[role]})
-
-
-def _with_products(context: Context, held: list[Term], by: Part) -> list[Term]:
-    """The column multiplies the focus, what the focus contains, and any other curve in the same columns."""
-    focus = context.formula.focus
-    assert focus
-    own = [term for term in held if set(term.columns) <= set(focus.columns)]
-    present = {frozenset(term.parts) for term in held}
-    added = [Term((by,)), *(Term((*term.parts, by)) for term in own)]
-    spelt = {frozenset(term.parts): term for term in context.design.terms}
-    return [*held, *(spelt.get(key, term) for term in added if (key := frozenset(term.parts)) not in present)]
-
-
-# Each level's comparisons
 
 
 def _level_totals(context: Context, by: ColumnSummary) -> tuple[Floats, Ints]:
@@ -125,6 +83,8 @@ def _block_totals(design: Design, by: ColumnSummary, sizes: dict[str, int], rows
 
 
 class _LevelAverages(Averages):
+    """Over one level's rows."""
+
     def __init__(self, context: Context, means: Floats) -> None:
         super().__init__(context)
         self.means = means

@@ -16,7 +16,7 @@ from reportgen.data.readers.extent.summaries import (
     Label,
     is_label,
     judge_labelled,
-    unlabelled,
+    unlabelled_summaries,
 )
 from reportgen.data.wording import quote, skip_rows_line
 from reportgen.errors import DataError
@@ -72,9 +72,7 @@ def _declared(name: str, grid: Grid, data: Data) -> Extent:
 
 def _needs_a_look(grid: Grid, shape: Shape) -> bool:
     """By the table's ends, and a search of its text."""
-    if headings(shape) or footnotes(shape) or grid.mentions(ANY_LABEL):
-        return True
-    if any(len(rows) == 1 for rows in _labelled(shape.rows).values()):
+    if headings(shape) or footnotes(shape) or _has_a_lone_label(shape) or grid.mentions(ANY_LABEL):
         return True
     table, last = Arithmetic.of(shape, [shape.rows]), shape.rows[-1]
     if shape.is_set_apart(last) or last.number > shape.rows[-2].number + 1:
@@ -82,6 +80,11 @@ def _needs_a_look(grid: Grid, shape: Shape) -> bool:
     sizes = np.sort(np.abs(np.nan_to_num(table.values)), axis=0)
     sums = sizes[-1] > sizes[:-1].sum(axis=0)  # those of a long table dwarf its ends
     return bool(2 * sums.sum() > len(sums) or _unlabelled(table, shape.rows, ()))
+
+
+def _has_a_lone_label(shape: Shape) -> bool:
+    words = Counter((column, shape.rows[place].cells[column]) for place, column in np.argwhere(shape.words).tolist())
+    return any(count == 1 and is_label(text) for (_, text), count in words.items())
 
 
 def _look(grid: Grid, count: int, width: int, markers: Sequence[str]) -> tuple[dict[int, str], dict[int, str]]:
@@ -116,6 +119,7 @@ def _look(grid: Grid, count: int, width: int, markers: Sequence[str]) -> tuple[d
 
 
 def _labelled(rows: Iterable[Row]) -> dict[Label, list[Row]]:
+    """The rows that have each label such as "Total"."""
     found: dict[Label, list[Row]] = {}
     remembered = lru_cache(10_000)(is_label)
     for row in rows:
@@ -136,7 +140,7 @@ def _unlabelled(table: Arithmetic, rows: Sequence[Row], judged: Iterable[int]) -
         return []
     numbers, sizes = table.numbers[ordinary], np.abs(np.nan_to_num(table.values[ordinary]))
     wanted = {numbers[0], *numbers[-_FOOT:], *numbers[sizes[:, :3].argmax(axis=0)]}
-    return list(unlabelled([row for row in rows if row.number in wanted], table, ordinary))
+    return list(unlabelled_summaries([row for row in rows if row.number in wanted], table, ordinary))
 
 
 def _shown(row: Row) -> str:

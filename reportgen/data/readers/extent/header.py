@@ -10,7 +10,7 @@ ROWS_SEARCHED = 100
 
 
 def count_filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def count_numbers(row: Sequence[str]) -> int:

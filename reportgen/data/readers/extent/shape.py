@@ -56,4 +56,6 @@ def cell(row: Row, column: int) -> str:
 
 
 def _flat(rows: Sequence[Row], columns: Sequence[int]) -> Array:
-    return text_array([cell(row, column) for row in rows for column in columns])
+    padding = [""] * (max(columns, default=0) + 1)
+    padded = (row.cells + padding for row in rows)
+    return text_array([cells[column] for cells in padded for column in columns])

@@ -8,6 +8,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import takewhile
 
 import numpy as np
@@ -96,19 +97,21 @@ class Arithmetic:
                 # A sum may be that of the values before they were rounded.
                 slack = step * (0.51 + (name == "sum") * np.sqrt(len(rows)) / 2 * (step < 1)) + 1e-9 * np.abs(own)
                 if (agrees := np.abs(_STATISTICS[name](rows) - own) <= slack).any():
-                    chances = np.where(agrees, np.fmin(chances, _accident(own, rows, slack)), chances)
+                    chances = np.where(agrees, np.fmin(chances, _chance_of_a_match(own, rows, slack)), chances)
         agree = np.isfinite(chances)
         return float(chances[agree].prod()) if agree.sum() >= share * np.isfinite(own).sum() else None
 
 
-def _accident(own: Floats, rows: Floats, slack: Floats) -> Floats:
+def _chance_of_a_match(own: Floats, rows: Floats, slack: Floats) -> Floats:
     """For each column, about how likely an ordinary value is to fall this close to a given one."""
     ties = (np.abs(rows - own) <= slack).mean(axis=0)
     spread = np.fmax(np.nanstd(rows, axis=0), np.abs(own - np.nanmean(rows, axis=0)) / 2)
     return np.asarray(np.fmin(1, np.maximum(ties, slack / spread)))
 
 
+@lru_cache(1000)
 def _last_place(text: str, decimal: str) -> float:
+    """The value of a number's last digit, to which it was rounded."""
     fraction = re.search(rf"[{decimal}](\d{{1,30}})", text)
     return 10.0 ** -len(fraction[1]) if fraction else 1.0
 
@@ -124,11 +127,10 @@ def judge_labelled(labelled: dict[Label, list[Row]], table: Arithmetic) -> tuple
     plain = {label for label, rows in labelled.items() if is_clear(label) and not _is_level(label, rows, table.shape)}
     chances, proven = {}, set()
     for label, rows in labelled.items():
-        hinted = CHANCE_AT_FOOT if rows[0].number in at_foot or table.shape.is_set_apart(rows[0]) else CHANCE_ALONE
-        share, limit = (0.5, CHANCE_WITH_LABEL) if label in plain else (0.75, hinted)
-        chances[label] = [_best_chance(row, label, table, ordinary, share) for row in rows]
-        found = [chance for chance in chances[label] if chance is not None]
-        if 2 * len(found) > len(rows) and np.median(found) < CHANCE_WITH_LABEL and np.prod(found) < limit:
+        is_hinted = rows[0].number in at_foot or table.shape.is_set_apart(rows[0])
+        limit = CHANCE_WITH_LABEL if label in plain else CHANCE_AT_FOOT if is_hinted else CHANCE_ALONE
+        chances[label] = [_best_chance(row, label, table, ordinary, 0.5 if label in plain else 0.75) for row in rows]
+        if _is_beyond_chance(chances[label], limit):
             proven.add(label)
     foot_is_proven = any(row.number in at_foot for label in proven for row in labelled[label])
     summaries: list[Row] = []
@@ -142,6 +144,12 @@ def judge_labelled(labelled: dict[Label, list[Row]], table: Arithmetic) -> tuple
         elif beside_summary:
             (doubtful if chances[label][0] is None else summaries).extend(rows)
     return summaries, [row for row in doubtful if row not in summaries]
+
+
+def _is_beyond_chance(chances: Sequence[float | None], limit: float) -> bool:
+    """Whether most of a label's rows agree with the arithmetic, each fairly well and all together within the limit."""
+    found = [chance for chance in chances if chance is not None]
+    return bool(2 * len(found) > len(chances) and np.median(found) < CHANCE_WITH_LABEL and np.prod(found) < limit)
 
 
 def _is_level(label: Label, rows: Sequence[Row], shape: Shape) -> bool:
@@ -165,15 +173,21 @@ def _scopes(row: Row, table: Arithmetic, ordinary: Mask) -> Iterator[Mask | slic
     yield ordinary & (table.numbers != row.number)
 
 
-def unlabelled(candidates: Iterable[Row], table: Arithmetic, ordinary: Mask) -> Iterator[Row]:
+def unlabelled_summaries(candidates: Iterable[Row], table: Arithmetic, ordinary: Mask) -> Iterator[Row]:
     """Those that hold the sums or means of all the other rows, or of all those above."""
     for row in candidates:
         for others in (ordinary & (table.numbers != row.number), ordinary & (table.numbers < row.number)):
             if others.sum() < 4:
                 continue
-            found = table.chance(row, others, ["sum"], 0.5), table.chance(row, others, ["sum", "mean"], 1)
-            limit = CHANCE_WITH_LABEL if table.shape.is_set_apart(row) else CHANCE_ALONE
-            dwarfs = (np.abs(table.own(row)) > 2 * np.abs(np.nan_to_num(table.values[others])).max(axis=0)).sum() > 1
-            if any(chance is not None and chance < limit for chance in found) or (found[0] is not None and dwarfs):
+            as_sums = table.chance(row, others, ["sum"], 0.5)
+            as_sums_or_means = table.chance(row, others, ["sum", "mean"], 1)
+            chances = [chance for chance in (as_sums, as_sums_or_means) if chance is not None]
+            limit = CHANCE_WITH_LABEL if chances and table.shape.is_set_apart(row) else CHANCE_ALONE
+            if min(chances, default=1) < limit or (as_sums is not None and _dwarfs(row, table, others)):
                 yield row
                 break
+
+
+def _dwarfs(row: Row, table: Arithmetic, others: Mask) -> bool:
+    """Whether it is over twice as large as all the others, in more than one column."""
+    return bool((np.abs(table.own(row)) > 2 * np.abs(np.nan_to_num(table.values[others])).max(axis=0)).sum() > 1)

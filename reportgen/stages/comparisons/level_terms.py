@@ -1,0 +1,49 @@
+"""The terms that `by` adds under `goal: effect`: its column, and that column's products with the focus."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from reportgen.data.dataset import ChangedPasses, Dataset
+from reportgen.data.rows import Rows
+from reportgen.results.data import ColumnSummary
+from reportgen.stages.comparisons.further import with_terms
+from reportgen.stages.context import Context
+from reportgen.terms import Part, Term
+
+
+def with_every_term(context: Context) -> Context:
+    """With all the terms that any table may fit, and that imputations must therefore suit."""
+    data, terms = context.data, [*context.design.terms, *(term for _, own in context.formula.nested for term in own)]
+    for name in context.spec.by if context.goal.has_focus else ():
+        data, column = as_categorical(data, name)
+        terms = with_products(context, terms, Part(column.name, column.name))
+    return with_terms(context, data, terms)
+
+
+def as_categorical(data: Dataset, name: str) -> tuple[Dataset, ColumnSummary]:
+    """A column that is not a categorical predictor is only a key of the rows, and becomes one under its role's name."""
+    if name in data.columns and data.columns[name].levels:
+        return data, data.columns[name]
+    role = f"by:{name}"
+    levels, counts = tuple(data.key_labels[role].names), tuple(data.key_sizes[role].tolist())
+    commonest = levels[int(np.argmax(counts))]
+    column = ColumnSummary(role, name, None, "categorical", 0, levels=levels, counts=counts, reference=commonest)
+    passes = ChangedPasses(data.map, partial(_with_key_as_column, role))
+    return replace(data, columns={**data.columns, role: column}, map=passes), column
+
+
+def _with_key_as_column(role: str, rows: Rows) -> Rows:
+    return replace(rows, values={**rows.values, role: rows.keys[role]})
+
+
+def with_products(context: Context, held: list[Term], by: Part) -> list[Term]:
+    """The column multiplies the focus, what the focus contains, and any other curve in the same columns."""
+    focus = context.formula.focus
+    assert focus
+    own = [term for term in held if set(term.columns) <= set(focus.columns)]
+    present = {frozenset(term.parts) for term in held}
+    added = [Term((by,)), *(Term((*term.parts, by)) for term in own)]
+    spelt = {frozenset(term.parts): term for term in context.design.terms}
+    return [*held, *(spelt.get(key, term) for term in added if (key := frozenset(term.parts)) not in present)]
