@@ -82,8 +82,17 @@ def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
             parsed = used(block.numbers[name], chosen)
         return roles.scales[name](parsed) if name in roles.scales else parsed
 
+    def codes_at(column: KeyColumn, chosen: Chosen) -> Ints:
+        return recode(column).take(used(block.keys[column].codes, chosen))
+
+    @cache
+    def all_codes(column: KeyColumn) -> Ints:
+        """Once for the block, since a pass over slices needs them all, and a column may have several roles."""
+        return codes_at(column, slice(None))
+
     def codes(role: str, chosen: Chosen) -> Ints:
-        return recode(roles.keys[role]).take(used(block.keys[roles.keys[role]].codes, chosen))
+        column = roles.keys[role]
+        return all_codes(column)[chosen] if isinstance(chosen, slice) else codes_at(column, chosen)
 
     def ids(chosen: Ints) -> list[str]:
         chosen = np.asarray(chosen, np.int64)

@@ -14,6 +14,8 @@ from reportgen.data.arrow import Array
 Values = Mapping[str, NDArray[Any]]
 Chosen = Ints | slice  # some of the rows
 
+_SLICE_CELLS = 300_000
+
 
 class LazyColumns(Mapping[str, NDArray[Any]]):
     """Each is made when it is first asked for, so that a pass which takes a few rows, or a slice, makes only those."""
@@ -73,7 +75,9 @@ class Rows:
     def take(self, at: Ints) -> "Rows":
         """Consecutive rows, which most passes ask for, are not copied."""
         consecutive = len(at) and at[-1] - at[0] == len(at) - 1 and (np.diff(at) == 1).all()
-        chosen = slice(at[0], at[-1] + 1) if consecutive else at
+        return self._at(slice(at[0], at[-1] + 1) if consecutive else at)
+
+    def _at(self, chosen: Chosen) -> "Rows":
         values, keys = values_at(self.values, chosen), values_at(self.keys, chosen)
         return Rows(self.places[chosen], values, keys, times=None if self.times is None else self.times[chosen])
 
@@ -82,8 +86,8 @@ class Rows:
         omitted = self.locate(places) if len(places) else places
         return self.take(np.delete(np.arange(self.count), omitted)) if len(omitted) else self
 
-    def in_slices(self, width: int) -> Iterator["Rows"]:
-        return map(self.take, slices(np.arange(self.count), width))
+    def in_slices(self, width: int, cells: int = _SLICE_CELLS) -> Iterator["Rows"]:
+        return (self._at(part) for part in spans(self.count, width, cells))
 
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -97,14 +101,22 @@ class Rows:
         )
 
 
+RowMatrix = Callable[[Rows], Floats]  # some rows' weighted [X y]
+
+
 def is_gap(column: NDArray[Any]) -> Mask:
     """A missing number is NaN, and a missing level has the code -1."""
     return np.asarray(np.isnan(column) if column.dtype.kind == "f" else column < 0)
 
 
-def slices(at: Ints, width: int, cells: int = 500_000) -> list[Ints]:
-    """Pieces whose design matrix has about this many cells. There is always one, though it may be empty."""
-    return np.array_split(at, 1 + len(at) // max(4 * width, cells // width))
+def spans(count: int, width: int, cells: int = _SLICE_CELLS) -> list[slice]:
+    """Runs of rows whose design matrix has about this many cells. There is always one, though it may be empty."""
+    pieces = 1 + count // max(4 * width, cells // width)
+    return [slice(piece * count // pieces, (piece + 1) * count // pieces) for piece in range(pieces)]
+
+
+def slices(at: Ints, width: int, cells: int = _SLICE_CELLS) -> list[Ints]:
+    return [at[span] for span in spans(len(at), width, cells)]
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,10 @@ class ZeroOne:
     other: float = 0
 
     def __call__(self, values: NDArray[Any]) -> Floats:
-        return np.where(values == self.event, 1.0, np.where(values == self.other, 0.0, np.nan))
+        is_event = values == self.event
+        zero_one = np.array(is_event, np.float64)
+        zero_one[~is_event & (values != self.other)] = np.nan
+        return zero_one
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from scipy import special
 from reportgen.arrays import Floats
 from reportgen.data.dataset import Dataset
 from reportgen.data.rows import Rows
-from reportgen.models.covariance.scores import ScoreSums
 from reportgen.models.fit import WorkingModel
+from reportgen.numerics.keyed import KeyedSums
 
 Residuals = Callable[[Rows], Floats]
 
@@ -50,7 +50,7 @@ class Series:
         return 2 - (2 * self.products + self.first**2 + self.last**2) / (self.squares or np.nan)
 
 
-Stretch = Series | ScoreSums  # of some consecutive rows. Where they have times, it is the sums by period
+Stretch = Series | KeyedSums  # of some consecutive rows. Where they have times, it is the sums by period
 
 
 def residuals_of(model: WorkingModel, rows: Rows) -> Floats:
@@ -61,7 +61,7 @@ def residuals_of(model: WorkingModel, rows: Rows) -> Floats:
 def stretch_of(residuals: Floats, rows: Rows) -> Stretch:
     if "time" not in rows.keys:
         return Series.of(residuals)
-    return ScoreSums.of(rows.keys["time"], np.column_stack([residuals, residuals**2]))
+    return KeyedSums.of(rows.keys["time"], np.column_stack([residuals, residuals**2]))
 
 
 def residual_series(data: Dataset, residuals: Residuals) -> list[Series]:

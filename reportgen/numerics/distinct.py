@@ -15,5 +15,7 @@ def distinct(values: Ints) -> tuple[Ints, Ints]:
     offsets, marked, places = values - low, np.zeros(span, bool), np.empty(span, np.int64)
     marked[offsets] = True
     present = np.flatnonzero(marked)
+    if len(present) == span:
+        return present + low, offsets
     places[present] = np.arange(len(present))
     return present + low, places.take(offsets)

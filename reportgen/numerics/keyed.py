@@ -1,22 +1,53 @@
-"""Rows that share a whole-number key, such as a cluster's."""
+"""Sums of the rows that share a whole-number key, such as a cluster's or a period's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from reportgen.arrays import Floats, Ints
 from reportgen.numerics.distinct import distinct
 
+_WAITING_CELLS = 3_000_000
 
-def sum_by_key(keys: Ints, values: Floats) -> tuple[Ints, Floats]:
-    """The distinct keys in order, and the sum of each one's rows."""
-    present, places = distinct(keys)
-    members = sparse.csc_array((np.ones(len(keys)), places, np.arange(len(keys) + 1)), (len(present), len(keys)))
-    return present, members @ values
+_Part = tuple[Ints, Floats]  # keys, and a row for each
 
 
-def add_rows(totals: Floats, places: Ints, values: Floats) -> None:
-    """At distinct places. Whole rows are fetched at once, since among many keys each fetch waits for memory."""
-    sums = totals.take(places, axis=0)
-    sums += values
-    whole_row = np.dtype((np.void, totals.strides[0]))
-    totals.view(whole_row)[:, 0].put(places, sums.view(whole_row))
+@dataclass(frozen=True)
+class KeyedSums:
+    """Parts are added up only once as many rows wait as are held, so that many keys cost little more than a few."""
+
+    parts: tuple[_Part, ...]
+
+    @classmethod
+    def of(cls, keys: Ints, rows: Floats) -> "KeyedSums":
+        keys_repeat = len(keys) and 2 * np.ptp(keys) < len(keys)
+        return cls((_summed([(keys, rows)]) if keys_repeat else (keys, rows),))
+
+    def __add__(self, later: "KeyedSums") -> "KeyedSums":
+        parts = self.parts + later.parts
+        held, *waiting = (rows.size for _, rows in parts)
+        return KeyedSums((_summed(parts),) if sum(waiting) > max(held, _WAITING_CELLS) else parts)
+
+    @cached_property
+    def _total(self) -> _Part:
+        return _summed(self.parts)
+
+    @property
+    def keys(self) -> Ints:
+        """Distinct, and in order."""
+        return self._total[0]
+
+    @property
+    def sums(self) -> Floats:
+        return self._total[1]
+
+
+def _summed(parts: Sequence[_Part]) -> _Part:
+    """A column at a time, since one column's sums stay in the processor's cache."""
+    keys, places = distinct(np.concatenate([own for own, _ in parts]))
+    sums = np.empty((len(keys), parts[0][1].shape[1]), order="F")
+    for column in range(sums.shape[1]):
+        sums[:, column] = np.bincount(places, np.concatenate([rows[:, column] for _, rows in parts]), len(keys))
+    return keys, sums

@@ -10,7 +10,7 @@ _SPARSE = 0.04  # the share of cells that are not zero, under which skipping the
 
 def rows_times(rows: Floats, matrix: Floats) -> Floats:
     if rows.shape[1] < _WIDE or np.count_nonzero(rows[:20]) > _SPARSE * rows[:20].size:
-        return rows @ matrix
+        return (matrix.T @ rows.T).T  # stored by column, as the rows are, where work on whole columns is quickest
     from scipy import sparse
 
     columns, places = np.nonzero(rows.T != 0)  # a design is stored by column

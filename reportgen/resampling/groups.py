@@ -14,6 +14,8 @@ from reportgen.numerics.least_squares import qr_r
 SINGLE_ROWS = 5000
 GROUPS = 200
 GROUP_BYTES = 64 << 20
+# Rows are reduced in slices of this many cells, which is enough to give each group many rows at a time.
+SLICE_CELLS = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Grouping:
             return self._in_folds(_slots_of_all(self).take(rows.keys["cluster"]), rows.keys.get("fold"))
         return self._in_folds(self.assign(rows.places), rows.keys.get("fold"))
 
+    def order(self, labels: Ints) -> Ints:
+        """That of the rows by group. In so small a type, it takes a radix sort."""
+        return np.argsort(labels.astype(np.min_scalar_type(self.count)), kind="stable")
+
     def _in_folds(self, slots: Ints, folds: Ints | None) -> Ints:
         return slots if folds is None else slots * self.folds + folds
 
@@ -56,13 +62,20 @@ class Grouping:
         members = runs[:, None] * self.slots + np.arange(self.slots)
         keys = _scramble(members.astype(np.uint64) + _scramble(np.array([self.seed], dtype=np.uint64)))
         keys[members >= self.units] = np.iinfo(np.uint64).max  # the last run may be short
-        return np.asarray(np.argsort(keys, axis=1)[run_of, units % self.slots])
+        return _argsort_rows(keys)[run_of, units % self.slots]
 
 
 @lru_cache(maxsize=2)
 def _slots_of_all(grouping: Grouping) -> Ints:
     """A block's clusters may be any of them, so all are dealt once."""
     return grouping.assign(np.arange(grouping.units))
+
+
+def _argsort_rows(keys: np.ndarray) -> Ints:
+    """Of random keys. Sorting them with their places in their last bits is several times as quick as `np.argsort`."""
+    last_bits = np.uint64(2 ** keys.shape[1].bit_length() - 1)
+    tagged = keys & ~last_bits | np.arange(keys.shape[1], dtype=np.uint64)
+    return np.asarray((np.sort(tagged, axis=1) & last_bits).view(np.int64))
 
 
 def _scramble(keys: np.ndarray) -> np.ndarray:
@@ -84,7 +97,7 @@ class Groups:
 
     @classmethod
     def of_rows(cls, weighted: Floats, labels: Ints, count: int) -> "Groups":
-        log_weights = np.bincount(labels, 2 * np.log(weighted[:, 0]), count).astype(np.float64)
+        log_weights = log_weights_of(weighted, labels, count)
         return cls(weighted, labels, np.bincount(labels, minlength=count), log_weights).reduced()
 
     @classmethod
@@ -117,6 +130,11 @@ class Groups:
         stays = ~np.isin(np.arange(len(self.sizes)), groups)
         rows = stays[self.labels]
         return Groups(self.stack[rows], self.labels[rows], self.sizes * stays, self.log_weights * stays)
+
+
+def log_weights_of(weighted: Floats, labels: Ints, count: int) -> Floats:
+    """By group. The intercept's column holds the root of each row's weight."""
+    return np.bincount(labels, 2 * np.log(weighted[:, 0]), count).astype(np.float64)
 
 
 def _joined(parts: Sequence[Groups]) -> Groups:

@@ -7,14 +7,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Ints
 from reportgen.data.dataset import Passes
-from reportgen.data.rows import Rows, slices
-from reportgen.resampling.groups import Grouping, Groups
+from reportgen.data.rows import RowMatrix, Rows, slices
+from reportgen.resampling.cholesky_qr import by_cholesky_qr
+from reportgen.resampling.groups import SLICE_CELLS, Grouping, Groups
 
 T = TypeVar("T")
-
-RowMatrix = Callable[[Rows], Floats]  # some rows' weighted [X y]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +36,9 @@ class Population:
 
     def reduce(self, matrix: RowMatrix, width: int, only: Ints | None = None) -> Groups:
         """Each group's R factor; with `only`, of just those groups."""
+        if only is None and (found := by_cholesky_qr(self.map, self.grouping, matrix, width)):
+            groups, left_out = found
+            return Groups.combine([groups, self.reduce(matrix, width, left_out)]) if len(left_out) else groups
         return Groups.combine(self.map(partial(_reduce, self.grouping, matrix, width, only), "Fitting"))
 
     def without(self, places: Ints) -> "Population":
@@ -65,8 +67,7 @@ def _reduce(grouping: Grouping, matrix: RowMatrix, width: int, only: Ints | None
     labels = grouping.labels(rows)
     at = np.arange(rows.count) if only is None else np.flatnonzero(np.isin(labels, only))
     if grouping.slots < grouping.units:
-        at = at[np.argsort(labels[at].astype(np.min_scalar_type(grouping.count)), kind="stable")]  # a radix sort
+        at = at[grouping.order(labels[at])]
     return Groups.combine(
-        Groups.of_rows(matrix(rows.take(part)), labels[part], grouping.count)
-        for part in slices(at, width, cells=3_000_000)  # each slice gathers from all over the block
+        Groups.of_rows(matrix(rows.take(part)), labels[part], grouping.count) for part in slices(at, width, SLICE_CELLS)
     )

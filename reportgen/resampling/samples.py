@@ -7,10 +7,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.data.rows import Rows
+from reportgen.data.rows import RowMatrix, Rows
 from reportgen.numerics.least_squares import qr_r, solve, total_weight
 from reportgen.resampling.groups import Groups
-from reportgen.resampling.population import Population, RowMatrix
+from reportgen.resampling.population import Population
 
 # From counts of groups, one row for each sample, to those samples' R factors.
 Reducer = Callable[[Ints], list[Floats]]

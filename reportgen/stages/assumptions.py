@@ -9,8 +9,8 @@ from scipy import special
 
 from reportgen.arrays import Floats
 from reportgen.models.covariance import covariance_of_rows
-from reportgen.models.covariance.scores import ScoreSums
 from reportgen.models.fit import working_rows
+from reportgen.numerics.keyed import KeyedSums
 from reportgen.numerics.least_squares import ALIASED, norms, qr_r, solve
 from reportgen.numerics.ties import descending_key
 from reportgen.results.diagnostics import Assumptions, AssumptionTest, Curvature, Recomputation
@@ -87,7 +87,7 @@ def _design_effect(fit: SubsampleFit, scores: Floats) -> float:
     if "cluster" not in fit.rows.keys or fit.errors.name in ("classical", "hc3"):
         return 1.0
     centred = scores - scores.mean(axis=0)
-    sums = ScoreSums.of(fit.rows.keys["cluster"], centred / norms(centred)).sums
+    sums = KeyedSums.of(fit.rows.keys["cluster"], centred / norms(centred)).sums
     return float(np.fmax(1, (sums**2).sum(axis=0).mean() * len(sums) / max(len(sums) - 1, 1)))
 
 

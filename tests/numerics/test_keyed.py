@@ -10,17 +10,17 @@ from pytest import approx
 from reportgen.data.arrow import text_array
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.keys import as_key
-from reportgen.models.covariance.scores import ScoreSums
+from reportgen.numerics.keyed import KeyedSums
 from reportgen.numerics.least_squares import qr_r
 
 
 @pytest.mark.parametrize("keys_below", [3, 400, 10**12])
 def test_sums_by_key_whenever_parts_are_merged(keys_below, monkeypatch):
-    monkeypatch.setattr("reportgen.models.covariance.scores._WAITING_CELLS", 100)
+    monkeypatch.setattr("reportgen.numerics.keyed._WAITING_CELLS", 100)
     random = np.random.default_rng(0)
     keys, scores = random.integers(keys_below, size=500), random.normal(size=(500, 3))
     pieces = np.split(np.arange(500), [0, 40, 41, 41, 200, 230, 480])
-    total = reduce(add, (ScoreSums.of(keys[at], scores[at]) for at in pieces))
+    total = reduce(add, (KeyedSums.of(keys[at], scores[at]) for at in pieces))
     assert list(total.keys) == sorted(set(keys))
     assert total.sums == approx(np.array([scores[keys == key].sum(axis=0) for key in total.keys]))
 

@@ -10,7 +10,7 @@ from typing import IO
 
 from reportgen.errors import DataError
 
-MEMORY_BUDGET = 300 * 2**20
+MEMORY_BUDGET = 150 * 2**20
 _ALIGNMENT = 64
 
 

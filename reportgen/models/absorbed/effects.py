@@ -1,7 +1,7 @@
 """The absorbed effects of each column of [X y], on one set of rows. They can travel to wherever the rows are."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -62,7 +62,7 @@ class Effects:
         assert self.leverages
         return self.leverages.at(self.factors.levels(rows)) - 1 / self.total_weight
 
-    @property
+    @cached_property
     def total_weight(self) -> float:
         return float(self.weights[: self.factors.units].sum())
 

@@ -4,6 +4,7 @@ The units' indicators are orthogonal, so they are eliminated exactly. That leave
 cross-product of the other levels' indicators, each less its mean within units. A row's values of those are z, below.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,6 +29,11 @@ _CHUNK_CELLS = 1_000_000
 def _reciprocal(values: Floats) -> Floats:
     """Zero for a level that has no rows."""
     return np.asarray(np.divide(1, values, out=np.zeros_like(values), where=values > 0))
+
+
+def _dense_if_full(matrix: sparse.csr_array) -> Floats | sparse.csr_array:
+    """As that of people by years is. It then takes little more memory, and is several times as quick to use."""
+    return matrix.toarray() if 4 * matrix.nnz >= math.prod(matrix.shape) else matrix
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,8 @@ class Projection:
 
     @cached_property
     def _schur(self) -> Floats:
-        explained = self.shares.T @ (sparse.diags_array(self.unit_weights) @ self.shares)
-        return np.asarray((self.among_others - explained).toarray())
+        explained = self.shares.T @ _dense_if_full(self.shares.multiply(self.unit_weights[:, None]).tocsr())
+        return np.asarray(self.among_others.toarray() - explained)
 
     @cached_property
     def root(self) -> Floats:
@@ -135,7 +141,7 @@ class Projection:
         cells = self.shares.indices, self.shares.indptr
         of_units = sparse.csr_array((mixed * self.shares.data, *cells), self.shares.shape).sum(axis=1)
         of_units += _reciprocal(self.unit_weights)
-        return Leverages(of_units, sparse.csr_array((mixed, *cells), self.shares.shape), inverse)
+        return Leverages(of_units, _dense_if_full(sparse.csr_array((mixed, *cells), self.shares.shape)), inverse)
 
 
 @dataclass(frozen=True)
@@ -143,11 +149,12 @@ class Leverages:
     """A row's, per unit of its weight, is 1 / (its unit's weight) + z' S⁻ z, where z = indicators - shares."""
 
     of_units: Floats  # 1 / weight + shares' S⁻ shares
-    mixed: sparse.csr_array  # shares @ S⁻, at the cells that have rows
+    mixed: Floats | sparse.csr_array  # shares @ S⁻, at the cells that have rows
     inverse: Floats | sparse.csr_array  # S⁻
 
     def at(self, levels: list[Ints]) -> Floats:
-        order = np.argsort(levels[0])  # among many units, looking them up in order is twice as quick
+        # In a sparse matrix, many units are twice as quick to look up in order.
+        order = np.argsort(levels[0]) if sparse.issparse(self.mixed) else slice(None)
         units, others = levels[0][order], [each[order] - len(self.of_units) for each in levels[1:]]
         in_order, leverage = self.of_units[units], np.empty(len(units))
         for own in others if len(units) else ():

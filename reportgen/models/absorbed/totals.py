@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import chain, combinations
+from operator import add
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +13,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.numerics.distinct import distinct
-from reportgen.numerics.keyed import add_rows, sum_by_key
+from reportgen.numerics.keyed import KeyedSums
 from reportgen.resampling.population import Population
 
 _PENDING_CELLS = 1_000_000
@@ -67,22 +68,24 @@ _Tally = tuple[Ints, Floats]  # places, and what is to be added at each
 
 @dataclass(frozen=True)
 class _Share:
-    sums: list[_Tally]  # at distinct levels
+    sums: list[KeyedSums]  # by factor
     squares: Floats
     shared: list[_Tally]
     memberships: list[tuple[Ints, Ints]]  # levels, and the cluster of each
 
 
 def gather(population: Population, design: Design, factors: Factors) -> Totals:
-    sums, squares = np.zeros((factors.total, design.width + 1)), np.zeros(design.width + 1)
-    shared, nesting = _SharedWeights(factors), _Nesting(factors)
-    for shares in population.map(partial(_shares, design, factors), "Absorbing"):
-        for share in shares:
-            for levels, values in share.sums:
-                add_rows(sums, levels, values)
-            squares += share.squares
-            shared.add(share.shared)
-            nesting.add(share.memberships)
+    by_factor: list[KeyedSums] = []
+    squares, shared, nesting = np.zeros(design.width + 1), _SharedWeights(factors), _Nesting(factors)
+    for share in chain.from_iterable(population.map(partial(_shares, design, factors), "Absorbing")):
+        by_factor = list(map(add, by_factor, share.sums)) if by_factor else share.sums
+        squares += share.squares
+        shared.add(share.shared)
+        nesting.add(share.memberships)
+    sums = np.zeros((factors.total, design.width + 1))
+    while by_factor:
+        own = by_factor.pop()  # and so freed in turn
+        sums[own.keys] = own.sums
     return Totals(sums, squares, shared.total(), tuple(nesting.nested), nesting.cluster_of)
 
 
@@ -93,10 +96,10 @@ def _shares(design: Design, factors: Factors, rows: Rows) -> list[_Share]:
 def _share(design: Design, factors: Factors, rows: Rows) -> _Share:
     matrix, levels = design.matrix(rows.values), factors.levels(rows)
     weighted = matrix * rows.values[design.weights][:, None] if design.weights else matrix
-    by_row, others = np.ascontiguousarray(weighted), factors.total - factors.units
+    others = factors.total - factors.units
     cells = (earlier * others + later - factors.units for earlier, later in combinations(levels, 2))
     return _Share(
-        sums=[sum_by_key(each, by_row) for each in levels],
+        sums=[KeyedSums.of(each, weighted) for each in levels],
         squares=np.einsum("ij,ij->j", weighted, matrix),
         shared=[_by_cell(each, weighted[:, 0]) for each in cells],
         memberships=[(each, rows.keys.get("cluster", rows.places)) for each in levels],
@@ -112,7 +115,7 @@ def _by_cell(cells: Ints, weights: Floats) -> _Tally:
 
 
 class _SharedWeights:
-    """Merged whenever a third as many cells wait as are held, so that memory follows the distinct cells."""
+    """Merged whenever as many cells wait as are held, so that memory follows the distinct cells."""
 
     def __init__(self, factors: Factors) -> None:
         self._matrix = sparse.csr_array((factors.total, factors.total - factors.units))
@@ -120,7 +123,7 @@ class _SharedWeights:
 
     def add(self, tallies: list[_Tally]) -> None:
         self._pending += tallies
-        if sum(len(cells) for cells, _ in self._pending) > max(_PENDING_CELLS, self._matrix.nnz / 3):
+        if sum(len(cells) for cells, _ in self._pending) > max(_PENDING_CELLS, self._matrix.nnz):
             self.total()
 
     def total(self) -> sparse.csr_array:

@@ -7,9 +7,9 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance
-from reportgen.models.covariance.scores import ScoreSums
 from reportgen.models.fit import FurtherColumns, WorkingModel, WorkingRows
 from reportgen.models.influence import LONE
+from reportgen.numerics.keyed import KeyedSums
 from reportgen.numerics.least_squares import qr_r
 from reportgen.results.models import FTest
 
@@ -19,7 +19,7 @@ _FREQUENCIES = (12.9898, 78.233, 37.719)
 
 @dataclass(frozen=True)
 class ClusterScores:
-    scores: ScoreSums
+    scores: KeyedSums
     probes: Floats  # Q'DQ for each diagonal D of arbitrary numbers, and last the sum of Q'D²Q
 
     def __add__(self, later: "ClusterScores") -> "ClusterScores":
@@ -39,7 +39,7 @@ class CR1:
     def share(self, working: WorkingRows, rows: Rows) -> ClusterScores:
         scores = working.q * np.where(working.leverage > LONE, 0, working.residuals)[:, None]
         probes = self._probes(working, rows) if self.probed else np.empty(0)
-        return ClusterScores(ScoreSums.of(rows.keys["cluster"], scores), probes)
+        return ClusterScores(KeyedSums.of(rows.keys["cluster"], scores), probes)
 
     def _probes(self, working: WorkingRows, rows: Rows) -> Floats:
         q, numbers = working.q, np.sin(np.outer(_FREQUENCIES, rows.keys["cluster"]))

@@ -10,9 +10,9 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance, root_of
-from reportgen.models.covariance.scores import ScoreSums
 from reportgen.models.fit import WorkingModel, WorkingRows
 from reportgen.models.influence import LONE
+from reportgen.numerics.keyed import KeyedSums
 
 
 def periods_of(rows: Rows) -> Ints:
@@ -26,7 +26,7 @@ def default_lags(periods: int) -> int:
 
 @dataclass(frozen=True)
 class PeriodScores:
-    scores: ScoreSums
+    scores: KeyedSums
     lone: Floats  # the rows of Q that have leverage 1
 
     def __add__(self, later: "PeriodScores") -> "PeriodScores":
@@ -38,7 +38,7 @@ class NeweyWest:
     lags: int
 
     def share(self, working: WorkingRows, rows: Rows) -> PeriodScores:
-        scores = ScoreSums.of(periods_of(rows), working.q * working.residuals[:, None])
+        scores = KeyedSums.of(periods_of(rows), working.q * working.residuals[:, None])
         return PeriodScores(scores, working.q[working.leverage > LONE])
 
     def finish(self, total: PeriodScores, model: WorkingModel, n: int) -> Covariance:

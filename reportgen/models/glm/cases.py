@@ -12,6 +12,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.numerics.least_squares import Solution
+from reportgen.numerics.products import rows_times
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.samples import Sample
 
@@ -82,6 +83,6 @@ def _visit_block(
     def visit_slice(part: Rows) -> Any:
         cases = Cases.of(design, part, basis.columns if basis else None)
         cases = cases if counts is None else cases.take(counts[grouping.labels(part)])
-        return visit(replace(cases, x=cases.x @ basis.r_inverse) if basis else cases)
+        return visit(replace(cases, x=rows_times(cases.x, basis.r_inverse)) if basis else cases)
 
     return reduce(add, map(visit_slice, rows.in_slices(basis.rank if basis else design.width)))
