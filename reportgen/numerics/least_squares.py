@@ -19,6 +19,7 @@ _NEGLIGIBLE = 1e-8
 _PANEL = 32
 # A piece of this many cells stays in the cache, where its QR is two or three times as quick.
 _PIECE_CELLS = 50_000
+_SMALL_CELLS = 1000
 
 
 def qr_r(rows: Floats) -> Floats:
@@ -30,7 +31,8 @@ def qr_r(rows: Floats) -> Floats:
         return np.asarray(np.triu(lapack.dgeqrt(3 * _PANEL, rows)[0][:width]))
     if (pieces := len(rows) // max(_PIECE_CELLS // width, 16 * width)) > 1:
         return qr_r(np.concatenate([qr_r(piece) for piece in np.array_split(rows, pieces)]))
-    top = np.linalg.qr(rows, mode="raw")[0].T[:width]
+    # SciPy's call costs less, and NumPy's lets other threads run.
+    top = (lapack.dgeqrf(rows)[0] if rows.size < _SMALL_CELLS else np.linalg.qr(rows, mode="raw")[0].T)[:width]
     return np.where(_upper_triangle(width)[: len(top)], top, 0)
 
 
@@ -175,11 +177,12 @@ class Solution:
 
 def solve(r_factor: Floats, columns: Ints) -> Solution:
     rank, order, r = eliminate(r_factor[:, np.append(columns, -1)], len(columns))
-    r = r[:, np.argsort(order)]
-    independent, aliased = order[:rank], np.setdiff1d(np.arange(len(columns)), order[:rank])
-    r[:rank] *= np.sign(r[np.arange(rank), independent])[:, None]  # QR leaves these signs to rounding
-    upper, relations = r[:rank, independent], back_solve(r[:rank, independent], r[:rank, aliased])
-    relations[np.abs(relations) * norms(upper)[:, None] <= _NEGLIGIBLE * norms(r[:, aliased])] = 0
+    independent, aliased = order[:rank], np.sort(order[rank:])[:-1]
+    r[:rank] *= np.sign(r.diagonal()[:rank])[:, None]  # QR leaves these signs to rounding
+    upper, r = np.asfortranarray(r[:rank, :rank]), r[:, np.argsort(order)]
+    relations = back_solve(upper, r[:rank, aliased])
+    if len(aliased):
+        relations[np.abs(relations) * norms(upper)[:, None] <= _NEGLIGIBLE * norms(r[:, aliased])] = 0
     rss = float(r[rank:, -1] @ r[rank:, -1])
     coefficients = back_solve(upper, r[:rank, -1])
     if rss <= rounding_floor(r_factor[:, -1]):

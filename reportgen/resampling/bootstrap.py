@@ -1,36 +1,18 @@
-"""Bootstrap resamples of whole groups.
+"""Bootstrap resamples of whole groups."""
 
-A QR for each resample would cost more than its search. So the groups' stack is split once into Q R. In the basis of Q
-a resample's cross-product is near the identity, however ill-conditioned the design, and Cholesky is then safe.
-The indicators of wide factors would fill Q, so they stay as they are where their own condition is small.
-"""
-
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import lapack
 
-from reportgen.arrays import Floats, Ints
-from reportgen.numerics.least_squares import ALIASED, eliminate, norms
-from reportgen.resampling.groups import GROUP_BYTES
-from reportgen.resampling.samples import Sample, repeated
-
-# A column, or a stack, is sparse where at most this share of its cells are not zero.
-_SPARSE = 0.1
-# Squared pivots of a sparse basis. The whole sample's are over the first, or under the second and only rounding.
-_SOUND_PIVOT, _ROUNDING_PIVOT = 1e-6, 1e-9
+from reportgen.resampling.quick_reducer import QuickReducer
+from reportgen.resampling.samples import Sample
 
 
 class Bootstrap:
     def __init__(self, whole: Sample, seed: int) -> None:
-        self.whole, self.seed = replace(whole, quick_reducer=self._reduce), seed
-        groups = whole.groups
-        self.absent = ALIASED * norms(groups.stack)
+        reducer = QuickReducer(whole)
+        self.whole, self.seed, self.work_each = replace(whole, quick_reducer=reducer), seed, reducer.work_each
         self.present = np.flatnonzero(whole.counts)
-        products_fit = 8 * len(whole.counts) * groups.stack.shape[1] ** 2 <= GROUP_BYTES
-        self.basis = (not products_fit and _SparseBasis.where_safe(whole)) or _OrthogonalBasis(whole)
-        self.work_each = self.basis.work_each
 
     def draw(self, numbers: range) -> list[Sample]:
         """Each resample has its own stream, so the first hundred are the same however many follow."""
@@ -39,80 +21,3 @@ class Bootstrap:
             drawn = np.random.default_rng([self.seed, number]).choice(self.present, len(self.present))
             row += np.bincount(drawn, minlength=len(row))
         return self.whole.subsamples(counts)
-
-    def _reduce(self, counts: Ints) -> list[Floats]:
-        r_factors = self.basis.r_factors(counts)
-        for r_factor in r_factors:
-            r_factor[:, norms(r_factor) <= self.absent] = 0  # a level that this resample lacks
-        return r_factors
-
-
-class _OrthogonalBasis:
-    def __init__(self, whole: Sample) -> None:
-        self.labels = whole.groups.labels
-        self.q, self.r = np.linalg.qr(whole.groups.stack)
-        self.products = self._group_products(len(whole.counts))
-        self.work_each = (len(self.q) * (self.products is None) + 4 * len(self.r)) * len(self.r) ** 2 / 30
-
-    def r_factors(self, counts: Ints) -> list[Floats]:
-        side = len(self.r)
-        if self.products is not None:
-            products = list((counts.astype(np.float64) @ self.products).reshape(-1, side, side))
-        else:
-            drawn = (repeated(self.q, each[self.labels]) for each in counts)
-            products = [rows.T @ rows for rows in drawn]
-        return [upper @ self.r[order] for upper, order in (_root(product, 1e-11) for product in products)]
-
-    def _group_products(self, count: int) -> Floats | None:
-        """Each group's Q'Q as a row, where they fit in memory."""
-        if 8 * count * len(self.r) ** 2 > GROUP_BYTES:
-            return None
-        ends = np.cumsum(np.bincount(self.labels, minlength=count))
-        parts = np.split(self.q[np.argsort(self.labels, kind="stable")], ends[:-1])
-        return np.array([(part.T @ part).ravel() for part in parts])
-
-
-@dataclass(frozen=True)
-class _SparseBasis:
-    """The sparse columns, each of length 1, and the Q of the dense ones. The stack is `rows @ to_design`."""
-
-    rows: Any  # scipy's sparse arrays
-    to_design: Any
-    labels: Ints
-
-    @classmethod
-    def where_safe(cls, whole: Sample) -> "_SparseBasis | None":
-        stack = whole.groups.stack
-        filled, side = np.count_nonzero(stack, axis=0) / len(stack), stack.shape[1]
-        if filled.mean() > _SPARSE or len(stack) < side:
-            return None
-        from scipy import sparse
-
-        dense, lengths = np.flatnonzero(filled > _SPARSE), norms(stack)
-        rows, to_design = stack / np.where(lengths > 0, lengths, 1), np.diag(lengths)
-        rows[:, dense], to_design[np.ix_(dense, dense)] = np.linalg.qr(stack[:, dense])
-        basis = cls(sparse.csr_array(rows), sparse.csr_array(to_design), whole.groups.labels)
-        # A pivot that is small must be a true alias, which QR alone can tell.
-        upper, _ = _root(basis._product(whole.counts), _SOUND_PIVOT)
-        rank = eliminate(whole.r_factor, side)[0]
-        return basis if len(upper) == rank else None
-
-    @property
-    def work_each(self) -> float:
-        height, side = self.rows.shape
-        return float(5 * self.rows.nnz**2 / height + side**2 * (20 + side / 50))
-
-    def r_factors(self, counts: Ints) -> list[Floats]:
-        roots = (_root(self._product(each), _ROUNDING_PIVOT) for each in counts)
-        return [np.asarray(upper @ self.to_design[order]) for upper, order in roots]
-
-    def _product(self, counts: Ints) -> Floats:
-        times = counts[self.labels]
-        drawn = self.rows[times > 0].multiply(np.sqrt(times[times > 0])[:, None]).tocsr()
-        return np.asarray((drawn.T @ drawn).toarray())
-
-
-def _root(product: Floats, tolerance: float) -> tuple[Floats, Ints]:
-    """Pivoted Cholesky: as many rows as the rank, and the order of their columns."""
-    upper, pivots, rank, _ = lapack.dpstrf(product, tol=tolerance)
-    return np.triu(upper[:rank]), pivots - 1

@@ -62,7 +62,7 @@ class Grouping:
         members = runs[:, None] * self.slots + np.arange(self.slots)
         keys = _scramble(members.astype(np.uint64) + _scramble(np.array([self.seed], dtype=np.uint64)))
         keys[members >= self.units] = np.iinfo(np.uint64).max  # the last run may be short
-        return _argsort_rows(keys)[run_of, units % self.slots]
+        return np.asarray(_argsort_rows(keys)[run_of, units % self.slots])
 
 
 @lru_cache(maxsize=2)

@@ -16,7 +16,8 @@ from reportgen.models.wide_terms import WideTerms, wide_terms
 from reportgen.models.workspace import Workspace
 from reportgen.numerics.least_squares import eliminate, merged, qr_r
 from reportgen.numerics.products import rows_times
-from reportgen.resampling.bootstrap import Bootstrap, _SparseBasis
+from reportgen.resampling.bootstrap import Bootstrap
+from reportgen.resampling.quick_reducer import _SparseBasis
 from reportgen.resampling.groups import Groups
 from reportgen.resampling.samples import Sample
 
@@ -142,7 +143,7 @@ def two_names_for_rare_levels(noise=None):
 @pytest.mark.parametrize("noise", [None, 1e-6])
 def test_resamples_of_wide_factors_have_the_rank_and_the_error_of_their_rows(noise):
     rows, bootstrap = two_names_for_rare_levels(noise)
-    assert isinstance(bootstrap.basis, _SparseBasis) == (noise is None)
+    assert isinstance(bootstrap.whole.quick_reducer._basis, _SparseBasis) == (noise is None)
     for sample in bootstrap.draw(range(4)):
         drawn = rows.repeat(sample.counts, axis=0) - 2000 * np.eye(rows.shape[1])[1]
         rank, order, r = eliminate(sample.r_factor, rows.shape[1] - 1)

@@ -9,7 +9,7 @@ from support import assert_holds, linear_data, run, spec_of
 from reportgen.data.engines import disk
 from reportgen.errors import ModelError
 from reportgen.job import Job, open_spec
-from reportgen.resampling.groups import Groups
+from reportgen.resampling.population import Population
 
 N = 130_000
 
@@ -58,14 +58,14 @@ def test_every_number_of_the_answer_uses_every_row():
 
 
 def test_a_fault_in_the_reduction_of_blocks_stops_the_run(monkeypatch):
-    reduced = Groups.reduced
+    reduce = Population.reduce
 
-    def with_a_fault(groups):
-        groups = reduced(groups)
+    def with_a_fault(*arguments, **keywords):
+        groups = reduce(*arguments, **keywords)
         groups.stack[0, -1] *= 1.01
         return groups
 
-    monkeypatch.setattr(Groups, "reduced", with_a_fault)
+    monkeypatch.setattr(Population, "reduce", with_a_fault)
     with pytest.raises(ModelError, match="disagree"):
         run(linear_data(20_000)).to_dict()
 

@@ -20,8 +20,9 @@ from reportgen.models.estimator import Broadcast, Candidates
 from reportgen.models.fit import Fit, LinearPredictor, PenalisedFit, Penalty, PenaltyKind
 from reportgen.models.glm.candidates import ExactCandidates, JoinedCandidates
 from reportgen.models.glm.fit import GlmFit, GlmModel
-from reportgen.models.glm.irls import REPORTED, ROUGH, firth
+from reportgen.models.glm.irls import REPORTED, ROUGH
 from reportgen.models.glm.likelihood import Likelihood
+from reportgen.models.glm.own_quadratics import own_quadratics
 from reportgen.models.glm.penalised import PenalisedLikelihood
 from reportgen.models.glm.quadratic import GroupedExpansions
 from reportgen.models.penalised import Standardised
@@ -44,7 +45,6 @@ class Glm:
         self.design, self.family, self.default_errors = design, family, family.default_errors
         self._likelihood = Likelihood(design, family, self._reduce(population, None))
         self._grouped = GroupedExpansions(self._likelihood)
-        self._all_terms = np.ones(len(design.terms), bool)
 
     def row_matrix(self, rows: Rows) -> Floats:
         return self.design.weighted_matrix(rows)
@@ -55,7 +55,7 @@ class Glm:
         return self._reduce(population, whole)
 
     def _reduce(self, population: Population, whole: Sample | None) -> Sample:
-        return reduce_row_by_row(population, self.design.weighted_matrix, self.design.width, whole)
+        return reduce_row_by_row(population, self.row_matrix, self.design.width, whole)
 
     def lone_rows(self, sample: Sample) -> Ints:
         return rows_of_leverage_one(self, sample)
@@ -95,8 +95,7 @@ class Glm:
 
     @cached_property
     def _full_model_is_finite(self) -> bool:
-        whole = self._likelihood.whole
-        return self._has_full_model(whole) and not self._likelihood.estimate(self._all_terms, whole).separated
+        return self._has_full_model(self._likelihood.whole) and not self._likelihood.full.separated
 
     def _grouped_quadratic(self, columns: Ints, sample: Sample) -> Standardised:
         return Standardised(self._grouped.r_factor(sample), columns, like=Standardised(sample.r_factor, columns))
@@ -124,7 +123,7 @@ class Glm:
         penalised = self._penalised(self.design.terms_of(columns), sample)
         start = self._likelihood.null_coefficients
         if sample.quick_reducer and self._full_model_is_finite:
-            start = self._likelihood.shrunk(self._likelihood.start_near(self._all_terms))
+            start = self._likelihood.shrunk(self._likelihood.start_near(self._likelihood.all_terms))
         return penalised.path(kind, sizes, start, stride)
 
     def path_work(self, sample: Sample) -> float:
@@ -151,7 +150,7 @@ class Glm:
         return math.sqrt(sum(sample.population.map(visit, "Comparing")) / sample.n)
 
     def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool, reported: bool) -> Candidates:
-        quadratics = {} if cross_validate else {sample: self._quadratic(sample) for sample in dict.fromkeys(samples)}
+        quadratics = {} if cross_validate else self._quadratics(samples)
         exact = [
             place
             for place, sample in enumerate(samples)
@@ -202,21 +201,13 @@ class Glm:
         finite = self._has_full_model(sample) and self._full_model_is_finite
         return self._likelihood.is_held and (sample.is_whole or not finite)
 
-    def _quadratic(self, sample: Sample) -> Floats | None:
-        """None where the sample is searched on the exact likelihood."""
-        if sample.is_whole or not self._has_full_model(sample):
-            return None
-        if self._on_groups(sample):
-            return self._grouped.r_factor(sample)
-        surface = self._likelihood.surface(self._all_terms, sample)
-        maximum = surface.maximise(self._likelihood.start_near(self._all_terms), tolerance=0.1)
-        if maximum.separated and not self._exact_is_costly:
-            return None
-        null = surface.in_basis(self._likelihood.null_coefficients)
-        centre = maximum.coefficients
-        if maximum.separated:
-            centre = firth(surface.source, self.family, null, tolerance=0.1).coefficients
-        return surface.r_factor(surface.expand(self._likelihood.shrunk(surface.on_design(centre))))
+    def _quadratics(self, samples: Sequence[Sample]) -> dict[Sample, Floats | None]:
+        """None where a sample is searched on the exact likelihood."""
+        found: dict[Sample, Floats | None] = dict.fromkeys(samples)
+        wanted = [sample for sample in found if not sample.is_whole and self._has_full_model(sample)]
+        if self._likelihood.is_held:
+            return found | own_quadratics(self._likelihood, wanted, by_firth=self._exact_is_costly)
+        return found | {sample: self._grouped.r_factor(sample) for sample in wanted}
 
     def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
         return np.asarray(deviance)

@@ -23,6 +23,8 @@ _STILL_MOVING = 0.1
 _STRETCH = 8
 _LONGEST_FIRTH_STEP = 5.0  # in a linear predictor
 _MOST_STEPS = 200
+_MOST_WHOLE_STEPS, _LONGEST_WHOLE_STEP = 6, 20.0
+_WEAK_PIVOT = 1e-2  # of the largest. The sample may then lack a level, or be separated
 
 
 @dataclass(frozen=True)
@@ -89,20 +91,26 @@ def expand(source: CaseSource, family: Family, coefficients: Floats) -> Expansio
     return expansion
 
 
+def expand_each(cases: Cases, family: Family, coefficients: Floats) -> list[Expansion]:
+    """For several samples of the same cases, each with its own row of `cases.times` and of the coefficients."""
+    sums = _sums(family, coefficients, cases)
+    return [Expansion(*own, reach=cases.reach) for own in zip(coefficients, *sums, strict=True)]
+
+
 def _expand(family: Family, coefficients: Floats, cases: Cases) -> Expansion:
-    eta = cases.x @ coefficients + cases.offset
+    deviance, score, information, pearson = _sums(family, coefficients, cases)
+    return Expansion(coefficients, float(deviance), score, information, float(pearson), cases.reach)
+
+
+def _sums(family: Family, coefficients: Floats, cases: Cases) -> tuple[Floats, Floats, Floats, Floats]:
+    """The deviance, the score, the information and Pearson's statistic."""
+    eta = coefficients @ cases.x.T + cases.offset
     variances, residuals = family.variance(eta), cases.y - family.mean(eta)
-    weighted = cases.x * np.sqrt(cases.times * variances)[:, None]
-    with np.errstate(over="ignore"):
-        pearson = float(cases.times @ (residuals**2 / variances))
-    return Expansion(
-        coefficients=coefficients,
-        deviance=float(cases.times @ family.deviances(cases.y, eta)),
-        score=(cases.times * residuals) @ cases.x,
-        information=weighted.T @ weighted,
-        pearson=pearson,
-        reach=cases.reach,
-    )
+    weighted = cases.x.T * np.sqrt(cases.times * variances)[..., None, :]
+    with np.errstate(over="ignore", invalid="ignore"):
+        pearson = np.vecdot(cases.times, residuals**2 / variances)
+    deviance = np.vecdot(cases.times, family.deviances(cases.y, eta))
+    return deviance, (cases.times * residuals) @ cases.x, weighted @ weighted.mT, pearson
 
 
 @dataclass(frozen=True)
@@ -137,6 +145,22 @@ def maximise(source: CaseSource, family: Family, start: Floats, tolerance: float
             step = step / (2 if after.deviance < 10 * now.deviance else 8)
         now = after
     return Maximum(now, now.longest_move > _STILL_MOVING, passes)
+
+
+def maximise_each(cases: Cases, family: Family, start: Floats, tolerance: float) -> dict[int, Floats]:
+    """By row of `cases.times`, the maxima that a few whole steps reach. The other samples need `maximise`."""
+    found, moving = {}, dict.fromkeys(range(len(cases.times)), start)
+    for _ in range(_MOST_WHOLE_STEPS):
+        if not moving:
+            break
+        expansions = expand_each(replace(cases, times=cases.times[list(moving)]), family, np.array([*moving.values()]))
+        for place, now in zip(list(moving), expansions, strict=True):
+            pivots, move, moving[place] = now.upper.diagonal(), now.longest_move, now.coefficients + now.step
+            if not (pivots.min() > _WEAK_PIVOT * pivots.max() and move < _LONGEST_WHOLE_STEP):
+                del moving[place]
+            elif now.gain < tolerance and move <= _STILL_MOVING:
+                found[place] = moving.pop(place)
+    return found
 
 
 def firth(source: CaseSource, family: Family, start: Floats, tolerance: float = 0) -> Expansion:

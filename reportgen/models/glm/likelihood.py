@@ -96,6 +96,15 @@ class Likelihood:
     def is_held(self) -> bool:
         return self.whole.n <= HELD_ROWS
 
+    @property
+    def all_terms(self) -> Mask:
+        return np.ones(len(self.design.terms), bool)
+
+    @property
+    def full(self) -> Estimated:
+        """All the terms, on all the rows."""
+        return self.estimate(self.all_terms, self.whole)
+
     def work_of_a_pass(self, sample: Sample, rank: int) -> float:
         return 6e4 + sample.distinct_rows * (60 + 3 * rank + rank**2 / 8)
 
@@ -150,7 +159,7 @@ class Likelihood:
 
     @cached_property
     def _shrinkage(self) -> float:
-        full, null = (self.estimate(np.full(len(self.design.terms), held), self.whole) for held in (True, False))
+        full, null = self.full, self.estimate(~self.all_terms, self.whole)
         slopes = full.basis.rank - 1
         return max(_MOST_SHRUNK, 1 - 1.5 * slopes / (null.deviance - full.deviance + slopes + 1e-9))
 
@@ -163,8 +172,7 @@ class Likelihood:
     def totals(self, sample: Sample) -> Floats:
         """Of the responses and of the exposures; and what a perfect fit leaves of minus twice the log-likelihood."""
         if sample not in self._totals:
-            nothing = np.zeros(len(self.design.terms), bool)
-            self._totals[sample] = self.surface(nothing, sample).source.total(partial(_totals, self.family))
+            self._totals[sample] = self.surface(~self.all_terms, sample).source.total(partial(_totals, self.family))
         return self._totals[sample]
 
     def _start_for(self, terms: Mask, sample: Sample) -> Floats:

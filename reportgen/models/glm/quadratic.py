@@ -11,8 +11,8 @@ from reportgen.design.matrix import Design
 from reportgen.families import Family
 from reportgen.models.glm.likelihood import Likelihood
 from reportgen.numerics.least_squares import solve, squared_error
-from reportgen.resampling.bootstrap import Bootstrap
 from reportgen.resampling.population import Population
+from reportgen.resampling.quick_reducer import with_quick_reducer
 from reportgen.resampling.samples import Sample, reduce_row_by_row
 
 # The full model's expansion serves a smaller one whose linear predictors differ by less than this, in mean square.
@@ -34,15 +34,12 @@ class GroupedExpansions:
     """Each group's working rows about the fit to all the rows. A sample's are a sum of those, as for least squares."""
 
     likelihood: Likelihood
+    _near_full: dict[bytes, bool] = field(default_factory=dict)
     _reduced: dict[tuple[bytes, Population], Sample] = field(default_factory=dict)
-
-    @property
-    def _all_terms(self) -> Mask:
-        return np.ones(len(self.likelihood.design.terms), bool)
 
     def r_factor(self, sample: Sample, terms: Mask | None = None) -> Floats:
         """About the full model or, where these terms' own fit lies far from that, about it and on its columns."""
-        about = self._all_terms if terms is None or self._is_near_full(terms) else terms
+        about = self.likelihood.all_terms if terms is None or self._is_near_full(terms) else terms
         own = self._working_sample(about, sample.population).subsamples(sample.counts[None])[0].r_factor
         r_factor = np.zeros((len(own), self.likelihood.design.width + 1))
         r_factor[:, np.append(self.likelihood.design.columns_of(about), -1)] = own
@@ -51,18 +48,21 @@ class GroupedExpansions:
     @cached_property
     def excess(self) -> float:
         """What a row adds to the deviance, on average, beyond its squared working residual."""
-        whole = self.likelihood.whole
-        full = self.likelihood.estimate(self._all_terms, whole)
+        whole, full = self.likelihood.whole, self.likelihood.full
         return (full.deviance - float(squared_error(self.r_factor(whole), full.coefficients))) / whole.n
 
     def deviances(self, coefficients: Floats, sample: Sample) -> Floats:
         return squared_error(self.r_factor(sample), coefficients) + self.excess * sample.n
 
     def _is_near_full(self, terms: Mask) -> bool:
-        likelihood = self.likelihood
-        full = likelihood.estimate(self._all_terms, likelihood.whole)
+        if (key := terms.tobytes()) not in self._near_full:
+            self._near_full[key] = self._moves_little(terms)
+        return self._near_full[key]
+
+    def _moves_little(self, terms: Mask) -> bool:
+        likelihood, full = self.likelihood, self.likelihood.full
         smaller = solve(
-            self._working_sample(self._all_terms, likelihood.whole.population).r_factor,
+            self._working_sample(likelihood.all_terms, likelihood.whole.population).r_factor,
             likelihood.design.columns_of(terms),
         )
         moved = likelihood.whole.r_factor[:, :-1] @ (smaller.spread(likelihood.design.width) - full.coefficients)
@@ -80,7 +80,7 @@ class GroupedExpansions:
                 working_matrix, likelihood.design, likelihood.family, columns, self._centre(about)[columns]
             )
             lender = self._working_sample(about, whole) if _differs_by_rows(population, whole) else None
-            self._reduced[key] = Bootstrap(reduce_row_by_row(population, matrix, len(columns), lender), seed=0).whole
+            self._reduced[key] = with_quick_reducer(reduce_row_by_row(population, matrix, len(columns), lender))
         return self._reduced[key]
 
 
