@@ -88,6 +88,10 @@ class Design:
         """The powers and products."""
         return np.asarray(self.needs.any(axis=1))
 
+    @cached_property
+    def has_compound(self) -> bool:
+        return bool(self.needs.any())
+
     def mask(self, terms: Iterable[Term]) -> Mask:
         wanted = set(terms)
         return np.array([term in wanted for term in self.terms], dtype=bool)

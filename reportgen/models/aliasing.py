@@ -3,8 +3,9 @@
 from functools import partial
 
 import numpy as np
+from scipy.linalg import lapack
 
-from reportgen.arrays import Ints, Mask
+from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.design.origins import as_listed
@@ -51,7 +52,13 @@ def a_group_holds(share: float, groups: Groups, solution: Solution) -> bool:
     """Over this share of some direction of the fit. A row's leverage is never more, which saves most data a pass."""
     q = rows_times(groups.stack[:, solution.columns], solution.r_inverse)
     suspects = np.flatnonzero(np.bincount(groups.labels, norms(q.T) ** 2) > share)
-    return any(np.linalg.norm(q[groups.labels == group], 2) ** 2 > share for group in suspects)
+    return any(_exceeds(q[groups.labels == group], share) for group in suspects)
+
+
+def _exceeds(q: Floats, share: float) -> bool:
+    """Whether its largest squared singular value does. Cholesky tells that in a tenth of an SVD's time."""
+    product = q @ q.T if len(q) < q.shape[1] else q.T @ q
+    return bool(lapack.dpotrf(share * np.eye(len(product)) - product)[1])
 
 
 def _in_block(estimator: Estimator, solution: Solution, rows: Rows) -> Ints:

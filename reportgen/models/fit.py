@@ -43,6 +43,10 @@ class LinearPredictor:
         columns = np.union1d([0], np.flatnonzero(coefficients))
         return cls(columns, coefficients[columns])
 
+    def spread(self, width: int) -> Floats:
+        """The coefficients over all the design's columns."""
+        return np.bincount(self.columns, self.coefficients, width).astype(np.float64)
+
 
 @dataclass(frozen=True)
 class WorkingRows:

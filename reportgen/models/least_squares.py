@@ -80,9 +80,10 @@ class LeastSquares:
         if penalty:
             return LinearPredictor.of_coefficients(Standardised(train.r_factor, columns).coefficients(penalty))
         solution = solve(train.r_factor, columns)
-        columns, completion = solution.completion(target.r_factor)
+        both = np.column_stack([solution.coefficients, solution.r_inverse])
+        columns, both = solution.completed(both, target.r_factor)
         sigma = math.sqrt(solution.rss / ((train.n - solution.rank) or np.nan))
-        return LinearPredictor(columns, completion @ solution.coefficients, completion @ solution.r_inverse, sigma)
+        return LinearPredictor(columns, both[:, 0], both[:, 1:], sigma)
 
     def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
         data = Standardised(sample.r_factor, columns)

@@ -27,6 +27,8 @@ def qr_r(rows: Floats) -> Floats:
     if not rows.size:
         return rows[:0]
     width = rows.shape[1]
+    if len(rows) <= 2 * width and width > 4 * _PANEL and (of_staircase := _r_of_staircase(rows)) is not None:
+        return of_staircase
     if len(rows) > 2 * width > 16 * _PANEL:  # recursive panels are quicker, but keep other threads waiting
         return np.asarray(np.triu(lapack.dgeqrt(3 * _PANEL, rows)[0][:width]))
     if (pieces := len(rows) // max(_PIECE_CELLS // width, 16 * width)) > 1:
@@ -34,6 +36,15 @@ def qr_r(rows: Floats) -> Floats:
     # SciPy's call costs less, and NumPy's lets other threads run.
     top = (lapack.dgeqrf(rows)[0] if rows.size < _SMALL_CELLS else np.linalg.qr(rows, mode="raw")[0].T)[:width]
     return np.where(_upper_triangle(width)[: len(top)], top, 0)
+
+
+def _r_of_staircase(rows: Floats) -> Floats | None:
+    """Some columns of a triangle, in their order, are a smaller triangle and a few more rows. None for other rows."""
+    last_rows = len(rows) - 1 - (rows[::-1] != 0).argmax(axis=0)
+    if not (np.diff(last_rows) > 0).all():
+        return None
+    triangle, others = rows[last_rows], np.delete(rows, last_rows, axis=0)
+    return np.asarray(np.triu(lapack.dtpqrt(0, _PANEL, triangle, others)[0]) if len(others) else triangle)
 
 
 @lru_cache(maxsize=4)
@@ -159,20 +170,22 @@ class Solution:
         axes, sizes, _ = np.linalg.svd(scaled / np.maximum(norms(scaled), np.finfo(float).tiny))
         return np.asarray(axes[:, (sizes > _NEGLIGIBLE).sum() :].T @ (weights * lengths))
 
-    def completion(self, r_factor: Floats) -> tuple[Ints, Floats]:
-        """All the model's columns, and the map from its coefficients to theirs, for predicting the factor's rows.
+    def completed(self, values: Floats, r_factor: Floats) -> tuple[Ints, Floats]:
+        """All the model's columns, with values from those of the independent ones, to predict the factor's rows.
 
         What the fitted rows leave open, such as a level that they lack, is set so that those predictions vary least.
         Setting it to zero would make them depend on the reference levels.
         """
-        columns, completion = np.append(self.columns, self.aliased), np.eye(self.rank + len(self.aliased), self.rank)
+        columns = np.append(self.columns, self.aliased)
         if not len(self.aliased):
-            return columns, completion
+            return columns, values
         x, free = centred(r_factor)[1][:, columns], np.vstack([-self.relations, np.eye(len(self.aliased))])
         free /= np.maximum(norms(r_factor[:, columns]) @ np.abs(free), np.finfo(float).tiny ** 0.5)
         axes, sizes, directions = np.linalg.svd(x @ free, full_matrices=False)
         seen = sizes > 1e-7
-        return columns, completion - free @ (directions[seen].T / sizes[seen]) @ (axes[:, seen].T @ x[:, : self.rank])
+        completed = -free @ (directions[seen].T / sizes[seen]) @ (axes[:, seen].T @ x[:, : self.rank] @ values)
+        completed[: self.rank] += values
+        return columns, completed
 
 
 def solve(r_factor: Floats, columns: Ints) -> Solution:

@@ -1,5 +1,6 @@
 """Rows reduced to a few hundred random groups, nested in the folds. Every fit and resample is made of groups."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,7 +14,9 @@ from reportgen.numerics.least_squares import qr_r
 # Up to this many rows, each row (or cluster) is its own group, so that the bootstrap is the ordinary one.
 SINGLE_ROWS = 5000
 GROUPS = 200
-GROUP_BYTES = 64 << 20
+FEWEST_RESAMPLED = 50  # groups
+# Of the groups' R factors. They pass the first only where that leaves enough to resample.
+USUAL_GROUP_BYTES, MOST_GROUP_BYTES = 64 << 20, 128 << 20
 # Rows are reduced in slices of this many cells, which is enough to give each group many rows at a time.
 SLICE_CELLS = 3_000_000
 
@@ -31,10 +34,12 @@ class Grouping:
     @classmethod
     def plan(cls, rows: int, width: int, units: int, folds: int, folds_given: bool, seed: int) -> "Grouping":
         folds = max(1, min(folds, units))
-        affordable = GROUP_BYTES // (8 * width**2)
-        if rows <= SINGLE_ROWS or (affordable < GROUPS and rows <= affordable * width):
+        per_fold = max(2, min(GROUPS, USUAL_GROUP_BYTES // (8 * width**2)) // folds)
+        if 8 * width**2 * folds * (to_resample := math.ceil(FEWEST_RESAMPLED / folds)) <= MOST_GROUP_BYTES:
+            per_fold = max(per_fold, to_resample)
+        is_wide = 8 * width**2 * GROUPS > USUAL_GROUP_BYTES
+        if rows <= SINGLE_ROWS or (is_wide and rows <= per_fold * folds * width):  # groups would be no smaller
             return cls(units, units, folds, folds_given, seed)
-        per_fold = max(2, min(GROUPS, affordable) // folds)
         return cls(units, min(units, per_fold if folds_given else per_fold * folds), folds, folds_given, seed)
 
     @property

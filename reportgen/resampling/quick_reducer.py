@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 
 from reportgen.arrays import Floats, Ints
 from reportgen.numerics.least_squares import ALIASED, eliminate, norms
-from reportgen.resampling.groups import GROUP_BYTES
+from reportgen.resampling.groups import MOST_GROUP_BYTES, USUAL_GROUP_BYTES
 from reportgen.resampling.samples import Sample, repeated
 
 # A column, or a stack, is sparse where at most this share of its cells are not zero.
@@ -29,8 +29,8 @@ def with_quick_reducer(whole: Sample) -> Sample:
 class QuickReducer:
     def __init__(self, whole: Sample) -> None:
         stack = whole.groups.stack
-        products_fit = 8 * len(whole.counts) * stack.shape[1] ** 2 <= GROUP_BYTES
-        self._basis = (not products_fit and _SparseBasis.where_safe(whole)) or _OrthogonalBasis(whole)
+        is_small = 8 * len(whole.counts) * stack.shape[1] ** 2 <= USUAL_GROUP_BYTES
+        self._basis = (not is_small and _SparseBasis.where_safe(whole)) or _OrthogonalBasis(whole)
         self._absent = ALIASED * norms(stack)
         self.work_each = self._basis.work_each
 
@@ -59,7 +59,7 @@ class _OrthogonalBasis:
 
     def _group_products(self, count: int) -> Floats | None:
         """Each group's Q'Q as a row, where they fit in memory."""
-        if 8 * count * len(self.r) ** 2 > GROUP_BYTES:
+        if 8 * count * len(self.r) ** 2 > MOST_GROUP_BYTES:
             return None
         ends = np.cumsum(np.bincount(self.labels, minlength=count))
         parts = np.split(self.q[np.argsort(self.labels, kind="stable")], ends[:-1])

@@ -1,14 +1,16 @@
 """Backward, forward and stepwise selection. Many samples take their steps together."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from reportgen.arrays import Floats, Mask
 from reportgen.resampling.samples import Sample
 from reportgen.selection.criteria import TIE, Criterion
-from reportgen.selection.scoreboard import Scoreboard, batch_size
+from reportgen.selection.scoreboard import Scoreboard, Scored, batch_size
 from reportgen.selection.search import Choice, Move, Scope
 
 # Adding stops this many rows short of a saturated model.
@@ -26,7 +28,7 @@ class Greedy:
 
     def batch_size(self, sample: Sample) -> int:
         # The steps of a wide search on cross-products are so small that several samples should share them.
-        shared = 1 if self.criterion.held_out else min(8, 4_000_000 // sample.cells)
+        shared = 1 if self.criterion.held_out else min(10, 4_000_000 // sample.cells)
         return max(shared, batch_size(sample, self.criterion))
 
     def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
@@ -54,52 +56,56 @@ class _Walk:
     def add_step(self, live: Mask) -> Mask:
         included, needs = self.board.included, self.scope.design.needs
         single = self.scope.addable(included)
-        chosen, p_values = self._best_addition(single & live[:, None])
+        chosen, log_p = self._best_addition(single & live[:, None])
         # Where no single term helps, a term may together with those that it contains, as x^2 with x for a U shape.
         stuck = live & ~chosen.any(axis=1)
         if (together := self.scope.pool & ~included & ~single & stuck[:, None]).any():
-            largest, joint_p = self._best_addition(together, needs)
+            largest, joint_log_p = self._best_addition(together, needs)
             chosen |= (largest | largest @ needs) & ~included
-            p_values = np.where(stuck[:, None], (joint_p * largest).sum(axis=1, keepdims=True), p_values)
-        return self._take(chosen, p_values, adding=True)
+            log_p = np.where(stuck[:, None], (joint_log_p * largest).sum(axis=1, keepdims=True), log_p)
+        return self._take(chosen, log_p, adding=True)
 
     def _best_addition(self, candidates: Mask, needs: Mask | None = None) -> tuple[Mask, Floats]:
         now, moved = self.board.now(), self.board.try_moves(candidates, adding=True, needs=needs)
         candidates = candidates & (moved.rank > now.rank) & (moved.rank <= self.largest_rank)
-        log_p = self.board.log_p(now, moved, candidates & self._needs_tests, adding=True)
+        log_p = self._log_p(now, moved, candidates, adding=True)
         if self.rules.criterion.by_test:
             chosen = _first_best(log_p, candidates & (log_p < np.log(self.rules.p_enter)), _tie_in(log_p))
         else:
             chosen = self._improving(now.score, moved.score, candidates)
-        return chosen, np.exp(log_p)
+        return chosen, log_p
 
     def drop_step(self, live: Mask) -> Mask:
         candidates = self.scope.droppable(self.board.included) & live[:, None]
         now, moved = self.board.now(), self.board.try_moves(candidates, adding=False)
-        log_p = self.board.log_p(now, moved, candidates & self._needs_tests, adding=False)
+        log_p = self._log_p(now, moved, candidates, adding=False)
         if self.rules.criterion.by_test:
             over = candidates & (log_p > np.log(self.rules.p_remove))
             chosen = over if self.rules.drop_all_at_once else _first_best(-log_p, over, _tie_in(log_p))
         else:
             chosen = self._improving(now.score, moved.score, candidates)
         # Terms that add no rank go before any other, the last listed first.
-        redundant = candidates & (moved.rank == now.rank)
-        chosen = np.where(redundant.any(axis=1, keepdims=True), _first(redundant[:, ::-1])[:, ::-1], chosen)
-        return self._take(chosen, np.where(redundant, np.nan, np.exp(log_p)), adding=False)
+        if (redundant := candidates & (moved.rank == now.rank)).any():
+            chosen = np.where(redundant.any(axis=1, keepdims=True), _first(redundant[:, ::-1])[:, ::-1], chosen)
+            log_p = np.where(redundant, np.nan, log_p)
+        return self._take(chosen, log_p, adding=False)
 
-    @property
-    def _needs_tests(self) -> bool:
-        return self.record or self.rules.criterion.by_test
+    def _log_p(self, now: Scored, moved: Scored, candidates: Mask, adding: bool) -> Floats:
+        """Zero where no test decides, and none is recorded."""
+        if self.record or self.rules.criterion.by_test:
+            return self.board.log_p(now, moved, candidates, adding)
+        return np.zeros(candidates.shape)
 
     def _improving(self, now: Floats, moved: Floats, candidates: Mask) -> Mask:
         tie = TIE * self.board.n
         return _first_best(moved, candidates & (moved < now - tie), tie)
 
-    def _take(self, chosen: Mask, p_values: Floats, adding: bool) -> Mask:
+    def _take(self, chosen: Mask, log_p: Floats, adding: bool) -> Mask:
         """Makes the chosen moves, in listed order, and returns the samples that moved."""
         if self.rules.adds and self.rules.drops:
             self._forbid_revisits(chosen)
         moved = chosen.any(axis=1)
+        action: Literal["add", "drop"] = "add" if adding else "drop"
         while chosen.any():
             terms = np.where(chosen.any(axis=1), chosen.argmax(axis=1), -1)
             chosen &= ~_first(chosen)
@@ -109,7 +115,7 @@ class _Walk:
                 for sample in np.flatnonzero(terms >= 0):
                     after = float(now.deviance[sample, 0]), int(now.rank[sample, 0]), float(now.cv_error[sample, 0])
                     term = int(terms[sample])
-                    self.moves[sample].append(Move("add" if adding else "drop", term, p_values[sample, term], *after))
+                    self.moves[sample].append(Move(action, term, math.exp(log_p[sample, term]), *after))
         return np.asarray(moved)
 
     def _forbid_revisits(self, chosen: Mask) -> None:
@@ -131,4 +137,6 @@ def _first_best(scores: Floats, candidates: Mask, tie: Floats) -> Mask:
 
 
 def _first(mask: Mask) -> Mask:
-    return np.asarray(mask & (np.cumsum(mask, axis=1) == 1))
+    first, at = np.zeros_like(mask), (np.arange(len(mask)), mask.argmax(axis=1))
+    first[at] = mask[at]
+    return first

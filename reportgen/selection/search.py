@@ -38,11 +38,11 @@ class Scope:
         return n // 2 if self.is_wide(n) else n - spare_rows
 
     def addable(self, included: Mask) -> Mask:
-        lacks_a_part = ~included @ self.design.needs.T if self.design.needs.any() else np.False_
+        lacks_a_part = ~included @ self.design.needs.T if self.design.has_compound else np.False_
         return np.asarray(self.pool & ~included & ~lacks_a_part)
 
     def droppable(self, included: Mask) -> Mask:
-        is_needed = included @ self.design.needs if self.design.needs.any() else np.False_
+        is_needed = included @ self.design.needs if self.design.has_compound else np.False_
         return np.asarray(included & ~self.forced & ~is_needed)
 
 

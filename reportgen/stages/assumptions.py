@@ -12,6 +12,7 @@ from reportgen.models.covariance import covariance_of_rows
 from reportgen.models.fit import working_rows
 from reportgen.numerics.keyed import KeyedSums
 from reportgen.numerics.least_squares import ALIASED, norms, qr_r, solve
+from reportgen.numerics.products import rows_times
 from reportgen.numerics.ties import descending_key
 from reportgen.results.diagnostics import Assumptions, AssumptionTest, Curvature, Recomputation
 from reportgen.results.models import FTest
@@ -26,6 +27,7 @@ from reportgen.results.thresholds import (
 from reportgen.stages.subsample_fit import SubsampleFit
 
 _FEWEST_DF = 5
+_SAFE_CONDITION = 1e4  # up to which the fit's own R gives a basis that is orthonormal to twelve digits
 
 
 def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
@@ -33,7 +35,9 @@ def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
     if fit.solution.rss == 0 or fit.separated or fit.model.df_residual < _FEWEST_DF:
         return Assumptions(n, fit.sampled, None, None, None, None, (), recomputation, fit.durbin_watson)
     # The tests depend only on the span of the design, and an orthonormal basis of it is safe for any of them.
-    basis, y = np.linalg.qr(fit.weighted[:, :-1])[0], fit.weighted[:, -1]
+    x, y = fit.weighted[:, :-1], fit.weighted[:, -1]
+    is_safe = recomputation.condition < _SAFE_CONDITION
+    basis = rows_times(x, fit.solution.r_inverse) if is_safe else np.linalg.qr(x)[0]
     residuals = y - basis @ (y @ basis)
     with warnings.catch_warnings(action="ignore"):  # statsmodels warns of small samples, which findings cover
         tests = _tests(fit, basis, residuals)

@@ -11,6 +11,7 @@ from reportgen.errors import ModelError
 from reportgen.models.covariance.newey_west import periods_of
 from reportgen.models.glm.cases import Cases
 from reportgen.numerics.least_squares import norms
+from reportgen.numerics.products import rows_times
 from reportgen.results.diagnostics import Recomputation
 from reportgen.stages.subsample_fit import SubsampleFit
 
@@ -32,7 +33,10 @@ def cross_check(fit: SubsampleFit) -> Recomputation:
     # nearly the identity.
     change = ours.r_inverse
     with warnings.catch_warnings(action="ignore"):  # of small samples and perfect fits, which findings cover
-        theirs = _glm(fit, replace(fit.cases, x=fit.cases.x @ change)) if fit.cases else _ols(fit, x @ change, y)
+        if fit.cases:
+            theirs = _glm(fit, replace(fit.cases, x=rows_times(fit.cases.x, change)))
+        else:
+            theirs = _ols(fit, rows_times(x, change), y)
     params = lengths * (change @ theirs.coefficients)
     bse = lengths * np.sqrt(np.maximum(((change @ theirs.covariance) * change).sum(axis=1), 0))
     condition = float(np.linalg.cond(ours.r_factor / lengths))
@@ -63,18 +67,29 @@ def cross_check(fit: SubsampleFit) -> Recomputation:
 def _ols(fit: SubsampleFit, x: Floats, y: Floats) -> _Theirs:
     from statsmodels.regression.linear_model import OLS
 
-    model, is_wide_hc3 = OLS(y, x, hasconst=True), fit.compared_errors.name == "hc3" and x.shape[1] > _WIDE
-    theirs = model.fit() if is_wide_hc3 else model.fit(**_covariance_options(fit))
-    covariance = _hc3(x, model.pinv_wexog, theirs.resid) if is_wide_hc3 else theirs.cov_params()
-    df = fit.model.df_residual
-    counted = fit.model.df_for_cr1 if fit.compared_errors.name == "cr1" else df  # it knows of nothing absorbed
-    return _Theirs(theirs.params, covariance * theirs.df_resid / counted, np.sqrt(theirs.ssr / df))
+    df, errors = fit.model.df_residual, fit.compared_errors.name
+    if x.shape[1] > _WIDE and errors in ("classical", "hc3"):
+        return _wide_ols(x, y, errors, df)
+    theirs = OLS(y, x, hasconst=True).fit(**_covariance_options(fit))
+    counted = fit.model.df_for_cr1 if errors == "cr1" else df  # it knows of nothing absorbed
+    return _Theirs(theirs.params, theirs.cov_params() * theirs.df_resid / counted, np.sqrt(theirs.ssr / df))
 
 
-def _hc3(x: Floats, pseudo_inverse: Floats, residuals: Floats) -> Floats:
-    """From statsmodels' own fit. Its HC3 finds the leverages without BLAS, which takes minutes on a wide model."""
-    root = pseudo_inverse * (residuals / (1 - (x * pseudo_inverse.T).sum(axis=1)))
-    return np.asarray(root @ root.T)
+def _wide_ols(x: Floats, y: Floats, errors: str, df: int) -> _Theirs:
+    """It solves the normal equations, which are safe for columns so near orthonormal.
+
+    On the rows themselves its SVD would take a minute, and its HC3, which finds the leverages without BLAS, several.
+    """
+    from statsmodels.regression.linear_model import OLS
+
+    theirs = OLS(y @ x, x.T @ x, hasconst=False).fit()
+    inverse, residuals = theirs.model.pinv_wexog, y - x @ theirs.params
+    variance = residuals @ residuals / df
+    if errors == "classical":
+        return _Theirs(theirs.params, variance * inverse, np.sqrt(variance))
+    loads = x @ inverse
+    loads *= (residuals / (1 - np.einsum("ij,ij->i", loads, x)))[:, None]
+    return _Theirs(theirs.params, loads.T @ loads, np.sqrt(variance))
 
 
 def _glm(fit: SubsampleFit, cases: Cases) -> _Theirs:

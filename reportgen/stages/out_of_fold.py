@@ -123,17 +123,27 @@ class CrossValidation:
         """Fitted on this sample but scored on the context's own: leaving out hard rows would flatter any check."""
         context, estimator = self.context, self.context.estimator
         trains = {split.label: split.train for split in self._splits_of(sample)}
-        models, loss = [], 0.0
-        for split in self.splits:
+
+        def fit(split: Split) -> LinearPredictor:
             choice, train = choices[split.label], trains.get(split.label, sample)
-            models.append(model := estimator.predictor(choice.terms, choice.penalty, train, context.sample))
-            coefficients = np.bincount(model.columns, model.coefficients, context.design.width)
-            loss += float(estimator.loss(coefficients.astype(np.float64), split.test))
-        predictors, losses = self._predictors(models), np.full(3, loss)
-        if loss and not predictors.models.family.loss_is_deviance:
-            losses = np.sum(list(context.data.map(partial(_losses, predictors), "Validating")), axis=0)
+            return estimator.predictor(choice.terms, choice.penalty, train, context.sample)
+
+        models = list(map(fit, self.splits))
+        predictors = self._predictors(models)
+        losses = self._losses(models, predictors)
         modelled, in_units, deviance = (losses / sum(split.test.total_weight for split in self.splits)).tolist()
         return HeldOut(math.sqrt(modelled), math.sqrt(in_units), deviance, predictors)
+
+    def _losses(self, models: list[LinearPredictor], predictors: FoldPredictors) -> Floats:
+        """As `PredictionFamily.losses` gives them. The test samples' factors spare a pass where they can."""
+        context = self.context
+        loss = sum(
+            float(context.estimator.loss(model.spread(context.design.width), split.test))
+            for model, split in zip(models, self.splits, strict=True)
+        )
+        if not loss or predictors.models.family.loss_is_deviance:  # of a perfect fit, a pass would sum the rounding
+            return np.full(3, loss)
+        return np.asarray(np.sum(list(context.data.map(partial(_block_losses, predictors), "Validating")), axis=0))
 
     def _predictors(self, models: list[LinearPredictor]) -> FoldPredictors:
         grouping = self.splits[0].test.population.grouping
@@ -144,6 +154,6 @@ class CrossValidation:
         return FoldPredictors(row_predictor(self.context, models), grouping, split_of, refill)
 
 
-def _losses(predictors: FoldPredictors, rows: Rows) -> Floats:
+def _block_losses(predictors: FoldPredictors, rows: Rows) -> Floats:
     predicted = predictors.predict(rows)[1]
     return predictors.models.family.losses(predicted.linear, predicted.values)

@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.resampling.bootstrap import Bootstrap
 from reportgen.resampling.budget import affordable_resamples, repeat_limit
+from reportgen.resampling.groups import FEWEST_RESAMPLED
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.threads import map_in_threads
 from reportgen.results.selection import ModelShare, Stability
@@ -18,7 +19,6 @@ from reportgen.stages.fit import Fits
 
 # Past this share of unusable resamples, the rest are a biased few and no shares are given.
 _UNUSABLE_SHARE = 0.1
-_FEWEST_GROUPS = 50
 _PILOT = 4
 _MODELS_SHOWN = 8
 
@@ -32,7 +32,7 @@ def measure_stability(context: Context, fits: Fits) -> Stability | None:
     stability = Stability(
         requested, 0, units="groups" if grouped else "clusters" if "cluster" in context.data.key_counts else "rows"
     )
-    if (grouped and grouping.count < _FEWEST_GROUPS) or not affordable_resamples(requested, main.work):
+    if (grouped and grouping.count < FEWEST_RESAMPLED) or not affordable_resamples(requested, main.work):
         return stability
 
     bootstrap, whole = Bootstrap(context.sample, spec.resampling.seed), context.sample

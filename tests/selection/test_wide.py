@@ -17,8 +17,8 @@ from reportgen.models.workspace import Workspace
 from reportgen.numerics.least_squares import eliminate, merged, qr_r
 from reportgen.numerics.products import rows_times
 from reportgen.resampling.bootstrap import Bootstrap
-from reportgen.resampling.quick_reducer import _SparseBasis
 from reportgen.resampling.groups import Groups
+from reportgen.resampling.quick_reducer import _SparseBasis
 from reportgen.resampling.samples import Sample
 
 OWNER = np.array([-1, 0, 1, 1, 1, 2, 3, 4, 4, 5])

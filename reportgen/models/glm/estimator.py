@@ -55,7 +55,8 @@ class Glm:
         return self._reduce(population, whole)
 
     def _reduce(self, population: Population, whole: Sample | None) -> Sample:
-        return reduce_row_by_row(population, self.row_matrix, self.design.width, whole)
+        # Not `row_matrix`, which would take this estimator along to wherever the rows are.
+        return reduce_row_by_row(population, self.design.weighted_matrix, self.design.width, whole)
 
     def lone_rows(self, sample: Sample) -> Ints:
         return rows_of_leverage_one(self, sample)
@@ -112,8 +113,7 @@ class Glm:
         else:
             found = self._likelihood.estimate(terms, train, ROUGH)
             solution = replace(found.basis, coefficients=found.coefficients[found.basis.columns])
-        columns, completion = solution.completion(target.r_factor)
-        return LinearPredictor(columns, completion @ solution.coefficients)
+        return LinearPredictor(*solution.completed(solution.coefficients, target.r_factor))
 
     def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
         if self._on_groups(sample):
