@@ -17,7 +17,8 @@ from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
 from reportgen.data.readers import Source, open_table
 from reportgen.errors import MissingToolError
-from reportgen.pipeline import Outcome, analyse, review
+from reportgen.numerics.second_fit import SecondFit, fit_by_statsmodels
+from reportgen.pipeline import Outcome, analyse
 from reportgen.progress import announce
 from reportgen.render.assets import Assets, built_in_templates
 from reportgen.render.content import Content
@@ -25,7 +26,6 @@ from reportgen.render.documents import render_documents
 from reportgen.render.tables import csv_files, private_files
 from reportgen.render.toolchain import toolchains
 from reportgen.results.analysis import plain, to_json
-from reportgen.results.diagnostics import Assumptions
 from reportgen.spec.loading import SpecSource, load_spec
 from reportgen.spec.models import Format, Spec
 from reportgen.spec.resolved import resolved_yaml
@@ -77,7 +77,7 @@ class Job:
     assets: Assets
     outcome: Outcome
     paths: dict[str, Path | None]  # of the inputs, by their keys in the private manifest
-    reviewed: Callable[[], Assumptions | None]  # waits for statsmodels
+    second_fit: Callable[[], SecondFit | None]  # waits for statsmodels
 
     @classmethod
     def run(cls, spec: Spec, source: Source, scheduler: str | None = None, worker: Executor | None = None) -> "Job":
@@ -85,16 +85,17 @@ class Job:
         with threadpool_limits(1, user_api="blas"), open_engine(scheduler) as engine:
             data = load(spec, source, engine)
             outcome = analyse(data, data.formula)
+            request = outcome.second_fit_request
         paths = {"data_path": source.resolve() if isinstance(source, Path) else None}
         if data.holdout and data.holdout.path:
             paths["holdout_path"] = data.holdout.path.resolve()
-        return cls(outcome.spec, assets, outcome, paths, begin(worker, review, outcome.subsample_fit))
+        return cls(outcome.spec, assets, outcome, paths, begin(worker, fit_by_statsmodels, request))
 
     @cached_property
     def results(self) -> dict[str, Any]:
         announce("Testing the assumptions, and cross-checking")
         with threadpool_limits(1, user_api="blas"):
-            return dict(plain(self.outcome.finish(self.reviewed())))
+            return dict(plain(self.outcome.finish(self.second_fit())))
 
     def figures(self, kind: str = "svg") -> Files:
         from reportgen.render.figures import draw_figures  # matplotlib is slow to import

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from reportgen.data.dataset import Dataset
 from reportgen.disclosure import disclose, disclose_columns, disclose_figure_data, disclose_predictor
+from reportgen.numerics.second_fit import FitRequest, SecondFit
 from reportgen.progress import announce
 from reportgen.results.analysis import FORMAT, Analysis
-from reportgen.results.diagnostics import Assumptions
 from reportgen.results.predictor import Predictor
 from reportgen.results.rows import RowData
 from reportgen.spec.models import Spec
@@ -18,7 +18,7 @@ from reportgen.stages.assumptions import assess
 from reportgen.stages.collinearity import measure_collinearity
 from reportgen.stages.comparisons import with_comparisons
 from reportgen.stages.context import Context
-from reportgen.stages.cross_check import cross_check
+from reportgen.stages.cross_check import cross_check, request_second_fit
 from reportgen.stages.diagnose import diagnose
 from reportgen.stages.findings import find
 from reportgen.stages.fit import fit_models
@@ -42,7 +42,7 @@ from reportgen.terms import Formula
 
 @dataclass(frozen=True)
 class Outcome:
-    """All that `analyse` finds. `review` can run elsewhere meanwhile, and `finish` takes in its result."""
+    """All that `analyse` finds. The cross-check's second fit can be made elsewhere, and `finish` takes it in."""
 
     spec: Spec
     exact: Analysis  # with the data's findings alone, and no assumption tests; never to be written out
@@ -55,7 +55,13 @@ class Outcome:
         """As it may be handed over: enough to draw the figures."""
         return disclose(self.exact, self.spec.report)
 
-    def finish(self, assumptions: Assumptions | None) -> Analysis:
+    @property
+    def second_fit_request(self) -> FitRequest | None:
+        return request_second_fit(self.subsample_fit) if self.subsample_fit else None
+
+    def finish(self, second_fit: SecondFit | None) -> Analysis:
+        fit = self.subsample_fit
+        assumptions = assess(fit, cross_check(fit, second_fit)) if fit and second_fit else None
         findings = find(replace(self.exact, assumptions=assumptions), self.spec)
         return replace(self.draft, assumptions=assumptions, findings=findings)
 
@@ -122,11 +128,6 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         predictor=disclose_predictor(predictor, spec.report),
         subsample_fit=fit_subsample(context, fits.final, influence),
     )
-
-
-def review(fit: SubsampleFit | None) -> Assumptions | None:
-    """The two stages that need statsmodels."""
-    return None if fit is None else assess(fit, cross_check(fit))
 
 
 def _with_disclosed_ranges(context: Context) -> Context:

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from reportgen.errors import OutputError
 
-STATSMODELS = ("statsmodels.regression.linear_model", "statsmodels.stats.diagnostic", "statsmodels.stats.stattools")
+STATSMODELS = ("statsmodels.regression.linear_model", "statsmodels.genmod.generalized_linear_model")
 
 Given = TypeVar("Given")
 Made = TypeVar("Made")

@@ -1,6 +1,5 @@
 """The tests of the assumptions, and the transformation that would help."""
 
-import warnings
 from dataclasses import replace
 from typing import Literal
 
@@ -39,7 +38,7 @@ def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
     is_safe = recomputation.condition < _SAFE_CONDITION
     basis = rows_times(x, fit.solution.r_inverse) if is_safe else np.linalg.qr(x)[0]
     residuals = y - basis @ (y @ basis)
-    with warnings.catch_warnings(action="ignore"):  # statsmodels warns of small samples, which findings cover
+    with np.errstate(divide="ignore", invalid="ignore"):  # a test that comes to NaN is not reported
         tests = _tests(fit, basis, residuals)
     failed = any(test and test.failed for test in tests)
     transform = _better_scale(fit, basis) if failed and not (fit.transformed or fit.cases) else None
@@ -96,9 +95,7 @@ def _design_effect(fit: SubsampleFit, scores: Floats) -> float:
 
 
 def _constant_variance(fit: SubsampleFit, basis: Floats, residuals: Floats) -> AssumptionTest | None:
-    """Koenker's studentised Breusch-Pagan test, on the model's own columns."""
-    from statsmodels.stats.diagnostic import het_breuschpagan
-
+    """Koenker's studentised Breusch-Pagan test: n times the R² of the squared residuals on the model's columns."""
     if fit.solution.rank < 2:
         return None
     residuals = residuals / np.sqrt(np.maximum(1 - fit.within.leverage, 1e-9))  # small units' are otherwise smaller
@@ -108,8 +105,7 @@ def _constant_variance(fit: SubsampleFit, basis: Floats, residuals: Floats) -> A
     fitted = basis @ (squares @ basis)
     fifths = np.array_split(squares[np.argsort(fitted, kind="stable")], 5)
     effect = _design_effect(fit, basis[:, 1:] * (squares - squares.mean())[:, None])
-    columns = np.column_stack([np.ones(len(fitted)), fitted - 1])  # they explain just what all the columns do
-    statistic, df = het_breuschpagan(residuals / residuals.std(), columns)[0] / effect, fit.solution.rank - 1
+    statistic, df = len(squares) * fitted.var() / squares.var() / effect, fit.solution.rank - 1
     size = np.sqrt(fifths[-1].mean() / max(fifths[0].mean(), 1e-12))
     return _test(statistic, df, special.chdtrc(df, statistic), size, SPREAD_RATIO)
 
@@ -153,10 +149,10 @@ def _least_bend(fit: SubsampleFit, columns: int, level: float) -> float:
 
 def _normality(fit: SubsampleFit) -> AssumptionTest | None:
     """Jarque and Bera's test, on the standardised residuals."""
-    from statsmodels.stats.stattools import jarque_bera
-
     residuals, z = fit.std_residuals, np.nan_to_num(fit.std_residuals)
-    statistic, _, skewness, kurtosis = jarque_bera(residuals[np.isfinite(residuals)])
+    defined = residuals[np.isfinite(residuals)]
+    skewness, kurtosis = (float(np.mean(((defined - defined.mean()) / defined.std()) ** power)) for power in (3, 4))
+    statistic = len(defined) * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24)
     statistic /= _design_effect(fit, np.column_stack([z**3 - 3 * z, z**4 - 6 * z**2]))
     return _test(statistic, 2, special.chdtrc(2, statistic), max(abs(skewness), (kurtosis - 3) / 2), SKEW_OR_TAILS)
 

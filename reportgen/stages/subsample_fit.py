@@ -1,7 +1,4 @@
-"""The final terms fitted on the subsample, as plain arrays: what the cross-check and the assumption tests are given.
-
-Both use statsmodels, the slowest import, so the command sends this to a second process.
-"""
+"""The final terms fitted on the subsample: what the cross-check and the assumption tests are given."""
 
 from dataclasses import dataclass
 

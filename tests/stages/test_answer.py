@@ -87,9 +87,9 @@ def test_a_transformation_is_suggested_only_where_it_helps():
 def test_a_disagreement_with_statsmodels_stops_the_run(monkeypatch):
     recompute = pipeline.cross_check
 
-    def with_a_fault(case):
+    def with_a_fault(case, theirs):
         case.solution.coefficients[1] *= 1.001
-        return recompute(case)
+        return recompute(case, theirs)
 
     monkeypatch.setattr(pipeline, "cross_check", with_a_fault)
     with pytest.raises(ModelError, match="disagree"):

@@ -1,0 +1,107 @@
+"""A fit by statsmodels, which the cross-check compares with ours.
+
+It takes and gives plain arrays, so it shares no code with our own fit, and a second process can run it without
+importing the rest. statsmodels is the slowest import of all, and so loads only here.
+"""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+
+_WIDE = 100  # columns
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What a binomial or Poisson fit needs beyond X and y."""
+
+    family: str
+    offset: Floats
+    times: Floats
+
+
+@dataclass(frozen=True)
+class FitRequest:
+    x: Floats  # nearly orthonormal once weighted, since statsmodels inverts X'X
+    y: Floats
+    counts: Counts | None  # without them, x and y are weighted, and less any absorbed effects
+    errors: str
+    clusters: Ints | None
+    periods: Ints
+    lags: int
+    df_residual: int  # these two count any absorbed effects
+    df_for_errors: int
+
+
+@dataclass(frozen=True)
+class SecondFit:
+    coefficients: Floats
+    covariance: Floats
+    sigma: float  # NaN where the family fixes it
+
+
+def fit_by_statsmodels(request: FitRequest | None) -> SecondFit | None:
+    if request is None:
+        return None
+    with warnings.catch_warnings(action="ignore"):  # of small samples and perfect fits, which findings cover
+        return _glm(request, request.counts) if request.counts else _ols(request)
+
+
+def _ols(request: FitRequest) -> SecondFit:
+    from statsmodels.regression.linear_model import OLS
+
+    if request.x.shape[1] > _WIDE and request.errors in ("classical", "hc3"):
+        return _wide_ols(request)
+    fit = OLS(request.y, request.x, hasconst=True).fit(**_covariance_options(request))
+    covariance = fit.cov_params() * fit.df_resid / request.df_for_errors
+    return SecondFit(fit.params, covariance, np.sqrt(fit.ssr / request.df_residual))
+
+
+def _wide_ols(request: FitRequest) -> SecondFit:
+    """It solves the normal equations, which are safe for such columns.
+
+    On the rows themselves its SVD would take a minute, and its HC3, which finds the leverages without BLAS, several.
+    """
+    from statsmodels.regression.linear_model import OLS
+
+    x, y = request.x, request.y
+    fit = OLS(y @ x, x.T @ x, hasconst=False).fit()
+    inverse, residuals = fit.model.pinv_wexog, y - x @ fit.params
+    variance = residuals @ residuals / request.df_residual
+    if request.errors == "classical":
+        return SecondFit(fit.params, variance * inverse, np.sqrt(variance))
+    loads = x @ inverse
+    loads *= (residuals / (1 - np.einsum("ij,ij->i", loads, x)))[:, None]
+    return SecondFit(fit.params, loads.T @ loads, np.sqrt(variance))
+
+
+def _glm(request: FitRequest, counts: Counts) -> SecondFit:
+    """Its GLM has no HC3, so robust errors come from its OLS on its own working rows."""
+    from statsmodels.genmod import families
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    family = getattr(families, counts.family.title())()
+    model = GLM(request.y, request.x, family=family, offset=counts.offset, var_weights=counts.times)
+    fit = model.fit(tol=1e-9, tol_criterion="params", maxiter=200)
+    root_weights = np.sqrt(family.weights(fit.mu))
+    x = request.x * root_weights[:, None]
+    if request.errors == "classical":
+        return SecondFit(fit.params, np.linalg.inv(x.T @ x), np.nan)
+    working = _ols(replace(request, x=x, y=x @ fit.params + fit.resid_working * root_weights))
+    return SecondFit(fit.params, working.covariance, np.nan)
+
+
+def _covariance_options(request: FitRequest) -> dict[str, Any]:
+    periods = np.unique(request.periods, return_inverse=True)[1]
+    by_period = {"time": periods, "maxlags": request.lags, "use_correction": "hac"}
+    options: dict[str, dict[str, Any]] = {
+        "classical": {},
+        "hc3": {"cov_type": "HC3"},
+        "cr1": {"cov_type": "cluster", "cov_kwds": {"groups": request.clusters}},
+        "newey_west": {"cov_type": "hac-groupsum", "cov_kwds": by_period},
+    }
+    return options[request.errors]
