@@ -40,9 +40,10 @@ def work_of(rows: int, width: int, family: str, lacking: Sequence[tuple[int, int
     """In the units of `resampling.budget`. `lacking` has each incomplete column's count of gaps and of levels."""
     newton = 1e5 + rows * (100 + width * (6 + 0.25 * width))
     sweep = (family != "gaussian") * newton + 0.1 * width**3
+    a_draw = 900 if family == "gaussian" else 1800  # which then has no closed form
     for gaps, levels in lacking:
         its_model = (levels - 1) * newton if levels else 3e5 + 0.1 * width**3 + rows * (50 + width)
-        sweep += its_model + gaps * (900 + 15 * width + 10 * levels**2)
+        sweep += its_model + gaps * (a_draw + 15 * width + 10 * levels**2)
     sweeps = (_BURN_IN + IMPUTATIONS) * sweeps_between(max((gaps for gaps, _ in lacking), default=1) / (rows + 1))
     return sweeps * sweep + IMPUTATIONS * 4 * newton
 
@@ -62,7 +63,7 @@ def impute(design: Design, rows: Rows, seed: int) -> tuple[Filling, ...]:
 
 class Chain:
     def __init__(self, design: Design, rows: Rows, random: Generator) -> None:
-        self.design, self.random = design, random
+        self.random = random
         variables = variables_of(design, rows.values)
         self.incomplete = [each for each in variables if len(each.gaps)]
         self.values = {name: column.copy() for name, column in rows.values.items()}
@@ -112,15 +113,16 @@ class Chain:
         return self.outcome.cells(values | {name: candidates.ravel()}, self._columns[name])
 
     def _part(self, variable: Variable, candidates: Column) -> Floats:
-        """Of the linear predictor."""
+        """This variable's part of the linear predictor, at each candidate."""
         slopes = self.outcome.coefficients[self._columns[variable.name]]
         return np.asarray(self._cells(variable, candidates) @ slopes).reshape(candidates.shape)
 
     def _rest(self, variable: Variable) -> Floats:
+        """The other variables' part, in the rows that lack this one."""
         return self.outcome.without(variable.gaps, self._columns[variable.name])
 
     def _choose(self, candidates: Column, log_weights: Floats) -> Column:
-        """One for each gap."""
+        """One candidate for each gap, with a chance in proportion to its weight."""
         log_weights = np.fmax(log_weights, -np.inf)  # in place of NaN
         totals = np.exp(log_weights - log_weights.max(axis=0)).cumsum(axis=0)
         chosen = (totals < totals[-1] * self.random.random(totals.shape[1])).sum(axis=0)
@@ -137,7 +139,7 @@ class Chain:
         mean = self.features.matrix[gaps] @ coefficients
 
         def value(z: Floats) -> Floats:
-            """That is so many standard deviations from what the other predictors suggest."""
+            """The value that lies z standard deviations from what the other predictors suggest."""
             return variable.values(self._means[own] + self._sds[own] * shape.from_normal(mean + sigma * z))
 
         if variable.straight and shape.width is None and isinstance(outcome, Normal):  # a normal prior and likelihood

@@ -15,7 +15,7 @@ from reportgen.imputation.regressions import CrossProducts
 # How far beyond the known values the centre lies, and the width, in distances from that end to the mean.
 _SKEWED = ((0.0, 0.15), (0.07, 0.1), (0.2, 0.1), (0.5, 0.1), (1.2, 0.1), (3.0, 0.1))
 _HEAVY_TAILED = (0.4, 1.0)  # widths, in standard deviations
-_FOR_STRAIGHT = 4.0  # the log of its prior odds against any one bend
+_FOR_STRAIGHT = 4.0  # the log of the prior odds of no bend, against any one bend
 _CLEARLY_NOT_NORMAL = 6.0  # Jarque and Bera's statistic
 
 
@@ -24,11 +24,19 @@ class Shape:
     centre: float = 0.0
     width: float | None = None  # None leaves the column as it is
 
+    # By `log` and `exp`, which NumPy computes several times faster than `arcsinh` and `sinh`.
+
     def to_normal(self, x: Floats) -> Floats:
-        return x if self.width is None else np.arcsinh((x - self.centre) / self.width)
+        if self.width is None:
+            return x
+        z = (x - self.centre) / self.width
+        return np.asarray(np.copysign(np.log(np.abs(z) + np.sqrt(z * z + 1)), z))
 
     def from_normal(self, u: Floats) -> Floats:
-        return u if self.width is None else self.centre + self.width * np.sinh(u)
+        if self.width is None:
+            return u
+        rising = np.exp(u)
+        return np.asarray(self.centre + self.width / 2 * (rising - 1 / rising))
 
     def log_jacobian(self, x: Floats) -> float:
         return 0.0 if self.width is None else -0.5 * float(np.log((x - self.centre) ** 2 + self.width**2).sum())

@@ -1,6 +1,7 @@
 """Predictions for new rows, from a saved model alone."""
 
 from dataclasses import dataclass, fields, replace
+from itertools import compress
 from statistics import NormalDist
 
 import numpy as np
@@ -10,8 +11,9 @@ from reportgen.data.arrow import Array, take, text_array
 from reportgen.data.rows import NewRows, Values, is_gap
 from reportgen.design.matrix import Design
 from reportgen.errors import OutputError
+from reportgen.numerics.patterns import distinct_rows
 from reportgen.numerics.relations import breaks_relations
-from reportgen.prediction.equations import Equations
+from reportgen.prediction.equations import Equations, Linear
 from reportgen.prediction.families import family_of
 from reportgen.prediction.gaps import Filled
 from reportgen.prediction.rows import Predicted, RowPredictor
@@ -60,12 +62,11 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
     reasons = _undefined_terms(model, rows) | _without_exposure(model, rows) | rows.problems
     with np.errstate(all="ignore"):  # unusable rows are computed along with the rest, and blanked below
         linear, flags = predictor.equations.evaluate(values), _away_from_data(model, predictor.equations.design, values)
-        if model.geometry and model.geometry.lone_leverage is None:
+        if model.geometry and model.geometry.lone_leverage is None:  # the data do not determine such a row's prediction
             reasons = dict.fromkeys(np.flatnonzero(flags[_UNSEEN]).tolist(), _UNSEEN) | reasons
-        elif model.geometry and model.geometry.lone_leverage and model.sigma:
+        elif model.geometry and model.geometry.lone_leverage and model.sigma:  # rows like it were set aside
             flags[_SELDOM_SEEN] = flags.pop(_UNSEEN)
-            added = flags[_SELDOM_SEEN] * model.geometry.lone_leverage * model.sigma**2
-            linear = replace(linear, std_error=np.sqrt(linear.std_error**2 + added))
+            linear = _widened(linear, flags[_SELDOM_SEEN] * model.geometry.lone_leverage * model.sigma**2)
         linear.fitted[list(reasons)] = np.nan
         usable = np.isfinite(linear.fitted)
         linear.fitted[~usable] = np.nan
@@ -73,19 +74,30 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
         prediction, mean = predicted.prediction, _mean(model, predicted)
         low, high = _allowing_for_gaps(model, predicted, filled) if filled else predicted.interval
 
-    flags |= _outside_ranges(model, values)
-    if model.horizon and rows.times is not None:
-        flags[f"{model.horizon.column} is further ahead than the model was tested"] = rows.times > model.horizon.until
+    flags |= _outside_ranges(model, values) | _beyond_horizon(model, rows)
     extrapolation = np.any([np.zeros_like(usable), *flags.values()], axis=0) & usable
-    if model.multiplier is None and predictor.family.intervals != "none":
-        flags["no interval: the model was selected without validation"] = usable
-    elif model.weights:
-        flags[f"no interval: it needs a positive weight in {model.weights}"] = np.isnan(values[model.weights])
-    flags |= _filled_in(model, rows, usable)
+    flags |= _without_interval(model, predictor, values, usable) | _filled_in(model, rows, usable)
     flags["the values are too large to compute with"] = ~usable
-    return Predictions(
-        rows.ids, prediction, low, high, extrapolation, _reason_column(reasons, flags, len(usable)), mean
-    )
+    reason = _reason_column(reasons, flags, len(usable))
+    return Predictions(rows.ids, prediction, low, high, extrapolation, reason, mean)
+
+
+def _widened(linear: Linear, variance: Floats) -> Linear:
+    return replace(linear, std_error=np.sqrt(linear.std_error**2 + variance))
+
+
+def _beyond_horizon(model: Predictor, rows: NewRows) -> dict[str, Mask]:
+    if model.horizon is None or rows.times is None:
+        return {}
+    return {f"{model.horizon.column} is further ahead than the model was tested": rows.times > model.horizon.until}
+
+
+def _without_interval(model: Predictor, predictor: RowPredictor, values: Values, usable: Mask) -> dict[str, Mask]:
+    if model.multiplier is None and predictor.family.intervals != "none":
+        return {"no interval: the model was selected without validation": usable}
+    if model.weights:
+        return {f"no interval: it needs a positive weight in {model.weights}": np.isnan(values[model.weights])}
+    return {}
 
 
 def _allowing_for_gaps(model: Predictor, predicted: Predicted, filled: Filled) -> tuple[Floats, Floats]:
@@ -96,8 +108,7 @@ def _allowing_for_gaps(model: Predictor, predicted: Predicted, filled: Filled) -
         low, high = (np.where(variance > 0, np.nan, end) for end in predicted.interval)
         return low, high
     scale = NormalDist().inv_cdf((1 + filled.model.level) / 2) / (by.multiplier * predicted.spread)
-    added = np.where(variance > 0, variance * scale**2, 0)
-    return replace(predicted, linear=replace(linear, std_error=np.sqrt(linear.std_error**2 + added))).interval
+    return replace(predicted, linear=_widened(linear, np.where(variance > 0, variance * scale**2, 0))).interval
 
 
 def _filled_in(model: Predictor, rows: NewRows, usable: Mask) -> dict[str, Mask]:
@@ -134,11 +145,14 @@ def _mean(model: Predictor, predicted: Predicted) -> Floats | None:
 
 def _reason_column(reasons: dict[int, str], flags: dict[str, Mask], count: int) -> Array:
     """A row's own reason if it has one, and otherwise all its flags."""
-    for row in np.flatnonzero(np.any(list(flags.values()), axis=0)).tolist():
-        reasons.setdefault(row, "; ".join(reason for reason, mask in flags.items() if mask[row]))
+    marks = np.array(list(flags.values()))
+    flagged = np.flatnonzero(marks.any(axis=0))
+    patterns, pattern_of_row = distinct_rows(marks[:, flagged].T)
+    joined = ["; ".join(compress(flags, pattern)) for pattern in patterns]
     codes = np.zeros(count, dtype=np.int64)
-    codes[list(reasons)] = np.arange(1, len(reasons) + 1)
-    return take(text_array(["", *reasons.values()]), codes)
+    codes[flagged] = 1 + pattern_of_row
+    codes[list(reasons)] = 1 + len(joined) + np.arange(len(reasons))
+    return take(text_array(["", *joined, *reasons.values()]), codes)
 
 
 def _outside_ranges(model: Predictor, values: Values) -> dict[str, Mask]:
@@ -177,5 +191,5 @@ def _away_from_data(model: Predictor, design: Design, values: Values) -> dict[st
     relations = np.array(geometry.relations).reshape(-1, len(geometry.columns)).T
     return {
         "far from the data by leverage": np.einsum("ij,ij->i", q, q) > geometry.reach * (1 + 1e-6),
-        _UNSEEN: breaks_relations(dependent, independent, relations),
+        _UNSEEN: breaks_relations(dependent, independent, relations) if geometry.dependent else np.zeros(len(q), bool),
     }

@@ -8,6 +8,7 @@ import pytest
 from support import report_text, run
 
 from reportgen.data.loading import load
+from reportgen.data.readers import text_grid
 from reportgen.errors import DataError
 
 RANDOM = np.random.default_rng(3)
@@ -184,3 +185,11 @@ def test_the_report_tells_what_was_left_out(tmp_path):
     page = report_text(run(tmp_path / "a.csv", predictors=["x", "z"]), tmp_path / "out")
     for kind in ("of further headings or units", "of totals, averages or the like", "of notes under the table"):
         assert f"1 row {kind} was left out." in page
+
+
+@pytest.mark.parametrize("row", [0, 2_999, 3_000, 3_001, 5_999, None])
+def test_a_long_file_is_searched_in_stretches_that_lose_no_word(row, tmp_path, monkeypatch):
+    monkeypatch.setattr(text_grid, "_LONG_BYTES", 0)
+    monkeypatch.setattr(text_grid, "_CHUNK_BYTES", 1000)
+    (path := tmp_path / "long.csv").write_text("".join("Total,1\n" if at == row else "12345,1\n" for at in range(6001)))
+    assert text_grid.TextGrid(path, "utf-8", ",", 0, 0).mentions("Total") == (row is not None)

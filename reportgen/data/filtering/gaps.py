@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 
 from reportgen.arrays import Mask
+from reportgen.numerics.patterns import distinct_rows
 
 _MOST_PATTERNS = 1000  # of each block, so that scattered gaps in many columns cannot fill the memory
 
@@ -16,10 +18,7 @@ def count_patterns(missing: Mapping[str, Mask], included: Mask) -> Counter[tuple
     if not names:
         return Counter()
     cells = np.column_stack([missing[name] for name in names])
-    cells = cells[included & cells.any(axis=1)]
-    packed = np.ascontiguousarray(np.packbits(cells, axis=1))
-    _, firsts, counts = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_counts=True)
+    patterns, pattern_of_row = distinct_rows(cells[included & cells.any(axis=1)])
+    counts = np.bincount(pattern_of_row)
     commonest = np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]
-    return Counter(
-        {tuple(names[at] for at in np.flatnonzero(cells[firsts[each]])): int(counts[each]) for each in commonest}
-    )
+    return Counter({tuple(compress(names, patterns[each])): int(counts[each]) for each in commonest})

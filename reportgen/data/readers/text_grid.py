@@ -1,9 +1,11 @@
 """The text under a delimited file's header, in chunks and in rows."""
 
 import codecs
+import math
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,8 @@ from reportgen.data.readers.table import reading
 
 MAX_PART_BYTES = 32 * 2**20
 _CHUNK_BYTES = 2**18
+_LONG_BYTES, _STRETCHES = 2**23, 2
+_OVERLAP = 100  # bytes, so that no word is lost at a cut
 _ROWS_AT_FAR_ENDS = 50  # of a long table, whose ends cannot show its means anyway
 _COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
@@ -91,14 +95,24 @@ class TextGrid:
         return list(self._filled((n, records[n]) for n in head + tail[::-1]))
 
     def mentions(self, pattern: str) -> bool:
+        """A long plain file is searched in stretches, side by side, since nothing else can start meanwhile."""
+        size = self.path.stat().st_size
+        if size < _LONG_BYTES or not self.is_plain:
+            return self._stretch_mentions(pattern, self.start, math.inf)
+        ends = np.linspace(self.start, size, _STRETCHES + 1).astype(int).tolist()
+        with ThreadPoolExecutor(_STRETCHES) as pool:
+            return any(pool.map(partial(self._stretch_mentions, pattern), ends[:-1], ends[1:]))
+
+    def _stretch_mentions(self, pattern: str, start: int, end: float) -> bool:
         with reading(self.path), open_as_utf8(self.path, self.encoding) as stream:
-            stream.read(self.start)
+            (stream.seek if stream.seekable() else stream.read)(start)
             words = b""
-            while text := stream.read(_CHUNK_BYTES):
+            while start < end + _OVERLAP and (text := stream.read(_CHUNK_BYTES)):
+                start += len(text)
                 if len(words := words + _words(text)) > _CHUNK_BYTES:
                     if bytes_match(words, pattern):
                         return True
-                    words = words[-100:]
+                    words = words[-_OVERLAP:]
         return bytes_match(words, pattern)
 
     @cached_property

@@ -1,0 +1,12 @@
+"""The distinct rows of a mask, such as the patterns of missing cells."""
+
+import numpy as np
+
+from reportgen.arrays import Ints, Mask
+
+
+def distinct_rows(mask: Mask) -> tuple[Mask, Ints]:
+    """In sorted order, and each row's place among them. As bytes, they sort many times faster than by `axis=0`."""
+    packed = np.ascontiguousarray(np.packbits(mask, axis=1))
+    _, firsts, places = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    return mask[firsts], places
