@@ -9,8 +9,7 @@ from reportgen.render.assets import Assets
 from reportgen.render.environment import blaming_templates, environment, exports, words
 from reportgen.render.names import Names, printable
 from reportgen.render.read_only import read_only
-from reportgen.render.sections import SECTIONS
-from reportgen.render.views.summary import SummaryView
+from reportgen.render.sections import PART_VIEWS, SECTIONS, SUMMARY_VIEWS
 from reportgen.render.wordings import wordings
 from reportgen.results import thresholds
 from reportgen.spec.models import Spec
@@ -24,10 +23,14 @@ def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: A
         read_only(results), read_only(spec.model_dump(by_alias=True, exclude=_PATHS)), words(assets, family)
     )
     context |= read_only(more)
+    # A later file replaces what an earlier one gave the same variable.
     wording = [
+        ("p", "estimates.html"),
+        ("p", "checks.html"),
         ("p", "parts.html"),
         *(("family", f"family_{name}.html") for name in family),
-        ("absorbed", "absorbed.html"),
+        ("absorbed", "absorbed_none.html"),
+        *([("absorbed", "absorbed.html")] if results.get("absorption") else []),
         ("goal", f"goal_{spec.goal}.html"),
         ("findings", "findings.html"),
         ("advice", "advice.html"),
@@ -43,7 +46,11 @@ def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mappi
     names = Names(results, phrases, spec["columns"])
     # These start empty, so that their files' macros can call each other.
     macros = {variable: SimpleNamespace() for variable in ("p", "family", "absorbed", "goal", "findings", "advice")}
-    views = {"summary": SummaryView} | {section.name: section.view for section in SECTIONS}
+    views = {
+        "summary": SUMMARY_VIEWS[spec["goal"]],
+        **PART_VIEWS,
+        **{section.name: section.view for section in SECTIONS},
+    }
     present = [section for section in SECTIONS if section.applies(results, spec)]
     used = Counter[str]()
 

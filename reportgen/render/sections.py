@@ -3,15 +3,23 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from reportgen.render.views.arms import ArmsView
 from reportgen.render.views.assumptions import AssumptionsView
 from reportgen.render.views.base import Record, SectionView
+from reportgen.render.views.by_level import ByLevelView
 from reportgen.render.views.collinearity import CollinearityView
-from reportgen.render.views.comparisons import ComparisonsView, has_comparisons
+from reportgen.render.views.comparisons import has_comparisons
 from reportgen.render.views.data import DataView
+from reportgen.render.views.goal_effect import EffectView
+from reportgen.render.views.goal_explanation import ExplanationView
+from reportgen.render.views.goal_prediction import PredictionView
+from reportgen.render.views.likelihood import LikelihoodView
 from reportgen.render.views.model import ModelView
+from reportgen.render.views.nested_models import NestedModelsView
 from reportgen.render.views.record import RecordView
 from reportgen.render.views.selection import SelectionView
 from reportgen.render.views.unusual import UnusualView
+from reportgen.render.views.validation import ValidationView
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,7 @@ class ReportSection:
 
 SECTIONS = (
     ReportSection("data", "Data", DataView),
-    ReportSection("comparisons", "Comparisons", ComparisonsView, has_comparisons),
+    ReportSection("comparisons", "Comparisons", applies=has_comparisons),
     ReportSection("selection", "Selection", SelectionView),
     ReportSection("model", "Model", ModelView),
     ReportSection("assumptions", "Assumptions", AssumptionsView),
@@ -32,3 +40,17 @@ SECTIONS = (
     ReportSection("collinearity", "Collinearity", CollinearityView),
     ReportSection("record", "Record", RecordView),
 )
+
+# The views of parts of sections, and of page one, which is `views.summary`.
+PART_VIEWS: dict[str, type[SectionView]] = {
+    "arms": ArmsView,
+    "by_level": ByLevelView,
+    "likelihood": LikelihoodView,
+    "nested_models": NestedModelsView,
+    "validation": ValidationView,
+}
+SUMMARY_VIEWS: dict[str, type[SectionView]] = {
+    "prediction": PredictionView,
+    "explanation": ExplanationView,
+    "effect": EffectView,
+}

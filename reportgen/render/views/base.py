@@ -33,6 +33,13 @@ class SectionView:
         full, selected = self.r["models"]["full"], self.r["models"]["selected"]
         return bool(full and full["terms"] == selected["terms"] and not selected["penalty"])
 
+    @property
+    def shown_models(self) -> dict[str, Record]:
+        """The final model, and then the other of the full and the selected, where that exists and differs."""
+        other = "selected" if self.r["final"] == "full" else "full"
+        names = [self.r["final"]] if self.models_are_one else [self.r["final"], other]
+        return {name: self.r["models"][name] for name in names if self.r["models"][name]}
+
     def check(self, name: str) -> Record | None:
         return next((check for check in self.r["checks"] if check["name"] == name), None)
 

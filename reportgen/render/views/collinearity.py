@@ -6,7 +6,7 @@ from reportgen.render.numbers import digits, fixed
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 from reportgen.results.thresholds import NEARLY_THE_SAME
 
-_TERMS_TOLD = 4
+_TERMS_DESCRIBED = 4
 
 
 class CollinearityView(SectionView):
@@ -31,10 +31,10 @@ class CollinearityView(SectionView):
         return list(dict.fromkeys(name for term in self.uncentred for name in term["centre"]))
 
     @property
-    def told(self) -> list[Record]:
+    def described(self) -> list[Record]:
         """The terms that get a sentence. Two that are each other's partner share one."""
         by_pair: dict[frozenset[str], Record] = {}
-        for term in self.collinear[:_TERMS_TOLD]:
+        for term in self.collinear[:_TERMS_DESCRIBED]:
             by_pair.setdefault(frozenset((term["term"], term["partner"])), term)
         return list(by_pair.values())
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from reportgen.render.likelihood_tables import cut_offs, ratios
 from reportgen.render.numbers import (
     coefficient,
     digits,
@@ -34,21 +33,7 @@ _FIT_FORMATS: dict[str, Callable[[Any], str]] = {
 }
 
 
-def _ratio(value: float | None, step: float | None) -> str:
-    """Separation gives ratios whose digits mean nothing."""
-    if not value:
-        return ""
-    return ">10,000" if value > 1e4 else "<0.0001" if value < 1e-4 else like(value, step)
-
-
 class ModelView(SectionView):
-    @property
-    def shown(self) -> dict[str, Record]:
-        """The final model, and then the other of the full and the selected, where that exists and differs."""
-        other = "selected" if self.r["final"] == "full" else "full"
-        names = [self.r["final"]] if self.models_are_one else [self.r["final"], other]
-        return {name: self.r["models"][name] for name in names if self.r["models"][name]}
-
     @property
     def is_optimistic(self) -> bool:
         selected = self.r["models"]["selected"]
@@ -56,7 +41,7 @@ class ModelView(SectionView):
 
     @property
     def standard_errors(self) -> str | None:
-        return next((each["standard_errors"] for each in self.shown.values() if each["standard_errors"]), None)
+        return next((each["standard_errors"] for each in self.shown_models.values() if each["standard_errors"]), None)
 
     @property
     def lacks_a_standard_error(self) -> bool:
@@ -70,14 +55,14 @@ class ModelView(SectionView):
         return _IN_FULL if name == self.r["final"] else _IN_BRIEF
 
     def coefficient_header(self, headings: Record) -> list[str]:
-        return [headings["term"], *(headings[key] for name in self.shown for key in self.statistics(name))]
+        return [headings["term"], *(headings[key] for name in self.shown_models for key in self.statistics(name))]
 
     def coefficient_groups(self, headings: Record) -> list[tuple[str, int]] | None:
-        groups = [(headings[name], len(self.statistics(name))) for name in self.shown]
+        groups = [(headings[name], len(self.statistics(name))) for name in self.shown_models]
         return [("", 1), *groups] if len(groups) > 1 else None
 
     def coefficient_rows(self, label: Macro) -> TableRows:
-        shown, every = self.shown, self.r["layout"]["coefficients"]
+        shown, every = self.shown_models, self.r["layout"]["coefficients"]
         candidates = every if len(every) <= _SIDE_BY_SIDE else self.final["coefficients"]
         return [
             [
@@ -115,7 +100,7 @@ class ModelView(SectionView):
     def fit_rows(self, measures: Iterable[str]) -> TableRows:
         """`measures` are fields of a model, or of its test of all terms."""
         rows = []
-        for name, model in self.shown.items():
+        for name, model in self.shown_models.items():
             values = {**(model["f_test"] or {}), **model}
             rows.append([name.capitalize(), *(_FIT_FORMATS.get(key, digits)(values.get(key)) for key in measures)])
         return rows
@@ -168,55 +153,3 @@ class ModelView(SectionView):
             for name in filter(None, drawn)
         }
         return {name: levels for name, levels in absent.items() if levels}
-
-    @property
-    def _twin(self) -> str | None:
-        """The other of the full and the selected model, where it is the same as the final one."""
-        return {"full": "selected", "selected": "full"}[self.r["final"]] if self.models_are_one else None
-
-    def validation_rows(self, labels: Record) -> TableRows:
-        """The error in the response's units, and on the modelled scale where that is another."""
-        validation = self.r["validation"]
-        transformed = self.r["layout"]["response"]["transform"]
-        return [
-            [label, digits(validation["in_units"][model]), digits(validation["modelled"][model]) if transformed else ""]
-            for model, label in labels.items()
-            if validation["modelled"][model] is not None and model != self._twin
-        ]
-
-    # Yes/no responses and counts
-
-    @property
-    def separated(self) -> list[str]:
-        return [name for name, model in self.shown.items() if model["separated"]]
-
-    def ratio_rows(self) -> TableRows:
-        found = {each["name"]: each for each in ratios(self.final)}
-        rows = []
-        for name in self.names.focus_first(found):
-            ratio, low, high = (found[name][key] for key in ("ratio", "ci_low", "ci_high"))
-            # Enough decimals to tell the ends apart, and to show the lower one.
-            step = min(high - low, max(low, 1e-3), 0.1) if low and high else ratio and min(ratio, abs(ratio - 1), 0.1)
-            rows.append([self.names.term(name), *(_ratio(each, step) for each in (ratio, low, high))])
-        return rows
-
-    def deviance_rows(self, labels: Record) -> TableRows:
-        validation = self.r["validation"]
-        return [
-            [label, digits(validation["deviance"][model]), digits(validation["in_units"][model])]
-            for model, label in labels.items()
-            if validation["deviance"][model] is not None and model != self._twin
-        ]
-
-    def cut_off_rows(self) -> TableRows:
-        formats: dict[str, Callable[[Any], str]] = {
-            "risk": lambda risk: percent(risk, int(risk < 0.01)),
-            "flagged": fixed,
-            "caught": fixed,
-            "sensitivity": percent,
-            "missed": fixed,
-            "false_alarms": fixed,
-            "false_alarm_rate": percent,
-            "precision": percent,
-        }
-        return [[show(cut[key]) for key, show in formats.items()] for cut in cut_offs(self.r["validation"])]

@@ -1,7 +1,9 @@
-"""The comparisons as the records of tidy tables."""
+"""The tables of arms, levels, nested models and the analysis of variance."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
+
+from reportgen.render.tables.tidy import TidyTable, tidy
 
 Record = Mapping[str, Any]
 
@@ -9,11 +11,10 @@ _ESTIMATE = "estimate std_error p_value ci_low ci_high shown shown_low shown_hig
 _ERRORS = "column level n rmse bias coverage withheld"
 
 
-def comparison_records(results: Record) -> dict[str, tuple[str, list[Record]]]:
-    """By table: its header, and its rows."""
+def comparison_tables(results: Record) -> dict[str, TidyTable]:
     arms, models, anova = results["arms"], results["nested_models"], results["anova"]
     by_effect = f"column level n comparison {_ESTIMATE} withheld", list(_with_effects(results, _levels(results["by"])))
-    return {
+    found: dict[str, tuple[str, list[Record]]] = {
         "arms": (
             "arm n excluded holdout missing set_aside withheld",
             [{"arm": level, **arm, **arm["lost"]} for level, arm in arms.items()],
@@ -44,6 +45,7 @@ def comparison_records(results: Record) -> dict[str, tuple[str, list[Record]]]:
         ),
         "anova": ("term df deviance statistic df_residual p_value", _anova(anova) if anova else []),
     }
+    return {name: tidy(header, records) for name, (header, records) in found.items()}
 
 
 def _levels(by: Record) -> list[Record]:

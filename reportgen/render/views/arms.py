@@ -1,0 +1,91 @@
+"""The groups that a categorical or 0/1 focus makes."""
+
+from collections.abc import Iterable, Sequence
+
+from reportgen.render.numbers import fixed, like, p_value, percent, rounded
+from reportgen.render.views.base import Record, TableRows
+from reportgen.render.views.comparisons import SHOWN, ComparisonsView, smallest
+
+_LOST = ("excluded", "holdout", "missing", "set_aside")
+
+
+class ArmsView(ComparisonsView):
+    @property
+    def focus_column(self) -> str:
+        return self.columns_in([self.r["layout"]["focus"]])[0]
+
+    def arm_name(self, level: str) -> str:
+        """The arms of a 0/1 column are "Without" and "With"."""
+        if not self.r["columns"][self.focus_column]["zero_one"]:
+            return level
+        return self.names.value(self.focus_column, float(level)).capitalize()
+
+    def arm_names(self, levels: Iterable[str]) -> list[str]:
+        return list(map(self.arm_name, levels))
+
+    @property
+    def lost_in_no_arm(self) -> int:
+        known = sum(sum(arm["lost"].values()) for arm in self.r["arms"].values())
+        return int(self.r["rows"]["read"] - self.r["rows"]["used"] - known)
+
+    def arm_rows(self, levels: Sequence[str], labels: Record) -> TableRows:
+        arms, every = [self.r["arms"][level] for level in levels], self.r["arms"].values()
+        reasons = [reason for reason in _LOST if any(reason in arm["lost"] for arm in every)]
+        rows = [[labels["read"], *(fixed(arm["n"] + sum(arm["lost"].values())) for arm in arms)]] if reasons else []
+        rows += [[labels[reason], *(fixed(-arm["lost"].get(reason, 0)) for arm in arms)] for reason in reasons]
+        rows.append([labels["used"], *(fixed(arm["n"]) for arm in arms)])
+        for name, column in self.r["columns"].items():
+            if name != self.focus_column:
+                rows += self._described(column, arms)
+        return rows
+
+    def _described(self, column: Record, arms: list[Record]) -> TableRows:
+        def moments(arm: Record) -> str:
+            mean, sd = (like(arm["columns"][name][key], column["sd"], 3) for key in ("mean", "sd"))
+            return f"{mean} ({sd})"
+
+        def share(arm: Record, code: int) -> str:
+            count = arm["columns"][name]["counts"][code]
+            return f"{fixed(count)} ({percent(count / arm['columns'][name]['n'])})"
+
+        name = column["name"]
+        levels = dict(enumerate(column["levels"]))
+        if column["zero_one"]:
+            is_response = name == self.r["layout"]["response"]["column"]
+            levels = {1: (is_response and self.spec["event"]) or self.words["cells"]["yes"]}
+        if not levels:
+            return [
+                [
+                    self.names.with_unit(name),
+                    *(moments(arm) if name in arm["columns"] else self.withheld for arm in arms),
+                ]
+            ]
+        label = self.names.column(name)
+        return [
+            [f"{label}: {level}", *(share(arm, code) if name in arm["columns"] else self.withheld for arm in arms)]
+            for code, level in levels.items()
+        ]
+
+    @property
+    def means_are_shares(self) -> bool:
+        return bool(self.r["columns"][self.r["layout"]["response"]["column"]]["zero_one"]) and not self.spec["exposure"]
+
+    def adjusted_mean_rows(self) -> TableRows:
+        means, scale = self.r["adjusted_means"], 100 if self.means_are_shares else 1
+        finest = smallest(
+            scale * (m["shown_high"] - m["shown_low"]) / 2 for m in means.values() if m["shown_low"] is not None
+        )
+        rows = []
+        for level, mean in means.items():
+            arm = self.r["arms"][level]
+            numbers = [rounded(mean[key] and scale * mean[key], finest) for key in SHOWN]
+            cells = [self.withheld, "", ""] if arm["withheld"] else numbers
+            rows.append([self.arm_name(level), fixed(arm["n"]), *cells])
+        return rows
+
+    def pair_rows(self) -> TableRows:
+        pairs = list(self.r["pairs"].values())
+        return [
+            [pair["end"], pair["start"], *cells, p_value(pair["holm_p_value"])]
+            for pair, cells in zip(pairs, self._estimate_cells(pairs), strict=True)
+        ]

@@ -1,0 +1,43 @@
+"""Page one under `goal: explanation`."""
+
+from collections import Counter
+from functools import cached_property
+
+from reportgen.render.numbers import percent
+from reportgen.render.views.base import Macro, Record, TableRows
+from reportgen.render.views.summary import SummaryView
+
+
+class ExplanationView(SummaryView):
+    @property
+    def leading(self) -> list[Record]:
+        return [each for each in self.r["answer"]["effects"] if each["leading"]]
+
+    @cached_property
+    def comparison_counts(self) -> Counter[str]:
+        """By predictor."""
+        return Counter(each["comparison"]["name"] for each in self.r["answer"]["effects"])
+
+    @property
+    def has_numeric_effects(self) -> bool:
+        comparisons = (each["comparison"] for each in self.r["answer"]["effects"])
+        return any(each["kind"] in ("step", "ratio") and each["per_sd"] != 1 for each in comparisons)
+
+    def rests_on_influential_rows(self, effect: Record) -> bool:
+        check = self.check("influential")
+        return bool(check and effect["value"]["direction"] and effect in self._changed([check]))
+
+    @property
+    def robust_and_sensitive(self) -> tuple[list[str], list[str]]:
+        """The predictors whose direction is clear under every check, and those whose conclusion changes under one."""
+        changed = self._changed(self.r["checks"])
+        sensitive = [each for each in self.r["answer"]["effects"] if each in changed]
+        robust = [each for each in self.leading if each["value"]["direction"] and each not in changed]
+        return [each["comparison"]["name"] for each in robust], [each["comparison"]["name"] for each in sensitive]
+
+    def check_rows(self, reported: str, changes: Macro) -> TableRows:
+        rows = [self._check_row(check, [percent(check["r2"])], changes(check)) for check in self.r["checks"]]
+        return [[reported, percent(self.final["r2"]), "", ""], *rows]
+
+    def _changed(self, checks: list[Record]) -> list[Record]:
+        return [before for check in checks for before, now in self.moved(check) if now["verdict"] == "changes"]

@@ -1,0 +1,38 @@
+"""Page one under `goal: prediction`."""
+
+from reportgen.render.numbers import digits, percent
+from reportgen.render.views.base import Record, TableRows
+from reportgen.render.views.summary import SummaryView
+
+
+class PredictionView(SummaryView):
+    @property
+    def numeric_predictors(self) -> list[Record]:
+        columns = (self.r["columns"][name] for name in self.columns_in(self.final["terms"]))
+        return [column for column in columns if column["type"] == "numeric" and not column["zero_one"]]
+
+    @property
+    def fails_to_beat_guessing(self) -> bool:
+        return "no_better_than_mean" in (f["code"] for f in self.r["findings"])
+
+    @property
+    def full_predicts_better(self) -> bool:
+        errors = self.r["validation"] and self.r["validation"]["in_units"]
+        return bool(errors and errors["full"] is not None and errors["full"] < 0.98 * errors["final"])
+
+    def best_and_worst(self, column: str) -> list[tuple[str, Record]]:
+        """The levels of a `by` column with the least and the greatest error, where two can be shown."""
+        shown = [(name, each) for name, each in self.r["by"].get(column, {}).items() if each["rmse"] is not None]
+        shown.sort(key=lambda level: level[1]["rmse"])
+        return [shown[0], shown[-1]] if len(shown) > 1 else []
+
+    def check_error(self, check: Record) -> str:
+        return digits(check["error"], 2 if self.is_rounded(check) else 3)
+
+    def check_rows(self, reported: str) -> TableRows:
+        validation = self.r["validation"]
+        rows = [[reported, digits(validation["in_units"]["final"]), "", "", ""]] if validation else []
+        for check in self.r["checks"]:
+            numbers = [self.check_error(check), percent(check["shift"])]
+            rows.append(self._check_row(check, numbers, self.parts.reselection(check)))
+        return rows

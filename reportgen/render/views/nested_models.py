@@ -1,0 +1,62 @@
+"""Nested models, side by side."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from reportgen.render.names import Names
+from reportgen.render.numbers import fixed, like
+from reportgen.render.views.base import Record, TableRows
+from reportgen.render.views.comparisons import ComparisonsView, smallest
+
+
+class NestedModelsView(ComparisonsView):
+    most_coefficients = 30
+
+    @cached_property
+    def nested_names(self) -> Names:
+        return Names({**self.r, "layout": self.r["nested_layout"]}, self.words)
+
+    def effect_rows(self) -> TableRows:
+        models = self.r["nested_models"]
+        entries = [(name, place) for name in models for place in range(len(self.compared))]
+        values = [models[name]["effects"][place] if models[name]["effects"] else None for name, place in entries]
+        rows = []
+        for (name, place), cells in zip(entries, self._estimate_cells(values), strict=True):
+            heading = [name, self._adds(name)] if place == 0 else ["", ""]
+            numbers = cells if models[name]["effects"] else [self.withheld, "", "", ""]
+            rows.append([*heading, self.compared[place], *numbers])
+        return rows
+
+    def _adds(self, name: str) -> str:
+        models = self.r["nested_models"]
+        earlier = list(models)[: list(models).index(name)]
+        before = models[earlier[-1]]["terms"] if earlier else [self.r["layout"]["focus"]]
+        added = self.nested_names.terms(term for term in models[name]["terms"] if term not in before)
+        return ", ".join(added) or str(self.words["cells"]["nothing"])
+
+    @cached_property
+    def coefficients(self) -> list[str]:
+        """The focus's first, then in the order in which they enter, and the intercept last."""
+        models, pieces = self.r["nested_models"].values(), self.r["nested_layout"]["coefficients"]
+        names = dict.fromkeys(name for model in models for name in (*model["coefficients"], *model["withheld"]))
+        return sorted(self.nested_names.focus_first(names), key=lambda name: not pieces[name])
+
+    def coefficient_rows(self, names: Sequence[str], measures: Record) -> TableRows:
+        models = [self.r["nested_models"][name] for name in names]
+        shown = self.coefficients[: self.most_coefficients]
+        found = (model["coefficients"].get(name) for name in shown for model in models)
+        finest = smallest(each["std_error"] for each in found if each)
+        rows = [[self.nested_names.term(name), *self._coefficient_cells(name, models, finest)] for name in shown]
+        rows.append([measures["n"], *(fixed(model["n"]) for model in models)])
+        for key, decimals in {"r2": 3, "within_r2": 3, "aic": 1}.items():
+            if any(model[key] is not None for model in models):
+                # As text, since these columns are not lined up on a decimal point.
+                rows.append([measures[key], *(str(fixed(model[key], decimals)) for model in models)])
+        return rows
+
+    def _coefficient_cells(self, name: str, models: list[Record], finest: float | None) -> Iterator[str]:
+        for model in models:
+            if each := model["coefficients"].get(name):
+                yield f"{like(each['estimate'], finest)} ({like(each['std_error'], finest)})"
+            else:
+                yield self.withheld if name in model["withheld"] else ""
