@@ -2,6 +2,8 @@
 NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do $$name $(NEW_ENOUGH) && echo $$name && break; done)
 BIN := .venv/bin
+# Libraries that only the tests use are compiled on first import. Unsaved, that would be repeated in every process.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: report verify test lowest bench pins
 
@@ -23,14 +25,14 @@ test: .venv/.development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
-# The oldest libraries that pyproject.toml allows, in an environment of their own.
+# The oldest libraries that pyproject.toml allows, in an environment of their own. It can run beside `make test`.
 lowest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --no-compile-bytecode --python .venv/lowest --resolution lowest-direct \
 		--all-extras --group lowest --requirement pyproject.toml --editable .
-	.venv/lowest/bin/pytest -q tests/test_libraries.py
+	NUMBA_CACHE_DIR=.venv/lowest/numba .venv/lowest/bin/pytest -q -p no:cacheprovider tests/test_libraries.py
 
 bench: .venv/.development
 	$(BIN)/python benchmarks/run.py $(BENCH)
@@ -52,6 +54,6 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/.development: .venv/.runtime
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --all-extras --group dev \
-		--requirement pyproject.toml
+	$(BIN)/uv pip install --quiet --no-compile-bytecode --python $(BIN)/python --constraint constraints.txt \
+		--all-extras --group dev --requirement pyproject.toml
 	@touch $@

@@ -16,14 +16,15 @@ from threadpoolctl import threadpool_limits
 import reportgen
 from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
-from reportgen.pipeline import analyse, review
+from reportgen.numerics.second_fit import fit_by_statsmodels
+from reportgen.pipeline import analyse
 from reportgen.spec.loading import load_spec
 
 settings = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("interval_settings.py"))))
 
-NO_BOOTSTRAP = {"data": {}, "response": "y", "predictors": "all", "resampling": {"bootstrap": 0}}
+# The search for notes and totals would take much of the time.
+NO_BOOTSTRAP = {"data": {"skip_rows": []}, "response": "y", "predictors": "all", "resampling": {"bootstrap": 0}}
 NO_RESAMPLING = {**NO_BOOTSTRAP, "goal": "explanation", "resampling": {"bootstrap": 0, "folds": 0}}
-NO_RESAMPLING["data"] = {"skip_rows": []}  # the search for notes and totals would take half the time
 
 
 def outcomes(setting, data_sets, **keys):
@@ -67,7 +68,7 @@ def alarms(setting, data_sets, **keys):
     """The share of reports with a caution or a changed conclusion, and then that of each cause."""
     found = []
     for outcome in outcomes(setting, data_sets, **keys):
-        results = outcome.finish(review(outcome.subsample_fit))
+        results = outcome.finish(fit_by_statsmodels(outcome.second_fit_request))
         causes = [finding.code for finding in results.findings if finding.severity != "note"]
         causes += [f"{check.name} differs" for check in results.checks if check.verdict == "changes"]
         found.append({"any": bool(causes), **dict.fromkeys(causes, True)})
@@ -102,22 +103,20 @@ def effect_coverage(data_sets, criterion, clustered):
 
     There are 100 rows, or 40 clusters of 5 whose columns, focus and errors each share half their variance.
     """
-    rows, held = 200 if clustered else 100, 0
-    for seed in range(data_sets):
-        random = np.random.default_rng(seed)
+    rows = 200 if clustered else 100
+
+    def setting(random):
         draws = random.normal(size=(rows, 12))
         if clustered:
             draws = (draws + np.repeat(random.normal(size=(rows // 5, 12)), 5, axis=0)) / np.sqrt(2)
         data = pd.DataFrame(draws[:, 2:]).add_prefix("x")
         data["focus"] = data.x0 + data.x1 + 0.5 * draws[:, 0]
         data["y"] = 0.5 * data.focus + 0.3 * (data.x0 + data.x1) + draws[:, 1]
-        spec = {**NO_BOOTSTRAP, "goal": "effect", "focus": "focus", "criterion": criterion}
-        spec["resampling"] = {"bootstrap": 0, "folds": 0}
-        if clustered:
-            data["site"], spec["cluster"] = np.arange(rows) // 5, "site"
-        interval = reportgen.run(spec, data).to_dict()["models"]["selected"]["coefficients"]["focus"]
-        held += interval["ci_low"] <= 0.5 <= interval["ci_high"]
-    return held / data_sets
+        return (data.assign(site=np.arange(rows) // 5), {"cluster": "site"}) if clustered else (data, {})
+
+    found = outcomes(setting, data_sets, goal="effect", focus="focus", criterion=criterion)
+    estimates = [outcome.exact.models.selected.coefficients["focus"] for outcome in found]
+    return np.mean([each.ci_low <= 0.5 <= each.ci_high for each in estimates])
 
 
 def six_series(random):

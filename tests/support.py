@@ -1,12 +1,15 @@
 """What the tests share: small data sets, and ways to run a spec."""
 
 import html
+import io
 import math
 import os
 import re
 import subprocess
 import sys
+from contextlib import nullcontext, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -14,6 +17,7 @@ import pytest
 import yaml
 
 import reportgen
+from reportgen.cli import main
 
 ROOT = Path(__file__).parent.parent
 SPECS = ROOT / "specs"
@@ -69,6 +73,19 @@ def command(*arguments, env=None, **options):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def invoke(*arguments):
+    """The same in this process and with no worker, which saves seconds of imports. For what needs no process."""
+    out, errors = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True), io.StringIO()
+    with (
+        patch("reportgen.commands.run.statsmodels_worker", nullcontext),
+        patch("reportgen.commands.verify.statsmodels_worker", nullcontext),
+        redirect_stdout(out),
+        redirect_stderr(errors),
+    ):
+        status = main(list(map(str, arguments)))
+    return subprocess.CompletedProcess(arguments, status, out.buffer.getvalue().decode(), errors.getvalue())
 
 
 def contents(folder, private=False):

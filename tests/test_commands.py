@@ -8,7 +8,19 @@ import sysconfig
 import pandas as pd
 import pytest
 import yaml
-from support import ROOT, SHARED, SPECS, command, contents, linear_data, needs_shared, run, visible_text, write_case
+from support import (
+    ROOT,
+    SHARED,
+    SPECS,
+    command,
+    contents,
+    invoke,
+    linear_data,
+    needs_shared,
+    run,
+    visible_text,
+    write_case,
+)
 
 import reportgen
 
@@ -30,20 +42,21 @@ def test_every_example_gives_a_report(spec, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["crime", "penguins", "wages"])
-def test_every_command_on_every_goal(name, example, tmp_path):
+def test_every_command_on_every_goal(name, tmp_path, monkeypatch):
     spec = SPECS / f"{name}.yaml"
+    monkeypatch.chdir(tmp_path)
 
     def output(*arguments):
-        done = command(*arguments, cwd=tmp_path)
+        done = invoke(*arguments)
         assert done.returncode == 0, (arguments, done.stdout, done.stderr)
         return done.stdout
 
     keys = yaml.safe_load(spec.read_text(encoding="utf-8"))
     data, folder = spec.parent / keys["data"]["path"], tmp_path / "reports" / spec.stem
     assert "is ready to run" in output("check", spec)
-    assert "report.pdf" in output("run", spec)
+    assert "report.html" in output("run", spec, "--format", "html")
     assert "does not verify" not in output("verify", folder)
-    assert "No difference" in output("diff", folder, example(spec.stem))
+    assert "No difference" in output("diff", folder, reportgen.run(spec).write(tmp_path / "python", ["html"]))
     assert len(output("predict", folder, data).splitlines()) == 1 + len(pd.read_csv(data))
     assert keys.keys() <= json.loads(output("schema"))["properties"].keys()
     focus = ["--focus", keys["focus"]] if "focus" in keys else []
@@ -53,7 +66,7 @@ def test_every_command_on_every_goal(name, example, tmp_path):
 
 def test_bad_input_exits_2_and_leaves_the_earlier_report(tmp_path):
     spec = write_case(tmp_path, linear_data())
-    command("run", spec, "--out", tmp_path / "out")
+    invoke("run", spec, "--out", tmp_path / "out")
     before = contents(tmp_path / "out", private=True)
     write_case(tmp_path, linear_data(), predictors=["log(x1)"])
     for arguments, cause in (
@@ -61,7 +74,7 @@ def test_bad_input_exits_2_and_leaves_the_earlier_report(tmp_path):
         ([spec, "--format", "ps"], "html, pdf"),
         ([tmp_path / "no.yaml"], "no.yaml"),
     ):
-        done = command("run", *arguments, "--out", tmp_path / "out")
+        done = invoke("run", *arguments, "--out", tmp_path / "out")
         assert (done.returncode, cause in done.stderr) == (2, True)
     assert contents(tmp_path / "out", private=True) == before != {}
 
@@ -92,7 +105,7 @@ def init_and_run(data, response, folder):
     (folder / "spec.yaml").write_text(
         command("init", data, "--response", response, "--goal", "explanation").stdout, encoding="utf-8"
     )
-    done = command("run", folder / "spec.yaml", "--out", folder / "out", "--format", "html")
+    done = invoke("run", folder / "spec.yaml", "--out", folder / "out", "--format", "html")
     assert done.returncode == 0, done.stderr
     return json.loads((folder / "out/results.json").read_text(encoding="utf-8"))
 

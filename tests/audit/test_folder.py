@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import command, contents, linear_data, write_case
+from support import command, contents, invoke, linear_data, write_case
 
 from reportgen.audit import folder as folders
 from reportgen.audit.manifest import with_manifests
@@ -100,13 +100,13 @@ def test_two_runs_give_the_same_bytes_whatever_the_surroundings(tmp_path):
 def test_the_stored_spec_gives_the_same_report_again(tmp_path):
     (tmp_path / "notes.md").write_text("My view.")
     (tmp_path / "logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
-    command(
+    invoke(
         "run",
         write_case(tmp_path, linear_data(), report={"notes": "notes.md", "logo": "logo.svg"}),
         "--out",
         tmp_path / "a",
     )
-    assert command("run", tmp_path / "a/spec.yaml", "--out", tmp_path / "b").returncode == 0
+    assert invoke("run", tmp_path / "a/spec.yaml", "--out", tmp_path / "b").returncode == 0
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
 
 

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import command, linear_data, run, write_case
+from support import command, invoke, linear_data, run, write_case
 
 import reportgen
 from reportgen import job
@@ -36,7 +36,7 @@ def rewrite(folder, name, content, fix_hash):
 
 
 def assert_fails(folder, *causes):
-    done = command("verify", folder)
+    done = invoke("verify", folder)
     assert done.returncode == 1, done.stdout + done.stderr
     for cause in causes:
         assert cause in done.stdout
@@ -46,9 +46,9 @@ def test_an_untouched_folder_verifies_and_without_private_it_needs_the_data(out)
     assert command("verify", out).returncode == 0
     shutil.rmtree(out / "private")
     data = (out.parent / "case.csv").rename(out.parent / "renamed.csv")
-    without = command("verify", out)
+    without = invoke("verify", out)
     assert (without.returncode, "--data FILE" in without.stderr) == (2, True)
-    assert command("verify", out, "--data", data).returncode == 0
+    assert invoke("verify", out, "--data", data).returncode == 0
 
 
 def test_one_changed_cell(out):
@@ -81,7 +81,9 @@ def test_other_software_and_last_bits_are_not_a_change_of_results(tmp_path, monk
     monkeypatch.setattr(job, "versions", lambda: versions | {"numpy": "1.0"})
     results = reportgen.run(write_case(tmp_path, linear_data()))
     results._job.results["models"]["full"]["sigma"] *= 1 + 1e-12
-    done = command("verify", results.write(tmp_path / "out"))
+    folder = results.write(tmp_path / "out")
+    monkeypatch.undo()
+    done = invoke("verify", folder)
     assert done.returncode == 0, done.stdout
     assert "numpy: 1.0 ->" in done.stdout
 
@@ -97,7 +99,7 @@ def test_a_number_rounded_for_privacy_may_be_one_step_off(tmp_path, verify, step
 
 def test_a_dataframes_report_verifies_against_its_csv(tmp_path):
     linear_data().to_csv(tmp_path / "data.csv", index=False)
-    done = command("verify", run(linear_data()).write(tmp_path / "out", ["html"]), "--data", tmp_path / "data.csv")
+    done = invoke("verify", run(linear_data()).write(tmp_path / "out", ["html"]), "--data", tmp_path / "data.csv")
     assert done.returncode == 0, done.stdout
 
 

@@ -9,7 +9,7 @@ import pytest
 import statsmodels.api as sm
 from claim_cases import EFFECT, PREDICT, counts, yes_no
 from scipy import stats
-from support import codes, command, report_text, results_of, run
+from support import codes, invoke, report_text, results_of, run
 
 from reportgen.families import FAMILIES
 from reportgen.models.glm.residuals import chance_beyond
@@ -141,7 +141,7 @@ def test_least_squares_predicts_within_0_and_1(tmp_path):
     frame, keys = yes_no(slopes=(4, 0), family="gaussian", strategy="none", **PREDICT)
     assert "wide" not in report_text(run(frame, **keys), tmp_path / "out").partition("What qualifies")[0]
     frame.to_csv(tmp_path / "new.csv", index=False)
-    found = pd.read_csv(io.StringIO(command("predict", tmp_path / "out", tmp_path / "new.csv").stdout))
+    found = pd.read_csv(io.StringIO(invoke("predict", tmp_path / "out", tmp_path / "new.csv").stdout))
     line = sm.OLS(frame.y, sm.add_constant(frame[["x1", "x2"]])).fit().fittedvalues
     assert line.min() < 0
     assert found.prediction.tolist() == pytest.approx(line.clip(0, 1).tolist())

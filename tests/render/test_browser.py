@@ -20,7 +20,9 @@ def test_no_outside_request_no_overflow_on_a_phone_and_no_serious_barrier(exampl
             page.goto((folder / "report.html").as_uri())
             assert page.evaluate("document.documentElement.scrollWidth") <= 360
             assert page.evaluate("[...document.links].filter(a => !document.querySelector(a.hash)).length") == 0
-            violations = Axe().run(page).response["violations"]
+            # Contrast takes most of axe's time, and all reports have the colours of the first.
+            rules = {"color-contrast": {"enabled": folder == folders[0]}}
+            violations = Axe().run(page, options={"resultTypes": ["violations"], "rules": rules}).response["violations"]
             assert not [
                 (each["id"], each["nodes"][0]["html"])
                 for each in violations

@@ -109,7 +109,8 @@ def test_the_pdf_carries_its_record(example, crime):
 
 
 @pytest.mark.skipif(not shutil.which("verapdf"), reason="veraPDF is not installed")
-def test_verapdf_accepts_the_pdf(example):
+def test_verapdf_accepts_the_pdf(example, monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")  # quicker for a short run
     done = subprocess.run(
         ["verapdf", "-f", "3b", "--format", "text", example("crime") / "report.pdf"],
         capture_output=True,

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markupsafe import Markup
 from scipy import stats
-from support import command, least_squares, report_text, run, visible_text, write_case
+from support import invoke, least_squares, report_text, run, visible_text, write_case
 
 from reportgen.render import figures, numbers
 
@@ -112,7 +112,8 @@ def test_spec_syntax_is_in_the_record_and_not_in_the_clients_pages(syntax, repor
 
 def test_the_terminal_gives_the_syntax_and_the_client_the_guidance(tmp_path):
     frame, keys = ADVISED["response: log(y)"]
-    assert "Advice: response: log(y)" in command("run", write_case(tmp_path, frame, **keys), cwd=tmp_path).stdout
+    done = invoke("run", write_case(tmp_path, frame, **keys), "--out", tmp_path / "out")
+    assert "Advice: response: log(y)" in done.stdout
     assert "a model of the logarithm of y would fit better" in report_text(run(frame, **keys), tmp_path / "again")
 
 

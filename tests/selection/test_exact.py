@@ -1,6 +1,7 @@
 """The exact search against brute force."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -158,15 +159,28 @@ def pace(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> Non
         monkeypatch.setattr(tree, "_CELLS", 400)
 
 
+@cache
+def every_fit(kind: str, seed: int) -> tuple[Case, dict[tuple[bool, ...], tuple[float, int]]]:
+    """With each model's RSS and rank. Both paces share them."""
+    case = make_case(kind, seed, terms=8)
+    return case, {key: (max(case.rss(columns), case.floor), len(columns)) for key, columns in case.models().items()}
+
+
+@cache
+def every_cv_mse(kind: str, seed: int) -> tuple[Case, Ints, dict[tuple[bool, ...], float]]:
+    case = make_case(kind, seed, terms=7)
+    folds = np.arange(len(case.y)) % 4
+    return case, folds, {key: max(case.cv_mse(np.array(key), folds), case.floor) for key in case.models()}
+
+
 @pytest.mark.usefixtures("pace")
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("kind", KINDS)
 def test_penalised_search_agrees_with_brute_force(kind: str, seed: int) -> None:
-    case = make_case(kind, seed, terms=8)
+    case, fits = every_fit(kind, seed)
     n, p = case.x.shape
     data = np.column_stack([case.x, case.y])
     factor = data if seed % 2 else np.linalg.qr(data, mode="r")
-    fits = {key: (max(case.rss(columns), case.floor), len(columns)) for key, columns in case.models().items()}
     for penalty in penalties(n, p).values():
         scores = {key: n * np.log(rss) + penalty[rank] for key, (rss, rank) in fits.items()}
         for count, margin in (1, 0.0), (10, 2.5):
@@ -180,9 +194,7 @@ def test_penalised_search_agrees_with_brute_force(kind: str, seed: int) -> None:
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("kind", KINDS)
 def test_cross_validated_search_agrees_with_brute_force(kind: str, seed: int) -> None:
-    case = make_case(kind, seed, terms=7)
-    folds = np.arange(len(case.y)) % 4
-    scores = {key: max(case.cv_mse(np.array(key), folds), case.floor) for key in case.models()}
+    case, folds, scores = every_cv_mse(kind, seed)
     for count, margin in (1, 0.0), (10, 0.1):
         found = search_by_folds(
             *fold_factors(case, folds), case.space, case.floor, budget=AMPLE, count=count, margin=margin

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from support import command, least_squares, linear_data, report_text, results_of, run
+from support import invoke, least_squares, linear_data, report_text, results_of, run
 
 FILL = {"data": {"incomplete_rows": "impute"}, "goal": "prediction", "strategy": "none", "predictors": ["x1", "x2"]}
 
@@ -47,7 +47,7 @@ def test_predict_fills_gaps_the_same_way_and_says_so(tmp_path):
     train, new = rows(500), rows(2000, seed=2)
     assert "learned afresh inside each fold" in report_text(run(train, **FILL), tmp_path / "out")
     new.to_csv(tmp_path / "new.csv", index=False)
-    found = pd.read_csv(io.StringIO(command("predict", tmp_path / "out", tmp_path / "new.csv").stdout))
+    found = pd.read_csv(io.StringIO(invoke("predict", tmp_path / "out", tmp_path / "new.csv").stdout))
     assert (new.y - found.prediction).to_numpy() == pytest.approx(errors(train, new).to_numpy(), abs=1e-4)
     assert found.reason.str.contains("x1 is missing and was imputed", na=False).equals(new.x1.isna())
     held = new.y.between(found.pi_low, found.pi_high)

@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pandas as pd
 from pytest import approx
-from support import command, linear_data, run, write_case
+from support import command, invoke, linear_data, run, write_case
 
 import reportgen
 
@@ -30,9 +30,9 @@ def test_the_command_needs_only_the_folder_and_agrees_with_python(tmp_path):
     assert table.prediction[0] == approx(np.exp(b[0] + b[3] * np.log(20)))
     assert list(table.pi_high) == approx(list(results.predict(new).pi_high), nan_ok=True)
 
-    refused = command("predict", folder, tmp_path / "new.csv", "--out", tmp_path / "new.csv")
+    refused = invoke("predict", folder, tmp_path / "new.csv", "--out", tmp_path / "new.csv")
     assert (refused.returncode, len(pd.read_csv(tmp_path / "new.csv", sep=";"))) == (2, 5)
-    assert [command("predict", folder, tmp_path / "new.csv", "--out", tmp_path / "p.csv").returncode for _ in "ab"] == [
+    assert [invoke("predict", folder, tmp_path / "new.csv", "--out", tmp_path / "p.csv").returncode for _ in "ab"] == [
         0,
         0,
     ]
