@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from typing import Any
 
-from reportgen.render.numbers import exact, fixed
+from reportgen.render.numbers import Numeral, exact, fixed, may_be_years
 
 # Control characters are not allowed in XML, and a terminal would obey them.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -64,8 +64,15 @@ class Names:
             return self.date(name, number)
         if column.get("zero_one"):
             return str(self._words["cells"]["with" if number else "without"])
-        text, may_be_years = exact(number, 4), (column["minimum"] or 0) >= 1000 and (column["maximum"] or 0) <= 2200
-        return text if may_be_years or not text.isdigit() else fixed(int(text))
+        text = exact(number, 4)
+        return self.in_its_style(name, fixed(int(text)) if text.isdigit() else text)
+
+    def in_its_style(self, name: str, number: Numeral) -> Numeral:
+        """Without a comma, where the column may hold years."""
+        column = self._columns[name]
+        return (
+            number.reworded(number.replace(",", "")) if may_be_years(column["minimum"], column["maximum"]) else number
+        )
 
     def knots(self, name: str) -> list[str]:
         return [self.value(name, knot) for knot in self._columns[name]["knots"]]
@@ -131,5 +138,4 @@ class Names:
         name, subject = check["name"], check["subject"] or ""
         if name == "neighbour" and subject in self._words["checks"]:  # a rule for the penalty
             name = subject
-        subject = self.term(subject) if name == "without" else self._words["methods"].get(subject, "")
-        return str(self._words["checks"][name]).replace("{}", subject)
+        return str(self._words["checks"][name]).replace("{}", self.term(subject))

@@ -55,6 +55,8 @@ def in_one_format(cells: Sequence[str]) -> list[str]:
         if not isinstance(cell, Numeral) or cell.value is None:
             return cell
         text = _scientific(cell.value, 3) if is_extreme else fixed(cell.value, places)
+        if "," not in cell and may_be_years(cell.value):
+            text = text.replace(",", "")
         return Numeral("+" * cell.startswith("+") + text + "%" * cell.endswith("%"))
 
     return [again(cell) for cell in cells]
@@ -98,12 +100,17 @@ def resolution(estimate: Mapping[str, float | None]) -> float | None:
     return max(min((high - low) / 2, 10 * min(abs(low), abs(high))), (high - low) / 100)
 
 
+def may_be_years(*values: float | None) -> bool:
+    """A year is printed without a comma."""
+    return all(value is not None and 1800 <= value <= 2100 for value in values)
+
+
 def exact(value: float | None, count: int = 7) -> Numeral:
     """A value from the data or the spec, with no padding zeros."""
     if value is None or value == 0:
         return Numeral(fixed(value))
     text = str(digits(value, count))
-    if 1800 <= value <= 2100 and value == int(value):  # it may be a year
+    if may_be_years(value) and value == int(value):
         text = text.replace(",", "")
     return Numeral(re.sub(r"\.?0+(?=e|$)", "", text) if "." in text else text)
 

@@ -151,12 +151,12 @@ CASES = {
         case(columns={"g": levels(57, 3)}),
     ),
     "lone_clusters": (
-        "No interval can be given for g: b: it rests on a single cluster",
+        "No interval can be given for g: b: it rests on a single value of",
         case(columns={"site": levels(*[10] * 6), "g": levels(50, 10)}, cluster="site"),
         case(columns={"site": levels(*[10] * 6), "g": levels(25, 35)}, cluster="site"),
     ),
     "few_clusters": (
-        "only 19 clusters. With fewer than 20",
+        r"only 19 different values of \w+. With fewer than 20",
         case(columns={"site": cycle(19)}, cluster="site", standard_errors="cr1"),
         case(columns={"site": cycle(20)}, cluster="site", standard_errors="cr1"),
     ),
@@ -186,7 +186,7 @@ CASES = {
         case(columns={"region": ["EU", "NA", "SA"] * 20}, data={"missing": []}),
     ),
     "swallowed": (
-        "x2 is already allowed for by the fixed effects of g",
+        "x2 is already allowed for by a separate baseline for each g",
         case(columns={"g": cycle(6), "x2": np.arange(60) % 6 / 2}, absorb=["g"]),
         case(columns={"g": cycle(6), "x2": np.arange(60) % 7 / 2}, absorb=["g"]),
     ),

@@ -123,7 +123,7 @@ def test_the_chance_of_a_large_residual_sums_the_counts_that_give_one(mean):
     [
         ({"strategy": "none"}, "note", "assumes. The intervals allow for that. Section"),
         ({"standard_errors": "classical"}, "serious", "which use classical standard errors, are too narrow"),
-        ({"final": "selected", "criterion": "aic"}, "caution", "Selection by AIC does not allow for it"),
+        ({"final": "selected", "criterion": "aic"}, "caution", "The rule that chose the terms does not allow for it"),
         ({"final": "selected", "criterion": "cv_mse"}, "note", "allow for that. Section"),
     ],
 )

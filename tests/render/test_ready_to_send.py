@@ -125,7 +125,8 @@ def test_the_final_models_table_is_whole(report):
 def test_a_search_that_changed_nothing_takes_one_line(report):
     kept = report(case(resampling={"bootstrap": 50}))["selection"]
     assert visible_text(kept.partition("</h2>")[2]) == (
-        "Backward elimination on AIC kept every term, as it did in all 50 bootstrap resamples."
+        "Backward elimination on AIC kept every term, as it did in all 50 bootstrap resamples. "
+        "One of the checks chooses the terms by another rule, BIC."
     )
     assert "Drop x2" in visible_text(report(case(slopes=(2, 0)))["selection"])
 
@@ -223,3 +224,26 @@ def test_word_ends_page_one_too(crowded):
     with zipfile.ZipFile(io.BytesIO((crowded / "report.docx").read_bytes())) as word:
         before, _ = word.read("word/document.xml").decode().split("<w:pageBreakBefore")
     assert "Does the answer survive?" in before
+
+
+def test_a_mean_of_years_has_no_comma(report):
+    frame, keys = case(columns={"built": lambda d: 1900 + 2 * np.arange(60), "cost": lambda d: 2000 + 500 * d.z})
+    text = visible_text(report((frame, keys))["data"])
+    assert re.search(r"built Numeric \d+ to \d+ 1959\.0+ ", text)  # 1900 + 2 × 29.5
+    assert re.search(rf"cost Numeric \S+ to \S+ {int(frame.cost.mean()):,}\.", text)
+
+
+@pytest.mark.parametrize(
+    ("events", "told"), [(12, "the 12 events. That is 6.0 events"), (50, "without the event. That is 5.0")]
+)
+def test_a_yes_or_no_counts_its_rarer_outcome_per_parameter(report, events, told):
+    frame, keys = case()
+    frame["y"] = np.random.default_rng(1).permutation(np.arange(60) < events).astype(int)
+    assert f"{told} per parameter of the full model, which has 2" in visible_text(report((frame, keys))["data"])
+
+
+def test_a_long_label_in_a_figure_wraps(tmp_path):
+    frame, keys = case(columns={"g": np.resize(["Assistant professor", "Associate professor", "Professor"], 60)})
+    folder = run(frame, **keys).write(tmp_path, ["html"])
+    drawn = "".join(path.read_text(encoding="utf-8") for path in folder.glob("figures/residuals-*.svg"))
+    assert ">Assistant</text>" in drawn and "…" not in drawn

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reportgen.arrays import Floats
-from reportgen.render.figures.measures import fitted_text, round_ticks, span_of, text_width
+from reportgen.render.figures.measures import fitted_text, round_ticks, span_of, text_width, wrapped_text
 from reportgen.render.names import Names
 from reportgen.results.analysis import Analysis
 from reportgen.results.rows import RowData
@@ -25,6 +25,8 @@ WIDE, HALF, THIRD = 350.0, 242.0, 160.0
 TALLEST = 480  # which leaves room on a page for the key and the caption
 
 _GRID_CELL = 2.5
+_LINE_HEIGHT, _TWO_LINE_ROW = 8.0, 19.0
+_MOST_WRAPPED_ROWS = 12
 
 # Which of x and y are in the data's units. Any other runs from 0 to 1 across the axes.
 Frame = Literal["data", "x", "y", "axes"]
@@ -67,12 +69,18 @@ class Panel:
 
     @classmethod
     def of_rows(cls, name: str, width: float, labels: Sequence[str], row_height: float = 14) -> "Panel":
-        """One labelled row for each item, the first on top at y = 0."""
-        labels = [fitted_text(label, 0.45 * width) for label in labels]
-        panel = cls(name, width, 36 + row_height * len(labels), left=10 + max(map(text_width, labels)))
+        """One labelled row for each item, the first on top at y = 0. A few rows may grow for labels that wrap."""
+        room, may_wrap = 0.45 * width, len(labels) <= _MOST_WRAPPED_ROWS or row_height >= _TWO_LINE_ROW
+        texts = [wrapped_text(label, room) if may_wrap else [fitted_text(label, room)] for label in labels]
+        if any(len(lines) > 1 for lines in texts):
+            row_height = max(row_height, _TWO_LINE_ROW)
+        left = 10 + max(text_width(line) for lines in texts for line in lines)
+        panel = cls(name, width, 36 + row_height * len(labels), left)
         panel.y_span = len(labels) - 0.5, -0.5
-        for place, label in enumerate(labels):
-            panel.text(0, place, label, shift=(-6, 0), frame="y", ha="right")
+        for place, lines in enumerate(texts):
+            for number, line in enumerate(lines):
+                rise = _LINE_HEIGHT * ((len(lines) - 1) / 2 - number)
+                panel.text(0, place, line, shift=(-6, rise), frame="y", ha="right")
         return panel
 
     def position(self, x: ArrayLike, y: ArrayLike, frame: Frame = "data") -> tuple[Floats, Floats]:

@@ -15,8 +15,8 @@ def correlations(subject: Subject) -> Iterator[Panel]:
     if (count := len(found.shown)) < 2:
         return
     labels = [f"{subject.names.term(name)} ({number})" for number, name in enumerate(found.shown, 1)]
-    row_height = 16 if count <= _NUMBERED else 10
-    panel = Panel.of_rows("correlations", WIDE, labels, row_height)
+    panel = Panel.of_rows("correlations", WIDE, labels, 16 if count <= _NUMBERED else 10)
+    row_height = panel.height / count
     panel.x_span = -0.5, max(count - 1.5, panel.width / 40)
     for place in range(count - 1):
         if count <= 12 or place % 2 == 0:

@@ -8,9 +8,10 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from reportgen.render.names import printable
-from reportgen.render.numbers import like
+from reportgen.render.numbers import like, may_be_years
 
 FONT_SIZE = 8.0
+_MOST_WORDS = 30  # two lines could not hold more
 
 
 def text_width(text: str) -> float:
@@ -32,6 +33,15 @@ def fitted_text(text: str, room: float) -> str:
         keep -= 1
         short = f"{text[: keep - keep // 3]}…{text[len(text) - keep // 3 :]}"
     return short
+
+
+def wrapped_text(text: str, room: float) -> list[str]:
+    """On one line where that fits, and otherwise on the two that are most alike in width."""
+    words = printable(text).split()
+    if text_width(" ".join(words)) <= room or not 1 < len(words) <= _MOST_WORDS:
+        return [fitted_text(text, room)]
+    breaks = ((" ".join(words[:place]), " ".join(words[place:])) for place in range(1, len(words)))
+    return [fitted_text(line, room) for line in min(breaks, key=lambda lines: max(map(text_width, lines)))]
 
 
 def rounded_range(values: ArrayLike) -> tuple[float, float]:
@@ -57,7 +67,7 @@ def round_ticks(low: float, high: float, room: float, across: bool) -> dict[floa
         values = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high))
         step = values[1] - values[0]
         ticks = {float(value): str(like(value, step, 1)) for value in values if low <= value <= high}
-        if all(1800 <= value <= 2100 for value in ticks):  # they may be years
+        if may_be_years(*ticks):
             ticks = {value: label.replace(",", "") for value, label in ticks.items()}
         if not across or max(map(text_width, ticks.values()), default=0) + 6 < room * step / (high - low):
             break

@@ -42,7 +42,7 @@ class ArmsView(ComparisonsView):
     def _described(self, column: Record, arms: list[Record]) -> TableRows:
         def moments(arm: Record) -> str:
             mean, sd = (like(arm["columns"][name][key], column["sd"], 3) for key in ("mean", "sd"))
-            return f"{mean} ({sd})"
+            return f"{self.names.in_its_style(name, mean)} ({sd})"
 
         def share(arm: Record, code: int) -> str:
             count = arm["columns"][name]["counts"][code]

@@ -2,6 +2,7 @@
 
 import re
 
+from reportgen.families import informative_count
 from reportgen.render.numbers import fixed, like, percent
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
@@ -29,6 +30,15 @@ class DataView(SectionView):
     @property
     def splines(self) -> list[Record]:
         return [column for column in self.r["columns"].values() if column["knots"]]
+
+    @property
+    def events_per_parameter(self) -> Record:
+        """Of a yes or no. As in the finding `few_events`, the rarer outcome counts and the intercept does not."""
+        rows, share = self.r["rows"]["used"], self.r["columns"][self.r["layout"]["response"]["column"]]["mean"]
+        full, count = self.r["models"]["full"], informative_count("binomial", rows, share)
+        parameters = (full["k"] if full else self.r["size"]["parameters"]) - 1
+        ratio = count / parameters if parameters else None
+        return {"count": count, "are_events": count == round(rows * share), "parameters": parameters, "ratio": ratio}
 
     def removals(self, *kinds: str) -> list[Record]:
         return [each for each in self.r["rows"]["removed"] if each["kind"] in kinds]
@@ -62,7 +72,8 @@ class DataView(SectionView):
         for name in dict.fromkeys([self.r["layout"]["response"]["column"], *first, *columns]):
             column = columns[name]
             count = 3 if (column["sd"] or 0) >= 1 else 2  # digits. The finest row sets the whole column's
-            moments = [like(column[key], column["sd"], count) if not column["levels"] else "" for key in ("mean", "sd")]
+            mean, sd = (like(column[key], column["sd"], count) for key in ("mean", "sd"))
+            moments = ["", ""] if column["levels"] else [self.names.in_its_style(name, mean), sd]
             kind = "date" if column["years_since"] else "zero_one" if column["zero_one"] else column["type"]
             rows.append([label(column), self.words["cells"][kind], values(column), *moments, fixed(column["missing"])])
         return rows
