@@ -1,4 +1,4 @@
-"""The ways in which earlier releases misread a file. Only the signs of each are kept here, and no old rule."""
+"""The ways in which earlier releases misread a file. `verify` detects each, and keeps no code to repeat it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -14,6 +14,7 @@ from reportgen.errors import OutputError
 
 # File managers and office programs leave these beside what they show. They are carried into the new folder.
 _DESKTOP_FILES = (".DS_Store", "Thumbs.db", "desktop.ini", ".directory", "._*", "~$*", ".~lock.*#")
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # Linux's constants. On macOS, RENAME_SWAP is 2 as well
 
 
 def files_in(folder: Path) -> list[str]:
@@ -114,7 +115,7 @@ def _holds_working_directory(folder: Path) -> bool:
 
 
 def _move_back_in(original: Path, target: Path, spare: Path) -> None:
-    """A shell stays with its directory, and not with the name. So that is refilled while aside, and swapped back."""
+    """A shell's working directory follows the inode. So the old folder is refilled while aside, and swapped back."""
     with suppress(OSError):  # the new report is in place already
         for path in sorted(original.rglob("*"), reverse=True):
             if not _is_folder(path):
@@ -141,10 +142,10 @@ def _exchange(first: Path, second: Path) -> bool:
     """Swaps two folders in one step, where the system and the file system can."""
     if sys.platform == "win32":
         return False
-    libc, paths, here, swap = ctypes.CDLL(None), (os.fsencode(first), os.fsencode(second)), -100, 2
+    libc, paths = ctypes.CDLL(None), (os.fsencode(first), os.fsencode(second))
     if hasattr(libc, "renameat2"):
-        return bool(libc.renameat2(here, paths[0], here, paths[1], swap) == 0)
-    return hasattr(libc, "renamex_np") and bool(libc.renamex_np(*paths, swap) == 0)
+        return bool(libc.renameat2(_AT_FDCWD, paths[0], _AT_FDCWD, paths[1], _RENAME_EXCHANGE) == 0)
+    return hasattr(libc, "renamex_np") and bool(libc.renamex_np(*paths, _RENAME_EXCHANGE) == 0)
 
 
 @contextmanager

@@ -114,7 +114,7 @@ class Verification:
             )
 
     def _fault_in(self, name: str, fresh: Rendering) -> str | None:
-        """For a file whose bytes differ. The manifest's word can excuse its layout, but never its substance."""
+        """For a file whose bytes differ. Other software may explain another layout, but never other content."""
         suffix, wrong = name.rpartition(".")[2], f"{name} is not what the results give"
         if suffix not in fresh.renderers or name.startswith("inputs/"):
             return f"{wrong}. {fresh.cause}"

@@ -10,7 +10,7 @@ from reportgen.render.assets import data_url, font_url
 from reportgen.render.content import Content
 from reportgen.render.context import render_template
 from reportgen.render.names import isolated
-from reportgen.render.page_one import fits_one_page
+from reportgen.render.page_one import fits_one_page, most_on_page_one
 from reportgen.render.shaping import with_shaped_text
 from reportgen.render.word import stand_in
 
@@ -58,6 +58,7 @@ def render_html(content: Content, medium: Medium = "html") -> str:
         panel=panel,
         font=partial(font_url, embedded=medium != "pdf"),
         fits_one_page=partial(fits_one_page, content, medium),
+        most_on_page_one=partial(most_on_page_one, content, medium),
         notes=_markdown(content.assets.notes) if content.assets.notes else None,
         logo=content.assets.logo_url,
         alphabets=["latin", *(name for name, letters in _ALPHABETS.items() if re.search(letters, users_text))],

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 
 from markupsafe import Markup
 
@@ -32,6 +33,12 @@ def fits_one_page(content: Content, medium: str, *parts: str) -> bool:
     markup = "".join(parts)
     height = _BOX + _figure_height(content, markup) + sum(_height(*block) for block in _BLOCK.findall(markup))
     return height <= _PAGE_HEIGHTS[content.spec.report.paper]
+
+
+def most_on_page_one(content: Content, medium: str, listing: Callable[[int], str], total: int, *others: str) -> int:
+    """How many findings fit beside the other parts, and at least one. `listing` gives the markup of so many."""
+    fitting = (count for count in range(total, 1, -1) if fits_one_page(content, medium, listing(count), *others))
+    return next(fitting, min(total, 1))
 
 
 def _height(tag: str, attributes: str, inside: str) -> float:

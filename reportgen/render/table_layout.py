@@ -38,7 +38,7 @@ def lay_out_table(header: Sequence[str], rows: Sequence[Sequence[str]], medium: 
     narrow = len(columns) < 4 and numeric[-1]
     needs = [_width_needed(*column) for column in columns] if medium != "html" else []
     if medium == "docx":
-        needs = _squeezed(needs)
+        needs = _narrowed(needs)
     # pandoc would make the columns equal. WeasyPrint would measure each cell, which is slow, and which a table of
     # numbers with room to spare does not need.
     roomy = numeric[-1] and sum(needs) < (_NARROW_WIDTH if narrow else _PAGE_WIDTH)
@@ -53,7 +53,7 @@ def lay_out_table(header: Sequence[str], rows: Sequence[Sequence[str]], medium: 
     )
 
 
-def _squeezed(needs: list[int]) -> list[int]:
+def _narrowed(needs: list[int]) -> list[int]:
     """Where a table is too wide, its widest columns give way, since they hold text that can wrap."""
     most = max(needs)
     while most > _UNBROKEN and sum(min(need, most) for need in needs) > _PAGE_WIDTH:

@@ -57,6 +57,8 @@ def _finished(docx: bytes, paper: str, pictures: Mapping[str, bytes]) -> bytes:
     body = {
         r"(?s)<w:sectPr\s*/>|<w:sectPr>.*?</w:sectPr>": section,
         "<wp:inline>": '<wp:inline distL="0" distR="0">',  # or LibreOffice pads panels until two no longer fit a line
+        # A figure stays on the page of its caption.
+        r"(<w:pStyle [^>]*>)(</w:pPr><w:r><w:drawing>)": r"\1<w:keepNext/>\2",
     }
     edits = {"word/styles.xml": _STYLES, "word/document.xml": body}
     with zipfile.ZipFile(io.BytesIO(docx)) as given, zipfile.ZipFile(file := io.BytesIO(), "w") as styled:

@@ -34,7 +34,7 @@ class BinnedResiduals:
 
 @dataclass(frozen=True)
 class Residuals:
-    """Of the excerpt's rows, but for `extreme`, which has the leverage and residual of the most extreme of all."""
+    """Of the subsample's rows, but for `extreme`, which has the leverage and residual of the most extreme of all."""
 
     rank: int  # of the model
     fitted: Floats

@@ -133,7 +133,7 @@ class _Binder:
 
     def _role(self, key: Key, text: str | None, response: Part) -> str | None:
         column = self._column(key, text)
-        if self.derived.is_made_from(column, response.column):
+        if self.derived.gives_away(column, response.column):
             relation = "is" if column == response.column else "gives away"
             self.problems.append((key, f"'{column}' {relation} the response. Use another column here."))
         return column
@@ -151,7 +151,7 @@ class _Binder:
     def _rule(self, entry: Key, rule: R, response: Part) -> R:
         key = (*entry, "column")
         column = self._column(key, rule.column)
-        if self.derived.is_made_from(column, response.column):
+        if self.derived.gives_away(column, response.column):
             self.problems.append((key, _HOLDOUT_ON_RESPONSE if entry == ("holdout",) else _RULE_ON_RESPONSE))
         return rule.model_copy(update={"column": column})
 
@@ -186,7 +186,7 @@ class _Binder:
         present = {frozenset(term.parts) for _, term in listed}
         in_products = {name for _, term in listed if len(term.columns) > 1 for name in term.columns}
         for key, term in listed:
-            if any(self.derived.is_made_from(column, response.column) for column in term.columns):
+            if any(self.derived.gives_away(column, response.column) for column in term.columns):
                 self.problems.append((key, f"'{term.name}' uses the response. Remove it from the predictors."))
             if term.columns[0] in self.spec.absorb and term.columns[0] not in in_products:
                 self.problems.append((key, f"'{term.name}' is absorbed, so it cannot be a predictor too. Remove one."))

@@ -18,8 +18,11 @@ class Derived:
         """The file's own columns behind a column."""
         return self.ancestors.get(name, {name}) - self.ancestors.keys()
 
-    def is_made_from(self, name: str | None, response: str) -> bool:
-        """`before` is not made from `after - before`, but `y` gives away `y > 5`."""
+    def gives_away(self, name: str | None, response: str) -> bool:
+        """Whether a column draws on every file column behind the response, and so would leak it into the model.
+
+        `y` does for the response `y > 5`. `before` does not for `after - before`.
+        """
         if name is None:
             return False
         needed = self.sources(response)

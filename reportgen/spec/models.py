@@ -63,7 +63,7 @@ _Sha256 = Annotated[Text, _Squeezed, Field(pattern="^[0-9a-f]{64}$")]
 
 class Rule(Section):
     ids: Texts | None = None
-    """The rows to leave out, by id."""
+    """The rows to leave out of the fit, by id."""
     column: Text | None = None
     """The column that a rule tests. It may be any column but the response."""
     above: Limit | None = None
@@ -202,7 +202,7 @@ class Report(Section):
     logo: FilePath | None = None
     """A PNG, JPEG or SVG file."""
     paper: Annotated[Literal["a4", "letter"], AnyCase] = "a4"
-    """The PDF's page size."""
+    """The page size of the PDF and the Word file."""
     notes: FilePath | None = None
     """A Markdown file of the author's own conclusions."""
     templates: FilePath | None = None

@@ -55,8 +55,8 @@ def first_draft(screening: Screening, focus: str | None) -> Draft:
     return draft
 
 
-def settle(screening: Screening, draft: Draft) -> None:
-    """Together the predictors leave fewer rows, in which each is judged again."""
+def drop_unusable(screening: Screening, draft: Draft) -> None:
+    """Together the predictors leave fewer complete rows, so each is judged again on those, until all pass."""
     while predictors := [name for name in draft.predictors if name not in screening.unreadable]:
         [stats] = screening.statistics(predictors)
         rows, free = screening.parsed.count - stats.incomplete, [name for name in predictors if name != draft.focus]
@@ -66,7 +66,7 @@ def settle(screening: Screening, draft: Draft) -> None:
         else:
             objections = {name: why for name in free if (why := _objection(screening, name, stats))}
         if not objections:
-            _describe(screening, draft, stats, rows)
+            _note_codes_and_size(screening, draft, stats, rows)
             break
         draft.objections |= objections
     if not draft.predictors:
@@ -74,7 +74,7 @@ def settle(screening: Screening, draft: Draft) -> None:
         raise DataError(f"{screening.table.name} has no column that can be a predictor.{found}")
 
 
-def _describe(screening: Screening, draft: Draft, stats: BlockStatistics, rows: int) -> None:
+def _note_codes_and_size(screening: Screening, draft: Draft, stats: BlockStatistics, rows: int) -> None:
     for name in stats.profiles:
         draft.codes[name] = draft.codes.get(name, {}) | _codes(screening, name, stats)
     levels = {name: stats.levels.get(name, Counter()) for name in draft.predictors}

@@ -17,7 +17,7 @@ from reportgen.spec.grammar import Header, TermError, parse_terms
 from reportgen.spec.loading import load_spec
 from reportgen.spec.models import Data, GoalName, Spec
 from reportgen.stages.readiness import check_ready
-from reportgen.starter.draft import Draft, first_draft, settle
+from reportgen.starter.draft import Draft, drop_unusable, first_draft
 from reportgen.starter.screening import Screening, screen
 from reportgen.starter.spec_text import Request, spec_text
 
@@ -69,10 +69,10 @@ def _column_of(option: str, text: str, header: Header) -> str:
 
 
 def _accepted(screening: Screening, draft: Draft, refusal: Refusal, *, may_choose: bool) -> Draft:
-    """With another focus where that is enough, and otherwise with fewer predictors."""
+    """A draft that `check` accepts: with another focus where that is enough, and otherwise with fewer predictors."""
     complaints = []
     while True:
-        settle(screening, draft)
+        drop_unusable(screening, draft)
         if (error := refusal(draft)) is None:
             return draft
         for name in draft.predictors[1:_FOCUSES_TRIED] if may_choose else ():

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from pypdf import PdfReader
 from support import linear_data, report_text, run, visible_text
 
@@ -129,6 +130,11 @@ def test_word_has_the_same_content_and_the_same_bytes_each_time(tmp_path):
     for part in ("<b>A & B</b>", "Does the answer survive?", "7. Record", f"{results.coefficients.estimate[1]:.2f}"):
         assert part in text
     assert sum(name.endswith(".png") for name in archive.namelist()) == len(list((tmp_path / "a/figures").iterdir()))
+    pictures = [Image.open(archive.open(name)) for name in archive.namelist() if name.endswith(".png")]
+    assert min(picture.width for picture in pictures) > 400  # no stand-in is left
+    assert archive.read("word/document.xml").count(b"<w:keepNext/></w:pPr><w:r><w:drawing>") == len(
+        re.findall(r"Figure \d+\.", text)
+    )
     assert first.read_bytes() == second.read_bytes()
 
 

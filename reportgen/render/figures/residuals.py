@@ -118,7 +118,7 @@ def by_predictor(subject: Subject) -> Iterator[Panel]:
 
 
 def _pearson(subject: Subject, row: FlaggedRow) -> float:
-    """Cook's distance holds the Pearson residual, where the standardised one is of the deviance."""
+    """A likelihood's flagged row stores its deviance residual, so Pearson's is solved from its Cook's distance."""
     rows = subject.rows.residuals
     if not (rows and rows.binned and row.leverage):
         return row.std_residual

@@ -8,7 +8,7 @@ _LONG_NUMBER = re.compile(r"-?\d+\.\d{3,}")
 
 
 def tidy(svg: str) -> str:
-    """Panels use no markers and no clipping, so nothing refers to the definitions that are dropped here."""
+    """Panels use no markers and no clipping, so the definitions can be dropped."""
     size = re.search(r'width="([\d.]+)pt" height="([\d.]+)pt"', svg)
     assert size
     width, height = (round(float(length), 2) for length in size.groups())

@@ -24,7 +24,7 @@ class ArmsView(ComparisonsView):
         return list(map(self.arm_name, levels))
 
     @property
-    def lost_in_no_arm(self) -> int:
+    def lost_without_an_arm(self) -> int:
         known = sum(sum(arm["lost"].values()) for arm in self.r["arms"].values())
         return int(self.r["rows"]["read"] - self.r["rows"]["used"] - known)
 
@@ -82,6 +82,15 @@ class ArmsView(ComparisonsView):
             cells = [self.withheld, "", ""] if arm["withheld"] else numbers
             rows.append([self.arm_name(level), fixed(arm["n"]), *cells])
         return rows
+
+    @property
+    def two_risks(self) -> dict[str, str]:
+        """By level, in percent. Empty unless a yes or no is compared between two arms that may both be shown."""
+        arms = self.r["arms"].values()
+        if len(arms) != 2 or not self.means_are_shares or any(arm["withheld"] for arm in arms):
+            return {}
+        rows = zip(self.r["adjusted_means"], self.adjusted_mean_rows(), strict=True)
+        return {level: mean for level, (_name, _count, mean, *_interval) in rows}
 
     def pair_rows(self) -> TableRows:
         pairs = list(self.r["pairs"].values())

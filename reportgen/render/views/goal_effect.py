@@ -48,6 +48,11 @@ class EffectView(SummaryView):
             return None
         return first["effects"][0] if list(first["terms"]) == [self.r["layout"]["focus"]] else None
 
+    @property
+    def rows_lost(self) -> int:
+        """Rows that were read and not used, but for the holdout."""
+        return int(sum(each["count"] for each in self.r["rows"]["removed"] if each["kind"] != "holdout"))
+
     def check_rows(self, reported: str, estimate: Macro) -> TableRows:
         rows = [[reported, *(estimate(each["value"], each["value"]) for each in self.focus_effects), "", ""]]
         for check in self.r["checks"]:

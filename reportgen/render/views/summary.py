@@ -27,6 +27,11 @@ class SummaryView(SectionView):
     def full_predicts_better(self) -> bool:
         return False
 
+    @property
+    def a_check_changes_the_rows(self) -> bool:
+        gaps = self.r["gaps"]
+        return bool(self.check("top_five") or self.check("all_rows") or (gaps and gaps["imputations"]))
+
     def unclear(self, effects: list[Record]) -> list[Record]:
         """Those whose interval includes zero."""
         return [each for each in effects if each["value"]["direction"] == 0 and each["value"]["std_error"]]
