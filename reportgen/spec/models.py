@@ -63,7 +63,7 @@ _Sha256 = Annotated[Text, _Squeezed, Field(pattern="^[0-9a-f]{64}$")]
 
 class Rule(Section):
     ids: Texts | None = None
-    """The rows to leave out of the fit, by id."""
+    """The rows to leave out, by id."""
     column: Text | None = None
     """The column that a rule tests. It may be any column but the response."""
     above: Limit | None = None

@@ -26,7 +26,11 @@ def values(node):
         return ", ".join(filter(None, map(values, node["anyOf"])))
     if choices := node.get("enum") or ([node["const"]] if "const" in node else None):
         return ", ".join(f"`{each}`" if str(each).strip() else f'`"{each}"`' for each in choices)
-    return f"a list of {values(node['items'])}" if node["type"] == "array" else KINDS.get(node["type"])
+    if node["type"] == "array":
+        return "a list of " + re.sub(r"a ((whole )?number)", r"\1s", values(node["items"])).replace(
+            ", text", " or text"
+        )
+    return KINDS.get(node["type"])
 
 
 def rows(schema, model, prefix=""):
