@@ -4,6 +4,7 @@ import copy
 import html
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -52,16 +53,20 @@ class Results:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self.tables: dict[str, pd.DataFrame] = {
-            name: pd.DataFrame(rows, columns=header) for name, (header, rows) in tables(job.results).items()
-        }
-        names, matrix = job.outcome.rows.correlations
-        self.tables["correlations"] = pd.DataFrame(matrix, index=names, columns=names)
-        if observations := job.outcome.rows.observations:
-            self.tables["observations"] = pd.DataFrame({"id": observations.ids, **observations.measures})
+        self._cells = tables(job.results)
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Made on first use, since they are a tenth of a small run's time."""
+        frames = {name: pd.DataFrame(rows, columns=header) for name, (header, rows) in self._cells.items()}
+        names, matrix = self._job.outcome.rows.correlations
+        frames["correlations"] = pd.DataFrame(matrix, index=names, columns=names)
+        if observations := self._job.outcome.rows.observations:
+            frames["observations"] = pd.DataFrame({"id": observations.ids, **observations.measures})
+        return frames
 
     def __getattr__(self, name: str) -> pd.DataFrame:
-        if name not in vars(self).get("tables", {}):
+        if name.startswith("_") or name not in self.tables:  # unpickling asks before there is any state
             raise AttributeError(f"The results have no '{name}'. Their tables are in `.tables`.")
         return self.tables[name]
 
