@@ -14,7 +14,7 @@ import reportgen
 
 SPEC = {"data": {}, "response": "y", "predictors": "all", "resampling": {"bootstrap": 0}}
 EFFECT = SPEC | {"goal": "effect", "focus": "treated", "resampling": {"bootstrap": 0, "folds": 0}}
-# A lone 77 far above the other counts would be taken for a code.
+# Among thousands of data sets, some have a count that would be taken for a code.
 COUNTS = {"family": "poisson", "exposure": "years", "columns": {"y": {"valid": [77, 88, 97, 98, 99]}}}
 
 

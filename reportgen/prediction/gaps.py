@@ -45,7 +45,10 @@ def _features(columns: Sequence[FilledColumn], values: Values) -> Floats:
 
 
 def _conditionals(features: Floats, means: Floats, covariance: Floats) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
-    """Rows that lack equally many features, with which those are, and their conditional means and covariances."""
+    """Rows that lack equally many features, with which those are, and their conditional means and covariances.
+
+    With precision P, the missing part m given the known part k has covariance inv(P_mm) and mean -inv(P_mm) P_mk z_k.
+    """
     sds = np.sqrt(covariance.diagonal())
     sds = np.where(sds > 0, sds, 1)
     precision = np.linalg.inv(covariance / np.outer(sds, sds) + _RIDGE * np.eye(len(sds)))

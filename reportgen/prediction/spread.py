@@ -146,8 +146,9 @@ def _gamma_slopes(x: Floats, y: Floats) -> Floats:
 def _curves(chosen: list[_Candidate], slopes: Floats, log_rms: float) -> tuple[SpreadCurve, ...]:
     """One for each column, to two decimals: finer than the data settle, and too coarse to tell of any one row."""
     sums: dict[str | None, _Candidate] = {}
-    for candidate, slope in zip(chosen, slopes, strict=True):
-        so_far = sums[candidate.column].shape if candidate.column in sums else 0 if sums else -log_rms
+    for place, (candidate, slope) in enumerate(zip(chosen, slopes, strict=True)):
+        constant = -log_rms if place == 0 else 0  # the first curve carries the intercept
+        so_far = sums[candidate.column].shape if candidate.column in sums else constant
         sums[candidate.column] = replace(candidate, shape=so_far + slope * candidate.shape)
     return tuple(
         SpreadCurve(name, tuple(each.points.tolist()), tuple((each.shape.round(2) + 0.0).tolist()))

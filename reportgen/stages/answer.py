@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from reportgen.arrays import Floats, Mask
-from reportgen.design.bends import bends
+from reportgen.design.straightness import straightness_hypothesis
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.ties import largest
@@ -31,6 +31,7 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
     if context.goal.answer != "effects" or not isinstance(final, UnpenalisedFit):
         return Stated(Answer((), _spline_curves(context, final, covariances), ()), [])
     covariance, averages, focus = covariances[final, context.errors], Averages(context), context.formula.focus
+    # A factor's levels share their terms, and a mask can be a key only as bytes.
     as_a_whole = cache(lambda terms: _as_a_whole(final, covariance, np.frombuffer(terms, bool)))
     effects, estimable, impossible = [], [], []
     wanted = contrasts(averages, final)
@@ -79,7 +80,7 @@ def _as_a_whole(fit: UnpenalisedFit, covariance: Covariance, terms: Mask) -> tup
     """The importance of some terms, their p-value, and that of their powers and products or of a spline's bends."""
     design = fit.design
     whole, shape = (fit.hypothesis(design.with_containing(each)) for each in (terms, terms & design.compound))
-    if not len(shape) and fit.estimable(bent := bends(design, terms & fit.terms)).all():
+    if not len(shape) and fit.estimable(bent := straightness_hypothesis(design, terms & fit.terms)).all():
         shape = bent
     importance = fit.importance(design.with_containing(terms))
     return importance, joint_p_value(fit, covariance, whole), joint_p_value(fit, covariance, shape)
@@ -109,14 +110,19 @@ def estimates(
     context: Context, contrasts: Sequence[Contrast], fit: UnpenalisedFit, covariance: Covariance
 ) -> list[Estimate | None]:
     """None where the model lacks the column, or cannot tell it from others."""
-    found: list[Estimate | None] = [None] * len(contrasts)
     weights = np.array([each.change.weights for each in contrasts]).reshape(-1, context.design.width)
-    if not len(places := np.flatnonzero(weights[:, fit.columns].any(axis=1) & fit.estimable(weights))):
+    found: list[Estimate | None] = [None] * len(contrasts)
+    if not len(places := np.flatnonzero(can_estimate(fit, weights))):
         return found
     values, gradients = fit.differences([contrasts[place].change for place in places.tolist()])
     for place, value in zip(places, as_estimates(context, fit, covariance, values, gradients), strict=True):
         found[place] = value
     return found
+
+
+def can_estimate(fit: UnpenalisedFit, weights: Floats) -> Mask:
+    """For each row of weights: whether it involves a column of the fit, and the data determine its value."""
+    return np.asarray(weights[:, fit.columns].any(axis=1) & fit.estimable(weights))
 
 
 def as_estimates(

@@ -1,6 +1,6 @@
 """Which columns are read, and whether as numbers or as levels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -12,7 +12,7 @@ from reportgen.data.inference.types import CellKinds, count_cell_kinds
 from reportgen.data.parsing.cells import Field, marker_values
 from reportgen.data.parsing.levels import canonical
 from reportgen.data.parsing.numbers import Decimal
-from reportgen.data.readers.table import FaultyRowError, Request, Table
+from reportgen.data.readers.table import FaultyRowError, Request, Table, TablePart
 from reportgen.data.wording import leave_out, quote, some
 from reportgen.errors import DataError
 from reportgen.spec.derived import bind_derived
@@ -80,9 +80,9 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
             _check_amount(name, key, kinds.get(column(name)))
     numeric = _numeric_columns(kinds, spec, formula, by_role={*amounts.values(), *ordered})
     read = {*modelled, *ordered, *(rule.column for rule in row_rules(spec).values())}
-    sources = [name for name in _behind_derived(table, spec, modelled) if name not in read]
-    found = count_cell_kinds(parts(), list(map(column, sources)), engine) if sources else {}
-    watched = {each: counted for each, counted in found.items() if not counted.words and not counted.are_codes}
+    watched = _plain_numbers(
+        [column(name) for name in _behind_derived(table, spec, modelled) if name not in read], parts, engine
+    )
     numeric |= watched
     decimal = choose_mark(spec.data, table, numeric, engine)
     for each, counted in numeric.items():
@@ -104,6 +104,14 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
         time=spec.time,
         watched=tuple(each.name for each in watched),
     )
+
+
+def _plain_numbers(
+    columns: list[Field], parts: Callable[[], Iterable[TablePart]], engine: Engine
+) -> dict[Field, CellKinds]:
+    """Those of these columns that hold neither words nor codes."""
+    found = count_cell_kinds(parts(), columns, engine) if columns else {}
+    return {each: counted for each, counted in found.items() if not counted.words and not counted.are_codes}
 
 
 def _behind_derived(table: Table, spec: Spec, names: Iterable[str]) -> list[str]:

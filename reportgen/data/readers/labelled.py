@@ -12,7 +12,7 @@ from reportgen.data.parsing.numbers import spell
 from reportgen.data.readers.frame import frame_columns
 from reportgen.data.readers.memory import memory_table
 from reportgen.data.readers.table import FileLayout, Table, reading
-from reportgen.data.readers.value_labels import is_categorical, kept_apart, non_answers
+from reportgen.data.readers.value_labels import distinct_labels, is_categorical, non_answers
 from reportgen.errors import DataError
 from reportgen.spec.models import Data
 
@@ -62,7 +62,7 @@ def _with_labels(table: Table, columns: Mapping[str, Array], meta: Any) -> Table
             by_text = {spell(code) if isinstance(code, float) else str(code): text for code, text in by_code.items()}
             found = as_text(cells).value_counts().to_pylist()
             counts = {each["values"]: each["counts"] for each in found if each["values"]}
-            value_labels[position] = kept_apart(by_text)
+            value_labels[position] = distinct_labels(by_text)
             not_answers[position] = non_answers(by_text, counts)
             if is_categorical(by_text, counts, meta.variable_measure.get(name)):
                 categorical.add(position)

@@ -41,6 +41,7 @@ def open_other_file(source: Source, data: Data, required: Sequence[str], *, is_s
 
 
 def _ways(source: Source, data: Data) -> Iterator[Data]:
+    """From the one that keeps most of the spec's keys for reading to the one that keeps fewest."""
     plain = Data(missing=data.missing, encoding=_encoding(source, data))
     sheet = plain.model_copy(update={"sheet": data.sheet})
     laid_out = sheet.model_copy(update={"separator": data.separator, "header_row": data.header_row})
@@ -56,8 +57,9 @@ def _encoding(source: Source, data: Data) -> str | None:
         return data.encoding if source.suffix.lower() == Path(data.path or "").suffix.lower() else None
     stated = codecs.lookup(data.encoding).name
     with reading(source):
-        shows = detect_encoding(source).startswith("utf") or stated.startswith("utf")
-    return None if shows and not stated.endswith(("-le", "-be")) else data.encoding
+        either_is_unicode = detect_encoding(source).startswith("utf") or stated.startswith("utf")
+    lacks_a_bom = stated.endswith(("-le", "-be"))
+    return None if either_is_unicode and not lacks_a_bom else data.encoding
 
 
 def _open(source: Source, data: Data, *, doubt_stops: bool) -> Table:

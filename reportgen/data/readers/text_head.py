@@ -59,8 +59,9 @@ def _count_comments(records: Sequence[bytes], separator: str) -> int:
     if not count:
         return 0
     last, after = _cells(records[count - 1 : count + 1], separator)
-    fits = len(last) - (separator == " " and last[:1] == ["#"]) == len(after) > 1
-    is_header = fits and (count_numbers(after) > 0 or last[0] == "#")
+    mark_is_a_cell = separator == " " and last[:1] == ["#"]
+    has_the_rows_width = len(last) - mark_is_a_cell == len(after) > 1
+    is_header = has_the_rows_width and (count_numbers(after) > 0 or last[0] == "#")
     return count - is_header
 
 

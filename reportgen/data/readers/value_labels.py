@@ -12,7 +12,7 @@ _NO_ANSWER = re.compile(
 )
 
 
-def kept_apart(labels: Mapping[str, str]) -> dict[str, str]:
+def distinct_labels(labels: Mapping[str, str]) -> dict[str, str]:
     """Codes that share a label stay different levels. One with a blank label goes by its code."""
     uses = Counter(label.strip() for label in labels.values())
     return {
@@ -35,14 +35,18 @@ def non_answers(labels: Mapping[str, str], present: Iterable[str]) -> dict[float
     """Codes whose label says so, or that stand apart beyond a scale's labelled end."""
     coded = {value: label for code, label in labels.items() if (value := _number(code)) is not None}
     found = {value: label for value, label in coded.items() if _NO_ANSWER.search(label)}
-    bare = [value for code in present if code not in labels and (value := _number(code)) is not None]
-    for sign in (1, -1) if bare else ():
-        beyond = sorted(
-            sign * value for value in coded.keys() - found.keys() if sign * value > max(sign * v for v in bare)
-        )
-        gap = next((place for place in range(1, len(beyond)) if beyond[place] - beyond[place - 1] > 1), len(beyond))
-        found |= {sign * value: coded[sign * value] for value in beyond[gap:]}
+    if unlabelled := [value for code in present if code not in labels and (value := _number(code)) is not None]:
+        others = coded.keys() - found.keys()
+        above = sorted(value for value in others if value > max(unlabelled))
+        below = sorted((value for value in others if value < min(unlabelled)), reverse=True)
+        found |= {value: coded[value] for value in (*_after_a_gap(above), *_after_a_gap(below))}
     return found
+
+
+def _after_a_gap(codes: list[float]) -> list[float]:
+    """Of codes in order from a scale's end outwards: 5, 8 and 9 give 8 and 9."""
+    gap = next((place for place in range(1, len(codes)) if abs(codes[place] - codes[place - 1]) > 1), len(codes))
+    return codes[gap:]
 
 
 def _number(code: str) -> float | None:

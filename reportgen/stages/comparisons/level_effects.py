@@ -16,7 +16,7 @@ from reportgen.results.answer import Comparison, Estimate
 from reportgen.results.comparisons import LevelEffect
 from reportgen.results.data import ColumnSummary
 from reportgen.results.models import FTest
-from reportgen.stages.answer import as_estimates
+from reportgen.stages.answer import as_estimates, can_estimate
 from reportgen.stages.comparisons.arms import arms_of
 from reportgen.stages.comparisons.further import covariances_of, errors_of, restated, with_terms
 from reportgen.stages.comparisons.level_terms import as_categorical, with_products
@@ -96,7 +96,7 @@ def _within(averages: Averages, fit: UnpenalisedFit, comparison: Comparison, by:
         change = change_of_coefficient(averages.context, _coefficient_at(averages.design, comparison.name, by, code))
     else:
         change = restated(averages, fit, replace(comparison, averaged=False)).change
-    if not (change.weights[fit.columns].any() and fit.estimable(change.weights[None])[0]):
+    if not can_estimate(fit, change.weights[None])[0]:
         return None
     return replace(change, possible=partial(_is_at_level, by, code, change.possible))
 

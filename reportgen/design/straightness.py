@@ -7,7 +7,7 @@ from reportgen.design.bases import NaturalSpline
 from reportgen.design.matrix import Design
 
 
-def bends(design: Design, terms: Mask) -> Floats:
+def straightness_hypothesis(design: Design, terms: Mask) -> Floats:
     """Combinations of the coefficients that are all zero where the splines among these terms are straight."""
     found = [np.zeros((0, design.width))]
     for place in np.flatnonzero(terms & ~design.compound).tolist():
