@@ -11,7 +11,6 @@ from reportgen.spec.models import Spec
 from reportgen.spec.origin import suggest
 
 MAX_BYTES = 5_000_000
-BUILT_IN_SCHEME = "reportgen:"
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the templates inside the package, and a checkout beside it.
@@ -28,12 +27,6 @@ def built_in_templates() -> dict[str, bytes]:
 
 def data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
-def font_url(name: str, *, embedded: bool) -> str:
-    """WeasyPrint parses a long data URL slowly, so the PDF's fetcher knows the built-in fonts by name."""
-    file = f"fonts/{name}.woff"
-    return data_url("font/woff", built_in_templates()[file]) if embedded else BUILT_IN_SCHEME + file
 
 
 @dataclass(frozen=True)

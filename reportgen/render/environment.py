@@ -11,7 +11,7 @@ from jinja2.bccache import Bucket
 
 from reportgen.errors import OutputError
 from reportgen.render import numbers
-from reportgen.render.assets import Assets, built_in_templates
+from reportgen.render.assets import Assets, built_in_templates, data_url
 from reportgen.render.read_only import Sandbox
 from reportgen.render.table_layout import lay_out_table
 from reportgen.version import VERSION
@@ -31,7 +31,8 @@ def environment(assets: Assets) -> Sandbox:
 
 @cache
 def _environment(overrides: tuple[tuple[str, str], ...]) -> Sandbox:
-    sources = {name: text.decode() for name, text in built_in_templates().items() if not name.startswith("fonts/")}
+    built_in = built_in_templates()
+    sources = {name: content.decode() for name, content in built_in.items() if not name.startswith("fonts/")}
     sandbox = Sandbox(
         # A replacement can still reach the original, as default/<name>.
         loader=DictLoader({f"default/{name}": text for name, text in sources.items()} | sources | dict(overrides)),
@@ -46,6 +47,7 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> Sandbox:
             sandbox.bytecode_cache = _CompiledTemplates(pattern=f"reportgen-{VERSION}-%s.cache")
     sandbox.filters |= {function.__name__: function for function in numbers.FILTERS}
     sandbox.globals["lay_out_table"] = lay_out_table
+    sandbox.globals["font"] = lambda name: data_url("font/woff", built_in[f"fonts/{name}.woff"])
     del sandbox.globals["lipsum"], sandbox.filters["random"]  # a report is the same on every run
     return sandbox
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from markupsafe import Markup, escape
 
-from reportgen.render.assets import data_url, font_url
+from reportgen.render.assets import data_url
 from reportgen.render.content import Content
 from reportgen.render.context import render_template
 from reportgen.render.names import isolated
@@ -56,7 +56,6 @@ def render_html(content: Content, medium: Medium = "html") -> str:
         run_id=content.run_id,
         figures=list(content.figures),
         panel=panel,
-        font=partial(font_url, embedded=medium != "pdf"),
         fits_one_page=partial(fits_one_page, content, medium),
         most_on_page_one=partial(most_on_page_one, content, medium),
         notes=_markdown(content.assets.notes) if content.assets.notes else None,

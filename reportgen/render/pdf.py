@@ -9,7 +9,6 @@ from datetime import datetime
 from typing import Any
 
 from reportgen.errors import MissingToolError
-from reportgen.render.assets import BUILT_IN_SCHEME, built_in_templates
 
 try:
     with redirect_stdout(io.StringIO()):  # WeasyPrint prints its own advice before it fails
@@ -25,20 +24,8 @@ except OSError:
 _NO_DATE = datetime(1970, 1, 1)
 
 
-class _Fetcher(weasyprint.URLFetcher):  # type: ignore[misc]
-    """Gives data URLs and the built-in fonts, and reaches no file and no network."""
-
-    def __init__(self) -> None:
-        super().__init__(allowed_protocols={"data"})
-
-    def fetch(self, url: str, headers: Mapping[str, str] | None = None) -> Any:
-        if url.startswith(f"{BUILT_IN_SCHEME}fonts/"):
-            return weasyprint.urls.URLFetcherResponse(url, built_in_templates()[url.removeprefix(BUILT_IN_SCHEME)])
-        return super().fetch(url, headers)
-
-
 def render_pdf(page: str, attachments: Mapping[str, bytes]) -> bytes:
-    fetcher = _Fetcher()
+    fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
     attached = [
         weasyprint.Attachment(
             string=content,
