@@ -59,6 +59,10 @@ class Estimator(Protocol):
     def scale_parameters(self) -> int:
         """Those beside the coefficients, as sigma is."""
 
+    @property
+    def fold_fit_work(self) -> float:
+        """That of a fold's `predictor`, beyond the algebra on its R factor."""
+
     def row_matrix(self, rows: Rows) -> Floats:
         """The weighted [X y] that samples are reduced from."""
 

@@ -7,13 +7,15 @@ from reportgen.numerics.jit import entry_point, kernel
 
 # On the diagonal, this turns a singular active set into a long step, which ends where a coefficient reaches zero.
 _RIDGE = 1e-12
+_ACTIVE_FOR_EACH = 30  # further column that enters at once
+_WEAK_PIVOT = 0.05  # such a column waits, since it may only repeat one that has just entered
 
 
 def lasso_path(gram: Floats, covariances: Floats, penalties: Floats) -> Floats:
     """Minimises b'Gb / 2 - c'b + penalty |b| for each penalty in turn, each from the last one's solution."""
     width = len(covariances)
     path, lower, active = np.zeros((len(penalties), width)), np.zeros((width, width)), np.zeros(width, np.int64)
-    _follow(gram, covariances.copy(), penalties, path, lower, active, np.zeros((3, width)))
+    _follow(gram, covariances.copy(), penalties, path, lower, active, np.zeros((5, width)))
     return path
 
 
@@ -27,34 +29,69 @@ def _follow(
             for i in range(size):
                 step[i] = gradient[active[i]] - penalty * signs[active[i]]
             _solve(lower, step, size)
-            share, leaving = 1.0, -1
-            for i in range(size):
-                j = active[i]
-                if (b[j] + share * step[i]) * signs[j] < 0:
-                    share, leaving = -b[j] / step[i], i
-            for i in range(size):
+            share, leaving = _longest_step(b, signs, step, active, size)
+            for i in range(size if share else 0):
                 j, change = active[i], share * step[i]
                 b[j] += change
                 for other in range(width):
                     gradient[other] -= change * gram[j, other]
             if leaving >= 0:
                 b[active[leaving]], signs[active[leaving]] = 0, 0
-                size -= 1
-                for i in range(leaving, size):
-                    active[i] = active[i + 1]
-                    _extend(lower, gram, active, i)
+                size = _remove(lower, active, size, leaving, scratch[3], scratch[4])
                 continue
-            entering, worst = -1, penalty * (1 + 1e-9)
-            for j in range(width):
-                if signs[j] == 0 and abs(gradient[j]) > worst:
-                    entering, worst = j, abs(gradient[j]) * (1 + 1e-12)  # of two equal columns, the first
-            if entering < 0:
+            size, before = _admit(gram, gradient, penalty, signs, lower, active, size), size
+            if size == before:
                 break
-            active[size], signs[entering] = entering, 1 if gradient[entering] > 0 else -1
-            _extend(lower, gram, active, size)
-            size += 1
         for j in range(width):
             path[place, j] = b[j]
+
+
+@kernel
+def _longest_step(b: Floats, signs: Floats, step: Floats, active: Ints, size: int) -> tuple[float, int]:
+    """The share of the step that keeps every sign, and the place of the column that then reaches zero, or -1."""
+    share, leaving = 1.0, -1
+    for i in range(size):
+        j = active[i]
+        if (b[j] + share * step[i]) * signs[j] < 0:
+            share, leaving = -b[j] / step[i], i
+    return share, leaving
+
+
+@kernel
+def _admit(
+    gram: Floats, gradient: Floats, penalty: float, signs: Floats, lower: Floats, active: Ints, size: int
+) -> int:
+    """Those that most exceed the penalty. A step costs the square of the active set, so a large set takes several."""
+    for admitted in range(1 + size // _ACTIVE_FOR_EACH):
+        entering, worst = -1, penalty * (1 + 1e-9)
+        for j in range(len(gradient)):
+            if signs[j] == 0 and abs(gradient[j]) > worst:
+                entering, worst = j, abs(gradient[j]) * (1 + 1e-12)  # of two equal columns, the first
+        if entering < 0:
+            break
+        active[size] = entering
+        _extend(lower, gram, active, size)
+        if admitted and lower[size, size] < _WEAK_PIVOT:
+            break
+        signs[entering] = 1 if gradient[entering] > 0 else -1
+        size += 1
+    return size
+
+
+@kernel
+def _remove(lower: Floats, active: Ints, size: int, leaving: int, cosines: Floats, sines: Floats) -> int:
+    """Its row of the Cholesky factor goes, and Givens rotations make the later ones triangular again."""
+    for row in range(leaving, size - 1):
+        active[row] = active[row + 1]
+        for k in range(leaving):
+            lower[row, k] = lower[row + 1, k]
+        carried = lower[row + 1, leaving]
+        for k in range(leaving, row):
+            after = lower[row + 1, k + 1]
+            lower[row, k], carried = cosines[k] * carried + sines[k] * after, cosines[k] * after - sines[k] * carried
+        lower[row, row] = np.sqrt(carried**2 + lower[row + 1, row + 1] ** 2)
+        cosines[row], sines[row] = carried / lower[row, row], lower[row + 1, row + 1] / lower[row, row]
+    return size - 1
 
 
 @kernel

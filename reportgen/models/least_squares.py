@@ -41,6 +41,10 @@ class LeastSquares:
     def scale_parameters(self) -> int:
         return 1
 
+    @property
+    def fold_fit_work(self) -> float:
+        return 0.0
+
     def row_matrix(self, rows: Rows) -> Floats:
         return self.design.weighted_matrix(rows)
 
@@ -93,7 +97,7 @@ class LeastSquares:
         return Standardised(sample.r_factor, columns).largest_useful_penalty
 
     def path_work(self, sample: Sample) -> float:
-        return 2e5 + sample.cells * (200 + sample.cells / 1000)
+        return 2e5 + sample.cells * (200 + sample.cells / 10_000)
 
     def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
         return float(np.linalg.norm(sample.r_factor[:, :-1] @ (second - first)) / np.sqrt(sample.total_weight))

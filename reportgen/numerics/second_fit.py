@@ -22,6 +22,7 @@ class Counts:
     family: str
     offset: Floats
     times: Floats
+    start: Floats  # for a wide model
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,10 @@ def _glm(request: FitRequest, counts: Counts) -> SecondFit:
 
     family = getattr(families, counts.family.title())()
     model = GLM(request.y, request.x, family=family, offset=counts.offset, var_weights=counts.times)
-    fit = model.fit(tol=1e-9, tol_criterion="params", maxiter=200)
+    if request.x.shape[1] > _WIDE:  # its IRLS takes an SVD of all the rows at each step
+        fit = model.fit(counts.start, method="newton", max_start_irls=0, tol=1e-9, disp=False)
+    else:
+        fit = model.fit(tol=1e-9, tol_criterion="params", maxiter=200)
     root_weights = np.sqrt(family.weights(fit.mu))
     x = request.x * root_weights[:, None]
     if request.errors == "classical":

@@ -5,6 +5,7 @@ _BUDGET = 3e10
 _DEFAULT_RESAMPLES = 500
 FEWEST_RESAMPLES = 20
 FEWEST_FOLDS = 3
+_FOLDS_WORK = 2 * _BUDGET
 CR2_WORK = _BUDGET / 2  # for each reported fit, where nobody asked for CR2
 IMPUTATION_WORK = 2 * _BUDGET
 CHECK_IMPUTATION_WORK = _BUDGET / 10  # where nobody asked for it
@@ -16,13 +17,18 @@ def affordable_resamples(requested: int, work_each: float) -> int:
     return count if count >= min(requested, FEWEST_RESAMPLES) else 0
 
 
-def work_of_a_fold(search_work: float, columns: int) -> float:
+def work_of_a_fold(search_work: float, fit_work: float, columns: int) -> float:
     """The checks repeat the search under another criterion, and the fold's factors and fits on other rows."""
-    return 2 * search_work + columns**3 / 2
+    return 2 * search_work + 3 * fit_work + columns**3 / 2
 
 
 def affordable_folds(requested: int, work_each: float) -> int:
-    return min(requested, max(FEWEST_FOLDS, int(2 * _BUDGET / max(work_each, 1))))
+    return min(requested, max(FEWEST_FOLDS, int(_FOLDS_WORK / max(work_each, 1))))
+
+
+def can_search_folds_again(work_each: float) -> bool:
+    """For a check. The fewest folds are kept whatever they cost, and may leave nothing for it."""
+    return FEWEST_FOLDS * work_each <= _FOLDS_WORK
 
 
 def repeat_limit(main_work: float) -> float:

@@ -15,7 +15,8 @@ def request_second_fit(fit: SubsampleFit) -> FitRequest:
     """Any invertible change of columns gives the same fit, and ours makes X'X nearly the identity."""
     model, errors, counts = fit.model, fit.compared_errors, None
     if cases := fit.cases:
-        x, y, counts = cases.x, cases.y, Counts(model.design.family, cases.offset, cases.times)
+        start = fit.solution.r_factor @ fit.solution.coefficients
+        x, y, counts = cases.x, cases.y, Counts(model.design.family, cases.offset, cases.times, start)
     else:
         weighted = fit.within.demeaned(fit.within.raw)
         x, y = weighted[:, :-1], weighted[:, -1]

@@ -16,16 +16,19 @@ from reportgen.numerics.distribution import EXACT_VALUES
 from reportgen.prediction.equations import Equations
 from reportgen.prediction.families import family_of
 from reportgen.prediction.rows import Predicted, RowPredictor
-from reportgen.resampling.budget import affordable_folds
+from reportgen.resampling.budget import affordable_folds, can_search_folds_again
 from reportgen.resampling.forward import Forward, stretch_starts
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import KFold, Split, Splitter, splits_of
+from reportgen.resampling.threads import map_in_threads
 from reportgen.results.predictor import Horizon
 from reportgen.selection.search import Choice
 from reportgen.selection.selector import Selector
 from reportgen.stages.context import Context
 from reportgen.stages.horizon import horizon_of
+
+_WIDE = 100  # columns, from which a fit spends its time outside Python
 
 # By a split's label: the model that was chosen without its test rows.
 FoldChoices = Mapping[int, Choice]
@@ -81,6 +84,7 @@ class CrossValidation:
     context: Context
     splitter: Splitter
     requested: int  # folds, before the rule on work
+    work_each: float
     horizon: Horizon | None = None  # where it trains on the past
 
     @classmethod
@@ -91,10 +95,10 @@ class CrossValidation:
         if folds < 2:
             return None
         if context.grouping.folds_given:
-            return cls(context, KFold(folds), folds)
+            return cls(context, KFold(folds), folds, work_each)
         if context.spec.time and context.data.key_counts["time"] > 1:
             return cls._forward(context, context.spec.time, work_each)
-        return cls(context, KFold(affordable_folds(folds, work_each)), folds)
+        return cls(context, KFold(affordable_folds(folds, work_each)), folds, work_each)
 
     @classmethod
     def _forward(cls, context: Context, time: str, work_each: float) -> "CrossValidation":
@@ -102,11 +106,15 @@ class CrossValidation:
         starts = stretch_starts(data.key_sizes["time"], context.spec.resampling.folds, context.design.width)
         latest = starts[-affordable_folds(len(starts), work_each) :]
         horizon = horizon_of(time, data.key_labels["time"], latest)
-        return cls(context, Forward(latest, context.estimator.reduce), len(starts), horizon)
+        return cls(context, Forward(latest, context.estimator.reduce), len(starts), work_each, horizon)
 
     @property
     def splits(self) -> list[Split]:
         return self._splits_of(self.context.sample)
+
+    @property
+    def can_search_again(self) -> bool:
+        return can_search_folds_again(self.work_each)
 
     def _splits_of(self, sample: Sample) -> list[Split]:
         refiller, reduce_rows = self.context.refiller, self.context.estimator.reduce
@@ -128,7 +136,9 @@ class CrossValidation:
             choice, train = choices[split.label], trains.get(split.label, sample)
             return estimator.predictor(choice.terms, choice.penalty, train, context.sample)
 
-        models = list(map(fit, self.splits))
+        first, *others = self.splits
+        models = [fit(first)]  # alone, since it fills the caches that the others read
+        models += map_in_threads(fit, others, "Validating") if context.design.width > _WIDE else map(fit, others)
         predictors = self._predictors(models)
         losses = self._losses(models, predictors)
         modelled, in_units, deviance = (losses / sum(split.test.total_weight for split in self.splits)).tolist()

@@ -183,6 +183,8 @@ def _out_of_fold_error(fits: Fits, variant: Variant, validated: Validated) -> fl
         return np.nan
     if variant.name in ("full", "selected"):
         return float(getattr(validated.summary.in_units, variant.name))
+    if variant.selector and not folds.can_search_again:
+        return np.nan
     if variant.selector:
         choices = folds.select(variant.selector, 3 * check_limit(fits.choice.work) / len(folds.splits))
     elif variant.dropped is not None:

@@ -35,7 +35,8 @@ class Validated:
 
 
 def validate(context: Context, fits: Fits) -> Validated | None:
-    if (folds := CrossValidation.plan(context, work_of_a_fold(fits.choice.work, context.design.width))) is None:
+    work_each = work_of_a_fold(fits.choice.work, context.estimator.fold_fit_work, context.design.width)
+    if (folds := CrossValidation.plan(context, work_each)) is None:
         return None
     selected = folds.select(context.selector, repeat_limit(fits.choice.work))
     models = {"selected": selected, "mean": folds.fixed(Choice(np.zeros_like(fits.final.terms)))}

@@ -8,8 +8,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.errors import ModelError
 from reportgen.models.estimator import Candidates, Scores
-from reportgen.models.glm.irls import Maximum
-from reportgen.models.glm.likelihood import Likelihood
+from reportgen.models.glm.likelihood import Candidate, Likelihood
 from reportgen.models.updating import UpdatedCandidates
 from reportgen.numerics.least_squares import solve
 from reportgen.resampling.samples import Sample
@@ -30,7 +29,7 @@ class ExactCandidates:
         design = self._design = likelihood.design
         # Ranks do not depend on the weights, and are safest without them.
         self._ranks = UpdatedCandidates(design, [sample], lambda each: each.r_factor, included[None], False)
-        self._fitted: dict[bytes, tuple[Floats, Maximum]] = {}
+        self._fitted: dict[bytes, Candidate] = likelihood.candidates if sample is likelihood.whole else {}
         self._quadratic: tuple[Floats, float] | None = None
         self._start = likelihood.null_coefficients
         self.work = 0.0
@@ -66,7 +65,7 @@ class ExactCandidates:
         sample = self._sample
         refits *= 1 + self._cross_validate * sample.population.grouping.folds
         steps = 1 if adding else max(1, self.included.sum() / 3)
-        ahead = refits * steps * self._work_of_a_fit(self._maximum(self.included[0])[1].passes, rank)
+        ahead = refits * steps * self._work_of_a_fit(self._fit(self.included[0]).passes, rank)
         if self.work + ahead > WORK_LIMIT * max(1, sample.n / _ROWS_WITHIN_LIMIT):
             raise ModelError(
                 f"Searching {len(self._design.terms):,} terms on the exact likelihood of {sample.n:,} rows would take "
@@ -80,12 +79,11 @@ class ExactCandidates:
 
     def _arrive(self) -> None:
         """Fits the present model, and expands the deviance of all the columns about it."""
-        likelihood, (coefficients, maximum) = self._likelihood, self._maximum(self.included[0])
-        self._fitted, self._quadratic = {self.included[0].tobytes(): (coefficients, maximum)}, None
-        if maximum.separated:
+        likelihood, present, self._quadratic = self._likelihood, self._fit(self.included[0]), None
+        if present.separated:
             self._start = likelihood.null_coefficients
             return
-        self._start = coefficients
+        self._start = present.coefficients
         work = likelihood.work_of_a_pass(self._sample, self._design.width)
         if work > _WORTH_SCREENING and not self._cross_validate:
             everything = likelihood.surface(np.ones_like(self.included[0]), self._sample)
@@ -110,14 +108,15 @@ class ExactCandidates:
         return Scores(now.deviance + change, rank, np.full(rank.shape, now.cv_error), *slacks)
 
     def _exact(self, terms: Mask) -> tuple[float, float]:
-        return self._maximum(terms)[1].deviance, self._cv_error(terms) if self._cross_validate else 0.0
+        return self._fit(terms).deviance, self._cv_error(terms) if self._cross_validate else 0.0
 
-    def _maximum(self, terms: Mask) -> tuple[Floats, Maximum]:
+    def _fit(self, terms: Mask) -> Candidate:
         if (key := terms.tobytes()) not in self._fitted:
             surface = self._likelihood.surface(terms, self._sample)
             maximum = surface.maximise(self._start_for(terms))
             self.work += self._work_of_a_fit(maximum.passes, surface.basis.rank)
-            self._fitted[key] = surface.on_design(maximum.coefficients), maximum
+            coefficients = surface.on_design(maximum.coefficients)
+            self._fitted[key] = Candidate(coefficients, maximum.deviance, maximum.separated, maximum.passes)
         return self._fitted[key]
 
     def _start_for(self, terms: Mask) -> Floats:
@@ -130,13 +129,12 @@ class ExactCandidates:
         return solve(r_factor, self._design.columns_of(terms)).spread(self._design.width)
 
     def _cv_error(self, terms: Mask) -> float:
-        likelihood, errors = self._likelihood, []
-        coefficients, maximum = self._maximum(terms)
-        start = likelihood.null_coefficients if maximum.separated else coefficients
+        likelihood, fitted, errors = self._likelihood, self._fit(terms), []
+        start = likelihood.null_coefficients if fitted.separated else fitted.coefficients
         for fold in search_folds(self._sample):
             trained = likelihood.estimate_from(start, terms, fold.train)
             errors.append(likelihood.deviances(trained.coefficients[None], fold.test)[0] / fold.test.n)
-            self.work += 5 * likelihood.work_of_a_pass(fold.train, len(maximum.coefficients))
+            self.work += 5 * likelihood.work_of_a_pass(fold.train, trained.basis.rank)
         return float(np.mean(errors))
 
 

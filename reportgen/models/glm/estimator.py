@@ -1,7 +1,7 @@
 """Maximum likelihood as an estimator. Samples are reduced unweighted, so ranks and correlations are as for any model.
 
 A whole sample is searched on the exact likelihood. A fold or a resample is searched on the quadratic about its own
-full model or, where the rows are too many to hold, about that of all the rows.
+full model or, where the rows or columns are too many for that, about that of all the rows.
 """
 
 import math
@@ -36,6 +36,8 @@ from reportgen.resampling.samples import Sample, reduce_row_by_row
 _STRIDE, _RESAMPLE_STRIDE = 10, 100
 # A separated fold or resample is searched exactly up to this much work, and past it on the quadratic about Firth's fit.
 _EXACT_REPEAT_WORK = 3e8
+# Likewise a sample has a quadratic of its own up to this much, and past it takes that of all the rows.
+_OWN_QUADRATIC_WORK = 3e8
 
 
 class Glm:
@@ -45,6 +47,11 @@ class Glm:
         self.design, self.family, self.default_errors = design, family, family.default_errors
         self._likelihood = Likelihood(design, family, self._reduce(population, None))
         self._grouped = GroupedExpansions(self._likelihood)
+
+    @property
+    def fold_fit_work(self) -> float:
+        likelihood = self._likelihood
+        return 3 * likelihood.work_of_a_pass(likelihood.whole, self.design.width) if likelihood.is_held else 0.0
 
     def row_matrix(self, rows: Rows) -> Floats:
         return self.design.weighted_matrix(rows)
@@ -182,10 +189,11 @@ class Glm:
 
     @cached_property
     def _work_of_a_quadratic(self) -> float:
-        """Past the rows that are held, it is only a sum over the groups."""
+        """Of a sample's own. It is zero where a sum over the groups takes its place."""
         likelihood = self._likelihood
         passes = 0 if not likelihood.is_held else 4 if self._full_model_is_finite else 40
-        return passes * likelihood.work_of_a_pass(likelihood.whole, self.design.width)
+        work = passes * likelihood.work_of_a_pass(likelihood.whole, self.design.width)
+        return work if work <= _OWN_QUADRATIC_WORK else 0.0
 
     @cached_property
     def _exact_is_costly(self) -> bool:
@@ -205,7 +213,7 @@ class Glm:
         """None where a sample is searched on the exact likelihood."""
         found: dict[Sample, Floats | None] = dict.fromkeys(samples)
         wanted = [sample for sample in found if not sample.is_whole and self._has_full_model(sample)]
-        if self._likelihood.is_held:
+        if self._work_of_a_quadratic:
             return found | own_quadratics(self._likelihood, wanted, by_firth=self._exact_is_costly)
         return found | {sample: self._grouped.r_factor(sample) for sample in wanted}
 

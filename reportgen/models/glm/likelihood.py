@@ -83,11 +83,23 @@ class Estimated:
         return replace(basis, r_factor=r_factor, coefficients=coefficients, rss=expansion.pearson)
 
 
+@dataclass(frozen=True)
+class Candidate:
+    """What a search keeps of a model that it has fitted."""
+
+    coefficients: Floats
+    deviance: float
+    separated: bool
+    passes: int
+
+
 @dataclass(frozen=True, eq=False)
 class Likelihood:
     design: Design
     family: Family
     whole: Sample  # all the used rows
+    # By their terms, on the whole. The check by another criterion, and the rivals, mostly meet the same ones again.
+    candidates: dict[bytes, Candidate] = field(default_factory=dict)
     _held: dict[Population, tuple[Cases, Ints]] = field(default_factory=dict)
     _on_whole: dict[bytes, Estimated] = field(default_factory=dict)
     _totals: dict[Sample, Floats] = field(default_factory=dict)
