@@ -8,8 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from reportgen.audit.folder import replace_folder
 from reportgen.audit.manifest import Files, fingerprint, hashes, noted_path, sha256, versions, with_manifests
 from reportgen.audit.migrations import with_its_defaults
@@ -17,6 +15,7 @@ from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
 from reportgen.data.readers import Source, open_table
 from reportgen.errors import MissingToolError
+from reportgen.numerics.blas import one_blas_thread
 from reportgen.numerics.second_fit import SecondFit, fit_by_statsmodels
 from reportgen.pipeline import Outcome, analyse
 from reportgen.progress import announce
@@ -82,7 +81,7 @@ class Job:
     @classmethod
     def run(cls, spec: Spec, source: Source, scheduler: str | None = None, worker: Executor | None = None) -> "Job":
         assets = Assets.read(spec)
-        with threadpool_limits(1, user_api="blas"), open_engine(scheduler) as engine:
+        with one_blas_thread(), open_engine(scheduler) as engine:
             data = load(spec, source, engine)
             outcome = analyse(data, data.formula)
             request = outcome.second_fit_request
@@ -94,7 +93,7 @@ class Job:
     @cached_property
     def results(self) -> dict[str, Any]:
         announce("Testing the assumptions, and cross-checking")
-        with threadpool_limits(1, user_api="blas"):
+        with one_blas_thread():
             return dict(plain(self.outcome.finish(self.second_fit())))
 
     def figures(self, kind: str = "svg") -> Files:

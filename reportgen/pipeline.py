@@ -31,6 +31,7 @@ from reportgen.stages.predictor import build_predictor, final_row_predictor
 from reportgen.stages.residuals import summarise_residuals
 from reportgen.stages.select import describe_selection, select
 from reportgen.stages.sensitivity import check_answer
+from reportgen.stages.separation import find_separation
 from reportgen.stages.serial_correlation import allow_for_serial_correlation
 from reportgen.stages.singletons import reduce_without_singletons
 from reportgen.stages.stability import measure_stability
@@ -108,7 +109,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         absorption=describe_absorption(data, fits.final),
         serial_correlation=serial_correlation,
         gaps=describe_gaps(context, imputed, other_way),
-        findings=data.findings,
+        findings=(*data.findings, *find_separation(fits.final)),
     )
     exact = with_comparisons(exact, context, fits.final, covariances, validated, row_predictor)
     rows = RowData(

@@ -59,6 +59,17 @@ def preload(*modules: str) -> None:
         importlib.import_module(module)
 
 
+@contextmanager
+def preloading_if_slow(module: str) -> Iterator[None]:
+    """Long work mostly runs outside the interpreter, which can meanwhile import what is needed afterwards."""
+    timer = threading.Timer(0.5, preload, [module])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
 def begin(worker: Executor | None, work: Callable[[Given], Made], given: Given) -> Callable[[], Made]:
     """Starts the work on the worker, and returns the way to wait for it. With no worker, waiting does the work."""
     return worker.submit(work, given).result if worker else partial(work, given)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reportgen.errors import OutputError, ReportgenError
 from reportgen.progress import commentary
-from reportgen.workers import STATSMODELS, preload, start_workers, statsmodels_worker
+from reportgen.workers import STATSMODELS, preload, preloading_if_slow, start_workers, statsmodels_worker
 
 
 def main(specs: list[Path], out: Path | None, formats: str | None, data: Path | None, scheduler: str | None) -> int:
@@ -51,7 +51,8 @@ def _build(
     wanted = parse_formats(formats) if formats is not None else spec.report.formats
     check_replaceable(folder)  # now too, and not only after minutes of work
     with commentary(str(path)):
-        job = Job.run(spec, source, scheduler, worker)
+        with preloading_if_slow("reportgen.render.figures"):
+            job = Job.run(spec, source, scheduler, worker)
         if worker and "pdf" in wanted:  # while this process draws the figures
             worker.submit(preload, "reportgen.render.pdf")
         job.write(folder, wanted, worker)

@@ -1,7 +1,7 @@
 """The Jinja sandbox. Templates see plain data and a few filters, and can load only other templates."""
 
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
@@ -20,7 +20,14 @@ from reportgen.version import VERSION
 class _CompiledTemplates(FileSystemBytecodeCache):
     """Compiling takes longer than rendering. The cache is only a help, so a full or read-only disk is no error."""
 
+    def __init__(self, private: Iterable[str]) -> None:
+        """The private templates are users' own, which may hold a client's text, and so are never written."""
+        super().__init__(pattern=f"reportgen-{VERSION}-%s.cache")
+        self._private = {self.get_cache_key(name) for name in private}
+
     def dump_bytecode(self, bucket: Bucket) -> None:
+        if bucket.key in self._private:
+            return
         with suppress(OSError):
             super().dump_bytecode(bucket)
 
@@ -42,9 +49,8 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> Sandbox:
         lstrip_blocks=True,
         extensions=["jinja2.ext.do"],  # for users' templates
     )
-    if not overrides:
-        with suppress(OSError, RuntimeError):
-            sandbox.bytecode_cache = _CompiledTemplates(pattern=f"reportgen-{VERSION}-%s.cache")
+    with suppress(OSError, RuntimeError):
+        sandbox.bytecode_cache = _CompiledTemplates(private=dict(overrides))
     sandbox.filters |= {function.__name__: function for function in numbers.FILTERS}
     sandbox.globals["lay_out_table"] = lay_out_table
     sandbox.globals["font"] = lambda name: data_url("font/woff", built_in[f"fonts/{name}.woff"])

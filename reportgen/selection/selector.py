@@ -69,7 +69,7 @@ class Selector:
         return choices
 
     def choose_in_threads(self, samples: Sequence[Sample], work_limit: float, task: str) -> list[Choice]:
-        size = min(self.search.batch_size(samples[0]), (len(samples) + 1) // 2)
+        size = self.search.batch_size(samples[0])
         batches = [samples[start : start + size] for start in range(0, len(samples), size)]
         done = map_in_threads(partial(self.choose, work_limit=work_limit), batches, task)
         return [choice for batch in done for choice in batch]

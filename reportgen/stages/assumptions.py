@@ -5,12 +5,13 @@ from typing import Literal
 
 import numpy as np
 from scipy import special
+from scipy.linalg import block_diag
 
 from reportgen.arrays import Floats
 from reportgen.models.covariance import covariance_of_rows
 from reportgen.models.fit import working_rows
 from reportgen.numerics.keyed import KeyedSums
-from reportgen.numerics.least_squares import ALIASED, norms, qr_r, solve
+from reportgen.numerics.least_squares import ALIASED, Solution, norms, rounding_floor
 from reportgen.numerics.products import rows_times
 from reportgen.numerics.ties import descending_key
 from reportgen.results.diagnostics import Assumptions, AssumptionTest, Curvature, Recomputation
@@ -67,19 +68,28 @@ def _unexplained(fit: SubsampleFit, basis: Floats, columns: Floats) -> Floats:
     return np.asarray(demeaned - basis @ (basis.T @ demeaned))
 
 
-def _test_of_added(fit: SubsampleFit, added: Floats) -> FTest | None:
-    """Wald's test of some more columns, with the same kind of errors as the estimates."""
-    rank, count, width = fit.solution.rank, added.shape[1], fit.model.design.width
+def _test_of_added(fit: SubsampleFit, added: Floats, residuals: Floats) -> FTest | None:
+    """Wald's test of some more columns, with the same kind of errors as the estimates.
+
+    They are orthonormal, and orthogonal to the model, so the fit with them needs no new factorisation.
+    """
+    known, slopes, width = fit.solution, residuals @ added, fit.model.design.width
+    rank, count = known.rank, len(slopes)
+    rss = float(np.sum((residuals - added @ slopes) ** 2))
+    solution = Solution(
+        columns=np.append(known.columns, width + np.arange(count)),
+        r_factor=block_diag(known.r_factor, np.eye(count)),
+        coefficients=np.append(known.coefficients, slopes),
+        rss=rss if rss > rounding_floor(fit.weighted[:, -1]) else 0.0,
+        aliased=known.aliased[:0],
+        relations=np.empty((rank + count, 0)),
+    )
     weighted = np.column_stack([fit.weighted[:, :-1], added, fit.weighted[:, -1]])
-    solution = solve(qr_r(weighted), np.arange(rank + count))
-    if len(solution.aliased):
-        return None
-    solution = replace(solution, columns=np.append(fit.solution.columns, width + np.arange(count)))
     model = replace(fit.model, solution=solution, df_residual=fit.model.df_residual - count)
     working = working_rows(weighted, solution)
     working = replace(working, leverage=working.leverage + fit.within.leverage)
     covariance = covariance_of_rows(model, fit.errors, fit.rows, working)
-    return covariance.f_test(solution.coefficients[rank:], np.eye(count, width + count, width))
+    return covariance.f_test(slopes, np.eye(count, width + count, width))
 
 
 def _design_effect(fit: SubsampleFit, scores: Floats) -> float:
@@ -133,7 +143,7 @@ def _linearity(fit: SubsampleFit, basis: Floats, residuals: Floats) -> Assumptio
     powers = ((fitted - fitted.mean()) / fitted.std())[:, None] ** [2, 3] * root_weights[:, None]
     axes, sizes, _ = np.linalg.svd(_unexplained(fit, basis, powers), full_matrices=False)
     new = axes[:, sizes > 1e-7 * norms(powers).max()]
-    if not new.size or (test := _test_of_added(fit, new)) is None:  # a model of one factor cannot bend
+    if not new.size or (test := _test_of_added(fit, new, residuals)) is None:  # a model of one factor cannot bend
         return None
     share = float(((residuals @ new) ** 2).sum() / fit.solution.rss)
     return _test(test.statistic, test.df, test.p_value, share, _least_bend(fit, test.df, CLEAR_DEPARTURE))
@@ -191,7 +201,7 @@ def _curved(fit: SubsampleFit, basis: Floats, residuals: Floats) -> tuple[Curvat
     level, terms, found = CLEAR_DEPARTURE / max(len(shares), 1), list(fit.straight.values()), []
     large = np.flatnonzero(widespread & (shares > _least_bend(fit, 1, level)))
     for at in sorted(large, key=lambda at: float(descending_key(shares[at]))):
-        if (test := _test_of_added(fit, units[:, [at]])) and test.p_value < level:
+        if (test := _test_of_added(fit, units[:, [at]], residuals)) and test.p_value < level:
             found.append(Curvature(terms[at].columns[0], test.p_value, f"spline({terms[at].columns[0]})"))
     return tuple(found)
 

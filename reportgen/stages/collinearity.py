@@ -10,11 +10,11 @@ from reportgen.models.collinearity import correlations, inflation_among, inflati
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.ties import descending_key
 from reportgen.results.diagnostics import Collinearity, CollinearTerm, Pair
+from reportgen.results.thresholds import CORRELATED_COLUMNS
 from reportgen.stages.context import Context
 from reportgen.transforms import transformed
 
 _MOST_PAIRS = 200
-_COLUMNS_SHOWN = 24
 _REFIT_WORK = 2e10
 
 
@@ -27,7 +27,7 @@ def measure_collinearity(context: Context, final: Fit) -> tuple[Collinearity, tu
 
     firsts, seconds = np.nonzero(np.triu(strength) > context.spec.thresholds.correlation)
     strongest = np.argsort(-strength[firsts, seconds], kind="stable")[:_MOST_PAIRS]
-    shown = np.sort(np.argsort(-strength.max(axis=1, initial=0), kind="stable")[:_COLUMNS_SHOWN])
+    shown = np.sort(np.argsort(-strength.max(axis=1, initial=0), kind="stable")[:CORRELATED_COLUMNS])
     collinearity = Collinearity(
         terms=_collinear_terms(context, final.unpenalised, everything) if final.unpenalised else (),
         pair_count=len(firsts),

@@ -11,6 +11,7 @@ from reportgen.models.influence import Influence, influence
 from reportgen.prediction.likelihood_measures import bin_starts
 from reportgen.results.data import ColumnSummary
 from reportgen.results.rows import BinnedResiduals, ResidualPanel, Residuals
+from reportgen.results.thresholds import RESIDUAL_PANELS
 from reportgen.stages.context import Context
 from reportgen.stages.diagnose import InfluenceSummary
 
@@ -19,7 +20,6 @@ SMALLEST_GROUP = 4
 _MOST_GROUPS = 12
 _MOST_BINS = 30
 _MOST_LEVELS = 5
-_MOST_PANELS = 12
 _COOKS_SHOWN = 20
 
 
@@ -46,7 +46,7 @@ def summarise_residuals(context: Context, final: Fit, summary: InfluenceSummary 
         leverage=rows.leverage[defined],
         extreme=(summary.measures.leverage, summary.measures.std_residual),
         largest_cooks=np.sort(cooks[np.isfinite(cooks)])[::-1][:_COOKS_SHOWN],
-        panels=tuple(found[at][0] for at in sorted(clearest[:_MOST_PANELS])),
+        panels=tuple(found[at][0] for at in sorted(clearest[:RESIDUAL_PANELS])),
         quartiles={
             column.name: np.quantile(values[column.name], [0.25, 0.5, 0.75])
             for column in columns

@@ -21,6 +21,7 @@ from reportgen.stages.fit import Fits
 _UNUSABLE_SHARE = 0.1
 _PILOT = 4
 _MODELS_SHOWN = 8
+_WORTH_THREADS = 2e6  # of work for each resample. Less is mostly Python, where threads only hinder each other
 
 
 def measure_stability(context: Context, fits: Fits) -> Stability | None:
@@ -50,10 +51,10 @@ def measure_stability(context: Context, fits: Fits) -> Stability | None:
     # Copies of rows make noise look like signal, so a resample can be far more work than the data. A pilot shows it.
     size = context.selector.search.batch_size(whole)
     pilot = min(affordable_resamples(requested, main.work), max(2 * size, _PILOT))
-    done = _in_batches(repeat, 0, pilot, size)
+    done = _in_batches(repeat, 0, pilot, size, threads=True)
     work = np.mean([choice.work for choice in done if choice] or [main.work]) + bootstrap.work_each
     count = affordable_resamples(requested, float(work))
-    done = (done + _in_batches(repeat, pilot, count, size))[:count]
+    done = (done + _in_batches(repeat, pilot, count, size, threads=bool(work > _WORTH_THREADS)))[:count]
 
     choices = [choice for choice in done if choice]
     stability = replace(stability, resamples=count, too_few_rows=count - len(choices))
@@ -63,10 +64,11 @@ def measure_stability(context: Context, fits: Fits) -> Stability | None:
 
 
 def _in_batches(
-    repeat: Callable[[range], list[Choice | None]], start: int, stop: int, size: int
+    repeat: Callable[[range], list[Choice | None]], start: int, stop: int, size: int, threads: bool
 ) -> list[Choice | None]:
     batches = [range(first, min(first + size, stop)) for first in range(start, stop, size)]
-    return [choice for batch in map_in_threads(repeat, batches, "Resampling") for choice in batch]
+    done = map_in_threads(repeat, batches, "Resampling") if threads else map(repeat, batches)
+    return [choice for batch in done for choice in batch]
 
 
 def _exhausts(context: Context, sample: Sample, choice: Choice | None) -> bool:

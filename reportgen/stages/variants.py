@@ -15,6 +15,7 @@ from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 from reportgen.results.answer import CheckName
 from reportgen.results.diagnostics import Collinearity
+from reportgen.results.thresholds import COLLINEAR_TERMS_CHECKED
 from reportgen.selection.criteria import CRITERIA
 from reportgen.selection.search import Choice
 from reportgen.selection.selector import Selector
@@ -26,7 +27,6 @@ from reportgen.terms import Term
 
 # A cut of 1 seldom fires on large data, so this many of the most influential rows are always left out once.
 MOST_INFLUENTIAL = 5
-_COLLINEAR_CHECKED = 3
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def _without_terms(context: Context, fits: Fits, collinearity: Collinearity) -> 
     if not context.goal.drops_collinear_terms:
         return
     real = [term for term in collinearity.terms if not (term.centre or term.structural)]
-    for collinear in real[:_COLLINEAR_CHECKED]:
+    for collinear in real[:COLLINEAR_TERMS_CHECKED]:
         dropped = np.array([term.name in collinear.dropped for term in context.design.terms])
         if refitted := context.estimator.fit(fits.final.terms & ~dropped, context.sample, fits.final.penalty):
             yield Variant("without", refitted, collinear.term, dropped=dropped)

@@ -4,12 +4,13 @@ import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
-from reportgen.data.readers.encoding import detect_encoding
+import chardet
+
 from reportgen.data.readers.extent.finder import find_extent
 from reportgen.data.readers.extent.grid import Extent
 from reportgen.data.readers.quoting import last_row_end, split_records
 from reportgen.data.readers.table import FileLayout, Table, block_rows, named
-from reportgen.data.readers.text_grid import MAX_PART_BYTES, TextGrid, open_as_utf8
+from reportgen.data.readers.text_grid import MAX_PART_BYTES, TextGrid, open_as_utf8, open_bytes
 from reportgen.data.readers.text_head import read_head
 from reportgen.data.readers.text_part import TextPart
 from reportgen.errors import DataError
@@ -18,6 +19,9 @@ from reportgen.spec.models import Data
 
 HEAD_BYTES = 2**20
 SAMPLE_BYTES = 2**16
+# With no list, a table's few words are taken for Big5 and the like. ASCII is read as UTF-8, of which it is a part.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1250", "cp1251", "cp1252", "cp932", "gb18030")
+_AS_UTF8 = ("ascii", "utf-8-sig")
 
 
 def open_delimited(path: Path, data: Data) -> Table:
@@ -53,6 +57,13 @@ def open_delimited(path: Path, data: Data) -> Table:
         grid=grid,
         extent=extent,
     )
+
+
+def detect_encoding(path: Path) -> str:
+    with open_bytes(path) as stream:
+        found = chardet.detect(stream.read(HEAD_BYTES), max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS)
+    name = (found["encoding"] or "utf-8").lower()
+    return "utf-8" if name in _AS_UTF8 else name
 
 
 def _contents(grid: TextGrid, size: int, extent: Extent) -> Iterator[bytes | range]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from reportgen.data.readers import READERS, Source, open_table
-from reportgen.data.readers.encoding import detect_encoding
+from reportgen.data.readers.delimited import detect_encoding
 from reportgen.data.readers.extent.finder import DoubtfulRowsError
 from reportgen.data.readers.hashing import content_hash
 from reportgen.data.readers.table import Table, reading

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Protocol
@@ -73,7 +74,11 @@ class Table:
     non_answers: Mapping[int, Mapping[float, str]] = field(default_factory=dict)  # codes such as 8, "Don't know"
 
     def position(self, name: str) -> int:
-        return next(position for position, found in self.header.items() if found == name)
+        return self._positions[name]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in reversed(list(self.header.items()))}  # the first of a name
 
     def check_readable(self, name: str) -> None:
         if reason := self.unreadable.get(self.position(name)):

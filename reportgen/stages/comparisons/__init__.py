@@ -13,7 +13,6 @@ from reportgen.stages.comparisons.nested import fit_nested_models
 from reportgen.stages.context import Context
 from reportgen.stages.contrasts import Averages
 from reportgen.stages.infer import Covariances
-from reportgen.stages.separation import find_separation
 from reportgen.stages.validate import Validated
 
 
@@ -32,7 +31,6 @@ def with_comparisons(
         nested_models=nested_models,
         nested_layout=nested_layout,
         holdout_by=holdout_by_level(context, predictor),
-        findings=(*analysis.findings, *find_separation(final)),
     )
     if context.goal.has_focus:
         by, by_tests = effects_by_level(context, final, compared)
