@@ -1,6 +1,6 @@
 """A scenario is the rows' design under a what-if: "had every row been treated", or "had each been a year older"."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -22,6 +22,10 @@ class Scenario(Protocol):
     @property
     def columns(self) -> Ints: ...
 
+    @property
+    def key(self) -> Hashable:
+        """The same for equal scenarios."""
+
     def added(self, design: Design, values: Values, x: Floats) -> Floats: ...
 
 
@@ -33,6 +37,10 @@ class Rescaled:
     columns: Ints
     multiples: Floats
     rests: Ints
+
+    @property
+    def key(self) -> Hashable:
+        return tuple(each.tobytes() for each in (self.cleared, self.columns, self.multiples, self.rests))
 
     def added(self, design: Design, values: Values, x: Floats) -> Floats:
         return np.asarray(x[:, self.rests] * self.multiples)
@@ -62,6 +70,10 @@ class Moved:
     @property
     def columns(self) -> Ints:
         return self.cleared
+
+    @property
+    def key(self) -> Hashable:
+        return self.name, self.cleared.tobytes(), self.times, self.plus
 
     def added(self, design: Design, values: Values, x: Floats) -> Floats:
         moved = {**values, self.name: values[self.name] * self.times + self.plus}

@@ -1,7 +1,7 @@
 """The groups' R factors by preconditioned Cholesky QR, which on many rows takes a third of Householder's time.
 
 The QR of a few rows gives a basis in which every group's cross-product is near a multiple of the identity, so that its
-Cholesky factor loses no digit. A group for which that fails, since it lacks a level or has a wild value, is left out.
+Cholesky factor loses no digit. A group for which that fails, as it does beside a wild value, is left out.
 """
 
 from dataclasses import dataclass
@@ -10,16 +10,17 @@ from operator import add
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.dataset import Passes
 from reportgen.data.rows import RowMatrix, Rows, slices
-from reportgen.numerics.least_squares import invert, norms, qr_r
+from reportgen.numerics.least_squares import ALIASED, invert, norms, qr_r
 from reportgen.resampling.groups import SLICE_CELLS, Grouping, Groups, log_weights_of
 
 _PILOT_SHARE = 1 / 64
 _FEWEST_ROWS = 6  # in a group, for each column
 _LARGEST_PILOT_CONDITION = 1e3  # of its columns, each scaled to length 1
 _LARGEST_GROUP_CONDITION = 1e3  # of its cross-product
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,24 @@ def by_cholesky_qr(passes: Passes, grouping: Grouping, matrix: RowMatrix, width:
     if grouping.slots == grouping.units or (pilot := _pilot(passes, grouping, matrix, width)) is None:
         return None
     sums = reduce(add, passes(partial(_block_sums, grouping, matrix, invert(pilot)), "Fitting"))
-    eigenvalues = np.linalg.eigvalsh(np.where(np.isfinite(sums.products), sums.products, 0))
-    sound = eigenvalues[:, 0] > eigenvalues[:, -1] / _LARGEST_GROUP_CONDITION
-    r_factors = np.linalg.cholesky(sums.products[sound]).mT @ pilot
+    roots, sound = _roots(np.where(np.isfinite(sums.products), sums.products, 0))
+    r_factors = roots[sound] @ pilot
+    r_factors *= (norms(r_factors) > ALIASED * norms(pilot))[:, None]  # a level that a group lacks is exactly zero
     labels = np.repeat(np.flatnonzero(sound), len(pilot))
     groups = Groups(r_factors.reshape(-1, len(pilot)), labels, sums.sizes * sound, sums.log_weights * sound)
     return groups, np.flatnonzero(~sound & (sums.sizes > 0))
+
+
+def _roots(products: Floats) -> tuple[Floats, Mask]:
+    """Of each cross-product, and whether it is sound: each eigenvalue is either large, or zero but for rounding."""
+    values = np.linalg.eigvalsh(products)
+    large, zero = values > values[:, -1:] / _LARGEST_GROUP_CONDITION, values < _ROUNDING * values[:, -1:]
+    sound, roots = (large | zero).all(axis=1), np.zeros_like(products)
+    full, lacking = large.all(axis=1), sound & zero.any(axis=1)
+    roots[full] = np.linalg.cholesky(products[full]).mT
+    values, axes = np.linalg.eigh(products[lacking])
+    roots[lacking] = np.sqrt(np.where(zero[lacking], 0, values))[:, :, None] * axes.mT
+    return roots, np.asarray(sound)
 
 
 def _pilot(passes: Passes, grouping: Grouping, matrix: RowMatrix, width: int) -> Floats | None:

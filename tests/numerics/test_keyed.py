@@ -10,6 +10,7 @@ from pytest import approx
 from reportgen.data.arrow import text_array
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.keys import as_key
+from reportgen.models.covariance.newey_west import ScoresInOrder
 from reportgen.numerics.keyed import KeyedSums
 from reportgen.numerics.least_squares import qr_r
 
@@ -35,3 +36,12 @@ def test_a_key_keeps_its_spelling(other):
     cells = ["7"] * 150 + [other, "0"]
     key = as_key(text_array(cells), Field("person", 0), ".")
     assert [str(key.values[code]) for code in key.codes] == cells
+
+
+@pytest.mark.parametrize("lags", [0, 1, 7, 40])
+def test_newey_wests_sum_is_the_same_however_the_rows_are_cut(lags):
+    scores = np.random.default_rng(lags).normal(size=(60, 3))
+    pieces = np.split(scores, [0, 2, 3, 3, 30, 34, 59])
+    apart = np.abs(np.subtract.outer(np.arange(60), np.arange(60)))
+    expected = scores.T @ np.maximum(1 - apart / (lags + 1), 0) @ scores
+    assert reduce(add, (ScoresInOrder.of(piece, lags) for piece in pieces)).product == approx(expected)

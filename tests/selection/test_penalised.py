@@ -6,6 +6,7 @@ from pytest import approx
 from support import linear_data, results_of
 
 from reportgen.models.fit import Penalty
+from reportgen.models.lasso import lasso_path
 from reportgen.models.penalised import Standardised
 
 
@@ -28,6 +29,22 @@ def test_the_solution_meets_the_conditions_for_an_optimum(seed, n, kind, penalty
     else:
         assert gradient[slopes != 0] == approx(penalty * np.sign(slopes[slopes != 0]), abs=1e-8)
         assert (np.abs(gradient) <= penalty + 1e-8).all()
+
+
+@pytest.mark.parametrize(("n", "shared"), [(400, 0), (400, 5), (80, 1)])
+def test_a_wide_lasso_path_meets_them_too(n, shared):
+    """Its columns enter several at once, and leave by rotations. Some are duplicates."""
+    random = np.random.default_rng(n + shared)
+    x = random.normal(size=(n, 200)) + shared * random.normal(size=(n, 1))
+    x[:, 190:] = x[:, :10]
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    gram, covariances = x.T @ x / n, (x @ random.normal(size=200) + 5 * random.normal(size=n)) @ x / n
+    penalties = np.abs(covariances).max() * np.geomspace(1, 1e-3, 12)
+    path = lasso_path(gram, covariances, penalties)
+    gradients = (covariances - path @ gram) / penalties[:, None]
+    assert np.count_nonzero(path[-1]) > 60
+    assert gradients[path != 0] == approx(np.sign(path[path != 0]), abs=1e-7)
+    assert np.abs(gradients).max() < 1 + 1e-7
 
 
 @pytest.mark.parametrize("rule", ["min", "1se"])

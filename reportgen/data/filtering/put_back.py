@@ -26,6 +26,7 @@ def rows_to_put_back(
     for block in blocks:
         recodes = coding.recodes(block, labels)
         rows = rows_of(roles, BlockView(0, 0, None, recodes), block)
+        rows = replace(rows, keys={role: codes.copy() for role, codes in rows.keys.items()})  # roles may share theirs
         for role, new in newcomers.items():
             column = roles.keys[role]
             unseen, cells = np.flatnonzero(rows.keys[role] < 0), block.keys[column]

@@ -4,6 +4,7 @@ The scores of rows that share a time are added first, which gives Driscoll and K
 """
 
 from dataclasses import dataclass
+from operator import add
 
 import numpy as np
 
@@ -24,13 +25,42 @@ def default_lags(periods: int) -> int:
     return int(4 * (periods / 100) ** (2 / 9))
 
 
+def _bartlett_product(scores: Floats, lags: int) -> Floats:
+    """Two periods j apart share lags + 1 - j moving windows of lags + 1 periods, which is Bartlett's weight."""
+    width = lags + 1
+    running = np.cumsum(np.pad(scores, ((width, lags), (0, 0))), axis=0)
+    windows = running[width:] - running[:-width]
+    return np.asarray(windows.T @ windows / width)
+
+
+@dataclass(frozen=True)
+class ScoresInOrder:
+    """Of consecutive rows that are each a period. Only those within `lags` of an end can meet any other rows."""
+
+    lags: int
+    product: Floats
+    first: Floats
+    last: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, lags: int) -> "ScoresInOrder":
+        return cls(lags, _bartlett_product(scores, lags), scores[:lags].copy(), scores[::-1][:lags][::-1].copy())
+
+    def __add__(self, later: "ScoresInOrder") -> "ScoresInOrder":
+        lags = self.lags
+        together, *apart = (np.concatenate([self.last, later.first]), self.last, later.first)
+        across = _bartlett_product(together, lags) - sum(_bartlett_product(each, lags) for each in apart)
+        first, last = np.concatenate([self.first, later.first]), np.concatenate([self.last, later.last])
+        return ScoresInOrder(lags, self.product + later.product + across, first[:lags], last[::-1][:lags][::-1])
+
+
 @dataclass(frozen=True)
 class PeriodScores:
-    scores: KeyedSums
+    scores: KeyedSums | ScoresInOrder  # by time, where the rows have one
     lone: Floats  # the rows of Q that have leverage 1
 
     def __add__(self, later: "PeriodScores") -> "PeriodScores":
-        return PeriodScores(self.scores + later.scores, np.concatenate([self.lone, later.lone]))
+        return PeriodScores(add(self.scores, later.scores), np.concatenate([self.lone, later.lone]))
 
 
 @dataclass(frozen=True)
@@ -38,13 +68,13 @@ class NeweyWest:
     lags: int
 
     def share(self, working: WorkingRows, rows: Rows) -> PeriodScores:
-        scores = KeyedSums.of(periods_of(rows), working.q * working.residuals[:, None])
-        return PeriodScores(scores, working.q[working.leverage > LONE])
+        scores, lone = working.q * working.residuals[:, None], working.q[working.leverage > LONE]
+        if "time" in rows.keys:
+            return PeriodScores(KeyedSums.of(rows.keys["time"], scores), lone)
+        return PeriodScores(ScoresInOrder.of(scores, self.lags), lone)
 
     def finish(self, total: PeriodScores, model: WorkingModel, n: int) -> Covariance:
-        """Two periods j apart share lags + 1 - j moving windows of lags + 1 periods, which is Bartlett's weight."""
-        width = self.lags + 1
-        running = np.cumsum(np.pad(total.scores.sums, ((width, self.lags), (0, 0))), axis=0)
-        windows = running[width:] - running[:-width]
-        root = root_of(windows.T @ windows / width * n / model.df_residual)
+        scores = total.scores
+        product = scores.product if isinstance(scores, ScoresInOrder) else _bartlett_product(scores.sums, self.lags)
+        root = root_of(product * n / model.df_residual)
         return Covariance("newey_west", model, root, model.df_for_intervals, total.lone.T)

@@ -1,6 +1,6 @@
 """A search's candidates on the exact likelihood, as R's `step` scores them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import fields
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.errors import ModelError
 from reportgen.models.estimator import Candidates, Scores
-from reportgen.models.glm.likelihood import Candidate, Likelihood
+from reportgen.models.glm.likelihood import Candidate, Likelihood, Quadratic
 from reportgen.models.updating import UpdatedCandidates
 from reportgen.numerics.least_squares import solve
 from reportgen.resampling.samples import Sample
@@ -30,14 +30,16 @@ class ExactCandidates:
         # Ranks do not depend on the weights, and are safest without them.
         self._ranks = UpdatedCandidates(design, [sample], lambda each: each.r_factor, included[None], False)
         self._fitted: dict[bytes, Candidate] = likelihood.candidates if sample is likelihood.whole else {}
-        self._quadratic: tuple[Floats, float] | None = None
-        self._start = likelihood.null_coefficients
-        self.work = 0.0
-        self._arrive()
+        self._work_by_step: dict[Hashable, float] = {}  # counted even where an earlier search has done it
+        self._present = self._fit(included, likelihood.rough_start)
 
     @property
     def included(self) -> Mask:
         return self._ranks.included
+
+    @property
+    def work(self) -> float:
+        return sum(self._work_by_step.values())
 
     def now(self) -> Scores:
         deviance, cv_error = self._exact(self.included[0])
@@ -46,10 +48,10 @@ class ExactCandidates:
     def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
         now, rank = self.now(), self._ranks.try_moves(wanted, adding, needs).rank
         changing = wanted & (rank != now.rank)
-        if self._quadratic and not exact:
-            return self._bounded(now, rank, changing, adding, needs)
+        if not exact and (quadratic := self._quadratic()):
+            return self._bounded(quadratic, rank, changing, adding, needs)
         if self._sample is self._likelihood.whole:
-            self._refuse_too_long(int(changing.sum()), int(now.rank[0, 0]), adding)
+            self._refuse_too_long(int(changing.sum()), adding)
         deviance, cv_error = np.full(rank.shape, now.deviance), np.full(rank.shape, now.cv_error)
         for term in np.flatnonzero(changing):
             terms = self.included[0].copy() if needs is None else self.included[0] | needs[term]
@@ -57,15 +59,12 @@ class ExactCandidates:
             deviance[0, term], cv_error[0, term] = self._exact(terms)
         return Scores(deviance, rank, cv_error)
 
-    def _work_of_a_fit(self, passes: int, rank: int) -> float:
-        return 3e5 + rank**3 + (1 + passes) * self._likelihood.work_of_a_pass(self._sample, rank)
-
-    def _refuse_too_long(self, refits: int, rank: int, adding: bool) -> None:
+    def _refuse_too_long(self, refits: int, adding: bool) -> None:
         """A backward search's steps shrink, and add up to about a third of the terms times its present one."""
         sample = self._sample
         refits *= 1 + self._cross_validate * sample.population.grouping.folds
         steps = 1 if adding else max(1, self.included.sum() / 3)
-        ahead = refits * steps * self._work_of_a_fit(self._fit(self.included[0]).passes, rank)
+        ahead = refits * steps * self._present.work
         if self.work + ahead > WORK_LIMIT * max(1, sample.n / _ROWS_WITHIN_LIMIT):
             raise ModelError(
                 f"Searching {len(self._design.terms):,} terms on the exact likelihood of {sample.n:,} rows would take "
@@ -75,28 +74,26 @@ class ExactCandidates:
     def move(self, terms: Ints, adding: bool) -> None:
         if terms[0] >= 0:
             self._ranks.move(terms, adding)
-            self._arrive()
+            self._present = self._fit(self.included[0])
 
-    def _arrive(self) -> None:
-        """Fits the present model, and expands the deviance of all the columns about it."""
-        likelihood, present, self._quadratic = self._likelihood, self._fit(self.included[0]), None
-        if present.separated:
-            self._start = likelihood.null_coefficients
-            return
-        self._start = present.coefficients
+    def _quadratic(self) -> Quadratic | None:
+        """The deviance of all the columns, expanded about the present model. None where that would not help."""
+        likelihood, present = self._likelihood, self._present
         work = likelihood.work_of_a_pass(self._sample, self._design.width)
-        if work > _WORTH_SCREENING and not self._cross_validate:
-            everything = likelihood.surface(np.ones_like(self.included[0]), self._sample)
-            expansion = everything.expand(self._start)
+        if present.separated or self._cross_validate or work <= _WORTH_SCREENING:
+            return None
+        if present.quadratic is None:
+            everything = likelihood.surface(likelihood.all_terms, self._sample)
+            expansion = everything.expand(present.coefficients)
             least_information = max(float(np.linalg.eigvalsh(expansion.information)[0]), 1e-300)
-            self._quadratic = everything.r_factor(expansion), expansion.reach**2 / least_information
-            self.work += work
+            present.quadratic = everything.r_factor(expansion), expansion.reach**2 / least_information
+        self._work_by_step["quadratic", self.included.tobytes()] = work
+        return present.quadratic
 
-    def _bounded(self, now: Scores, rank: Ints, changing: Mask, adding: bool, needs: Mask | None) -> Scores:
+    def _bounded(self, about: Quadratic, rank: Ints, changing: Mask, adding: bool, needs: Mask | None) -> Scores:
         """Both families are self-concordant: moving no linear predictor by more than r changes no weight by more than
         a factor of exp(r). And r² is at most the quadratic's change times the largest x' H⁻¹ x."""
-        assert self._quadratic
-        r_factor, largest_form = self._quadratic
+        now, (r_factor, largest_form) = self.now(), about
         quadratic = UpdatedCandidates(self._design, [self._sample], lambda _: r_factor, self.included, False)
         change = (quadratic.try_moves(changing, adding, needs).deviance - quadratic.now().deviance) * changing
         move = np.sqrt(np.abs(change) * min(largest_form, 1e100))
@@ -110,22 +107,26 @@ class ExactCandidates:
     def _exact(self, terms: Mask) -> tuple[float, float]:
         return self._fit(terms).deviance, self._cv_error(terms) if self._cross_validate else 0.0
 
-    def _fit(self, terms: Mask) -> Candidate:
+    def _fit(self, terms: Mask, start_for: Callable[[Mask], Floats] | None = None) -> Candidate:
         if (key := terms.tobytes()) not in self._fitted:
             surface = self._likelihood.surface(terms, self._sample)
-            maximum = surface.maximise(self._start_for(terms))
-            self.work += self._work_of_a_fit(maximum.passes, surface.basis.rank)
-            coefficients = surface.on_design(maximum.coefficients)
-            self._fitted[key] = Candidate(coefficients, maximum.deviance, maximum.separated, maximum.passes)
+            maximum = surface.maximise((start_for or self._start_for)(terms))
+            rank, coefficients = surface.basis.rank, surface.on_design(maximum.coefficients)
+            work = 3e5 + rank**3 + (1 + maximum.passes) * self._likelihood.work_of_a_pass(self._sample, rank)
+            self._fitted[key] = Candidate(coefficients, maximum.deviance, maximum.separated, work)
+        self._work_by_step[key] = self._fitted[key].work
         return self._fitted[key]
 
     def _start_for(self, terms: Mask) -> Floats:
         """The present model's linear predictors, as nearly as these terms can give them."""
-        if self._quadratic:
-            r_factor = self._quadratic[0]
+        present = self._present
+        if present.separated:
+            return self._likelihood.null_coefficients
+        if present.quadratic:
+            r_factor = present.quadratic[0]
         else:
             x = self._sample.r_factor[:, :-1]
-            r_factor = np.column_stack([x, x @ self._start])
+            r_factor = np.column_stack([x, x @ present.coefficients])
         return solve(r_factor, self._design.columns_of(terms)).spread(self._design.width)
 
     def _cv_error(self, terms: Mask) -> float:
@@ -134,7 +135,8 @@ class ExactCandidates:
         for fold in search_folds(self._sample):
             trained = likelihood.estimate_from(start, terms, fold.train)
             errors.append(likelihood.deviances(trained.coefficients[None], fold.test)[0] / fold.test.n)
-            self.work += 5 * likelihood.work_of_a_pass(fold.train, trained.basis.rank)
+            work = 5 * likelihood.work_of_a_pass(fold.train, trained.basis.rank)
+            self._work_by_step[fold.label, terms.tobytes()] = work
         return float(np.mean(errors))
 
 

@@ -17,6 +17,7 @@ from reportgen.numerics.least_squares import back_solve, invert
 # A fit has converged once the next step would lower the deviance by less than its tolerance, or than its rounding.
 REPORTED = 1e-15
 ROUGH = 1e-7  # the deviance is then right to about 1e-10, as that step's gain is taken off it
+_ROUNDING = 1e-12  # of the deviance
 # Where the deviance has stopped falling while linear predictors still move, the maximum lies at infinity.
 _FLAT = 1e-10
 _STILL_MOVING = 0.1
@@ -136,6 +137,9 @@ def maximise(source: CaseSource, family: Family, start: Floats, tolerance: float
         moving = now.longest_move > _STILL_MOVING
         if now.gain < (_FLAT if moving else tolerance + REPORTED * now.deviance):
             return Maximum(now, moving, passes)
+        # The deviance that the step promises is wrong by less than its gain times its longest move.
+        if tolerance >= ROUGH and not moving and now.gain * now.longest_move < _ROUNDING * now.deviance:
+            return Maximum(now, False, passes)
         # Towards a maximum at infinity, a Newton step gains only a factor of e. Every other one is stretched.
         step = now.step * (_STRETCH if moving and now.gain < 0.01 and passes % 2 else 1)
         while True:

@@ -83,14 +83,18 @@ class Estimated:
         return replace(basis, r_factor=r_factor, coefficients=coefficients, rss=expansion.pearson)
 
 
-@dataclass(frozen=True)
+Quadratic = tuple[Floats, float]  # the working R factor, and a bound on any row's x' H⁻¹ x
+
+
+@dataclass
 class Candidate:
     """What a search keeps of a model that it has fitted."""
 
     coefficients: Floats
     deviance: float
     separated: bool
-    passes: int
+    work: float
+    quadratic: Quadratic | None = None  # about it, once a search has stood there
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,8 +145,9 @@ class Likelihood:
         if sample is not self.whole:
             return self.estimate_from(self._start_for(terms, sample), terms, sample, tolerance)
         if (key := terms.tobytes()) not in self._on_whole:
-            surface = self.surface(terms, sample)
-            self._on_whole[key] = surface.estimate(self._first_guess(surface), self.null_coefficients, REPORTED)
+            surface, known = self.surface(terms, sample), self.candidates.get(key)
+            start = known.coefficients if known and not known.separated else self._first_guess(surface)
+            self._on_whole[key] = surface.estimate(start, self.null_coefficients, REPORTED)
         return self._on_whole[key]
 
     def estimate_from(self, start: Floats, terms: Mask, sample: Sample, tolerance: float = ROUGH) -> Estimated:
@@ -161,6 +166,14 @@ class Likelihood:
         """For a sample of the same table."""
         known = self.estimate(terms, self.whole)
         return self.null_coefficients if known.separated else known.coefficients
+
+    def rough_start(self, terms: Mask) -> Floats:
+        """For a search on many rows, where passes are dear: the quadratic about the full model, if that is fitted."""
+        full = self._on_whole.get(self.all_terms.tobytes())
+        if self.is_held or full is None or full.separated:
+            return self.null_coefficients
+        r_factor = self.surface(self.all_terms, self.whole).r_factor(full.expansion)
+        return solve(r_factor, self.design.columns_of(terms)).spread(self.design.width)
 
     def shrunk(self, coefficients: Floats) -> Floats:
         """A full model's coefficients, less their overfit: van Houwelingen and le Cessie's shrinkage, taken further.

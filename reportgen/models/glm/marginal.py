@@ -19,8 +19,11 @@ def standardised_means(
     design: Design, family: Family, coefficients: Floats, population: Population, requests: Sequence[Request]
 ) -> tuple[Floats, Floats]:
     """With an exposure each is a rate: all the expected events over all the exposure."""
-    totals = sum(population.map(partial(_block_totals, design, family, coefficients, requests), "Averaging"))
-    per_unit = np.asarray(totals)[:, :-1] / np.asarray(totals)[:, -1:]
+    keys = [(scenario.key, id(test)) for scenario, test in requests]
+    distinct = dict(zip(keys, requests, strict=True))  # every level is compared with the same reference
+    visit = partial(_block_totals, design, family, coefficients, list(distinct.values()))
+    totals = dict(zip(distinct, np.asarray(sum(population.map(visit, "Averaging"))), strict=True))
+    per_unit = np.array([totals[key][:-1] / totals[key][-1] for key in keys])
     return per_unit[:, -1], per_unit[:, :-1]
 
 
