@@ -17,7 +17,7 @@ from reportgen.resampling.splits import search_folds
 # Where a pass is less work than this, refitting every candidate is quicker than ruling some out.
 _WORTH_SCREENING = 3e5
 # About a minute of one core. On more rows than this it grows with them, as any pass does.
-WORK_LIMIT = 6e10
+WORK_LIMIT = 1.3e11
 _ROWS_WITHIN_LIMIT = 100_000
 
 
