@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from reportgen.arrays import Floats, Ints
 from reportgen.imputation.regressions import CrossProducts
+from reportgen.numerics.normality import jarque_bera
 
 # How far beyond the known values the centre lies, and the width, in distances from that end to the mean.
 _SKEWED = ((0.0, 0.15), (0.07, 0.1), (0.2, 0.1), (0.5, 0.1), (1.2, 0.1), (3.0, 0.1))
@@ -64,7 +65,5 @@ class Shapes:
 
 
 def _looks_normal(residuals: Floats) -> bool:
-    squares = residuals**2
-    variance = squares.mean() or 1.0
-    skewness, kurtosis = (squares * residuals).mean() / variance**1.5, (squares**2).mean() / variance**2
-    return bool(len(residuals) / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4) < _CLEARLY_NOT_NORMAL)
+    statistic, *_ = jarque_bera(residuals / np.sqrt(np.mean(residuals**2) or 1.0))
+    return statistic < _CLEARLY_NOT_NORMAL

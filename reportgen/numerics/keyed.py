@@ -22,8 +22,7 @@ class KeyedSums:
 
     @classmethod
     def of(cls, keys: Ints, rows: Floats) -> "KeyedSums":
-        keys_repeat = len(keys) and 2 * np.ptp(keys) < len(keys)
-        return cls((_summed([(keys, rows)]) if keys_repeat else (keys, rows),))
+        return cls((condensed(keys, rows),))
 
     def __add__(self, later: "KeyedSums") -> "KeyedSums":
         parts = self.parts + later.parts
@@ -42,6 +41,12 @@ class KeyedSums:
     @property
     def sums(self) -> Floats:
         return self._total[1]
+
+
+def condensed(keys: Ints, rows: Floats) -> _Part:
+    """Added up at once where that makes them fewer, and otherwise as they are."""
+    keys_repeat = len(keys) and 2 * np.ptp(keys) < len(keys)
+    return _summed([(keys, rows)]) if keys_repeat else (keys, rows)
 
 
 def _summed(parts: Sequence[_Part]) -> _Part:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.data.rows import Values, slices
+from reportgen.data.rows import Values, spans
 from reportgen.design.matrix import Design, row_count
 from reportgen.numerics.products import rows_times
 
@@ -33,13 +33,12 @@ class Equations:
         count = row_count(values)
         models = np.zeros(count, np.int64) if models is None else models
         fitted, leverage = np.empty(count), np.zeros(count)
-        for at in slices(np.arange(count), len(self.columns)) if count else ():
-            part = slice(at[0], at[-1] + 1)
+        for part in spans(count, len(self.columns)) if count else ():
             x = self.design.matrix({name: each[part] for name, each in values.items()}, self.columns, response=False)
             fitted[part] = (self.coefficients @ x.T)[models[part], np.arange(len(x))]
             for model, r_inverse in enumerate(self.r_inverses):
                 own = np.flatnonzero(models[part] == model)
                 q = rows_times(x if len(own) == len(x) else x[own], r_inverse)
-                leverage[at[own]] = np.einsum("ij,ij->i", q, q)
+                leverage[part.start + own] = np.einsum("ij,ij->i", q, q)
         fitted += self.design.offset(values)
         return Linear(fitted, self.sigmas[models] * np.sqrt(self.design.root_weights(values) ** -2 + leverage))

@@ -14,7 +14,7 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.dataset import Passes
 from reportgen.data.rows import RowMatrix, Rows, slices
 from reportgen.numerics.least_squares import ALIASED, invert, norms, qr_r
-from reportgen.resampling.groups import SLICE_CELLS, Grouping, Groups, log_weights_of
+from reportgen.resampling.groups import SLICE_CELLS, Grouping, Groups, log_weights_of, products_by_group
 
 _PILOT_SHARE = 1 / 64
 _FEWEST_ROWS = 6  # in a group, for each column
@@ -80,11 +80,9 @@ def _block_pilot(matrix: RowMatrix, width: int, rows: Rows) -> tuple[int, Floats
 def _block_sums(grouping: Grouping, matrix: RowMatrix, to_basis: Floats, rows: Rows) -> _Sums:
     def of_slice(part: Rows) -> _Sums:
         weighted, labels = matrix(part), grouping.labels(part)
-        sizes, products = np.bincount(labels, minlength=grouping.count), np.zeros((grouping.count, *to_basis.shape))
+        sizes = np.bincount(labels, minlength=grouping.count)
         with np.errstate(over="ignore", invalid="ignore"):  # such a group is left out
-            by_group = (weighted @ to_basis).take(grouping.order(labels), axis=0)
-            for product, own in zip(products, np.split(by_group, np.cumsum(sizes)[:-1]), strict=True):
-                np.matmul(own.T, own, out=product)
+            products = products_by_group((weighted @ to_basis).take(grouping.order(labels), axis=0), sizes)
         return _Sums(products, sizes, log_weights_of(weighted, labels, grouping.count))
 
     return reduce(add, map(of_slice, rows.in_slices(len(to_basis), SLICE_CELLS)))

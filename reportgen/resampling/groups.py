@@ -142,6 +142,14 @@ def log_weights_of(weighted: Floats, labels: Ints, count: int) -> Floats:
     return np.bincount(labels, 2 * np.log(weighted[:, 0]), count).astype(np.float64)
 
 
+def products_by_group(in_order: Floats, sizes: Ints) -> Floats:
+    """Each group's cross-product, from rows that are sorted by group."""
+    products = np.zeros((len(sizes), in_order.shape[1], in_order.shape[1]))
+    for product, own in zip(products, np.split(in_order, np.cumsum(sizes)[:-1]), strict=True):
+        np.matmul(own.T, own, out=product)
+    return products
+
+
 def _joined(parts: Sequence[Groups]) -> Groups:
     return Groups(
         np.concatenate([part.stack for part in parts]),

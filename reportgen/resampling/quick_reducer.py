@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 
 from reportgen.arrays import Floats, Ints
 from reportgen.numerics.least_squares import ALIASED, eliminate, norms
-from reportgen.resampling.groups import MOST_GROUP_BYTES, USUAL_GROUP_BYTES
+from reportgen.resampling.groups import MOST_GROUP_BYTES, USUAL_GROUP_BYTES, products_by_group
 from reportgen.resampling.samples import Sample, repeated
 
 # A column, or a stack, is sparse where at most this share of its cells are not zero.
@@ -61,9 +61,8 @@ class _OrthogonalBasis:
         """Each group's Q'Q as a row, where they fit in memory."""
         if 8 * count * len(self.r) ** 2 > MOST_GROUP_BYTES:
             return None
-        ends = np.cumsum(np.bincount(self.labels, minlength=count))
-        parts = np.split(self.q[np.argsort(self.labels, kind="stable")], ends[:-1])
-        return np.array([(part.T @ part).ravel() for part in parts])
+        in_order = self.q[np.argsort(self.labels, kind="stable")]
+        return products_by_group(in_order, np.bincount(self.labels, minlength=count)).reshape(count, -1)
 
 
 @dataclass(frozen=True)

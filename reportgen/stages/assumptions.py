@@ -12,6 +12,7 @@ from reportgen.models.covariance import covariance_of_rows
 from reportgen.models.fit import working_rows
 from reportgen.numerics.keyed import KeyedSums
 from reportgen.numerics.least_squares import ALIASED, Solution, norms, rounding_floor
+from reportgen.numerics.normality import jarque_bera
 from reportgen.numerics.products import rows_times
 from reportgen.numerics.ties import descending_key
 from reportgen.results.diagnostics import Assumptions, AssumptionTest, Curvature, Recomputation
@@ -161,10 +162,9 @@ def _normality(fit: SubsampleFit) -> AssumptionTest | None:
     """Jarque and Bera's test, on the standardised residuals."""
     residuals, z = fit.std_residuals, np.nan_to_num(fit.std_residuals)
     defined = residuals[np.isfinite(residuals)]
-    skewness, kurtosis = (float(np.mean(((defined - defined.mean()) / defined.std()) ** power)) for power in (3, 4))
-    statistic = len(defined) * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24)
+    statistic, skewness, excess = jarque_bera((defined - defined.mean()) / defined.std())
     statistic /= _design_effect(fit, np.column_stack([z**3 - 3 * z, z**4 - 6 * z**2]))
-    return _test(statistic, 2, special.chdtrc(2, statistic), max(abs(skewness), (kurtosis - 3) / 2), SKEW_OR_TAILS)
+    return _test(statistic, 2, special.chdtrc(2, statistic), max(abs(skewness), excess / 2), SKEW_OR_TAILS)
 
 
 def _better_scale(fit: SubsampleFit, basis: Floats) -> Literal["log", "sqrt"] | None:

@@ -12,8 +12,7 @@ from scipy import sparse
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
-from reportgen.numerics.distinct import distinct
-from reportgen.numerics.keyed import KeyedSums
+from reportgen.numerics.keyed import KeyedSums, condensed
 from reportgen.resampling.population import Population
 
 _PENDING_CELLS = 1_000_000
@@ -101,17 +100,9 @@ def _share(design: Design, factors: Factors, rows: Rows) -> _Share:
     return _Share(
         sums=[KeyedSums.of(each, weighted) for each in levels],
         squares=np.einsum("ij,ij->j", weighted, matrix),
-        shared=[_by_cell(each, weighted[:, 0]) for each in cells],
+        shared=[condensed(each, weighted[:, :1].copy()) for each in cells],  # a view would keep the whole matrix
         memberships=[(each, rows.keys.get("cluster", rows.places)) for each in levels],
     )
-
-
-def _by_cell(cells: Ints, weights: Floats) -> _Tally:
-    """Added up at once where that makes it smaller."""
-    if not len(cells) or 2 * np.ptp(cells) >= len(cells):
-        return cells, weights.copy()
-    present, places = distinct(cells)
-    return present, np.asarray(np.bincount(places, weights), np.float64)
 
 
 class _SharedWeights:
@@ -131,7 +122,7 @@ class _SharedWeights:
             cells, weights = map(np.concatenate, zip(*self._pending, strict=True))
             self._pending = []
             where = tuple(each.astype(np.int32) for each in np.divmod(cells, self._matrix.shape[1]))
-            self._matrix += sparse.csr_array((weights, where), shape=self._matrix.shape)
+            self._matrix += sparse.csr_array((weights[:, 0], where), shape=self._matrix.shape)
         return self._matrix
 
 

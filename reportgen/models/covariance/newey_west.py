@@ -33,6 +33,10 @@ def _bartlett_product(scores: Floats, lags: int) -> Floats:
     return np.asarray(windows.T @ windows / width)
 
 
+def _last(rows: Floats, count: int) -> Floats:
+    return rows[max(0, len(rows) - count) :]
+
+
 @dataclass(frozen=True)
 class ScoresInOrder:
     """Of consecutive rows that are each a period. Only those within `lags` of an end can meet any other rows."""
@@ -44,14 +48,14 @@ class ScoresInOrder:
 
     @classmethod
     def of(cls, scores: Floats, lags: int) -> "ScoresInOrder":
-        return cls(lags, _bartlett_product(scores, lags), scores[:lags].copy(), scores[::-1][:lags][::-1].copy())
+        return cls(lags, _bartlett_product(scores, lags), scores[:lags].copy(), _last(scores, lags).copy())
 
     def __add__(self, later: "ScoresInOrder") -> "ScoresInOrder":
         lags = self.lags
         together, *apart = (np.concatenate([self.last, later.first]), self.last, later.first)
         across = _bartlett_product(together, lags) - sum(_bartlett_product(each, lags) for each in apart)
         first, last = np.concatenate([self.first, later.first]), np.concatenate([self.last, later.last])
-        return ScoresInOrder(lags, self.product + later.product + across, first[:lags], last[::-1][:lags][::-1])
+        return ScoresInOrder(lags, self.product + later.product + across, first[:lags], _last(last, lags))
 
 
 @dataclass(frozen=True)
