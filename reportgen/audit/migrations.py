@@ -68,7 +68,10 @@ class Migration:
 
 
 # By the format that each starts from.
-MIGRATIONS = {1: Migration(next_release=(0, 2, 0), spec=_spec_1_to_2, columns=_columns_1_to_2, model=_model_1_to_2)}
+MIGRATIONS = {
+    1: Migration(next_release=(0, 2, 0), spec=_spec_1_to_2, columns=_columns_1_to_2, model=_model_1_to_2),
+    2: Migration(next_release=(0, 3, 0)),
+}
 
 
 def format_written_by(release: tuple[int, ...]) -> int:

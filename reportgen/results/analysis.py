@@ -20,7 +20,7 @@ from reportgen.results.models import FTest, Layout, Models
 from reportgen.results.selection import Selection, Stability, Validation
 from reportgen.results.serial import SerialCorrelation
 
-FORMAT = 2  # of the output folder. audit/migrations.py lifts each earlier one
+FORMAT = 3  # of the output folder. audit/migrations.py lifts each earlier one
 
 
 @dataclass(frozen=True)
