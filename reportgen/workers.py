@@ -16,6 +16,8 @@ from reportgen.errors import OutputError
 
 STATSMODELS = ("statsmodels.regression.linear_model", "statsmodels.genmod.generalized_linear_model")
 
+_MOST_WORKERS_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more there
+
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
@@ -24,6 +26,8 @@ Made = TypeVar("Made")
 def start_workers(count: int) -> Iterator[Executor]:
     """Call this before any thread starts. Forked workers inherit what is already imported."""
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    if sys.platform == "win32":
+        count = min(count, _MOST_WORKERS_ON_WINDOWS)
     workers = ProcessPoolExecutor(count, context, initializer=_follow_parent)
     try:
         yield workers

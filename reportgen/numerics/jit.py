@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,6 +20,22 @@ _OPTIONS = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
+
+
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache on disk, except that a damaged file or a full disk costs a compilation and not the run."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can fail in any way
+            with contextlib.suppress(OSError):
+                self.flush()  # writes an empty index, so that the new compilation can be saved
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(Exception):  # saving reads the index too, which may be damaged and read-only
+            super().save_overload(signature, compiled)
 
 
 def kernel(function: Function) -> Function:
@@ -35,5 +52,5 @@ def entry_point(function: Function) -> Function:
     function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
     compiled = numba.njit(function, **_OPTIONS)
     with contextlib.suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _ForgivingCache(function)  # as `enable_caching` sets numba's own
     return cast(Function, compiled)
