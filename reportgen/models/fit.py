@@ -113,6 +113,11 @@ class WorkingModel:
         return self.solution.rss / (self.df_residual or np.nan)
 
     @property
+    def residuals_understate_variance(self) -> bool:
+        """Whether robust errors need the classical ones as a floor, as they do for a separated fit."""
+        return False
+
+    @property
     def df_for_intervals(self) -> float:
         """Of the t distribution. Infinite for a family that uses normal quantiles."""
         return self.df_residual

@@ -10,6 +10,9 @@ from reportgen.numerics.second_fit import Counts, FitRequest, SecondFit
 from reportgen.results.diagnostics import Recomputation
 from reportgen.stages.subsample_fit import SubsampleFit
 
+# The tolerance grows with the design's condition, but only from the first of these to the second.
+_TOLERANCES = (1e-6, 1e-3)
+
 
 def request_second_fit(fit: SubsampleFit) -> FitRequest:
     """Any invertible change of columns gives the same fit, and ours makes X'X nearly the identity."""
@@ -50,11 +53,11 @@ def cross_check(fit: SubsampleFit, theirs: SecondFit) -> Recomputation:
         normal_equations=fit.normal_equations,
         errors=errors,
         # The rounding of a fit with large residuals grows with the square of the condition.
-        tolerance=min(1.0, max(1e-6, 100 * np.finfo(float).eps * condition**2 / room)),
+        tolerance=float(np.clip(100 * np.finfo(float).eps * condition**2 / room, *_TOLERANCES)),
         condition=condition,
     )
     worst = np.nanmax([found.coefficients, found.std_errors, found.sigma, found.normal_equations])
-    if worst > found.tolerance and found.tolerance < 1:
+    if worst > found.tolerance or not np.isfinite(found.coefficients):
         raise ModelError(
             f"reportgen and its cross-check disagree on the final model by a relative {worst:.1e}, which rounding "
             "does not explain, so no report was written. Look for a wild value or weight with `reportgen check`, "

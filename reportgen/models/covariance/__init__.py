@@ -96,7 +96,7 @@ def covariance_of_rows(model: WorkingModel, errors: Errors, rows: Rows, working:
     """For a model that was fitted on just these rows."""
     if (method := errors.sandwich(model)) is None:
         return classical(model)
-    return method.finish(_share(method, model, working, rows), model, rows.count)
+    return _finish(method, _share(method, model, working, rows), model, rows.count)
 
 
 def _in_one_pass(tasks: dict[Request, _Task]) -> dict[Request, Covariance]:
@@ -108,8 +108,13 @@ def _in_one_pass(tasks: dict[Request, _Task]) -> dict[Request, Covariance]:
         total = totals.pop(0)  # and so freed in turn
         if added := fit.sample.population.added:
             total += task.share(added)
-        found[fit, errors] = task.method.finish(total, fit.working, fit.n)
+        found[fit, errors] = _finish(task.method, total, fit.working, fit.n)
     return found
+
+
+def _finish(method: Sandwich[Any], total: Any, model: WorkingModel, n: int) -> Covariance:
+    covariance = method.finish(total, model, n)
+    return covariance.at_least_classical() if model.residuals_understate_variance else covariance
 
 
 def _shares(tasks: list[_Task], rows: Rows) -> list[Any]:

@@ -1,6 +1,6 @@
 """The coefficients' covariance, and what a method of estimating it supplies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
@@ -49,6 +49,11 @@ class Covariance:
 
     def std_errors(self, weights: Floats) -> Floats:
         return np.where(self.undefined(weights), np.nan, norms((self.in_q(weights) @ self.root).T))
+
+    def at_least_classical(self) -> Self:
+        """Raises the variance to the classical one along each principal axis, and so in every combination."""
+        variances, axes = np.linalg.eigh(np.nan_to_num(self.root @ self.root.T))
+        return replace(self, root=axes * np.sqrt(np.maximum(variances, self.model.dispersion)))
 
     def degrees_of_freedom(self, weights: Floats) -> Floats:
         return np.full(len(weights), self.df)

@@ -33,6 +33,11 @@ class GlmModel(WorkingModel):
         return 1.0
 
     @property
+    def residuals_understate_variance(self) -> bool:
+        """The rows that separate the response all have residuals near zero, however little they tell."""
+        return self.separated
+
+    @property
     def df_for_intervals(self) -> float:
         return np.inf
 

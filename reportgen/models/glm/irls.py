@@ -10,20 +10,23 @@ import numpy as np
 from scipy.linalg import lapack
 
 from reportgen.arrays import Floats
+from reportgen.errors import ModelError
 from reportgen.families import Family
 from reportgen.models.glm.cases import Cases, CaseSource
-from reportgen.numerics.least_squares import back_solve, invert
+from reportgen.numerics.least_squares import back_solve, invert, qr_r
 
 # A fit has converged once the next step would lower the deviance by less than its tolerance, or than its rounding.
 REPORTED = 1e-15
 ROUGH = 1e-7  # the deviance is then right to about 1e-10, as that step's gain is taken off it
 _ROUNDING = 1e-12  # of the deviance
-# Where the deviance has stopped falling while linear predictors still move, the maximum lies at infinity.
-_FLAT = 1e-10
-_STILL_MOVING = 0.1
+# Separation is looked for where the deviance has stopped falling, while a linear predictor still moves or some
+# direction has next to no information.
+_FLAT, _STILL_MOVING, _NO_INFORMATION = 1e-10, 0.1, 1e-8
+_NEAR_MAXIMUM = 1e-4  # a gain at which a step that no longer lowers the deviance is put down to rounding
+_CERTAIN = 1e-6  # a row whose fitted mean is this close to its outcome of 0 or 1 is predicted perfectly
 _STRETCH = 8
 _LONGEST_FIRTH_STEP = 5.0  # in a linear predictor
-_MOST_STEPS = 200
+_MOST_STEPS = 500
 _MOST_WHOLE_STEPS, _LONGEST_WHOLE_STEP = 6, 20.0
 _WEAK_PIVOT = 1e-2  # of the largest. The sample may then lack a level, or be separated
 
@@ -75,6 +78,12 @@ class Expansion:
     def longest_move(self) -> float:
         """A bound on how far that step moves any row's linear predictor."""
         return self.reach * float(np.sqrt(self.step @ self.step))
+
+    @property
+    def is_singular(self) -> bool:
+        """Whether some direction has next to no information, so that Newton's step along it may be only rounding."""
+        smallest_eigenvalue = lapack.dpocon(self.upper, 1.0)[0]  # to within a small factor
+        return bool(smallest_eigenvalue < _NO_INFORMATION * max(1, self.information.diagonal().max()))
 
     @property
     def r_factor(self) -> Floats:
@@ -131,24 +140,50 @@ class Maximum:
         return deviance if deviance > 100 * _FLAT else 0.0
 
 
+def not_converged() -> ModelError:
+    return ModelError(
+        "The model's fit did not converge, so no report was written. Look for a wild value with `reportgen check`, "
+        "merge rare levels, or list fewer terms."
+    )
+
+
 def maximise(source: CaseSource, family: Family, start: Floats, tolerance: float) -> Maximum:
-    now, passes = expand(source, family, start), 1
+    """Runs Newton's method with step halving, until it converges or finds separation. Otherwise it raises."""
+    now, passes, stalled, stretched = expand(source, family, start), 1, False, False
     while passes < _MOST_STEPS:
         moving = now.longest_move > _STILL_MOVING
-        if now.gain < (_FLAT if moving else tolerance + REPORTED * now.deviance):
-            return Maximum(now, moving, passes)
+        suspect = moving or now.is_singular
+        is_flat = now.gain < _FLAT or stalled
+        if (moving and stalled) or (suspect and is_flat and _is_separated(source, family, now.coefficients)):
+            return Maximum(now, True, passes)
+        if stalled or now.gain < (REPORTED if suspect else tolerance + REPORTED * now.deviance):
+            return Maximum(now, False, passes)
         # The deviance that the step promises is wrong by less than its gain times its longest move.
-        if tolerance >= ROUGH and not moving and now.gain * now.longest_move < _ROUNDING * now.deviance:
+        if tolerance >= ROUGH and not suspect and now.gain * now.longest_move < _ROUNDING * now.deviance:
             return Maximum(now, False, passes)
         # Towards a maximum at infinity, a Newton step gains only a factor of e. Every other one is stretched.
-        step = now.step * (_STRETCH if moving and now.gain < 0.01 and passes % 2 else 1)
+        stretched = moving and now.gain < 0.01 and not stretched
+        step = now.step * (_STRETCH if stretched else 1)
         while True:
             after, passes = expand(source, family, now.coefficients + step), passes + 1
             if after.deviance <= now.deviance + 1e-9 * (1 + now.deviance) or passes == _MOST_STEPS:
                 break
             step = step / (2 if after.deviance < 10 * now.deviance else 8)
+        stalled = not stretched and now.gain / 2 < after.gain < _NEAR_MAXIMUM and after.deviance > now.deviance - _FLAT
         now = after
-    return Maximum(now, now.longest_move > _STILL_MOVING, passes)
+    raise not_converged()
+
+
+def _is_separated(source: CaseSource, family: Family, coefficients: Floats) -> bool:
+    """Whether, at this maximum, some combination of coefficients rests only on rows that are predicted perfectly."""
+    others = np.concatenate(source.total(partial(_uncertain_rows, family, coefficients)))
+    return len(others) < len(coefficients) or bool(np.linalg.svd(others, compute_uv=False)[-1] < _NO_INFORMATION)
+
+
+def _uncertain_rows(family: Family, coefficients: Floats, cases: Cases) -> list[Floats]:
+    """Returns the R factor of the rows that are not predicted perfectly, in a list so that blocks can be added."""
+    eta = cases.x @ coefficients + cases.offset
+    return [qr_r(cases.x[np.maximum(family.variance(eta), np.abs(cases.y - family.mean(eta))) > _CERTAIN])]
 
 
 def maximise_each(cases: Cases, family: Family, start: Floats, tolerance: float) -> dict[int, Floats]:
@@ -167,16 +202,16 @@ def maximise_each(cases: Cases, family: Family, start: Floats, tolerance: float)
     return found
 
 
-def firth(source: CaseSource, family: Family, start: Floats, tolerance: float = 0) -> Expansion:
-    """The plain expansion about the root of Firth's (1993) adjusted score, which is always finite."""
-    now = expand(source, family, start)
-    for _ in range(10 * _MOST_STEPS):
+def firth(source: CaseSource, family: Family, start: Floats) -> Expansion:
+    """Returns the plain expansion about the root of Firth's (1993) adjusted score, which is always finite."""
+    now, last_gain = expand(source, family, start), np.inf
+    for _ in range(4 * _MOST_STEPS):
         adjusted: Expansion = source.total(partial(_expand_adjusted, family, now.coefficients, invert(now.upper)))
-        if adjusted.gain < tolerance + 1e-20 * (1 + now.deviance):
-            break
+        if adjusted.gain < 1e-20 * (1 + now.deviance) or last_gain <= adjusted.gain < _FLAT:
+            return now
         step = adjusted.step / max(1, adjusted.longest_move / _LONGEST_FIRTH_STEP)
-        now = expand(source, family, now.coefficients + step)
-    return now
+        now, last_gain = expand(source, family, now.coefficients + step), adjusted.gain
+    raise not_converged()
 
 
 def _expand_adjusted(family: Family, coefficients: Floats, inverse: Floats, cases: Cases) -> Expansion:

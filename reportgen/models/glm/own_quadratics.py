@@ -30,7 +30,7 @@ def _alone(likelihood: Likelihood, sample: Sample, by_firth: bool) -> Floats | N
         if not by_firth:
             return None
         null = surface.in_basis(likelihood.null_coefficients)
-        centre = firth(surface.source, likelihood.family, null, _TOLERANCE).coefficients
+        centre = firth(surface.source, likelihood.family, null).coefficients
     return surface.r_factor(surface.expand(likelihood.shrunk(surface.on_design(centre))))
 
 

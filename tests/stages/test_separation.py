@@ -1,0 +1,114 @@
+"""Separation: when it is found, and what the errors of Firth's fit may not fall below."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from pytest import approx
+from scipy import optimize, special
+from support import SHARED, codes, linear_data, needs_shared, results_of
+
+import reportgen
+from reportgen.errors import ModelError
+from reportgen.families import FAMILIES
+from reportgen.models.glm import irls
+from reportgen.models.glm.cases import Cases, HeldCases
+from reportgen.stages import cross_check
+
+QUICK = {"strategy": "none", "resampling": {"bootstrap": 0, "folds": 0}, "serial_correlation": False}
+ROBUST = [
+    {"standard_errors": "hc3"},
+    {"standard_errors": "newey_west", "lags": 2},
+    {"standard_errors": "cr1", "cluster": "site"},
+    {"cluster": "site"},
+]
+
+
+def three_events_against_none():
+    row = np.arange(120)
+    return pd.DataFrame(
+        {"arm": np.where(row < 60, "control", "drug"), "y": 1 * np.isin(row, [0, 21, 42]), "site": row // 6}
+    ).assign(sex=np.where(row % 2, "f", "m"), x=np.sin(row))
+
+
+@pytest.mark.parametrize("errors", [{}, ROBUST[1]])
+def test_no_events_against_three_get_the_error_of_brglm2(errors):
+    results = results_of(three_events_against_none(), family="poisson", predictors=["arm"], **QUICK, **errors)
+    found = results["models"]["full"]["coefficients"]["arm[drug]"]
+    assert (found["estimate"], found["std_error"], found["p_value"]) == approx((-1.94591015, 1.51185789, 0.19805993))
+
+
+def _values(results, key):
+    """Yields every value under this key, at any depth."""
+    if isinstance(results, dict) and results.get(key) is not None:
+        yield results[key]
+    for each in results.values() if isinstance(results, dict) else results if isinstance(results, list) else ():
+        yield from _values(each, key)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("errors", ROBUST)
+def test_no_error_or_test_of_a_separated_fit_claims_more_than_the_model_based_one(family, errors):
+    keys = {"family": family, "predictors": ["arm", "x", "sex"], "goal": "effect", "focus": "arm", "by": ["sex"]}
+    keys |= QUICK | {"nested_models": {"raw": ["arm"], "adjusted": ["x"]}}
+
+    def reported(**errors):
+        results = results_of(three_events_against_none(), **keys, **errors)
+        model = results["models"]["full"]
+        parts = [model, results["answer"], results["by"], results["nested_models"]]
+        return np.array(list(_values(parts, "std_error"))), (model["f_test"] or {"statistic": 0})["statistic"]
+
+    (robust, robust_f), (classical, classical_f) = reported(**errors), reported(standard_errors="classical")
+    assert len(classical) > 12
+    assert (robust >= classical * (1 - 1e-9)).all()
+    assert robust_f <= classical_f * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_separation_is_found_just_where_a_linear_program_finds_it(family):
+    """Konis's (2007) test, on steep curves in two groups, where the information vanishes into rounding."""
+    verdicts = []
+    for seed in range(40):
+        random, n = np.random.default_rng(seed), 200
+        time, group = random.integers(25, size=n) / 25, random.integers(2, size=(n, 1))
+        curve = np.column_stack([np.ones(n), time, *(np.maximum(time - knot, 0) ** 3 for knot in (0, 0.3))])
+        q, risk = np.linalg.qr(np.hstack([curve, curve * group]))[0], special.expit((time - 0.5) * (8 + seed))
+        y = 1.0 * (random.binomial(1, risk) if family == "binomial" else random.poisson(risk**3 * (time > seed / 40)))
+        free = (y == 0) | (family == "binomial")
+        margins = (q * np.where(y > 0, 1, -1)[:, None])[free]
+        best = optimize.linprog(-margins.sum(axis=0), -margins, 0 * y[free], q[~free], 0 * y[~free], bounds=(-1, 1))
+        source = HeldCases(Cases(q, y, np.zeros(n), np.ones(n)))
+        verdicts.append(irls.maximise(source, FAMILIES[family], np.zeros(8), irls.REPORTED).separated)
+        assert verdicts[-1] == (-best.fun > 1e-6), seed
+    assert 0 < sum(verdicts) < 40
+
+
+def test_one_far_row_that_is_predicted_perfectly_is_no_separation():
+    data = linear_data(100, slopes=[1]).assign(y=lambda d: 1 * (d.y > 10))
+    expected = sm.Logit(data.y, sm.add_constant(data.x1)).fit(disp=0).params.x1
+    data.loc[100] = 1_234_567, 1
+    model = results_of(data, report={"row_values": True, "min_group": 1}, **QUICK)["models"]["full"]
+    assert not model["separated"]
+    assert model["coefficients"]["x1"]["estimate"] == approx(expected, rel=1e-5)
+
+
+@needs_shared
+@pytest.mark.filterwarnings("error")
+def test_a_steep_spline_in_two_groups_gets_the_fit_of_brglm2():
+    results = reportgen.run(SHARED / "faults/near-separation/spec.yaml").to_dict()
+    assert "separated" in codes(results)
+    assert results["models"]["full"]["coefficients"]["Variety[P]"]["estimate"] == approx(-0.2377881, rel=1e-5)
+
+
+def test_a_fit_that_has_not_converged_is_refused(monkeypatch):
+    monkeypatch.setattr(irls, "_MOST_STEPS", 3)
+    with pytest.raises(ModelError, match="did not converge"):
+        results_of(linear_data().assign(y=lambda d: 1 * (d.y > 10)), **QUICK)
+
+
+def test_the_cross_check_still_checks_a_design_of_the_worst_condition(monkeypatch):
+    data = linear_data().assign(x3=lambda d: d.x1 + 1e-8 * d.x3)
+    assert results_of(data, **QUICK)["assumptions"]["recomputation"]["condition"] > 1e8
+    monkeypatch.setattr(cross_check, "rows_times", lambda x, change: 1.05 * x @ change)
+    with pytest.raises(ModelError, match="disagree"):
+        results_of(data, **QUICK)
