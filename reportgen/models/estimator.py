@@ -60,6 +60,13 @@ class Estimator(Protocol):
         """Those beside the coefficients, as sigma is."""
 
     @property
+    def overdispersion(self) -> float:
+        """The full model's dispersion where counts are overdispersed, and otherwise 1.
+
+        `misfit` and `log_p` divide deviances by it, which turns AIC into QAIC (Burnham and Anderson, 2002).
+        """
+
+    @property
     def fold_fit_work(self) -> float:
         """That of a fold's `predictor`, beyond the algebra on its R factor."""
 

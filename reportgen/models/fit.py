@@ -113,6 +113,11 @@ class WorkingModel:
         return self.solution.rss / (self.df_residual or np.nan)
 
     @property
+    def classical_scale(self) -> float:
+        """The factor on the inverse of X'WX in the classical covariance, by which tests also divide a deviance."""
+        return self.dispersion
+
+    @property
     def residuals_understate_variance(self) -> bool:
         """Whether robust errors need the classical ones as a floor, as they do for a separated fit."""
         return False

@@ -42,6 +42,10 @@ class LeastSquares:
         return 1
 
     @property
+    def overdispersion(self) -> float:
+        return 1.0
+
+    @property
     def fold_fit_work(self) -> float:
         return 0.0
 

@@ -47,6 +47,7 @@ class Model:
     bic_rss: float = nan
     deviance: float = nan  # this and the next two are for the likelihood families, whose r2 is the deviance explained
     dispersion: float = nan  # Pearson's statistic over its degrees of freedom
+    overdispersed: bool = False  # whether classical errors and tests of deviances are scaled by that dispersion
     separated: bool = False  # the likelihood has no finite maximum, so the coefficients are Firth's
 
 

@@ -47,7 +47,9 @@ class PenaltyPath:
 class Selection:
     strategy: str
     criterion: str | None = None
-    measure: str | None = None  # the criterion, or for p_value the AIC that is shown beside it
+    measure: str | None = (
+        None  # the criterion, or for p_value the AIC that is shown beside it; "qaic" with a dispersion
+    )
     start: float = nan  # the measure before the first step
     start_k: int | None = None
     value: float = nan  # the measure of the model that the response's search chose
@@ -59,6 +61,7 @@ class Selection:
     rank_limit: int | None = None  # where the rows are too few for the full model
     penalty: float | None = None
     path: PenaltyPath | None = None
+    dispersion: float | None = None  # the full model's, where overdispersed counts had their deviances divided by it
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,8 @@ def cross_check(fit: SubsampleFit, theirs: SecondFit) -> Recomputation:
     ours, change, errors = fit.solution, fit.solution.r_inverse, fit.compared_errors.name
     lengths, y = norms(fit.weighted[:, :-1]), fit.weighted[:, -1]
     params = lengths * (change @ theirs.coefficients)
-    bse = lengths * np.sqrt(np.maximum(((change @ theirs.covariance) * change).sum(axis=1), 0))
+    scale = fit.model.classical_scale if fit.cases and errors == "classical" else 1  # their GLM takes it to be 1
+    bse = lengths * np.sqrt(scale * np.maximum(((change @ theirs.covariance) * change).sum(axis=1), 0))
     condition = float(np.linalg.cond(ours.r_factor / lengths))
     # A difference is judged against the value itself, or against the rounding in the response if that is larger.
     floor, sigma = 1e-6 * np.linalg.norm(y), np.sqrt(fit.model.dispersion)

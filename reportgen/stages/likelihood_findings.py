@@ -25,7 +25,10 @@ def beats_chance(model: Model) -> bool:
     """By the likelihood ratio, since Wald's test loses its power near separation (Hauck and Donner)."""
     if model.standard_errors != "classical" and not model.separated:
         return False
-    return model.r2 >= 1 or bool(special.chdtrc(model.k - 1, model.deviance * model.r2 / (1 - model.r2)) <= 0.05)
+    scale = model.dispersion if model.overdispersed else 1
+    return model.r2 >= 1 or bool(
+        special.chdtrc(model.k - 1, model.deviance * model.r2 / (1 - model.r2) / scale) <= 0.05
+    )
 
 
 def few_events(results: Analysis) -> Iterator[Finding]:
@@ -62,9 +65,10 @@ def influence_is_only_large_counts(results: Analysis, cut: float) -> bool:
 def overdispersion(results: Analysis, final: Model, estimates_matter: bool) -> Iterator[Finding]:
     if not (results.assumptions and (test := results.assumptions.dispersion) and test.failed):
         return
-    # Cross-validation measures the misfit, where the other criteria take the likelihood on trust.
-    misleads_search = results.selection.criterion not in (None, "cv_mse") and results.selection.penalty is None
-    misleads_intervals = estimates_matter and final.standard_errors == "classical"
+    # Criteria are scaled by the full model's dispersion, unless there is no full model or it is not overdispersed.
+    selection = results.selection
+    misleads_search = selection.criterion not in (None, "cv_mse") and selection.dispersion is None
+    misleads_intervals = estimates_matter and final.standard_errors == "classical" and not final.overdispersed
     details = {
         "ratio": test.size if final.penalty else final.dispersion,
         "misleads_search": misleads_search,

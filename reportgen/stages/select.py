@@ -61,6 +61,7 @@ class _Account:
         self.measure = "aic" if self.criterion.by_test else context.spec.criterion
         self.chosen = choice.terms if choice.for_focus is None else choice.terms & ~choice.for_focus
         self.board = self._board(self.chosen)
+        self.dispersion = 1.0 if self.criterion.held_out else context.estimator.overdispersion
         self.rank_limit = self.scope.largest_rank(context.n, spare_rows=1)
 
     def complete(self, selection: Selection, search: Greedy | BestSubset) -> Selection:
@@ -70,7 +71,7 @@ class _Account:
         return replace(
             selection,
             criterion=self.context.spec.criterion,
-            measure=self.measure,
+            measure=f"q{self.measure}" if self.dispersion > 1 else self.measure,
             start=self._value_of(start) if start else np.nan,
             start_k=int(start.rank[0, 0]) if start else None,
             value=self._value_of(self.board.now()),
@@ -88,6 +89,7 @@ class _Account:
             left_out=self._left_out(),
             rivals=self._rivals(),
             rank_limit=self.rank_limit if self.scope.is_wide(self.context.n) else None,
+            dispersion=self.dispersion if self.dispersion > 1 else None,
         )
 
     def _board(self, terms: Mask) -> Scoreboard:
@@ -96,7 +98,11 @@ class _Account:
     def _value(self, deviance: float, rank: int, cv_error: float) -> float:
         if self.criterion.held_out:
             return cv_error
-        return self.context.estimator.measures(deviance, rank, self.whole)[self.measure]
+        measures = self.context.estimator.measures(deviance, rank, self.whole)
+        if self.dispersion == 1:
+            return measures[self.measure]
+        misfit = measures["aic"] - 2 * rank  # QAIC and its like divide this by the dispersion, and keep the penalty
+        return measures[self.measure] - misfit + misfit / self.dispersion
 
     def _value_of(self, scored: Scored, term: int = 0) -> float:
         return self._value(float(scored.deviance[0, term]), int(scored.rank[0, term]), float(scored.cv_error[0, term]))

@@ -37,16 +37,27 @@ fit_terms <- function(spec, chosen, data = rows, ...) {
   do.call(glm, list(formula_of(spec, chosen), spec$family, data, control = list(epsilon = 1e-13, maxit = 200), ...))
 }
 
+# Pearson's dispersion, where it is over 1.25 and Dean's test has p < 0.01. Otherwise 1.
+dispersion_of <- function(fit) {
+  if (fit$family$family != "poisson") return(1)
+  mean <- fitted(fit)
+  excess <- sum((fit$y - mean)^2 - fit$y + hatvalues(fit) * mean)
+  df <- sum(mean)^2 / sum(mean^2)
+  ratio <- sum(residuals(fit, "pearson")^2) / fit$df.residual
+  if (ratio > 1.25 && pchisq(df * (1 + excess / sum(mean)), df, lower.tail = FALSE) < 0.01) ratio else 1
+}
+
 score <- function(spec, chosen) {
   fit <- fit_terms(spec, chosen)
   held_out <- function(held) {
     mean <- predict(fit_terms(spec, chosen, rows[rows$fold != held$fold[1], ]), held, type = "response")
     mean(fit$family$dev.resids(held[[spec$response]], mean, 1))
   }
+  misfit <- -2 * as.numeric(logLik(fit)) / spec$dispersion
   switch(spec$criterion,
-    aic = AIC(fit),
-    bic = BIC(fit),
-    aicc = AIC(fit) + 2 * fit$rank * (fit$rank + 1) / (n - fit$rank - 1),
+    aic = misfit + 2 * fit$rank,
+    bic = misfit + log(n) * fit$rank,
+    aicc = misfit + 2 * fit$rank + 2 * fit$rank * (fit$rank + 1) / (n - fit$rank - 1),
     cv_mse = mean(sapply(split(rows, rows$fold), held_out))
   )
 }
@@ -57,7 +68,7 @@ move <- function(spec, chosen, adding) {
   if (!length(models)) return(chosen)
   if (spec$criterion == "p_value") {
     now <- fit_terms(spec, chosen)
-    p <- sapply(models, function(model) anova(now, fit_terms(spec, model), test = "LRT")[2, "Pr(>Chi)"])
+    p <- sapply(models, function(model) anova(now, fit_terms(spec, model), test = "LRT", dispersion = spec$dispersion)[2, "Pr(>Chi)"])
     losses <- if (adding) log(p / 0.1) else log(0.1 / p)
   } else {
     losses <- sapply(models, score, spec = spec) - score(spec, chosen)
@@ -67,10 +78,11 @@ move <- function(spec, chosen, adding) {
 
 search_terms <- function(spec) {
   if (spec$strategy == "none") return(spec$predictors)
+  spec$dispersion <- dispersion_of(fit_terms(spec, spec$predictors))
   chosen <- if (spec$strategy == "backward") spec$predictors else character()
   if (spec$criterion %in% c("aic", "bic") && spec$strategy != "stepwise") {
     scope <- list(lower = ~1, upper = reformulate(spec$predictors))
-    k <- if (spec$criterion == "aic") 2 else log(n)
+    k <- spec$dispersion * if (spec$criterion == "aic") 2 else log(n) # which orders models as QAIC does
     found <- step(fit_terms(spec, chosen), scope, direction = spec$strategy, k = k, trace = 0)
     return(sub("group:x1", "x1:group", labels(terms(found))))
   }
@@ -93,7 +105,7 @@ by_name <- function(...) {
 covariance_of <- function(spec, fit) {
   errors <- if (is.null(spec$standard_errors)) c(binomial = "classical", poisson = "hc3")[[spec$family]] else spec$standard_errors
   switch(errors,
-    classical = vcov(fit),
+    classical = vcov(fit) * dispersion_of(fit),
     hc3 = sandwich::vcovHC(fit, "HC3"),
     cr1 = sandwich::vcovCL(fit, rows$site, type = "HC1")
   )

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from scipy import special, stats
-from support import ROOT, assert_holds, results_of, run, spec_of
+from support import ROOT, assert_holds, report_text, results_of, run, spec_of
 
 from reportgen.data.engines import disk
 from reportgen.errors import ModelError
@@ -169,3 +169,38 @@ def test_the_claimed_auc_is_that_on_new_rows():
 
 def test_intervals_for_counts_hold_under_overdispersion():
     assert SIMULATE["count_intervals"](5, size=1.5).min() > 0.91
+
+
+def overdispersed_noise():
+    random = np.random.default_rng(1)
+    data = pd.DataFrame(random.normal(size=(200, 10)).round(2)).add_prefix("n")
+    return data.assign(y=random.negative_binomial(1, 1 / 51, 200))
+
+
+@pytest.mark.parametrize("criterion", ["aic", "bic", "p_value"])
+def test_overdispersed_noise_is_seldom_selected_in_the_data_or_in_resamples(criterion, tmp_path):
+    data = overdispersed_noise()
+    found = run(data, family="poisson", goal="prediction", criterion=criterion, resampling={"bootstrap": 40})
+    results, full = found.to_dict(), sm.GLM(data.y, sm.add_constant(data.iloc[:, :-1]), sm.families.Poisson()).fit()
+    dispersion, penalty = full.pearson_chi2 / full.df_resid, np.log(200) if criterion == "bic" else 2
+    assert results["selection"]["dispersion"] == approx(dispersion)
+    assert results["selection"]["start"] == approx(-2 * full.llf / dispersion + 11 * penalty)
+    assert len(results["models"]["selected"]["terms"]) <= 3
+    assert np.mean(list(results["stability"]["inclusion"].values())) < 0.4
+    text = report_text(found, tmp_path)
+    assert f"divided each deviance by the full model’s dispersion, {dispersion:.1f}" in text
+    assert "does not allow for it" not in text
+
+
+def test_classical_errors_and_tests_of_overdispersed_counts_are_quasi_poisson():
+    data = overdispersed_noise()
+    results = results_of(data, family="poisson", predictors=["n0"], strategy="none", standard_errors="classical")
+    fit = sm.GLM(data.y, sm.add_constant(data.n0), sm.families.Poisson()).fit(scale="X2")
+    assert results["models"]["full"]["coefficients"]["n0"]["std_error"] == approx(fit.bse.n0)
+    ratio = (fit.null_deviance - fit.deviance) / fit.scale
+    assert results["anova"]["terms"]["n0"]["p_value"] == approx(stats.chi2.sf(ratio, 1))
+
+
+def test_poisson_counts_are_searched_unscaled():
+    selection = results_of(drawn(300, family="poisson"), exposure="years")["selection"]
+    assert (selection["measure"], selection["dispersion"]) == ("aic", None)

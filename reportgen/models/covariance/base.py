@@ -53,7 +53,7 @@ class Covariance:
     def at_least_classical(self) -> Self:
         """Raises the variance to the classical one along each principal axis, and so in every combination."""
         variances, axes = np.linalg.eigh(np.nan_to_num(self.root @ self.root.T))
-        return replace(self, root=axes * np.sqrt(np.maximum(variances, self.model.dispersion)))
+        return replace(self, root=axes * np.sqrt(np.maximum(variances, self.model.classical_scale)))
 
     def degrees_of_freedom(self, weights: Floats) -> Floats:
         return np.full(len(weights), self.df)
@@ -96,7 +96,7 @@ class Sandwich(Protocol[Share]):
 def classical(model: WorkingModel) -> Covariance:
     rank = model.solution.rank
     return Covariance(
-        "classical", model, np.sqrt(model.dispersion) * np.eye(rank), model.df_for_intervals, np.empty((rank, 0))
+        "classical", model, np.sqrt(model.classical_scale) * np.eye(rank), model.df_for_intervals, np.empty((rank, 0))
     )
 
 

@@ -53,6 +53,13 @@ class Glm:
         likelihood = self._likelihood
         return 3 * likelihood.work_of_a_pass(likelihood.whole, self.design.width) if likelihood.is_held else 0.0
 
+    @cached_property
+    def overdispersion(self) -> float:
+        likelihood = self._likelihood
+        if self.family.name != "poisson" or not self._has_full_model(likelihood.whole):
+            return 1.0
+        return likelihood.overdispersion(likelihood.all_terms, likelihood.whole, likelihood.full)
+
     def row_matrix(self, rows: Rows) -> Floats:
         return self.design.weighted_matrix(rows)
 
@@ -83,6 +90,7 @@ class Glm:
         if solve(sample.r_factor, self.design.columns_of(terms)).rank >= sample.n:
             return None
         found = self._likelihood.estimate(terms, sample)
+        df_residual, scale = sample.n - found.basis.rank, self._likelihood.overdispersion(terms, sample, found)
         return GlmFit(
             design=self.design,
             terms=terms,
@@ -91,7 +99,7 @@ class Glm:
             deviance=found.deviance,
             null_deviance=null_deviance,
             penalty=None,
-            working=GlmModel(self.design, found.solution, sample.n - found.basis.rank, self.family, found.separated),
+            working=GlmModel(self.design, found.solution, df_residual, self.family, found.separated, scale),
             likelihood=self._likelihood,
         )
 
@@ -218,10 +226,10 @@ class Glm:
         return found | {sample: self._grouped.r_factor(sample) for sample in wanted}
 
     def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
-        return np.asarray(deviance)
+        return np.asarray(deviance / self.overdispersion)
 
     def log_p(self, small: Broadcast, large: Broadcast, df_term: Broadcast, df_residual: Broadcast) -> Floats:
-        return log_chi_square(small - large, df_term)
+        return log_chi_square((small - large) / self.overdispersion, df_term)
 
     def measures(self, deviance: float, rank: int, sample: Sample) -> dict[str, float]:
         n, k = sample.n, rank

@@ -27,10 +27,16 @@ _IMPORTANCE_WORK = 3e10
 class GlmModel(WorkingModel):
     family: Family
     separated: bool  # the coefficients are then Firth's
+    overdispersion: float  # Pearson's dispersion where counts are overdispersed, and otherwise 1
 
     @property
     def dispersion(self) -> float:
         return 1.0
+
+    @property
+    def classical_scale(self) -> float:
+        """Overdispersed counts get the errors and tests of R's `quasipoisson`."""
+        return self.overdispersion
 
     @property
     def residuals_understate_variance(self) -> bool:
@@ -87,7 +93,8 @@ class GlmFit(UnpenalisedFit):
 
     @property
     def own_measures(self) -> dict[str, float | bool]:
-        return {"separated": self.working.separated, "dispersion": self.working.solution.rss / self.df_residual}
+        model, dispersion = self.working, self.working.solution.rss / self.df_residual
+        return {"separated": model.separated, "dispersion": dispersion, "overdispersed": model.overdispersion > 1}
 
     def differences(self, changes: Sequence[Change]) -> tuple[Floats, Floats]:
         requests = [(scenario, change.possible) for change in changes for scenario in (change.before, change.after)]

@@ -11,6 +11,7 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.families import Family
 from reportgen.models.glm.cases import Cases, CaseSource, HeldCases, StreamedCases
+from reportgen.models.glm.dispersion import overdispersion
 from reportgen.models.glm.irls import REPORTED, ROUGH, Expansion, Maximum, expand, firth, maximise
 from reportgen.numerics.least_squares import Solution, solve
 from reportgen.resampling.groups import Grouping
@@ -152,6 +153,12 @@ class Likelihood:
 
     def estimate_from(self, start: Floats, terms: Mask, sample: Sample, tolerance: float = ROUGH) -> Estimated:
         return self.surface(terms, sample).estimate(start, self.null_coefficients, tolerance)
+
+    def overdispersion(self, terms: Mask, sample: Sample, fit: Estimated) -> float:
+        """Returns the dispersion of this fit where it is of overdispersed counts, and otherwise 1."""
+        if self.family.name != "poisson":
+            return 1.0
+        return overdispersion(self.surface(terms, sample).source, fit.expansion, sample.n - fit.basis.rank)
 
     def deviances(self, coefficients: Floats, sample: Sample) -> Floats:
         """Of each row of coefficients."""

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy import special
 
 from reportgen.arrays import Floats, Mask
 from reportgen.models.covariance import Covariance
@@ -44,9 +45,12 @@ def _explained(fit: UnpenalisedFit, terms: Mask) -> float:
 
 
 def _by_deviance(context: Context, fit: UnpenalisedFit, deviance: float, df: int) -> FTest:
-    """The F-test, or the likelihood ratio's."""
+    """Returns the F-test, or the likelihood-ratio test over the fit's own dispersion."""
+    scaled, df_residual = deviance / fit.working.classical_scale, fit.working.df_for_intervals
+    if math.isinf(df_residual):
+        return FTest(scaled / df, df, df_residual, float(special.chdtrc(df, scaled)))
     log_p = context.estimator.log_p(fit.deviance + deviance, fit.deviance, df, fit.df_residual)
-    return FTest(deviance / df / fit.working.dispersion, df, fit.working.df_for_intervals, np.exp(log_p).item())
+    return FTest(scaled / df, df, df_residual, np.exp(log_p).item())
 
 
 def _by_wald(fit: UnpenalisedFit, covariance: Covariance, together: Mask, containing: Mask) -> FTest | None:
