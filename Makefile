@@ -17,8 +17,10 @@ endif
 report: .venv/.runtime
 	$(BIN)/reportgen run specs/*.y*ml
 
+# Every report is checked, and the gravest status is kept: a difference (1), then an error, then a partial check (3).
 verify: .venv/.runtime
-	@status=0; for report in reports/*/; do $(BIN)/reportgen verify "$$report" || status=1; done; exit $$status
+	@status=0; for report in reports/*/; do $(BIN)/reportgen verify "$$report"; found=$$?; \
+		case $$status,$$found in *,0 | 1,*) ;; 0,* | 3,* | *,1) status=$$found ;; esac; done; exit $$status
 
 test: .venv/.development
 	$(BIN)/ruff check .

@@ -82,7 +82,7 @@ def _expand(pattern: Path) -> list[Path]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """0: done. 1: verify or diff found a difference. 2: the user has something to fix."""
+    """0: done. 1: verify or diff found a difference. 2: the user has something to fix. 3: verify checked in part."""
     options = vars(build_parser().parse_args(arguments))
     if "specs" in options:
         options["specs"] = [spec for pattern in options["specs"] for spec in _expand(pattern)]

@@ -9,8 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.audit.folder import replace_folder
-from reportgen.audit.manifest import Files, fingerprint, hashes, noted_path, sha256, versions, with_manifests
+from reportgen.audit.manifest import (
+    GIT_ATTRIBUTES,
+    Files,
+    fingerprint,
+    hashes,
+    noted_path,
+    sha256,
+    versions,
+    with_manifests,
+)
 from reportgen.audit.migrations import with_its_defaults
+from reportgen.audit.software import REQUIREMENTS, requirements_text
 from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
 from reportgen.data.readers import Source, open_table
@@ -120,6 +130,7 @@ class Job:
             **self.assets.describe(sha256),
             "templates": fingerprint(hashes(built_in_templates())),
             "versions": versions(),
+            "requirements": sha256(requirements_text(reading.format)),
         }
         figures = self.figures()  # before the results, so that statsmodels works meanwhile
         pictures = self.figures("png") if "docx" in formats else {}
@@ -133,6 +144,8 @@ class Job:
             "results.json": to_json(content.results),
             "model.json": to_json(plain(self.outcome.predictor)),
             "spec.yaml": content.spec_text.encode(),
+            REQUIREMENTS: requirements_text(self.outcome.draft.reading.format),
+            GIT_ATTRIBUTES: b"* -text\n",  # or git may change the line endings, and so the hashes
             **csv_files(content.results, self.outcome.rows),
             **{f"figures/{name}.svg": figure for name, figure in content.figures.items()},
             **self.assets.stored_files(),

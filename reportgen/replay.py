@@ -1,21 +1,27 @@
 """A stored run, done again from its own spec and compared with what it wrote."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from reportgen.audit.compare import TOLERANCE, Difference, differences, indented
-from reportgen.audit.diff import data_changes, result_changes, software_changes
-from reportgen.audit.earlier import fit_changes, misreading, predictor_changes, reading_changes
+from reportgen.audit.compare import Difference, differences, indented, same_structure
+from reportgen.audit.diff import data_changes, software_changes
+from reportgen.audit.earlier import fit_changes, misreading, reading_changes
+from reportgen.audit.equation import equation_changes
 from reportgen.audit.manifest import MANIFEST, Files
 from reportgen.audit.migrations import read_model, read_predictor, read_results, read_spec
+from reportgen.audit.software import REQUIREMENTS
+from reportgen.audit.tolerance import Tolerance
 from reportgen.audit.verdict import Rendering, Verification
 from reportgen.data.holdout import find_holdout_file
+from reportgen.data.readers import Source
 from reportgen.data.readers.hashing import content_hash
 from reportgen.disclosure.rounding import rounding_steps, within_a_step
-from reportgen.errors import DataError, MissingToolError, OutputError, SpecError
+from reportgen.errors import DataError, MissingToolError, ModelError, OutputError, SpecError
 from reportgen.job import Job, find_data, with_noted_holdout
 from reportgen.render.content import Content
 from reportgen.render.toolchain import toolchains
@@ -26,64 +32,145 @@ from reportgen.spec.models import Spec
 Json = dict[str, Any]
 
 
-def replay(verdict: Verification, data: Path | None, worker: Executor | None) -> None:
+def replay(verdict: Verification, worker: Executor | None) -> None:
     folder = verdict.folder
     spec, stored = read_spec(folder.path), read_results(folder.path)
     verdict.check_format()
     if {stored["reading"]["sha256"], folder.inputs["data"]["sha256"]} != {spec.data.sha256}:
         verdict.faults.append(f"spec.yaml, results.json and {MANIFEST} do not name the same data.")
-    source = data or _noted_data(spec)
-    same_data = content_hash(source) == spec.data.sha256
-    # A DataFrame had no bytes, so a file of it is judged by the results alone.
-    if not same_data and folder.inputs["data"]["format"] != "frame":
-        verdict.faults.append(f"The data have changed: {source} does not have the SHA-256 that the run recorded.")
+    file = verdict.data or _noted_data(spec)
+    source, same_data = _identify_data(verdict, file, spec.data.sha256)
     # Other data are analysed all the same, which shows where they differ.
-    unpinned = spec.model_copy(update={"data": spec.data.model_copy(update={"sha256": None})})
-    unpinned = with_noted_holdout(unpinned)
-    holdout, pinned = find_holdout_file(unpinned, source), spec.holdout and spec.holdout.sha256
-    if holdout and {content_hash(holdout), folder.inputs["holdout"]["sha256"]} != {pinned}:
-        verdict.faults.append(f"The holdout has changed: {holdout} does not have the SHA-256 that the run recorded.")
-        return
+    unpinned = with_noted_holdout(_with(spec, "data", sha256=None))
+    holdout = find_holdout_file(unpinned, file)
+    verdict.check_unlisted([file, holdout] if holdout else [file])
+    if holdout:
+        if {content_hash(holdout), folder.inputs["holdout"]["sha256"]} != {spec.holdout and spec.holdout.sha256}:
+            verdict.faults.append(
+                f"The holdout has changed: {holdout} does not have the SHA-256 that the run recorded."
+            )
+            return
+        unpinned = _with(unpinned, "holdout", path=str(holdout.absolute()))
+    run = partial(Job.run, source=source, worker=worker)
     if not folder.is_of_earlier_release:
-        _check_whole(verdict, spec, stored, Job.run(unpinned, source, worker=worker), same_data)
+        _check_whole(verdict, spec, stored, run(unpinned), same_data)
         return
+    verdict.software_differs = True
     try:
-        job = Job.run(_as_compared(unpinned, folder.format), source, worker=worker)
-        _check_earlier(verdict, stored, job, same_data)
-    except (DataError, SpecError) as error:
-        verdict.faults.append(f"reportgen {folder.release} accepted these data, but this release does not: {error}")
+        _check_earlier(verdict, _as_compared(unpinned, stored), stored, run, same_data)
+    except (DataError, SpecError, ModelError) as error:
+        refusal = f"reportgen {folder.release} accepted these data, but this release does not (see CHANGELOG.md)"
+        verdict.faults.append(f"{refusal}: {error}")
+
+
+def _with(spec: Spec, section: str, **keys: Any) -> Spec:
+    return spec.model_copy(update={section: getattr(spec, section).model_copy(update=keys)})
+
+
+def _noted_data(spec: Spec) -> Path:
+    try:
+        return find_data(spec)
+    except SpecError:
+        raise OutputError(f"The data ({spec.data.path}) were not found. Give them with --data FILE.") from None
+
+
+def _identify_data(verdict: Verification, file: Path, sha256: str | None) -> tuple[Source, bool]:
+    """Returns what to analyse, and whether it has the hash of the data that the run recorded."""
+    if content_hash(file) == sha256:
+        return file, True
+    if verdict.folder.inputs["data"]["format"] != "frame":
+        verdict.faults.append(f"The data have changed: {file} does not have the SHA-256 that the run recorded.")
+        return file, False
+    import pandas as pd
+
+    # A DataFrame's hash is of its names and values, so pandas must read the file back to the same frame.
+    with suppress(ValueError, OSError, DataError):
+        is_parquet = file.suffix.lower() == ".parquet"
+        frame = pd.read_parquet(file) if is_parquet else pd.read_csv(file, low_memory=False)
+        if content_hash(frame) == sha256:
+            return frame, True
+    verdict.unchecked.append(
+        f"The run was given a DataFrame, and {file} does not read back as the same one, so its hash and the account "
+        "of how it was read were not checked. Ask the author to save the DataFrame with `to_parquet`, and give that "
+        "file with --data."
+    )
+    return file, False
 
 
 def _check_whole(verdict: Verification, spec: Spec, stored: Json, job: Job, same_data: bool) -> None:
     folder, content = verdict.folder, job.content(spec.report.formats)
     if software := list(software_changes(folder.inputs, content.inputs)):
+        verdict.software_differs = True
         verdict.notes.append(indented("The software has changed since the run:", software))
     cause = (
         "It was edited, or the software is the cause." if software else "The software is the same, so it was edited."
     )
-    reading = content.results["reading"] | {"name": stored["reading"]["name"]} if same_data else stored["reading"]
-    fresh, tolerance = content.results | {"reading": reading}, _tolerance(content.results)
-    if changes := _beyond_rounding(result_changes(stored, fresh, tolerance), job.outcome.draft):
+    # The data may have been renamed since.
+    reading = content.results["reading"] | {"name": spec.data.path} if same_data else stored["reading"]
+    fresh = content.results | {"reading": reading}
+    tolerance = Tolerance.of(fresh)
+    aligned = tolerance.align(stored, fresh)
+    changes = _beyond_rounding(differences(aligned, fresh), job.outcome.draft)
+    if changes or not same_structure(stored, fresh):
+        changes = changes or ["its keys, their order or their types differ"]
         if same_data:
             verdict.faults.append(indented(f"results.json is not what the data give. {cause} Stored -> now:", changes))
         else:
-            found = [*data_changes(stored, fresh)] or changes
+            found = [*data_changes(aligned, fresh)] or changes
             verdict.faults.append(indented("These data give other results. Stored -> now:", found))
         return
-    verdict.notes.append(f"The recomputed results agree, within a relative tolerance of {tolerance:.0e}.")
-    for key in ("notes", "logo", "own_templates"):
-        if folder.inputs[key] != content.inputs[key]:
-            verdict.faults.append(f"inputs/ does not hold the {key.replace('_', ' ')} that the run recorded.")
+    _check_inputs(verdict, content.inputs, reading)
 
     files = _as_stored(verdict, job, replace(content, results=stored, spec=spec))
     model = read_model(folder.path)
-    if not _beyond_rounding(differences(model, plain(job.outcome.predictor), tolerance), job.outcome.predictor):
+    if not _model_changes(model, job.outcome.predictor, tolerance):
         files = {**files, "model.json": to_json(model)}
+        _note_precision(verdict, stored, fresh, model, job)
     verdict.check_rendering(Rendering(files, toolchains(spec.report.formats), fresh == stored, cause))
+
+
+def _note_precision(verdict: Verification, stored: Json, fresh: Json, model: Json, job: Job) -> None:
+    """An ill-conditioned fit has room for differences that matter. Only the same arithmetic can rule out an edit."""
+    strict = Tolerance.of(fresh).capped()
+    doubts = _beyond_rounding(strict.differences(stored, fresh), job.outcome.draft)
+    if doubts := doubts or _model_changes(model, job.outcome.predictor, strict):
+        heading = (
+            "This fit is so ill-conditioned that either rounding or an edit could explain these differences. "
+            "Check it on the kind of processor that the run used. Stored -> now:"
+        )
+        verdict.unchecked.append(indented(heading, doubts))
+    else:
+        verdict.notes.append(
+            f"The recomputed results agree, within {strict.relative:.0e} of each number's scale. "
+            "The title, the question, and the labels and units in spec.yaml are as the author wrote them."
+        )
+
+
+def _check_inputs(verdict: Verification, fresh: Json, reading: Json) -> None:
+    """The report prints the manifest's inputs, so all but those that describe the software must be the true ones."""
+    recorded = verdict.folder.inputs
+    expected = fresh | {key: recorded[key] for key in ("spec", "templates", "requirements")}
+    expected["versions"] = {name: recorded["versions"].get(name) for name in fresh["versions"]}
+    expected["data"] = {key: reading[key] for key in fresh["data"]}
+    if changes := [*map(str, differences(recorded, expected))]:
+        verdict.faults.append(indented(f"The inputs are not those that {MANIFEST} records. Recorded -> now:", changes))
+
+
+def _model_changes(stored: Json, fresh: Predictor, tolerance: Tolerance) -> list[str]:
+    """How model.json differs from the recomputed one. Its coefficients are judged together, by their predictions."""
+    expected = plain(fresh)
+    if not same_structure(stored, expected):
+        return ["its keys, their order or their types differ"]
+    found = tolerance.differences(stored | {"coefficients": expected["coefficients"]}, expected)
+    if stored["coefficients"] != expected["coefficients"]:
+        found += equation_changes(replace(fresh, coefficients=tuple(stored["coefficients"])), fresh, tolerance)
+    return _beyond_rounding(found, fresh)
 
 
 def _beyond_rounding(found: Iterable[Difference], fresh: Analysis | Predictor) -> list[str]:
     """A number that is rounded for privacy may fall to the next step on another machine."""
+    if not (found := list(found)):
+        return []
     steps = rounding_steps(fresh)
     return [str(each) for each in found if not within_a_step(steps, each.path, each.first, each.second)]
 
@@ -99,7 +186,8 @@ def _as_stored(verdict: Verification, job: Job, content: Content) -> Files:
         figures={name: folder.files.get(f"figures/{name}.svg", svg) for name, svg in content.figures.items()},
     )
     figures = {f"figures/{name}.svg": svg for name, svg in content.figures.items()}
-    return {**_rendered(job, as_stored, verdict), **figures}
+    # requirements.txt describes the run's machine, and `check_software` has checked it.
+    return {**_rendered(job, as_stored, verdict), **figures, REQUIREMENTS: folder.files.get(REQUIREMENTS, b"")}
 
 
 def _rendered(job: Job, content: Content, verdict: Verification) -> Files:
@@ -111,39 +199,46 @@ def _rendered(job: Job, content: Content, verdict: Verification) -> Files:
         return _rendered(job, replace(content, skipped=(*content.skipped, error.format)), verdict)
 
 
-def _as_compared(spec: Spec, folder_format: int) -> Spec:
-    """The bootstrap is not compared, so it is not run. Format 1 rounded and withheld nothing."""
-    report = spec.report.model_copy(update={"row_values": True, "min_group": 1}) if folder_format == 1 else spec.report
-    return spec.model_copy(update={"report": report, "resampling": spec.resampling.model_copy(update={"bootstrap": 0})})
+def _as_compared(spec: Spec, stored: Json) -> Spec:
+    """An earlier release's spec, without what this release may render or resample otherwise.
+
+    A penalty that cross-validation chose is taken as given, since other folds would choose another.
+    """
+    spec = _with(_with(spec, "resampling", bootstrap=0), "report", templates=None, notes=None, logo=None)
+    penalty = stored["selection"]["penalty"]
+    return spec.model_copy(update={"penalty": penalty}) if penalty else spec
 
 
-def _check_earlier(verdict: Verification, stored: Json, job: Job, same_data: bool) -> None:
-    folder, fresh, tolerance = verdict.folder, job.results, _tolerance(job.results)
-    if changes := [*map(str, reading_changes(stored, fresh, tolerance, folder.format))]:
-        fault = misreading(folder, stored, fresh) if same_data else "These data give other results."
-    elif changes := _beyond_rounding(fit_changes(stored, fresh, tolerance, folder.format), job.outcome.draft):
-        fault = "results.json is not what the data give."
+def _check_earlier(
+    verdict: Verification, spec: Spec, stored: Json, run: Callable[[Spec], Job], same_data: bool
+) -> None:
+    """Releases differ in what they round and withhold, so a stored number may be the exact one or the published one."""
+    folder = verdict.folder
+    exact, published = run(_with(spec, "report", row_values=True, min_group=1)), cache(lambda: run(spec))
+
+    def unexplained(compare: Callable[[Job], list[Difference]]) -> list[str]:
+        found = compare(exact)
+        paths = {each.path for each in compare(published())} if found else set()
+        return [str(each) for each in found if each.path in paths]
+
+    def model_changes(job: Job) -> list[Difference]:
+        return equation_changes(read_predictor(folder.path), job.outcome.predictor, Tolerance.of(job.results))
+
+    cause = (
+        f"is not what the data give. It was edited, or reportgen {folder.release} had an error that has been corrected "
+        "since: see CHANGELOG.md. If that release verifies the folder, run the spec again for the corrected report."
+    )
+    if changes := unexplained(lambda job: reading_changes(stored, job.results, folder.format)):
+        fault = misreading(folder, stored, exact.results) if same_data else "These data give other results."
+    elif changes := unexplained(lambda job: fit_changes(stored, job.results, folder.format)):
+        fault = f"results.json {cause}"
     else:
-        changes = [*map(str, predictor_changes(read_predictor(folder.path), job.outcome.predictor, tolerance))]
-        fault = "model.json is not what the data give."
+        changes, fault = unexplained(model_changes), f"model.json {cause}"
     if changes:
         verdict.faults.append(indented(f"{fault} Stored -> now:", changes))
-    else:
-        verdict.notes.append("The rows, terms, coefficients, errors, fit and flagged rows were recomputed, and agree.")
+        return
+    verdict.notes.append("The rows, terms, coefficients, errors, fit, flagged rows and estimated effects agree.")
     verdict.unchecked.append(
-        "For the documents, tables, figures, verdicts, findings and resampling, only the hashes vouch, and whoever "
-        f"edits a file can update its hash. To check those, run `verify` with reportgen {folder.release}."
+        f"reportgen {folder.release} wrote this folder. For its documents, tables, figures, verdicts, findings and "
+        "resampling, only the hashes vouch, and whoever edits a file can update its hash."
     )
-
-
-def _noted_data(spec: Spec) -> Path:
-    try:
-        return find_data(spec)
-    except SpecError:
-        raise OutputError(f"The data ({spec.data.path}) were not found. Give them with --data FILE.") from None
-
-
-def _tolerance(results: Json) -> float:
-    """Rounding grows with the design's condition."""
-    condition = results["assumptions"]["recomputation"]["condition"] if results["assumptions"] else 1
-    return max(TOLERANCE, 1e-13 * float(condition or 1))

@@ -1,13 +1,10 @@
-"""Differences between two JSON values."""
+"""The differences between two JSON values, in words."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
-TOLERANCE = 1e-8
-# Below this, a number that is zero in exact arithmetic differs between machines by any factor.
-_NOISE = 1e-12
 _MOST_LINES = 15
 
 
@@ -22,8 +19,18 @@ class Difference:
 
 
 def _brief(value: Any) -> str:
-    text = "(none)" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+    text = _in_words(value)
     return text if len(text) <= 90 else f"{text[:87]}..."
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{key} {_in_words(item)}" for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_in_words, value)) or "(empty)"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "(none)" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def shortened(lines: list[str]) -> list[str]:
@@ -31,29 +38,43 @@ def shortened(lines: list[str]) -> list[str]:
 
 
 def indented(heading: str, lines: list[str]) -> str:
-    return "\n  ".join([heading, *shortened(lines)])
+    """A heading and the lines under it. They may quote a folder, whose text must not pass for a line of ours."""
+    return "\n  ".join(map(printable, [heading, *shortened(lines)]))
 
 
-def differences(first: Any, second: Any, tolerance: float = 0, path: tuple[str, ...] = ()) -> Iterator[Difference]:
-    if isinstance(first, dict) and isinstance(second, dict):
+def printable(text: str) -> str:
+    """The text with its line breaks and other control characters escaped, so that it cannot steer a terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def differences(first: Any, second: Any, path: tuple[str, ...] = ()) -> Iterator[Difference]:
+    """Yields each value that is not exactly the same. A record that only one side has is reported key by key."""
+    if first == second:
+        return
+    given = [each for each in (first, second) if each is not None]
+    if all(isinstance(each, dict) for each in given) and any(given):
+        first, second = first or {}, second or {}
         for key in first | second:
-            yield from differences(first.get(key), second.get(key), tolerance, (*path, str(key)))
-    elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
-        if all(isinstance(item, str) for item in first) and first != second:
-            yield Difference(path, first, second)
-            return
-        if tolerance and all(isinstance(item, float) for item in first + second):  # a vector is judged as a whole
-            allowed = tolerance * max(map(abs, first), default=0)
-            second = [a if abs(a - b) <= allowed else b for a, b in zip(first, second, strict=True)]
-        for place, pair in enumerate(zip(first, second, strict=True)):
-            yield from differences(pair[0], pair[1], tolerance, (*path, str(place)))
-    elif first != second and not (tolerance and _close(first, second, tolerance, path[-1:] == ("p_value",))):
+            yield from differences(first.get(key), second.get(key), (*path, str(key)))
+    elif all(isinstance(each, list) for each in given) and _go_by_position(first or [], second or []):
+        for place, pair in enumerate(zip_longest(first or [], second or [])):
+            yield from differences(*pair, (*path, str(place)))
+    else:
         yield Difference(path, first, second)
 
 
-def _close(first: Any, second: Any, tolerance: float, is_p_value: bool) -> bool:
-    if not (isinstance(first, float) and isinstance(second, float)):
+def _go_by_position(first: list[Any], second: list[Any]) -> bool:
+    """Records are compared one by one, as are the numbers of two equally long lists. A list of names is shown whole."""
+    items = first + second
+    if any(isinstance(item, dict) and item for item in items):
+        return True
+    return len(first) == len(second) and not all(isinstance(item, str) for item in items)
+
+
+def same_structure(first: Any, second: Any) -> bool:
+    """Whether two values have the same types throughout, and the same keys in the same order."""
+    if type(first) is not type(second):
         return False
-    if is_p_value and first > 0 and second > 0:  # a tiny p-value magnifies the rounding in its statistic
-        first, second = math.log(first) - 1, math.log(second) - 1
-    return math.isclose(first, second, rel_tol=tolerance, abs_tol=_NOISE)
+    if isinstance(first, dict):
+        return list(first) == list(second) and all(map(same_structure, first.values(), second.values()))
+    return not isinstance(first, list) or (len(first) == len(second) and all(map(same_structure, first, second)))

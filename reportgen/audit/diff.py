@@ -1,13 +1,14 @@
 """What changed between two runs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from reportgen.audit.compare import TOLERANCE, Difference, differences
+from reportgen.audit.compare import differences
 from reportgen.audit.manifest import MANIFEST, read_json
 from reportgen.audit.migrations import read_results, read_spec
+from reportgen.audit.tolerance import Tolerance
 from reportgen.errors import OutputError
 from reportgen.families import FAMILIES
 
@@ -24,7 +25,7 @@ class StoredRun:
     @classmethod
     def read(cls, folder: Path) -> "StoredRun":
         inputs = read_json(folder / MANIFEST, ["inputs"])["inputs"]
-        spec = read_spec(folder).model_dump(by_alias=True, exclude={"data": {"path", "sha256"}})
+        spec = read_spec(folder).model_dump(mode="json", by_alias=True, exclude={"data": {"path", "sha256"}})
         spec["columns"] = {
             name: {key: value for key, value in each.items() if value} for name, each in spec["columns"].items()
         }
@@ -39,6 +40,7 @@ def compare_runs(first: Path, second: Path) -> dict[str, list[str]]:
     """Lines under each heading that has any."""
     a, b = StoredRun.read(first), StoredRun.read(second)
     try:
+        a = replace(a, results=Tolerance.of(b.results).capped().align(a.results, b.results))
         sections = {
             "Spec": [*map(str, differences(a.spec, b.spec)), *_changed(a, b, "notes", "logo", "own_templates")],
             "Data": [*_changed(a, b, "data"), *data_changes(a.results, b.results)],
@@ -49,26 +51,16 @@ def compare_runs(first: Path, second: Path) -> dict[str, list[str]]:
     except (KeyError, TypeError, AttributeError):
         raise OutputError(f"The results in {first} or {second} are damaged. `reportgen verify` says which.") from None
     if not any(sections.values()):
-        sections["Other results"] = [*map(str, result_changes(a.results, b.results, TOLERANCE))]
+        sections["Other results"] = [*map(str, differences(a.results, b.results))]
     return {heading: lines for heading, lines in sections.items() if lines}
-
-
-def result_changes(first: dict[str, Any], second: dict[str, Any], tolerance: float) -> list[Difference]:
-    # How closely statsmodels agreed is itself rounding, and differs between machines.
-    rounding = ("assumptions", "recomputation")
-    found = differences(first, second, tolerance)
-    return [each for each in found if each.path[:2] != rounding or not _both_tiny(each.first, each.second, second)]
-
-
-def _both_tiny(first: Any, second: Any, results: dict[str, Any]) -> bool:
-    allowed = results["assumptions"]["recomputation"]["tolerance"]
-    return isinstance(first, float) and isinstance(second, float) and abs(first - second) <= allowed * max(1, second)
 
 
 def software_changes(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]:
     yield from map(str, differences(first["versions"], second["versions"]))
     if first["templates"] != second["templates"]:
         yield "the built-in templates differ"
+    if first["versions"] == second["versions"] and first.get("requirements") != second.get("requirements"):
+        yield "requirements.txt lists other versions"
 
 
 def data_changes(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]:
@@ -82,7 +74,7 @@ def data_changes(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]
 
 
 def _column_changes(first: dict[str, Any], second: dict[str, Any], keys: Iterable[str]) -> list[str]:
-    return [str(each) for key in keys for each in differences(first[key], second[key], TOLERANCE, (key,))]
+    return [str(each) for key in keys for each in differences(first[key], second[key], (key,))]
 
 
 def _changed(a: StoredRun, b: StoredRun, *keys: str) -> Iterator[str]:
@@ -114,17 +106,13 @@ def _model(a: StoredRun, b: StoredRun) -> Iterator[str]:
     comparable = _same_rows(a, b) and a.spec["weights"] == b.spec["weights"]
     names = {"r2": "deviance explained"} if a.spec["family"] in FAMILIES else {}
     measures = ["r2", "adj_r2", "sigma", *(["aic", "bic"] if comparable else [])]
-    changes = [
-        str(each)
-        for key in measures
-        for each in differences(first[key], second[key], TOLERANCE, (names.get(key, key),))
-    ]
+    changes = [str(each) for key in measures for each in differences(first[key], second[key], (names.get(key, key),))]
     yield from changes
     if changes and not comparable:
         yield "the data, rows or weights differ, so AIC and BIC cannot be compared"
     for name in [name for name in first["coefficients"] if name in second["coefficients"]]:
         pair = first["coefficients"][name], second["coefficients"][name]
-        found = (differences(pair[0][key], pair[1][key], TOLERANCE, (name, key)) for key in ("estimate", "std_error"))
+        found = (differences(pair[0][key], pair[1][key], (name, key)) for key in ("estimate", "std_error"))
         yield from [str(each) for changed in found for each in changed][:1]
 
 
@@ -168,4 +156,4 @@ def _conclusions(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]
     yield from map(str, differences(summary(first), summary(second)))
     if first["layout"]["response"] == second["layout"]["response"] and first["validation"] and second["validation"]:
         errors = first["validation"]["rmse"], second["validation"]["rmse"]
-        yield from map(str, differences(*errors, TOLERANCE, ("error on new data",)))
+        yield from map(str, differences(*errors, ("error on new data",)))

@@ -1,16 +1,13 @@
-"""What every release must agree on: the rows, terms, coefficients, errors, fit and flagged rows."""
+"""What every release must agree on: the rows, terms, coefficients, errors, fit, flagged rows and answer."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
-import numpy as np
-
-from reportgen.arrays import Floats
-from reportgen.audit.compare import Difference, differences
+from reportgen.audit.compare import Difference
 from reportgen.audit.corrections import corrections_since
+from reportgen.audit.tolerance import Tolerance
 from reportgen.audit.verdict import StoredFolder
-from reportgen.prediction.new_rows import stored_predictor
-from reportgen.results.predictor import Predictor
 from reportgen.results.thresholds import RARE_LEVEL
 
 Json = dict[str, Any]
@@ -21,7 +18,7 @@ _ERRORS = ("std_error", "statistic", "p_value", "ci_low", "ci_high")
 _FLAGS = ("high_leverage", "outliers", "influential")
 
 
-def reading_changes(stored: Json, fresh: Json, tolerance: float, folder_format: int) -> list[Difference]:
+def reading_changes(stored: Json, fresh: Json, folder_format: int) -> list[Difference]:
     before, after = _as_read(stored), _as_read(fresh)
     left_out = fresh["reading"]["left_out"]
     # Format 1 counted notes as rows with missing values, which changed no fit.
@@ -29,7 +26,7 @@ def reading_changes(stored: Json, fresh: Json, tolerance: float, folder_format: 
         for each in (before, after):
             each["rows"] = _only(each["rows"], "used")
             each["columns"] = {name: column | {"missing": None} for name, column in each["columns"].items()}
-    return list(differences(before, after, tolerance))
+    return Tolerance.of(fresh).differences(before, after)
 
 
 def misreading(folder: StoredFolder, stored: Json, fresh: Json) -> str:
@@ -40,45 +37,52 @@ def misreading(folder: StoredFolder, stored: Json, fresh: Json) -> str:
         return f"reportgen {folder.release} misread the data, so run the spec again. {rules}"
     return (
         "The data are not read as results.json says. It was edited, or "
-        f"reportgen {folder.release} read them by a rule that has been corrected since: see the changelog."
+        f"reportgen {folder.release} read them by a rule that has been corrected since: see CHANGELOG.md."
     )
 
 
-def fit_changes(stored: Json, fresh: Json, tolerance: float, folder_format: int) -> list[Difference]:
-    """Each by its path in the fresh results, where its step of rounding can be looked up."""
+def fit_changes(stored: Json, fresh: Json, folder_format: int) -> list[Difference]:
+    """The differences in the fits and the answer, apart from numbers that the earlier release rounded or withheld."""
     measures = _FIT if folder_format == 1 else _FIT + _FIT_SINCE_FORMAT_2
-    places = {row["id"]: place for place, row in enumerate((fresh["diagnostics"] or {}).get("flagged", []))}
-    found = differences(_as_fitted(stored, measures, places), _as_fitted(fresh, measures, places), tolerance)
+    before, after = _as_fitted(stored, measures), _as_fitted(fresh, measures)
+    # Releases may choose other comparisons to state, and their errors are checked through the coefficients'.
+    then, now = _effects(stored), _effects(fresh)
+    after["answer"] = {name: _only(now[name], "estimate", "std_error") for name in now if name in then}
+    before["answer"] = {name: each | _only(then[name], "estimate") for name, each in after["answer"].items()}
     excused = set(_errors_by_another_rule(stored, fresh)) if folder_format == 1 else set()
-    return [each for each in found if not (each.path[:-1] in excused and each.path[-1] in _ERRORS)]
+    return [
+        each
+        for each in Tolerance.of(fresh).differences(before, after)
+        if not (each.path[:-1] in excused and each.path[-1] in _ERRORS) and not _was_hidden(each, after)
+    ]
 
 
-def predictor_changes(stored: Predictor, fresh: Predictor, tolerance: float) -> list[Difference]:
-    """Two releases may measure the columns from other origins, so their equations are compared on made-up rows."""
+def _was_hidden(difference: Difference, exact: Json) -> bool:
+    """Whether the stored number could be the exact one, rounded or withheld for privacy.
 
-    def outline(model: Predictor) -> Json:
-        columns = {column.name: list(column.levels) for column in model.columns}
-        return {"terms": [term.name for term in model.terms], "columns": columns, "size": len(model.coefficients)}
+    Releases round estimates to a tenth of their standard errors, and anything else to two digits.
+    """
+    (*outer, key), stored, value = difference.path, difference.first, difference.second
+    if not isinstance(value, float):
+        return False
+    if stored is None:
+        return key == "std_residual"  # of a yes or no, whose sign is the outcome
+    if not isinstance(stored, float) or stored != float(f"{stored:.12g}"):  # a rounded number has few digits
+        return False
+    record = reduce(lambda parent, name: parent[name], outer, exact)
+    if key in ("estimate", "ci_low", "ci_high") and record["std_error"]:
+        return bool(abs(stored - value) <= record["std_error"] / 10)
+    if key == "statistic":  # the ratio of two rounded numbers, rounded again
+        return abs(stored - value) <= 0.1 + 0.15 * abs(value)
+    return stored == float(f"{stored:.2g}") and abs(stored - value) <= 0.05 * abs(value)
 
-    if changes := list(differences(outline(stored), outline(fresh), tolerance)):
-        return changes
-    rows = _made_up_rows(fresh)
-    before, after = (stored_predictor(model).equations.evaluate(rows).fitted for model in (stored, fresh))
-    worst = int(np.argmax(np.abs(before - after)))
-    agree = abs(before[worst] - after[worst]) <= tolerance * np.abs(after).max()
-    found = [] if agree else [Difference(("coefficients", "a prediction"), float(before[worst]), float(after[worst]))]
-    return [*found, *differences({"sigma": stored.sigma}, {"sigma": fresh.sigma}, tolerance)]
 
+def _effects(results: Json) -> Json:
+    def name(comparison: Json) -> str:
+        parts = [comparison[key] for key in ("name", "kind", "start", "end", "step")]
+        return " ".join(f"{part:.6g}" if isinstance(part, float) else part for part in parts if part is not None)
 
-def _made_up_rows(model: Predictor) -> dict[str, Floats]:
-    """Enough to reach every level, and every pair of levels."""
-    random, count = np.random.default_rng(0), 20 * len(model.coefficients)
-    return {model.response.column: np.ones(count)} | {
-        column.name: random.integers(len(column.levels), size=count).astype(np.float64)
-        if column.levels
-        else random.uniform(column.minimum or 0, column.maximum or 0, count)
-        for column in model.columns
-    }
+    return {name(effect["comparison"]): effect["value"] for effect in results["answer"]["effects"]}
 
 
 def _only(record: Json, *keys: str) -> Json:
@@ -95,28 +99,25 @@ def _as_read(results: Json) -> Json:
     return {"rows": _only(results["rows"], "read", "used") | {"removed": removed}, "columns": columns}
 
 
-def _as_fitted(results: Json, measures: tuple[str, ...], places: dict[str, int]) -> Json:
+def _as_fitted(results: Json, measures: tuple[str, ...]) -> Json:
     models = {
         name: _only(model, *measures)
         | {key: sorted(model[key]) for key in ("terms", "aliased")}
         | {"coefficients": {key: _only(each, "estimate", *_ERRORS) for key, each in model["coefficients"].items()}}
         for name, model in _models(results).items()
     }
-    return {"final": results["final"], "models": models, "diagnostics": _flagged(results["diagnostics"], places)}
+    return {"final": results["final"], "models": models, "diagnostics": _flagged(results["diagnostics"])}
 
 
 def _models(results: Json) -> Json:
     return {name: results["models"][name] for name in ("full", "selected", "refit") if results["models"][name]}
 
 
-def _flagged(diagnostics: Json | None, places: dict[str, int]) -> Json | None:
+def _flagged(diagnostics: Json | None) -> Json | None:
     """Rows are matched by id, since two releases may list them in different orders."""
     if diagnostics is None:
         return None
-    rows = {
-        places.get(row["id"], f"row {row['id']}"): _only(row, "leverage", "std_residual", "cooks_distance")
-        for row in diagnostics["flagged"]
-    }
+    rows = {row["id"]: _only(row, "leverage", "std_residual", "cooks_distance") for row in diagnostics["flagged"]}
     return {flag: sorted(diagnostics[flag]) for flag in _FLAGS} | {"flagged": rows}
 
 

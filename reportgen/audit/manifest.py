@@ -4,11 +4,10 @@ import hashlib
 import json
 import platform
 from collections.abc import Iterable, Mapping
-from functools import cache
-from importlib import metadata
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from reportgen.audit.software import LIBRARIES, dependencies
 from reportgen.errors import OutputError
 from reportgen.results.analysis import FORMAT, to_json
 from reportgen.version import VERSION
@@ -19,7 +18,6 @@ PRIVATE_MANIFEST = "private/manifest.json"
 GIT_ATTRIBUTES = ".gitattributes"
 
 _FORMATS = range(1, FORMAT + 1)
-_LIBRARIES = ("jinja2", "matplotlib", "numba", "numpy", "pandas", "pyarrow", "scipy", "statsmodels", "weasyprint")
 
 Files = Mapping[str, bytes]  # by path inside the output folder, with forward slashes
 
@@ -37,12 +35,8 @@ def fingerprint(value: Any) -> str:
 
 
 def versions() -> dict[str, str]:
-    return {"reportgen": VERSION, "python": platform.python_version(), **_library_versions()}
-
-
-@cache
-def _library_versions() -> dict[str, str]:
-    return {name: metadata.version(name) for name in _LIBRARIES}
+    libraries = {name: str(dependencies()[name]) for name in LIBRARIES}
+    return {"reportgen": VERSION, "python": platform.python_version(), **libraries}
 
 
 def with_manifests(
@@ -53,7 +47,6 @@ def with_manifests(
     renderers: Mapping[str, Any],
 ) -> Files:
     """`renderers` is no part of the run's id, so that installing a font changes neither that nor the HTML."""
-    files = {**files, GIT_ATTRIBUTES: b"* -text\n"}  # or git may change the line endings, and so the hashes
     manifest = {
         "format": FORMAT,
         "run_id": fingerprint(inputs),

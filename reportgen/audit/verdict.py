@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from reportgen.audit.compare import differences, shortened
+from reportgen.audit.compare import differences, indented, printable, shortened
 from reportgen.audit.documents import altered_parts
 from reportgen.audit.folder import files_in
 from reportgen.audit.manifest import GIT_ATTRIBUTES, MANIFEST, Files, fingerprint, listed_files, read_json, sha256
 from reportgen.audit.migrations import format_written_by
+from reportgen.audit.software import REQUIREMENTS, dependencies, is_version, read_pins, release_source, uv_command
 from reportgen.version import VERSION
 
 _DOCUMENTS = ("report.html", "report.pdf", "report.docx")
+_FIRST_WITH_EXIT_3 = (0, 3, 0)
 
 
 class StoredFolder:
@@ -33,6 +35,16 @@ class StoredFolder:
     @property
     def is_of_earlier_release(self) -> bool:
         return _numbers(self.release) < _numbers(VERSION)
+
+    @property
+    def pins(self) -> dict[str, str] | None:
+        """The versions in requirements.txt, or None if there is no such file or it holds anything else."""
+        return read_pins(self.files.get(REQUIREMENTS, b""))
+
+    @property
+    def has_plain_versions(self) -> bool:
+        versions = self.inputs.get("versions") if isinstance(self.inputs, dict) else None
+        return isinstance(versions, dict) and "reportgen" in versions and all(map(is_version, versions.values()))
 
     def is_intact(self, name: str) -> bool:
         return name in self.files and sha256(self.files[name]) == self.listed[name]
@@ -55,14 +67,16 @@ class Rendering:
 @dataclass
 class Verification:
     folder: StoredFolder
+    data: Path | None = None  # as the user gave them
     faults: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)  # while there is any, the folder is not called verified
+    notes: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # documents that this machine lacks a tool to render
+    software_differs: bool = False  # so that a fault may be the software's, and not an edit
 
     @property
     def exit_code(self) -> int:
-        return 1 if self.faults else 2 if self.skipped else 0
+        return 1 if self.faults else 3 if self.unchecked else 0
 
     def check_hashes(self) -> None:
         folder = self.folder
@@ -75,11 +89,34 @@ class Verification:
             self.faults.append(f"{MANIFEST} has been changed: its inputs do not give its run id.")
         elif folder.is_intact("spec.yaml") and folder.listed["spec.yaml"] != folder.inputs["spec"]:
             self.faults.append("spec.yaml is not the spec that the run recorded.")
-        known = {*folder.listed, MANIFEST}
-        others = [name for name in files_in(folder.path) if name not in known and not name.startswith("private/")]
+
+    def check_software(self) -> None:
+        """The report prints the recorded versions, and a command may install them, so they must be only versions."""
+        folder = self.folder
+        if not folder.has_plain_versions or not re.fullmatch("[0-9a-f]{64}", folder.inputs["templates"]):
+            self.faults.append(f"{MANIFEST} has been changed: its versions or hashes hold other text.")
+        if REQUIREMENTS not in folder.files:
+            return
+        if folder.pins is None:
+            self.faults.append(f"{REQUIREMENTS} holds more than names and versions. Do not install from it.")
+        elif folder.listed[REQUIREMENTS] != folder.inputs.get("requirements"):
+            self.faults.append(f"{REQUIREMENTS} is not the list that the run recorded. Do not install from it.")
+        elif unknown := sorted(folder.pins.keys() - dependencies(folder.inputs["data"]["format"]).keys()):
+            self.unchecked.append(indented(f"{REQUIREMENTS} lists packages that reportgen does not use here:", unknown))
+
+    def check_unlisted(self, data_files: list[Path]) -> None:
+        """A reader could take any other file for part of the report. The data may be kept there, and hidden files."""
+        folder, data_files = self.folder, [each.resolve() for each in data_files]
+        others = [
+            name
+            for name in files_in(folder.path)
+            if name not in (*folder.listed, MANIFEST)
+            and not name.startswith(("private/", "."))
+            and not any((folder.path / name).resolve().is_relative_to(each) for each in data_files)
+        ]
         self.faults += [f"{name} is not listed in {MANIFEST}." for name in others if name in _DOCUMENTS]
         if others := [name for name in others if name not in _DOCUMENTS]:
-            self.notes.append(f"Not part of the report, and not checked: {', '.join(shortened(others))}.")
+            self.unchecked.append(indented("The run did not write these files. Move them out of the folder:", others))
 
     def check_format(self) -> None:
         """An earlier release's folder is checked less, so every part of it must bear that claim out."""
@@ -93,7 +130,7 @@ class Verification:
     def check_rendering(self, fresh: Rendering) -> None:
         """This catches an edit whose hash was updated to match."""
         folder = self.folder
-        for name in sorted(folder.listed.keys() - fresh.files.keys() - {*self.skipped, GIT_ATTRIBUTES}):
+        for name in sorted(folder.listed.keys() - fresh.files.keys() - set(self.skipped)):
             self.faults.append(f"{name} is listed in {MANIFEST}, but the run writes no such file.")
         alike = []
         for name, content in fresh.files.items():
@@ -127,8 +164,43 @@ class Verification:
         parts = altered_parts(suffix, self.folder.files[name], fresh.files[name], same_pixels=same_drawing)
         return f"{wrong}: it differs in its {' and '.join(parts)}." if parts else None
 
+    def _authors_wording(self) -> list[str]:
+        """No check can tell whether the author's own words agree with the results, so the reader is told of them."""
+        own = [name for name in self.folder.listed if name.startswith("inputs/")]
+        heading = (
+            "The report uses the author's own templates, text or logo. Their wording is the author's, and was not "
+            "checked against the results. A template can change or hide anything on the page, so read these files:"
+        )
+        return ["\n  ".join([heading, *map(printable, own)])] if own else []
+
+    def _whole_check(self) -> list[str]:
+        """The command that checks the folder with the software that wrote it. It is only ever printed."""
+        folder, path = self.folder, self.folder.path.absolute()
+        wanted = self.software_differs if self.faults else self.unchecked
+        if not wanted or not folder.has_plain_versions or (REQUIREMENTS in folder.listed and folder.pins is None):
+            return []
+        pdf_tools = folder.renderers.get("pdf") if isinstance(folder.renderers, dict) else None
+        versions = (pdf_tools if isinstance(pdf_tools, dict) else {}) | folder.inputs["versions"]
+        source, blanks = release_source(folder.release)
+        arguments = ["verify", str(path), *(["--data", str(self.data.absolute())] if self.data else [])]
+        constraints = path / REQUIREMENTS if folder.pins else None
+        command = uv_command(source, versions, constraints, folder.inputs["data"]["format"], arguments)
+        lines = [f"For a whole check, run this command, which installs reportgen {folder.release} and its libraries."]
+        if _numbers(folder.release) < _FIRST_WITH_EXIT_3:
+            lines.append(' That release exits 0 after a partial check too, so look for the word "verifies".')
+        return ["".join(lines) + blanks, printable(command)]
+
     def __str__(self) -> str:
         agreed = f"verifies: its {len(self.folder.files)} files are as written, and its results follow from its data."
         partly = "could be checked only in part. What was checked agrees."
         outcome = "does not verify." if self.faults else partly if self.unchecked else agreed
-        return "\n".join([f"{self.folder.path} {outcome}", *self.faults, *self.unchecked, *self.notes])
+        messages = [
+            f"{self.folder.path} {outcome}",
+            *self.faults,
+            *self._authors_wording(),
+            *self.unchecked,
+            *self.notes,
+        ]
+        # A message may quote the folder. Its further lines are indented, so that none can pass for the command.
+        lines = ["\n  ".join(printable(line.strip()) for line in message.split("\n")) for message in messages]
+        return "\n".join([*lines, *self._whole_check()])

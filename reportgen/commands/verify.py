@@ -14,6 +14,7 @@ def main(folder: Path, data: Path | None) -> int:
 
 
 def verify(folder: Path, data: Path | None, worker: Executor | None = None) -> int:
+    from reportgen.audit.compare import indented
     from reportgen.audit.manifest import MANIFEST
     from reportgen.audit.verdict import StoredFolder, Verification
     from reportgen.replay import replay
@@ -21,13 +22,15 @@ def verify(folder: Path, data: Path | None, worker: Executor | None = None) -> i
     if not (folder / MANIFEST).exists() and (folder / "results.json").exists():
         print(f"{folder} does not verify.\n{MANIFEST} is missing.")
         return 1
-    verdict = Verification(StoredFolder(folder))
+    verdict = Verification(StoredFolder(folder), data)
     try:
         verdict.check_hashes()
-        replay(verdict, data, worker)
+        verdict.check_software()
+        replay(verdict, worker)
     except ReportgenError as error:
         if not verdict.faults:
-            raise OutputError(f"The hashes in {folder} hold, but its results cannot be recomputed.\n{error}") from None
+            heading = f"The hashes in {folder} hold, but its results cannot be recomputed."
+            raise OutputError(indented(heading, str(error).splitlines())) from None
         verdict.notes.append(f"The results could not be recomputed: {error}")
     except (KeyError, TypeError, AttributeError, ValueError):  # an edit can break a file's shape in any way
         verdict.faults.append(f"results.json, model.json or {MANIFEST} lacks parts that every run writes.")

@@ -8,9 +8,10 @@ import pytest
 from support import linear_data, write_case
 
 import reportgen
-from reportgen.audit import manifest
+from reportgen.audit import verdict
 from reportgen.disclosure.rounding import rounded_ratio, to_tenth_of, two_digits
 from reportgen.render import figures
+from reportgen.version import VERSION
 
 EFFECT = {"goal": "effect", "focus": "x1"}
 FEATURES = {
@@ -31,6 +32,8 @@ FEATURES = {
 
 @pytest.fixture
 def earlier(tmp_path, monkeypatch):
+    monkeypatch.setattr(verdict, "VERSION", "99.0.0")
+
     def write(feature):
         random, frame = np.random.default_rng(2), linear_data(80)
         frame = frame.assign(
@@ -45,7 +48,6 @@ def earlier(tmp_path, monkeypatch):
         frame.loc[0, ["x1", "y"]] = 4, 5
         keys = {"predictors": ["x1", "x2", "group"], **FEATURES[feature]}
         with monkeypatch.context() as patch:
-            patch.setattr(manifest, "VERSION", "0.2.0")
             patch.setattr(figures, "DRAWINGS", ())
             return reportgen.run(write_case(tmp_path, frame, **keys)).write(tmp_path / "out")
 
@@ -63,19 +65,19 @@ def edit_results(folder, change):
 @pytest.mark.parametrize("feature", FEATURES)
 def test_it_agrees_in_part_until_a_coefficient_is_edited(earlier, verify, feature):
     def edit(results):
-        results["models"][results["final"]]["coefficients"]["x1"]["estimate"] *= 1.0001
+        results["models"][results["final"]]["coefficients"]["x1"]["estimate"] *= 1.01 + 1e-5 / 3
 
     folder = earlier(feature)
     status, printed = verify(folder)
-    assert (status, "only in part" in printed, "reportgen 0.2.0" in printed) == (0, True, True), printed
+    assert (status, "only in part" in printed, f"reportgen {VERSION}" in printed) == (3, True, True), printed
     edit_results(folder, edit)
     status, printed = verify(folder)
     assert (status, "x1.estimate" in printed) == (1, True), printed
 
 
-@pytest.mark.parametrize(("steps", "status"), [(1, 0), (2, 1)])
+@pytest.mark.parametrize(("steps", "status"), [(0, 3), (6, 1)])
 @pytest.mark.parametrize("number", ["leverage", "std_error"])
-def test_a_rounded_number_may_be_one_step_off(earlier, verify, number, steps, status):
+def test_a_rounded_number_must_be_near_the_exact_one(earlier, verify, number, steps, status):
     def move(results):
         row, refit = results["diagnostics"]["flagged"][0], results["models"]["refit"]["coefficients"]["x1"]
         record = row if number == "leverage" else refit

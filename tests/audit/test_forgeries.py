@@ -138,8 +138,9 @@ def test_a_redrawn_figure_fails_and_with_other_software_is_not_called_verified(o
     forge(out, "figures/qq.svg", (out / "figures/qq.svg").read_bytes().replace(b'd="M ', b'd="M 1', 1))
     assert verify(out)[0] == 1
     claim_other(out, "matplotlib")
-    printed = verify(out)[1]
-    assert "only in part" in printed
+    status, printed = verify(out)
+    assert (status, "only in part" in printed) == (3, True)
+    assert printed.splitlines()[-1].startswith("uvx ")
     assert "figures/qq.svg" in printed
     assert "verifies" not in printed
 
@@ -170,7 +171,7 @@ def test_posing_as_format_1_fails_or_at_best_is_not_called_verified(out, verify)
         manifest["inputs"] = manifest["inputs"] | {"versions": {"reportgen": "0.1.0"}}
         manifest["run_id"] = fingerprint(manifest["inputs"])
         del manifest["renderers"], manifest["outputs"][".gitattributes"]
-    assert "verifies" not in verify(out)[1]
+    assert verify(out)[0] in (1, 3)
 
 
 @pytest.mark.parametrize("name", ["tables/extra.csv", "figures/extra.svg"])
@@ -196,7 +197,7 @@ def test_a_document_that_cannot_be_rendered_here_is_not_called_verified(out, ver
 
     monkeypatch.setattr(job, "render_documents", without_pandoc)
     status, printed = verify(out)
-    assert (status, "verifies" in printed, "Install pandoc." in printed) == (2, False, True)
+    assert (status, "verifies" in printed, "Install pandoc." in printed) == (3, False, True)
 
 
 def test_an_honest_folder_verifies_to_the_byte_even_on_other_software(honest, verify, monkeypatch):

@@ -13,6 +13,7 @@ from reportgen import replay
 from reportgen.audit.diff import compare_runs
 from reportgen.audit.earlier import fit_changes
 from reportgen.audit.migrations import read_results
+from reportgen.audit.software import RELEASES
 from reportgen.cli import main
 from reportgen.errors import DataError
 
@@ -27,11 +28,9 @@ def data_of(folder):
 @each_folder
 def test_it_verifies_as_far_as_this_release_can_tell(folder, verify):
     status, printed = verify(folder, data_of(folder))
-    assert status == 0, printed
-    if folder.name.startswith("format-1"):
-        assert "only the hashes vouch" in printed
-        assert "reportgen 0.1.0" in printed
-        assert "verifies" not in printed
+    release = json.loads((folder / "manifest.json").read_text())["inputs"]["versions"]["reportgen"]
+    assert (status, "only in part" in printed, "only the hashes vouch" in printed) == (3, True, True), printed
+    assert f"@{RELEASES[release]} reportgen verify" in printed.splitlines()[-1]
 
 
 @each_folder
@@ -48,9 +47,9 @@ def test_its_spec_gives_the_same_model_again(folder, tmp_path):
     assert changes.keys() <= {"Software", "Conclusions"}, changes
 
 
-def edited(tmp_path, name, edit):
-    """A copy of the clustered folder with one JSON file changed, and its hash updated."""
-    folder = shutil.copytree(STORED / "format-1-clustered", tmp_path / "edited")
+def edited(tmp_path, name, edit, original="format-1-clustered"):
+    """A copy of a stored folder with one JSON file changed, and its hash updated."""
+    folder = shutil.copytree(STORED / original, tmp_path / "edited")
     content, manifest = (json.loads((folder / each).read_bytes()) for each in (name, "manifest.json"))
     edit(content)
     (folder / name).write_text(json.dumps(content))
@@ -82,13 +81,49 @@ def test_an_edited_number_in_an_old_folder_is_found(tmp_path, verify, name, path
     assert (status, f"{named}: " in printed) == (1, True), printed
 
 
+def test_an_answer_that_is_now_computed_otherwise_points_to_the_changelog_and_the_release(tmp_path, verify):
+    def reverse(results):
+        results["answer"]["effects"][0]["value"]["estimate"] *= -1
+
+    status, printed = verify(edited(tmp_path, "results.json", reverse, "format-2-0.2.1-effect"), STORED / "staff.csv")
+    assert (status, "CHANGELOG.md" in printed, RELEASES["0.2.1"] in printed) == (1, True, True), printed
+
+
+def test_numbers_that_only_this_release_rounds_or_withholds_are_compared_exactly(tmp_path, verify, monkeypatch):
+    def secretive(spec, **options):
+        job = run(spec, **options)
+        if not spec.report.row_values:
+            job.results["diagnostics"] |= {"flagged": [], "outliers": []}
+            job.results["columns"]["x1"]["sd"] = None
+            for each in job.results["models"]["full"]["coefficients"].values():
+                each["estimate"] = round(each["estimate"], 1)
+        return job
+
+    def nudge(results):
+        results["models"]["full"]["coefficients"]["x1"]["estimate"] *= 1 + 1e-5 / 3
+
+    run, name = replay.Job.run, "format-2-0.2.1-effect"
+    monkeypatch.setattr(replay.Job, "run", secretive)
+    assert verify(STORED / name, STORED / "staff.csv")[0] == 3
+    assert verify(edited(tmp_path, "results.json", nudge, name), STORED / "staff.csv")[0] == 1
+
+
+def test_a_penalty_that_other_folds_chose_is_passed_over(verify, monkeypatch):
+    def with_other_folds(spec, **options):
+        return run(spec.model_copy(update={"resampling": spec.resampling.model_copy(update={"folds": 2})}), **options)
+
+    run = replay.Job.run
+    monkeypatch.setattr(replay.Job, "run", with_other_folds)
+    assert verify(STORED / "format-1-lasso", STORED / "staff.csv")[0] == 3
+
+
 @pytest.mark.parametrize(("rows", "factor", "excused"), [(4, 2, True), (4, 0.5, False), (5, 2, False)])
 def test_only_a_small_levels_error_may_have_grown(rows, factor, excused):
     stored, fresh = (read_results(STORED / "format-1-clustered") for _ in range(2))
     model = fresh["models"]["full"] | {"a_new_field": 1, "standard_errors": "hc3"}
     fresh["models"]["full"], fresh["columns"]["g"]["counts"] = model, [rows, 20, 20]
     next(each for each in model["coefficients"].values() if each["term"] == "g")["std_error"] *= factor
-    assert (fit_changes(stored, fresh, 1e-8, 1) == []) == excused
+    assert (fit_changes(stored, fresh, 1) == []) == excused
 
 
 def test_a_misread_file_fails_and_the_corrected_rule_is_named(tmp_path, verify, monkeypatch):
@@ -102,7 +137,7 @@ def test_a_misread_file_fails_and_the_corrected_rule_is_named(tmp_path, verify, 
         return job
 
     folder, run = edited(tmp_path, "results.json", as_fractions), replay.Job.run
-    assert "see the changelog" in verify(folder, STORED / "staff.csv")[1]
+    assert "see CHANGELOG.md" in verify(folder, STORED / "staff.csv")[1]
     monkeypatch.setattr(replay.Job, "run", with_percent_signs)
     status, printed = verify(folder, STORED / "staff.csv")
     assert (status, "0.1.0 misread the data" in printed, "10.69%" in printed) == (1, True, True)

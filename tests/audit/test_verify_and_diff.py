@@ -97,6 +97,22 @@ def test_a_number_rounded_for_privacy_may_be_one_step_off(tmp_path, verify, step
     assert found == status, printed
 
 
+@pytest.mark.parametrize(("first_row", "expected"), [(0, 3), (1, 1)])
+def test_a_file_that_is_not_the_dataframe_checks_its_report_only_in_part(tmp_path, verify, first_row, expected):
+    data = linear_data()
+    folder = run(data.assign(unused=1), predictors=["x1", "x2"]).write(tmp_path / "out", ["html"])
+    data[first_row:].to_csv(tmp_path / "data.csv", index=False)
+    status, printed = verify(folder, tmp_path / "data.csv")
+    assert (status, "to_parquet" in printed) == (expected, True), printed
+
+
+def test_a_dataframes_report_verifies_against_its_parquet_file(tmp_path, verify):
+    data = linear_data().assign(g=["b", "a", "c"] * 20).astype({"g": "category"})
+    data.to_parquet(tmp_path / "data.parquet")
+    status, printed = verify(run(data).write(tmp_path / "out", ["html"]), tmp_path / "data.parquet")
+    assert status == 0, printed
+
+
 def test_a_dataframes_report_verifies_against_its_csv(tmp_path):
     linear_data().to_csv(tmp_path / "data.csv", index=False)
     done = invoke("verify", run(linear_data()).write(tmp_path / "out", ["html"]), "--data", tmp_path / "data.csv")
@@ -118,6 +134,25 @@ def test_diff(out, tmp_path, capsys, rows, keys, expected, absent):
     printed = capsys.readouterr().out
     assert [line for line in expected if line not in printed] == []
     assert absent not in printed
+
+
+def test_diff_words_an_added_or_removed_mapping_or_list(out, tmp_path):
+    keys = {
+        "goal": "prediction",
+        "holdout": {"column": "x3", "above": 1},
+        "predictors": ["x1", "x2"],
+        "columns": {"x1": {"label": "Dose"}},
+        "data": {"exclude": [{"column": "x2", "above": 2, "reason": "Codes"}]},
+    }
+    other = reportgen.run(write_case(tmp_path, linear_data(), **keys)).write(tmp_path / "other")
+    added, removed = compare_runs(out, other)["Spec"], compare_runs(other, out)["Spec"]
+    assert {"holdout.column: (none) -> x3", "columns.x1.label: (none) -> Dose"} <= set(added)
+    assert {
+        "data.exclude.0.above: 2 -> (none)",
+        "predictors: x1, x2 -> all",
+        "holdout.above: 1 -> (none)",
+    } <= set(removed)
+    assert [line for line in added + removed if set(line) & set("{}[]'")] == []
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it switches between x86 kernels")
