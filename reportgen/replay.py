@@ -142,7 +142,7 @@ def _note_precision(verdict: Verification, stored: Json, fresh: Json, model: Jso
     else:
         verdict.notes.append(
             f"The recomputed results agree, within {strict.relative:.0e} of each number's scale. "
-            "The title, the question, and the labels and units in spec.yaml are as the author wrote them."
+            "The title, question, labels and units in spec.yaml are the author's own words."
         )
 
 
