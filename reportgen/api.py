@@ -93,7 +93,7 @@ class Results:
         return table.set_axis(source.index) if isinstance(source, pd.DataFrame) else table
 
     def __repr__(self) -> str:
-        return render_summary(self._job.results, self._job.spec, self._job.assets)
+        return render_summary(self._job.results, self._job.spec, self._job.assets, self._job.outcome.rows.unnamed)
 
     def _repr_html_(self) -> str:
         """In a frame of its own, so that the report's styles and the notebook's leave each other alone."""

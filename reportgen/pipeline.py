@@ -1,14 +1,15 @@
 """The stages, in order."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from reportgen.data.dataset import Dataset
 from reportgen.disclosure import disclose, disclose_columns, disclose_figure_data, disclose_predictor
+from reportgen.models.fit import Fit
 from reportgen.numerics.second_fit import FitRequest, SecondFit
 from reportgen.progress import announce
 from reportgen.results.analysis import FORMAT, Analysis
 from reportgen.results.predictor import Predictor
+from reportgen.results.privacy import KeyPath, RowFacts
 from reportgen.results.rows import RowData
 from reportgen.spec.models import Spec
 from reportgen.stages import assemble
@@ -21,7 +22,7 @@ from reportgen.stages.context import Context
 from reportgen.stages.cross_check import cross_check, request_second_fit
 from reportgen.stages.diagnose import diagnose
 from reportgen.stages.findings import find
-from reportgen.stages.fit import fit_models
+from reportgen.stages.fit import Fits, fit_models
 from reportgen.stages.holdout import score_holdout
 from reportgen.stages.impute import describe_gaps, fit_the_other_way, impute_gaps
 from reportgen.stages.infer import estimate_covariances
@@ -29,6 +30,7 @@ from reportgen.stages.observations import list_observations
 from reportgen.stages.ordered_residuals import residuals_in_order
 from reportgen.stages.predictor import build_predictor, final_row_predictor
 from reportgen.stages.residuals import summarise_residuals
+from reportgen.stages.row_facts import gather_row_facts
 from reportgen.stages.select import describe_selection, select
 from reportgen.stages.sensitivity import check_answer
 from reportgen.stages.separation import find_separation
@@ -37,7 +39,7 @@ from reportgen.stages.singletons import reduce_without_singletons
 from reportgen.stages.stability import measure_stability
 from reportgen.stages.subsample_fit import SubsampleFit, fit_subsample
 from reportgen.stages.validate import validate
-from reportgen.stages.variants import fit_variants
+from reportgen.stages.variants import Variant, fit_variants
 from reportgen.terms import Formula
 
 
@@ -47,14 +49,11 @@ class Outcome:
 
     spec: Spec
     exact: Analysis  # with the data's findings alone, and no assumption tests; never to be written out
+    facts: RowFacts
+    draft: Analysis  # `exact` as it may be handed over: enough to draw the figures
     rows: RowData
     predictor: Predictor
     subsample_fit: SubsampleFit | None
-
-    @cached_property
-    def draft(self) -> Analysis:
-        """As it may be handed over: enough to draw the figures."""
-        return disclose(self.exact, self.spec.report)
 
     @property
     def second_fit_request(self) -> FitRequest | None:
@@ -63,8 +62,8 @@ class Outcome:
     def finish(self, second_fit: SecondFit | None) -> Analysis:
         fit = self.subsample_fit
         assumptions = assess(fit, cross_check(fit, second_fit)) if fit and second_fit else None
-        findings = find(replace(self.exact, assumptions=assumptions), self.spec)
-        return replace(self.draft, assumptions=assumptions, findings=findings)
+        exact = replace(self.exact, assumptions=assumptions)
+        return disclose(replace(exact, findings=find(exact, self.spec)), self.facts, self.spec.report)
 
 
 def analyse(data: Dataset, formula: Formula) -> Outcome:
@@ -111,7 +110,9 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         gaps=describe_gaps(context, imputed, other_way),
         findings=(*data.findings, *find_separation(fits.final)),
     )
-    exact = with_comparisons(exact, context, fits.final, covariances, validated, row_predictor)
+    exact, further = with_comparisons(exact, context, fits.final, covariances, validated, row_predictor)
+    facts = gather_row_facts(context, _published_fits(fits, variants) | further, fits.final, validated)
+    draft = disclose(exact, facts, spec.report)
     rows = RowData(
         observations=list_observations(context, influence, row_predictor),
         residuals=summarise_residuals(context, fits.final, influence),
@@ -125,10 +126,22 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
     return Outcome(
         spec=context.resolved_spec,
         exact=exact,
-        rows=disclose_figure_data(rows, diagnostics, spec.report),
-        predictor=disclose_predictor(predictor, spec.report),
+        facts=facts,
+        draft=draft,
+        rows=disclose_figure_data(rows, draft, facts, spec.report),
+        predictor=disclose_predictor(predictor, draft, facts, spec.report),
         subsample_fit=fit_subsample(context, fits.final, influence),
     )
+
+
+def _published_fits(fits: Fits, variants: list[Variant]) -> dict[KeyPath, Fit]:
+    """The models and the checks on other rows, by their places in the results."""
+    models = {"full": fits.full, "selected": fits.selected}
+    models["refit"] = next((variant.fit for variant in variants if variant.name == "influential"), None)
+    checks = {str(at): each.fit for at, each in enumerate(variants) if each.fit.sample is not fits.final.sample}
+    return {
+        (key, name): fit for key, own in (("models", models), ("checks", checks)) for name, fit in own.items() if fit
+    }
 
 
 def _with_disclosed_ranges(context: Context) -> Context:

@@ -125,8 +125,10 @@ def row_of_a_level(recipient, level):
 
 def test_a_levels_only_row_is_not_given_away(tmp_path):
     data, keys = staff(**CHIEF, dept="CEO"), {"predictors": [*PREDICTORS, "dept"]}
-    kept = Recipient(tmp_path / "kept", data, data={"singletons": "keep"}, **keys)
+    kept = Recipient(tmp_path / "kept", data, data={"singletons": "keep"}, report=OPEN, **keys)
     assert row_of_a_level(kept, "dept[CEO]") == approx(CHIEF)
+    rounded = Recipient(tmp_path / "rounded", data, data={"singletons": "keep"}, **keys)
+    assert 5 < abs(row_of_a_level(rounded, "dept[CEO]")["pay"] - CHIEF["pay"]) < 1000
 
     # No route can work if the files are the same whatever the row holds. Only the data's hash may differ.
     def numbers(name, frame):

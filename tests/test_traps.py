@@ -20,7 +20,7 @@ def test_rows_are_fixed_once_although_a_dropped_candidate_has_missing_values():
 def test_an_id_is_the_rows_number_in_the_file():
     data = linear_data()
     data.loc[:4, "x1"] = np.nan
-    data.loc[19, ["x1", "y"]] = 15, -50
+    data.loc[19, ["x1", "y"]] = 12, -30
     assert results_of(data)["diagnostics"]["influential"] == ["20"]
 
 
@@ -142,7 +142,7 @@ def test_vif_does_not_depend_on_the_columns_means():
 @pytest.mark.parametrize("errors", ["classical", "hc3"])
 def test_a_row_of_leverage_one_is_named_and_leaves_no_nan(errors, tmp_path):
     data = linear_data().assign(g=["common"] * 59 + ["once"])
-    results = run(data, standard_errors=errors, data={"singletons": "keep"})
+    results = run(data, standard_errors=errors, data={"singletons": "keep"}, report={"row_values": True})
     text = report_text(results, tmp_path)
     assert "Row 60 alone determines a coefficient" in text
     assert "nan" not in text.lower().split()

@@ -57,4 +57,5 @@ def _build(
             worker.submit(preload, "reportgen.render.pdf")
         job.write(folder, wanted, worker)
     documents = ", ".join(str(folder / f"report.{each}") for each in dict.fromkeys(wanted))
-    return f"{render_summary(job.results, job.spec, job.assets)}\nWrote {documents}"
+    summary = render_summary(job.results, job.spec, job.assets, job.outcome.rows.unnamed)
+    return f"{summary}\nWrote {documents}"

@@ -1,134 +1,217 @@
-"""What the handed-over files may say: the results, with whatever would give a row away rounded.
+"""The one rule that decides what the handed-over files may say.
 
-Verdicts and findings are decided before this, on exact values. `report.row_values` turns all of it off, but
-for the withholding of small groups.
+The stages compute exact results, and state facts about single rows and small groups (`RowFacts`). `disclose` turns both
+into what is published, and every table, figure and document is made from that alone. It works on the whole tree of
+results, so a field that is added later is rounded with the fit that it belongs to, and a `RowId` is found wherever it
+is. docs/privacy.md states the rule for users.
+
+Verdicts and findings are decided before this, on exact values. `report.row_values` turns all of it off, but for the
+withholding of small groups.
 """
 
 import math
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
-from reportgen.disclosure.rounding import interval_end, rounded_ratio, to_step, to_tenth_of, two_digits, widen
+from reportgen.arrays import Floats
+from reportgen.disclosure.fits import Precision, round_predictor
+from reportgen.disclosure.naming import without_names
+from reportgen.disclosure.rounding import to_tenth_of, two_digits, widen
+from reportgen.disclosure.small_errors import errors_of_small_groups
 from reportgen.disclosure.small_groups import without_small_groups
-from reportgen.disclosure.traversal import rewrite, walk
+from reportgen.disclosure.traversal import KeyPath, rewrite, walk
 from reportgen.results.analysis import Analysis
-from reportgen.results.answer import Check, Estimate, Rechecked
-from reportgen.results.comparisons import NestedModel
+from reportgen.results.comparisons import Described
 from reportgen.results.data import ColumnSummary
-from reportgen.results.diagnostics import Diagnostics, FlaggedRow
-from reportgen.results.holdout import Holdout
-from reportgen.results.models import Coefficient, Model
+from reportgen.results.diagnostics import Diagnostics
 from reportgen.results.predictor import Geometry, Predictor
+from reportgen.results.privacy import DOMINANT_SHARE, REVEALING_LEVERAGE, RoundingReason, RowFacts
 from reportgen.results.rows import RowData
 from reportgen.results.selection import Validation
 from reportgen.spec.models import Report
 
+# These fields of the results describe the data or the design. Every other is taken to follow from the final model,
+# but for those that hold fits of their own.
+_DESCRIPTIVE = ("format", "goal", "final", "reading", "rows", "size", "columns", "arms", "layout", "nested_layout")
+_OWN_FITS = ("models", "nested_models", "checks", "privacy")
+# In a smaller holdout, one error can dominate the others by chance.
+_ROWS_FOR_DOMINANT_ERROR = 20
 
-def disclose(analysis: Analysis, report: Report) -> Analysis:
-    analysis = _round_beside_withheld(without_small_groups(analysis, report.min_group))
-    if report.row_values:
+
+def disclose(analysis: Analysis, facts: RowFacts, report: Report) -> Analysis:
+    """The results as they may be handed over."""
+    analysis = without_small_groups(analysis, facts, report.min_group)
+    reasons = _beside_withheld(analysis)
+    if not report.row_values:
+        analysis = _round_small_groups_errors(without_names(analysis, facts), facts)
+        analysis = _round_single_rows(analysis, facts)
+        reasons = _reasons_to_round(analysis, facts, report.min_group) | reasons
+        analysis = replace(analysis, privacy=replace(analysis.privacy, dominated_columns=_dominated(facts)))
+    if not reasons:
         return analysis
-    sizes = {node.n for _, node in walk(analysis) if isinstance(node, Model | Check)}
-    revealing = _revealing_sizes(sizes, analysis.rows.used, report.min_group)
+    rounded = {".".join(path): reason for path, reason in reasons.items()}
+    analysis = replace(analysis, privacy=replace(analysis.privacy, rounded=rounded))
 
-    def rule(node: Any) -> Any:
-        if isinstance(node, Model | Check):
-            return rewrite(node, _round_fit) if node.n in revealing else node
-        if isinstance(node, Holdout) and node.n < report.min_group:  # its bias and share would give their values
-            return rewrite(node, _round_fit)
-        return _round_single_rows(node)
+    def rule(node: Any, path: KeyPath) -> Any:
+        return _precision(analysis, facts, reasons[path]).applied_to(node) if path in reasons else None
 
     return rewrite(analysis, rule)
 
 
-def disclose_predictor(predictor: Predictor, report: Report) -> Predictor:
-    return predictor if report.row_values else rewrite(predictor, _round_single_rows)
+def disclose_predictor(predictor: Predictor, public: Analysis, facts: RowFacts, report: Report) -> Predictor:
+    """model.json, rounded as the final model is in `public`, the disclosed results."""
+    if report.row_values:
+        return predictor
+    if reason := public.privacy.rounded.get(f"models.{public.final}"):
+        # Unlike the results' intercept, this one is rounded by its error given the slopes, which is never robust.
+        precision = replace(_precision(public, facts, reason), least_error=facts.residual_size)
+        predictor = round_predictor(predictor, precision, public.rows.used)
+    columns = tuple(public.columns.get(column.name, column) for column in predictor.columns)
+    return replace(rewrite(predictor, _single_row_rule), columns=columns)
 
 
 def disclose_columns(columns: dict[str, ColumnSummary], report: Report) -> dict[str, ColumnSummary]:
-    return columns if report.row_values else rewrite(columns, _round_single_rows)
+    """The columns with their ranges rounded outwards, since a minimum or a maximum is someone's value."""
+    return columns if report.row_values else rewrite(columns, _single_row_rule)
 
 
-def disclose_figure_data(rows: RowData, diagnostics: Diagnostics | None, report: Report) -> RowData:
-    """Figures put their dots on a grid and round their axes, but a bar would show its exact height."""
-    if report.row_values or not (rows.residuals and diagnostics):
+def disclose_figure_data(rows: RowData, public: Analysis, facts: RowFacts, report: Report) -> RowData:
+    """Figures put single rows on a grid and round their axes, but a bar or a group's average is drawn exactly."""
+    if public.holdout and public.holdout.withheld:
+        rows = replace(rows, holdout=None)
+    if report.row_values:
         return rows
-    distances = np.array([two_digits(distance) for distance in rows.residuals.largest_cooks])
-    return replace(rows, residuals=replace(rows.residuals, largest_cooks=distances))
+    if "collinearity" in public.privacy.rounded:
+        rows = replace(rows, correlations=(rows.correlations[0], rows.correlations[1].round(2)))
+    residuals, dominated = rows.residuals, public.privacy.dominated_columns
+    if residuals:
+        panels = tuple(
+            replace(panel, positions=_two_digits(panel.positions)) if panel.column in dominated else panel
+            for panel in residuals.panels
+        )
+        residuals = replace(residuals, largest_cooks=_two_digits(residuals.largest_cooks), panels=panels)
+        if (binned := residuals.binned) and f"models.{public.final}" in public.privacy.rounded:
+            residuals = replace(residuals, binned=type(binned)(*map(_two_digits, vars(binned).values())))
+    return replace(rows, residuals=residuals, unnamed=facts.exposed)
 
 
-def _round_beside_withheld(analysis: Analysis) -> Analysis:
-    """A test that groups differ, or the fit of a model of their means alone, tells how far apart they lie."""
-
-    def nested(model: NestedModel) -> NestedModel:
-        return rewrite(model, _round_fit) if model.withheld and len(model.terms) == 1 else model
-
-    tests = {
-        name: rewrite(test, _round_fit) if any(level.withheld for level in analysis.by[name].values()) else test
-        for name, test in analysis.by_tests.items()
-    }
-    models = {name: nested(model) for name, model in analysis.nested_models.items()}
-    return replace(analysis, by_tests=tests, nested_models=models)
+def _two_digits(values: Floats) -> Floats:
+    return np.array([two_digits(value) for value in values])
 
 
-def _revealing_sizes(sizes: set[int], reported: int, min_group: int) -> set[int]:
-    """The sizes of the fits to round, against a differencing attack: two fits' coefficients reveal sums over the rows
-    that they differ by.
+def _dominated(facts: RowFacts) -> tuple[str, ...]:
+    return tuple(name for name, share in facts.shares.items() if share > DOMINANT_SHARE)
+
+
+def _beside_withheld(analysis: Analysis) -> dict[KeyPath, RoundingReason]:
+    """The tests that groups differ, and the other numbers of a nested model, would give what is withheld of them."""
+    tests = [name for name in analysis.by_tests if any(level.withheld for level in analysis.by[name].values())]
+    models = [name for name, model in analysis.nested_models.items() if model.withheld]
+    paths = [*(("by_tests", name) for name in tests), *(("nested_models", name) for name in models)]
+    return dict.fromkeys(paths, "small_group")
+
+
+def _reasons_to_round(analysis: Analysis, facts: RowFacts, min_group: int) -> dict[KeyPath, RoundingReason]:
+    """The parts of the results that would give a row away, by their paths. A later reason replaces an earlier one."""
+    fits = {path: node for path, node in walk(analysis) if hasattr(node, "n") and hasattr(node, "r2")}
+    nearby = _nearby_fits({path: fit.n for path, fit in fits.items()}, analysis.rows.used, min_group)
+
+    def with_followers(paths: list[KeyPath]) -> list[KeyPath]:
+        """Add the parts of the results that follow from these fits."""
+        names = []
+        if ("models", "full") in paths:  # the search and the checks fit other subsets of its terms
+            names = ["selection"]
+        if ("models", analysis.final) in paths:
+            names = [each.name for each in fields(analysis) if each.name not in _DESCRIPTIVE + _OWN_FITS]
+        checks = [path for path in fits if path[0] == "checks" and names]
+        return [*paths, *checks, *((name,) for name in names if getattr(analysis, name))]
+
+    dominated = with_followers([path for path, fit in fits.items() if _has_dominant_value(fit, analysis, facts)])
+    # A refit without the dominant row, however rounded, would give that row's pull on exact estimates.
+    refitted = ("models", "refit") in nearby and analysis.layout.response.column in _dominated(facts)
+    # The answer compares a small arm with another, so with few other terms it gives the small arm's mean.
+    small_arm = any(0 < arm.n < min_group for arm in analysis.arms.values())
+    revealing = [path for path, leverage in facts.leverages.items() if leverage > REVEALING_LEVERAGE]
+    reasons: list[tuple[RoundingReason, list[KeyPath]]] = [
+        ("dominant", [*_dominated_errors(analysis, facts), *dominated]),
+        ("small_group", with_followers(list(fits)) if small_arm else []),
+        ("nearby_fit", [*nearby, *(dominated if refitted else [])]),
+        ("leverage", with_followers(revealing)),
+    ]
+    return {path: reason for reason, paths in reasons for path in paths}
+
+
+def _has_dominant_value(fit: Any, analysis: Analysis, facts: RowFacts) -> bool:
+    """Whether a dominated column enters the fit's sums of squares, without a log or a root to tame it."""
+    terms = analysis.layout.terms | (analysis.nested_layout or analysis.layout).terms
+    pieces = [analysis.layout.response, *(piece for term in getattr(fit, "terms", ()) for piece in terms[term])]
+    return any(facts.shares.get(piece.column, 0) > DOMINANT_SHARE and not piece.transform for piece in pieces)
+
+
+def _dominated_errors(analysis: Analysis, facts: RowFacts) -> list[KeyPath]:
+    """The errors of prediction that one row's error outweighs. They are in the response's units, even under a log."""
+    names, holdout = [], analysis.holdout
+    if analysis.layout.response.column in _dominated(facts):
+        names += ["validation", *([] if analysis.layout.focus else ["by"])]
+    if holdout and holdout.n >= _ROWS_FOR_DOMINANT_ERROR and holdout.effective_rows == 1:
+        names += ["holdout", "holdout_by"]
+    checks = [
+        ("checks", str(at)) for at, each in enumerate(analysis.checks) if "validation" in names and each.error > 0
+    ]
+    return [*checks, *((name,) for name in names if getattr(analysis, name))]
+
+
+def _nearby_fits(sizes: dict[KeyPath, int], reported: int, min_group: int) -> list[KeyPath]:
+    """The fits to round against a differencing attack: two fits' coefficients reveal sums over the rows between them.
 
     Two fits differ by at least the difference in their sizes, and by just that where one holds the other's rows.
     Fits on the reported rows stay exact, so it is the other of such a pair that is rounded.
     """
-    return {n for n in sizes - {reported} if any(0 < abs(n - other) < min_group for other in sizes)}
+    return [
+        path for path, n in sizes.items() if n != reported and any(0 < abs(n - m) < min_group for m in sizes.values())
+    ]
 
 
-def _round_fit(node: Any) -> Any:
-    """Estimates to a tenth of their standard errors, and two digits of anything else."""
-    if isinstance(node, Coefficient):
-        rounded = _round_estimate(node)
-        # Two digits of a small t would give the estimate more finely than its own step.
-        statistic = (
-            rounded_ratio(rounded.estimate, rounded.std_error) if rounded.std_error else two_digits(node.statistic)
-        )
-        return replace(rounded, statistic=statistic)
-    if isinstance(node, Rechecked):
-        return replace(node, value=node.value and _round_effect(node.value), shift=to_step(node.shift, 0.1))
-    return two_digits(node) if isinstance(node, float) else None
+def _precision(analysis: Analysis, facts: RowFacts, reason: RoundingReason) -> Precision:
+    if reason == "dominant":  # a step of n/50 in AIC is one of 2% in the sum of squares
+        return Precision(rounds_estimates=False, criterion_step=max(1, analysis.rows.used / 50))
+    # A row of huge weight shrinks the error of its own fitted value, unless the errors allow for its leverage.
+    errors = getattr(analysis.models, analysis.final).standard_errors
+    shrunk = reason == "leverage" and errors not in ("hc3", "cr2")
+    step = max(1, analysis.rows.used / 50) if _dominated(facts) else 1
+    return Precision(criterion_step=step, least_error=facts.residual_size if shrunk else 0.0)
 
 
-def _round_estimate(value: Any) -> Any:
-    """A Coefficient or an Estimate."""
-    return replace(
-        value,
-        estimate=to_tenth_of(value.estimate, value.std_error),
-        std_error=two_digits(value.std_error),
-        p_value=two_digits(value.p_value),
-        ci_low=interval_end(value.ci_low, value.std_error),
-        ci_high=interval_end(value.ci_high, value.std_error),
-    )
+def _round_small_groups_errors(analysis: Analysis, facts: RowFacts) -> Analysis:
+    paths, columns = errors_of_small_groups(analysis, facts)
+    if not paths:
+        return analysis
+    precision = Precision(rounds_estimates=False)
+    analysis = replace(analysis, privacy=replace(analysis.privacy, errors_rounded_up=columns))
+    return rewrite(analysis, lambda node, path: precision.applied_to(node, path[-1]) if path in paths else None)
 
 
-def _round_effect(value: Estimate) -> Estimate:
-    def error_as_shown(shown: float, modelled: float) -> float:
-        return value.std_error * abs(shown / modelled) if modelled else value.std_error
+def _round_single_rows(analysis: Analysis, facts: RowFacts) -> Analysis:
+    """Round the numbers that belong to one row, and the summaries of a column that one row dominates."""
+    dominated = _dominated(facts)
 
-    rounded: Estimate = _round_estimate(value)
-    return replace(
-        rounded,
-        shown=to_tenth_of(value.shown, error_as_shown(value.shown, value.estimate)),
-        shown_low=interval_end(value.shown_low, error_as_shown(value.shown_low, value.ci_low)),
-        shown_high=interval_end(value.shown_high, error_as_shown(value.shown_high, value.ci_high)),
-    )
+    def summaries(node: Any, path: KeyPath) -> Any:
+        if isinstance(node, ColumnSummary | Described) and path[-1] in dominated and node.sd and node.mean is not None:
+            n = node.n if isinstance(node, Described) else analysis.rows.used
+            return replace(node, mean=to_tenth_of(node.mean, node.sd / math.sqrt(n or 1)), sd=two_digits(node.sd))
+        return None
+
+    return rewrite(rewrite(analysis, summaries) if dominated else analysis, _single_row_rule)
 
 
-def _round_single_rows(node: Any) -> Any:
-    """The numbers that belong to one row."""
+def _single_row_rule(node: Any, path: KeyPath) -> Any:
     if isinstance(node, ColumnSummary) and node.minimum is not None and node.maximum is not None:
         minimum, maximum = widen(node.minimum, node.maximum)
         return replace(node, minimum=minimum, maximum=maximum)
     if isinstance(node, Diagnostics):
-        flagged: tuple[FlaggedRow, ...] = rewrite(node.flagged, _round_fit)
+        flagged = Precision().applied_to(node.flagged)
         return replace(node, flagged=flagged, largest_cooks_distance=two_digits(node.largest_cooks_distance))
     if isinstance(node, Validation):  # of up to a hundred rows, the worst hundredth is one
         return replace(node, worst_share=two_digits(node.worst_share))

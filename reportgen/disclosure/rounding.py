@@ -35,16 +35,16 @@ def widen(low: float, high: float) -> tuple[float, float]:
     """The step follows the range, not the size, so timestamps keep their meaning and 0 to 1 stays as it is."""
     if not 0 < high - low < math.inf:
         return low, high
-    step = _round_step(_RANGE_STEP * (high - low))
+    step = round_step(_RANGE_STEP * (high - low))
     start = to_step(low, step, math.floor)
     if start == 0 < low:  # a positive column stays so, for its logarithm
         start = 10.0 ** math.floor(math.log10(low))
     return start, to_step(high, step, math.ceil)
 
 
-def interval_end(value: float, std_error: float) -> float:
-    """Stays on its side of zero, so that the interval agrees with the verdict."""
-    rounded = to_tenth_of(value, std_error)
+def interval_end(value: float, std_error: float, direction: Direction = round) -> float:
+    """Round an interval's end. It stays on its side of zero, so that the interval agrees with the verdict."""
+    rounded = to_tenth_of(value, std_error, direction)
     if rounded == 0 != value:
         return to_tenth_of(value, std_error, math.ceil if value > 0 else math.floor)
     return rounded
@@ -53,7 +53,7 @@ def interval_end(value: float, std_error: float) -> float:
 def to_tenth_of(value: float, std_error: float, direction: Direction = round) -> float:
     if not 0 < std_error < math.inf:
         return two_digits(value, direction)
-    return to_step(value, _round_step(std_error / 10), direction)
+    return to_step(value, round_step(std_error / 10), direction)
 
 
 def two_digits(value: float, direction: Direction = round) -> float:
@@ -62,7 +62,25 @@ def two_digits(value: float, direction: Direction = round) -> float:
     return to_step(value, Decimal(1).scaleb(_decimal(value).adjusted() - 1), direction)
 
 
-def _round_step(most: float) -> Decimal:
+def round_p_value(value: float) -> float:
+    """Two digits of a p-value or, below 0.001, of its exponent: two digits of 3.7e-30 would give t to four."""
+    if 0 < value < 1e-3:
+        power = Rounded(f"1e{math.ceil(two_digits(math.log10(value), math.ceil))}")
+        power.step = power * 1e10 if power < 1e-99 else power * 10
+        return power
+    rounded = two_digits(value)
+    # 0.0496 must not become 0.05, which is not clear at the level at which the verdict found it so.
+    return two_digits(value, math.floor) if value < rounded == float(f"{rounded:.1g}") else rounded
+
+
+def round_share(value: float) -> float:
+    """Two digits of a share such as R² or, where those would make a perfect fit of it, of what it lacks of 1."""
+    if not 0.995 <= value < 1:
+        return two_digits(value)
+    return to_step(value, Decimal(1).scaleb(_decimal(1 - value).adjusted() - 1))
+
+
+def round_step(most: float) -> Decimal:
     """1, 2 or 5 times a power of ten. A step that was itself exact could be read off its multiples."""
     limit = Decimal(f"{most:.6g}")
     return max(step for digit in (1, 2, 5) if (step := Decimal(digit).scaleb(limit.adjusted())) <= limit)

@@ -1,13 +1,17 @@
 """The rule of disclosure for tables by group: a small group shows only its count, and no subtraction gives it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import nan
 from typing import Any
 
+from reportgen.disclosure.overlaps import Table, withheld_for_overlaps
 from reportgen.results.analysis import Analysis
 from reportgen.results.comparisons import AdjustedMean, Arm, LevelEffect, LevelError, NestedModel
 from reportgen.results.data import ColumnSummary
+from reportgen.results.holdout import Holdout
 from reportgen.results.models import Piece
+from reportgen.results.privacy import RowFacts
 
 
 def withheld_groups(sizes: Mapping[str, int], min_group: int, unlisted: int = 0) -> set[str]:
@@ -23,20 +27,27 @@ def withheld_groups(sizes: Mapping[str, int], min_group: int, unlisted: int = 0)
     return withheld
 
 
-def without_small_groups(analysis: Analysis, min_group: int) -> Analysis:
+def without_small_groups(analysis: Analysis, facts: RowFacts, min_group: int) -> Analysis:
+    """The results with only the count of each small arm, level of `by`, level in a nested model, or holdout."""
     described = _arms(analysis, min_group)
     arms = {level for level, arm in described.items() if arm.withheld}
-    held_out = analysis.holdout.n if analysis.holdout else 0
+    holdout, findings = analysis.holdout, analysis.findings
+    if holdout and holdout.n < min_group:
+        holdout = Holdout(
+            holdout.n, holdout.unscorable, holdout.beyond_horizon, nan, nan, nan, nan, nan, 0, withheld=True
+        )
+        findings = tuple(finding for finding in findings if not finding.code.startswith("holdout_"))
     return replace(
         analysis,
         arms=described,
         adjusted_means={k: AdjustedMean() if k in arms else mean for k, mean in analysis.adjusted_means.items()},
         pairs={name: pair for name, pair in analysis.pairs.items() if arms.isdisjoint((pair.start, pair.end))},
-        by={name: _levels(levels, min_group) for name, levels in analysis.by.items()},
-        holdout_by={
-            name: _levels(levels, min_group, held_out - sum(level.n for level in levels.values()))
-            for name, levels in analysis.holdout_by.items()
-        },
+        by=_by_columns(analysis.by, facts.crossed.get("by", []), min_group),
+        holdout=holdout,
+        holdout_by=_by_columns(
+            analysis.holdout_by, facts.crossed.get("holdout_by", []), min_group, holdout.n if holdout else 0
+        ),
+        findings=findings,
         nested_models={name: _nested(model, analysis, min_group) for name, model in analysis.nested_models.items()},
     )
 
@@ -60,15 +71,30 @@ def _arms(analysis: Analysis, min_group: int) -> dict[str, Arm]:
     }
 
 
-def _levels(levels: Mapping[str, LevelEffect | LevelError], min_group: int, unlisted: int = 0) -> dict[str, Any]:
+def _by_columns(
+    by: Mapping[str, Mapping[str, LevelEffect | LevelError]],
+    tables: Sequence[Table],
+    min_group: int,
+    n: int = 0,
+) -> dict[str, dict[str, Any]]:
+    """`n` is the size of the whole, where some of its rows may be in no level."""
+    withheld = withheld_for_overlaps(
+        tables, [{*_small_levels(levels, min_group, n)} for levels in by.values()], min_group
+    )
+    return {
+        column: {name: _count_alone(level) if name in own else level for name, level in levels.items()}
+        for (column, levels), own in zip(by.items(), withheld, strict=True)
+    }
+
+
+def _small_levels(levels: Mapping[str, LevelEffect | LevelError], min_group: int, n: int) -> set[str]:
     """An effect is as small as its smallest arm. A level that has no estimate can neither reveal nor hide one."""
     sizes = {
         name: level.n if isinstance(level, LevelError) else level.fewest
         for name, level in levels.items()
         if isinstance(level, LevelError) or any(level.effects)
     }
-    withheld = withheld_groups(sizes, min_group, unlisted)
-    return {name: _count_alone(level) if name in withheld else level for name, level in levels.items()}
+    return withheld_groups(sizes, min_group, n - sum(level.n for level in levels.values()) if n else 0)
 
 
 def _count_alone(level: LevelEffect | LevelError) -> LevelEffect | LevelError:

@@ -4,11 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
+from reportgen.results.privacy import KeyPath
+
+__all__ = ["KeyPath", "children", "rewrite", "walk"]
+
 T = TypeVar("T")
-KeyPath = tuple[str, ...]
 
 
-def _children(node: Any) -> dict[Any, Any]:
+def children(node: Any) -> dict[Any, Any]:
+    """The parts of a sequence by index, of a dataclass by field name, or of a dict by key. Anything else has none."""
     if isinstance(node, tuple | list):
         return dict(enumerate(node))
     if is_dataclass(node):
@@ -17,21 +21,22 @@ def _children(node: Any) -> dict[Any, Any]:
 
 
 def walk(node: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Yield the node and all its parts at any depth, each with its path."""
     yield path, node
-    for key, child in _children(node).items():
+    for key, child in children(node).items():
         yield from walk(child, (*path, str(key)))
 
 
-def rewrite(node: T, rule: Callable[[Any], Any]) -> T:
-    """A copy in which `rule` has replaced each part that it gives an answer for, at any depth."""
-    result: Any = rule(node)
+def rewrite(node: T, rule: Callable[[Any, KeyPath], Any], path: KeyPath = ()) -> T:
+    """A copy of the node in which each outermost part is replaced by `rule(part, path)`, where that is not None."""
+    result: Any = rule(node, path)
     if result is None:
-        children = {key: rewrite(child, rule) for key, child in _children(node).items()}
-        if not children:
+        parts = {key: rewrite(child, rule, (*path, str(key))) for key, child in children(node).items()}
+        if not parts:
             result = node
         elif isinstance(node, tuple | list):
-            result = type(node)(children.values())
+            result = type(node)(parts.values())
         else:
-            result = children if isinstance(node, dict) else type(node)(**children)
+            result = parts if isinstance(node, dict) else type(node)(**parts)
     rewritten: T = result
     return rewritten

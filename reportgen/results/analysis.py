@@ -17,6 +17,7 @@ from reportgen.results.findings import Finding
 from reportgen.results.gaps import Gaps
 from reportgen.results.holdout import Holdout
 from reportgen.results.models import FTest, Layout, Models
+from reportgen.results.privacy import Privacy
 from reportgen.results.selection import Selection, Stability, Validation
 from reportgen.results.serial import SerialCorrelation
 
@@ -67,12 +68,15 @@ class Analysis:
     nested_layout: Layout | None = None
     assumptions: Assumptions | None = None
     findings: tuple[Finding, ...] = ()
+    privacy: Privacy = field(default_factory=Privacy)
 
 
 def plain(value: Any) -> Any:
     """Dicts, lists, text and numbers only, with None for what is undefined: strict JSON."""
     if isinstance(value, float):
         return float(value) + 0.0 if math.isfinite(value) else None  # adding 0.0 turns -0.0 into 0.0
+    if isinstance(value, str):
+        return str(value)  # and no subclass, such as RowId
     if isinstance(value, tuple | list):
         return [plain(item) for item in value]
     if isinstance(value, dict):

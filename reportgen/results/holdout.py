@@ -27,3 +27,4 @@ class Holdout:
     auc: float = nan
     calibration_slope: float = nan
     probabilities: Probabilities | None = None
+    withheld: bool = False  # it has under `min_group` rows, so only its counts are given

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reportgen.arrays import Floats, Ints
+from reportgen.results.privacy import ExposedRow
 
 
 @dataclass(frozen=True)
@@ -66,3 +67,4 @@ class RowData:
     correlations: tuple[tuple[str, ...], Floats]
     in_order: ResidualPanel | None = None
     level_effects: tuple[LevelEffects, ...] = ()
+    unnamed: tuple[ExposedRow, ...] = ()  # the rows that the handed-over files may not name

@@ -9,13 +9,13 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
-from reportgen.families import LINEAR_PROBABILITY
 from reportgen.models.autocorrelation import Stretch, stretch_of
 from reportgen.models.fit import Fit, WorkingModel
 from reportgen.models.influence import LONE, Influence, influence
 from reportgen.numerics.ties import largest
 from reportgen.results.data import ColumnSummary
 from reportgen.results.diagnostics import Diagnostics, FlaggedRow, Measure, Oddity
+from reportgen.results.privacy import RowId
 from reportgen.stages.context import Context
 
 # Up to this many rows all are listed. Past it, the most extreme by each measure are.
@@ -97,7 +97,7 @@ def diagnose(context: Context, final: Fit) -> tuple[InfluenceSummary, Diagnostic
         summary = summary.joined(block, limit)
 
     flags = cuts.flags(summary.measures)
-    ids = {name: tuple(summary.ids[row] for row in np.flatnonzero(mask)) for name, mask in flags.items()}
+    ids = {name: tuple(RowId(summary.ids[row]) for row in np.flatnonzero(mask)) for name, mask in flags.items()}
     return summary, Diagnostics(
         high_leverage=ids["high_leverage"],
         outliers=ids["outliers"],
@@ -156,9 +156,6 @@ def _flagged_rows(
     predictors = [context.data.columns[name] for name in context.design.data_columns(final.terms)]
     printed = [context.data.columns[context.design.response.column], *predictors]
 
-    # A residual's sign would tell whether the row had the event.
-    gives_outcome = context.design.family in ("binomial", LINEAR_PROBABILITY) and not context.spec.report.row_values
-
     def describe(row: int, at: int) -> FlaggedRow:
         oddities = sorted((_oddity(column, values[column.name][at]) for column in predictors), key=lambda o: -o[0])
         cells = {column.name: values[column.name][at].item() for column in printed}
@@ -167,9 +164,9 @@ def _flagged_rows(
             for column in printed
         }
         return FlaggedRow(
-            summary.ids[row],
+            RowId(summary.ids[row]),
             float(measures.leverage[row]),
-            np.nan if gives_outcome else float(measures.std_residual[row]),
+            float(measures.std_residual[row]),
             float(measures.cooks_distance[row]),
             tuple(name for name, mask in flags.items() if mask[row]),
             tuple(oddity for size, oddity in oddities[:3] if size > _FAR),

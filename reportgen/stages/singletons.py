@@ -14,7 +14,9 @@ from reportgen.stages.fit import refuse_aliased_focus
 from reportgen.terms import Formula
 
 MOST_SET_ASIDE = 0.1  # of the rows
-_KEEP = "To fit them, and accept that the report's folder then discloses their values, set `data.singletons: keep`."
+_KEEP = (
+    "To fit them, and accept that the report's folder then roughly discloses their values, set `data.singletons: keep`."
+)
 
 
 def reduce_without_singletons(data: Dataset, formula: Formula) -> Context:

@@ -1,6 +1,5 @@
 """Intervals that follow the spread, the mean of a transformed response, forward validation and the holdout."""
 
-import json
 import runpy
 
 import numpy as np
@@ -190,13 +189,6 @@ def test_the_holdouts_responses_change_nothing_but_its_score():
     )
     assert second["holdout"]["bias"] == approx(first["holdout"]["bias"] - 50)
     assert all(first[key] == second[key] for key in ("models", "validation", "columns", "checks"))
-
-
-def test_a_holdout_of_one_row_does_not_give_its_value_away(tmp_path):
-    data = linear_data().assign(late=np.arange(60) == 7)
-    folder = run(data.astype({"late": int}), **WHOLE, holdout={"column": "late", "above": 0}).write(tmp_path, ["html"])
-    found = json.loads((folder / "results.json").read_text())["holdout"]
-    assert all(found[key] == float(f"{found[key]:.2g}") for key in ("rmse", "bias", "rmse_share", "bias_share"))
 
 
 def test_an_aliased_column_changes_no_prediction():

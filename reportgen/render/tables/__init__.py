@@ -82,6 +82,9 @@ def private_files(rows: RowData) -> dict[str, bytes]:
     if rows.level_effects:
         header = csv_rows([["column", "level", "rows", "effect"]])
         files["private/absorbed_effects.csv"] = header + b"".join(map(_effects_csv, rows.level_effects))
+    if rows.unnamed:
+        listed = [[row.id, row.reason, "; ".join(row.columns)] for row in rows.unnamed]
+        files["private/unnamed_rows.csv"] = csv_rows([["id", "reason", "columns"], *listed])
     return files
 
 

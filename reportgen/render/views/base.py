@@ -48,9 +48,7 @@ class SectionView:
         return list(dict.fromkeys(piece["column"] for term in terms for piece in self.r["layout"]["terms"][term]))
 
     def is_rounded(self, fit: Record) -> bool:
-        """Whether a refit or a check differs from another fit by so few rows that its numbers were rounded."""
-        report = self.spec["report"]
-        if report["row_values"] or fit["n"] == self.final["n"]:
-            return False
-        others = [self.final, self.r["models"]["refit"], *self.r["checks"]]
-        return any(0 < abs(fit["n"] - other["n"]) < report["min_group"] for other in others if other)
+        """Whether the numbers of this model or check were rounded for privacy."""
+        places = {f"models.{name}": model for name, model in self.r["models"].items()}
+        places |= {f"checks.{at}": check for at, check in enumerate(self.r["checks"])}
+        return any(places.get(place) == fit for place in self.r["privacy"]["rounded"])

@@ -2,13 +2,18 @@
 
 import statistics
 
-from reportgen.render.numbers import UNDEFINED, coefficient, digits, exact, fixed, like
+from reportgen.render.numbers import UNDEFINED, Numeral, coefficient, digits, exact, fixed, like
 from reportgen.render.views.base import Record, SectionView, TableRows
 
 
 class UnusualView(SectionView):
     @property
     def flags_the_most_influential(self) -> bool:
+        """Whether the table of flagged rows starts with the most influential row, and skips none for privacy."""
+        return self.lists_the_most_influential and not self.r["privacy"]["unnamed_rows"]
+
+    @property
+    def lists_the_most_influential(self) -> bool:
         """A row can have the largest Cook's distance and pass no threshold. A flagged row's is rounded."""
         found = self.r["diagnostics"]
         largest = max((row["cooks_distance"] or 0 for row in found["flagged"]), default=0)
@@ -16,13 +21,12 @@ class UnusualView(SectionView):
 
     def flagged_rows(self) -> TableRows:
         in_full = self.spec["report"]["row_values"]
-        withheld = all(row["std_residual"] is None for row in self.r["diagnostics"]["flagged"])
         cooks = [row["cooks_distance"] for row in self.r["diagnostics"]["flagged"] if row["cooks_distance"]]
         return [
             [
                 row["id"],
                 digits(row["leverage"], 2),
-                "" if withheld else fixed(row["std_residual"], 2 if in_full else 1),
+                fixed(row["std_residual"], 2 if in_full else 1),
                 like(row["cooks_distance"], statistics.median(cooks or [0])),
                 self._flags(row["flags"]),
                 self._unusual_predictors(row),
@@ -53,22 +57,31 @@ class UnusualView(SectionView):
 
     def refit_rows(self) -> TableRows:
         refit = self.r["models"]["refit"]
-        rounded = self.is_rounded(refit)
+        models = [(model, self.is_rounded(model)) for model in (self.final, refit)]
         return [
-            [self.names.term(name), *self._estimate(self.final, name, False), *self._estimate(refit, name, rounded)]
+            [
+                self.names.term(name),
+                *(cell for model, rounded in models for cell in self._estimate(model, name, rounded)),
+            ]
             for name in self.names.focus_first(self.final["coefficients"])
         ]
 
     def _estimate(self, model: Record, name: str, rounded: bool) -> list[str]:
         found = model["coefficients"].get(name)
         if self.final["penalty"]:
-            return [digits(found["estimate"] if found else 0, 2 if rounded else 3)]
+            estimate = found["estimate"] if found else 0
+            return [_unpadded(digits(estimate, 2)) if rounded else digits(estimate)]
         if not found:
             return [self.words["cells"]["aliased"], ""]
         estimate, std_error = found["estimate"], found["std_error"]
         if rounded:
-            return [like(estimate, std_error or estimate), digits(std_error, 2)]
+            return [_unpadded(like(estimate, std_error or estimate)), _unpadded(digits(std_error, 2))]
         return [coefficient(estimate, std_error), coefficient(std_error, std_error)]
+
+
+def _unpadded(number: Numeral) -> Numeral:
+    """A numeral that its column will not extend to more places. For a rounded number, those would be false zeros."""
+    return Numeral(number)
 
 
 def _as_given(value: float | str) -> str:

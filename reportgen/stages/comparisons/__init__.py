@@ -5,6 +5,7 @@ from dataclasses import replace
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.prediction.rows import RowPredictor
 from reportgen.results.analysis import Analysis
+from reportgen.results.privacy import KeyPath
 from reportgen.stages.comparisons.anova import analyse_variance
 from reportgen.stages.comparisons.arms import adjusted_means, arms_of, compare_pairs, describe_arms
 from reportgen.stages.comparisons.level_effects import effects_by_level
@@ -23,9 +24,11 @@ def with_comparisons(
     covariances: Covariances,
     validated: Validated | None,
     predictor: RowPredictor,
-) -> Analysis:
+) -> tuple[Analysis, dict[KeyPath, Fit]]:
+    """The results with these tables added, and the further fits that they publish, by their places in the results."""
     compared = [effect.comparison for effect in analysis.answer.effects] if context.goal.has_focus else []
-    nested_models, nested_layout = fit_nested_models(context, compared)
+    nested_models, nested_layout, nested = fit_nested_models(context, compared)
+    fits: dict[KeyPath, Fit] = {("nested_models", name): fit for name, fit in nested.items()}
     analysis = replace(
         analysis,
         nested_models=nested_models,
@@ -38,15 +41,16 @@ def with_comparisons(
     else:
         analysis = replace(analysis, by=errors_by_level(context, validated))
     if not isinstance(final, UnpenalisedFit):
-        return analysis
+        return analysis, fits
     covariance = covariances[final, context.errors]
     analysis = replace(analysis, anova=analyse_variance(context, final, covariance))
     if (arms := arms_of(context)) is None:
-        return analysis
+        return analysis, fits
     averages = Averages(context)
-    return replace(
+    analysis = replace(
         analysis,
         arms=describe_arms(context, arms),
         adjusted_means=adjusted_means(averages, arms, final, covariance),
         pairs=compare_pairs(averages, arms, final, covariance, analysis.answer),
     )
+    return analysis, fits

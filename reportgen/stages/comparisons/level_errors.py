@@ -36,9 +36,13 @@ def _sizes(context: Context) -> dict[str, int]:
     return {name: context.data.key_counts[f"by:{name}"] for name in context.spec.by}
 
 
+def tested_rows(folds: FoldPredictors, rows: Rows) -> Rows:
+    """The rows that some fold predicts. Forward validation predicts none of the earliest."""
+    return rows.take(np.flatnonzero(folds.split_of[folds.grouping.labels(rows)] >= 0))
+
+
 def _out_of_fold(folds: FoldPredictors, sizes: Mapping[str, int], rows: Rows) -> Sums:
-    tested = rows.take(np.flatnonzero(folds.split_of[folds.grouping.labels(rows)] >= 0))
-    return _sums(folds.predict(rows)[1], sizes, tested)
+    return _sums(folds.predict(rows)[1], sizes, tested_rows(folds, rows))
 
 
 def _held_out(predictor: RowPredictor, sizes: Mapping[str, int], rows: Rows) -> Sums:

@@ -15,11 +15,13 @@ from reportgen.stages.infer import describe_model
 from reportgen.terms import Term
 
 
-def fit_nested_models(context: Context, compared: Sequence[Comparison]) -> tuple[dict[str, NestedModel], Layout | None]:
-    """With what their names stand for, since their terms need not be among the predictors."""
+def fit_nested_models(
+    context: Context, compared: Sequence[Comparison]
+) -> tuple[dict[str, NestedModel], Layout | None, dict[str, UnpenalisedFit]]:
+    """The models' tables, their own layout (their terms need not be among the predictors), and the fits."""
     entries = dict(context.formula.nested)
     if not entries:
-        return {}, None
+        return {}, None, {}
     wider = with_terms(context, context.data, context.formula.nested[-1][1])
     fits = [_fit(wider, name, terms) for name, terms in entries.items()]
     averages, models = Averages(wider), {}
@@ -29,7 +31,7 @@ def fit_nested_models(context: Context, compared: Sequence[Comparison]) -> tuple
         models[name] = NestedModel(
             model.n, model.terms, model.r2, model.within_r2, model.aic, model.coefficients, tuple(effects)
         )
-    return models, layout_of(wider)
+    return models, layout_of(wider), dict(zip(entries, fits, strict=True))
 
 
 def _fit(context: Context, name: str, terms: Sequence[Term]) -> UnpenalisedFit:

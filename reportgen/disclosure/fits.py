@@ -1,0 +1,170 @@
+"""How the numbers of a fit are rounded. A number that this file does not know gets two digits."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.disclosure.rounding import (
+    Direction,
+    interval_end,
+    round_p_value,
+    round_share,
+    round_step,
+    rounded_ratio,
+    to_step,
+    to_tenth_of,
+    two_digits,
+)
+from reportgen.disclosure.traversal import KeyPath, rewrite
+from reportgen.results.answer import Comparison, Line
+from reportgen.results.comparisons import AdjustedMean
+from reportgen.results.models import Coefficient
+from reportgen.results.predictor import Geometry, Predictor
+from reportgen.results.selection import Rival, Selection, Step
+
+# These fields say what was asked or how it was computed, and so stay exact.
+_SETTINGS = ("points", "at", "penalties", "horizon", "risk", "df_residual", "relations", "recomputation")
+_CRITERIA = frozenset(("aic", "aicc", "bic", "aic_rss", "bic_rss"))
+_SHARES = frozenset(("r2", "adj_r2", "within_r2", "error_reduction"))
+_INTERVALS = (("estimate", "ci_low", "ci_high"), ("shown", "shown_low", "shown_high"))
+
+
+@dataclass(frozen=True)
+class Precision:
+    """How coarsely a part of the results is published."""
+
+    # False where a row shows only in sums of squares. Estimates then stay exact, and errors are rounded up.
+    rounds_estimates: bool = True
+    criterion_step: float = 1.0  # for AIC and its like, of which two digits would say nothing
+    least_error: float = 0.0  # a level of the response, such as an intercept, is rounded as if its error were this much
+
+    def applied_to(self, part: Any, name: str = "") -> Any:
+        """A rounded copy of a part of the results. `name` is the field that holds it."""
+        return rewrite(part, self._rule, (name,))
+
+    def _rule(self, node: Any, path: KeyPath) -> Any:
+        if isinstance(node, float):
+            return self._number(node, path[-1])
+        if isinstance(node, dict):  # its keys are the user's names, which must not be taken for those of fields
+            return {key: self.applied_to(each, key if key == "p_value" else "") for key, each in node.items()}
+        if isinstance(node, Comparison):
+            return replace(node, per_sd=two_digits(node.per_sd))
+        if not is_dataclass(node) or isinstance(node, type):
+            return None
+        own = self._own_fields(node)
+        names = [each.name for each in fields(node) if each.name not in own and each.name not in _SETTINGS]
+        return replace(node, **own, **{name: self.applied_to(getattr(node, name), name) for name in names})
+
+    def _number(self, value: float, name: str) -> float:
+        if name in _CRITERIA:
+            return to_step(value, round_step(self.criterion_step))
+        if name in _SHARES:
+            return round_share(value)
+        return round_p_value(value) if name.endswith("p_value") else two_digits(value)
+
+    def _own_fields(self, node: Any) -> dict[str, Any]:
+        """The fields of a record that are rounded with an eye to its other fields."""
+        if hasattr(node, "estimate") and hasattr(node, "std_error"):
+            return self._estimate(node)
+        if isinstance(node, Line):
+            return self._line(node)
+        if isinstance(node, Selection) and node.measure in _CRITERIA:
+            return self._search(node)
+        if hasattr(node, "shift") and hasattr(node, "value"):  # a rechecked estimate's shift, in standard errors
+            return {"shift": to_step(node.shift, 0.1)}
+        return {}
+
+    def _estimate(self, node: Any) -> dict[str, Any]:
+        """Estimates and their intervals are rounded to a tenth of the standard error, on each of their scales."""
+        is_level = isinstance(node, AdjustedMean) or (isinstance(node, Coefficient) and node.term is None)
+        error = max(node.std_error, self.least_error * is_level)
+        own = {"std_error": two_digits(node.std_error, round if self.rounds_estimates else math.ceil)}
+        for centre, low, high in _INTERVALS:
+            for name, direction in ((centre, None), (low, math.floor), (high, math.ceil)):
+                if hasattr(node, name):
+                    scale = _shown_per_unit(node, name) if centre == "shown" else 1.0
+                    own[name] = self._value(getattr(node, name), error * scale, direction)
+        if isinstance(node, Coefficient) and own["std_error"] > 0:
+            # Two digits of a small t would give the estimate more finely than its own step.
+            own["statistic"] = rounded_ratio(own["estimate"], own["std_error"])
+        return own
+
+    def _value(self, value: float, error: float, outwards: Direction | None) -> float:
+        """An estimate or, given the direction away from it, an end of its interval."""
+        if outwards is None:
+            return to_tenth_of(value, error) if self.rounds_estimates else value
+        return interval_end(value, error, round if self.rounds_estimates else outwards)
+
+    def _line(self, line: Line) -> dict[str, Any]:
+        """A quarter of the band's width stands for the standard error or, without a band, a tenth of the rise."""
+        errors = np.subtract(line.high, line.low) / 4
+        known = [value for value in line.fitted if math.isfinite(value)] or [0.0]
+        errors = np.maximum(np.where(errors > 0, errors, np.ptp(known) / 10), self.least_error).tolist()
+        return {
+            name: tuple(self._value(*each, direction) for each in zip(getattr(line, name), errors, strict=True))
+            for name, direction in (("fitted", None), ("low", math.floor), ("high", math.ceil))
+        }
+
+    def _search(self, selection: Selection) -> dict[str, Any]:
+        def scored(records: Sequence[Step | Rival]) -> tuple[Any, ...]:
+            return tuple(replace(self.applied_to(each), value=self._number(each.value, "aic")) for each in records)
+
+        start, value = (self._number(each, "aic") for each in (selection.start, selection.value))
+        return {"start": start, "value": value, "steps": scored(selection.steps), "rivals": scored(selection.rivals)}
+
+
+def _shown_per_unit(node: Any, name: str) -> float:
+    """How many of the readers' units there are to a unit of the modelled scale, near this one of the shown numbers."""
+    if isinstance(node, AdjustedMean):
+        return float((node.shown_high - node.shown_low) / 4 / (node.std_error or math.nan))
+    modelled = getattr(node, dict(zip(_INTERVALS[1], _INTERVALS[0], strict=True))[name])
+    return float(abs(getattr(node, name) / modelled)) if modelled else 1.0
+
+
+def round_predictor(predictor: Predictor, precision: Precision, n: int) -> Predictor:
+    """Round model.json, so that no prediction moves by more than a small part of its own standard error."""
+    geometry, sigma = predictor.geometry, predictor.sigma
+    rounded = replace(
+        predictor, **{name: precision.applied_to(getattr(predictor, name)) for name in ("sigma", "smearing")}
+    )
+    if geometry is None:
+        return rounded
+    root, coefficients = np.array(geometry.inverse_root), list(predictor.coefficients)
+    if precision.rounds_estimates:
+        exact = np.array(coefficients)[list(geometry.columns)]
+        # A penalised model has no sigma. Its multiplier is the half-width of its intervals.
+        scale = sigma if sigma is not None else (predictor.multiplier or 2.0) / 2
+        for column, value in zip(
+            geometry.columns, _nearest_plane(exact, root, scale, precision.least_error), strict=True
+        ):
+            coefficients[column] = value
+    return replace(rounded, coefficients=tuple(coefficients), geometry=_round_geometry(geometry, root, n))
+
+
+def _round_geometry(geometry: Geometry, root: Floats, n: int) -> Geometry:
+    """The inverse root gives the predictors' sums of squares and products, and so a dominant row's predictors."""
+    least = 0.1 * max(root[0, 0], n**-0.5)  # a huge weight shrinks the intercept's entry
+    columns = [_nearest_plane(column, root, 0.1, least * bool(at)) for at, column in enumerate(root.T)]
+    # No leverage grows by more than this factor, so no fitted row comes to count as far from the data.
+    growth = float(np.linalg.norm(np.linalg.solve(root, np.transpose(columns))[1:], 2)) if len(root) > 1 else 1.0
+    reach = two_digits(geometry.reach * 1.1 * max(1.0, growth) ** 2, math.ceil)
+    return replace(geometry, inverse_root=tuple(zip(*columns, strict=True)), reach=reach)
+
+
+def _nearest_plane(values: Floats, root: Floats, scale: float, least_error: float) -> list[float]:
+    """Round coefficients from the last to the first, and let the earlier ones make up for each change.
+
+    This is Babai's nearest-plane rounding. `root` is the upper triangular R⁻¹, so `scale * root[j, j]` is the standard
+    error of coefficient j given the later ones, and a tenth of that is its step. Rounding each coefficient by its
+    ordinary standard error would ruin the predictions of a collinear model.
+    """
+    values, rounded = values.copy(), [0.0] * len(values)
+    for at in reversed(range(len(values))):
+        error = max(scale * abs(root[at, at]), 0.0 if at else least_error)
+        rounded[at] = to_tenth_of(values[at], error) if error and values[at] else float(values[at])
+        values += root[:, at] * (rounded[at] - values[at]) / root[at, at]
+    return rounded

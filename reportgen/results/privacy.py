@@ -1,0 +1,55 @@
+"""What the stages tell the rule of disclosure, and what that rule reports of its own work."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+KeyPath = tuple[str, ...]  # a place in results.json, such as ("models", "full")
+
+# Above this leverage, a fit's value for a row is all but the row's own response.
+REVEALING_LEVERAGE = 0.99
+# Above this share of a column's sum of squares, a row's value follows from the column's mean and standard deviation.
+DOMINANT_SHARE = 0.9
+
+RoundingReason = Literal["leverage", "nearby_fit", "small_group", "dominant"]
+
+
+class RowId(str):
+    """The id of a row that a stage singles out. The rule of disclosure finds these wherever the results hold them."""
+
+
+@dataclass(frozen=True)
+class ExposedRow:
+    """A row whose values the published numbers would give to a reader who knew which row it is."""
+
+    id: str
+    reason: Literal["leverage", "dominant", "small_group"]
+    columns: tuple[str, ...] = ()  # the column that it dominates, or those that define its group
+
+
+@dataclass(frozen=True)
+class RowFacts:
+    """How far single rows and small groups stand out in an analysis. None of this is published."""
+
+    # The largest leverage of each fit, by its place in the results. Zero stands for any under REVEALING_LEVERAGE.
+    leverages: dict[KeyPath, float]
+    shares: dict[str, float]  # by numeric column: the largest share of its sum of squares that one row has
+    # Each group of under `min_group` rows, as its level of each column that defines it. The level None stands for the
+    # rows at which a numeric column is not zero.
+    small_groups: tuple[dict[str, str | None], ...]
+    exposed: tuple[ExposedRow, ...]
+    residual_size: float  # under `weights`, the standard deviation of the unweighted residuals; otherwise zero
+    # Under "by" and "holdout_by", the rows in each combination of the `by` columns' levels: one such table for each arm
+    # of the focus, or one for all the rows. The level None is one that no used row has.
+    crossed: dict[str, list[Counter[tuple[str | None, ...]]]]
+
+
+@dataclass(frozen=True)
+class Privacy:
+    """What was rounded or left unnamed, beyond the ranges and flagged rows' measures that every report rounds."""
+
+    rounded: dict[str, RoundingReason] = field(default_factory=dict)  # by place, such as "models.refit" or "checks.0"
+    dominated_columns: tuple[str, ...] = ()  # their means and standard deviations are rounded
+    errors_rounded_up: tuple[str, ...] = ()  # the columns whose small groups have their standard errors rounded up
+    unnamed_rows: int = 0  # flagged rows that the lists of ids leave out, whatever the response is
+    hides_outcomes: bool = False  # the response is a yes or no, so no row is named for its residual or influence
