@@ -9,6 +9,7 @@ from math import comb, prod
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
+from reportgen.data.deriving.followers import Followers
 from reportgen.data.rows import Rows, Values
 from reportgen.design.bases import Member, TermBasis, basis_of
 from reportgen.results.data import ColumnSummary
@@ -37,6 +38,7 @@ class Design:
     origins: Mapping[Base, float] = field(default_factory=dict)  # subtracted too, but unseen in the report
     exposure: str | None = None  # its log is an offset
     family: str = "gaussian"
+    followers: Followers = field(default_factory=Followers)
 
     @cached_property
     def bases(self) -> dict[Base, TermBasis]:
@@ -98,6 +100,18 @@ class Design:
 
     def using(self, *columns: str) -> Mask:
         return np.array([any(column in columns for column in term.columns) for term in self.terms], dtype=bool)
+
+    def derived_from(self, *columns: str) -> Mask:
+        """Return the terms that use a column which `derive` makes from any of these."""
+        return self.using(*self.followers.following(*columns))
+
+    def changed_by(self, *columns: str) -> Mask:
+        """Return the terms whose values change when these columns are set: their own, and those derived from them."""
+        return self.using(*columns) | self.derived_from(*columns)
+
+    def part_of(self, focus: Term) -> Mask:
+        """Return the terms through which the focus acts, and which are therefore not adjusted for."""
+        return self.changed_by(*focus.columns) if len(focus.parts) == 1 else self.with_containing(self.mask([focus]))
 
     def with_contained(self, terms: Mask) -> Mask:
         return terms | self.needs[terms].any(axis=0)

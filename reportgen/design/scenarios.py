@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -46,8 +46,11 @@ class Rescaled:
         return np.asarray(x[:, self.rests] * self.multiples)
 
 
-def set_to(design: Design, setting: Setting) -> Rescaled:
-    touched = design.columns_of(design.using(*setting))[1:]
+def set_to(design: Design, setting: Setting) -> Scenario:
+    """Return the scenario in which every row has these values, and what is derived from them follows."""
+    touched = design.columns_of(design.changed_by(*setting))[1:]
+    if design.derived_from(*setting).any():
+        return Moved(tuple(Move(name, 0, value) for name, value in setting.items()), touched)
     multiples, rests = design.factored(setting, touched)
     return Rescaled(touched, touched[multiples != 0], multiples[multiples != 0], rests[multiples != 0])
 
@@ -58,14 +61,20 @@ def raised_by(weights: Floats) -> Rescaled:
     return Rescaled(columns[:0], columns, weights[columns], np.zeros_like(columns))
 
 
-@dataclass(frozen=True)
-class Moved:
-    """Each row's own value of a numeric column, multiplied and then raised."""
+class Move(NamedTuple):
+    """Each row's own value of a data column is multiplied by `times`, and then raised by `plus`."""
 
     name: str
-    cleared: Ints
     times: float = 1.0
     plus: float = 0.0
+
+
+@dataclass(frozen=True)
+class Moved:
+    """The scenario's design columns are computed afresh, row by row, from the moved data columns."""
+
+    moves: tuple[Move, ...]
+    cleared: Ints
 
     @property
     def columns(self) -> Ints:
@@ -73,11 +82,21 @@ class Moved:
 
     @property
     def key(self) -> Hashable:
-        return self.name, self.cleared.tobytes(), self.times, self.plus
+        return self.moves, self.cleared.tobytes()
+
+    def matrix(self, design: Design, values: Values) -> Floats:
+        """Return the scenario's columns, with NaN in the rows where a derived column would be undefined."""
+        moved = {name: values[name] * times + plus for name, times, plus in self.moves}
+        values, defined = design.followers.updated({**values, **moved}, moved)
+        with np.errstate(divide="ignore"):  # the log of a derived column that has become zero
+            matrix = design.matrix(values, self.cleared, response=False)
+        matrix[~(defined & np.isfinite(matrix).all(axis=1))] = np.nan
+        return matrix
 
     def added(self, design: Design, values: Values, x: Floats) -> Floats:
-        moved = {**values, self.name: values[self.name] * self.times + self.plus}
-        return design.matrix(moved, self.cleared, response=False)
+        """A row for which the scenario is undefined keeps its own values. `Change.possible` leaves it out."""
+        matrix = self.matrix(design, values)
+        return np.where(np.isnan(matrix), x[:, self.cleared], matrix)
 
 
 @dataclass(frozen=True)

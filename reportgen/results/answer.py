@@ -1,6 +1,6 @@
 """The answer in the data's own units, and whether it survives the checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import nan
 from typing import Literal
 
@@ -35,7 +35,9 @@ class Estimate:
     shown: float
     shown_low: float
     shown_high: float
-    direction: int  # +1 or -1 where the interval excludes zero, and 0 where it does not
+    # +1 or -1 where the interval excludes zero, and 0 where it does not. Among the predictors of an explanation, it is
+    # also 0 where Holm's correction leaves the estimate unclear.
+    direction: int
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,10 @@ class Effect:
     whole_p_value: float  # of all the column's coefficients together
     shape_p_value: float  # of its powers and products alone, or of its spline's bends; NaN where it has none
     leading: bool = False  # page one states it: the clearest comparison of one of the most important columns
+    # Those three p-values after Holm's correction over the predictors. A focus is one predictor, and has none.
+    holm_p_value: float = nan
+    whole_holm_p_value: float = nan
+    shape_holm_p_value: float = nan
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,8 @@ class Answer:
     curves: tuple[Curve, ...]
     adjusted_for: tuple[str, ...]
     impossible: tuple[Comparison, ...] = ()  # what aliasing keeps the model from estimating
+    # By compared column: the predictors that are derived from it, and so change with it.
+    followers: dict[str, tuple[str, ...]] = field(default_factory=dict)
     baseline: float = nan  # for a root response: the typical value that differences start from
 
 
@@ -109,7 +117,8 @@ class Check:
     effects: tuple[Rechecked, ...]  # the focus; or under explanation those that moved, the furthest first
     moved: int  # how many effects moved or changed
     error: float  # prediction: the typical error
-    shift: float  # prediction: how far predictions move, as a share of the typical error
+    deviance: float  # prediction, by a logistic or Poisson model: the mean deviance, which then decides the verdict
+    shift: float  # prediction: how far predictions move, as a share of the error
     gains: tuple[str, ...]  # terms, against the selected model, where the selection was repeated
     loses: tuple[str, ...]
     finished: bool  # false where an exact search ran out of work

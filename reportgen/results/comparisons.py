@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import nan
 
 from reportgen.results.answer import Estimate
-from reportgen.results.models import Coefficient
+from reportgen.results.models import Coefficient, FTest
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,13 @@ class LevelEffect:
     p_value: float = nan
     effects: tuple[Estimate | None, ...] = ()  # one for each of `Answer.effects`
     withheld: bool = False
+
+
+@dataclass(frozen=True)
+class LevelTest(FTest):
+    """Wald's test that the effect is the same in all the levels of a `by` column."""
+
+    holm_p_value: float  # corrected for the number of `by` columns
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
-from reportgen.arrays import Floats, Mask
 from reportgen.design.straightness import straightness_hypothesis
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import Fit, UnpenalisedFit
+from reportgen.numerics.multiplicity import holm, holm_over_groups
 from reportgen.numerics.ties import largest
 from reportgen.results.answer import Answer, Curve, Effect, Estimate
 from reportgen.stages.context import Context
 from reportgen.stages.contrasts import Averages, Contrast, contrasts
-from reportgen.stages.curves import fitted_curves, joint_p_value
+from reportgen.stages.curves import fitted_curves
+from reportgen.stages.estimates import estimates
 from reportgen.stages.infer import Covariances
+from reportgen.stages.joint_tests import joint_test, p_value_of, wald_test
 from reportgen.stages.turns import sides_of_a_turn
 
 _LEADING_COLUMNS = 6
@@ -31,26 +32,29 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
     if context.goal.answer != "effects" or not isinstance(final, UnpenalisedFit):
         return Stated(Answer((), _spline_curves(context, final, covariances), ()), [])
     covariance, averages, focus = covariances[final, context.errors], Averages(context), context.formula.focus
-    # A factor's levels share their terms, and a mask can be a key only as bytes.
-    as_a_whole = cache(lambda terms: _as_a_whole(final, covariance, np.frombuffer(terms, bool)))
+    tests: dict[bytes, tuple[float, float, float]] = {}  # by a contrast's terms, which a factor's levels share
     effects, estimable, impossible = [], [], []
     wanted = contrasts(averages, final)
     if focus and [each.comparison.kind for each in wanted] == ["range"]:
         wanted = _telling_ranges(averages, wanted[0], final, covariance)
     for contrast, value in zip(wanted, estimates(context, wanted, final, covariance), strict=True):
         if value:
-            effects.append(Effect(contrast.comparison, value, *as_a_whole(contrast.terms.tobytes())))
+            if (key := contrast.terms.tobytes()) not in tests:
+                tests[key] = _as_a_whole(context, final, covariance, contrast)
+            effects.append(Effect(contrast.comparison, value, *tests[key]))
             estimable.append(contrast)
         else:
             impossible.append(contrast.comparison)
     order = largest([effect.importance for effect in effects])
     effects = [effects[place] for place in order]
+    effects = effects if focus else _with_holms_correction(context, effects)
     columns = focus.columns if focus else dict.fromkeys(effect.comparison.name for effect in effects)
     answer = Answer(
         effects=_with_leaders(effects),
         curves=fitted_curves(averages, final, covariance, list(columns)),
         adjusted_for=_adjusted_for(context, final),
         impossible=tuple(impossible),
+        followers=_followers(final, effects),
         baseline=context.sample.mean_response**2 if context.design.response.transform == "sqrt" else np.nan,
     )
     return Stated(answer, [estimable[place] for place in order])
@@ -76,14 +80,20 @@ def _spline_curves(context: Context, final: Fit, covariances: Covariances) -> tu
     return fitted_curves(Averages(context), final, covariances[final, context.errors], names)
 
 
-def _as_a_whole(fit: UnpenalisedFit, covariance: Covariance, terms: Mask) -> tuple[float, float, float]:
-    """The importance of some terms, their p-value, and that of their powers and products or of a spline's bends."""
-    design = fit.design
-    whole, shape = (fit.hypothesis(design.with_containing(each)) for each in (terms, terms & design.compound))
-    if not len(shape) and fit.estimable(bent := straightness_hypothesis(design, terms & fit.terms)).all():
-        shape = bent
-    importance = fit.importance(design.with_containing(terms))
-    return importance, joint_p_value(fit, covariance, whole), joint_p_value(fit, covariance, shape)
+def _as_a_whole(
+    context: Context, fit: UnpenalisedFit, covariance: Covariance, contrast: Contrast
+) -> tuple[float, float, float]:
+    """Return the importance of a contrast's terms, their p-value, and the p-value of their shape.
+
+    The shape is the powers, products and derived columns among them or, with none of those, a spline's bends.
+    """
+    design, terms = fit.design, contrast.terms
+    shaping = terms & (design.compound | design.derived_from(contrast.comparison.name))
+    whole, shape = (joint_test(context, fit, covariance, design.with_containing(each)) for each in (terms, shaping))
+    is_plain = not len(fit.hypothesis(design.with_containing(shaping)))
+    if is_plain and fit.estimable(bent := straightness_hypothesis(design, terms & fit.terms)).all():
+        shape = wald_test(fit, covariance, bent)
+    return fit.importance(design.with_containing(terms)), p_value_of(whole), p_value_of(shape)
 
 
 def _adjusted_for(context: Context, fit: UnpenalisedFit) -> tuple[str, ...]:
@@ -91,8 +101,66 @@ def _adjusted_for(context: Context, fit: UnpenalisedFit) -> tuple[str, ...]:
     design, focus = context.design, context.formula.focus
     if focus is None:
         return ()
-    own = design.using(*focus.columns) if len(focus.parts) == 1 else design.with_containing(design.mask([focus]))
-    return design.term_names(design.terms_of(fit.columns) & ~own)
+    return design.term_names(design.terms_of(fit.columns) & ~design.part_of(focus))
+
+
+def _followers(fit: UnpenalisedFit, effects: list[Effect]) -> dict[str, tuple[str, ...]]:
+    """Return, for each compared column that has any, the columns of the fit that are derived from it."""
+    held, following = fit.design.data_columns(fit.terms), fit.design.followers.following
+    names = dict.fromkeys(each.comparison.name for each in effects if each.comparison.kind != "coefficient")
+    found = {name: tuple(each for each in following(name) if each in held) for name in names}
+    return {name: columns for name, columns in found.items() if columns}
+
+
+def _with_holms_correction(context: Context, effects: list[Effect]) -> list[Effect]:
+    """Return the effects with their p-values corrected over the predictors, and their directions judged by those."""
+    of_predictor = {each.comparison.name: each for each in effects}
+
+    def over_predictors(p_values: list[float], untested: int) -> dict[str, float]:
+        return dict(zip(of_predictor, holm(np.array(p_values), untested).tolist(), strict=True))
+
+    whole = over_predictors([each.whole_p_value for each in of_predictor.values()], _uncompared(context, effects))
+    shape = over_predictors([each.shape_p_value for each in of_predictor.values()], 0)
+    corrected = []
+    for effect, (value, p_value) in zip(
+        effects, judged_together(context, effects, [e.value for e in effects]), strict=True
+    ):
+        assert value
+        name = effect.comparison.name
+        corrected.append(
+            replace(
+                effect,
+                value=value,
+                holm_p_value=p_value,
+                whole_holm_p_value=whole[name],
+                shape_holm_p_value=shape[name],
+            )
+        )
+    return corrected
+
+
+def judged_together(
+    context: Context, effects: Sequence[Effect], values: Sequence[Estimate | None]
+) -> list[tuple[Estimate | None, float]]:
+    """Return each effect's value with its direction judged by Holm's correction, beside its corrected p-value.
+
+    Of fifteen predictors that do nothing, one would more often than not have an interval that excludes zero. The values
+    may be those of a check, which lacks some.
+    """
+    p_values = np.array([value.p_value if value else 1.0 for value in values])
+    names = [effect.comparison.name for effect in effects]
+    adjusted = holm_over_groups(p_values, names, _uncompared(context, effects)).tolist()
+    return [
+        (replace(value, direction=0) if value and p_value >= 1 - context.spec.confidence else value, p_value)
+        for value, p_value in zip(values, adjusted, strict=True)
+    ]
+
+
+def _uncompared(context: Context, effects: Sequence[Effect]) -> int:
+    """Return the number of predictors that a search dropped. They had their chance too, so a correction counts them."""
+    if context.spec.final == "full":
+        return 0
+    return len(set(context.formula.predictor_columns) - {effect.comparison.name for effect in effects})
 
 
 def _with_leaders(effects: list[Effect]) -> tuple[Effect, ...]:
@@ -104,32 +172,3 @@ def _with_leaders(effects: list[Effect]) -> tuple[Effect, ...]:
         t_values = [abs(value.estimate) / (value.std_error or np.nan) for value in values]
         leaders.add(places[largest(np.nan_to_num(t_values), 1)[0]])
     return tuple(replace(effect, leading=place in leaders) for place, effect in enumerate(effects))
-
-
-def estimates(
-    context: Context, contrasts: Sequence[Contrast], fit: UnpenalisedFit, covariance: Covariance
-) -> list[Estimate | None]:
-    """None where the model lacks the column, or cannot tell it from others."""
-    weights = np.array([each.change.weights for each in contrasts]).reshape(-1, context.design.width)
-    found: list[Estimate | None] = [None] * len(contrasts)
-    if not len(places := np.flatnonzero(can_estimate(fit, weights))):
-        return found
-    values, gradients = fit.differences([contrasts[place].change for place in places.tolist()])
-    for place, value in zip(places, as_estimates(context, fit, covariance, values, gradients), strict=True):
-        found[place] = value
-    return found
-
-
-def can_estimate(fit: UnpenalisedFit, weights: Floats) -> Mask:
-    """For each row of weights: whether it involves a column of the fit, and the data determine its value."""
-    return np.asarray(weights[:, fit.columns].any(axis=1) & fit.estimable(weights))
-
-
-def as_estimates(
-    context: Context, fit: UnpenalisedFit, covariance: Covariance, values: Floats, gradients: Floats
-) -> list[Estimate]:
-    tests = covariance.infer(values, gradients, context.spec.confidence)
-    shown = fit.for_readers(np.array([values, tests.low, tests.high]))
-    directions = np.where(tests.std_error > 0, 1 * (tests.low > 0) - (tests.high < 0), 0).tolist()
-    table = np.column_stack([values, tests.std_error, tests.p_value, tests.low, tests.high, *shown]).tolist()
-    return [Estimate(*[*numbers, direction]) for numbers, direction in zip(table, directions, strict=True)]

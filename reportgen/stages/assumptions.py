@@ -1,6 +1,7 @@
 """The tests of the assumptions, and the transformation that would help."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.linalg import block_diag
 from reportgen.arrays import Floats
 from reportgen.models.covariance import covariance_of_rows
 from reportgen.models.fit import working_rows
+from reportgen.models.glm.dispersion import deans_sums, deans_test
 from reportgen.numerics.keyed import KeyedSums
 from reportgen.numerics.least_squares import ALIASED, Solution, norms, rounding_floor
 from reportgen.numerics.normality import jarque_bera
@@ -25,6 +27,7 @@ from reportgen.results.thresholds import (
     SPREAD_RATIO,
     WIDESPREAD_T,
 )
+from reportgen.stages.likeliest_bend import likeliest_bend
 from reportgen.stages.subsample_fit import SubsampleFit
 
 _FEWEST_DF = 5
@@ -45,6 +48,8 @@ def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
     failed = any(test and test.failed for test in tests)
     transform = _better_scale(fit, basis) if failed and not (fit.transformed or fit.cases) else None
     curved, dispersion = _curved(fit, basis, residuals), _dispersion(fit, basis)
+    if not curved and (linearity := tests[1]) and linearity.failed:
+        curved = tuple(likeliest_bend(fit, residuals, partial(_unexplained, fit, basis)))
     return Assumptions(n, fit.sampled, *tests, transform, curved, recomputation, fit.durbin_watson, dispersion)
 
 
@@ -122,17 +127,12 @@ def _constant_variance(fit: SubsampleFit, basis: Floats, residuals: Floats) -> A
 
 
 def _dispersion(fit: SubsampleFit, basis: Floats) -> AssumptionTest | None:
-    """Dean's adjusted score test against the negative binomial, with Satterthwaite's chi-square for its tail.
-
-    Pearson's statistic gives the size. It is no test, since small means make it vary far more than a chi-square.
-    """
+    """Tests counts for overdispersion. Pearson's statistic gives the size of the departure."""
     if fit.model.design.family != "poisson" or fit.cases is None:
         return None
     counts, means, leverage = fit.cases.y, fit.weighted[:, 0] ** 2, (basis**2).sum(axis=1)
-    excess, squares = np.sum((counts - means) ** 2 - counts + leverage * means), means @ means
-    df = means.sum() ** 2 / squares
-    p_value = special.chdtrc(df, max(0, df * (1 + excess / means.sum())))
-    return _test(excess / np.sqrt(2 * squares), 1, p_value, fit.solution.rss / fit.model.df_residual, OVERDISPERSED)
+    statistic, p_value = deans_test(deans_sums(counts, means, leverage).sum(axis=1))
+    return _test(statistic, 1, p_value, fit.solution.rss / fit.model.df_residual, OVERDISPERSED)
 
 
 def _linearity(fit: SubsampleFit, basis: Floats, residuals: Floats) -> AssumptionTest | None:

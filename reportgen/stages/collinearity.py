@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.arrays import Floats, Mask
-from reportgen.design.matrix import Design
 from reportgen.models.collinearity import correlations, inflation_among, inflation_of_rows, variance_inflation
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.ties import descending_key
@@ -64,7 +63,7 @@ def _collinear_terms(context: Context, fit: UnpenalisedFit, correlation: Floats)
             dropped=design.term_names(dropped),
             adj_r2=measures.get("adj_r2", np.nan),
             aic=measures.get("aic", np.nan),
-            structural=inflation_among(fit, term, ~_family(design, term)) <= cut,
+            structural=inflation_among(fit, term, ~_family(context, term)) <= cut,
         )
 
     return tuple(describe(place, term) for place, term in enumerate(high))
@@ -85,11 +84,17 @@ def _measures_of(context: Context, terms: Mask) -> dict[str, float]:
     return context.estimator.measures(refit.deviance, refit.rank, context.sample)
 
 
-def _family(design: Design, term: int) -> Mask:
-    """The term, and those that share a column with it through a power or a product."""
-    compound, own = design.compound, set(design.terms[term].columns)
-    shares = np.array([not own.isdisjoint(other.columns) for other in design.terms])
-    return np.asarray(shares & (compound | compound[term]) | (np.arange(len(shares)) == term))
+def _family(context: Context, term: int) -> Mask:
+    """Return the term, those that share a column with it through a power or a product, and those derived from it.
+
+    No comparison holds these fixed while the term moves, so their collinearity with it harms no estimate.
+    """
+    design, focus = context.design, context.formula.focus
+    compound, own = design.compound, design.terms[term].columns
+    if focus and design.derived_from(*focus.columns)[term]:
+        return design.using(*design.followers.inputs(own[0])) | design.part_of(focus)
+    shares = design.using(*own) & (compound | compound[term])
+    return np.asarray(shares | design.derived_from(*own) | (np.arange(len(shares)) == term))
 
 
 def _if_centred(context: Context, terms: Mask) -> tuple[dict[int, tuple[str, ...]], dict[int, float]]:

@@ -5,9 +5,10 @@ model, whichever of that column's powers and products the model holds.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 
@@ -15,39 +16,58 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.dataset import ChangedPasses, Passes
 from reportgen.data.filtering.profiles import Moments
 from reportgen.data.rows import Rows, Values
-from reportgen.design.matrix import Design, Setting
-from reportgen.design.scenarios import Change, Moved, Scenario, raised_by, set_to
+from reportgen.design.matrix import Design, Setting, row_count
+from reportgen.design.scenarios import Change, Move, Moved, RowTest, Scenario, raised_by, set_to
 from reportgen.models.fit import UnpenalisedFit, WorkingModel
 from reportgen.numerics.distribution import Distribution
 from reportgen.results.answer import Comparison
 from reportgen.results.data import ColumnSummary
 from reportgen.stages.context import Context
-from reportgen.terms import Part
+from reportgen.terms import Part, Term
 
 
 @dataclass(frozen=True)
 class Contrast:
     comparison: Comparison
     change: Change
-    terms: Mask  # all those that use its column
+    terms: Mask  # all those that use its column, or a column that is derived from it
 
 
 class Averages:
-    """Averages over all the rows, each of which costs a pass only if it is asked for."""
+    """Averages over the rows, each of which costs a pass only if it is asked for.
 
-    def __init__(self, context: Context) -> None:
-        self.context, self.design = context, context.design
+    With `among`, the means of the design's columns are those of the rows that pass this test.
+    """
+
+    def __init__(self, context: Context, among: RowTest | None = None) -> None:
+        self.context, self.design, self.among = context, context.design, among
 
     @cached_property
     def means(self) -> Floats:
-        """Over every imputation too, where there are any."""
-        data, sums = self.context.data, partial(_sums, self.design)
-        tables: list[Passes] = [ChangedPasses(data.map, filling) for filling in data.fillings]
-        total = sum(block for table in tables or [data.map] for block in table(sums, "Averaging"))
-        return np.asarray(total / (self.context.n * max(len(tables), 1)))
+        """The mean of each column of the design."""
+        totals = self.total(partial(_sums, self.design))
+        return np.asarray(totals / totals[0])
 
-    def row_if(self, setting: Setting) -> Floats:
-        """The mean of the design's columns, if every row had this setting."""
+    def total(self, of_values: Callable[[Values], Floats]) -> Floats:
+        """Return the sum of what a function gives for each slice of the rows, and of every imputation of them."""
+        data, visit = self.context.data, partial(_block_total, of_values, self.among, self.design.width)
+        tables: list[Passes] = [ChangedPasses(data.map, filling) for filling in data.fillings]
+        return np.asarray(sum(block for table in tables or [data.map] for block in table(visit, "Averaging")))
+
+    def rows_if(self, settings: Sequence[Setting]) -> Floats:
+        """Return, for each setting of the same columns, the mean of the design's columns if every row had it.
+
+        The row is NaN where a derived column would be undefined for some of the rows.
+        """
+        scenarios = [set_to(self.design, setting) for setting in settings]
+        if not (moved := [each for each in scenarios if isinstance(each, Moved)]):
+            return np.array([self._row_by_factoring(setting) for setting in settings])
+        totals, rows = self.total(partial(_sums_if, self.design, moved)), np.tile(self.means, (len(moved), 1))
+        rows[:, moved[0].columns] = totals[:, 1:] / totals[:, :1]
+        return rows
+
+    def _row_by_factoring(self, setting: Setting) -> Floats:
+        """A power or a product of set columns is a multiple of a smaller column, whose mean is already known."""
         row, touched = self.means.copy(), self.design.columns_of(self.design.using(*setting))
         multiples, rests = self.design.factored(setting, touched)
         row[touched] = multiples * self.means[rests]
@@ -74,9 +94,18 @@ class Averages:
         return sum(later, first).sd or 0.0
 
 
-def _sums(design: Design, rows: Rows) -> Floats:
-    parts = rows.in_slices(design.width)
-    return np.asarray(sum(design.matrix(part.values, response=False).sum(axis=0) for part in parts))
+def _block_total(of_values: Callable[[Values], Floats], among: RowTest | None, width: int, rows: Rows) -> Floats:
+    rows = rows.take(np.flatnonzero(among(rows.values))) if among else rows
+    return np.asarray(sum(of_values(part.values) for part in rows.in_slices(width)))
+
+
+def _sums(design: Design, values: Values) -> Floats:
+    return np.asarray(design.matrix(values, response=False).sum(axis=0))
+
+
+def _sums_if(design: Design, scenarios: Sequence[Moved], values: Values) -> Floats:
+    """Return a row for each scenario: the number of rows, and then the sums of the scenario's columns."""
+    return np.array([[row_count(values), *each.matrix(design, values).sum(axis=0)] for each in scenarios])
 
 
 def _values(name: str, rows: Rows) -> Floats:
@@ -131,35 +160,66 @@ def _is_in_cell(cell: Setting, values: Values) -> Mask:
 
 
 def _of_column(averages: Averages, column: ColumnSummary, fit: UnpenalisedFit) -> Iterator[Contrast]:
-    terms = averages.design.using(column.name)
-    held = averages.design.terms_in(terms & fit.terms)
-    averaged = any(len(term.columns) > 1 for term in held)
+    design, name = averages.design, column.name
+    held = design.terms_in(design.changed_by(name) & fit.terms)
+    averaged = any(partners_of(design, name, term) for term in held)
     if column.reference is not None:
         for code, level in enumerate(column.levels):
             if level != column.reference:
-                comparison = Comparison("level", column.name, column.reference, level, averaged=averaged)
+                comparison = Comparison("level", name, column.reference, level, averaged=averaged)
                 yield between(averages, fit, column.levels.index(column.reference), code, comparison)
     elif column.minimum != column.maximum:
-        parts = {part for term in held for part in term.parts if part.column == column.name}
-        yield between(averages, fit, *_numeric(averages, column, parts, averaged))
+        yield between(averages, fit, *_numeric(averages, column, shape_of(design, column, held), averaged))
+
+
+def partners_of(design: Design, name: str, term: Term) -> list[str]:
+    """Return the other columns on which this term makes the effect of a column depend, in a product or by `derive`.
+
+    They include the parts of derived columns that the rows carry, which are not columns of the design.
+    """
+    followers, own = design.followers, {name, *design.followers.following(name)}
+    behind = (
+        each for column in term.columns if column != name and column in own for each in sorted(followers.inputs(column))
+    )
+    others = [*term.columns, *(each for each in behind if name not in followers.inputs(each))]
+    return [each for each in dict.fromkeys(others) if each not in own]
+
+
+def shape_of(design: Design, column: ColumnSummary, terms: Sequence[Term]) -> Literal["straight", "log", "curved"]:
+    """Return whether these terms are straight in a numeric column, straight in its log, or neither."""
+    name, degree = column.name, partial(design.followers.degree, source=column.name)
+    own = [[part for part in term.parts if part.column == name or degree(part.column)] for term in terms]
+    if all(parts == [Part(name, name, "log")] for parts in own):
+        return "log"
+    degrees = (sum(2 if part.transform else part.power * degree(part.column) for part in parts) for parts in own)
+    is_one_step = column.zero_one and design.derived_from(name).any()  # whatever `derive` does, as `if(x, a, b)`
+    return "straight" if is_one_step or max(degrees) == 1 else "curved"
 
 
 def between(averages: Averages, fit: UnpenalisedFit, start: float, end: float, comparison: Comparison) -> Contrast:
-    """From one value of the comparison's column to another."""
+    """Return the contrast from one value of the comparison's column to another."""
     design, name = averages.design, comparison.name
-    terms = design.using(name)
+    terms = design.changed_by(name)
     own = design.columns_of(terms)[1:]
-    (before, rests), (after, _) = (design.factored({name: value}, own) for value in (start, end))
-    multiples = (after - before) * (comparison.step / (end - start) if comparison.kind == "step" else 1)
-    weights, possible = np.zeros(design.width), None
-    weights[own] = multiples * averages.means[rests] if rests.any() else multiples
-    if comparison.averaged and not fit.estimable(weights[None])[0]:
-        moved = multiples != 0
-        by_row = _RowChanges(fit.working, own[moved], rests[moved], multiples[moved])
-        total, count = map(sum, zip(*averages.context.data.map(by_row.sum_where_possible, "Comparing"), strict=True))
-        if count:
-            weights[own[moved]], possible = total / count, by_row.possible
-    change = Change(weights, *_scenarios(design, own, start, end, comparison), possible)
+    before, after = _scenarios(design, own, start, end, comparison)
+    weights = np.zeros(design.width)
+    if design.derived_from(name).any():
+        assert isinstance(before, Moved) and isinstance(after, Moved)
+        changes = partial(_change_of_scenario, design, before, after)
+        total = averages.total(partial(_sum_and_count, changes))
+        weights[own] = total[1:] / total[0]
+    else:
+        (at_start, rests), (at_end, _) = (design.factored({name: value}, own) for value in (start, end))
+        multiples = (at_end - at_start) * (comparison.step / (end - start) if comparison.kind == "step" else 1)
+        changes = partial(_change_by_factoring, design, rests, multiples)
+        weights[own] = multiples * averages.means[rests] if rests.any() else multiples
+    possible = None
+    if np.isnan(weights).any() or (comparison.averaged and not fit.estimable(weights[None])[0]):
+        by_row = _PossibleRows(fit.working, own, changes)
+        if (total := averages.total(by_row.sum_and_count))[0]:
+            weights[own], possible = total[1:] / total[0], by_row
+    # Where no row allows the comparison, its weights are zero or not estimable, and it gets no estimate.
+    change = Change(np.nan_to_num(weights) * np.isfinite(weights).all(), before, after, possible)
     return Contrast(replace(comparison, partial=possible is not None), change, terms)
 
 
@@ -170,43 +230,53 @@ def _scenarios(
     name, kind = comparison.name, comparison.kind
     is_one_step = (design.columns[name].minimum, design.columns[name].maximum) == (0, comparison.step)  # as 0 and 1
     if kind in ("step", "ratio") and not is_one_step:
-        moved = Moved(name, own, plus=comparison.step) if kind == "step" else Moved(name, own, 1 + comparison.step)
-        return Moved(name, own), moved
+        move = Move(name, plus=comparison.step) if kind == "step" else Move(name, times=1 + comparison.step)
+        return Moved((Move(name),), own), Moved((move,), own)
     start, end = (0, comparison.step) if kind == "step" else (start, end)
     return set_to(design, {name: start}), set_to(design, {name: end})
 
 
+def _change_of_scenario(design: Design, before: Moved, after: Moved, values: Values) -> Floats:
+    return after.matrix(design, values) - before.matrix(design, values)
+
+
+def _change_by_factoring(design: Design, rests: Ints, multiples: Floats, values: Values) -> Floats:
+    return np.asarray(design.matrix(values, rests, response=False) * multiples)
+
+
+def _sum_and_count(changes: Callable[[Values], Floats], values: Values) -> Floats:
+    return np.append(row_count(values), changes(values).sum(axis=0))
+
+
 @dataclass(frozen=True)
-class _RowChanges:
-    """A comparison's change in each row's design columns, as multiples of other columns."""
+class _PossibleRows:
+    """The test of whether the data allow a comparison in a row: it is defined there, and the model can estimate it."""
 
     model: WorkingModel
     columns: Ints
-    rests: Ints
-    multiples: Floats
+    changes: Callable[[Values], Floats]  # the comparison's change in those design columns, for each row
 
-    def _changes(self, values: Values) -> Floats:
-        return np.asarray(self.model.design.matrix(values, self.rests, response=False) * self.multiples)
+    def __call__(self, values: Values) -> Mask:
+        changes = self.changes(values)
+        estimable = self.model.solution.estimable(np.nan_to_num(changes), self.columns)
+        return np.asarray(estimable & ~np.isnan(changes).any(axis=1))
 
-    def possible(self, values: Values) -> Mask:
-        return self.model.solution.estimable(self._changes(values), self.columns)
-
-    def sum_where_possible(self, rows: Rows) -> tuple[Floats, int]:
-        possible = self.possible(rows.values)
-        return self._changes(rows.values)[possible].sum(axis=0), int(possible.sum())
+    def sum_and_count(self, values: Values) -> Floats:
+        """Return the number of rows that pass the test, and then the sum of their changes."""
+        possible = self(values)
+        return np.append(possible.sum(), self.changes(values)[possible].sum(axis=0))
 
 
-def _numeric(
-    averages: Averages, column: ColumnSummary, parts: set[Part], averaged: bool
-) -> tuple[float, float, Comparison]:
+def _numeric(averages: Averages, column: ColumnSummary, shape: str, averaged: bool) -> tuple[float, float, Comparison]:
+    """Return the two values of a numeric column that are compared, and the comparison."""
     name, mean, sd = column.name, column.mean or 0.0, column.sd or 1.0
-    if parts == {Part(name, name)}:
+    if shape == "straight":
         # One unit, unless that is beyond the data or too small to matter.
         span = (column.maximum or 0) - (column.minimum or 0)
         step = 1.0 if span >= 1 and sd < 100 else 10.0 ** math.floor(math.log10(sd))
         per_sd = 1.0 if column.zero_one else sd / step  # like two levels, 0 and 1 are compared whole
         return mean, mean + step, Comparison("step", name, step=step, averaged=averaged, per_sd=per_sd)
-    if parts == {Part(name, name, "log")}:
+    if shape == "log":
         per_sd = averages.sd_of_log(name) / math.log(1.1)
         return mean, 1.1 * mean, Comparison("ratio", name, step=0.1, averaged=averaged, per_sd=per_sd)
     start, end = averages.quartiles(column)

@@ -5,13 +5,15 @@ from itertools import islice
 
 import numpy as np
 
-from reportgen.arrays import Floats, Mask
+from reportgen.arrays import Mask
 from reportgen.design.matrix import Design, Setting
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.answer import Curve, Line
 from reportgen.results.data import ColumnSummary
-from reportgen.stages.contrasts import Averages
+from reportgen.stages.contrasts import Averages, partners_of, shape_of
+from reportgen.stages.estimates import in_units, is_known
+from reportgen.stages.joint_tests import joint_test, p_value_of
 
 _MOST_CURVES = 6
 _MOST_LINES = 8
@@ -42,19 +44,14 @@ def _along_what_varies(fit: UnpenalisedFit, axes: Iterator[Axes]) -> Iterator[Ax
             yield by, along
 
 
-def joint_p_value(fit: UnpenalisedFit, covariance: Covariance, weights: Floats) -> float:
-    test = covariance.f_test(weights @ fit.coefficients, weights)
-    return test.p_value if test else np.nan
-
-
 def _axes(design: Design, held: Mask, names: list[str]) -> Iterator[Axes]:
     """An interaction is drawn once, along its most varied column."""
     drawn = set[frozenset[str]]()
     for name in sorted(names, key=lambda name: (bool(design.columns[name].levels), design.columns[name].zero_one)):
-        own, terms = design.columns[name], design.terms_in(design.using(name) & held)
-        parts = {part for term in terms for part in term.parts if part.column == name}
-        partners = dict.fromkeys(column for term in terms for column in term.columns if column != name)
-        if not partners and (len(parts) > 1 or any(part.transform in ("sqrt", "spline") for part in parts)):
+        own, terms = design.columns[name], design.terms_in(design.changed_by(name) & held)
+        every_partner = dict.fromkeys(partner for term in terms for partner in partners_of(design, name, term))
+        partners = [partner for partner in every_partner if partner in design.columns]
+        if not partners and (len(terms) > 1 or shape_of(design, own, terms) == "curved"):
             yield own, None
         for other in (design.columns[partner] for partner in partners):
             if (pair := frozenset((name, other.name))) not in drawn:
@@ -79,14 +76,14 @@ def _curve(
 
     def line(at: float | str | None, setting: Setting) -> Line:
         settings = [{**setting, along.name: point} for point in points]
-        mean_rows = np.array([averages.row_if(each) for each in settings])
+        mean_rows = averages.rows_if(settings)
         if by and _is_swallowed(fit, by):  # the effects hold the line's height, so it is drawn about the average
-            mean_rows += averages.row_if({}) - averages.row_if(setting)
+            mean_rows += averages.means - averages.rows_if([setting])
         mean_rows[:, list(fit.sample.swallowed)] = list(fit.sample.swallowed.values())
         fitted, gradients = fit.averages(settings, mean_rows)
-        fitted = np.where(fit.estimable(mean_rows), fitted, np.nan)
+        fitted = np.where(is_known(fit, mean_rows), fitted, np.nan)
         found = covariance.infer(fitted, gradients, level)
-        return Line(at, *(tuple(fit.in_units(each)) for each in (fitted, found.low, found.high)))
+        return Line(at, *(tuple(in_units(fit, each)) for each in (fitted, found.low, found.high)))
 
     if by is None:
         lines = [line(None, {})]
@@ -94,7 +91,7 @@ def _curve(
         lines = [line(by.levels[code], {by.name: code}) for code in _commonest(by, _MOST_LINES)]
     else:
         lines = [line(value, {by.name: value}) for value in ((0.0, 1.0) if by.zero_one else averages.quartiles(by))]
-    whole = fit.hypothesis(averages.design.using(along.name)) if along.knots else None
-    p_value = np.nan if whole is None else joint_p_value(fit, covariance, whole)
+    terms = averages.design.changed_by(along.name)
+    p_value = p_value_of(joint_test(averages.context, fit, covariance, terms)) if along.knots else np.nan
     labelled = tuple(along.levels[int(code)] for code in points) if along.levels else tuple(points)
     return Curve(along.name, labelled, by.name if by else None, tuple(lines), p_value)

@@ -149,7 +149,15 @@ def _collinearity(e: Evidence) -> Iterator[Finding]:
     if swallowed:
         yield Finding("swallowed", "note", {"columns": list(swallowed)})
     if aliased := [name for name in (e.results.models.full or e.final).aliased if name not in swallowed]:
-        yield from e.by_goal("aliased", columns=aliased)
+        constant = [name for name in aliased if _has_one_value(e, name)]
+        behind = list(dict.fromkeys(e.results.layout.coefficients[name][0].column for name in constant))
+        yield from e.by_goal("aliased", columns=aliased, constant=constant, constant_columns=behind)
+
+
+def _has_one_value(e: Evidence, coefficient: str) -> bool:
+    """Return whether a coefficient belongs to a single data column that is the same in all the used rows."""
+    first, *others = (e.results.columns[piece.column] for piece in e.results.layout.coefficients[coefficient])
+    return not others and (len(first.levels) == 1 if first.levels else first.minimum == first.maximum)
 
 
 def _assumptions(e: Evidence) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.results.models import Coefficient, Model
 from reportgen.stages.context import Context
 from reportgen.stages.fit import Fits
+from reportgen.stages.joint_tests import joint_test, wald_test
 from reportgen.stages.variants import Variant
 
 Covariances = Mapping[Request, Covariance]
@@ -76,7 +77,13 @@ def _with_inference(model: Model, context: Context, fit: UnpenalisedFit, covaria
     table = np.column_stack([estimates, *vars(covariance.infer(estimates, weights, context.spec.confidence)).values()])
     several = {design.terms[term].name: owners == term for term in np.flatnonzero(np.bincount(owners[1:]) > 1)}
     tests = {name: covariance.f_test(estimates[own], weights[own]) for name, own in several.items()}
-    everything = fit.hypothesis(fit.terms)
+    # A model of one term has one hypothesis, which the analysis of variance tests too.
+    is_one_term = fit.terms.sum() == 1
+    overall = (
+        joint_test(context, fit, covariance, fit.terms)
+        if is_one_term
+        else wald_test(fit, covariance, fit.hypothesis(fit.terms))
+    )
     measures: dict[str, Any] = context.estimator.measures(fit.deviance, fit.rank, fit.sample) | fit.own_measures
     return replace(
         model,
@@ -88,7 +95,7 @@ def _with_inference(model: Model, context: Context, fit: UnpenalisedFit, covaria
             design.names[at]: Coefficient(_term(fit, at), *row)
             for at, row in zip(fit.columns, table.tolist(), strict=True)
         },
-        f_test=covariance.f_test(everything @ fit.coefficients, everything),
+        f_test=overall,
         term_tests={name: test for name, test in tests.items() if test},
         **measures,
     )

@@ -2,24 +2,21 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from scipy import special
 
-from reportgen.data.rows import Rows
 from reportgen.families import informative_count
-from reportgen.models.fit import Fit, UnpenalisedFit
+from reportgen.models.fit import UnpenalisedFit
 from reportgen.numerics.ties import descending_key
-from reportgen.prediction.rows import RowPredictor
-from reportgen.resampling.budget import check_limit
 from reportgen.results.answer import Check, CheckName, Effect, Estimate, Rechecked, Verdict
-from reportgen.results.thresholds import ERROR_MOVES, ESTIMATE_MOVES, PREDICTIONS_MOVE
-from reportgen.stages.answer import Stated, estimates
+from reportgen.results.thresholds import ESTIMATE_MOVES
+from reportgen.stages.answer import Stated, judged_together
 from reportgen.stages.context import Context
+from reportgen.stages.estimates import estimates
 from reportgen.stages.fit import Fits
 from reportgen.stages.infer import Covariances
-from reportgen.stages.intervals import with_intervals
+from reportgen.stages.prediction_checks import judge_prediction
 from reportgen.stages.validate import Validated
 from reportgen.stages.variants import Variant
 
@@ -43,7 +40,7 @@ def check_answer(
     def judge(variant: Variant) -> Check:
         check = _unjudged(context, fits, variant)
         if context.goal.answer == "error":
-            return _judge_prediction(check, context, fits, variant, validated)
+            return judge_prediction(check, context, fits, variant, validated)
         return _judge_effects(check, context, variant, stated, covariances)
 
     return tuple(map(judge, variants))
@@ -60,6 +57,7 @@ def _unjudged(context: Context, fits: Fits, variant: Variant) -> Check:
         effects=(),
         moved=0,
         error=np.nan,
+        deviance=np.nan,
         shift=np.nan,
         gains=context.design.term_names(choice.terms & ~selected),
         loses=context.design.term_names(selected & ~choice.terms),
@@ -78,6 +76,8 @@ def _judge_effects(check: Check, context: Context, variant: Variant, stated: Sta
     ]
     values = estimates(context, [stated.contrasts[place] for place in places], fit, covariance)
     effects = stated.answer.effects
+    if not context.goal.has_focus:
+        values = [value for value, _ in judged_together(context, [effects[place] for place in places], values)]
     cut, rechecked = _shift_that_counts(context, variant, effects), []
     for place, now in zip(places, values, strict=True):
         # Among hundreds of terms some interval always comes to include zero, so only the leading ones can change.
@@ -144,49 +144,3 @@ def _verdict_if_dropped(before: Estimate, cut: float) -> Verdict:
     if not before.direction:
         return "holds"
     return "changes" if min(abs(before.ci_low), abs(before.ci_high)) > cut * before.std_error else "moves"
-
-
-def _judge_prediction(
-    check: Check, context: Context, fits: Fits, variant: Variant, validated: Validated | None
-) -> Check:
-    if validated:
-        modelled, before = validated.summary.rmse, validated.summary.in_units.final
-        error = _out_of_fold_error(fits, variant, validated)
-    else:
-        modelled = before = _fitted_error(context, fits.final)
-        error = _fitted_error(context, variant.fit)
-    is_exact = not fits.final.deviance and context.design.family != "binomial"  # whose zero is only separation's limit
-    if is_exact or not (modelled and before):  # errors that are only rounding cannot be compared
-        return replace(check, error=error, verdict="changes") if variant.fit.deviance else replace(check, error=0.0)
-    shift = context.estimator.distance(fits.final.coefficients, variant.fit.coefficients, context.sample) / modelled
-    size = np.fmax(abs(error / before - 1) / ERROR_MOVES, shift / PREDICTIONS_MOVE)
-    return replace(check, verdict="changes" if size > 2 else "moves" if size > 1 else "holds", error=error, shift=shift)
-
-
-def _fitted_error(context: Context, fit: Fit) -> float:
-    """The root mean squared error, on the modelled scale."""
-    predictor = with_intervals(context, fit, np.nan)
-    if predictor.family.loss_is_deviance:
-        return math.sqrt(context.estimator.loss(fit.coefficients, context.sample) / context.sample.total_weight)
-    squares = sum(context.data.map(partial(_squared_errors, predictor), "Comparing"))
-    return math.sqrt(squares / context.sample.total_weight)
-
-
-def _squared_errors(predictor: RowPredictor, rows: Rows) -> float:
-    return float(predictor.family.losses(predictor.predict(rows.values).linear, rows.values)[0])
-
-
-def _out_of_fold_error(fits: Fits, variant: Variant, validated: Validated) -> float:
-    """Each fold keeps the model that was chosen without it, unless the check is another way to choose."""
-    folds, choices = validated.folds, validated.final
-    if variant.name == "all_rows":  # its further rows are in no fold
-        return np.nan
-    if variant.name in ("full", "selected"):
-        return float(getattr(validated.summary.in_units, variant.name))
-    if variant.selector and not folds.can_search_again:
-        return np.nan
-    if variant.selector:
-        choices = folds.select(variant.selector, 3 * check_limit(fits.choice.work) / len(folds.splits))
-    elif variant.dropped is not None:
-        choices = {fold: replace(choice, terms=choice.terms & ~variant.dropped) for fold, choice in choices.items()}
-    return folds.held_out(choices, variant.fit.sample).rmse_in_units

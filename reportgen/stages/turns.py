@@ -18,7 +18,7 @@ def sides_of_a_turn(averages: Averages, fit: UnpenalisedFit, comparison: Compari
     name = comparison.name
     low, high = averages.middle(averages.design.columns[name], _MIDDLE)
     points = np.linspace(low, high, _POINTS).round(1 - math.floor(math.log10(high - low))).clip(low, high)
-    heights = np.array([averages.row_if({name: point}) for point in points.tolist()]) @ fit.coefficients
+    heights = averages.rows_if([{name: point} for point in points.tolist()]) @ fit.coefficients
     # How far each point lies below both ends, or above both.
     depths = np.maximum(heights[[0, -1]].min() - heights, heights - heights[[0, -1]].max())
     turn = float(points[depths.argmax()]) + 0.0

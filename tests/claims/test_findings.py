@@ -119,7 +119,7 @@ CASES = {
     "uncentred": ("Powers or products of x1", squared(centred=False), squared(centred=True)),
     "aliased": ("x3 adds nothing to the other columns", case(columns=twin(0)), case(columns=twin(0.01))),
     "curved": (
-        "misses a bend in the data, along x1",
+        "misses a bend in the data, most likely along x1",
         case(columns=plus(lambda d: d.x1**2)),
         case(columns=plus(lambda d: d.x1**2), predictors=["x1", "x1^2", "x2"]),
     ),

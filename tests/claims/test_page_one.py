@@ -184,9 +184,9 @@ PREDICTION = {
 }
 
 EVERY_GOAL = {
-    r"found nothing that qualifies it": (case(), case(29)),
+    r"gave no reason for caution": (case(), case(29)),
     r"Yes\. It holds under every check": (case(), case(cells=far_row(20))),
-    r"Broadly\. It stands, but its numbers shift under \d of \d checks": (case(cells=five_together(6)), case()),
+    r"It stands, but its numbers shift under \d of \d checks": (case(cells=five_together(6)), case()),
     r"Even so, the answer holds without it": (
         case(cells=far_row(32.7), thresholds={"cooks_distance": 0.2}, noise=3),
         case(cells=far_row(10)),

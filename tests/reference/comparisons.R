@@ -31,10 +31,15 @@ anova_of <- function(table, statistic) {
   tests <- lapply(rows, function(row) list(statistic = table[row, statistic], p_value = table[row, ncol(table)]))
   list(terms = setNames(tests, rows))
 }
-arms <- function(fit, v) {
+arms <- function(fit, v, no_products = FALSE) {
   means <- lapply(c(a = "a", b = "b", c = "c"), function(level) do.call(standardised, list(fit, d, arm = level)))
   pairs <- with(means, list("b - a" = b - a, "c - a" = c - a, "c - b" = c - b))
   pairs <- lapply(pairs, infer, fit = fit, v = v)
+  # A level's difference from the reference is then zero exactly when its coefficient is, and takes that test.
+  if (no_products) for (level in c("b", "c")) {
+    own <- paste0("arm", level)
+    pairs[[paste(level, "- a")]]$p_value <- 2 * pnorm(-abs(coef(fit)[[own]]) / sqrt(v[own, own]))
+  }
   holm <- p.adjust(sapply(pairs, `[[`, "p_value"), "holm")
   list(
     adjusted_means = lapply(means, function(mean) infer(fit, v, mean)[1:2]),
@@ -77,7 +82,7 @@ fit <- logistic(event ~ arm * z + x)
 cases$binomial_arms <- c(arms(fit, vcov(fit)), list(anova = anova_of(car::Anova(fit), "LR Chisq")))
 fit <- rates(count ~ arm + z)
 wald <- car::Anova(fit, test.statistic = "Wald", vcov. = hc3(fit))
-cases$poisson_arms <- c(arms(fit, hc3(fit)), list(anova = anova_of(wald, "Chisq")))
+cases$poisson_arms <- c(arms(fit, hc3(fit), no_products = TRUE), list(anova = anova_of(wald, "Chisq")))
 
 fit <- lm(y ~ treated * job + treated * x, d)
 cases$by <- c(by_job(fit, hc3(fit)), nested(hc3, Raw = lm(y ~ treated, d), More = lm(y ~ treated + z + arm, d)))

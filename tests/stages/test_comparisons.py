@@ -114,6 +114,7 @@ def test_a_nested_model_may_bend_a_straight_predictor():
 
 def test_a_costly_analysis_of_deviance_has_walds_tests(monkeypatch, tmp_path):
     monkeypatch.setattr(anova, "MOST_WORK", 0)
+    monkeypatch.setattr("reportgen.stages.joint_tests.MOST_WORK", 0)
     results = run(DATA, **TREATED, response="event")
     found = results.to_dict()
     assert found["anova"]["terms"]["x"]["p_value"] == approx(found["models"]["full"]["coefficients"]["x"]["p_value"])

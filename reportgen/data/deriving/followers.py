@@ -44,41 +44,51 @@ def find_dependencies(derived: Mapping[str, Typed], predictors: Collection[str])
     A part that repeats a predictor's own expression counts as that predictor: beside `drug: arm == "drug"`, the column
     `(arm == "drug") * age` follows `drug`.
     """
-    expressions: dict[str, Typed] = {}
-    carried: dict[Typed, str] = {}
-    repeated = {expression: name for name, expression in derived.items() if name in predictors}
+    rewriter = _Rewriter(derived, predictors)
+    for name in predictors:
+        if name in derived and rewriter.depends(derived[name]):
+            rewriter.expressions[name] = rewriter.with_parts_rewritten(derived[name])
+    carried = {name: node for node, name in rewriter.carried.items() if node.kind != "text"}
+    return Dependencies(rewriter.expressions, carried)
 
-    def predictor_for(node: Typed) -> str | None:
-        return str(node.value) if node.operation == "column" and node.value in predictors else repeated.get(node)
 
-    @cache
-    def depends(node: Typed) -> bool:
+class _Rewriter:
+    """Rewrites expressions in terms of the predictors, and collects the parts that must be carried."""
+
+    def __init__(self, derived: Mapping[str, Typed], predictors: Collection[str]) -> None:
+        self.derived, self.predictors = derived, predictors
+        self.repeated = {expression: name for name, expression in derived.items() if name in predictors}
+        self.expressions: dict[str, Typed] = {}
+        self.carried: dict[Typed, str] = {}
+        self.depends = cache(self._depends)
+
+    def _predictor_for(self, node: Typed) -> str | None:
+        is_predictor = node.operation == "column" and node.value in self.predictors
+        return str(node.value) if is_predictor else self.repeated.get(node)
+
+    def _depends(self, node: Typed) -> bool:
+        """Return whether a predictor is among the parts of this expression."""
+        parts = () if node.operation in _SEASONS else node.arguments
         if node.operation == "column":
-            return node.value in predictors or (node.value in derived and changes(derived[str(node.value)]))
-        return node.operation not in _SEASONS and any(map(changes, node.arguments))
+            if node.value in self.predictors:
+                return True
+            parts = (self.derived[str(node.value)],) if node.value in self.derived else ()
+        return any(self._predictor_for(part) is not None or self.depends(part) for part in parts)
 
-    def changes(node: Typed) -> bool:
-        return predictor_for(node) is not None or depends(node)
-
-    def rewritten(node: Typed) -> Typed:
-        if (name := predictor_for(node)) is not None:
+    def _rewritten(self, node: Typed) -> Typed:
+        if (name := self._predictor_for(node)) is not None:
             return Typed("column", node.kind, value=name)
-        if depends(node):
-            return with_parts_rewritten(node)
+        if self.depends(node):
+            return self.with_parts_rewritten(node)
         if node.operation == "literal":
             return node
-        return Typed("column", node.kind, value=carried.setdefault(node, f"derive:{len(carried)}"))
+        return Typed("column", node.kind, value=self.carried.setdefault(node, f"derive:{len(self.carried)}"))
 
-    def with_parts_rewritten(node: Typed) -> Typed:
+    def with_parts_rewritten(self, node: Typed) -> Typed:
         name = str(node.value)
-        if node.operation == "column" and name not in predictors and name not in expressions:
-            expressions[name] = rewritten(derived[name])
-        return replace(node, arguments=tuple(map(rewritten, node.arguments)))
-
-    for name in predictors:
-        if name in derived and depends(derived[name]):
-            expressions[name] = with_parts_rewritten(derived[name])
-    return Dependencies(expressions, {name: node for node, name in carried.items() if node.kind != "text"})
+        if node.operation == "column" and name not in self.predictors and name not in self.expressions:
+            self.expressions[name] = self._rewritten(self.derived[name])
+        return replace(node, arguments=tuple(map(self._rewritten, node.arguments)))
 
 
 @dataclass(frozen=True)

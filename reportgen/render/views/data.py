@@ -35,8 +35,7 @@ class DataView(SectionView):
     def events_per_parameter(self) -> Record:
         """Of a yes or no. As in the finding `few_events`, the rarer outcome counts and the intercept does not."""
         rows, share = self.r["rows"]["used"], self.r["columns"][self.r["layout"]["response"]["column"]]["mean"]
-        full, count = self.r["models"]["full"], informative_count("binomial", rows, share)
-        parameters = (full["k"] if full else self.r["size"]["parameters"]) - 1
+        count, parameters = informative_count("binomial", rows, share), self.r["size"]["parameters"] - 1
         ratio = count / parameters if parameters else None
         return {"count": count, "are_events": count == round(rows * share), "parameters": parameters, "ratio": ratio}
 

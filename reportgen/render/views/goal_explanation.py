@@ -23,6 +23,10 @@ class ExplanationView(SummaryView):
         comparisons = (each["comparison"] for each in self.r["answer"]["effects"])
         return any(each["kind"] in ("step", "ratio") and each["per_sd"] != 1 for each in comparisons)
 
+    def possibly_chance(self, effects: list[Record]) -> list[Record]:
+        """Return the effects whose interval excludes zero, but whose direction Holm's correction leaves unclear."""
+        return [each for each in effects if self.parts.may_be_chance(each["value"]["p_value"], each["holm_p_value"])]
+
     def rests_on_influential_rows(self, effect: Record) -> bool:
         check = self.check("influential")
         return bool(check and effect["value"]["direction"] and effect in self._changed([check]))

@@ -26,13 +26,16 @@ class PredictionView(SummaryView):
         shown.sort(key=lambda level: level[1]["rmse"])
         return [shown[0], shown[-1]] if len(shown) > 1 else []
 
-    def check_error(self, check: Record) -> str:
-        return digits(check["error"], 2 if self.is_rounded(check) else 3)
+    def reported_loss(self, field: str) -> str:
+        """Return the final model's out-of-fold loss. `field` is a check's "error" or its "deviance"."""
+        return digits(self.r["validation"]["in_units" if field == "error" else field]["final"])
 
-    def check_rows(self, reported: str) -> TableRows:
-        validation = self.r["validation"]
-        rows = [[reported, digits(validation["in_units"]["final"]), "", "", ""]] if validation else []
+    def check_loss(self, check: Record, field: str) -> str:
+        return digits(check[field], 2 if self.is_rounded(check) else 3)
+
+    def check_rows(self, reported: str, field: str) -> TableRows:
+        rows = [[reported, self.reported_loss(field), "", "", ""]] if self.r["validation"] else []
         for check in self.r["checks"]:
-            numbers = [self.check_error(check), percent(check["shift"])]
+            numbers = [self.check_loss(check, field), percent(check["shift"])]
             rows.append(self._check_row(check, numbers, self.parts.reselection(check)))
         return rows

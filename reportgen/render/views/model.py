@@ -109,13 +109,14 @@ class ModelView(SectionView):
         anova = self.r["anova"]
         tests = {term: anova["terms"][term] for term in self.names.focus_first(anova["terms"])}
         deviance = partial(like, uncertainty=anova["residual_deviance"] / anova["residual_df"], count=3)
+        by_ratio = anova["chi_square"] and not anova["by_wald"]  # which would give one coefficient a second p-value
         rows = [
             [
                 self.names.term(term),
                 fixed(test["df"]),
                 deviance(test["deviance"]),
                 fixed(test["statistic"], 2),
-                p_value(test["p_value"]),
+                "" if test["df"] == 1 and by_ratio else p_value(test["p_value"]),
             ]
             for term, test in tests.items()
         ]

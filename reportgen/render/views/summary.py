@@ -5,6 +5,18 @@ from collections import Counter
 from reportgen.render.views.base import Record, SectionView
 
 _FINDINGS_IN_TERMINAL = 5
+# Findings that say that the model is wrong, unless they are mere notes. Any serious one does so too.
+_MODEL_IS_WRONG = {
+    "curved",
+    "dependence_ignored",
+    "holdout_low_coverage",
+    "holdout_worse",
+    "low_coverage",
+    "overdispersed",
+    "perfect_fit",
+    "separated",
+    "uneven_spread",
+}
 
 
 class SummaryView(SectionView):
@@ -28,12 +40,30 @@ class SummaryView(SectionView):
         return False
 
     @property
+    def model_is_in_doubt(self) -> bool:
+        """Whether a finding says that the model is wrong, which no check that keeps the model can answer."""
+        grave = [each for each in self.r["findings"] if each["severity"] != "note"]
+        return any(each["severity"] == "serious" or each["code"] in _MODEL_IS_WRONG for each in grave)
+
+    def what_was_tested(self, tests: Record, influence: str, collinearity: str) -> list[str]:
+        """Return the names of the assumptions that were tested, and then these two names where they were measured."""
+        made = self.r["assumptions"] or {}
+        names = [
+            test["assumption"].lower().replace("poisson", "Poisson") for key, test in tests.items() if made.get(key)
+        ]
+        return names + [influence] * bool(self.r["diagnostics"]) + [collinearity] * (len(self.final["vif"]) > 1)
+
+    @property
+    def a_check_changes_the_terms(self) -> bool:
+        return any(check["name"] in ("full", "selected", "neighbour", "without") for check in self.r["checks"])
+
+    @property
     def a_check_changes_the_rows(self) -> bool:
         gaps = self.r["gaps"]
         return bool(self.check("top_five") or self.check("all_rows") or (gaps and gaps["imputations"]))
 
     def unclear(self, effects: list[Record]) -> list[Record]:
-        """Those whose interval includes zero."""
+        """Return the effects that have an interval, and no clear direction."""
         return [each for each in effects if each["value"]["direction"] == 0 and each["value"]["std_error"]]
 
     def moved(self, check: Record) -> list[tuple[Record, Record]]:

@@ -11,12 +11,13 @@ from reportgen.arrays import Floats
 from reportgen.data.rows import Rows, is_gap
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import UnpenalisedFit
+from reportgen.numerics.multiplicity import holm
 from reportgen.results.answer import Answer, Comparison, Estimate
 from reportgen.results.comparisons import AdjustedMean, Arm, Described, Pair
 from reportgen.results.data import ColumnSummary
-from reportgen.stages.answer import as_estimates
 from reportgen.stages.context import Context
 from reportgen.stages.contrasts import Averages, between
+from reportgen.stages.estimates import as_estimates, in_units, is_known, rests_on_one_coefficient
 
 MOST_ARMS = 50
 
@@ -38,8 +39,9 @@ def arms_of(context: Context) -> Arms | None:
 
 
 def describe_arms(context: Context, arms: Arms) -> dict[str, Arm]:
-    columns = context.data.columns
-    blocks = context.data.unfilled(partial(_sums, arms, dict(columns)), "Describing the arms")
+    derived = context.design.followers.following(arms.column)  # which differ between the arms by definition
+    columns = {name: column for name, column in context.data.columns.items() if name not in derived}
+    blocks = context.data.unfilled(partial(_sums, arms, columns), "Describing the arms")
     totals = next(blocks)
     for block in blocks:
         totals = {name: total + block[name] for name, total in totals.items()}
@@ -83,13 +85,15 @@ def adjusted_means(
 ) -> dict[str, AdjustedMean]:
     """By marginal standardisation. The errors take the other columns as fixed, as emmeans and marginaleffects do."""
     settings = [{arms.column: code} for code in arms.codes.values()]
-    mean_rows = np.array([averages.row_if(setting) for setting in settings])
+    mean_rows = averages.rows_if(settings)
     mean_rows[:, list(fit.sample.swallowed)] = list(fit.sample.swallowed.values())
     linked, gradients = fit.averages(settings, mean_rows)
     found = covariance.infer(linked, gradients, averages.context.spec.confidence)
     means, slopes = fit.as_means(linked)
-    table = np.column_stack([means, slopes * found.std_error, *map(fit.in_units, (linked, found.low, found.high))])
-    table[~fit.estimable(mean_rows)] = np.nan
+    table = np.column_stack(
+        [means, slopes * found.std_error, *in_units(fit, np.array([linked, found.low, found.high]))]
+    )
+    table[~is_known(fit, mean_rows)] = np.nan
     return {level: AdjustedMean(*row) for level, row in zip(arms.codes, table.tolist(), strict=True)}
 
 
@@ -114,19 +118,16 @@ def _estimate_pairs(
 ) -> dict[tuple[str, str], Estimate]:
     """Each is the difference between two arms' differences from the reference."""
     levels, codes, comparison = list(arms.codes), list(arms.codes.values()), Comparison("level", arms.column)
-    changes = [between(averages, fit, codes[0], code, comparison).change for code in codes]
+    contrasts = [between(averages, fit, codes[0], code, comparison) for code in codes]
+    changes = [contrast.change for contrast in contrasts]
     weights, (values, gradients) = np.array([change.weights for change in changes]), fit.differences(changes)
+    # A difference of two differences needs both to be averages over all the rows.
+    same_rows = np.array([each is changes[0] or (each.weights.any() and not each.possible) for each in changes])
     starts, ends = np.triu_indices(len(codes), 1)
-    possible = fit.estimable(weights[ends] - weights[starts])
+    possible = fit.estimable(weights[ends] - weights[starts]) & same_rows[starts] & same_rows[ends]
     starts, ends = starts[possible], ends[possible]
     values, gradients = values[ends] - values[starts], gradients[ends] - gradients[starts]
-    found = as_estimates(averages.context, fit, covariance, values, gradients)
+    is_single = np.array([rests_on_one_coefficient(contrast, fit) for contrast in contrasts])[ends] & (starts == 0)
+    hypotheses = np.where(is_single[:, None], weights[ends], np.nan)
+    found = as_estimates(averages.context, fit, covariance, values, gradients, hypotheses)
     return {(levels[start], levels[end]): value for start, end, value in zip(starts, ends, found, strict=True)}
-
-
-def holm(p_values: Floats) -> Floats:
-    """As R's `p.adjust`, which leaves out those that are undefined."""
-    count = int(np.isfinite(p_values).sum())
-    order, adjusted = np.argsort(p_values)[:count], np.full(len(p_values), np.nan)
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(p_values[order] * np.arange(count, 0, -1)))
-    return adjusted

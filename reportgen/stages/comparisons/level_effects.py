@@ -12,16 +12,17 @@ from reportgen.design.matrix import Design
 from reportgen.design.scenarios import Change, RowTest
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import Fit, UnpenalisedFit
+from reportgen.numerics.multiplicity import holm
 from reportgen.results.answer import Comparison, Estimate
-from reportgen.results.comparisons import LevelEffect
+from reportgen.results.comparisons import LevelEffect, LevelTest
 from reportgen.results.data import ColumnSummary
 from reportgen.results.models import FTest
-from reportgen.stages.answer import as_estimates, can_estimate
 from reportgen.stages.comparisons.arms import arms_of
 from reportgen.stages.comparisons.further import covariances_of, errors_of, restated, with_terms
 from reportgen.stages.comparisons.level_terms import as_categorical, with_products
 from reportgen.stages.context import Context
 from reportgen.stages.contrasts import Averages, change_of_coefficient
+from reportgen.stages.estimates import as_estimates, can_estimate
 from reportgen.terms import Part
 
 _REPEATED = ("estimate", "std_error", "ci_low", "ci_high", "p_value")
@@ -29,10 +30,15 @@ _REPEATED = ("estimate", "std_error", "ci_low", "ci_high", "p_value")
 
 def effects_by_level(
     context: Context, final: Fit, compared: Sequence[Comparison]
-) -> tuple[dict[str, dict[str, LevelEffect]], dict[str, FTest | None]]:
-    """By column: its levels, and the test that their effects differ."""
+) -> tuple[dict[str, dict[str, LevelEffect]], dict[str, LevelTest | None]]:
+    """Return, by column, its levels' effects and the test that they differ, with Holm's correction over the columns."""
     found = {name: _of_column(context, final, compared, name) for name in context.spec.by if compared}
-    return {name: levels for name, (levels, _) in found.items()}, {name: test for name, (_, test) in found.items()}
+    adjusted = holm(np.array([test.p_value if test else np.nan for _, test in found.values()])).tolist()
+    tests = {
+        name: LevelTest(**vars(test), holm_p_value=p_value) if test else None
+        for (name, (_, test)), p_value in zip(found.items(), adjusted, strict=True)
+    }
+    return {name: levels for name, (levels, _) in found.items()}, tests
 
 
 def _of_column(
@@ -48,7 +54,13 @@ def _of_column(
     (covariance,) = covariances_of([fit], errors_of(context, wider))
     means, cells = _level_totals(wider, column)
     changes = [
-        _within(_LevelAverages(wider, means[code]), fit, comparison, column.name, code)
+        _within(
+            _LevelAverages(wider, partial(_is_at_level, column.name, code, None), means[code]),
+            fit,
+            comparison,
+            column.name,
+            code,
+        )
         for code in range(len(column.levels))
         for comparison in compared
     ]
@@ -83,10 +95,10 @@ def _block_totals(design: Design, by: ColumnSummary, sizes: dict[str, int], rows
 
 
 class _LevelAverages(Averages):
-    """Over one level's rows."""
+    """The averages over one level's rows. One pass has already found the means of all the levels."""
 
-    def __init__(self, context: Context, means: Floats) -> None:
-        super().__init__(context)
+    def __init__(self, context: Context, among: RowTest, means: Floats) -> None:
+        super().__init__(context, among)
         self.means = means
 
 

@@ -42,7 +42,11 @@ def with_products(context: Context, held: list[Term], by: Part) -> list[Term]:
     """The column multiplies the focus, what the focus contains, and any other curve in the same columns."""
     focus = context.formula.focus
     assert focus
-    own = [term for term in held if set(term.columns) <= set(focus.columns)]
+    followers, columns = context.design.followers, set(focus.columns)
+    curves = [
+        name for name in followers.following(*columns) if followers.inputs(name) <= columns | {*followers.expressions}
+    ]
+    own = [term for term in held if set(term.columns) <= columns.union(curves)]
     present = {frozenset(term.parts) for term in held}
     added = [Term((by,)), *(Term((*term.parts, by)) for term in own)]
     spelt = {frozenset(term.parts): term for term in context.design.terms}

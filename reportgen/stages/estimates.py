@@ -1,0 +1,103 @@
+"""A comparison's estimate in one fit, with its standard error, p-value and interval."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reportgen.arrays import Floats, Mask
+from reportgen.families import FAMILIES, LINEAR_PROBABILITY
+from reportgen.models.covariance import Covariance, Inference
+from reportgen.models.fit import UnpenalisedFit
+from reportgen.results.answer import Estimate
+from reportgen.stages.context import Context
+from reportgen.stages.contrasts import Contrast
+
+_NEARLY_ZERO = 1e-6  # a test statistic, below which the ratio of two such statistics is only rounding
+
+
+def estimates(
+    context: Context, contrasts: Sequence[Contrast], fit: UnpenalisedFit, covariance: Covariance
+) -> list[Estimate | None]:
+    """Return each contrast's estimate, or None where the model lacks its column or cannot tell it from others."""
+    weights = np.array([each.change.weights for each in contrasts]).reshape(-1, context.design.width)
+    found: list[Estimate | None] = [None] * len(contrasts)
+    if not len(places := np.flatnonzero(can_estimate(fit, weights))):
+        return found
+    possible = [contrasts[place] for place in places.tolist()]
+    values, gradients = fit.differences([each.change for each in possible])
+    is_single = np.array([rests_on_one_coefficient(each, fit) for each in possible])
+    hypotheses = np.where(is_single[:, None], weights[places], np.nan)
+    for place, value in zip(places, as_estimates(context, fit, covariance, values, gradients, hypotheses), strict=True):
+        found[place] = value
+    return found
+
+
+def can_estimate(fit: UnpenalisedFit, weights: Floats) -> Mask:
+    """Return, for each row of weights, whether it involves a column of the fit and the data determine its value."""
+    return np.asarray(weights[:, fit.columns].any(axis=1) & fit.estimable(weights))
+
+
+def is_known(fit: UnpenalisedFit, mean_rows: Floats) -> Mask:
+    """Return, for each mean row of the design, whether it is defined and the data determine its fitted value."""
+    return np.asarray(fit.estimable(np.nan_to_num(mean_rows)) & ~np.isnan(mean_rows).any(axis=1))
+
+
+def in_units(fit: UnpenalisedFit, averages: Floats) -> Floats:
+    """Return mean responses in the response's own units. Least squares can pass the ends of a probability."""
+    return averages.clip(0, 1) if fit.design.family == LINEAR_PROBABILITY else fit.in_units(averages)
+
+
+def rests_on_one_coefficient(contrast: Contrast, fit: UnpenalisedFit) -> bool:
+    """Return whether the comparison is zero exactly when one coefficient is, so that the two share one test."""
+    is_one_column = np.count_nonzero(contrast.change.weights[fit.columns]) == 1
+    return contrast.comparison.kind == "coefficient" or (is_one_column and (contrast.terms & fit.terms).sum() == 1)
+
+
+def as_estimates(
+    context: Context,
+    fit: UnpenalisedFit,
+    covariance: Covariance,
+    values: Floats,
+    gradients: Floats,
+    hypotheses: Floats | None = None,
+) -> list[Estimate]:
+    """Return these differences in the mean response, each with its standard error by the delta method.
+
+    A row of `hypotheses` holds the weights of the coefficient whose test that difference takes, or NaN where the
+    difference has a test of its own. It matters only in a logistic or Poisson model, since otherwise the tests agree.
+    """
+    level, family = context.spec.confidence, FAMILIES.get(context.design.family)
+    test = covariance.infer(values, gradients, level)
+    std_errors, ends = test.std_error, np.array([test.low, test.high])
+    if family:
+        if hypotheses is not None and (shared := ~np.isnan(hypotheses[:, 0])).any():
+            weights = np.where(shared[:, None], hypotheses, gradients)
+            test = covariance.infer(np.where(shared, weights @ fit.coefficients, values), weights, level)
+        ends = interval_of_test(values, std_errors, test, is_probability=family.name == "binomial")
+    shown = fit.for_readers(np.vstack([values, ends]))
+    if context.design.family == LINEAR_PROBABILITY:
+        # A coefficient for one unit of a product may be of any size, but a difference in probability may not.
+        shown = np.where(np.abs(values) <= 1, shown.clip(-100, 100), shown)
+    directions = np.where(std_errors > 0, 1 * (ends[0] > 0) - (ends[1] < 0), 0).tolist()
+    table = np.column_stack([values, std_errors, test.p_value, *ends, *shown]).tolist()
+    return [Estimate(*[*numbers, direction]) for numbers, direction in zip(table, directions, strict=True)]
+
+
+def interval_of_test(values: Floats, std_errors: Floats, test: Inference, *, is_probability: bool) -> Floats:
+    """Return the lower and the upper ends of intervals that exclude zero exactly where `test` rejects it.
+
+    Each is Wald's interval on a transformed scale. A difference in probability is first put on Fisher's scale, arctanh,
+    which keeps its ends within -1 and 1 (Zou and Donner, 2004). Then comes the signed power on which the estimate lies
+    as many standard errors from zero as the test's statistic says. On many rows the result is the delta method's own.
+    """
+    if is_probability:
+        values = values.clip(-1 + 1e-15, 1 - 1e-15)
+        values, std_errors = np.arctanh(values), std_errors / (1 - values**2)
+    sides = np.array([[-1.0], [1.0]])
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):  # what has no standard error stays NaN
+        statistics, quantiles = np.abs(test.statistic), (test.high - test.low) / (2 * test.std_error)
+        powers = statistics * std_errors / np.abs(values)
+        relative = 1 + sides * np.sign(values) * quantiles / statistics
+        ends = values * np.sign(relative) * np.abs(relative) ** powers
+        ends = np.where(statistics > _NEARLY_ZERO, ends, values + sides * np.nan_to_num(quantiles) * std_errors)
+    return np.asarray(np.tanh(ends) if is_probability else ends)

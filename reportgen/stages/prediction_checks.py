@@ -1,0 +1,104 @@
+"""The verdict of a check under `goal: prediction`: how far the error and the predictions move.
+
+Both are measured by the family's own loss: the squared error for least squares, and otherwise the deviance. Where
+events are rare, a useless model and a good one have nearly the same squared error.
+"""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.data.rows import Rows
+from reportgen.families import FAMILIES
+from reportgen.models.fit import Fit
+from reportgen.prediction.rows import RowPredictor
+from reportgen.resampling.budget import check_limit
+from reportgen.results.answer import Check
+from reportgen.results.thresholds import ERROR_MOVES, PREDICTIONS_MOVE
+from reportgen.stages.context import Context
+from reportgen.stages.fit import Fits
+from reportgen.stages.intervals import with_intervals
+from reportgen.stages.validate import Validated
+from reportgen.stages.variants import Variant
+
+_CLEAR_GAIN = 10  # in the deviance of all the rows: a difference that chance seldom gives
+
+
+class _Score(NamedTuple):
+    """A model's root mean squared error and its mean deviance, which for least squares is the mean squared error."""
+
+    rmse: float = np.nan
+    deviance: float = np.nan
+
+
+def judge_prediction(
+    check: Check, context: Context, fits: Fits, variant: Variant, validated: Validated | None
+) -> Check:
+    """Return the check with its error, the shift of its predictions, and its verdict."""
+    if validated:
+        summary = validated.summary
+        before, now = _Score(summary.in_units.final, summary.deviance.final), _out_of_fold(fits, variant, validated)
+    else:
+        before, now = _on_fitted_rows(context, fits.final), _on_fitted_rows(context, variant.fit)
+    is_exact = not fits.final.deviance and context.design.family != "binomial"  # whose zero is only separation's limit
+    if is_exact or not all(before):  # errors that are only rounding cannot be compared
+        return replace(check, error=now.rmse, verdict="changes") if variant.fit.deviance else replace(check, error=0.0)
+
+    distance = context.estimator.distance(fits.final.coefficients, variant.fit.coefficients, context.sample)
+    check = replace(check, error=now.rmse, shift=distance / math.sqrt(before.deviance))
+    ratio = now.rmse / before.rmse
+    if context.design.family in FAMILIES:
+        check, ratio = replace(check, deviance=now.deviance), now.deviance / before.deviance
+        if validated and _gain_differs(before.deviance, now.deviance, validated):
+            return replace(check, verdict="changes")
+    size = np.fmax(abs(ratio - 1) / ERROR_MOVES, check.shift / PREDICTIONS_MOVE)
+    return replace(check, verdict="changes" if size > 2 else "moves" if size > 1 else "holds")
+
+
+def _gain_differs(before: float, now: float, validated: Validated) -> bool:
+    """Return whether one model clearly gains over twice as much on the mean alone as the other does.
+
+    With one event in a hundred rows, a model of AUC 0.7 lowers the deviance by only a twentieth.
+    """
+    summary = validated.summary
+    least, most = np.sort(np.maximum(summary.deviance.mean - np.array([before, now]), 0))
+    dispersion = max(before, 1.0)  # counts may vary more than Poisson's
+    return bool(most > 2 * least and summary.rows_tested * (most - least) > _CLEAR_GAIN * dispersion)
+
+
+def _on_fitted_rows(context: Context, fit: Fit) -> _Score:
+    """Return a fit's score on the reported rows, on the modelled scale."""
+    weight = context.sample.total_weight
+    deviance = float(context.estimator.loss(fit.coefficients, context.sample)) / weight
+    predictor = with_intervals(context, fit, np.nan)
+    if predictor.family.loss_is_deviance:
+        return _Score(math.sqrt(deviance), deviance)
+    squares = sum(context.data.map(partial(_squared_errors, predictor), "Comparing"))
+    return _Score(math.sqrt(squares / weight), deviance)
+
+
+def _squared_errors(predictor: RowPredictor, rows: Rows) -> float:
+    return float(predictor.family.losses(predictor.predict(rows.values).linear, rows.values)[0])
+
+
+def _out_of_fold(fits: Fits, variant: Variant, validated: Validated) -> _Score:
+    """Return a check's score out of fold, where it has one.
+
+    Each fold keeps the model that was chosen without it, unless the check is another way to choose.
+    """
+    folds, choices, summary = validated.folds, validated.final, validated.summary
+    if variant.name == "all_rows":  # its further rows are in no fold
+        return _Score()
+    if variant.name in ("full", "selected"):
+        return _Score(getattr(summary.in_units, variant.name), getattr(summary.deviance, variant.name))
+    if variant.selector and not folds.can_search_again:
+        return _Score()
+    if variant.selector:
+        choices = folds.select(variant.selector, 3 * check_limit(fits.choice.work) / len(folds.splits))
+    elif variant.dropped is not None:
+        choices = {fold: replace(choice, terms=choice.terms & ~variant.dropped) for fold, choice in choices.items()}
+    held_out = folds.held_out(choices, variant.fit.sample)
+    return _Score(held_out.rmse_in_units, held_out.deviance)
