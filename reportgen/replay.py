@@ -1,6 +1,6 @@
 """A stored run, done again from its own spec and compared with what it wrote."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +21,7 @@ from reportgen.data.holdout import find_holdout_file
 from reportgen.data.readers import Source
 from reportgen.data.readers.hashing import content_hash
 from reportgen.disclosure.rounding import rounding_steps, within_a_step
+from reportgen.disclosure.traversal import rewrite
 from reportgen.errors import DataError, MissingToolError, ModelError, OutputError, SpecError
 from reportgen.job import Job, find_data, with_noted_holdout
 from reportgen.render.content import Content
@@ -30,6 +31,8 @@ from reportgen.results.predictor import Predictor
 from reportgen.spec.models import Spec
 
 Json = dict[str, Any]
+
+_NUDGE = 1e-9
 
 
 def replay(verdict: Verification, worker: Executor | None) -> None:
@@ -109,14 +112,13 @@ def _check_whole(verdict: Verification, spec: Spec, stored: Json, job: Job, same
     reading = content.results["reading"] | {"name": spec.data.path} if same_data else stored["reading"]
     fresh = content.results | {"reading": reading}
     tolerance = Tolerance.of(fresh)
-    aligned = tolerance.align(stored, fresh)
-    changes = _beyond_rounding(differences(aligned, fresh), job.outcome.draft)
+    changes = _result_changes(stored, fresh, tolerance, job)
     if changes or not same_structure(stored, fresh):
         changes = changes or ["its keys, their order or their types differ"]
         if same_data:
             verdict.faults.append(indented(f"results.json is not what the data give. {cause} Stored -> now:", changes))
         else:
-            found = [*data_changes(aligned, fresh)] or changes
+            found = [*data_changes(tolerance.align(stored, fresh), fresh)] or changes
             verdict.faults.append(indented("These data give other results. Stored -> now:", found))
         return
     _check_inputs(verdict, content.inputs, reading)
@@ -132,8 +134,7 @@ def _check_whole(verdict: Verification, spec: Spec, stored: Json, job: Job, same
 def _note_precision(verdict: Verification, stored: Json, fresh: Json, model: Json, job: Job) -> None:
     """An ill-conditioned fit has room for differences that matter. Only the same arithmetic can rule out an edit."""
     strict = Tolerance.of(fresh).capped()
-    doubts = _beyond_rounding(strict.differences(stored, fresh), job.outcome.draft)
-    if doubts := doubts or _model_changes(model, job.outcome.predictor, strict):
+    if doubts := _result_changes(stored, fresh, strict, job) or _model_changes(model, job.outcome.predictor, strict):
         heading = (
             "This fit is so ill-conditioned that either rounding or an edit could explain these differences. "
             "Check it on the kind of processor that the run used. Stored -> now:"
@@ -156,6 +157,25 @@ def _check_inputs(verdict: Verification, fresh: Json, reading: Json) -> None:
         verdict.faults.append(indented(f"The inputs are not those that {MANIFEST} records. Recorded -> now:", changes))
 
 
+def _result_changes(stored: Json, fresh: Json, tolerance: Tolerance, job: Job) -> list[str]:
+    """How results.json differs from the recomputed one.
+
+    Where a number is rounded for privacy and lies on the edge of a step, it may fall either way on another machine.
+    So it may also be what the exact results give after a nudge up or down.
+    """
+    found = tolerance.differences(stored, fresh)
+    for nudge in (_NUDGE, -_NUDGE):
+        if found:
+            nudged = replace(job.outcome, exact=_multiplied(job.outcome.exact, 1 + nudge)).finish(job.second_fit())
+            still = {each.path for each in differences(stored, plain(nudged))}
+            found = [each for each in found if each.path in still or not isinstance(each.second, float)]
+    return [*map(str, found)]
+
+
+def _multiplied(analysis: Analysis, factor: float) -> Analysis:
+    return rewrite(analysis, lambda node: node * factor if isinstance(node, float) else None)
+
+
 def _model_changes(stored: Json, fresh: Predictor, tolerance: Tolerance) -> list[str]:
     """How model.json differs from the recomputed one. Its coefficients are judged together, by their predictions."""
     expected = plain(fresh)
@@ -164,14 +184,7 @@ def _model_changes(stored: Json, fresh: Predictor, tolerance: Tolerance) -> list
     found = tolerance.differences(stored | {"coefficients": expected["coefficients"]}, expected)
     if stored["coefficients"] != expected["coefficients"]:
         found += equation_changes(replace(fresh, coefficients=tuple(stored["coefficients"])), fresh, tolerance)
-    return _beyond_rounding(found, fresh)
-
-
-def _beyond_rounding(found: Iterable[Difference], fresh: Analysis | Predictor) -> list[str]:
-    """A number that is rounded for privacy may fall to the next step on another machine."""
-    if not (found := list(found)):
-        return []
-    steps = rounding_steps(fresh)
+    steps = rounding_steps(fresh) if found else {}  # a rounded range may end one step further on another machine
     return [str(each) for each in found if not within_a_step(steps, each.path, each.first, each.second)]
 
 

@@ -102,14 +102,9 @@ def uv_command(
     if python := re.match(r"3\.[0-9]+", str(versions.get("python"))):
         words += ["--python", python[0]]
     if constraints:
-        words += ["--constraints", _as_one_path(constraints)]
+        words += ["--constraints", str(constraints)]
     else:  # folders before format 3 have only the manifest's versions
         pinned = [name for name in (*LIBRARIES, *_RENDERING_LIBRARIES) if is_version(versions.get(name))]
         words += ["--with", ",".join(f"{name}=={versions[name]}" for name in pinned)] if pinned else []
     words += [word for name in _readers(data_format) for word in ("--with", name)]
     return shlex.join([*words, *source, "reportgen", *arguments])
-
-
-def _as_one_path(file: Path) -> str:
-    """uv splits this option's value at spaces, so a path that has any is given as a URL."""
-    return file.as_uri() if " " in str(file) else str(file)

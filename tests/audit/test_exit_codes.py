@@ -152,7 +152,7 @@ def test_a_package_that_a_folder_names_is_not_installed_by_the_command(forge, ve
     status, printed = verify(folder, folder.parent / "case.csv")
     words = shlex.split(printed.splitlines()[-1])
     assert (status, "  stranger" in printed.splitlines()) == (3, True)
-    assert words[words.index("--constraints") + 1] == (folder / "requirements.txt").as_uri()
+    assert words[words.index("--constraints") + 1] == str(folder / "requirements.txt")
     assert words[-5:] == ["reportgen", "verify", str(folder), "--data", str(folder.parent / "case.csv")]
     assert not any(word.startswith("--with") for word in words)
 

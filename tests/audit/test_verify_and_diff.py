@@ -1,15 +1,15 @@
 import hashlib
 import json
-import math
 import platform
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 from support import command, invoke, linear_data, run, write_case
 
 import reportgen
-from reportgen import job
+from reportgen import job, pipeline
 from reportgen.audit.diff import compare_runs
 from reportgen.cli import main
 
@@ -88,11 +88,20 @@ def test_other_software_and_last_bits_are_not_a_change_of_results(tmp_path, monk
     assert "numpy: 1.0 ->" in done.stdout
 
 
-@pytest.mark.parametrize(("steps", "status"), [(1, 0), (2, 1)])
-def test_a_number_rounded_for_privacy_may_be_one_step_off(tmp_path, verify, steps, status):
+@pytest.mark.parametrize(("exact", "status"), [(0.125, 0), (0.124, 1)])
+def test_a_number_rounded_for_privacy_may_be_a_step_off_only_at_the_edge_of_one(
+    tmp_path, verify, monkeypatch, exact, status
+):
+    def with_known_leverage(*arguments):
+        influence, found = diagnose(*arguments)
+        return influence, replace(found, flagged=tuple(replace(row, leverage=exact) for row in found.flagged))
+
+    diagnose = pipeline.diagnose
+    monkeypatch.setattr(pipeline, "diagnose", with_known_leverage)
     results = reportgen.run(write_case(tmp_path, linear_data()))
     row = results._job.results["diagnostics"]["flagged"][0]
-    row["leverage"] += steps * 10.0 ** (math.floor(math.log10(row["leverage"])) - 1)  # the second digit
+    assert row["leverage"] == 0.12
+    row["leverage"] = 0.13
     found, printed = verify(results.write(tmp_path / "out"))
     assert found == status, printed
 
