@@ -173,7 +173,7 @@ def _result_changes(stored: Json, fresh: Json, tolerance: Tolerance, job: Job) -
 
 
 def _multiplied(analysis: Analysis, factor: float) -> Analysis:
-    return rewrite(analysis, lambda node: node * factor if isinstance(node, float) else None)
+    return rewrite(analysis, lambda node, _: node * factor if isinstance(node, float) else None)
 
 
 def _model_changes(stored: Json, fresh: Predictor, tolerance: Tolerance) -> list[str]:

@@ -35,6 +35,11 @@ class StoredRun:
     def final(self) -> dict[str, Any]:
         return dict(self.results["models"][self.results["final"]])
 
+    @property
+    def is_rounded(self) -> bool:
+        """Whether the final model's numbers are rounded for privacy, which no format before 3 did."""
+        return f"models.{self.results['final']}" in (self.results.get("privacy") or {}).get("rounded", {})
+
 
 def compare_runs(first: Path, second: Path) -> dict[str, list[str]]:
     """Lines under each heading that has any."""
@@ -103,6 +108,8 @@ def _model(a: StoredRun, b: StoredRun) -> Iterator[str]:
     if _link(a) != _link(b):
         yield "the family, event or exposure differs, so the measures of fit and the coefficients cannot be compared"
         return
+    if a.is_rounded != b.is_rounded:
+        yield f"only the {'first' if a.is_rounded else 'second'} model is rounded for privacy, which moves its numbers"
     comparable = _same_rows(a, b) and a.spec["weights"] == b.spec["weights"]
     names = {"r2": "deviance explained"} if a.spec["family"] in FAMILIES else {}
     measures = ["r2", "adj_r2", "sigma", *(["aic", "bic"] if comparable else [])]

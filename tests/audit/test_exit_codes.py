@@ -117,7 +117,7 @@ def test_an_added_file_leaves_the_check_partial_unless_it_is_the_data(forge, ver
 
 
 def test_the_authors_templates_and_notes_are_named(tmp_path, forge, verify):
-    assert "author's own" not in verify(forge())[1]
+    assert "inputs/" not in verify(forge())[1]
     (tmp_path / "own").mkdir()
     (tmp_path / "own/summary.html").write_text("<p>The effect is nil.</p>")
     (tmp_path / "said.md").write_text("It is negative.")

@@ -44,6 +44,8 @@ def test_it_predicts_what_it_predicted(folder, tmp_path):
 def test_its_spec_gives_the_same_model_again(folder, tmp_path):
     again = reportgen.run(folder / "spec.yaml", data_of(folder)).write(tmp_path / "again")
     changes = compare_runs(folder, again)
+    if folder.name == "format-1-one-row-level":  # `verify` compares its exact numbers
+        assert changes.pop("Model")[0].startswith("only the second model is rounded")
     assert changes.keys() <= {"Software", "Conclusions"}, changes
 
 
