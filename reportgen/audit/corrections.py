@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-# As `reading` in results.json, with its `columns`. Of new rows to predict, only `format` and `signs`.
+# As `reading` in results.json, with its `columns`. Of new rows to predict, only `name`, `format`, `signs`, and the
+# `columns` that the model takes for numbers and that hold dates.
 Reading = Mapping[str, Any]
 Sign = Callable[[Reading, Reading], bool]  # given how a file was read then, and how one is read now
 
@@ -23,10 +24,28 @@ def _percentages(then: Reading, now: Reading) -> bool:
     return "excel" in (then["format"], now["format"]) and "%" in now["signs"] and "%" not in then["signs"]
 
 
+def _binary_workbook(then: Reading, now: Reading) -> bool:
+    is_binary = any(each.get("name", "").lower().endswith(".xlsb") for each in (then, now))
+    return is_binary and _percentages(then, now)
+
+
+def _numbers_became_dates(then: Reading, now: Reading) -> bool:
+    before = then.get("columns", {})
+    dates = (name for name, column in now.get("columns", {}).items() if column.get("years_since"))
+    return now["format"] in _LABELLED and any(not before.get(name, {}).get("years_since") for name in dates)
+
+
+def _century_changed(then: Reading, now: Reading) -> bool:
+    """Python's `strptime` puts two-digit years in 1969 to 2068."""
+    return any(first < 1969 for first, _ in now.get("two_digit_years", {}).values())
+
+
 def _column_changed(key: str, *formats: str) -> Sign:
     def shows_in(then: Reading, now: Reading) -> bool:
         before, after = then.get("columns", {}), now.get("columns", {})
-        changed = (before[name][key] != after[name][key] for name in before.keys() & after.keys())
+        changed = (
+            before[name][key] != after[name].get(key, before[name][key]) for name in before.keys() & after.keys()
+        )
         return now["format"] in formats and any(changed)
 
     return shows_in
@@ -34,7 +53,7 @@ def _column_changed(key: str, *formats: str) -> Sign:
 
 def _levels_changed(then: Reading, now: Reading) -> bool:
     before, after = then.get("columns", {}), now.get("columns", {})
-    pairs = ((before[name]["levels"], after[name]["levels"]) for name in before.keys() & after.keys())
+    pairs = ((before[name]["levels"], after[name].get("levels", [])) for name in before.keys() & after.keys())
     return any(old and set(old) != set(new) for old, new in pairs)
 
 
@@ -84,6 +103,55 @@ CORRECTIONS = (
         2,
         "A 32-bit float is the decimal that it prints as, so that a marker such as 99.9 finds it.",
         _column_changed("mean", "parquet", "stata"),
+    ),
+    Correction(
+        3,
+        "Two-digit years take the shortest span that ends before 2050. They used to fall in 1969 to 2068.",
+        _century_changed,
+    ),
+    Correction(
+        3,
+        "A cell of an .xlsb workbook that shows 10.69% is read as 10.69. It used to be read as 0.1069.",
+        _binary_workbook,
+        rescales=True,
+    ),
+    Correction(
+        3,
+        "A workbook's times are rounded to the second, and a cell is a percentage only where it shows as one.",
+        lambda then, now: "left_out" in then and _column_changed("mean", "excel")(then, now),
+    ),
+    Correction(
+        3,
+        "An error such as #N/A in an .ods sheet is missing. It used to be read as 0.",
+        lambda then, now: (
+            now.get("name", "").lower().endswith(".ods") and _column_changed("missing", "excel")(then, now)
+        ),
+    ),
+    Correction(
+        3,
+        "SPSS, Stata and SAS dates are dates under every display format. Some used to be counts of days or seconds.",
+        _numbers_became_dates,
+        rescales=True,
+    ),
+    Correction(
+        3,
+        "SPSS, Stata and SAS durations are seconds, with levels such as 36:00:00. They used to wrap at 24 hours.",
+        lambda then, now: now["format"] in _LABELLED and _levels_changed(then, now),
+    ),
+    Correction(
+        3,
+        "Differences between times, and their order, follow their offsets from UTC. Those used to be dropped.",
+        lambda then, now: bool(now.get("utc_offsets")),
+    ),
+    Correction(
+        3,
+        "Rows of totals or averages are left out of a file of any size. In a large one they used to be read as data.",
+        lambda then, now: "left_out" in then and now.get("left_out", then["left_out"]) != then["left_out"],
+    ),
+    Correction(
+        3,
+        "Codes with leading zeros are levels wherever the first one stands. Only a file's first rows used to count.",
+        lambda then, now: "left_out" in then and _column_changed("type", "csv", "excel", "frame", "parquet")(then, now),
     ),
 )
 

@@ -52,6 +52,20 @@ def _model_1_to_2(model: Json) -> None:
     model.update(family="gaussian", exposure=None, gaps=None)
 
 
+def _columns_2_to_3(spec: Json, results: Json) -> None:
+    """Format 2 sorted the levels of an ordered category, so their order and their reference are written in."""
+    if results["reading"]["format"] in ("parquet", "frame"):
+        for name, summary in results["columns"].items():
+            if summary["reference"] is not None:
+                options = spec.setdefault("columns", {}).setdefault(name, {})
+                options.update(levels=summary["levels"], reference=summary["reference"])
+
+
+def _results_2_to_3(results: Json) -> None:
+    """Format 2 had no flags, and recorded neither a guessed encoding nor how it read years and time zones."""
+    results["reading"].update(flags={}, encoding_guessed=False, two_digit_years={}, utc_offsets={})
+
+
 def _unchanged(*content: Json) -> None:
     """For a file whose fields mean in the next format what they meant in this one."""
 
@@ -70,7 +84,7 @@ class Migration:
 # By the format that each starts from.
 MIGRATIONS = {
     1: Migration(next_release=(0, 2, 0), spec=_spec_1_to_2, columns=_columns_1_to_2, model=_model_1_to_2),
-    2: Migration(next_release=(0, 3, 0)),
+    2: Migration(next_release=(0, 3, 0), columns=_columns_2_to_3, results=_results_2_to_3),
 }
 
 

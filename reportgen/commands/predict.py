@@ -10,8 +10,10 @@ import numpy as np
 from reportgen.audit.corrections import corrections_since
 from reportgen.audit.manifest import MANIFEST, listed_files, read_json, sha256
 from reportgen.audit.migrations import read_predictor, read_results, read_spec
+from reportgen.data.deriving.table import raw_columns
 from reportgen.data.engines import open_engine
 from reportgen.data.inference.other_file import first_look
+from reportgen.data.inference.roles import options
 from reportgen.data.new_rows import read_new
 from reportgen.data.rows import NewRows
 from reportgen.errors import OutputError
@@ -19,7 +21,7 @@ from reportgen.prediction.new_rows import column_names, predict
 from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.results.analysis import FORMAT
 from reportgen.results.predictor import Predictor
-from reportgen.spec.models import Data
+from reportgen.spec.models import Spec
 
 _HEADERS = {with_mean: csv_rows([column_names(with_mean=with_mean)]) for with_mean in (False, True)}
 _TALLIES = ("rows", "without a prediction", "flagged as extrapolation")
@@ -27,7 +29,7 @@ _TALLIES = ("rows", "without a prediction", "flagged as extrapolation")
 
 def main(folder: Path, new: Path, out: Path | None) -> int:
     model, spec = _read_model(folder), read_spec(folder)
-    _check_scale(folder, model, spec.data, new)
+    _check_scale(folder, model, spec, new)
     counts = Counter[str]()
 
     def as_csv(rows: NewRows) -> tuple[bytes, tuple[int, ...]]:
@@ -61,12 +63,16 @@ def _read_model(folder: Path) -> Predictor:
     return model
 
 
-def _check_scale(folder: Path, model: Predictor, data: Data, new: Path) -> None:
+def _check_scale(folder: Path, model: Predictor, spec: Spec, new: Path) -> None:
     """An earlier release may have read the model's data on another scale than this one reads the new rows."""
     if (written_in := read_json(folder / MANIFEST, [])["format"]) == FORMAT:
         return
+    names = raw_columns(
+        spec, [each.name for each in model.columns if each.type == "numeric" or each.name in spec.derive]
+    )
+    numeric = [name for name in names if options(spec, name).type != "date" and not options(spec, name).format]
     with open_engine() as engine:
-        now = first_look(new, data, [column.name for column in model.columns if column.type == "numeric"], engine)
+        now = first_look(new, spec.data, numeric, engine)
     for correction in corrections_since(written_in, read_results(folder)["reading"], now):
         if correction.rescales:
             raise OutputError(

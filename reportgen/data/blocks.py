@@ -1,20 +1,22 @@
 """The one parse: a table's parts to typed blocks, which an engine keeps."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.arrow import Array, take
+from reportgen.data.arrow import Array, is_numeric, select, take, text_array
 from reportgen.data.engines import Engine, Handle
 from reportgen.data.inference.plan import Plan
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.parsing.cells import Coded, Field, Numbers, as_levels, as_numbers, as_text
-from reportgen.data.parsing.dates import as_dates
+from reportgen.data.parsing.dates import DateFormat, Dates, as_dates
+from reportgen.data.parsing.flags import flags_advice, likely_flags
 from reportgen.data.parsing.keys import KeyCells, as_key, as_time_key
-from reportgen.data.parsing.numbers import Decimal, Marks
+from reportgen.data.parsing.numbers import Decimal, Marks, is_padded, looks_numeric
 from reportgen.data.readers.table import RowError, Table, TablePart
 from reportgen.data.wording import leave_out, quote, some_quoted
 from reportgen.errors import DataError
@@ -29,6 +31,12 @@ class Block:
     levels: dict[str, Coded]
     ids: Array | None
     keys: dict[KeyColumn, KeyCells]
+    carried: Mapping[str, Floats] = field(default_factory=dict)  # as in `Batch`
+    clocks: dict[str, Floats] = field(default_factory=dict)  # dates as written, where an offset from UTC moves them
+
+    def as_written(self, name: str) -> Floats:
+        """Returns a column's values as a rule sees them: a time belongs to the day on which it is written."""
+        return self.clocks.get(name, self.numbers[name])
 
     def take(self, places: Ints) -> "Block":
         """A few complete rows."""
@@ -41,6 +49,7 @@ class Block:
                 column: KeyCells(np.arange(len(places), dtype=np.int32), take(cells.values, cells.codes[places]))
                 for column, cells in self.keys.items()
             },
+            {name: values[places] for name, values in self.carried.items()},
         )
 
     def name_rows(self, rows_before: int, places: Ints) -> list[str]:
@@ -59,6 +68,8 @@ class Receipt:
     count: int
     empty_rows: int
     marks: dict[str, Marks]
+    flags: dict[str, Counter[str]]
+    looks: set[tuple[str, str]]  # each provisional column, with each kind of cell that bears on its type
 
 
 @dataclass(frozen=True)
@@ -68,26 +79,32 @@ class Parsed:
     count: int
     empty_rows: int
     marks: Marks
+    flags: dict[str, Counter[str]]  # by column
+    unsettled: frozenset[str]  # the columns whose later rows may call for another plan than their first rows did
 
 
 class MixedUnitsError(DataError):
     def __init__(self, column: str, reason: str) -> None:
         super().__init__(
-            f"Column {quote(column)} {reason}. List the odd cells under `columns.{column}.missing`, leave their rows "
-            f"out with `data.skip_rows`, or {leave_out(column)}."
+            f"Column {quote(column)} {reason}. Give its cells one unit in the file, list the odd ones under "
+            f"`columns.{column}.missing`, leave their rows out with `data.skip_rows`, or {leave_out(column)}."
         )
         self.column, self.reason = column, reason
 
 
 def parse_by(plan: Plan, table: Table, engine: Engine) -> Parsed:
     blocks, count, empty_rows = [], 0, 0
-    marks = {column.name: Marks() for column in plan.numbers}
+    marks = {column.name: Marks() for column in (*plan.numbers, *plan.dates)}
+    flags = {column.name: Counter[str]() for column in plan.numbers if column.flags}
+    looks: set[tuple[str, str]] = set()
     try:
         for handle, receipt in engine.keep(partial(_parse_part, plan), table.parts()):
             if receipt.count:
                 blocks.append((handle, count))
             count += receipt.count
             empty_rows += receipt.empty_rows
+            looks |= receipt.looks
+            flags = {name: found + receipt.flags[name] for name, found in flags.items()}
             marks = {name: found | receipt.marks[name] for name, found in marks.items()}
     except RowError as error:
         raise error.after(count) from None
@@ -95,16 +112,19 @@ def parse_by(plan: Plan, table: Table, engine: Engine) -> Parsed:
     for name, found in marks.items():
         check_one_unit(name, found.signs)
         everywhere |= found
-    return Parsed(plan, blocks, count, empty_rows, everywhere)
+    kinds = Counter(name for name, _ in looks)
+    unsettled = {name for name, look in looks if look == "padded" or kinds[name] > 1}
+    unsettled |= {name for name, format in plan.formats.items() if marks[name].has_offset and format.utc_offset is None}
+    return Parsed(plan, blocks, count, empty_rows, everywhere, flags, frozenset(unsettled))
 
 
 def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, Receipt]]:
     for batch in part.read(plan.request):
         cells = batch.columns
         numbers = {column.name: strict_numbers(cells[column.position], column, plan.decimal) for column in plan.numbers}
-        values = {name: column.values for name, column in numbers.items()}
-        for column in plan.dates:
-            values[column.name] = strict_dates(cells[column.position], column, plan.formats[column.name]).values
+        dates = {each.name: strict_dates(cells[each.position], each, plan.formats[each.name]) for each in plan.dates}
+        measured = {**numbers, **dates}
+        values = {name: column.values for name, column in measured.items()}
         keys = {KeyColumn(column.name): as_key(cells[column.position], column, plan.decimal) for column in plan.keys}
         if plan.time is not None:
             keys[KeyColumn(plan.time, is_time=True)] = as_time_key(values[plan.time])
@@ -114,30 +134,47 @@ def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, Receipt]]:
             {column.name: as_levels(cells[column.position], column, plan.decimal) for column in plan.levels},
             None if plan.id is None else as_text(cells[plan.id.position]),
             keys,
+            batch.carried,
+            {name: column.clock for name, column in dates.items() if column.clock is not column.values},
         )
-        yield block, Receipt(batch.count, batch.empty_rows, {name: column.marks for name, column in numbers.items()})
+        marks = {name: column.marks for name, column in measured.items()}
+        flags = {name: column.flags for name, column in numbers.items()}
+        yield block, Receipt(batch.count, batch.empty_rows, marks, flags, set(_looks(plan, cells, block)))
+
+
+def _looks(plan: Plan, cells: Mapping[int, Array], block: Block) -> Iterator[tuple[str, str]]:
+    """Yields what the provisional columns hold. Levels that are all words, or all digits, need no second look."""
+    for column in plan.numbers:
+        own = cells[column.position]
+        if column.name in plan.provisional and not is_numeric(own) and is_padded(as_text(own.unique())).any():
+            yield column.name, "padded"
+    for name in plan.provisional & block.levels.keys():
+        levels = block.levels[name].names
+        for level, is_number in zip(levels, looks_numeric(text_array(levels)), strict=True):
+            yield name, "digits" if level.isdecimal() else "number" if is_number else "word"
 
 
 def strict_numbers(cells: Array, column: Field, decimal: Decimal | None) -> Numbers:
     numbers = as_numbers(cells, column, decimal)
     if numbers.words is not None:
         row = int(numbers.words.argmax())
+        flags = flags_advice(column.name, likely_flags(select(as_text(cells), numbers.words)), column.flags)
         raise RowError(
             row + 1,
             f"has {quote(as_text(cells)[row].as_py())} in column {quote(column.name)}, where a number is needed. If "
-            f"it means that the value is missing, list it under `columns.{column.name}.missing`.",
+            f"it means that the value is missing, list it under `columns.{column.name}.missing`.{flags}",
         )
     return numbers
 
 
-def strict_dates(cells: Array, column: Field, format: str) -> Numbers:
+def strict_dates(cells: Array, column: Field, format: DateFormat) -> Dates:
     name, dates = column.name, as_dates(cells, column, format)
     if dates.words is not None:
         row = int(dates.words.argmax())
         raise RowError(
             row + 1,
             f"has {quote(as_text(cells)[row].as_py())} in column {quote(name)}, which is not a date in the format "
-            f'"{format}". Set `columns.{name}.format`, such as "%d/%m/%Y", or, if the cell means that the '
+            f'"{format.pattern}". Set `columns.{name}.format`, such as "%d/%m/%Y", or, if the cell means that the '
             f"date is missing, list it under `columns.{name}.missing`.",
         )
     return dates

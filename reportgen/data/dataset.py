@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from reportgen.arrays import Ints
+from reportgen.data.deriving.followers import Followers
 from reportgen.data.keys import KeyLabels
 from reportgen.data.rows import Rows
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
@@ -56,6 +57,7 @@ class Dataset:
     rows: RowAccount
     lost_by_arm: Mapping[int, dict[str, int]]  # by the code of the focus's level, and then by reason
     columns: Mapping[str, ColumnSummary]  # the response's, predictors', weights' and exposure's
+    followers: Followers
     centres: Mapping[tuple[str, Transform | None], float]  # by `Part.base`, for the columns with `center: true`
     key_counts: Mapping[str, int]  # how many values each of the rows' keys has
     key_sizes: Mapping[str, Ints]  # the used rows at each code

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.arrow import Array, encode, from_numpy, is_numeric, select, take, to_floats, to_numpy
+from reportgen.data.arrow import Array, encode, from_numpy, is_numeric, select, take, text_array, to_floats, to_numpy
 from reportgen.data.parsing.dates import iso_date
 from reportgen.data.parsing.keys import KeyCells
 from reportgen.data.parsing.numbers import Decimal, read_numbers, spell
@@ -74,12 +74,18 @@ class Key:
     sizes: Ints
 
 
-def merge_key(blocks: Sequence[KeyCounts], decimal: Decimal | None, are_dates: bool) -> tuple[Key, list[Recode]]:
+def merge_key(
+    blocks: Sequence[KeyCounts], decimal: Decimal | None, are_dates: bool, first: Sequence[str] = ()
+) -> tuple[Key, list[Recode]]:
+    """Merges the blocks' values, and sorts them. Those listed in `first` come before the rest, in that order."""
     values = [block.values for block in blocks]
     if len({each.type for each in values}) > 1:  # the files of a folder may differ
         values = [each.cast(pa.string()) for each in values]
     arrivals, distinct = encode(pa.concat_arrays(values))
     order = _sorted_order(distinct, decimal)
+    if first:
+        places = to_floats(pc.index_in(distinct.cast(pa.string()), value_set=text_array(first)))
+        order = order[np.argsort(places[order], kind="stable")]  # NaN, for a value that is not listed, sorts last
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
     sizes, recodes, start = np.zeros(len(order), np.int64), [], 0

@@ -13,12 +13,13 @@ from reportgen.arrays import Ints
 from reportgen.data.blocks import Parsed, parse_by
 from reportgen.data.complete_rows import CompleteRows
 from reportgen.data.dataset import Dataset
+from reportgen.data.deriving.followers import Dependencies, Followers
 from reportgen.data.deriving.sources import Prepared, prepare, with_columns
 from reportgen.data.engines import Engine, Handle
 from reportgen.data.filtering.account import describe_reading, list_removals, summarise_columns
 from reportgen.data.filtering.arms import lost_by_code
 from reportgen.data.filtering.block_statistics import BlockStatistics
-from reportgen.data.filtering.checks import check_limits, check_rows, check_types
+from reportgen.data.filtering.checks import check_level_order, check_limits, check_rows, check_types
 from reportgen.data.filtering.coding import Coding, on_the_models_scales, settle_coding
 from reportgen.data.filtering.key_checks import check_keys, with_default_cluster
 from reportgen.data.filtering.put_back import rows_to_put_back
@@ -30,13 +31,15 @@ from reportgen.data.inference.plan import declared_categorical, is_factor, make_
 from reportgen.data.inference.roles import KeyColumn, key_columns, model_columns, options
 from reportgen.data.keys import Key, KeyCounts, merge_key
 from reportgen.data.knots import with_knots
+from reportgen.data.parsing.dates import DateFormat
 from reportgen.data.passes import BlockPasses, BlockView, Roles
 from reportgen.data.placeholders import with_placeholders
 from reportgen.data.readers import Source, open_table
 from reportgen.data.readers.hashing import content_hash
-from reportgen.data.readers.table import Table
+from reportgen.data.readers.table import Table, named
 from reportgen.data.readers.watch import unchanged
 from reportgen.data.unique_ids import check_unique_ids
+from reportgen.data.wording import some_quoted
 from reportgen.errors import DataError
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.spec.binding import bind
@@ -55,6 +58,8 @@ class _ParsedFile:
     check_unchanged: Callable[[], None]
     holdout: HoldoutSource | None
     sources: dict[str, Column]  # the options that the cells decided, for the columns that `derive` uses
+    formats: Mapping[str, DateFormat]  # of all the dates that were read, with those that only `derive` uses
+    dependencies: Dependencies
 
 
 def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
@@ -62,7 +67,8 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         if spec.data.sha256 is not None:
             _check_hash(spec, content_hash(source))  # first, since any other complaint about other bytes would mislead
         table = open_table(source, spec.data)
-        spec, listed = bind(spec, list(table.header.values()))
+        spec, listed = bind(spec, list(table.header.values()), table.other_rows)
+        _check_no_column_vanishes(spec, table)
         formula = listed.with_nested_terms()
         hashing = background.submit(lambda: spec.data.sha256 or content_hash(source))
         with table.naming_rows():
@@ -90,18 +96,34 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         holdout = read_holdout_file(path, as_decided, sha256, engine)
     elif spec.holdout:
         holdout = HoldoutSource(parsed, row_filter, check_unchanged)
-    file = _ParsedFile(listed, table, parsed, sha256, check_unchanged, holdout, prepared.columns)
+    formats = {**prepared.formats, **parsed.plan.formats}
+    file = _ParsedFile(
+        listed, table, parsed, sha256, check_unchanged, holdout, prepared.columns, formats, prepared.dependencies
+    )
     row_filter = replace(row_filter, keeps_gaps=spec.data.incomplete_rows == "impute")
     return _dataset(file, row_filter, engine, singletons=np.empty(0, np.int64))
+
+
+def _check_no_column_vanishes(spec: Spec, table: Table) -> None:
+    """Under `predictors: all`, a column whose name stands in the header's other row would be left out in silence."""
+    if spec.predictors == "all" and spec.data.header_row is None and table.header_pair:
+        rows = (table.other_rows.get(number, ()) for number in table.header_pair)
+        if lost := [name for cells in rows for place, name in named(cells).items() if place not in table.header]:
+            raise DataError(
+                f"The header of {table.name} seems to have two rows, and only one names {some_quoted(lost)}. Set "
+                f"`data.header_row: {table.header_pair}` to join them, or `{table.layout.header_row}` to do without."
+            )
 
 
 def _parse(table: Table, spec: Spec, formula: Formula, engine: Engine) -> tuple[Prepared, Parsed]:
     """The first rows nearly always show how to read the rest. Where they don't, the whole table decides."""
 
     def attempt(*, whole: bool) -> tuple[Prepared, Parsed]:
-        prepared = prepare(table, spec, engine, whole=whole)
-        plan = make_plan(prepared.table, prepared.spec, formula, engine, whole=whole)
-        return prepared, parse_by(plan, prepared.table, engine)
+        prepared = prepare(table, spec, formula.predictor_columns, engine, whole=whole)
+        plan_by = partial(make_plan, prepared.table, prepared.spec, formula, engine)
+        parsed = parse_by(plan_by(lambda name: whole), prepared.table, engine)
+        plan = plan_by(lambda name: whole or name in parsed.unsettled) if parsed.unsettled else parsed.plan
+        return prepared, parsed if plan == parsed.plan else parse_by(plan, prepared.table, engine)
 
     with suppress(DataError):
         return attempt(whole=False)
@@ -111,7 +133,7 @@ def _parse(table: Table, spec: Spec, formula: Formula, engine: Engine) -> tuple[
 def _is_taken_as_spelled(table: Table, spec: Spec, name: str) -> bool:
     """`recode` makes a column categorical, but the levels that it leaves are still checked."""
     declared = options(spec, name)
-    return declared_categorical(table, spec, name) and (declared.type is not None or not declared.recode)
+    return declared_categorical(table, spec, name) and bool(declared.type or declared.levels or not declared.recode)
 
 
 def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singletons: Ints) -> Dataset:
@@ -122,19 +144,24 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
     passes = BlockPasses(engine, fixed.views, roles, file.check_unchanged)
     check_numbers(table, row_filter, stats, parsed.count)
     check_keys(spec, fixed.keys, passes)
+    for name in (name for name in spec.by if options(spec, name).levels):
+        check_level_order(spec, parsed.plan.column(name), fixed.keys[KeyColumn(name)].labels.names)
     if spec.data.id is not None:
         check_unique_ids(spec, passes, fixed.used)
 
-    reading = describe_reading(table, parsed, spec, file.sha256)
+    reading = describe_reading(table, parsed, spec, file.sha256, file.formats)
     keys = {role: fixed.keys[column] for role, column in roles.keys.items()}
     columns = with_knots(summarise_columns(table, row_filter, stats, coding), spec, formula, passes, fixed.used)
     return Dataset(
-        spec=_resolved(spec, file, reading, coding.response, columns),
+        spec=_resolved(spec, file, reading, coding.response, columns, keys),
         formula=file.formula,
         reading=reading,
         lost_by_arm=lost_by_code(stats.lost_by_arm, coding.levels.get(formula.focus_column or "")),
         rows=RowAccount(parsed.count, fixed.used, list_removals(spec, stats)),
         columns=columns,
+        followers=Followers.of(
+            file.dependencies, {name: columns[name] for name in formula.predictor_columns}, parsed.plan
+        ),
         centres={base: moments.mean for base, moments in stats.centres.items()},
         key_counts={role: len(key.labels) for role, key in keys.items()},
         key_sizes={role: key.sizes for role, key in keys.items()},
@@ -153,17 +180,30 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
 
 
 def _resolved(
-    spec: Spec, file: _ParsedFile, reading: Reading, response: Response, summaries: Mapping[str, ColumnSummary]
+    spec: Spec,
+    file: _ParsedFile,
+    reading: Reading,
+    response: Response,
+    summaries: Mapping[str, ColumnSummary],
+    keys: Mapping[str, Key],
 ) -> Spec:
     """With all that the data decided."""
     columns = spec.columns | file.sources
     for name in (name for name, summary in summaries.items() if summary.knots):
         columns[name] = columns.get(name, Column()).model_copy(update={"knots": list(summaries[name].knots)})
+    for column in (*file.parsed.plan.levels, *file.parsed.plan.keys):  # so that a CSV of the same cells verifies
+        name, given = column.name, columns.get(column.name, Column())
+        used = (
+            keys[f"by:{name}"].labels.names if name in spec.by else summaries[name].levels if name in summaries else ()
+        )
+        if column.order and used and not given.levels:
+            columns[name] = given.model_copy(update={"levels": list(used)})
     for name, format in file.parsed.plan.formats.items():
-        given = columns.get(name, Column())
-        columns[name] = given.model_copy(update={"type": options(spec, name).type or "date", "format": format})
+        dated = format.recorded_in(columns.get(name, Column()))
+        columns[name] = dated.model_copy(update={"type": options(spec, name).type or "date"})
+    as_read = {key: getattr(reading, key) for key in _READING_KEYS}
     update = {
-        "data": spec.data.model_copy(update={key: getattr(reading, key) for key in _READING_KEYS}),
+        "data": spec.data.model_copy(update=as_read | {"encoding_guessed": reading.encoding_guessed or None}),
         "columns": columns,
         "family": response.family,
         "event": response.event,
@@ -232,7 +272,8 @@ def _fix_rows(row_filter: RowFilter, parsed: Parsed, engine: Engine, singletons:
     keys = {}
     for column, counts in key_counts.items():
         are_dates = column.is_time and column.name in parsed.plan.formats
-        keys[column], by_block = merge_key(counts, parsed.plan.decimal, are_dates)
+        order = parsed.plan.column(column.name).order if column.name in row_filter.spec.by else ()
+        keys[column], by_block = merge_key(counts, parsed.plan.decimal, are_dates, order)
         for (_, view), recode in zip(views, by_block, strict=True):
             view.recodes[column] = recode
     stats = on_the_models_scales(stats, coding, row_filter.formula.response.column)

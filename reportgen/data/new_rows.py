@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.arrow import Array, from_numpy, is_among
+from reportgen.data.blocks import check_one_unit
 from reportgen.data.deriving.table import FIRST_POSITION, other_file_with_derived, raw_columns
 from reportgen.data.engines import Engine
 from reportgen.data.filtering.row_filter import LARGEST
@@ -18,7 +19,7 @@ from reportgen.data.inference.decimal_mark import choose_mark_for_new_rows
 from reportgen.data.inference.plan import Plan, describe
 from reportgen.data.inference.roles import options
 from reportgen.data.parsing.cells import Field, Numbers, as_levels, as_numbers, as_text
-from reportgen.data.parsing.dates import ISO, as_dates, read_typed_dates
+from reportgen.data.parsing.dates import DateFormat, as_dates, read_typed_dates
 from reportgen.data.parsing.matching import match_levels
 from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.readers import Source
@@ -58,6 +59,7 @@ def _convert(plan: Plan, known: Mapping[str, ColumnSummary], spec: Spec, batch: 
     for field in (field for field in plan.numbers if field.name in known):
         cells = batch.columns[field.position]
         numbers = as_numbers(cells, field, plan.decimal)
+        check_one_unit(field.name, numbers.marks.signs)
         weight, may_lack = field.name == spec.weights, fills and field.name != spec.exposure
         values[field.name] = _usable(numbers, cells, field, "number", problems, weight=weight, may_lack=may_lack)
     for field in (field for field in plan.dates if field.name in known):
@@ -97,7 +99,7 @@ def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec, engine: En
         id=describe(table, spec, spec.data.id) if spec.data.id and spec.data.id in present else None,
         decimal=decimal,
         dates=tuple(describe(table, spec, name) for name in dates),
-        formats={name: options(spec, name).format or ISO for name in dates},
+        formats={name: DateFormat.of(options(spec, name)) for name in dates},
     )
 
 

@@ -76,6 +76,8 @@ def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
         return np.concatenate([view.recodes[column], [-1, -1]], dtype=np.int64)  # a gap has the code -1 or -2
 
     def values(name: str, chosen: Chosen) -> NDArray[Any]:
+        if name in block.carried:
+            return used(block.carried[name], chosen)
         if name in roles.coded:
             parsed = recode(name).take(used(block.levels[name].codes, chosen))
         else:
@@ -100,7 +102,7 @@ def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
 
     return Rows(
         places=view.used_before + np.arange(block.count if places is None else len(places)),
-        values=LazyColumns(roles.columns, values),
+        values=LazyColumns((*roles.columns, *block.carried), values),
         keys=LazyColumns(roles.keys, codes),
         ids=ids,
         times=used(block.numbers[roles.time.name], slice(None)) if roles.time else None,

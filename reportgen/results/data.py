@@ -62,7 +62,7 @@ class Reading:
     decimal: str | None = None
     thousands: str | None = None
     encoding: str | None = None
-    header_row: int | None = None
+    header_row: int | list[int] | None = None  # several where their cells were joined
     sheet: str | None = None
     empty_rows: int = 0  # skipped, and not counted as read
     # Likewise, by kind: heading (a second one, or units), note, summary, or declared (by the spec).
@@ -70,3 +70,7 @@ class Reading:
     merged_cells: int = 0  # took the value of the cell that they are merged with
     placeholders: tuple[str, ...] = ()  # cells such as "?" that stood for a missing number
     signs: tuple[str, ...] = ()  # currency and percent signs that were taken off numbers
+    encoding_guessed: bool = False
+    flags: dict[str, dict[str, int]] = field(default_factory=dict)  # by column and flag: numbers read that had it
+    utc_offsets: dict[str, float] = field(default_factory=dict)  # by column with time zones: its clock, in hours
+    two_digit_years: dict[str, tuple[int, int]] = field(default_factory=dict)  # by column: the first and last, as read

@@ -1,6 +1,6 @@
 """A spec's names, matched to a table's columns."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -25,9 +25,11 @@ _HOLDOUT_ON_RESPONSE = (
 )
 
 
-def bind(spec: Spec, header: Sequence[str]) -> tuple[Spec, Formula]:
+def bind(
+    spec: Spec, header: Sequence[str], other_rows: Mapping[int, Sequence[str]] | None = None
+) -> tuple[Spec, Formula]:
     """The spec in the file's own spelling, and its terms."""
-    binder = _Binder(spec, header)
+    binder = _Binder(spec, header, other_rows)
     if binder.problems:
         raise spec.origin.errors(binder.problems)
     return binder.spec, binder.formula
@@ -40,9 +42,11 @@ def binding_problems(spec: Spec, header: Sequence[str]) -> list[SpecProblem]:
 class _Binder:
     """Goes on after a problem, so that the user sees them all at once."""
 
-    def __init__(self, spec: Spec, columns: Sequence[str]) -> None:
-        self.derived = bind_derived(spec.derive, columns)
-        self.header = Header([*columns, *self.derived.expressions])
+    def __init__(
+        self, spec: Spec, columns: Sequence[str], other_rows: Mapping[int, Sequence[str]] | None = None
+    ) -> None:
+        self.derived = bind_derived(spec.derive, columns, other_rows)
+        self.header = Header([*columns, *self.derived.expressions], other_rows)
         self.problems: list[SpecProblem] = [*self.derived.problems]
         response = self._response(spec.response)
         self.spec = spec = self._respelt(spec, response)

@@ -29,10 +29,12 @@ class Derived:
         return name == response or (bool(needed) and needed <= self.sources(name))
 
 
-def bind_derived(derive: Mapping[str, str], columns: Sequence[str]) -> Derived:
+def bind_derived(
+    derive: Mapping[str, str], columns: Sequence[str], other_rows: Mapping[int, Sequence[str]] | None = None
+) -> Derived:
     derived = Derived()
     for name, text in derive.items():
-        header = Header([*columns, *derived.expressions])
+        header = Header([*columns, *derived.expressions], other_rows)
         if name in header.counts:
             derived.problems.append((("derive", name), f"the data already have a column '{name}'. Use a new name."))
             continue

@@ -58,6 +58,17 @@ def date_format(format: str) -> str:
     return format
 
 
+def row_numbers(value: Any) -> Any:
+    """Takes one row or several, which the command line gives as `1,2`. Several are put in order."""
+    listed = re.findall(r"[^][,\s]+", value) if isinstance(value, str) else value
+    if not isinstance(listed, list | tuple):
+        return value
+    rows = sorted({int(str(row)) for row in listed})
+    if not rows:
+        raise ValueError("give a row")
+    return rows if len(rows) > 1 else rows[0]
+
+
 def _as_limit(value: Any) -> Any:
     """A number, or an ISO date, which stays text."""
     text = str(value).strip()

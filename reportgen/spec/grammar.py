@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 from reportgen.spec.origin import suggest
@@ -11,6 +11,7 @@ from reportgen.terms import Part, Term, Transform
 
 MAX_POWER = 20
 MAX_PARTS = 6
+JOINER = " – "  # between the cells of a header of several rows
 
 _GRAMMAR = (
     "A term is a column, log(x), sqrt(x), spline(x), x^2, a:b or a*b, and each is its own entry in the list. "
@@ -26,19 +27,37 @@ class TermError(ValueError):
 class Header:
     """A table's column names, matched as people type them."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], other_rows: Mapping[int, Sequence[str]] | None = None) -> None:
+        """`other_rows` are the file's rows beside its header, by number, in which a missing name is looked for."""
         self.counts = Counter(names)
+        self.other_rows = other_rows or {}
+        self._by_part: dict[str, list[str]] = defaultdict(list)
         self._similar: dict[str, list[str]] = defaultdict(list)
         for name in self.counts:
             self._similar[_loosely(name)].append(name)
+            if len(parts := name.split(JOINER)) > 1:
+                for spelling in {*map(_loosely, (*parts, " ".join(parts), " - ".join(parts)))}:
+                    self._by_part[spelling].append(name)
 
     def matches(self, text: str) -> list[str]:
-        return [text] if text in self.counts else self._similar.get(_loosely(text), [])
+        """Returns the columns that a name may mean. A joined name also answers to each of its parts."""
+        if text in self.counts:
+            return [text]
+        return self._similar.get(loose := _loosely(text)) or self._by_part.get(loose, [])
+
+    def hint(self, text: str) -> str:
+        """Returns advice on a name that no column has."""
+        for number, cells in self.other_rows.items():
+            if _loosely(text) in map(_loosely, cells):
+                taken = [row for row in range(1, max(self.other_rows)) if row not in self.other_rows]
+                both = sorted([number, *taken])
+                return f"Row {number} of the file has it. Set `data.header_row` to {number}, or to {both} to join rows."
+        return suggest(text, self.counts, "columns")
 
     def find(self, text: str) -> str:
         found = self.matches(text)
         if not found:
-            raise TermError(f"the data have no column '{text}'. {suggest(text, self.counts, 'columns')}")
+            raise TermError(f"the data have no column '{text}'. {self.hint(text)}")
         if len(found) > 1:
             raise TermError(f"'{text}' could be {' or '.join(map(repr, found))}. Spell it as the file does.")
         if (count := self.counts[found[0]]) > 1:
@@ -113,7 +132,5 @@ def _part(text: str, header: Header) -> Part:
     if quoted := re.fullmatch(r"`([^`]*)`", text):
         text = quoted[1]
     elif not header.matches(text) and (not text or re.search(r"[()+~/^,]", text)):
-        raise TermError(
-            f"'{text}' is neither a column nor a term. {suggest(text, header.counts, 'columns')} {_GRAMMAR}"
-        )
+        raise TermError(f"'{text}' is neither a column nor a term. {header.hint(text)} {_GRAMMAR}")
     return Part(text, header.find(text), transform, power)

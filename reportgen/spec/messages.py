@@ -17,6 +17,7 @@ _FORMS = {
     ("serial_correlation",): "give auto, true or false.",
     ("version",): "this release reads version 1. Upgrade reportgen, or set version: 1.",
     ("data", "sha256"): "give all 64 hexadecimal digits, as `sha256sum` prints them.",
+    ("data", "header_row"): "give a row's number, from 1, or a list such as [1, 2].",
     ("data", "separator"): "give one character in quotes, or the word tab.",
 }
 _EXPECTED = {
@@ -58,6 +59,8 @@ def _reword(details: ErrorDetails) -> str:
         return str(details["ctx"]["error"])
     if kind in ("string_pattern_mismatch", "string_too_short", "too_short"):
         return "this may not be empty. Give it a value."
+    if kind == "too_long":
+        return f"this has {len(given):,} entries, and may have {details['ctx']['max_length']:,}. Remove some."
     if expected := _EXPECTED.get(kind.split("_")[0]):
         return f"expected {expected}, but found {given!r:.60}."
     return f"{given!r:.60} is out of range: {details['msg'].replace('Input', 'it')}."

@@ -31,6 +31,7 @@ from reportgen.spec.fields import (
     Texts,
     as_choice,
     date_format,
+    row_numbers,
 )
 from reportgen.spec.origin import Origin
 
@@ -58,6 +59,7 @@ class Section(BaseModel):
         return {key: value for key, value in given.items() if value is not None or key not in known}
 
 
+_RowNumber = Annotated[int, Field(ge=1)]
 _Sha256 = Annotated[Text, _Squeezed, Field(pattern="^[0-9a-f]{64}$")]
 
 
@@ -111,11 +113,13 @@ class Data(Section):
     """The mark between thousands."""
     encoding: Text | None = None
     """The text encoding, such as `utf-8` or `windows-1252`."""
-    header_row: Annotated[int, Field(ge=1)] | None = None
-    """The line or sheet row that holds the column names, from 1."""
-    skip_rows: Annotated[list[Annotated[int, Field(ge=1)]], OneOrMore] | None = None
+    encoding_guessed: bool | None = None
+    """An output folder's spec sets this where `encoding` was a guess, which the report then says."""
+    header_row: Annotated[_RowNumber | list[_RowNumber] | None, BeforeValidator(row_numbers)] = None
+    """The line or sheet row that holds the column names, from 1. A list such as `[1, 2]` joins those rows."""
+    skip_rows: Annotated[list[_RowNumber], OneOrMore] | None = None
     """Lines or sheet rows under the header that are not data. With it, even as `[]`, all others are."""
-    last_row: Annotated[int, Field(ge=1)] | None = None
+    last_row: _RowNumber | None = None
     """The last line or sheet row of the data. With it, no other row is taken for a note or total."""
     sheet: Text | None = None
     """The sheet of a workbook."""
@@ -144,18 +148,31 @@ class Column(Section):
     """Its type, where the cells leave doubt."""
     format: Annotated[Text, AfterValidator(date_format)] | None = None
     """How its dates are written, such as `%d/%m/%Y`, where the cells leave doubt."""
+    years_from: Annotated[int, Field(ge=1, le=9900)] | None = None
+    """Two-digit years fall in the hundred years from this one. By default they take the shortest span before 2050."""
+    utc_offset: Annotated[Number, Field(gt=-100, lt=100)] | None = None
+    """For times with a zone: the clock that the report shows, in hours from UTC. By default the first time's."""
     recode: dict[Text, Annotated[Text, Field(pattern=r"\S")]] = {}
-    """New names for levels, as `{old: new}`. Levels that get one name are merged."""
+    """New names for levels, as `{old: new}`. Levels that get one name are merged. Under `type: numeric`, numbers."""
+    levels: Texts = []
+    """The order of its levels. The first is the reference, and any that are not listed follow."""
+    flags: Annotated[list[Annotated[Text, Field(pattern=r"\S")]], OneOrMore] = []
+    """Marks beside a number, such as the `+` of `250,000+`. The number is kept, and the report counts each mark."""
     knots: Annotated[int, Field(ge=3, le=7)] | Annotated[list[Limit], Field(min_length=3, max_length=20)] | None = None
     """For `spline(x)`: a count from 3 to 7, placed at quantiles, or the values themselves. The default is 4."""
     reference: Text | None = None
-    """The level that the others are compared with. By default it is the first in sorted order."""
+    """The level that the others are compared with. By default it is the first."""
     center: bool = False
     """Subtract the mean, after a log or root and before powers and products."""
     missing: Markers = []
     """More markers of a missing cell, for this column alone."""
     valid: Markers = []
     """Values that are real, though they look like codes for a missing one, as 999 does."""
+
+    @property
+    def stated_type(self) -> str | None:
+        """Its `type`, or else the one that its other options imply."""
+        return self.type or ("categorical" if self.recode or self.levels else "numeric" if self.flags else None)
 
 
 class Thresholds(Section):

@@ -1,5 +1,6 @@
 """Rules between keys: which keys apply to a goal and strategy, and which choices conflict."""
 
+import re
 from collections.abc import Iterator
 from functools import reduce
 from typing import Any
@@ -8,6 +9,8 @@ from reportgen.goals import GOALS
 from reportgen.spec.families import family_conflicts
 from reportgen.spec.models import PENALISED, Holdout, Rule, Spec
 from reportgen.spec.origin import SpecProblem
+
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?")
 
 
 def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
@@ -82,9 +85,20 @@ def _dependence_conflicts(spec: Spec) -> Iterator[SpecProblem]:
 
 def _column_conflicts(spec: Spec) -> Iterator[SpecProblem]:
     for name, column in spec.columns.items():
-        if column.recode and column.type in ("numeric", "date"):
-            way_out = "Remove `type`, or make numbers from it under `derive`."
-            yield ("columns", name, "recode"), f"this renames levels, but the column's type is {column.type}. {way_out}"
+        kind = column.stated_type
+        if column.recode and kind == "date":
+            yield ("columns", name, "recode"), "this renames levels, but the column's type is date. Remove one."
+        if kind == "numeric" and (words := [new for new in column.recode.values() if not _NUMBER.fullmatch(new)]):
+            problem = f"the column's type is numeric, but '{words[0]}' is not a number."
+            yield ("columns", name, "recode"), f"{problem} Give each level a number such as 2.5, or remove `type`."
+        if column.levels and kind != "categorical":
+            yield ("columns", name, "levels"), f"only a categorical column has levels, and this is {kind}. Remove one."
+        if len(set(column.levels)) < len(column.levels):
+            yield ("columns", name, "levels"), "a level is listed twice. List each once."
+        if column.flags and kind != "numeric":
+            yield ("columns", name, "flags"), f"only numbers have flags, and this column is {kind}. Set type: numeric."
+        if any(character.isdigit() for flag in column.flags for character in flag):
+            yield ("columns", name, "flags"), "a flag has no digits. List only the mark that stands beside the number."
         if column.format and column.type == "numeric":
             yield ("columns", name, "format"), "only dates have a format. Remove this, or use type: date."
 

@@ -27,6 +27,8 @@ class Draft:
     event: str | None = None  # a guess
     id: str | None = None
     unit: str | None = None  # an id that repeats
+    time: str | None = None  # set only where the date is all that there is to predict from
+    derive: dict[str, str] = field(default_factory=dict)
     is_wide: bool = False
     safest: list[str] = field(default_factory=list)  # the predictors, those with rare or many levels last
 
@@ -57,7 +59,7 @@ def first_draft(screening: Screening, focus: str | None) -> Draft:
 
 def drop_unusable(screening: Screening, draft: Draft) -> None:
     """Together the predictors leave fewer complete rows, so each is judged again on those, until all pass."""
-    while predictors := [name for name in draft.predictors if name not in screening.unreadable]:
+    while predictors := [name for name in draft.predictors if name not in {*screening.unreadable, *draft.derive}]:
         [stats] = screening.statistics(predictors)
         rows, free = screening.parsed.count - stats.incomplete, [name for name in predictors if name != draft.focus]
         if rows < (screening.parsed.count - stats.missing[screening.response]) / 2 and free:

@@ -17,6 +17,7 @@ from reportgen.spec.grammar import Header, TermError, parse_terms
 from reportgen.spec.loading import load_spec
 from reportgen.spec.models import Data, GoalName, Spec
 from reportgen.stages.readiness import check_ready
+from reportgen.starter.date_parts import with_date_parts
 from reportgen.starter.draft import Draft, drop_unusable, first_draft
 from reportgen.starter.screening import Screening, screen
 from reportgen.starter.spec_text import Request, spec_text
@@ -29,7 +30,7 @@ Refusal = Callable[[Draft], ReportgenError | None]
 def starter_spec(path: Path, response: str, goal: GoalName, focus: str | None, stated: Data) -> str:
     """`stated` has the path as the spec is to give it, and whatever the user said of how to read the file."""
     table, stated, doubt = _open(path, stated)
-    header = Header(list(table.header.values()))
+    header = Header(list(table.header.values()), table.other_rows)
     outcome = _column_of("--response", response, header)
     if focus is not None and goal != "effect":
         raise SpecError("--focus belongs to --goal effect. Remove it, or change the goal.")
@@ -48,17 +49,23 @@ def starter_spec(path: Path, response: str, goal: GoalName, focus: str | None, s
                 return error
             return None
 
-        draft = _accepted(screening, first_draft(screening, focus), refusal, may_choose=goal == "effect" and not focus)
+        draft = first_draft(screening, focus)
+        if not draft.predictors:
+            draft = with_date_parts(screening, draft)
+        draft = _accepted(screening, draft, refusal, may_choose=goal == "effect" and not focus)
     return spec_text(request, screening, draft)
 
 
 def _open(path: Path, stated: Data) -> tuple[Table, Data, str | None]:
-    """Rows that may be summaries are left out, with a comment that says why."""
+    """A header of two rows is joined. Rows that may be summaries are left out, with a comment that says why."""
     try:
-        return open_table(path, stated), stated, None
+        table, settled, doubt = open_table(path, stated), stated, None
     except DoubtfulRowsError as error:
-        stated = stated.model_copy(update={"skip_rows": sorted(error.certain + error.doubtful)})
-        return open_table(path, stated), stated, error.finding
+        settled = stated.model_copy(update={"skip_rows": sorted(error.certain + error.doubtful)})
+        table, doubt = open_table(path, settled), error.finding
+    if table.header_pair and stated.header_row is None:
+        return _open(path, stated.model_copy(update={"header_row": table.header_pair}))
+    return table, settled, doubt
 
 
 def _column_of(option: str, text: str, header: Header) -> str:
@@ -88,7 +95,7 @@ def _accepted(screening: Screening, draft: Draft, refusal: Refusal, *, may_choos
 
 def _first_refused(draft: Draft, refusal: Refusal) -> tuple[str, bool]:
     """By bisection, the predictor with which a growing model is first refused, and whether it is refused alone."""
-    order = list(dict.fromkeys(filter(None, [draft.focus, *draft.safest])))
+    order = list(dict.fromkeys(filter(None, [draft.focus, *(draft.safest or draft.predictors)])))
 
     def is_refused(last: int) -> bool:
         return refusal(replace(draft, objections=dict.fromkeys(order[: last + 1]))) is not None

@@ -11,11 +11,12 @@ from reportgen.data.blocks import Block, MixedUnitsError, Parsed, parse_by
 from reportgen.data.engines import Engine
 from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.row_filter import RowFilter, filter_rows
-from reportgen.data.inference.dates import are_full_dates
+from reportgen.data.inference.dates import are_dates
 from reportgen.data.inference.decimal_mark import DoubtfulMarkError, choose_mark
 from reportgen.data.inference.plan import Plan, describe
 from reportgen.data.inference.types import CellKinds, count_cell_kinds
 from reportgen.data.parsing.cells import Field
+from reportgen.data.parsing.flags import flags_advice
 from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.readers.table import Table
 from reportgen.data.wording import some_quoted
@@ -35,6 +36,7 @@ class Screening:
     engine: Engine
     unreadable: Mapping[str, str]  # the other columns, each with why
     dates: list[str]
+    times: list[str]  # the dates, and then columns of months or quarters
     guessed_mark: Decimal | None  # only where the file leaves the decimal mark in doubt
 
     def statistics(self, *models: Iterable[str]) -> list[BlockStatistics]:
@@ -74,7 +76,9 @@ def screen(table: Table, spec: Spec, response: str, engine: Engine) -> Screening
     unreadable |= {table.header[place]: why for place, why in table.unreadable.items() if place in table.header}
     fields = [describe(table, spec, name) for name in header.counts if name not in unreadable or name == response]
     kinds = count_cell_kinds(table.parts(), fields, engine)
-    dates = [each.name for each, found in kinds.items() if found.is_categorical and are_full_dates(found)]
+    dates = [each.name for each, found in kinds.items() if found.is_categorical and are_dates(found)]
+    periods = [each.name for each, found in kinds.items() if found.is_categorical and are_dates(found, with_day=False)]
+    times = [name for name in dict.fromkeys([*dates, *periods]) if name != response]
     numeric = {each: found for each, found in kinds.items() if _is_numeric(table, each, found, response)}
     decimal, guessed = _decimal_mark(spec, table, numeric, engine)
     unreadable |= {each.name: why for each, found in numeric.items() if (why := _strays(each.name, found, decimal))}
@@ -88,7 +92,9 @@ def screen(table: Table, spec: Spec, response: str, engine: Engine) -> Screening
     while True:
         try:
             parsed = parse_by(plan, table, engine)
-            return Screening(table, spec, response, parsed, engine, unreadable, dates, decimal if guessed else None)
+            return Screening(
+                table, spec, response, parsed, engine, unreadable, dates, times, decimal if guessed else None
+            )
         except MixedUnitsError as error:
             if error.column == response:
                 raise
@@ -105,7 +111,8 @@ def _is_numeric(table: Table, column: Field, kinds: CellKinds, response: str) ->
 def _strays(name: str, kinds: CellKinds, decimal: Decimal | None) -> str | None:
     if strays := kinds.words + (kinds.point if decimal == "," else kinds.comma):
         examples = some_quoted(list(strays.examples))
-        return f"has {examples} among its numbers; if that means no value, list it under columns.{name}.missing"
+        way_out = f"if that means no value, list it under columns.{name}.missing"
+        return f"has {examples} among its numbers; {way_out}.{flags_advice(name, kinds.flags)}".removesuffix(".")
     return None
 
 

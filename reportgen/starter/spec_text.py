@@ -27,6 +27,8 @@ def spec_text(request: Request, screening: Screening, draft: Draft) -> str:
         "# For help in an editor, write that file beside this one: reportgen schema > reportgen.schema.json",
         *_data_lines(request, screening, draft),
         *_column_lines(screening, draft),
+        *(["derive:"] if draft.derive else []),
+        *(f"  {_scalar(name)}: {_scalar(expression)}" for name, expression in draft.derive.items()),
         "",
         f"goal: {request.goal}  # prediction, explanation or effect",
         f"response: {_scalar(request.response)}",
@@ -50,9 +52,9 @@ def _data_lines(request: Request, screening: Screening, draft: Draft) -> Iterato
     yield f"  path: {_scalar(str(stated.path))}  # relative to this spec"
     if layout.sheet is not None:
         yield f"  sheet: {_scalar(layout.sheet)}"
-    if stated.header_row or (layout.header_row or 1) > 1:
+    if stated.header_row or (layout.header_row or 1) != 1:
         yield f"  header_row: {stated.header_row or layout.header_row}"
-    if not stated.encoding and not (layout.encoding or "utf").startswith("utf"):
+    if screening.table.encoding_guessed:
         yield f"  encoding: {layout.encoding}  # a guess; correct it if names or levels look garbled"
     for key, value in stated.model_dump(exclude_defaults=True, exclude={"path", "sheet", "header_row"}).items():
         text = f"[{', '.join(map(_scalar, value))}]" if isinstance(value, list) else _scalar(value)
@@ -83,8 +85,9 @@ def _column_lines(screening: Screening, draft: Draft) -> Iterator[str]:
 
 
 def _suggestions(request: Request, screening: Screening, draft: Draft) -> Iterator[str]:
-    if screening.dates:
-        yield f"# time: {_scalar(screening.dates[0])}  # orders the rows, so that validation tests on the future"
+    if time := draft.time or next(iter(screening.dates), None):
+        mark = "" if draft.time else "# "
+        yield f"{mark}time: {_scalar(time)}  # orders the rows, so that validation tests on the future"
     if draft.unit is not None:
         yield f"# cluster: {_scalar(draft.unit)}  # if rows that share it are not independent"
         if request.goal != "prediction":

@@ -34,3 +34,29 @@ def test_only_the_rule_that_shows_is_named(reading, column, rule):
     [correction] = corrections_since(1, then, then | reading | {"columns": {"x": numeric | column}})
     assert rule in correction.rule
     assert corrections_since(1, then, then) == []
+
+
+def test_a_stored_spec_keeps_the_order_that_format_2_gave_an_ordered_category():
+    columns, spec = {"x": {"reference": None}, "g": {"reference": "high", "levels": ["high", "low"]}}, {}
+    MIGRATIONS[2].columns(spec, {"reading": {"format": "parquet"}, "columns": columns})
+    assert spec == {"columns": {"g": {"reference": "high", "levels": ["high", "low"]}}}
+
+
+@pytest.mark.parametrize(
+    ("name", "reading", "column", "rule", "stops_predict"),
+    [
+        ("a.csv", {"two_digit_years": {"x": [1955, 1994]}}, {}, "Two-digit years", False),
+        ("a.csv", {"utc_offsets": {"x": 1}}, {}, "offsets from UTC", False),
+        ("a.xlsb", {"signs": ["%"]}, {}, ".xlsb", True),
+        ("a.ods", {}, {"missing": 5}, "#N/A", False),
+        ("a.dta", {}, {"years_since": "2000-01-01"}, "every display format", True),
+        ("a.parquet", {"left_out": {"summary": 1}}, {}, "any size", False),
+    ],
+)
+def test_what_format_2_misread_is_named(name, reading, column, rule, stops_predict):
+    numeric = {"type": "numeric", "levels": [], "mean": 1.5, "missing": 0, "years_since": None}
+    kind = {"a.xlsb": "excel", "a.ods": "excel", "a.dta": "stata"}.get(name, name[2:])
+    then = {"name": name, "format": kind, "signs": [], "left_out": {}, "columns": {"x": numeric}}
+    [correction] = corrections_since(2, then, then | reading | {"columns": {"x": numeric | column}})
+    assert (rule in correction.rule, correction.rescales) == (True, stops_predict)
+    assert corrections_since(2, then, then) == []

@@ -193,3 +193,31 @@ def test_a_long_file_is_searched_in_stretches_that_lose_no_word(row, tmp_path, m
     monkeypatch.setattr(text_grid, "_CHUNK_BYTES", 1000)
     (path := tmp_path / "long.csv").write_text("".join("Total,1\n" if at == row else "12345,1\n" for at in range(6001)))
     assert text_grid.TextGrid(path, "utf-8", ",", 0, 0).mentions("Total") == (row is not None)
+
+
+@pytest.mark.parametrize("label", ["Total", "Total of group {}"])
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_subtotals_are_left_out_however_many_there_are(label, suffix, read, monkeypatch, tmp_path):
+    monkeypatch.setattr("reportgen.data.readers.extent.finder._FREQUENT", 5)
+    values = np.random.default_rng(1).normal(50, 9, (30, 4, 2)).round(2)
+    rows = [
+        row
+        for n, group in enumerate(values)
+        for row in [*(["a", *each] for each in group), [label.format(n), *group.sum(axis=0).round(2)]]
+    ]
+    frame, path = pd.DataFrame(rows, columns=["g", "x", "y"]), tmp_path / f"a{suffix}"
+    (frame.to_csv if suffix == ".csv" else frame.to_parquet)(path, index=False)
+    assert read(path, predictors=["x"]).reading.left_out == {"summary": 30}
+
+
+@pytest.mark.parametrize("place", [70_000, 130_000])
+def test_a_large_parquet_file_is_searched_for_totals_and_keeps_a_frequent_level(place, read, tmp_path):
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(random.normal(50, 9, (130_000, 3)).round(2), columns=["x", "z", "y"])
+    total = frame.sum().to_frame().T.assign(g="Total")
+    frame["g"] = random.choice(["Good", "Average"], len(frame))
+    pd.concat([frame[:place], total, frame[place:]]).to_parquet(
+        tmp_path / "a.parquet", index=False, row_group_size=50_000
+    )
+    dataset = read(tmp_path / "a.parquet")
+    assert (dataset.rows.used, dataset.reading.left_out) == (130_000, {"summary": 1})

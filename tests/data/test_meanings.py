@@ -2,7 +2,7 @@
 
 import pytest
 
-from reportgen.data.readers.delimited import detect_encoding
+from reportgen.data.readers.encoding import detect_encoding
 from reportgen.errors import DataError, SpecError
 from reportgen.spec.loading import load_spec
 
@@ -120,13 +120,22 @@ def test_utf8_is_found_far_down_and_where_the_head_ends_inside_a_letter(shift, t
     assert path.read_bytes().decode(detect_encoding(path)) == text
 
 
-def test_pounds_are_read_or_the_encoding_is_named(read, cells):
+def test_where_two_encodings_are_about_as_likely_one_word_is_shown_in_both(read, cells):
     text = column(["£120", "£95", "£310"] * 5).encode("cp1252")
-    try:
-        dataset = read(text)
-    except DataError as error:
-        dataset = read(text, {"encoding": str(error).split("`data.encoding: ")[1].split("`")[0]})
-    assert cells(dataset)["x"][:2] == [120, 95]
+    with pytest.raises(DataError, match=r"'£120', (set )?`data.encoding: windows-1252`") as caught:
+        read(text)
+    assert "'Ł120'" in str(caught.value)
+    assert cells(read(text, {"encoding": "windows-1252"}))["x"][:2] == [120, 95]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "levels"),
+    [("cp1251", ["Москва", "Казань", "Новосибирск"]), ("cp1252", ["Hélène", "Liège", "Orléans", "élevé", "Hôtel"])],
+)
+def test_accents_decide_however_far_down_they_stand(encoding, levels, read):
+    text = "y;x;note\n" + f"1.5;A;{'n' * 400}\n" * 3000 + "".join(f"2;{level};\n" for level in levels * 2)
+    dataset = read(text.encode(encoding), predictors=["x"])
+    assert (set(dataset.columns["x"].levels), dataset.reading.encoding_guessed) == ({"A", *levels}, True)
 
 
 def test_a_garbled_pound_sign_names_the_encoding(read):
@@ -142,3 +151,30 @@ def test_markers_that_yaml_mangles_are_refused_with_the_right_form(lines, shown,
     (tmp_path / "spec.yaml").write_text(text, encoding="utf-8")
     with pytest.raises(SpecError, match=shown):
         load_spec(tmp_path / "spec.yaml")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[-2000, -1000, 0, 1000, 2000], [-2000, -1000, 0, 130, 2000], [-200, -100, 0, 100, 200, 300], [-500, 0, 250, 1000]],
+)
+def test_round_numbers_on_a_scale_are_no_codes(values, read):
+    assert read(column(values * 5)).columns["x"].minimum == values[0]
+
+
+@pytest.mark.parametrize("values", [[-200, 0, 13, 45, 310], [-100, 20_000, 31_500, 45_200], [-999, 0, 100, 200]])
+def test_a_code_beside_round_numbers_still_stops(values, read):
+    with pytest.raises(DataError, match="looks like a code"):
+        read(column(values * 5))
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "kind"),
+    [
+        (["10", "20"], ["01"], "categorical"),
+        (["10", "20"], ['"01"'], "categorical"),
+        (["01", "20"], ["1.5"], "numeric"),
+    ],
+)
+def test_the_last_rows_count_towards_a_columns_type_as_the_first_do(first, last, kind, read, small_blocks):
+    for texts in (first * 100 + last * 2, last * 2 + first * 100):
+        assert read("y,x\n" + "".join(f"{n % 7}.5,{x}\n" for n, x in enumerate(texts))).columns["x"].type == kind

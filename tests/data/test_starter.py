@@ -73,3 +73,19 @@ def test_notes_cost_no_column_and_a_doubtful_row_is_skipped_with_a_comment(start
     text, dataset = start(tmp_path / "a.csv", "y")
     assert "skip_rows: [14, 16]  # CHECK" in text
     assert (dataset.formula.predictor_columns, dataset.rows.read) == (("x",), 12)
+
+
+@pytest.mark.parametrize(
+    ("step", "count", "predictors"),
+    [
+        ("30min", 500, ["hour", "weekday"]),
+        ("D", 400, ["weekday", "month"]),
+        ("MS", 40, ["month"]),
+        ("YS", 30, ["Read at"]),
+    ],
+)
+def test_a_date_alone_gives_the_time_and_those_of_its_parts_that_vary(step, count, predictors, start, tmp_path):
+    frame = pd.DataFrame({"Read at": pd.date_range("1990-01-01", periods=count, freq=step), "meter": "A"})
+    frame.assign(y=np.random.default_rng(1).normal(size=count)).to_csv(tmp_path / "a.csv", index=False)
+    spec = start(tmp_path / "a.csv", "y")[1].spec
+    assert (spec.time, spec.predictors) == ("Read at", predictors)

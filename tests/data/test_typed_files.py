@@ -1,19 +1,25 @@
 """Workbooks, Parquet and labelled files mean what their own programs show."""
 
+import struct
 import uuid
 import zipfile
+from datetime import datetime
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 import xlwt
 
+from reportgen.data.readers.frame import frame_from_arrow
+from reportgen.data.readers.number_formats import shows_percent
 from reportgen.errors import DataError
 
+OFFICE_DOCUMENT = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument"
 Y = [1.0, 4, 2, 7, 5, 3]
 FRACTIONS, PERCENTAGES = [0.1069, 0.07, 0.12345, 1.1, 0, 0.29], [10.69, 7, 12.345, 110, 0, 29]
 
@@ -45,7 +51,7 @@ def test_percentages_are_read_as_shown(number_format, expected, read, cells, tmp
         assert (cells(dataset)["x"], dataset.reading.signs) == (expected, ("%",) * (expected is PERCENTAGES))
 
 
-def test_an_opendocument_sheet_has_percentages_and_merged_cells_too(read, cells, tmp_path):
+def test_an_opendocument_sheet_has_percentages_merged_cells_and_errors(read, cells, tmp_path):
     def cell(value, kind="float", more=""):
         return f'<table:table-cell office:value-type="{kind}" office:value="{value}" {more}/>'
 
@@ -59,6 +65,9 @@ def test_an_opendocument_sheet_has_percentages_and_merged_cells_too(read, cells,
     ]
     rows = [word("g") + word("y") + word("x")]
     rows += [g + cell(y) + cell(x, "percentage") for g, y, x in zip(sites, Y, FRACTIONS, strict=True)]
+    for shown in ("#N/A", "#DIV/0!", "Err:502"):  # each is stored as the number 0
+        error = cell(0, more='table:formula="of:=NA()"').replace("/>", f"><text:p>{shown}</text:p></table:table-cell>")
+        rows.insert(4, word("a") + cell(9) + error)
     spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
     table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
     with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
@@ -169,3 +178,129 @@ def test_a_code_for_no_answer_is_not_a_point_on_the_scale(label, survey, read):
         read(path)
     assert [read(path, columns={"q": {key: [label]}}).rows.used for key in ("missing", "valid")] == [6, 7]
     assert read(survey([3, 0, 2, 10, 4, 5, 7], {0: "Left", 10: "Right"})).columns["q"].maximum == 10
+
+
+def test_a_workbooks_times_are_rounded_to_the_second(read, cells, tmp_path):
+    hours = [0, 1, 17, 18, 23, 24]
+    path = workbook(tmp_path / "a.xlsx", [43831 + hour / 24 - 1e-8 for hour in hours], "yyyy-mm-dd hh:mm")
+    found = cells(read(path, derive={"h": "hour(x) + 0", "d": "weekday(x) + 0"}, predictors=["h", "d"]))
+    assert (found["h"], found["d"]) == ([0, 1, 17, 18, 23, 0], [3, 3, 3, 3, 3, 4])
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ("[<1]0%;0.00", [True, True, False]),
+        ("[>=1]0.00;0%", [True, True, False]),
+        ("0%;(0.00)", [False, True, True]),
+        ("[Red][<=-1]0;[>5]0;0.0%", [False, True, False]),
+        ('0%;-0%;"a;b";@', [True, True, True]),
+    ],
+)
+def test_a_formats_section_decides_whether_a_cell_is_a_percentage(code, shown):
+    assert [shows_percent(code, value) for value in (-2, 0.5, 10)] == shown
+
+
+def test_a_cell_is_what_its_section_shows(read, cells, tmp_path):
+    path, large = tmp_path / "a.xlsx", [10, 1, 2.5, 4, 7, 3]
+    assert cells(read(workbook(path, large, "[<1]0%;0.00")))["x"] == large
+    assert cells(read(workbook(path, FRACTIONS, "[<2]0%;0.00")))["x"] == PERCENTAGES
+    with pytest.raises(DataError, match="'%' and with no sign"):  # as the same cells would in a CSV file
+        read(workbook(path, FRACTIONS, "[<1]0%;0.00"))
+
+
+def test_a_binary_workbooks_percentages_are_read_as_shown(read, cells, tmp_path):
+    def record(kind, body=b""):
+        return bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7]) + bytes([len(body)]) + body
+
+    def text(words):
+        return struct.pack("<I", len(words)) + words.encode("utf-16-le")
+
+    def cell(column, value):
+        place = struct.pack("<II", column, column)  # the second column has the second style
+        return record(6, place + text(value)) if isinstance(value, str) else record(5, place + struct.pack("<d", value))
+
+    rows = enumerate([("y", "x"), *zip(Y, FRACTIONS, strict=True)])
+    sheet = b"".join(record(0, struct.pack("<I21x", n)) + cell(0, y) + cell(1, x) for n, (y, x) in rows)
+    styles = b"".join(record(47, struct.pack("<HH12x", 0, key)) for key in (0, 164))
+    formats = record(615, struct.pack("<I", 1)) + record(44, struct.pack("<H", 164) + text("0.0%"))
+    members = {
+        "workbook.bin": record(156, bytes(8) + text("r1") + text("s")) + record(144) + record(132),
+        "_rels/workbook.bin.rels": '<Relationships><Relationship Id="r1" Target="worksheets/a.bin"/></Relationships>',
+        "styles.bin": formats + record(617, struct.pack("<I", 2)) + styles,
+        "worksheets/a.bin": record(148, struct.pack("<4I", 0, 6, 0, 1))
+        + record(145)
+        + sheet
+        + record(146)
+        + record(130),
+    }
+    with zipfile.ZipFile(tmp_path / "a.xlsb", "w") as book:
+        for name, content in members.items():
+            book.writestr(f"xl/{name}", content)
+        book.writestr(
+            "_rels/.rels",
+            f'<Relationships><Relationship Id="r" Type="{OFFICE_DOCUMENT}" Target="xl/workbook.bin"/></Relationships>',
+        )
+    assert cells(read(tmp_path / "a.xlsb"))["x"] == PERCENTAGES
+
+
+def test_sparks_timestamps_reach_the_year_9999(read, tmp_path):
+    moments = pa.array([datetime(year, 12, 31) for year in (9999, 2020, 2021, 1, 9999, 2022)], pa.timestamp("us"))
+    table = pa.table({"y": Y, "x": moments})
+    pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    dataset = read(tmp_path / "a.parquet", {"exclude": [{"column": "x", "above": "2100-01-01", "reason": "Open."}]})
+    assert (dataset.rows.used, dataset.columns["x"].years_since) == (4, "0001-12-31")
+
+
+def labelled(path, x, display_format, **more):
+    write = {".dta": pyreadstat.write_dta, ".sav": pyreadstat.write_sav, ".xpt": pyreadstat.write_xport}[path.suffix]
+    write(pd.DataFrame({"y": Y, "x": np.array(x, float), **more}), str(path), variable_format={"x": display_format})
+    return path
+
+
+@pytest.mark.parametrize(
+    ("suffix", "display_format", "in_2000", "step", "unit"),
+    [
+        *((".dta", each, 14610, 366, 1) for each in ("%td", "%tdDD/NN/CCYY", "%tdMon_DD,_CCYY", "%-td", "%dD_m_Y")),
+        (".dta", "%tcCCYY-NN-DD_HH:MM", 14610, 366, 86_400_000),
+        *(
+            (".dta", each, 40 * periods, periods, 1)
+            for each, periods in [("%tw", 52), ("%tm", 12), ("%tq", 4), ("%th", 2)]
+        ),
+        *((".sav", each, 152_385, 366, 86400) for each in ("DATE9", "SDATE8", "MOYR8", "QYR8", "DATETIME23.2")),
+        *((".xpt", each, 14610, 366, 1) for each in ("DATE7.", "DDMMYYS10.", "MONYY7.", "WORDDATE18.", "E8601DA10.")),
+        (".xpt", "DATETIME16.", 14610, 366, 86400),
+    ],
+)
+def test_a_date_is_one_under_any_display_format(suffix, display_format, in_2000, step, unit, read, cells, tmp_path):
+    values = unit * (in_2000 + step * np.array([0, 1, np.nan, 0, 1, 1]))
+    dataset = read(labelled(tmp_path / f"a{suffix}", values, display_format))
+    assert dataset.columns["x"].years_since == "2000-01-01"
+    assert cells(dataset)["x"] == pytest.approx(np.array([0, 1, 0, 1, 1]) * 366 / 365.25)
+
+
+@pytest.mark.parametrize("far", [3e6, 1e30])
+def test_a_date_out_of_range_stops_only_if_its_column_is_used(far, read, tmp_path):
+    path = labelled(tmp_path / "a.dta", [14610, 14611, far, 14613, 14614, 14615], "%td", z=Y[::-1])
+    assert read(path, predictors=["z"]).rows.used == 6
+    with pytest.raises(DataError, match=r"row 3 .* not a date"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "display_format", "hour"),
+    [(".sav", "TIME8", 3600), (".sav", "DTIME11", 3600), (".xpt", "TIME10.", 3600), (".dta", "%tcHH:MM", 3.6e6)],
+)
+def test_a_duration_does_not_wrap_at_a_day(suffix, display_format, hour, read, cells, tmp_path):
+    hours = np.array([12, 24, 108, 48, 24, 12])
+    path = labelled(tmp_path / f"a{suffix}", hours * hour, display_format)
+    levels = read(path, columns={"x": {"type": "categorical"}}).columns["x"].levels
+    assert levels == ("12:00:00", "24:00:00", "48:00:00", "108:00:00")
+    assert (cells(dataset := read(path))["x"], dataset.columns["x"].unit) == ((3600 * hours).tolist(), "seconds")
+
+
+def test_polars_integers_of_128_bits_are_read(read, cells):
+    frame = pl.DataFrame(
+        {"y": Y, "x": range(6), "id": [2**100] * 6}, schema_overrides={"x": pl.Int128, "id": pl.Int128}
+    )
+    assert cells(read(frame_from_arrow(frame), predictors=["x"]))["x"] == list(range(6))

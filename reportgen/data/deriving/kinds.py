@@ -66,7 +66,7 @@ class _Checker:
 
     def shared_kind(self, nodes: Sequence[Node]) -> ValueKind:
         declared = [options(self.spec, column.value) for node in nodes for column in _possible_columns(node)]
-        in_words = any(each.type == "categorical" or each.recode for each in declared)
+        in_words = any(each.stated_type == "categorical" for each in declared)
         return self._firmest(nodes) or ("text" if in_words else "number")
 
     def ordered_kind(self, nodes: Sequence[Node]) -> ValueKind:

@@ -1,7 +1,8 @@
 """An expression's value in each row of a block.
 
-Numbers and dates are floats, with NaN for missing and infinity for undefined, as after a division by zero. Both pass
-through every operation but the branch of an `if` that is not taken. Text is an Arrow array, with null for missing.
+Numbers are floats, with NaN for missing and infinity for undefined, as after a division by zero. Both pass through
+every operation but the branch of an `if` that is not taken. Text is an Arrow array, with null for missing. Dates are
+two rows of floats: the days since 1970 as written, and the offset from UTC in seconds, or NaN where there is none.
 """
 
 from collections.abc import Callable, Mapping
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 from reportgen.arrays import Floats
 from reportgen.data.arrow import from_numpy, take, text_array, to_floats
 from reportgen.data.deriving.kinds import Typed, ValueKind
-from reportgen.data.parsing.dates import DAY_RANGE
+from reportgen.data.parsing.dates import DAY_RANGE, shifted
 
 Columns = Mapping[tuple[str, ValueKind], Any]
 
@@ -30,7 +31,7 @@ def _round(values: Floats, digits: Floats | int = 0) -> Any:
     return np.where(np.less(digits, 0), np.rint(values / scale) * scale, np.rint(values * scale) / scale)
 
 
-_OPERATIONS: dict[str, Callable[..., Any]] = {
+OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -66,6 +67,8 @@ def evaluate(node: Typed, columns: Columns, count: int) -> Any:
     if node.operation == "column":
         return columns[str(node.value), node.kind]
     if node.operation == "literal":
+        if node.kind == "date":
+            return np.broadcast_to([[node.value], [np.nan]], (2, count))
         is_text = isinstance(node.value, str)
         return take(text_array([str(node.value)]), np.zeros(count)) if is_text else np.broadcast_to(node.value, count)
     arguments = [evaluate(argument, columns, count) for argument in node.arguments]
@@ -74,9 +77,25 @@ def evaluate(node: Typed, columns: Columns, count: int) -> Any:
     if node.arguments[0].kind == "text":
         equal = to_floats(reduce(pc.or_, (pc.equal(arguments[0], choice) for choice in arguments[1:])))
         return 1 - equal if node.operation == "!=" else equal
-    if node.arguments[0].kind == "date" and node.operation in ("<", "<=", ">", ">=", "==", "!=", "in"):
-        arguments = _as_whole_days(node, arguments)
+    if any(argument.kind == "date" for argument in node.arguments):
+        return _compute_with_dates(node, arguments)
     return _compute(node, arguments)
+
+
+def _compute_with_dates(node: Typed, arguments: list[Floats]) -> Floats:
+    """Computes on the clock of the first date. Another date is converted to it where both have an offset."""
+    offset = next(values[1] for values in arguments if values.ndim == 2)
+    days = [shifted(each[0], np.nan_to_num(offset - each[1])) if each.ndim == 2 else each for each in arguments]
+    if node.operation in ("<", "<=", ">", ">=", "==", "!=", "in"):
+        days = _as_whole_days(node, days)
+    result = _compute(node, days)
+    if node.kind != "date":
+        return result
+    dates = np.stack([result, offset])
+    if node.operation in ("min", "max"):  # the date that is picked stays as it was written
+        for written, converted in zip(arguments, days, strict=True):
+            dates = np.where(converted == result, written, dates)
+    return dates
 
 
 def _as_whole_days(node: Typed, arguments: list[Floats]) -> list[Floats]:
@@ -87,7 +106,7 @@ def _as_whole_days(node: Typed, arguments: list[Floats]) -> list[Floats]:
 
 def _compute(node: Typed, arguments: list[Floats]) -> Floats:
     with np.errstate(all="ignore"):
-        values = np.array(_OPERATIONS[node.operation](*arguments), np.float64) + 0.0  # which turns -0.0 into 0.0
+        values = np.array(OPERATIONS[node.operation](*arguments), np.float64) + 0.0  # which turns -0.0 into 0.0
     low, high = DAY_RANGE if node.kind == "date" else (-np.finfo(float).max, np.finfo(float).max)
     values[~((low <= values) & (values <= high))] = np.inf
     for argument in arguments:
@@ -100,4 +119,5 @@ def _compute(node: Typed, arguments: list[Floats]) -> Floats:
 def _choose(kind: ValueKind, test: Floats, when_true: Any, when_false: Any) -> Any:
     if kind == "text":
         return pc.if_else(from_numpy(np.where(np.isinf(test), np.nan, test)).cast("bool"), when_true, when_false)
-    return np.where(np.isfinite(test), np.where(test != 0, when_true, when_false), test)
+    undecided = np.stack([test, np.full(len(test), np.nan)]) if kind == "date" else test
+    return np.where(np.isfinite(test), np.where(test != 0, when_true, when_false), undecided)

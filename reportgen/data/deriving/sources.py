@@ -1,17 +1,20 @@
 """How the columns that `derive` uses are read. The resolved spec records it, so that `predict` need not judge again."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
+from reportgen.data.deriving.followers import Dependencies, find_dependencies
 from reportgen.data.deriving.kinds import typed_expressions
 from reportgen.data.deriving.quoted_text import check_quoted_text
 from reportgen.data.deriving.table import sources_of, with_derived
 from reportgen.data.engines import Engine
-from reportgen.data.inference.dates import are_full_dates, date_format
+from reportgen.data.inference.dates import are_dates, date_format
 from reportgen.data.inference.decimal_mark import check_mark, choose_mark
 from reportgen.data.inference.plan import describe
 from reportgen.data.inference.roles import options
 from reportgen.data.inference.types import CellKinds, count_cell_kinds
 from reportgen.data.parsing.cells import Field
+from reportgen.data.parsing.dates import DateFormat
 from reportgen.data.readers.table import Table
 from reportgen.spec.expressions import parse_expression
 from reportgen.spec.models import Column, Spec
@@ -22,12 +25,14 @@ class Prepared:
     table: Table
     spec: Spec  # with the sources' decimal mark and formats
     columns: dict[str, Column]  # the sources' options, with all that their cells decided
+    formats: dict[str, DateFormat]  # of the sources that hold dates
+    dependencies: Dependencies
 
 
-def prepare(table: Table, spec: Spec, engine: Engine, *, whole: bool) -> Prepared:
+def prepare(table: Table, spec: Spec, predictors: Collection[str], engine: Engine, *, whole: bool) -> Prepared:
     """Judge the sources by the table's first rows, or by the whole of it."""
     if not spec.derive:
-        return Prepared(table, spec, {})
+        return Prepared(table, spec, {}, {}, Dependencies())
     parts = table.parts if whole else lambda: [table.sample]
     used = dict.fromkeys(node.value for text in spec.derive.values() for node in parse_expression(text).columns())
     fields = {name: describe(table, spec, name) for name in used if name not in spec.derive}
@@ -35,8 +40,9 @@ def prepare(table: Table, spec: Spec, engine: Engine, *, whole: bool) -> Prepare
     columns = {name: _with_type(table, options(spec, name), field, kinds[field]) for name, field in fields.items()}
 
     sources = sources_of(typed_expressions(with_columns(spec, columns)), spec.derive)
-    for name in (name for name, kind in sources if kind == "date" and not columns[name].format):
-        columns[name] = columns[name].model_copy(update={"format": date_format(fields[name], parts(), engine)})
+    dated = (name for name, kind in sources if kind == "date")
+    formats = {name: date_format(fields[name], columns[name], table, engine, whole=whole) for name in dated}
+    columns |= {name: format.recorded_in(columns[name]) for name, format in formats.items()}
     numeric = {fields[name]: kinds[fields[name]] for name, kind in sources if kind == "number"}
     decimal = choose_mark(spec.data, table, numeric, engine)
     for field, counted in numeric.items():
@@ -44,15 +50,16 @@ def prepare(table: Table, spec: Spec, engine: Engine, *, whole: bool) -> Prepare
     spec = spec.model_copy(update={"data": spec.data.model_copy(update={"decimal": decimal})})
     columns = {name: column for name, column in columns.items() if column != options(spec, name)}
     dates = {name: column for name, column in columns.items() if column.format}
-    table = with_derived(table, with_columns(spec, columns), decimal)
+    dependencies = find_dependencies(typed_expressions(with_columns(spec, columns)), predictors)
+    table = with_derived(table, with_columns(spec, columns), decimal, dependencies.carried)
     check_quoted_text(table, with_columns(spec, columns), engine)
-    return Prepared(table, with_columns(spec, dates), columns)
+    return Prepared(table, with_columns(spec, dates), columns, formats, dependencies)
 
 
 def _with_type(table: Table, given: Column, field: Field, kinds: CellKinds) -> Column:
-    if given.type or given.format or given.recode or not (kinds.is_categorical or field.position in table.categorical):
+    if given.stated_type or given.format or not (kinds.is_categorical or field.position in table.categorical):
         return given
-    return given.model_copy(update={"type": "date" if are_full_dates(kinds) else "categorical"})
+    return given.model_copy(update={"type": "date" if are_dates(kinds) else "categorical"})
 
 
 def with_columns(spec: Spec, columns: dict[str, Column]) -> Spec:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from reportgen.data.arrow import Array, from_numpy, text_array
+from reportgen.data.arrow import Array, from_numpy, take, text_array
 from reportgen.data.blocks import check_one_unit, strict_dates, strict_numbers
 from reportgen.data.deriving.kinds import Typed, ValueKind, typed_expressions
 from reportgen.data.deriving.operations import evaluate
@@ -17,7 +18,7 @@ from reportgen.data.inference.other_file import in_the_models_spelling
 from reportgen.data.inference.plan import describe
 from reportgen.data.inference.roles import options
 from reportgen.data.parsing.cells import Field, as_levels, as_numbers
-from reportgen.data.parsing.dates import ISO, as_dates
+from reportgen.data.parsing.dates import DateFormat, as_dates
 from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.readers.table import Batch, Request, Table, TablePart
 from reportgen.spec.expressions import DATE_PARTS
@@ -46,9 +47,10 @@ class _Recipe:
     expressions: Mapping[str, Typed]
     names: Mapping[int, str]  # of the derived columns, by position
     fields: Mapping[str, Field]
-    formats: Mapping[str, str]
+    formats: Mapping[str, DateFormat]
     decimal: Decimal | None
     strict: bool  # whether a cell that cannot be read stops the run, or only leaves its row without a value
+    carried: Mapping[str, Typed]  # as in `Dependencies`
 
     def read(self, batch: Batch, name: str, kind: ValueKind) -> Any:
         column = self.fields[name]
@@ -58,7 +60,8 @@ class _Recipe:
             places = from_numpy(np.where(coded.codes < 0, np.nan, coded.codes)).cast(pa.int32())
             return text_array(coded.names).take(places)
         if kind == "date":
-            return (strict_dates if self.strict else as_dates)(cells, column, self.formats[name]).values
+            dates = (strict_dates if self.strict else as_dates)(cells, column, self.formats[name])
+            return np.stack([dates.clock, dates.offset])
         numbers = (strict_numbers if self.strict else as_numbers)(cells, replace(column, yes_is_one=True), self.decimal)
         check_one_unit(name, numbers.marks.signs)
         return numbers.values
@@ -72,7 +75,7 @@ class _DerivedPart:
     def read(self, request: Request) -> Iterator[Batch]:
         wanted = {position: name for position, name in self.recipe.names.items() if position in request.positions}
         for batch in self.part.read(self._with_sources(request, wanted)):
-            yield replace(batch, columns={**batch.columns, **self._derive(batch, wanted)})
+            yield self._derive(batch, wanted)
 
     def _with_sources(self, request: Request, wanted: Mapping[int, str]) -> Request:
         recipe = self.recipe
@@ -85,7 +88,7 @@ class _DerivedPart:
                 as_text.add(column.position)
         return replace(request, positions=tuple(sorted(positions)), numeric=frozenset(positions - as_text))
 
-    def _derive(self, batch: Batch, wanted: Mapping[int, str]) -> dict[int, Array]:
+    def _derive(self, batch: Batch, wanted: Mapping[int, str]) -> Batch:
         expressions = self.recipe.expressions
         inputs = _inputs_of(expressions, wanted.values())
         values = {(name, kind): self.recipe.read(batch, name, kind) for name, kind in inputs if name not in expressions}
@@ -93,24 +96,46 @@ class _DerivedPart:
             if name in wanted.values() or (name, expression.kind) in inputs:
                 values[name, expression.kind] = evaluate(expression, values, batch.count)
         kinds = {name: expressions[name].kind for name in wanted.values()}
-        return {position: _as_cells(values[name, kinds[name]], kinds[name]) for position, name in wanted.items()}
+        derived = {position: _as_cells(values[name, kinds[name]], kinds[name]) for position, name in wanted.items()}
+        # A missing part is carried as undefined (infinite), since imputation takes any NaN for a value to fill.
+        carried = {}
+        for name, part in self.recipe.carried.items():
+            if values.keys() >= set(part.columns()):
+                found = np.nan_to_num(evaluate(part, values, batch.count), nan=np.inf, posinf=np.inf)
+                carried |= {name: found[0], f"{name}:offset": found[1]} if part.kind == "date" else {name: found}
+        return replace(batch, columns={**batch.columns, **derived}, carried=carried)
 
 
 def _as_cells(values: Any, kind: ValueKind) -> Array:
     if kind == "date":
-        seconds = np.where(np.isfinite(values), np.rint(values * 86400), np.nan)
-        return from_numpy(seconds).cast(pa.int64()).cast(pa.timestamp("s"))
+        clock, offset = values
+        seconds = np.where(np.isfinite(clock), np.rint(clock * 86400), np.nan)
+        moments = from_numpy(seconds).cast(pa.int64()).cast(pa.timestamp("s"))
+        if np.isnan(offset).all():
+            return moments
+        offsets, codes = np.unique(offset, return_inverse=True)
+        zones = take(text_array([_spell_offset(each) for each in offsets.tolist()]), codes)
+        return pc.binary_join_element_wise(moments.cast(pa.string()), zones, text_array([""])[0])
     return values if kind == "text" else from_numpy(values)
 
 
-def with_derived(table: Table, spec: Spec, decimal: Decimal | None, *, strict: bool = True) -> Table:
+def _spell_offset(seconds: float) -> str:
+    if np.isnan(seconds):
+        return ""
+    hours, minutes = divmod(round(abs(seconds) / 60), 60)
+    return f"{'-' if seconds < 0 else '+'}{hours:02}:{minutes:02}"
+
+
+def with_derived(
+    table: Table, spec: Spec, decimal: Decimal | None, carried: Mapping[str, Typed], *, strict: bool = True
+) -> Table:
     """With each derived column whose sources the table has."""
     expressions, present = typed_expressions(spec), set(table.header.values())
     sources = {name: {source for source, _ in sources_of(expressions, [name])} for name in expressions}
     names = dict(enumerate((name for name in expressions if sources[name] <= present), FIRST_POSITION))
     fields = {source: describe(table, spec, source, decimal) for source in present & set().union(*sources.values())}
-    formats = {name: options(spec, name).format or ISO for name in fields}
-    recipe = _Recipe(expressions, names, fields, formats, decimal, strict)
+    formats = {name: DateFormat.of(options(spec, name)) for name in fields}
+    recipe = _Recipe(expressions, names, fields, formats, decimal, strict, carried)
     return replace(
         table,
         header={**table.header, **names},
@@ -141,4 +166,4 @@ def other_file_with_derived(
     present = set(table.header.values())
     names = [name for name, kind in sources_of(expressions, [*required, *optional]) if kind == "number"]
     numeric = [describe(table, spec, name) for name in names if name in present]
-    return with_derived(table, spec, choose_mark_for_new_rows(spec.data, table, numeric, engine), strict=strict)
+    return with_derived(table, spec, choose_mark_for_new_rows(spec.data, table, numeric, engine), {}, strict=strict)

@@ -1,5 +1,6 @@
 """From the statistics of all blocks to what a report says about the rows and columns."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from reportgen.data.blocks import Parsed
@@ -8,7 +9,7 @@ from reportgen.data.filtering.coding import Coding
 from reportgen.data.filtering.row_filter import RowFilter
 from reportgen.data.inference.roles import model_columns, options
 from reportgen.data.parsing.cells import Field
-from reportgen.data.parsing.dates import iso_date
+from reportgen.data.parsing.dates import DateFormat, iso_date
 from reportgen.data.parsing.levels import own_spellings
 from reportgen.data.readers.table import Table
 from reportgen.data.scales import YearsSince
@@ -17,7 +18,9 @@ from reportgen.results.data import ColumnSummary, Reading, Removal
 from reportgen.spec.models import Spec
 
 
-def describe_reading(table: Table, parsed: Parsed, spec: Spec, sha256: str) -> Reading:
+def describe_reading(
+    table: Table, parsed: Parsed, spec: Spec, sha256: str, formats: Mapping[str, DateFormat]
+) -> Reading:
     return Reading(
         name=table.name,
         sha256=sha256,
@@ -29,6 +32,10 @@ def describe_reading(table: Table, parsed: Parsed, spec: Spec, sha256: str) -> R
         merged_cells=table.merged_cells,
         placeholders=tuple(sorted(parsed.marks.placeholders)),
         signs=tuple(sorted(parsed.marks.signs - {""})),
+        flags={name: dict(sorted(counts.items())) for name, counts in parsed.flags.items() if counts},
+        encoding_guessed=table.encoding_guessed or bool(spec.data.encoding_guessed),
+        utc_offsets={name: each.utc_offset for name, each in formats.items() if each.utc_offset is not None},
+        two_digit_years={name: format.years for name, format in formats.items() if format.years},
     )
 
 
@@ -65,7 +72,8 @@ def summarise_columns(
     summaries = {}
     for name in model_columns(row_filter.spec, row_filter.formula):
         declared = options(row_filter.spec, name)
-        heading = name, declared.label or file_labels.get(name) or name, declared.unit
+        unit = declared.unit or (None if name in row_filter.factors else table.units.get(table.position(name)))
+        heading = name, declared.label or file_labels.get(name) or name, unit
         if name in row_filter.factors:
             levels = tuple(coding.levels[name])
             spelt = own_spellings(stats.levels[name], [text for owner, text in stats.spellings if owner == name])

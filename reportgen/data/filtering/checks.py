@@ -1,12 +1,14 @@
 """What stops a run once the columns' types and the rows are known."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.exclusions import listed
 from reportgen.data.filtering.response import check_two_values
 from reportgen.data.filtering.row_filter import RowFilter
 from reportgen.data.inference.roles import options, row_rules
+from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.levels import MAX_LEVELS, canonical, why_doubtful, why_unusable
 from reportgen.data.wording import leave_out, quote, some, some_quoted
 from reportgen.errors import DataError
@@ -64,6 +66,8 @@ def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: i
     _check_fillable(row_filter, stats)
     _check_recodes(row_filter, stats)
     _check_factors(row_filter, stats)
+    for name in row_filter.factors:
+        check_level_order(row_filter.spec, row_filter.plan.column(name), stats.levels[name])
 
 
 def _check_fillable(row_filter: RowFilter, stats: BlockStatistics) -> None:
@@ -83,6 +87,14 @@ def _check_recodes(row_filter: RowFilter, stats: BlockStatistics) -> None:
             if absent := [old for old in column.recode if old not in typed | labels]:
                 problem = f"No row has {some_quoted(absent)}. The column has {some_quoted(sorted(labels))}."
                 raise row_filter.spec.origin.error(("columns", column.name, "recode"), f"{problem} Check the spelling.")
+
+
+def check_level_order(spec: Spec, column: Field, found: Collection[str]) -> None:
+    """Stops at a misspelt level under `levels`, which shows as one that no row has beside one that is not listed."""
+    absent, unlisted = [each for each in column.order if each not in found], set(found).difference(column.order)
+    if options(spec, column.name).levels and absent and unlisted:
+        problem = f"No used row has {some_quoted(absent)}, and {some_quoted(sorted(unlisted))} is not listed."
+        raise spec.origin.error(("columns", column.name, "levels"), f"{problem} Check the spelling.")
 
 
 def _check_exclusions(spec: Spec, stats: BlockStatistics) -> None:

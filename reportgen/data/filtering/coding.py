@@ -55,7 +55,8 @@ def settle_coding(row_filter: RowFilter, stats: BlockStatistics) -> Coding:
     spec, part, decimal = row_filter.spec, row_filter.formula.response, row_filter.plan.decimal
     levels = {}
     for name in row_filter.factors:
-        ordered = sort_levels(stats.levels[name], decimal, row_filter.plan.column(name).value_labels.values())
+        column = row_filter.plan.column(name)
+        ordered = sort_levels(stats.levels[name], decimal, (*column.order, *column.value_labels.values()))
         levels[name] = {level: code for code, level in enumerate(ordered)}
     if row_filter.has_worded_response:
         event = spec.event and row_filter.plan.column(part.column).level(spec.event)

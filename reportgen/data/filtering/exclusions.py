@@ -29,9 +29,9 @@ def apply_rule(rule: Rule, block: Block, rows_before: int, plan: Plan) -> tuple[
         return (hit if key == "in" else ~hit), found
     hit = np.zeros(block.count, bool)
     if rule.above is not None:
-        hit |= _past(block.numbers[name], rule.above) > 0
+        hit |= _past(block.as_written(name), rule.above) > 0
     if rule.below is not None:
-        hit |= _past(block.numbers[name], rule.below) < 0
+        hit |= _past(block.as_written(name), rule.below) < 0
     return hit, set()
 
 
@@ -53,7 +53,7 @@ def _has_value(block: Block, name: str, items: list[str], plan: Plan) -> tuple[M
     field = plan.column(name)
     wanted = read_typed([field.code(item) for item in items], plan.decimal)
     if name not in block.levels:
-        values = block.numbers[name]
+        values = block.as_written(name)
         if name in plan.formats:
             wanted = read_typed_dates(items, plan.formats[name])
             values = values if any(":" in item for item in items) else np.floor(values)

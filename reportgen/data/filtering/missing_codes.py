@@ -11,7 +11,10 @@ def suspect_codes(profile: Profile, non_answers: Mapping[float, str]) -> list[fl
     """Customary codes that lie well outside the column's other values, and those that the file labels as no answer."""
     labelled = [value for value in non_answers if profile.minimum <= value <= profile.maximum]
     at_an_end = {profile.minimum, profile.maximum}.intersection(labelled)
-    customary = (value for value, count in profile.codes.items() if _stands_out(value, count, profile))
+    apart = {value for value, count in profile.codes.items() if _stands_out(value, count, profile)}
+    # A round number is no code where a real one lies beyond it, as -2000 does in a column from -2000 to 2000.
+    lowest_real = min((value for value in profile.codes.keys() - apart if value % 100 == 0), default=0)
+    customary = (value for value in apart if value % 100 or value < lowest_real)
     return sorted({*customary, *(labelled if at_an_end else ())})
 
 
@@ -19,6 +22,8 @@ def _stands_out(value: float, count: int, profile: Profile) -> bool:
     low, high = profile.ordinary
     if not low < high or low <= value <= high:
         return False
+    if value % 100 == 0 and value % profile.step == 0 and 0 < low - value <= 5 * profile.step:
+        return False  # it carries on a scale of round numbers, such as -200, 0, 200, 400
     gap, repeats = max(low - value, value - high) / (high - low), count > 2
     if value < 0 <= low and -value != high:
         if value <= -99 and value % 100:

@@ -46,6 +46,7 @@ class Profile:
     maximum: float
     codes: Counter[float]  # extremes that look like a code for a missing value
     ordinary: tuple[float, float]  # the range of the other values
+    step: int  # the greatest common divisor of those other values; 1 unless they are whole
     whole: bool
     ends_only: bool  # no value lies between the minimum and the maximum
 
@@ -55,12 +56,13 @@ class Profile:
         codes, ordinary = _peel_codes(values, low, high)
         whole = low.is_integer() and bool((values == np.rint(values)).all())
         ends_only = all(((some == low) | (some == high)).all() for some in (values[:100], values))
-        return cls(Moments.of(values), low, high, codes, ordinary, whole, ends_only)
+        step = _common_step(values, codes) if whole and max(-low, high) < 2**53 else 1
+        return cls(Moments.of(values), low, high, codes, ordinary, step, whole, ends_only)
 
     @classmethod
     def of_zero_one(cls, ones: int, count: int) -> "Profile":
         moments = Moments(count, ones / count, ones * (count - ones) / count)
-        return cls(moments, 0.0, 1.0, Counter(), (0.0, 1.0), whole=True, ends_only=True)
+        return cls(moments, 0.0, 1.0, Counter(), (0.0, 1.0), step=1, whole=True, ends_only=True)
 
     @property
     def is_zero_one(self) -> bool:
@@ -71,7 +73,7 @@ class Profile:
         before = self.moments
         low, high, mean, above = scale(np.array([self.minimum, self.maximum, before.mean, before.mean + 1e6])).tolist()
         moments = Moments(before.count, mean, before.squares * ((above - mean) / 1e6) ** 2)
-        return Profile(moments, low, high, Counter(), (low, high), whole=False, ends_only=self.ends_only)
+        return Profile(moments, low, high, Counter(), (low, high), step=1, whole=False, ends_only=self.ends_only)
 
     def __add__(self, other: "Profile") -> "Profile":
         return Profile(
@@ -80,9 +82,17 @@ class Profile:
             max(self.maximum, other.maximum),
             self.codes + other.codes,
             (min(self.ordinary[0], other.ordinary[0]), max(self.ordinary[1], other.ordinary[1])),
+            math.gcd(self.step, other.step),
             self.whole and other.whole,
             self.ends_only and other.ends_only and len({self.minimum, self.maximum, other.minimum, other.maximum}) < 3,
         )
+
+
+def _common_step(values: Floats, codes: Counter[float]) -> int:
+    for some in (values[:100], values):  # the first few nearly always give 1
+        if (step := int(np.gcd.reduce(some[~np.isin(some, list(codes))].astype(np.int64)))) == 1:
+            break
+    return step
 
 
 def _peel_codes(values: Floats, low: float, high: float) -> tuple[Counter[float], tuple[float, float]]:

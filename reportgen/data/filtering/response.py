@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from reportgen.data.arrow import text_array
 from reportgen.data.filtering.profiles import Profile
 from reportgen.data.parsing.cells import NO, YES
+from reportgen.data.parsing.flags import flags_advice, likely_flags
 from reportgen.data.parsing.numbers import Decimal, read_typed, spell
 from reportgen.data.scales import ZeroOne
 from reportgen.data.wording import quote, some_quoted
@@ -61,9 +63,10 @@ def check_two_values(name: str, levels: list[str], decimal: Decimal | None) -> N
     if count > 2:
         raise DataError(
             f"The response {quote(name)} is categorical, with three or more values ({some_quoted(levels)}), but it "
-            f"must be numeric or have two. Merge them into two under `columns.{name}.recode`, list any that mean no "
-            f"value under `columns.{name}.missing` or, to read labelled values as their codes, set "
-            f"`columns.{name}.type: numeric`."
+            f"must be numeric or have two.{flags_advice(name, likely_flags(text_array(levels[:1000])))} To score a "
+            f"scale, set `columns.{name}.type: numeric`, and give each level its number under `columns.{name}.recode` "
+            "(labelled values have their codes already). For a yes or no, merge them into two under `recode`. List "
+            f"any that mean no value under `columns.{name}.missing`."
         )
 
 

@@ -1,6 +1,7 @@
 """Which columns hold dates, and in what format. The order of day and month is one that the column settles."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,31 +12,33 @@ from reportgen.data.inference.batches import map_batches
 from reportgen.data.inference.roles import bounded_columns, options
 from reportgen.data.inference.types import CellKinds
 from reportgen.data.parsing.cells import Field
-from reportgen.data.parsing.dates import FORMATS, ISO, day_parts, distinct_texts, read_day
-from reportgen.data.readers.table import Batch, Request, TablePart
+from reportgen.data.parsing.dates import FORMATS, ISO, DateFormat, day_parts, distinct_texts, read_dates, read_day
+from reportgen.data.readers.table import Batch, Request, Table, TablePart
 from reportgen.data.wording import quote
 from reportgen.errors import DataError
-from reportgen.spec.models import Spec
+from reportgen.spec.models import Column, Spec
 from reportgen.terms import Formula
 
 _TRIED = 30  # texts that suggest the formats worth trying on the rest
-_MOST_TEXTS = 50_000
+_MOST_TEXTS = 50_000  # far more different days than it takes to settle which number is the day
+_LAST_SHORT_YEAR = 2049
 
 
 def find_dates(
     spec: Spec,
     formula: Formula,
     kinds: Mapping[Field, CellKinds],
-    parts: Callable[[], Iterable[TablePart]],
+    table: Table,
     engine: Engine,
-) -> dict[str, str]:
+    whole: Callable[[str], bool],
+) -> dict[str, DateFormat]:
     """The format of each of these columns that holds dates."""
     formats = {}
     for column, counted in kinds.items():
-        if _holds_dates(spec, formula, column.name, counted):
-            _check_roles(spec, formula, column.name)
-            given = options(spec, column.name).format
-            formats[column.name] = given or date_format(column, parts(), engine)
+        name = column.name
+        if _holds_dates(spec, formula, name, counted):
+            _check_roles(spec, formula, name)
+            formats[name] = date_format(column, options(spec, name), table, engine, whole=whole(name))
     return formats
 
 
@@ -43,10 +46,10 @@ def _holds_dates(spec: Spec, formula: Formula, name: str, kinds: CellKinds) -> b
     declared = options(spec, name)
     if declared.type == "date" or declared.format or name in bounded_columns(spec, str):
         return True
-    if declared.type == "numeric" or not kinds.is_categorical:
+    if declared.stated_type == "numeric" or not kinds.is_categorical:
         return False
     # Months such as 2020-01 may be meant as levels, so in a predictor they are dates only where the spec says so.
-    return name == spec.time or are_full_dates(kinds)
+    return name == spec.time or are_dates(kinds)
 
 
 def _check_roles(spec: Spec, formula: Formula, name: str) -> None:
@@ -58,10 +61,11 @@ def _check_roles(spec: Spec, formula: Formula, name: str) -> None:
         )
 
 
-def are_full_dates(kinds: CellKinds) -> bool:
-    """Whether most of the first words have a day, a month and a year."""
+def are_dates(kinds: CellKinds, *, with_day: bool = True) -> bool:
+    """Whether most of the first words are dates. Without `with_day`, months and quarters count too."""
+    patterns = [each for each in FORMATS if "%d" in each or not with_day]
     texts = day_parts(text_array(list(kinds.words.examples))).to_pylist()
-    found = [any("%d" in each and not np.isnan(read_day(text, each)) for each in FORMATS) for text in texts]
+    found = [any(not np.isnan(read_day(text, each)) for each in patterns) for text in texts]
     return sum(found) > len(found) / 2
 
 
@@ -80,7 +84,49 @@ def _days_in_batch(column: Field, batch: Batch) -> list[str]:
     return list(day_parts(select(texts, present)).unique().to_pylist())
 
 
-def date_format(column: Field, parts: Iterable[TablePart], engine: Engine) -> str:
+def date_format(column: Field, given: Column, table: Table, engine: Engine, *, whole: bool) -> DateFormat:
+    """Completes what the spec says of a column's dates, by the table's first rows or by all of them."""
+    parts = table.parts if whole else lambda: [table.sample]
+    format = replace(DateFormat.of(given), pattern=given.format or _best_pattern(column, parts(), engine))
+    # Until the century is chosen, two-digit years are read as 2000 to 2099.
+    survey = partial(_survey_batch, column, replace(format, years_from=2000))
+    found = [each for _, each in map_batches(survey, parts(), Request((column.position,)), engine)]
+    short, full = {year for each in found for year in each[0]}, {year for each in found for year in each[1]}
+    if not whole and (short or given.years_from or "%y" in format.pattern):  # any row may widen the span of years
+        return date_format(column, given, table, engine, whole=True)
+    if short:
+        first = given.years_from or century_start(short, full)
+        years = [first + (year - first) % 100 for year in short]
+        format = replace(format, years_from=first, years=(min(years), max(years)))
+    if format.utc_offset is None:
+        format = replace(format, utc_offset=next((hours for *_, hours in found if hours is not None), None))
+    return format
+
+
+def _survey_batch(column: Field, format: DateFormat, batch: Batch) -> tuple[set[int], set[int], float | None]:
+    """Returns the years that have two digits, those that have four, and the first offset from UTC in hours."""
+    _, texts, present = distinct_texts(batch.columns[column.position], column)
+    clock, offset, short_year = read_dates(select(texts, present), format)
+    days = np.floor(clock[np.isfinite(clock) & np.isnan(short_year)]).astype(np.int64)
+    full = 1970 + days.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64)
+    short, offsets = short_year[np.isfinite(short_year)].astype(np.int64), offset[np.isfinite(offset)]
+    return set(short.tolist()), set(full.tolist()), float(offsets[0]) / 3600 if len(offsets) else None
+
+
+def century_start(short: set[int], full: set[int]) -> int:
+    """Returns the first of the hundred years into which a column's two-digit years fall.
+
+    They take the shortest span that ends before 2050 and holds the column's four-digit years, and of equal spans the
+    latest. The hundred years are centred on it, so that a year of another file is read as the one nearest to the span.
+    """
+    ends = range(_LAST_SHORT_YEAR, _LAST_SHORT_YEAR - 100, -1)
+    known = [year for year in full if ends[-1] - 100 < year <= ends[0]]  # and so not a code such as 9999
+    readings = ([end - (end - year) % 100 for year in short] for end in ends)
+    years = min(readings, key=lambda each: max(each + known) - min(each + known))
+    return min(years) - (99 - max(years) + min(years)) // 2
+
+
+def _best_pattern(column: Field, parts: Iterable[TablePart], engine: Engine) -> str:
     """The format that reads the most texts. A cell that it cannot read is reported later, with its row."""
     name = column.name
     others = [text for text in _day_texts(parts, column, engine) if np.isnan(read_day(text, ISO))]

@@ -26,9 +26,10 @@ def choose_mark(data: Data, table: Table, numeric: Mapping[Field, CellKinds], en
         every_column = [
             Field(name, position) for position, name in table.header.items() if position not in table.unreadable
         ]
-        kinds = count_cell_kinds([table.sample], every_column, engine)
-        if mark := _shown_mark(counted for counted in kinds.values() if not counted.words):
-            return mark
+        for parts in (lambda: [table.sample], table.parts):
+            kinds = count_cell_kinds(parts(), every_column, engine)
+            if mark := _shown_mark(counted for counted in kinds.values() if not counted.words):
+                return mark
         raise
 
 

@@ -1,8 +1,11 @@
 """A second file, of rows to predict or to hold out, which is read with the model's columns."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
+
+import pyarrow as pa
 
 from reportgen.data.arrow import matches
 from reportgen.data.engines import Engine
@@ -62,16 +65,26 @@ def plan_for_other_file(table: Table, spec: Spec, plan: Plan, engine: Engine) ->
         keys=moved(each for each in plan.keys if each.name in key_names(spec)),
         id=next(iter(moved(filter(None, [plan.id]))), None),
         decimal=decimal,
+        provisional=frozenset(),
     )
 
 
 def first_look(source: Source, data: Data, columns: Sequence[str], engine: Engine) -> dict[str, Any]:
-    """The file's `format`, and among its `signs` the percent sign, if the first rows of these columns have it."""
+    """Returns what the first rows show of these numeric columns' scales, in the form that `corrections_since` takes."""
     table = open_other_file(source, data, columns)
     header = Header(list(table.header.values()))
-    positions = tuple(sorted({table.position(found) for name in columns for found in header.matches(name)}))
-    batches = map_batches(_has_percent, [table.sample], Request(positions), engine) if positions else ()
-    return {"format": table.layout.format, "signs": ["%"] if any(found for _, found in batches) else []}
+    places = {name: table.position(found) for name in columns for found in header.matches(name)}
+    request = Request(tuple(sorted(set(places.values()))))
+    batches = [batch for _, batch in map_batches(copy, [table.sample], request, engine)] if places else []
+    dates = {
+        name for batch in batches for name, place in places.items() if pa.types.is_temporal(batch.columns[place].type)
+    }
+    return {
+        "name": table.name,
+        "format": table.layout.format,
+        "signs": ["%"] if any(map(_has_percent, batches)) else [],
+        "columns": {name: {"years_since": True} for name in dates},
+    }
 
 
 def _has_percent(batch: Batch) -> bool:

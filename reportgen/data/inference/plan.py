@@ -10,9 +10,11 @@ from reportgen.data.inference.decimal_mark import check_mark, choose_mark
 from reportgen.data.inference.roles import bounded_columns, key_names, model_columns, options, row_rules
 from reportgen.data.inference.types import CellKinds, count_cell_kinds
 from reportgen.data.parsing.cells import Field, marker_values
+from reportgen.data.parsing.dates import DateFormat
+from reportgen.data.parsing.flags import flags_advice
 from reportgen.data.parsing.levels import canonical
 from reportgen.data.parsing.numbers import Decimal
-from reportgen.data.readers.table import FaultyRowError, Request, Table, TablePart
+from reportgen.data.readers.table import FaultyRowError, Request, Table
 from reportgen.data.wording import leave_out, quote, some
 from reportgen.errors import DataError
 from reportgen.spec.derived import bind_derived
@@ -30,14 +32,16 @@ class Plan:
     id: Field | None
     decimal: Decimal | None  # None while no cell has needed one
     dates: tuple[Field, ...] = ()
-    formats: Mapping[str, str] = field(default_factory=dict)  # of the dates, by column
+    formats: Mapping[str, DateFormat] = field(default_factory=dict)  # of the dates, by column
     keys: tuple[Field, ...] = ()
     time: str | None = None  # among the numbers or the dates
     watched: tuple[str, ...] = ()  # among the numbers: read only since `derive` would hide a code for no value
+    # Typed by their first rows alone, and open to doubt: levels, and whole numbers that may yet show a leading zero.
+    provisional: frozenset[str] = field(default=frozenset(), compare=False)
 
     def column(self, name: str) -> Field:
         """A bare one where the file has none of that name."""
-        return next((each for each in (*self.levels, *self.numbers) if each.name == name), Field(name, -1))
+        return next((each for each in (*self.levels, *self.numbers, *self.keys) if each.name == name), Field(name, -1))
 
     @property
     def request(self) -> Request:
@@ -45,7 +49,9 @@ class Plan:
         numeric = [column for column in self.numbers if column.position not in as_text]
         positions = tuple(sorted(as_text | {column.position for column in numeric}))
         shared_markers = set.intersection(*(set(column.markers) for column in numeric)) if numeric else set()
-        return Request(positions, frozenset(column.position for column in numeric), self.decimal, tuple(shared_markers))
+        converted = frozenset(column.position for column in numeric)
+        may_be_codes = frozenset(column.position for column in numeric if column.name in self.provisional)
+        return Request(positions, converted, self.decimal, tuple(shared_markers), may_be_codes)
 
 
 def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None) -> Field:
@@ -58,21 +64,35 @@ def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None
     labels = table.value_labels.get(position, {})
     recode = {canonical(old.strip()): canonical(new.strip()) for old, new in declared.recode.items()}
     markers += tuple(code for code, label in labels.items() if label in markers)
-    return Field(
-        name, position, markers, marker_values(markers, decimal), labels, declared.type == "numeric", recode=recode
+    column = Field(
+        name, position, markers, marker_values(markers, decimal), labels, flags=tuple(map(str.strip, declared.flags))
     )
+    if declared.type == "numeric":
+        scores = {column.code(old): float(new) for old, new in recode.items()}
+        return replace(column, yes_is_one=True, scores=scores)
+    column = replace(column, recode=recode)
+    listed = (column.level(level.strip()) for level in declared.levels)
+    return replace(column, order=tuple(listed) or tuple(map(column.renamed, table.level_orders.get(position, ()))))
 
 
-def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, whole: bool) -> Plan:
-    """Judge the columns by the table's first rows, or by the whole of it."""
-    column, parts = partial(describe, table, spec), table.parts if whole else lambda: [table.sample]
+def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, whole: Callable[[str], bool]) -> Plan:
+    """Judges each column by the table's first rows or, where `whole` says so of its name, by all of them."""
+    column = partial(describe, table, spec)
+
+    def count_kinds(names: Iterable[str]) -> dict[Field, CellKinds]:
+        columns, kinds = [column(name) for name in dict.fromkeys(names)], dict[Field, CellKinds]()
+        for in_full in (False, True):
+            if some := [each for each in columns if whole(each.name) == in_full]:
+                kinds |= count_cell_kinds(table.parts() if in_full else [table.sample], some, engine)
+        return {each: kinds[each] for each in columns}
+
     modelled = model_columns(spec, formula)
     categorical = [name for name in modelled if declared_categorical(table, spec, name)]
     undecided = [name for name in modelled if name not in categorical]
     ordered = [*bounded_columns(spec, float), *bounded_columns(spec, str), *filter(None, [spec.time])]
-    kinds = count_cell_kinds(parts(), [column(name) for name in dict.fromkeys([*undecided, *ordered])], engine)
+    kinds = count_kinds([*undecided, *ordered])
 
-    formats = find_dates(spec, formula, kinds, parts, engine)
+    formats = find_dates(spec, formula, kinds, table, engine, whole)
     kinds = {each: counted for each, counted in kinds.items() if each.name not in formats}
     amounts = _amounts(spec, formula)
     for key, name in amounts.items():
@@ -80,9 +100,8 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
             _check_amount(name, key, kinds.get(column(name)))
     numeric = _numeric_columns(kinds, spec, formula, by_role={*amounts.values(), *ordered})
     read = {*modelled, *ordered, *(rule.column for rule in row_rules(spec).values())}
-    watched = _plain_numbers(
-        [column(name) for name in _behind_derived(table, spec, modelled) if name not in read], parts, engine
-    )
+    sources = count_kinds(name for name in _behind_derived(table, spec, modelled) if name not in read)
+    watched = {each: counted for each, counted in sources.items() if not counted.words and not counted.are_codes}
     numeric |= watched
     decimal = choose_mark(spec.data, table, numeric, engine)
     for each, counted in numeric.items():
@@ -103,15 +122,14 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, *, who
         keys=fields(key_names(spec)),
         time=spec.time,
         watched=tuple(each.name for each in watched),
+        provisional=frozenset(
+            each.name
+            for each, counted in (kinds | watched).items()
+            if not whole(each.name)
+            and not options(spec, each.name).stated_type
+            and (each not in numeric or (counted.are_whole and not counted.padded))
+        ),
     )
-
-
-def _plain_numbers(
-    columns: list[Field], parts: Callable[[], Iterable[TablePart]], engine: Engine
-) -> dict[Field, CellKinds]:
-    """Those of these columns that hold neither words nor codes."""
-    found = count_cell_kinds(parts(), columns, engine) if columns else {}
-    return {each: counted for each, counted in found.items() if not counted.words and not counted.are_codes}
 
 
 def _behind_derived(table: Table, spec: Spec, names: Iterable[str]) -> list[str]:
@@ -140,8 +158,8 @@ def _numeric_columns(
     numeric = {}
     for column, counted in kinds.items():
         are_levels = counted.is_categorical or (counted.are_codes and column.name not in computed)
-        if column.name in by_role or options(spec, column.name).type or not are_levels:
-            _check_no_words(column.name, counted, may_be_categorical=column.name not in by_role)
+        if column.name in by_role or options(spec, column.name).stated_type or not are_levels:
+            _check_no_words(column, counted, may_be_categorical=column.name not in by_role)
             numeric[column] = counted
     return numeric
 
@@ -151,23 +169,26 @@ def is_factor(table: Table, spec: Spec, plan: Plan, name: str) -> bool:
     return not is_measured or declared_categorical(table, spec, name)
 
 
-def _check_no_words(name: str, kinds: CellKinds, *, may_be_categorical: bool) -> None:
+def _check_no_words(column: Field, kinds: CellKinds, *, may_be_categorical: bool) -> None:
     if not kinds.words:
         return
+    name = column.name
+    are_real = flags_advice(name, kinds.flags, column.flags)
+    if column.scores or (kinds.is_categorical and not are_real):
+        are_real = f" If they are points on a scale, give each its number under `columns.{name}.recode`."
     words = some([f"{quote(text)} (data row {row:,})" for text, row in kinds.words.examples.items()])
     otherwise = f" If the column is categorical, set `columns.{name}.type: categorical`; or {leave_out(name)}."
     raise FaultyRowError(
         f"Column {quote(name)} should hold numbers, but {kinds.words.count:,} of its cells cannot be read as one: "
-        f"{words}. If they mean that the value is missing, list them under "
+        f"{words}.{are_real} If they mean that the value is missing, list them under "
         f"`columns.{name}.missing`.{otherwise if may_be_categorical else ''}",
         min(kinds.words.examples.values()),
     )
 
 
 def declared_categorical(table: Table, spec: Spec, name: str) -> bool:
-    declared = options(spec, name)
-    is_implied = bool(declared.recode) or table.position(name) in table.categorical
-    return declared.type == "categorical" or (declared.type is None and is_implied)
+    stated = options(spec, name).stated_type
+    return stated == "categorical" or (stated is None and table.position(name) in table.categorical)
 
 
 def _check_amount(name: str, key: str, kinds: CellKinds | None) -> None:
@@ -176,5 +197,7 @@ def _check_amount(name: str, key: str, kinds: CellKinds | None) -> None:
         examples = f" ({some([quote(text) for text in kinds.words.examples])})" if kinds else ""
         raise DataError(
             f"Column {quote(name)} is categorical{examples}, but `{key}` must be numeric. Choose another column or, "
-            f"to read yes and no as 1 and 0 or labelled values as their codes, set `columns.{name}.type: numeric`."
+            f"to read yes and no as 1 and 0 or labelled values as their codes, set `columns.{name}.type: numeric`. "
+            f"With it, `columns.{name}.recode` can give each level a number."
+            + flags_advice(name, kinds.flags if kinds else ())
         )

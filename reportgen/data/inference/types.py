@@ -9,11 +9,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from reportgen.arrays import Mask
-from reportgen.data.arrow import Array, encode, is_numeric, matches
+from reportgen.data.arrow import Array, encode, is_numeric, matches, select
 from reportgen.data.engines import Engine
 from reportgen.data.inference.batches import map_batches
-from reportgen.data.parsing.cells import NO, YES, Field, as_text, is_missing
-from reportgen.data.parsing.numbers import PLACEHOLDER, is_number
+from reportgen.data.parsing.cells import NO, YES, Field, as_text, is_missing, is_scored, without_flags
+from reportgen.data.parsing.flags import likely_flags
+from reportgen.data.parsing.numbers import PLACEHOLDER, is_number, is_padded
 from reportgen.data.readers.table import Batch, Request, TablePart
 from reportgen.data.wording import SHOWN
 
@@ -49,6 +50,7 @@ class CellKinds:
     comma_in_doubt: Kind = field(default_factory=Kind)
     words: Kind = field(default_factory=Kind)
     padded: Kind = field(default_factory=Kind)  # those of the unmarked that have a leading zero: 012
+    flags: frozenset[str] = frozenset()  # the marks that keep some of the words from being numbers
 
     @property
     def numbers(self) -> Kind:
@@ -62,12 +64,18 @@ class CellKinds:
         return words.count > numbers.count and not varied
 
     @property
+    def are_whole(self) -> bool:
+        return self.unmarked.count == (self.numbers + self.words).count
+
+    @property
     def are_codes(self) -> bool:
         """Whole numbers with leading zeros, as postcodes have and amounts do not."""
-        return bool(self.padded) and self.unmarked.count == (self.numbers + self.words).count
+        return bool(self.padded) and self.are_whole
 
     def extended(self, other: "CellKinds", rows_before: int) -> "CellKinds":
-        return CellKinds(**{name: kind + getattr(other, name).after(rows_before) for name, kind in vars(self).items()})
+        kinds = {name: kind for name, kind in vars(self).items() if isinstance(kind, Kind)}
+        sums = {name: kind + getattr(other, name).after(rows_before) for name, kind in kinds.items()}
+        return CellKinds(**sums, flags=self.flags | other.flags)
 
 
 # What a text may look like. Compiling a pattern can cost more than a column does, so all columns are matched at once.
@@ -77,13 +85,16 @@ _LOOKS: dict[str, Callable[[Array], Mask]] = {
     "comma": partial(is_number, decimal=","),
     "has_point": partial(matches, pattern=r"\d\."),
     "has_comma": partial(matches, pattern=","),
-    "padded": partial(matches, pattern=r"^0\d+$"),
+    "padded": is_padded,
 }
 
 
 def count_cells(cells: Sequence[Array], columns: Sequence[Field]) -> list[CellKinds]:
     counted = [CellKinds(unmarked=Kind(len(each), len(each))) for each in cells]
     coded = {place: encode(as_text(each)) for place, each in enumerate(cells) if not is_numeric(each)}
+    for place, (codes, texts) in coded.items():
+        if columns[place].flags:
+            coded[place] = codes, without_flags(texts, columns[place])[0]
     if coded:
         everything, start = pa.concat_arrays([texts for _, texts in coded.values()]), 0
         looks = {name: look(everything) for name, look in _LOOKS.items()}
@@ -98,6 +109,8 @@ def _count_texts(codes: NDArray[np.int32], texts: Array, looks: dict[str, Mask],
     present = ~is_missing(texts, column) & ~looks["placeholder"]
     if column.yes_is_one:
         present &= ~matches(texts, f"{YES}|{NO}")
+    if column.scores:
+        present &= ~is_scored(texts, column)
 
     def kind(mask: Mask) -> Kind:
         found = np.flatnonzero(present & mask)
@@ -113,6 +126,7 @@ def _count_texts(codes: NDArray[np.int32], texts: Array, looks: dict[str, Mask],
         comma_in_doubt=kind(point & comma & has_comma),
         words=kind(~point & ~comma),
         padded=kind(looks["padded"]),
+        flags=frozenset(likely_flags(select(texts, words)) if (words := present & ~point & ~comma).any() else ()),
     )
 
 

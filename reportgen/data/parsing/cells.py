@@ -1,8 +1,9 @@
 """One column's cells, of whatever type the file gave them, as text, as levels or as numbers."""
 
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +12,17 @@ from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Mask
 from reportgen.data.arrow import Array, encode, is_among, is_numeric, matches, select, text_array, to_floats
+from reportgen.data.parsing.flags import count_flags, split_flags
 from reportgen.data.parsing.levels import canonical
-from reportgen.data.parsing.numbers import PLACEHOLDER, Decimal, Marks, find_marks, read_numbers, read_typed
+from reportgen.data.parsing.numbers import (
+    PLACEHOLDER,
+    Decimal,
+    Marks,
+    find_marks,
+    looks_numeric,
+    read_numbers,
+    read_typed,
+)
 
 MISSING = -1
 MISSING_AS_NA = -2  # told apart, since `NA` may have been meant as a level
@@ -30,6 +40,9 @@ class Field:
     value_labels: Mapping[str, str] = field(default_factory=dict, compare=False)
     yes_is_one: bool = False
     recode: Mapping[str, str] = field(default_factory=dict, compare=False)
+    scores: Mapping[str, float] = field(default_factory=dict, compare=False)  # `recode`, where the column is numeric
+    flags: tuple[str, ...] = ()
+    order: tuple[str, ...] = ()  # of its levels, by the spec or by the file's ordered category
 
     def renamed(self, cell: str) -> str:
         """A cell's level. A labelled value is recoded by its code or by its label."""
@@ -56,6 +69,7 @@ class Numbers:
     values: Floats  # NaN where missing, and at words
     marks: Marks
     words: Mask | None = None
+    flags: Counter[str] = field(default_factory=Counter)  # how many cells had each
 
 
 def as_text(cells: Array) -> Array:
@@ -96,12 +110,32 @@ def as_levels(cells: Array, column: Field, decimal: Decimal | None) -> Coded:
     return Coded(np.array(recode, np.int32)[codes], list(places), spellings.to_pylist())
 
 
+def without_flags(texts: Array, column: Field) -> tuple[Array, Array]:
+    """Returns the texts with the column's flags taken off, and what was taken off each."""
+    plain = looks_numeric(texts) | is_missing(texts, column) | matches(texts, PLACEHOLDER) | is_scored(texts, column)
+    return split_flags(texts, column.flags, plain)
+
+
+def is_scored(texts: Array, column: Field) -> Mask:
+    return is_among(pc.utf8_normalize(texts, "NFC"), list(column.scores))
+
+
 def as_numbers(cells: Array, column: Field, decimal: Decimal | None) -> Numbers:
     numbers = _plain(to_floats(cells)) if is_numeric(cells) else _from_text(as_text(cells), column, decimal)
-    if not column.marker_values:
-        return numbers
-    values = np.where(np.isin(numbers.values, column.marker_values), np.nan, numbers.values)
-    return Numbers(values, numbers.marks, numbers.words)
+    if column.marker_values:
+        numbers = replace(
+            numbers, values=np.where(np.isin(numbers.values, column.marker_values), np.nan, numbers.values)
+        )
+    return _with_scores(numbers, cells, column, decimal) if column.scores else numbers
+
+
+def _with_scores(numbers: Numbers, cells: Array, column: Field, decimal: Decimal | None) -> Numbers:
+    """Applies `recode` to a numeric column. A word is found by its text, and a number by its value."""
+    texts, values = pc.utf8_normalize(as_text(cells), "NFC"), numbers.values.copy()
+    for (old, new), value in zip(column.scores.items(), read_typed(list(column.scores), decimal), strict=True):
+        values[(numbers.values == value) | (is_among(texts, [old]) & ~is_missing(texts, column))] = new
+    words = None if numbers.words is None else numbers.words & np.isnan(values)
+    return replace(numbers, values=values, words=words if words is not None and words.any() else None)
 
 
 def marker_values(markers: tuple[str, ...], decimal: Decimal | None) -> tuple[float, ...]:
@@ -120,6 +154,8 @@ def _from_text(texts: Array, column: Field, decimal: Decimal | None) -> Numbers:
             if np.isfinite(values := to_floats(texts)).all():
                 return _plain(values)
     codes, distinct = encode(texts)
+    if column.flags:
+        distinct, taken = without_flags(distinct, column)
     present = ~is_missing(distinct, column)
     values = np.where(present, read_numbers(distinct, decimal), np.nan)
     marks = find_marks(distinct, values, decimal)
@@ -129,4 +165,5 @@ def _from_text(texts: Array, column: Field, decimal: Decimal | None) -> Numbers:
     placeholders = present & matches(distinct, PLACEHOLDER)
     words = present & ~placeholders & np.isnan(values)
     marks |= Marks(placeholders=frozenset(select(distinct, placeholders).to_pylist()))
-    return Numbers(values[codes], marks, words[codes] if words.any() else None)
+    flags = count_flags(taken, column.flags, np.bincount(codes) * ~np.isnan(values)) if column.flags else Counter()
+    return Numbers(values[codes], marks, words[codes] if words.any() else None, flags)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from reportgen.data.arrow import text_array
+from reportgen.data.parsing.flags import flags_advice, likely_flags
 from reportgen.data.parsing.numbers import Decimal, looks_numeric, read_numbers
 from reportgen.data.wording import some_quoted
 
@@ -31,9 +32,9 @@ def canonical(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_FULL_WIDTH))
 
 
-def sort_levels(levels: Collection[str], decimal: Decimal | None, file_order: Iterable[str] = ()) -> tuple[str, ...]:
-    """In the order of the file's labels, and otherwise without regard to case, or by value where all are numbers."""
-    if listed := [level for level in dict.fromkeys(map(canonical, file_order)) if level in levels]:
+def sort_levels(levels: Collection[str], decimal: Decimal | None, given_order: Iterable[str] = ()) -> tuple[str, ...]:
+    """Sorts in the given order, and otherwise without regard to case, or by value where all are numbers."""
+    if listed := [level for level in dict.fromkeys(map(canonical, given_order)) if level in levels]:
         return (*listed, *sort_levels(set(levels).difference(listed), decimal))
     ordered = sorted(levels, key=lambda level: (level.lower(), level))
     values = read_numbers(text_array(ordered), decimal or ".")
@@ -71,7 +72,8 @@ def why_doubtful(name: str, counts: Counter[str]) -> tuple[str, str] | None:
     measurements = sum(bool(_MEASUREMENT.fullmatch(level)) for level in levels)
     if not are_codes and (measurements > max(10, most) or looks_numeric(text_array(levels)).mean() > 0.5):
         way_out = f"If the text means that a value is missing, list it under `columns.{name}.missing`"
-        return f"holds numbers mixed with other text ({examples})", way_out
+        flags = flags_advice(name, likely_flags(text_array(levels)))
+        return f"holds numbers mixed with other text ({examples})", f"{flags} {way_out}".lstrip()
     if len(levels) > max(20, counts.total() / 2):
         found = f"has {len(levels):,} different values in {counts.total():,} rows ({examples}), like an id or free text"
         if are_codes:

@@ -47,14 +47,20 @@ class Marks:
     signs: frozenset[str] = frozenset()  # with "" where a number other than zero had none
     thousands: frozenset[str] = frozenset()
     placeholders: frozenset[str] = frozenset()
+    has_offset: bool = False  # whether a time had an offset from UTC
 
     def __or__(self, other: "Marks") -> "Marks":
-        return Marks(self.signs | other.signs, self.thousands | other.thousands, self.placeholders | other.placeholders)
+        return Marks(**{name: own | getattr(other, name) for name, own in vars(self).items()})
 
 
 def is_number(texts: Array, decimal: Decimal | None) -> Mask:
     """With no decimal mark settled, only a text with neither point nor comma is a number."""
     return matches(texts, _PATTERNS[decimal])
+
+
+def is_padded(texts: Array) -> Mask:
+    """Whether each text is a whole number with a leading zero, such as 01234."""
+    return matches(texts, r"^0\d+$")
 
 
 def looks_numeric(texts: Array) -> Mask:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import struct
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,21 +10,25 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from reportgen.data.readers.number_formats import percent_formats
 from reportgen.data.readers.table import reading
 
 Place = tuple[int, int]  # row and column, from 0
 
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
-_BUILT_IN_PERCENT = {"9": "0%", "10": "0.00%"}  # ECMA-376, 18.8.30
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ODS_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 _MOST_REPEATS = 2**20  # the rows of a sheet
+_ODS_ERROR = re.compile(r"#[A-Z/0]{2,}[!?]?|Err:\d+")
+# The types of an .xlsb file's records: [MS-XLSB], 2.3.
+_ROW, _NUMBER_CELLS, _FORMAT, _STYLE, _SHEET, _CELL_STYLES_START = 0, (2, 5, 9), 44, 47, 156, 617
 
 
 @dataclass
 class CellFormats:
-    percentages: set[Place] = field(default_factory=set)
+    percentages: dict[Place, str] = field(default_factory=dict)  # with each cell's number format
     uncalculated: set[Place] = field(default_factory=set)  # formulas whose values the file does not hold
+    errors: set[Place] = field(default_factory=set)  # only of .ods, where one such as #N/A has the value 0
     merged: list[tuple[Place, Place]] = field(default_factory=list)  # only of .ods, where calamine lacks them
 
 
@@ -31,15 +36,13 @@ def read_formats(path: Path, sheet: str) -> CellFormats:
     with path.open("rb") as file:
         if file.read(len(_OLE_SIGNATURE)) == _OLE_SIGNATURE:
             return _of_xls(path, sheet)
-    with reading(path, zipfile.BadZipFile, ElementTree.ParseError, KeyError, ValueError), zipfile.ZipFile(path) as book:
+    damage = zipfile.BadZipFile, ElementTree.ParseError, struct.error, LookupError, ValueError
+    with reading(path, *damage), zipfile.ZipFile(path) as book:
         if "xl/workbook.xml" in book.namelist():
             return _of_xlsx(book, sheet)
+        if "xl/workbook.bin" in book.namelist():
+            return _of_xlsb(book, sheet)
         return _of_ods(book, sheet) if "content.xml" in book.namelist() else CellFormats()
-
-
-def _is_percent(number_format: str) -> bool:
-    """A sign in quotes or after a backslash is only text, and does not multiply by 100."""
-    return "%" in re.sub(r'"[^"]*"|[\\_*].|\[[^]]*]', "", number_format)
 
 
 def _of_xls(path: Path, name: str) -> CellFormats:
@@ -48,23 +51,26 @@ def _of_xls(path: Path, name: str) -> CellFormats:
     with reading(path, xlrd.XLRDError, xlrd.compdoc.CompDocError):
         book = xlrd.open_workbook(path, logfile=io.StringIO(), formatting_info=True, on_demand=True)
         with book:
-            codes = {key for key, found in book.format_map.items() if _is_percent(found.format_str or "")}
-            styles = {style.xf_index for style in book.xf_list if style.format_key in codes}
+            codes = percent_formats({key: found.format_str or "" for key, found in book.format_map.items()})
+            styles = {style.xf_index: codes[style.format_key] for style in book.xf_list if style.format_key in codes}
             if not styles:
                 return CellFormats()
             rows = enumerate(book.sheet_by_name(name).get_rows())
-            return CellFormats({(r, c) for r, row in rows for c, cell in enumerate(row) if cell.xf_index in styles})
+            cells = (((r, c), cell.xf_index) for r, row in rows for c, cell in enumerate(row))
+            return CellFormats({place: styles[style] for place, style in cells if style in styles})
 
 
 def _of_xlsx(book: zipfile.ZipFile, name: str) -> CellFormats:
     workbook = ElementTree.fromstring(book.read("xl/workbook.xml"))
-    styles, text = _percent_styles(book), book.read(_sheet_member(book, workbook, name))
+    sheets = {sheet.get("name"): sheet for sheet in workbook.iterfind("{*}sheets/{*}sheet")}
+    [relation] = [value for key, value in sheets[name].items() if key.endswith("}id")]
+    styles, text = _percent_styles(book), _read_related(book, "workbook.xml", relation)
     found, zeros, formulas = CellFormats(), set(), 0
     if not styles and not re.search(rb"[<:]f[ >/]", text):
         return found
     for place, cell in _xlsx_cells(text):
-        if cell.get("s", "0") in styles:
-            found.percentages.add(place)
+        if code := styles.get(cell.get("s", "0")):
+            found.percentages[place] = code
         if cell.find("{*}f") is not None:
             formulas += 1
             if not (value := cell.findtext("{*}v")) and cell.get("t") not in ("str", "inlineStr"):
@@ -78,21 +84,19 @@ def _of_xlsx(book: zipfile.ZipFile, name: str) -> CellFormats:
     return found
 
 
-def _percent_styles(book: zipfile.ZipFile) -> set[str]:
+def _percent_styles(book: zipfile.ZipFile) -> dict[str, str]:
     if "xl/styles.xml" not in book.namelist():
-        return set()
+        return {}
     styles = ElementTree.fromstring(book.read("xl/styles.xml"))
-    own = {each.get("numFmtId", ""): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/*")}
-    codes = {key for key, code in {**_BUILT_IN_PERCENT, **own}.items() if _is_percent(code)}
-    return {str(n) for n, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")) if style.get("numFmtId") in codes}
+    own = {int(each.get("numFmtId", 0)): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/*")}
+    codes, keys = percent_formats(own), (int(each.get("numFmtId", 0)) for each in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {str(style): codes[key] for style, key in enumerate(keys) if key in codes}
 
 
-def _sheet_member(book: zipfile.ZipFile, workbook: Element, name: str) -> str:
-    sheets = {sheet.get("name"): sheet for sheet in workbook.iterfind("{*}sheets/{*}sheet")}
-    relations = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
-    targets = {relation.get("Id"): relation.get("Target", "") for relation in relations}
-    [target] = [targets[value] for key, value in sheets[name].items() if key.endswith("}id")]
-    return str(PurePosixPath("/xl", target)).lstrip("/")
+def _read_related(book: zipfile.ZipFile, workbook: str, relation: str) -> bytes:
+    relations = ElementTree.fromstring(book.read(f"xl/_rels/{workbook}.rels"))
+    targets = {each.get("Id"): each.get("Target", "") for each in relations}
+    return book.read(str(PurePosixPath("/xl", targets[relation])).lstrip("/"))
 
 
 def _xlsx_cells(text: bytes) -> Iterator[tuple[Place, Element]]:
@@ -108,12 +112,60 @@ def _xlsx_cells(text: bytes) -> Iterator[tuple[Place, Element]]:
             row.clear()
 
 
+def _of_xlsb(book: zipfile.ZipFile, name: str) -> CellFormats:
+    own, keys, found = {}, list[int](), CellFormats()
+    for kind, body in _xlsb_records(book.read("xl/styles.bin") if "xl/styles.bin" in book.namelist() else b""):
+        if kind == _FORMAT:
+            own[struct.unpack_from("<H", body)[0]] = _xlsb_text(body[2:])[0]
+        elif kind == _CELL_STYLES_START:  # the styles before this record are named ones, which cells do not refer to
+            keys = []
+        elif kind == _STYLE:
+            keys.append(struct.unpack_from("<H", body, 2)[0])
+    codes = percent_formats(own)
+    if not (styles := {style: codes[key] for style, key in enumerate(keys) if key in codes}):
+        return found
+    sheets = (_xlsb_text(body[8:]) for kind, body in _xlsb_records(book.read("xl/workbook.bin")) if kind == _SHEET)
+    relations, row = {_xlsb_text(rest)[0]: relation for relation, rest in sheets}, 0
+    for kind, body in _xlsb_records(_read_related(book, "workbook.bin", relations[name])):
+        if kind == _ROW:
+            [row] = struct.unpack_from("<I", body)
+        elif kind in _NUMBER_CELLS:
+            column, style = struct.unpack_from("<II", body)
+            if code := styles.get(style & 0xFFFFFF):
+                found.percentages[row, column] = code
+    return found
+
+
+def _xlsb_records(content: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yields each record's type and body. The type and the size are little-endian numbers of seven bits a byte."""
+    stream = io.BytesIO(content)
+
+    def number() -> int:
+        value = shift = 0
+        while (byte := stream.read(1)[0]) > 127:
+            value, shift = value | (byte & 127) << shift, shift + 7
+        return value | byte << shift
+
+    while stream.tell() < len(content):
+        yield number(), stream.read(number())
+
+
+def _xlsb_text(body: bytes) -> tuple[str, bytes]:
+    """Returns the counted UTF-16 text at the start, and the bytes after it."""
+    end = 4 + 2 * struct.unpack_from("<I", body)[0]
+    return body[4:end].decode("utf-16-le", "replace"), body[end:]
+
+
 def _of_ods(book: zipfile.ZipFile, name: str) -> CellFormats:
     found = CellFormats()
     tables = ElementTree.fromstring(book.read("content.xml")).iter(f"{_ODS_TABLE}table")
     for (row, column), cell in _ods_cells({table.get(f"{_ODS_TABLE}name"): table for table in tables}[name]):
-        if cell.get(_ODS_VALUE_TYPE) == "percentage":
-            found.percentages.add((row, column))
+        shown = "".join(text for paragraph in cell.iterfind("{*}p") for text in paragraph.itertext())
+        if _ODS_ERROR.fullmatch(shown) and (cell.get(f"{_ODS_TABLE}formula") or cell.get(_ODS_VALUE_TYPE) != "string"):
+            found.errors.add((row, column))
+        # Under a format with conditions, a cell of this type may show a bare number.
+        elif cell.get(_ODS_VALUE_TYPE) == "percentage" and ("%" in shown or not re.search(r"\d", shown)):
+            found.percentages[row, column] = "0%"
         if cell.get(f"{_ODS_TABLE}formula") and not cell.get(_ODS_VALUE_TYPE) and not len(cell):
             found.uncalculated.add((row, column))
         if (span := _count(cell, "rows-spanned")) > 1:

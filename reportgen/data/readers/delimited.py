@@ -4,13 +4,12 @@ import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
-import chardet
-
+from reportgen.data.readers.encoding import detect_encoding
 from reportgen.data.readers.extent.finder import find_extent
 from reportgen.data.readers.extent.grid import Extent
 from reportgen.data.readers.quoting import last_row_end, split_records
 from reportgen.data.readers.table import FileLayout, Table, block_rows, named
-from reportgen.data.readers.text_grid import MAX_PART_BYTES, TextGrid, open_as_utf8, open_bytes
+from reportgen.data.readers.text_grid import MAX_PART_BYTES, TextGrid, open_as_utf8
 from reportgen.data.readers.text_head import read_head
 from reportgen.data.readers.text_part import TextPart
 from reportgen.errors import DataError
@@ -19,9 +18,6 @@ from reportgen.spec.models import Data
 
 HEAD_BYTES = 2**20
 SAMPLE_BYTES = 2**16
-# With no list, a table's few words are taken for Big5 and the like. ASCII is read as UTF-8, of which it is a part.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1250", "cp1251", "cp1252", "cp932", "gb18030")
-_AS_UTF8 = ("ascii", "utf-8-sig")
 
 
 def open_delimited(path: Path, data: Data) -> Table:
@@ -36,8 +32,8 @@ def open_delimited(path: Path, data: Data) -> Table:
             "If it is UTF-16, set `data.encoding: utf-16-le`."
         )
     head = read_head(path.name, text, data)
-    dialect, body = head.dialect, text[head.size :]
-    grid = TextGrid(path, encoding, dialect.separator, len(first) - len(body), head.row)
+    header, dialect, body = head.header, head.dialect, text[head.size :]
+    grid = TextGrid(path, encoding, dialect.separator, len(first) - len(body), header.last_row)
     extent = find_extent(path.name, grid, dialect.named_width, data)
 
     whole = len(first) < HEAD_BYTES and len(body) <= SAMPLE_BYTES
@@ -50,20 +46,18 @@ def open_delimited(path: Path, data: Data) -> Table:
 
     return Table(
         path.name,
-        FileLayout("csv", dialect.separator, encoding, head.row),
+        FileLayout("csv", dialect.separator, encoding, header.rows),
         named(head.names),
-        sample=TextPart(path, dialect, _data_rows(split_records(sample, dialect.separator), head.row + 1, extent)),
+        sample=TextPart(
+            path, dialect, _data_rows(split_records(sample, dialect.separator), header.last_row + 1, extent)
+        ),
         parts=lambda: track(parts(), "Reading", 1 + path.stat().st_size // size),
         grid=grid,
         extent=extent,
+        encoding_guessed=not data.encoding and not encoding.startswith("utf"),
+        other_rows=header.other_rows,
+        header_pair=header.pair,
     )
-
-
-def detect_encoding(path: Path) -> str:
-    with open_bytes(path) as stream:
-        found = chardet.detect(stream.read(HEAD_BYTES), max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS)
-    name = (found["encoding"] or "utf-8").lower()
-    return "utf-8" if name in _AS_UTF8 else name
 
 
 def _contents(grid: TextGrid, size: int, extent: Extent) -> Iterator[bytes | range]:

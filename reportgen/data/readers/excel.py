@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date, datetime, time, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ import pyarrow as pa
 from reportgen.data.arrow import Array, text_array
 from reportgen.data.parsing.numbers import spell
 from reportgen.data.readers.cell_formats import CellFormats, Place, read_formats
-from reportgen.data.readers.extent.header import ROWS_SEARCHED, find_header
+from reportgen.data.readers.extent.header import ROWS_SEARCHED, find_header, listed_rows
 from reportgen.data.readers.memory import memory_table
+from reportgen.data.readers.number_formats import shows_percent
 from reportgen.data.readers.table import FileLayout, Table, reading
 from reportgen.data.wording import quote, some_quoted
 from reportgen.errors import DataError
@@ -30,11 +32,11 @@ def open_excel(path: Path, data: Data) -> Table:
     formats = read_formats(path, sheet.name) if rows else CellFormats()
     _as_shown(rows, formats)
     filled = _fill_merged(rows, _merged_ranges(sheet) or formats.merged)
-    first_rows = [list(map(_spell_cell, row)) for row in rows[: max(ROWS_SEARCHED, data.header_row or 0)]]
-    header_row = find_header(f"Sheet {quote(sheet.name)} of {path.name}", first_rows, data.header_row)
-    header = first_rows[header_row - 1]
+    first_rows = [list(map(_spell_cell, row)) for row in rows[: max([ROWS_SEARCHED, *listed_rows(data.header_row)])]]
+    found = find_header(f"Sheet {quote(sheet.name)} of {path.name}", first_rows, data.header_row)
+    header, header_row = found.names, found.last_row
     columns = [_to_arrow([row[place] for row in rows[header_row:]]) for place in range(len(header))]
-    table = memory_table(path.name, FileLayout("excel", header_row=header_row, sheet=sheet.name), header, columns, data)
+    table = memory_table(path.name, FileLayout("excel", header_row=found.rows, sheet=sheet.name), header, columns, data)
 
     def in_the_data(places: Iterable[Place]) -> list[Place]:
         return [(row, column) for row, column in places if row >= header_row and not table.extent.excludes(row + 1)]
@@ -43,16 +45,20 @@ def open_excel(path: Path, data: Data) -> Table:
         column: f"has a formula that was never calculated, in row {row + 1:,}. Open the workbook and save it"
         for row, column in sorted(in_the_data(formats.uncalculated), reverse=True)
     }
+    table = replace(table, other_rows=found.other_rows, header_pair=found.pair)
     return replace(table, unreadable=unreadable, merged_cells=len(in_the_data(filled)))
 
 
 def _as_shown(rows: list[list[Any]], formats: CellFormats) -> None:
-    """A percentage is kept as a fraction, and a formula that was never calculated may be kept as 0."""
-    for row, column in formats.percentages | formats.uncalculated:
+    """A percentage is kept as a fraction. An error, or a formula that was never calculated, may be kept as 0."""
+    without_value = formats.uncalculated | formats.errors
+    for row, column in formats.percentages.keys() | without_value:
         if row < len(rows) and column < len(rows[row]):
-            if (row, column) in formats.uncalculated:
+            if (row, column) in without_value:
                 rows[row][column] = ""
-            elif type(cell := rows[row][column]) in (float, int):
+            elif type(cell := rows[row][column]) in (float, int) and shows_percent(
+                formats.percentages[row, column], cell
+            ):
                 rows[row][column] = _among_text(float(f"{100 * cell:.15g}")) + "%"  # Excel keeps 15 digits
 
 
@@ -110,7 +116,20 @@ def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
 def _spell_cell(cell: object) -> str:
     if isinstance(cell, bool):
         return str(cell).upper()
+    if isinstance(cell, datetime | time | timedelta):
+        return str(_to_the_second(cell))
     return spell(cell) if isinstance(cell, float) else str(cell)
+
+
+def _to_the_second(cell: datetime | time | timedelta) -> date | time | timedelta:
+    """A workbook keeps a time as a fraction of a day, so that 18:00 may arrive as 17:59:59.999."""
+    if isinstance(cell, timedelta):
+        return timedelta(seconds=round(cell.total_seconds()))
+    moment = datetime.combine(date.min, cell) if isinstance(cell, time) else cell
+    rounded = (min(moment, datetime.max.replace(microsecond=0)) + timedelta(seconds=0.5)).replace(microsecond=0)
+    if isinstance(cell, time):
+        return rounded.time()
+    return rounded.date() if rounded.time() == time.min else rounded  # as calamine gives an exact midnight
 
 
 def _to_arrow(cells: Sequence[Any]) -> Array:

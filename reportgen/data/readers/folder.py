@@ -89,6 +89,7 @@ def open_folder(folder: Path, data: Data, open_file: Callable[[Path, Data], Tabl
         header={**first.header, **added},
         sample=partition(first_path, first.sample),
         parts=lambda: (partition(path, part) for path, table in tables.items() for part in table.parts()),
+        encoding_guessed=any(table.encoding_guessed for table in tables.values()),
         grid=None,
         extent=Extent(left_out=dict(sum((Counter(table.extent.left_out) for table in tables.values()), Counter()))),
     )

@@ -24,11 +24,18 @@ def frame_from_arrow(data: Any) -> Any:
     import pandas as pd
 
     try:
-        table = pa.table(data)
+        table = pa.table(_without_wide_integers(data))
         plain = pa.Table.from_arrays(list(map(_without_views, table.columns)), table.column_names)
         return plain.replace_schema_metadata(table.schema.metadata).to_pandas(types_mapper=pd.ArrowDtype)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise DataError(f"This {type(data).__name__} cannot be read as a table ({error}). Pass a DataFrame.") from None
+
+
+def _without_wide_integers(data: Any) -> Any:
+    """Arrow has no type for the 128-bit integers of polars, so they are passed as text, which is read as numbers."""
+    if not type(data).__module__.startswith("polars") or not hasattr(data, "schema"):
+        return data
+    return data.cast({name: str for name, kind in data.schema.items() if str(kind) in ("Int128", "UInt128")})
 
 
 def _without_views(column: Any) -> Any:
@@ -36,7 +43,7 @@ def _without_views(column: Any) -> Any:
     if pa.types.is_string_view(column.type):
         return column.cast(pa.large_string())
     if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
-        return column.cast(pa.dictionary(pa.int32(), pa.string()))
+        return column.cast(pa.dictionary(pa.int32(), pa.string(), column.type.ordered))
     return column
 
 

@@ -6,10 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from reportgen.data.arrow import Array
+import pyarrow as pa
+
+from reportgen.data.arrow import Array, from_numpy, is_numeric, to_floats
 from reportgen.data.parsing.cells import as_text
 from reportgen.data.parsing.numbers import spell
 from reportgen.data.readers.frame import frame_columns
+from reportgen.data.readers.labelled_dates import as_date_cells, as_seconds, spell_duration, time_scale
 from reportgen.data.readers.memory import memory_table
 from reportgen.data.readers.table import FileLayout, Table, reading
 from reportgen.data.readers.value_labels import distinct_labels, is_categorical, non_answers
@@ -45,12 +48,27 @@ def open_labelled(path: Path, data: Data) -> Table:
     format_name, function = LABELLED_FORMATS[path.suffix.lower()]
     encoding = _iconv_name(data.encoding) if data.encoding else None
     with reading(path, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
-        frame, meta = getattr(pyreadstat, function)(str(path), encoding=encoding)  # declared missing become NaN
+        # Declared missing values become NaN.
+        frame, meta = getattr(pyreadstat, function)(str(path), encoding=encoding, disable_datetime_conversion=True)
     single = [name for name, kind in meta.readstat_variable_types.items() if kind == "float"]
     narrowed = frame.astype({name: "float32" for name in single if frame[name].dtype == "float64"})
     columns = dict(frame_columns(narrowed))
     layout = FileLayout(format_name, encoding=data.encoding)
-    return _with_labels(memory_table(path.name, layout, list(columns), list(columns.values()), data), columns, meta)
+    durations = {}
+    for position, (name, cells) in enumerate(columns.items()):
+        if is_numeric(cells) and (scale := time_scale(format_name, meta.original_variable_types.get(name))):
+            values = frame[name].to_numpy(float)
+            columns[name] = as_date_cells(values, scale) if scale.origin else from_numpy(as_seconds(values, scale))
+            if not scale.origin:
+                durations[position] = _duration_labels(columns[name])
+    table = _with_labels(memory_table(path.name, layout, list(columns), list(columns.values()), data), columns, meta)
+    return replace(table, value_labels={**durations, **table.value_labels}, units=dict.fromkeys(durations, "seconds"))
+
+
+def _duration_labels(seconds: Array) -> dict[str, str]:
+    """A duration is a number of seconds. These labels name and order its values, where the spec makes them levels."""
+    distinct = seconds.drop_null().unique().sort()
+    return dict(zip(as_text(distinct).to_pylist(), map(spell_duration, to_floats(distinct).tolist()), strict=True))
 
 
 def _with_labels(table: Table, columns: Mapping[str, Array], meta: Any) -> Table:
@@ -58,7 +76,7 @@ def _with_labels(table: Table, columns: Mapping[str, Array], meta: Any) -> Table
     for position, (name, cells) in enumerate(columns.items()):
         if label := meta.column_names_to_labels.get(name):
             labels[position] = label
-        if by_code := meta.variable_value_labels.get(name):
+        if not pa.types.is_temporal(cells.type) and (by_code := meta.variable_value_labels.get(name)):
             by_text = {spell(code) if isinstance(code, float) else str(code): text for code, text in by_code.items()}
             found = as_text(cells).value_counts().to_pylist()
             counts = {each["values"]: each["counts"] for each in found if each["values"]}

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from reportgen.arrays import Mask
-from reportgen.data.arrow import Array, is_among, is_numeric, select, to_floats
-from reportgen.data.parsing.cells import as_text
+from reportgen.data.arrow import Array, select
 from reportgen.data.readers.extent.finder import find_extent
-from reportgen.data.readers.extent.grid import ColumnGrid
+from reportgen.data.readers.extent.grid import ColumnGrid, filled_rows
 from reportgen.data.readers.table import SAMPLE_ROWS, Batch, FileLayout, Request, Table, block_rows, named
+from reportgen.data.readers.typed_columns import is_ordered, level_order
 from reportgen.spec.models import Data
 
 
@@ -23,17 +22,8 @@ class MemoryPart:
         yield Batch(len(self.columns[0]), {position: self.columns[position] for position in request.positions})
 
 
-def filled_rows(columns: Sequence[Array]) -> Mask:
-    filled = np.zeros(len(columns[0]) if columns else 0, bool)
-    for cells in columns:
-        filled |= ~(np.isnan(to_floats(cells)) if is_numeric(cells) else is_among(as_text(cells), [""]))
-        if filled.all():
-            break
-    return filled
-
-
 def memory_table(name: str, layout: FileLayout, header: Sequence[str], columns: Sequence[Array], data: Data) -> Table:
-    grid = ColumnGrid(columns, layout.header_row or 1)
+    grid = ColumnGrid(columns, int(np.max(layout.header_row or 1)))
     extent = find_extent(name, grid, max(named(header), default=0) + 1, data)
     filled, inside = filled_rows(columns), extent.holds(grid.header_row + 1 + np.arange(grid.count))
     columns = [select(cells, filled & inside) for cells in columns]
@@ -52,5 +42,6 @@ def memory_table(name: str, layout: FileLayout, header: Sequence[str], columns: 
         grid=grid,
         extent=extent,
         empty_rows=int((~filled & inside).sum()),
+        level_orders={place: level_order(cells) for place, cells in enumerate(columns) if is_ordered(cells.type)},
         categorical=frozenset(place for place, cells in enumerate(columns) if pa.types.is_dictionary(cells.type)),
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from reportgen.data.readers import READERS, Source, open_table
-from reportgen.data.readers.delimited import detect_encoding
+from reportgen.data.readers.encoding import is_unicode
 from reportgen.data.readers.extent.finder import DoubtfulRowsError
 from reportgen.data.readers.hashing import content_hash
 from reportgen.data.readers.table import Table, reading
@@ -57,7 +57,7 @@ def _encoding(source: Source, data: Data) -> str | None:
         return data.encoding if source.suffix.lower() == Path(data.path or "").suffix.lower() else None
     stated = codecs.lookup(data.encoding).name
     with reading(source):
-        either_is_unicode = detect_encoding(source).startswith("utf") or stated.startswith("utf")
+        either_is_unicode = is_unicode(source) or stated.startswith("utf")
     lacks_a_bom = stated.endswith(("-le", "-be"))
     return None if either_is_unicode and not lacks_a_bom else data.encoding
 

@@ -1,6 +1,6 @@
 """Parquet files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -11,14 +11,13 @@ import pyarrow as pa
 
 from reportgen.data.arrow import Array, select
 from reportgen.data.readers.extent.finder import find_extent
-from reportgen.data.readers.extent.grid import ColumnGrid, Extent
+from reportgen.data.readers.extent.grid import ROWS_AT_ONCE, Columns, Extent, TypedGrid, may_hold_words, mentions
+from reportgen.data.readers.extent.summaries import MOST_COLUMNS
 from reportgen.data.readers.table import SAMPLE_ROWS, Batch, FileLayout, Request, Table, block_rows, named, reading
-from reportgen.data.readers.typed_columns import plain_cells, series_cells
+from reportgen.data.readers.typed_columns import is_ordered, level_order, plain_cells, series_cells
 from reportgen.progress import track
 from reportgen.spec.models import Data
 
-# A file of more cells was not typed by hand, and is not searched for notes and totals.
-MOST_CELLS_SEARCHED = 500_000
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 
 
@@ -62,7 +61,8 @@ def open_parquet(path: Path, data: Data) -> Table:
     }
     everything = ParquetPart(path, range(len(sizes)), max(1, sum(sizes)))
     flat = {name: place for place, name in header.items() if place not in unreadable}
-    extent = _extent(everything, sorted(flat.values()), sum(sizes), data)
+    grid = ParquetGrid(path, sizes, {place: schema.field(place) for place in flat.values()})
+    extent = find_extent(path.name, grid, len(grid.positions), data) if flat and grid.count else Extent()
     return Table(
         path.name,
         FileLayout("parquet"),
@@ -71,6 +71,9 @@ def open_parquet(path: Path, data: Data) -> Table:
         parts=lambda: track(list(_parts(path, sizes, block_rows(len(schema)), extent)), "Reading"),
         extent=extent,
         unreadable=unreadable,
+        level_orders={
+            place: _level_order(path, column) for place, column in enumerate(schema) if is_ordered(column.type)
+        },
         categorical=frozenset(
             place
             for place, column in enumerate(schema)
@@ -79,13 +82,43 @@ def open_parquet(path: Path, data: Data) -> Table:
     )
 
 
-def _extent(everything: ParquetPart, positions: list[int], rows: int, data: Data) -> Extent:
-    declared = data.skip_rows or data.last_row
-    if not positions or not rows or (rows * len(positions) > MOST_CELLS_SEARCHED and not declared):
-        return Extent()
-    batches = list(everything.read(Request(tuple(positions))))
-    columns = [pa.concat_arrays([batch.columns[place] for batch in batches]) for place in positions]
-    return find_extent(everything.path.name, ColumnGrid(columns), len(columns), data)
+class ParquetGrid(TypedGrid):
+    """The columns that can show a row to be a total: all that hold text, and the first numbers and dates."""
+
+    def __init__(self, path: Path, sizes: list[int], columns: Mapping[int, Any]) -> None:
+        self.path, self.starts, self.count = path, np.cumsum([0, *sizes]), sum(sizes)
+        self.worded = {place: column.name for place, column in columns.items() if may_hold_words(column.type)}
+        self.positions = tuple(sorted([*self.worded, *sorted(columns.keys() - self.worded)[:MOST_COLUMNS]]))
+
+    def mentions(self, pattern: str) -> bool:
+        names = list(self.worded.values())
+        with reading(self.path), _open(self.path) as file:
+            batches = file.iter_batches(ROWS_AT_ONCE, columns=names) if names else ()
+            return any(mentions(plain_cells(cells), pattern) for batch in batches for cells in batch.columns)
+
+    def read(self, start: int, stop: int) -> Iterator[Columns]:
+        group = int(np.searchsorted(self.starts, start, side="right")) - 1
+        first, part = self.starts[group], ParquetPart(self.path, range(group, len(self.starts) - 1), ROWS_AT_ONCE)
+        for batch in part.read(Request(self.positions)):
+            yield Columns(part.first_row + first + np.arange(batch.count), list(batch.columns.values()))
+            if (first := first + batch.count) >= stop:
+                break
+
+
+def _level_order(path: Path, column: Any) -> list[str]:
+    """Returns an ordered category's levels. polars lists them in its metadata, as in "3;low4;high"."""
+    listed = next((text for key, text in (column.metadata or {}).items() if key.startswith(b"_PL_ENUM_VALUES")), b"")
+    levels = []
+    while listed:
+        size, _, rest = listed.partition(b";")
+        levels.append(rest[: int(size)].decode().strip())
+        listed = rest[int(size) :]
+    if levels:
+        return levels
+    with _open(path) as file:  # pandas writes every level, in order, into the dictionary of each row group
+        return [
+            level for batch in islice(file.iter_batches(1, columns=[column.name]), 1) for level in level_order(batch[0])
+        ]
 
 
 def _parts(path: Path, sizes: list[int], step: int, extent: Extent) -> Iterator[ParquetPart]:
@@ -101,8 +134,9 @@ def _parts(path: Path, sizes: list[int], step: int, extent: Extent) -> Iterator[
 def _open(path: Path) -> Any:
     from pyarrow.parquet import ParquetFile
 
-    # Buffered, so that memory does not grow with the size of a row group.
-    return ParquetFile(path, pre_buffer=False, buffer_size=2**18)
+    # Buffered, so that memory does not grow with the size of a row group. Spark's INT96 timestamps would be
+    # read as nanoseconds, which overflow outside the years 1677 to 2262.
+    return ParquetFile(path, pre_buffer=False, buffer_size=2**18, coerce_int96_timestamp_unit="us")
 
 
 def _pandas_columns(schema: Any, key: str, *starts: str) -> set[str]:

@@ -10,6 +10,7 @@ from typing import Protocol
 
 import pyarrow as pa
 
+from reportgen.arrays import Floats
 from reportgen.data.arrow import Array
 from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.readers.extent.grid import Extent, Grid
@@ -32,6 +33,7 @@ class Request:
     numeric: frozenset[int] = frozenset()
     decimal: Decimal | None = None
     markers: tuple[str, ...] = ()  # of a missing cell, in all the numeric columns
+    may_be_codes: frozenset[int] = frozenset()  # numeric columns that stay text where a cell may have a leading zero
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Batch:
     count: int
     columns: Mapping[int, Array]  # by position
     empty_rows: int = 0  # skipped, and not in `count`
+    carried: Mapping[str, Floats] = field(default_factory=dict)  # as `Dependencies.carried` in deriving/ defines them
 
 
 class TablePart(Protocol):
@@ -52,7 +55,7 @@ class FileLayout:
     format: str
     separator: str | None = None
     encoding: str | None = None
-    header_row: int | None = None
+    header_row: int | list[int] | None = None
     sheet: str | None = None
 
 
@@ -69,7 +72,12 @@ class Table:
     merged_cells: int = 0  # empty ones that took the value above them
     empty_rows: int = 0  # skipped before the table was cut into parts
     categorical: frozenset[int] = frozenset()  # by the file's own account
+    level_orders: Mapping[int, Sequence[str]] = field(default_factory=dict)  # of ordered categories
+    encoding_guessed: bool = False
+    other_rows: Mapping[int, Sequence[str]] = field(default_factory=dict)  # by number: those beside the header
+    header_pair: list[int] | None = None  # two rows that look like one header, where only one was taken for it
     labels: Mapping[int, str] = field(default_factory=dict)
+    units: Mapping[int, str] = field(default_factory=dict)
     value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
     non_answers: Mapping[int, Mapping[float, str]] = field(default_factory=dict)  # codes such as 8, "Don't know"
 

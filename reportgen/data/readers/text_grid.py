@@ -2,7 +2,7 @@
 
 import codecs
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from reportgen.data.arrow import bytes_match
-from reportgen.data.readers.extent.grid import Row
+from reportgen.data.readers.extent.grid import Columns, Row
 from reportgen.data.readers.quoting import last_line_end, last_row_end, split_cells, split_records
 from reportgen.data.readers.table import reading
 
@@ -75,11 +75,19 @@ class TextGrid:
         with reading(self.path), open_as_utf8(self.path, self.encoding) as stream:
             return bool(stream.seekable())
 
-    def rows(self, wanted: Callable[[int], bool] | None = None) -> Iterator[Row]:
+    def rows(self, wanted: Collection[int] | None = None) -> Iterator[Row]:
         chunks = self.chunks(8 * _CHUNK_BYTES)
         records = (record for text, _ in chunks for record in split_records(text, self.separator))
         numbered = enumerate(records, self.header_row + 1)
-        return self._filled(pair for pair in numbered if wanted is None or wanted(pair[0]))
+        if wanted is None:
+            return self._filled(numbered)
+        needed = islice(numbered, max(0, max(wanted, default=0) - self.header_row))
+        return self._filled(pair for pair in needed if pair[0] in wanted)
+
+    def batches(self) -> Iterator[Columns]:
+        rows = self.rows()
+        while some := list(islice(rows, 20_000)):
+            yield Columns.of(some)
 
     def ends(self, count: int) -> list[Row]:
         first, last = self._first_and_last_text

@@ -4,7 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen.data.readers.extent.header import ROWS_SEARCHED, count_filled, count_numbers, find_header
+from reportgen.data.readers.extent.header import (
+    ROWS_SEARCHED,
+    HeaderRows,
+    count_filled,
+    count_numbers,
+    find_header,
+    listed_rows,
+)
 from reportgen.data.readers.quoting import split_cells, split_records
 from reportgen.data.readers.table import named
 from reportgen.data.readers.text_part import Dialect
@@ -19,7 +26,7 @@ Cells = list[str]
 
 @dataclass(frozen=True)
 class Head:
-    row: int
+    header: HeaderRows
     size: int  # in bytes, to the end of the header
     names: Cells
     dialect: Dialect
@@ -31,12 +38,10 @@ def read_head(name: str, text: bytes, data: Data) -> Head:
         raise DataError(f'{quote(separator)} cannot separate cells. Set `data.separator` to one such as ";" or `tab`.')
     records = split_records(text, separator)
     comments = _count_comments(records, separator)
-    rows = _cells(records[: ROWS_SEARCHED + max(comments, data.header_row or 0)], separator)
-    if data.header_row is None:
-        row = comments + find_header(name, rows[comments:], None)
-    else:
-        row = find_header(name, rows, data.header_row)
-    names = [cell.encode(errors="surrogateescape").decode() for cell in rows[row - 1]]
+    rows = _cells(records[: ROWS_SEARCHED + max([comments, *listed_rows(data.header_row)])], separator)
+    header = find_header(name, rows, data.header_row, comments)
+    row = header.last_row
+    names = [cell.encode(errors="surrogateescape").decode() for cell in header.names]
     under = [cells for cells in rows[row:] if count_filled(cells) > 1]
     if separator == " " and names[0] == "#":
         names = names[1:]
@@ -46,7 +51,9 @@ def read_head(name: str, text: bytes, data: Data) -> Head:
         raise DataError(f"{name} has no column names in row {row}. Set `data.header_row` to the row that has them.")
     # pyarrow takes spaces before a quote for text, and each of several spaces for a separator.
     padded = separator == " " or f'{separator} "'.encode() in text
-    return Head(row, sum(map(len, records[:row])), names, Dialect(separator, max(named(names)) + 1, len(names), padded))
+    return Head(
+        header, sum(map(len, records[:row])), names, Dialect(separator, max(named(names)) + 1, len(names), padded)
+    )
 
 
 def _cells(records: Sequence[bytes], separator: str) -> list[Cells]:

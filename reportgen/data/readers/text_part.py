@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from reportgen.data.arrow import Array, is_numeric, select, text_array, to_floats
-from reportgen.data.readers.memory import filled_rows
+from reportgen.data.readers.extent.grid import filled_rows
 from reportgen.data.readers.quoting import end_of_sound_rows
 from reportgen.data.readers.table import Batch, Request, RowError, reading
 from reportgen.data.wording import quote
@@ -21,6 +21,18 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if separator == " ":
         lines = (line.rstrip(" \r\n") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _has_leading_zero(text: bytes, separator: str) -> bool:
+    """Whether any cell starts with a zero and another digit. Searching the bytes takes a few percent of a parse."""
+    codes = np.frombuffer(text, np.uint8)
+    for start in range(0, len(codes), 2**18):  # pieces that fit the processor's cache
+        piece = codes[start : start + 2**18 + 2]
+        before = piece[:-2]
+        opens_a_cell = (before <= ord('"')) | (before == ord(separator))  # a line end, a space or a quote
+        if (opens_a_cell & (piece[1:-1] == ord("0")) & (piece[2:] - ord("0") < 10)).any():
+            return True
+    return text[:1] == b"0" and text[1:2].isdigit()
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,8 @@ class TextPart:
     def read(self, request: Request) -> Iterator[Batch]:
         with reading(self.path):
             text = self._bytes()
+            if request.may_be_codes and _has_leading_zero(text, self.dialect.separator):
+                request = replace(request, numeric=request.numeric - request.may_be_codes)
             batch = self._read_plain(text, request) or self._read_untidy(text, request)
             if b'"' in text:
                 self._check_quotes(text, batch)

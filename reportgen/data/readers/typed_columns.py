@@ -26,6 +26,15 @@ def plain_cells(cells: Array) -> Array:
     return cells
 
 
+def is_ordered(kind: Any) -> bool:
+    return bool(pa.types.is_dictionary(kind) and kind.ordered)
+
+
+def level_order(cells: Array) -> list[str]:
+    """Returns the levels of an ordered category, in their order."""
+    return list(as_text(cells.dictionary).to_pylist())
+
+
 def _uuids(cells: Array) -> Array:
     return text_array(["" if cell is None else str(uuid.UUID(bytes=cell)) for cell in cells.to_pylist()])
 
@@ -35,7 +44,9 @@ def series_cells(series: Any) -> Array:
     try:
         cells = pa.array(series, from_pandas=True)
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        if not pa.types.is_duration(cells.type) and not isinstance(cells.type, pa.ExtensionType):
+        # Arrow would put times that each have their own zone into the first one's.
+        has_own_zones = series.dtype == object and getattr(cells.type, "tz", None) is not None
+        if not (pa.types.is_duration(cells.type) or isinstance(cells.type, pa.ExtensionType) or has_own_zones):
             if cells.type == pa.float32() or isinstance(cells.type, pa.BaseExtensionType):
                 cells = plain_cells(cells)
             if not is_numeric(cells):
@@ -44,4 +55,8 @@ def series_cells(series: Any) -> Array:
     except (pa.ArrowException, TypeError, ValueError, OverflowError):
         pass
     texts = text_array(["" if absent else str(cell) for cell, absent in zip(series, series.isna(), strict=True)])
-    return texts.dictionary_encode() if series.dtype == "category" else texts
+    if series.dtype != "category":
+        return texts
+    levels = text_array([str(level) for level in series.cat.categories])
+    codes = series.cat.codes.to_numpy()
+    return pa.DictionaryArray.from_arrays(codes, levels, mask=codes < 0, ordered=series.cat.ordered)

@@ -1,17 +1,19 @@
 """Which rows under the header are data. Every command and every format asks here."""
 
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from reportgen.data.readers.extent.grid import Extent, Grid, Row
+from reportgen.arrays import Ints
+from reportgen.data.arrow import encode, matches
+from reportgen.data.parsing.cells import as_text
+from reportgen.data.readers.extent.grid import Columns, Extent, Grid, Row, may_hold_words
 from reportgen.data.readers.extent.notes import footnotes, headings
 from reportgen.data.readers.extent.shape import Shape
 from reportgen.data.readers.extent.summaries import (
     ANY_LABEL,
+    LIKE_A_LABEL,
     Arithmetic,
     Label,
     is_label,
@@ -23,7 +25,8 @@ from reportgen.errors import DataError
 from reportgen.spec.models import Data
 
 CELLS_AT_EACH_END = 5000
-MOST_SUMMARIES = 200  # a label that stands in more rows is a level
+_FREQUENT = 200  # rows. A label in more is judged by its first rows, and in the others only if those are summaries
+_FIRST_ROWS = 20
 _FOOT = 4  # rows, which are tested for sums and means though they have no label
 
 
@@ -41,9 +44,17 @@ def find_extent(name: str, grid: Grid, width: int, data: Data) -> Extent:
         return _declared(name, grid, data)
     count = min(500, max(20, CELLS_AT_EACH_END // max(1, width)))
     ends = grid.ends(count)
-    if len(ends) < 3 or not _needs_a_look(grid, Shape.of(ends, width, data.missing)):
+    if len(ends) < 3:
         return Extent()
-    kinds, doubtful = _look(grid, count, width, data.missing)
+    shape = Shape.of(ends, width, data.missing)
+    has_odd_ends = _has_odd_ends(shape)
+    if not has_odd_ends and not grid.mentions(ANY_LABEL):
+        return Extent()
+    numbers, labelled = _find_labels(grid)
+    if not (labelled := _without_levels(grid, shape, labelled)) and not has_odd_ends:
+        return Extent()
+    ends = list(grid.rows({*numbers[:count].tolist(), *numbers[-count:].tolist()}))  # now with their true numbers
+    kinds, doubtful = _judge(grid, Shape.of(ends, width, data.missing), labelled)
 
     # A row that the spec excludes needs no judging, and keeps its id.
     named = _excluded_rows(grid, data, kinds.keys() | doubtful.keys())
@@ -66,15 +77,18 @@ def _declared(name: str, grid: Grid, data: Data) -> Extent:
                 f"`data.{key}` names row {number}, but the header of {name} is row {grid.header_row}. Give rows under "
                 "it, numbered as a spreadsheet shows them. `data.header_row` says where the header is."
             )
-    count = 0 if extent.is_whole else sum(1 for _ in grid.rows(extent.excludes))
+    if extent.last is None:
+        count = sum(1 for _ in grid.rows(extent.skipped))
+    else:
+        count = sum(int((~extent.holds(batch.numbers)).sum()) for batch in grid.batches())
     return Extent(extent.skipped, extent.last, {"declared": count} if count else {})
 
 
-def _needs_a_look(grid: Grid, shape: Shape) -> bool:
-    """By the table's ends, and a search of its text."""
-    if headings(shape) or footnotes(shape) or _has_a_lone_label(shape) or grid.mentions(ANY_LABEL):
+def _has_odd_ends(shape: Shape) -> bool:
+    """Whether the rows at the table's ends give a reason to go through all the others."""
+    if headings(shape) or footnotes(shape) or _has_a_lone_label(shape):
         return True
-    table, last = Arithmetic.of(shape, [shape.rows]), shape.rows[-1]
+    table, last = Arithmetic.of(shape, [Columns.of(shape.rows)]), shape.rows[-1]
     if shape.is_set_apart(last) or last.number > shape.rows[-2].number + 1:
         return True
     sizes = np.sort(np.abs(np.nan_to_num(table.values)), axis=0)
@@ -87,28 +101,14 @@ def _has_a_lone_label(shape: Shape) -> bool:
     return any(count == 1 and is_label(text) for (_, text), count in words.items())
 
 
-def _look(grid: Grid, count: int, width: int, markers: Sequence[str]) -> tuple[dict[int, str], dict[int, str]]:
-    """Goes through every row. By number: the kind of each that is not data, and why each doubtful one is."""
-    head: list[Row] = []
-    tail: deque[Row] = deque(maxlen=count)
-
-    def passing() -> Iterator[Row]:
-        for row in grid.rows():
-            (head if len(head) < count else tail).append(row)
-            yield row
-
-    labelled = _labelled(passing())
-    if len(head) < 3:
-        return {}, {}
-    shape = Shape.of([*head, *tail], width, markers)
+def _judge(grid: Grid, shape: Shape, labelled: Mapping[Label, Ints]) -> tuple[dict[int, str], dict[int, str]]:
+    """Returns, by number, the kind of each row that is not data, and why each doubtful row is doubtful."""
     kinds = {row.number: "note" for row in footnotes(shape)} | {row.number: "heading" for row in headings(shape)}
     if len(shape.rows) == len(kinds):
         return {}, {}
-    rows = (row for row in grid.rows() if row.number not in kinds)
-    table = Arithmetic.of(shape, iter(lambda: list(islice(rows, 20_000)), []))
-
-    labelled = {label: [row for row in rows if row.number not in kinds] for label, rows in labelled.items()}
-    summaries, doubtful = judge_labelled({label: rows for label, rows in labelled.items() if rows}, table)
+    table = Arithmetic.of(shape, grid.batches(), without=kinds)
+    rows = _labelled_rows(grid, {label: numbers[~np.isin(numbers, list(kinds))] for label, numbers in labelled.items()})
+    summaries, doubtful = judge_labelled(rows, table)
     kinds |= {row.number: "summary" for row in summaries}
     doubts = {
         row.number: f"is labelled as a summary ({_shown(row)}), but its numbers do not show it" for row in doubtful
@@ -118,19 +118,52 @@ def _look(grid: Grid, count: int, width: int, markers: Sequence[str]) -> tuple[d
     return kinds, doubts
 
 
-def _labelled(rows: Iterable[Row]) -> dict[Label, list[Row]]:
-    """The rows that have each label such as "Total"."""
-    found: dict[Label, list[Row]] = {}
-    remembered = lru_cache(10_000)(is_label)
-    for row in rows:
-        for column, text in enumerate(row.cells):
-            is_word = text and not (text[-1].isdigit() and len(text) < 9)
-            if is_word and remembered(text) and len(same := found.setdefault((column, text), [])) <= MOST_SUMMARIES:
-                same.append(row)
-    few = {label: rows for label, rows in found.items() if len(rows) <= MOST_SUMMARIES}
-    # Past that many rows in all, they are free text that uses such words.
-    by_column = Counter(column for (column, _), rows in few.items() for _ in rows)
-    return {label: rows for label, rows in few.items() if by_column[label[0]] <= 5 * MOST_SUMMARIES}
+def _find_labels(grid: Grid) -> tuple[Ints, dict[Label, Ints]]:
+    """Returns the numbers of all the rows, and of those that have each label such as "Total"."""
+    numbers, found = [], defaultdict(list)
+    for batch in grid.batches():
+        numbers.append(batch.numbers)
+        for column, cells in enumerate(batch.cells):
+            if may_hold_words(cells.type):
+                codes, texts = encode(as_text(cells))
+                for code in np.flatnonzero(matches(texts, LIKE_A_LABEL)).tolist():
+                    if is_label(text := texts[code].as_py()):
+                        found[column, text].append(batch.numbers[codes == code])
+    return np.concatenate(numbers), {label: np.concatenate(each) for label, each in found.items()}
+
+
+def _without_levels(grid: Grid, shape: Shape, labelled: dict[Label, Ints]) -> dict[Label, Ints]:
+    """Drops the frequent labels whose first rows are no summaries: levels, and free text that uses such words."""
+    kept: dict[Label, Ints] = {}
+    for column in sorted({column for column, _ in labelled}):
+        own = {label: numbers for label, numbers in labelled.items() if label[0] == column}
+        rare = [label for label, numbers in own.items() if len(numbers) <= _FREQUENT]
+        for group in (rare, *([label] for label in own if len(own[label]) > _FREQUENT)):
+            numbers = np.sort(np.concatenate([np.empty(0, np.int64), *(own[label] for label in group)]))
+            is_few = len(numbers) <= (5 * _FREQUENT if group is rare else _FREQUENT)
+            if is_few or _are_summaries(grid, shape, numbers[:_FIRST_ROWS], own):
+                kept |= {label: own[label] for label in group}
+    return kept
+
+
+def _are_summaries(grid: Grid, shape: Shape, tried: Ints, labelled: Mapping[Label, Ints]) -> bool:
+    """Whether most of the rows that are tried are summaries. The table is read only as far as the last of them."""
+
+    def batches() -> Iterator[Columns]:
+        for batch in grid.batches():
+            count = int(np.searchsorted(batch.numbers, tried[-1], side="right"))
+            yield Columns(batch.numbers[:count], [cells[:count] for cells in batch.cells])
+            if count < len(batch.numbers):
+                break
+
+    within = {label: numbers[(numbers >= tried[0]) & (numbers <= tried[-1])] for label, numbers in labelled.items()}
+    summaries, _ = judge_labelled(_labelled_rows(grid, within), Arithmetic.of(shape, batches()))
+    return bool(2 * np.isin(tried, [row.number for row in summaries]).sum() > len(tried))
+
+
+def _labelled_rows(grid: Grid, labelled: Mapping[Label, Ints]) -> dict[Label, list[Row]]:
+    rows = {row.number: row for row in grid.rows({each for numbers in labelled.values() for each in numbers.tolist()})}
+    return {label: [rows[each] for each in numbers.tolist()] for label, numbers in labelled.items() if len(numbers)}
 
 
 def _unlabelled(table: Arithmetic, rows: Sequence[Row], judged: Iterable[int]) -> list[Row]:
@@ -158,17 +191,15 @@ def _excluded_rows(grid: Grid, data: Data, numbers: set[int]) -> set[int]:
         return set()
     places = _numbered_ids(data)
     texts = {text for rule in data.exclude for text in (rule.in_ or (data.id and rule.ids) or ())}
-    return {
-        row.number
-        for place, row in enumerate(grid.rows(), 1)
-        if row.number in numbers and (place in places or texts.intersection(row.cells))
-    }
+    in_order = np.concatenate([batch.numbers for batch in grid.batches()]) if places else np.empty(0, np.int64)
+    by_place = {int(in_order[place - 1]) for place in places if 0 < place <= len(in_order)}
+    return {row.number for row in grid.rows(numbers) if row.number in by_place or texts.intersection(row.cells)}
 
 
 def _check_ids_keep_their_rows(name: str, grid: Grid, data: Data, left_out: Iterable[int]) -> None:
     """Rows are numbered without those left out, and whoever wrote the spec may have counted them."""
     first, places = min(left_out, default=None), _numbered_ids(data)
-    if first is not None and places and max(places) > sum(1 for _ in grid.rows(lambda number: number < first)):
+    if first is not None and places and max(places) > sum(1 for _ in grid.rows(range(grid.header_row + 1, first))):
         raise DataError(
             f"Row {first:,} of {name} is not data, and so has no id. That may change which rows `data.exclude` names. "
             f"Set {skip_rows_line(left_out)}, take any such row out of `data.exclude`, and count the other ids there "

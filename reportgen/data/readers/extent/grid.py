@@ -1,22 +1,65 @@
 """The rows under a header as a spreadsheet would show them, and which of them are data."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from itertools import zip_longest
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from reportgen.arrays import Ints, Mask
-from reportgen.data.arrow import Array, is_numeric, matches
+from reportgen.data.arrow import Array, is_among, is_numeric, matches, select, take, text_array, to_floats
 from reportgen.data.parsing.cells import as_text
 
-_ROWS_AT_ONCE = 10_000
+ROWS_AT_ONCE = 2**16
 
 
 class Row(NamedTuple):
     number: int  # as a spreadsheet shows it, and as `data.skip_rows` names it
     cells: list[str]  # trimmed. In delimited text there may be more or fewer than the header has
+
+
+class Columns(NamedTuple):
+    """Some consecutive rows, by column."""
+
+    numbers: Ints
+    cells: Sequence[Array]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "Columns":
+        cells = zip_longest(*(row.cells for row in rows), fillvalue="")
+        return cls(np.array([row.number for row in rows], np.int64), list(map(text_array, cells)))
+
+    def filled(self) -> "Columns":
+        filled = filled_rows(self.cells)
+        return Columns(self.numbers[filled], [select(cells, filled) for cells in self.cells])
+
+    def rows(self, places: Ints) -> list[Row]:
+        """Returns the rows at these places, other than empty ones."""
+        texts = zip(*(as_text(take(cells, places)).to_pylist() for cells in self.cells), strict=True)
+        return [
+            Row(number, list(row)) for number, row in zip(self.numbers[places].tolist(), texts, strict=True) if any(row)
+        ]
+
+
+def filled_rows(columns: Sequence[Array]) -> Mask:
+    filled = np.zeros(len(columns[0]) if columns else 0, bool)
+    for cells in columns:
+        filled |= ~(np.isnan(to_floats(cells)) if is_numeric(cells) else is_among(as_text(cells), [""]))
+        if filled.all():
+            break
+    return filled
+
+
+def may_hold_words(kind: Any) -> bool:
+    return not (pa.types.is_primitive(kind) or pa.types.is_decimal(kind))
+
+
+def mentions(cells: Array, pattern: str) -> bool:
+    texts = cells.dictionary if pa.types.is_dictionary(cells.type) else cells
+    return may_hold_words(texts.type) and bool(matches(as_text(texts), pattern).any())
 
 
 class Grid(Protocol):
@@ -31,8 +74,11 @@ class Grid(Protocol):
     def mentions(self, pattern: str) -> bool:
         """Whether this occurs anywhere in the table's text."""
 
-    def rows(self, wanted: Callable[[int], bool] | None = None) -> Iterator[Row]:
-        """Those that are not empty, or of these the ones whose number is wanted."""
+    def batches(self) -> Iterator[Columns]:
+        """Yields every row that is not empty, for work on whole columns."""
+
+    def rows(self, wanted: Collection[int] | None = None) -> Iterator[Row]:
+        """Yields the rows that are not empty, or of these the ones with the wanted numbers."""
 
 
 @dataclass(frozen=True)
@@ -52,29 +98,41 @@ class Extent:
         return ~np.isin(numbers, list(self.skipped)) & (numbers <= (self.last or np.inf))
 
 
-@dataclass(frozen=True)
-class ColumnGrid:
-    """Of a table that is in memory. A format with no header row counts its names as row 1, as its CSV would."""
+class TypedGrid(ABC):
+    """A grid of Arrow columns. A format with no header row counts its names as row 1, as its CSV would."""
 
-    columns: Sequence[Array]
     header_row: int = 1
+    count: int
 
-    @property
-    def count(self) -> int:
-        return len(self.columns[0]) if self.columns else 0
+    @abstractmethod
+    def read(self, start: int, stop: int) -> Iterator[Columns]:
+        """Yields batches that hold at least the rows at these places, counted from 0."""
 
     def ends(self, count: int) -> list[Row]:
-        return [*self._slice(0, count), *self._slice(max(count, self.count - count), count)]
+        first, last = range(min(count, self.count)), range(max(count, self.count - count), self.count)
+        return [row for places in (first, last) for row in self.rows([self.header_row + 1 + each for each in places])]
+
+    def batches(self) -> Iterator[Columns]:
+        return (batch.filled() for batch in self.read(0, self.count))
+
+    def rows(self, wanted: Collection[int] | None = None) -> Iterator[Row]:
+        first = self.header_row + 1
+        every = range(first, first + self.count)
+        numbers = np.fromiter(every if wanted is None else (each for each in wanted if each in every), np.int64)
+        for batch in self.read(numbers.min() - first, numbers.max() - first + 1) if len(numbers) else ():
+            yield from batch.rows(np.flatnonzero(np.isin(batch.numbers, numbers)))
+
+
+class ColumnGrid(TypedGrid):
+    """The grid of a table that is in memory."""
+
+    def __init__(self, columns: Sequence[Array], header_row: int) -> None:
+        self.columns, self.header_row, self.count = columns, header_row, len(columns[0]) if columns else 0
 
     def mentions(self, pattern: str) -> bool:
-        texts = (cells.dictionary if pa.types.is_dictionary(cells.type) else cells for cells in self.columns)
-        return any(matches(as_text(cells), pattern).any() for cells in texts if not is_numeric(cells))
+        return any(mentions(cells, pattern) for cells in self.columns)
 
-    def rows(self, wanted: Callable[[int], bool] | None = None) -> Iterator[Row]:
-        for start in range(0, self.count, _ROWS_AT_ONCE):
-            yield from (row for row in self._slice(start, _ROWS_AT_ONCE) if wanted is None or wanted(row.number))
-
-    def _slice(self, start: int, count: int) -> list[Row]:
-        texts = [as_text(cells.slice(start, count)).to_pylist() for cells in self.columns]
-        numbered = enumerate(zip(*texts, strict=True), self.header_row + 1 + start)
-        return [Row(number, list(cells)) for number, cells in numbered if any(cells)]
+    def read(self, start: int, stop: int) -> Iterator[Columns]:
+        for first in range(start, stop, ROWS_AT_ONCE):
+            places = np.arange(first, min(first + ROWS_AT_ONCE, stop))
+            yield Columns(self.header_row + 1 + places, [cells.slice(first, len(places)) for cells in self.columns])

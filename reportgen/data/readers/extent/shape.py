@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Floats, Mask
-from reportgen.data.arrow import Array, is_among, matches, text_array
-from reportgen.data.parsing.numbers import PLACEHOLDER, Decimal, is_number, read_numbers
-from reportgen.data.readers.extent.grid import Row
+from reportgen.data.arrow import Array, is_among, is_numeric, matches, text_array, to_floats
+from reportgen.data.parsing.cells import as_text
+from reportgen.data.parsing.numbers import PLACEHOLDER, Decimal, is_number, read_numbers, read_typed
+from reportgen.data.readers.extent.grid import Columns, Row
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,16 @@ class Shape:
         """Of the columns."""
         return np.asarray(self.numbers.sum(axis=0) > self.words.sum(axis=0))
 
-    def values(self, rows: Sequence[Row], columns: Sequence[int]) -> Floats:
-        texts = _flat(rows, columns)
-        values = np.where(is_among(texts, self.markers), np.nan, read_numbers(texts, self.decimal))
-        return np.where(np.abs(values) < 1e100, values, np.nan).reshape(len(rows), len(columns))
+    def values(self, batch: Columns, columns: Sequence[int]) -> Floats:
+        """Returns the numbers in these columns, with NaN for any other cell."""
+        values, codes = (
+            np.full((len(batch.numbers), len(columns)), np.nan),
+            read_typed(list(self.markers), self.decimal),
+        )
+        for place, cells in enumerate(batch.cells[column] for column in columns if column < len(batch.cells)):
+            values[:, place] = to_floats(cells) if is_numeric(cells) else read_numbers(as_text(cells), self.decimal)
+        values[~(np.abs(values) < 1e100) | np.isin(values, codes[np.isfinite(codes)])] = np.nan
+        return values
 
     def is_set_apart(self, row: Row) -> bool:
         """Whether it lacks text in a column where nearly all other rows have some."""

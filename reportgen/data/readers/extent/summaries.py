@@ -8,13 +8,14 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.readers.extent.grid import Row
+from reportgen.data.readers.extent.grid import Columns, Row
 from reportgen.data.readers.extent.shape import Shape, cell
 
 MOST_COLUMNS = 20  # whose arithmetic is tested
@@ -29,6 +30,7 @@ _SPREAD = r"std\.? ?dev\.?|stdev|standard deviation|standard error|variance"
 _SHORT = r"sum|suma|somme|avg|media|s\.?d\.?|std|s\.?e\.?m?|var|min|max|minimum|maximum|n|count|all|overall"
 # A quick search finds these anywhere. A short label is seen only at the table's ends, or where the table has one too.
 ANY_LABEL = f"(?i){_TOTAL}|{_MEAN}|{_SPREAD}"
+LIKE_A_LABEL = rf"{ANY_LABEL}|^\W*(?:{_SHORT})\W*$"
 _CLEAR = re.compile(rf"\W*(?:{_TOTAL}|{_MEAN}|{_SPREAD})\W*", re.IGNORECASE)
 _POSSIBLE = re.compile(rf"\W*(?:{_SHORT})\W*$|.*\b(?:{_TOTAL}|{_MEAN}|{_SPREAD})\b", re.IGNORECASE)
 _LONGEST_LABEL = 50
@@ -77,10 +79,17 @@ class Arithmetic:
     values: Floats
 
     @classmethod
-    def of(cls, shape: Shape, batches: Iterable[Sequence[Row]]) -> "Arithmetic":
+    def of(cls, shape: Shape, batches: Iterable[Columns], without: Iterable[int] = ()) -> "Arithmetic":
         columns = np.flatnonzero(shape.numeric)[:MOST_COLUMNS].tolist()
-        read = [(np.array([row.number for row in rows], np.int64), shape.values(rows, columns)) for rows in batches]
-        return cls(shape, columns, *(np.concatenate(each) for each in zip(*read, strict=True)))
+        read = [(batch.numbers, shape.values(batch, columns)) for batch in batches]
+        numbers, values = (np.concatenate(each) for each in zip(*read, strict=True))
+        kept = ~np.isin(numbers, list(without))
+        return cls(shape, columns, numbers[kept], values if kept.all() else values[kept])
+
+    @cached_property
+    def largest(self) -> set[int]:
+        """The rows that hold a column's largest value, as a total would."""
+        return {int(self.numbers[np.abs(np.nan_to_num(column)).argmax()]) for column in self.values.T}
 
     def own(self, row: Row) -> Floats:
         return np.asarray(self.values[np.searchsorted(self.numbers, row.number)])
@@ -119,17 +128,22 @@ def _last_place(text: str, decimal: str) -> float:
 def judge_labelled(labelled: dict[Label, list[Row]], table: Arithmetic) -> tuple[list[Row], list[Row]]:
     """The summaries, and the rows in doubt."""
     marked = {row.number for rows in labelled.values() for row in rows}
-    at_foot = set(takewhile(marked.__contains__, table.numbers[::-1].tolist()))
+    at_foot = set(takewhile(marked.__contains__, table.numbers[::-1][: len(marked)].tolist()))
     clear = {row.number for label, rows in labelled.items() if is_clear(label) for row in rows}
     # A person called Max is among the rows that a total adds up, and a subtotal is not.
-    ordinary = [~np.isin(table.numbers, list(apart)) for apart in (marked, clear | at_foot)]
+    ordinary = [_Ordinary.of(~np.isin(table.numbers, list(apart))) for apart in (marked, clear | at_foot)]
     # A label that could be a name or a level needs more of the arithmetic.
     plain = {label for label, rows in labelled.items() if is_clear(label) and not _is_level(label, rows, table.shape)}
+    # Only these rows are compared with the whole table, since each such comparison is a pass over it.
+    outstanding = at_foot | table.largest | {row.number for row in table.shape.rows}
+    outstanding |= {labelled[label][end].number for label in plain for end in (0, -1)}
     chances, proven = {}, set()
     for label, rows in labelled.items():
         is_hinted = rows[0].number in at_foot or table.shape.is_set_apart(rows[0])
         limit = CHANCE_WITH_LABEL if label in plain else CHANCE_AT_FOOT if is_hinted else CHANCE_ALONE
-        chances[label] = [_best_chance(row, label, table, ordinary, 0.5 if label in plain else 0.75) for row in rows]
+        scopes = (_scopes(row, table, ordinary, is_outstanding=row.number in outstanding) for row in rows)
+        share = 0.5 if label in plain else 0.75
+        chances[label] = [_best_chance(row, label, table, own, share) for row, own in zip(rows, scopes, strict=True)]
         if _is_beyond_chance(chances[label], limit):
             proven.add(label)
     foot_is_proven = any(row.number in at_foot for label in proven for row in labelled[label])
@@ -143,7 +157,8 @@ def judge_labelled(labelled: dict[Label, list[Row]], table: Arithmetic) -> tuple
                     (summaries if chance is not None and (label in proven or beside_summary) else doubtful).append(row)
         elif beside_summary:
             (doubtful if chances[label][0] is None else summaries).extend(rows)
-    return summaries, [row for row in doubtful if row not in summaries]
+    settled = {row.number for row in summaries}
+    return summaries, [row for row in doubtful if row.number not in settled]
 
 
 def _is_beyond_chance(chances: Sequence[float | None], limit: float) -> bool:
@@ -156,21 +171,39 @@ def _is_level(label: Label, rows: Sequence[Row], shape: Shape) -> bool:
     return len(rows) > 1 and not shape.is_name(*label) and not all(map(shape.is_set_apart, rows))
 
 
-def _best_chance(row: Row, label: Label, table: Arithmetic, ordinary: Sequence[Mask], share: float) -> float | None:
+def _best_chance(
+    row: Row, label: Label, table: Arithmetic, scopes: Iterable[Mask | slice], share: float
+) -> float | None:
     statistics = next(names for pattern, names in _NAMED.items() if re.search(pattern, label[1], re.IGNORECASE))
-    found = (table.chance(row, others, statistics, share) for mask in ordinary for others in _scopes(row, table, mask))
+    found = (table.chance(row, others, statistics, share) for others in scopes)
     return min((chance for chance in found if chance is not None), default=None)
 
 
-def _scopes(row: Row, table: Arithmetic, ordinary: Mask) -> Iterator[Mask | slice]:
+class _Ordinary(NamedTuple):
+    """The rows that a summary may sum up, and the places at which each unbroken stretch of them starts and stops."""
+
+    mask: Mask
+    starts: Ints
+    stops: Ints
+
+    @classmethod
+    def of(cls, mask: Mask) -> "_Ordinary":
+        edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+        return cls(mask, edges[::2].copy(), edges[1::2].copy())
+
+
+def _scopes(
+    row: Row, table: Arithmetic, choices: Sequence[_Ordinary], *, is_outstanding: bool
+) -> Iterator[Mask | slice]:
     """What a row may sum up: the stretch above it, the stretch below it, or the whole table."""
     place = int(np.searchsorted(table.numbers, row.number))
-    above, below = np.flatnonzero(ordinary[:place]), place + 1 + np.flatnonzero(ordinary[place + 1 :])
-    if len(above):
-        yield slice(above[np.flatnonzero(np.diff(above, prepend=-2) > 1)[-1]], above[-1] + 1)
-    if len(below):
-        yield slice(below[0], below[np.flatnonzero(np.diff(below, append=-2) != 1)[0]] + 1)
-    yield ordinary & (table.numbers != row.number)
+    for mask, starts, stops in (each for each in choices if is_outstanding or not each.mask[place]):
+        if above := np.searchsorted(starts, place):
+            yield slice(starts[above - 1], min(stops[above - 1], place))
+        if (below := np.searchsorted(stops, place + 1, side="right")) < len(stops):
+            yield slice(max(starts[below], place + 1), stops[below])
+        if is_outstanding:
+            yield mask & (table.numbers != row.number)
 
 
 def unlabelled_summaries(candidates: Iterable[Row], table: Arithmetic, ordinary: Mask) -> Iterator[Row]:

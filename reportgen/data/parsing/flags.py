@@ -1,0 +1,58 @@
+"""Marks beside a number, such as the p of "141.0 p" (provisional) and the + of "250,000+" (top-coded)."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from reportgen.arrays import Ints, Mask
+from reportgen.data.arrow import Array, encode, from_numpy, is_among, select, text_array
+from reportgen.data.parsing.numbers import looks_numeric
+
+_LIKELY_FLAGGED = r"^(?P<before>[<>≤≥~*]=?)? *(?P<number>.*\d[%)]?) *(?P<after>[^\d\s.,][^\d\s]{0,3})?$"
+
+
+def split_flags(texts: Array, flags: Sequence[str], plain: Mask) -> tuple[Array, Array]:
+    """Returns the texts without the flags at their ends, and what was taken off each.
+
+    A text that is `plain`, such as the number +5, or that is nothing but flags, stays whole.
+    """
+    run = rf"(?:\s*(?:{_any_of(flags)})\s*)*"
+    parts = pc.extract_regex(texts, rf"(?s)^(?P<before>{run})(?P<number>.*?)(?P<after>{run})$")
+    before, number, after = parts.flatten()
+    whole = from_numpy(plain | is_among(number, [""]))
+    space, nothing = text_array([" ", ""])
+    return pc.if_else(whole, texts, number), pc.if_else(
+        whole, nothing, pc.binary_join_element_wise(before, after, space)
+    )
+
+
+def count_flags(taken: Array, flags: Sequence[str], cells: Ints) -> Counter[str]:
+    """Counts the cells with each flag, from what `split_flags` took off each text and how many cells have it."""
+    codes, distinct = encode(taken)
+    counts = Counter[str]()
+    for text, count in zip(distinct.to_pylist(), np.bincount(codes, cells).tolist(), strict=True):
+        counts.update(dict.fromkeys(re.findall(_any_of(flags), text), int(count)))
+    return +counts
+
+
+def likely_flags(texts: Array) -> list[str]:
+    """Returns the short marks that keep these texts from being numbers."""
+    parts = pc.extract_regex(select(texts, ~looks_numeric(texts)), _LIKELY_FLAGGED).drop_null()
+    before, _, after = select(parts, looks_numeric(parts.field("number"))).flatten()
+    return [mark for marks in (before, after) for mark in marks.unique().to_pylist() if mark]
+
+
+def flags_advice(name: str, flags: Iterable[str], declared: Sequence[str] = ()) -> str:
+    """Returns a sentence that offers these flags, with a space before it, or nothing where there are none."""
+    if not (found := sorted(set(flags).difference(declared))):
+        return ""
+    line = json.dumps([*declared, *found], ensure_ascii=False)
+    return f" To keep a number that has a mark beside it, set `columns.{name}.flags: {line}`."
+
+
+def _any_of(flags: Sequence[str]) -> str:
+    return "|".join(map(re.escape, sorted(flags, key=len, reverse=True)))

@@ -1,0 +1,56 @@
+"""The encoding of a text file that does not state one, as chardet finds it."""
+
+import re
+from pathlib import Path
+
+import chardet
+
+from reportgen.data.readers.text_grid import open_bytes
+from reportgen.data.wording import quote
+from reportgen.errors import DataError
+
+# With no list, a table's few words are taken for Big5 and the like. ASCII is read as UTF-8, of which it is a part.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1250", "cp1251", "cp1252", "cp932", "gb18030")
+_CLOSE = 0.9  # of the best confidence. Most misreadings have a runner-up above this, and few right readings do
+_MOST_CELLS, _CHUNK_BYTES = 1000, 2**16
+_CELL = re.compile(rb'[^,;\t"\r\n]+')
+
+
+def detect_encoding(path: Path) -> str:
+    """Returns the likeliest encoding. Where another is nearly as likely and gives other text, the user must choose."""
+    cells = _telling_cells(path)
+    best, *rivals = _candidates(cells)
+    for rival, cell in ((rival, cell) for rival in rivals for cell in cells):
+        if (one := cell.decode(best, "replace")) != (other := cell.decode(rival, "replace")):
+            pairs = zip(one.split(), other.split(), strict=False)
+            one, other = next((pair for pair in pairs if pair[0] != pair[1]), (one, other))
+            raise DataError(
+                f"{path.name} does not say how its text is encoded. If it has {quote(one)}, set "
+                f"`data.encoding: {best}`; if {quote(other)}, `data.encoding: {rival}`. Or save the file as UTF-8."
+            )
+    return best
+
+
+def is_unicode(path: Path) -> bool:
+    return _candidates(_telling_cells(path))[0].startswith("utf")
+
+
+def _candidates(cells: list[bytes]) -> list[str]:
+    """Returns the likeliest encoding, and then those that come close to it."""
+    found = chardet.detect_all(b"\n".join(cells), ignore_threshold=True, include_encodings=_ENCODINGS)
+    close = [each for each in found if each["confidence"] >= _CLOSE * found[0]["confidence"]]
+    names = [(each["encoding"] or "utf-8").lower().removesuffix("-sig") for each in close]
+    return names[:1] if names[0].startswith("utf") else names
+
+
+def _telling_cells(path: Path) -> list[bytes]:
+    """Returns the first cells that are not ASCII, however far down they stand. chardet scores only 16 KB of text."""
+    cells: list[bytes] = []
+    with open_bytes(path) as stream:
+        rest = b""
+        while len(cells) < _MOST_CELLS and (text := rest + (fresh := stream.read(_CHUNK_BYTES))):
+            end = (max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 if fresh else 0) or len(text)
+            whole, rest = text[:end], text[end:]
+            lines = () if whole.isascii() else (line for line in whole.splitlines() if not line.isascii())
+            cells += [cell for line in lines for cell in _CELL.findall(line) if not cell.isascii()]
+    return list(dict.fromkeys(cells))

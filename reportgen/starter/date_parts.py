@@ -1,0 +1,50 @@
+"""Predictors for a file that has only a date beside its response, as a meter's readings do."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.data.deriving.operations import OPERATIONS
+from reportgen.data.inference.batches import map_batches
+from reportgen.data.inference.dates import date_format
+from reportgen.data.inference.plan import describe
+from reportgen.data.parsing.cells import Field
+from reportgen.data.parsing.dates import DateFormat, as_dates
+from reportgen.data.readers.table import Batch, Request
+from reportgen.spec.grammar import Header
+from reportgen.spec.models import Column
+from reportgen.starter.draft import Draft
+from reportgen.starter.screening import Screening
+
+_CYCLE_DAYS = {"hour": 1, "weekday": 7, "month": 365}
+
+
+def with_date_parts(screening: Screening, draft: Draft) -> Draft:
+    """Orders the rows by the first date, and derives those of its parts that vary. With none, it is a trend."""
+    if not screening.times:
+        return draft
+    table, engine, name = screening.table, screening.engine, screening.times[0]
+    column = describe(table, screening.spec, name)
+    read = partial(_clock, column, date_format(column, Column(), table, engine, whole=True))
+    batches = map_batches(read, table.parts(), Request((column.position,)), engine)
+    days = np.unique(np.concatenate([each for _, each in batches]))
+    header, source = Header(list(table.header.values())), name if name.isidentifier() else f"`{name}`"
+    derive = {
+        f"{part} of {name}" if header.matches(part) else part: f"{part}({source})"
+        for part, cycle in _CYCLE_DAYS.items()
+        if _recurs(days, cycle) and len(np.unique(OPERATIONS[part](days))) > 1
+    }
+    objections = draft.objections | (dict.fromkeys(derive) or {name: None})
+    return replace(draft, objections=objections, time=name, derive=derive, id=None if draft.id == name else draft.id)
+
+
+def _clock(column: Field, format: DateFormat, batch: Batch) -> Floats:
+    days = as_dates(batch.columns[column.position], column, format).clock
+    return days[~np.isnan(days)]
+
+
+def _recurs(days: Floats, cycle: float) -> bool:
+    """Whether the dates step within a cycle and outlast it. The weekdays of monthly dates vary, and mean nothing."""
+    return len(days) > 1 and bool(np.median(np.diff(days)) < cycle < days[-1] - days[0])
