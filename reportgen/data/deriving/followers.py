@@ -18,7 +18,7 @@ from reportgen.data.deriving.kinds import Typed, ValueKind
 from reportgen.data.deriving.operations import evaluate
 from reportgen.data.inference.plan import Plan
 from reportgen.data.parsing.cells import as_numbers
-from reportgen.data.parsing.dates import DAYS_PER_YEAR
+from reportgen.data.parsing.dates import DAYS_PER_YEAR, shifted
 from reportgen.data.rows import Values
 from reportgen.errors import ModelError
 from reportgen.results.data import ColumnSummary
@@ -98,6 +98,7 @@ class Followers:
     expressions: Mapping[str, Typed] = field(default_factory=dict)  # as in `Dependencies`
     columns: Mapping[str, ColumnSummary] = field(default_factory=dict)  # the predictors'
     level_numbers: Mapping[str, Floats] = field(default_factory=dict)  # each level's value in arithmetic, as 1 for yes
+    offsets: Mapping[str, float] = field(default_factory=dict)  # of each date's clock from UTC, in seconds
 
     @classmethod
     def of(cls, dependencies: Dependencies, columns: Mapping[str, ColumnSummary], plan: Plan) -> "Followers":
@@ -108,7 +109,8 @@ class Followers:
 
         expressions = dependencies.expressions
         used = {*expressions, *(name for each in expressions.values() for name, _ in each.columns())}
-        return cls(expressions, columns, {name: level_numbers(name) for name in used & columns.keys()})
+        offsets = {name: 3600 * each.utc_offset for name, each in plan.formats.items() if each.utc_offset is not None}
+        return cls(expressions, columns, {name: level_numbers(name) for name in used & columns.keys()}, offsets)
 
     def inputs(self, name: str) -> set[str]:
         """Return all that a column is computed from, directly or not. A column of the file has no inputs."""
@@ -168,13 +170,16 @@ class Followers:
     def _as_in_the_file(self, values: Values, name: str, kind: ValueKind) -> Any:
         """Return a column as an expression reads it: levels as text or as their numbers, and dates as days."""
         column = self.columns.get(name)
-        if column is None and kind != "text":
+        if column is None and kind == "date":
+            return np.stack([values[name], np.nan_to_num(values[f"{name}:offset"], posinf=np.nan)])
+        if column is None and kind == "number":
             return values[name]
         if column and column.levels and kind != "date":
             codes = np.asarray(values[name], np.int64)
             return take(text_array(column.levels), codes) if kind == "text" else self.level_numbers[name][codes]
         if column and column.years_since and kind == "date":
-            return _day(column.years_since) + np.rint(values[name] * DAYS_PER_YEAR * 86400) / 86400
+            days = _day(column.years_since) + np.rint(values[name] * DAYS_PER_YEAR * 86400) / 86400
+            return np.stack([days, np.full(len(days), self.offsets.get(name, np.nan))])
         if column and not column.levels and kind == "number":
             return np.asarray(values[name], np.float64)
         users = " and ".join(f"'{each}'" for each in self.following(name))
@@ -192,7 +197,10 @@ class Followers:
         if column.levels:
             matches = computed[:, None] == self.level_numbers[name]
             return np.where(matches.any(axis=1), matches.argmax(axis=1), np.nan)
-        return np.asarray((computed - _day(column.years_since)) / DAYS_PER_YEAR if column.years_since else computed)
+        if not column.years_since:
+            return np.asarray(computed)
+        days = shifted(computed[0], np.nan_to_num(self.offsets.get(name, np.nan) - computed[1]))
+        return (days - _day(column.years_since)) / DAYS_PER_YEAR
 
 
 def _day(iso_date: str) -> float:
