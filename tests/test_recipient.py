@@ -298,3 +298,30 @@ def test_a_rounded_folder_verifies_and_its_refit_has_no_padded_zeros(tmp_path):
     text = visible_text((tmp_path / "out" / "report.html").read_text(encoding="utf-8"))
     assert "With and without an unnamed row" in text
     assert not re.search(r"\d,\d{3}\.00", text.partition("The final model refitted")[2].partition("What is rounded")[0])
+
+
+def test_the_check_without_five_rows_does_not_give_the_only_one_of_them_in_its_arm():
+    data = staff().assign(dept=np.resize(["IT", "Ops", "Sales", "IT"], 80))
+    data.loc[[1, 2, 6, 10, 14], "pay"] = 91_234.56, 90_000, 91_000, 92_000, 93_000  # one in Ops, and four in Sales
+
+    def guess(report):
+        results = results_of(data, **keys_of(goal="effect", focus="dept", predictors=["dept"], report=report))
+        (check,) = (each for each in results["checks"] if each["name"] == "top_five")
+        at = [effect["comparison"]["end"] for effect in results["answer"]["effects"]].index("Ops")
+        means = {name: arm["columns"]["pay"]["mean"] for name, arm in results["arms"].items()}
+        return 20 * means["Ops"] - 19 * (means["IT"] + check["effects"][at]["value"]["estimate"])
+
+    assert guess(OPEN) == approx(91_234.56)
+    assert abs(guess({}) - 91_234.56) > 20
+
+
+@pytest.mark.parametrize("goal", GOALS[1:])
+def test_a_dominant_value_is_found_in_a_column_with_imputed_gaps(goal):
+    data = with_row(staff(), 9, age=640)
+    data.loc[40:65, "age"] = np.nan
+    results = run(data, **keys_of(**goal, data={"incomplete_rows": "impute"}))
+    assert results.to_dict()["rows"]["used"] == 80
+    assert results.to_dict()["privacy"]["dominated_columns"] == ["age"]
+    assert "P009" not in json.dumps(results.to_dict())
+    if gaps := results._job.outcome.predictor.gaps:
+        assert gaps.covariance[0][0] ** 0.5 == approx(float(f"{gaps.covariance[0][0] ** 0.5:.2g}"))

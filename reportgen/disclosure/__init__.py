@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.disclosure.fits import Precision, round_predictor
+from reportgen.disclosure.fits import Precision, round_gap_model, round_predictor
 from reportgen.disclosure.naming import without_names
 from reportgen.disclosure.rounding import to_tenth_of, two_digits, widen
 from reportgen.disclosure.small_errors import errors_of_small_groups
@@ -69,7 +69,8 @@ def disclose_predictor(predictor: Predictor, public: Analysis, facts: RowFacts, 
         precision = replace(_precision(public, facts, reason), least_error=facts.residual_size)
         predictor = round_predictor(predictor, precision, public.rows.used)
     columns = tuple(public.columns.get(column.name, column) for column in predictor.columns)
-    return replace(rewrite(predictor, _single_row_rule), columns=columns)
+    gaps = predictor.gaps and round_gap_model(predictor.gaps, public.privacy.dominated_columns)
+    return replace(rewrite(predictor, _single_row_rule), columns=columns, gaps=gaps)
 
 
 def disclose_columns(columns: dict[str, ColumnSummary], report: Report) -> dict[str, ColumnSummary]:
@@ -116,7 +117,7 @@ def _beside_withheld(analysis: Analysis) -> dict[KeyPath, RoundingReason]:
 def _reasons_to_round(analysis: Analysis, facts: RowFacts, min_group: int) -> dict[KeyPath, RoundingReason]:
     """The parts of the results that would give a row away, by their paths. A later reason replaces an earlier one."""
     fits = {path: node for path, node in walk(analysis) if hasattr(node, "n") and hasattr(node, "r2")}
-    nearby = _nearby_fits({path: fit.n for path, fit in fits.items()}, analysis.rows.used, min_group)
+    nearby = _nearby_fits(fits, analysis, min_group)
 
     def with_followers(paths: list[KeyPath]) -> list[KeyPath]:
         """Add the parts of the results that follow from these fits."""
@@ -163,15 +164,24 @@ def _dominated_errors(analysis: Analysis, facts: RowFacts) -> list[KeyPath]:
     return [*checks, *((name,) for name in names if getattr(analysis, name))]
 
 
-def _nearby_fits(sizes: dict[KeyPath, int], reported: int, min_group: int) -> list[KeyPath]:
+def _nearby_fits(fits: dict[KeyPath, Any], analysis: Analysis, min_group: int) -> list[KeyPath]:
     """The fits to round against a differencing attack: two fits' coefficients reveal sums over the rows between them.
 
     Two fits differ by at least the difference in their sizes, and by just that where one holds the other's rows.
     Fits on the reported rows stay exact, so it is the other of such a pair that is rounded.
     """
-    return [
-        path for path, n in sizes.items() if n != reported and any(0 < abs(n - m) < min_group for m in sizes.values())
-    ]
+    terms = getattr(analysis.models, analysis.final).terms
+    only_groups = all(analysis.columns[piece.column].groups for term in terms for piece in analysis.layout.terms[term])
+
+    def is_near(fit: Any) -> bool:
+        # Each estimate is one equation in those rows. In a model of groups alone, it has one group's rows to itself.
+        estimates = len(getattr(fit, "coefficients", None) or getattr(fit, "effects", ()))
+        solvable = estimates * (min_group if only_groups and estimates > 1 else 1) if min_group > 1 else 0
+        apart = [abs(fit.n - other.n) for other in fits.values()]
+        return any(0 < rows < min_group for rows in apart) or abs(fit.n - analysis.rows.used) <= solvable
+
+    near = {fit.n for fit in fits.values() if fit.n != analysis.rows.used and is_near(fit)}
+    return [path for path, fit in fits.items() if fit.n in near]
 
 
 def _precision(analysis: Analysis, facts: RowFacts, reason: RoundingReason) -> Precision:

@@ -23,7 +23,7 @@ from reportgen.disclosure.traversal import KeyPath, rewrite
 from reportgen.results.answer import Comparison, Line
 from reportgen.results.comparisons import AdjustedMean
 from reportgen.results.models import Coefficient
-from reportgen.results.predictor import Geometry, Predictor
+from reportgen.results.predictor import GapModel, Geometry, Predictor
 from reportgen.results.selection import Rival, Selection, Step
 
 # These fields say what was asked or how it was computed, and so stay exact.
@@ -143,6 +143,19 @@ def round_predictor(predictor: Predictor, precision: Precision, n: int) -> Predi
         ):
             coefficients[column] = value
     return replace(rounded, coefficients=tuple(coefficients), geometry=_round_geometry(geometry, root, n))
+
+
+def round_gap_model(model: GapModel, dominated: Sequence[str]) -> GapModel:
+    """Give each dominated column's mean and standard deviation two digits, and keep its correlations."""
+    names = [column.name for column in model.columns for _ in range(max(1, len(column.levels) - 1))]
+    if set(names).isdisjoint(dominated):
+        return model
+    covariance = np.array(model.covariance)
+    sds = dict(enumerate(np.sqrt(covariance.diagonal()).tolist()))
+    own = [at for at, name in enumerate(names) if name in dominated]
+    factors = np.array([two_digits(sd) / sd if at in own else 1.0 for at, sd in sds.items()])
+    means = tuple(to_tenth_of(mean, sds[at] / 10) if at in own else mean for at, mean in enumerate(model.means))
+    return replace(model, means=means, covariance=tuple(map(tuple, (covariance * np.outer(factors, factors)).tolist())))
 
 
 def _round_geometry(geometry: Geometry, root: Floats, n: int) -> Geometry:

@@ -63,8 +63,8 @@ def two_digits(value: float, direction: Direction = round) -> float:
 
 
 def round_p_value(value: float) -> float:
-    """Two digits of a p-value or, below 0.001, of its exponent: two digits of 3.7e-30 would give t to four."""
-    if 0 < value < 1e-3:
+    """Two digits of a p-value or, below 0.0001, of its exponent: two digits of 3.7e-30 would give t to four."""
+    if 0 < value < 1e-4:
         power = Rounded(f"1e{math.ceil(two_digits(math.log10(value), math.ceil))}")
         power.step = power * 1e10 if power < 1e-99 else power * 10
         return power

@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.arrays import Ints, Mask
 from reportgen.data.dataset import Passes
-from reportgen.data.rows import Rows, Values
+from reportgen.data.rows import Rows, Values, is_gap
 from reportgen.models.aliasing import a_group_holds
 from reportgen.models.fit import Fit, WorkingModel
 from reportgen.results.data import ColumnSummary
@@ -53,7 +53,8 @@ def gather_row_facts(
     found = {fit: _high_leverages(fit) for fit in dict.fromkeys(fits.values())}
     # A fit on more rows than the used ones numbers them in its own way.
     places = [place for fit, rows in found.items() if fit.n <= context.n for place in rows]
-    extremes = {name: _extreme(column, context.n) for name, column in context.data.columns.items()}
+    gaps = _gaps(context)
+    extremes = {name: _extreme(column, context.n - gaps[name]) for name, column in context.data.columns.items()}
     dominant = {name: value for name, (value, share) in extremes.items() if share > DOMINANT_SHARE}
     small = _small_cells(context)
     exposed: list[ExposedRow] = []
@@ -95,6 +96,19 @@ def _leverages_in_block(model: WorkingModel, absorbed: bool, rows: Rows) -> dict
         high = leverage > REVEALING_LEVERAGE
         found |= zip(part.places[high].tolist(), leverage[high].tolist(), strict=True)
     return found
+
+
+def _gaps(context: Context) -> Counter[str]:
+    """How many of each column's values are imputed. A column's summaries are those of its other values."""
+    data = context.data
+    names = [name for name, column in data.columns.items() if column.missing]
+    if data.spec.data.incomplete_rows != "impute" or not names:
+        return Counter()
+    return sum(data.unfilled(partial(_gaps_in_block, names), "Finding rows"), Counter[str]())
+
+
+def _gaps_in_block(names: list[str], rows: Rows) -> Counter[str]:
+    return Counter({name: int(is_gap(rows.values[name]).sum()) for name in names})
 
 
 def _extreme(column: ColumnSummary, n: int) -> tuple[float, float]:

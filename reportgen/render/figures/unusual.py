@@ -18,7 +18,8 @@ _REACH = 2  # a threshold is drawn up to this many times the furthest row. One b
 
 def influence(subject: Subject) -> Iterator[Panel]:
     rows, diagnostics = subject.rows.residuals, subject.results.diagnostics
-    if rows is not None and diagnostics is not None:
+    # A reader can compute a row's leverage, and so find its dot. Of a yes or no, that would tell its outcome.
+    if rows is not None and diagnostics is not None and not subject.results.privacy.hides_outcomes:
         yield _leverage(subject, rows, diagnostics)
         yield _cooks_distances(subject, rows, diagnostics)
 

@@ -19,6 +19,14 @@ class UnusualView(SectionView):
         largest = max((row["cooks_distance"] or 0 for row in found["flagged"]), default=0)
         return bool(largest >= 0.95 * (found["largest_cooks_distance"] or 0))
 
+    @property
+    def has_rounded_checks(self) -> bool:
+        """Whether a check was rounded for being near another fit. The refit's own table says so of the refit."""
+        rounded = self.r["privacy"]["rounded"]
+        return "models.refit" not in rounded and bool(
+            {"nearby_fit", "leverage"} & {reason for place, reason in rounded.items() if place.startswith("checks.")}
+        )
+
     def flagged_rows(self) -> TableRows:
         in_full = self.spec["report"]["row_values"]
         cooks = [row["cooks_distance"] for row in self.r["diagnostics"]["flagged"] if row["cooks_distance"]]
