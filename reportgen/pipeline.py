@@ -91,7 +91,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         goal=spec.goal,
         reading=data.reading,
         rows=data.rows,
-        size=assemble.size_of(context),
+        size=assemble.size_of(context, fits),
         columns=dict(data.columns),
         layout=assemble.layout_of(context),
         final=fits.final_name,

@@ -72,7 +72,7 @@ class Precision:
             return self._estimate(node)
         if isinstance(node, Line):
             return self._line(node)
-        if isinstance(node, Selection) and node.measure in _CRITERIA:
+        if isinstance(node, Selection) and (node.measure or "").removeprefix("q") in _CRITERIA:
             return self._search(node)
         if hasattr(node, "shift") and hasattr(node, "value"):  # a rechecked estimate's shift, in standard errors
             return {"shift": to_step(node.shift, 0.1)}

@@ -10,13 +10,22 @@ import numpy as np
 
 from reportgen.results.absorption import Absorption
 from reportgen.results.answer import Answer, Check
-from reportgen.results.comparisons import AdjustedMean, Anova, Arm, LevelEffect, LevelError, NestedModel, Pair
+from reportgen.results.comparisons import (
+    AdjustedMean,
+    Anova,
+    Arm,
+    LevelEffect,
+    LevelError,
+    LevelTest,
+    NestedModel,
+    Pair,
+)
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.diagnostics import Assumptions, Collinearity, Diagnostics, Refit
 from reportgen.results.findings import Finding
 from reportgen.results.gaps import Gaps
 from reportgen.results.holdout import Holdout
-from reportgen.results.models import FTest, Layout, Models
+from reportgen.results.models import Layout, Models
 from reportgen.results.privacy import Privacy
 from reportgen.results.selection import Selection, Stability, Validation
 from reportgen.results.serial import SerialCorrelation
@@ -62,7 +71,7 @@ class Analysis:
     adjusted_means: dict[str, AdjustedMean] = field(default_factory=dict)
     pairs: dict[str, Pair] = field(default_factory=dict)
     by: Mapping[str, Mapping[str, LevelEffect | LevelError]] = field(default_factory=dict)  # by column, then by level
-    by_tests: dict[str, FTest | None] = field(default_factory=dict)  # that the levels' effects differ
+    by_tests: dict[str, LevelTest | None] = field(default_factory=dict)  # that the levels' effects differ
     holdout_by: Mapping[str, Mapping[str, LevelError]] = field(default_factory=dict)
     nested_models: dict[str, NestedModel] = field(default_factory=dict)
     nested_layout: Layout | None = None

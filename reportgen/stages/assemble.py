@@ -11,8 +11,10 @@ from reportgen.stages.variants import Variant
 from reportgen.terms import Part
 
 
-def size_of(context: Context) -> Size:
-    parameters, free = context.design.width, context.n - context.sample.absorbed
+def size_of(context: Context, fits: Fits) -> Size:
+    """Return the size of the problem. As in the full model's own count, an aliased column is no parameter."""
+    full, free = fits.full.unpenalised if fits.full else None, context.n - context.sample.absorbed
+    parameters = len(full.columns) if full else context.design.width
     return Size(parameters, free / parameters, context.data.key_counts.get("cluster"), context.subsample.count)
 
 

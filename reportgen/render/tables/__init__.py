@@ -37,7 +37,8 @@ def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
             ({"model": model, "term": term, **test} for model, term, test in by_model("term_tests")),
         ),
         "effects": tidy(
-            "name kind start end step estimate std_error p_value ci_low ci_high shown shown_low shown_high importance",
+            "name kind start end step estimate std_error p_value ci_low ci_high shown shown_low shown_high importance "
+            "holm_p_value",
             ({**effect, **effect["comparison"], **effect["value"]} for effect in effects),
         ),
         "checks": tidy("name subject n r2 verdict error shift gains loses", results["checks"]),
