@@ -1,4 +1,4 @@
-"""One imputation: a value for each gap."""
+"""One imputation of the data: a value for each missing cell."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,10 +12,12 @@ from reportgen.imputation.variables import Column
 
 @dataclass(frozen=True)
 class Filling:
-    cells: Mapping[str, tuple[Ints, Column]]  # by column: the gaps' sorted places, and their values
+    """One imputation, as a function that completes a block of rows."""
+
+    cells: Mapping[str, tuple[Ints, Column]]  # by column: the sorted row indices of missing cells, and their values
 
     def __call__(self, rows: Rows) -> Rows:
-        """It writes over whatever stands in the gaps, so it can follow another filling."""
+        """Return the rows with the imputed values written in, over any values from an earlier imputation."""
         values = dict(rows.values)
         for name, (places, drawn) in self.cells.items():
             at = np.searchsorted(places[:-1], rows.places)

@@ -1,4 +1,4 @@
-"""What imputation cannot do rightly, or within its limits. Each has its reason, and the nearest thing that works."""
+"""Checks for data that cannot be imputed soundly or within the limits. Each gives a reason and a way out."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -17,6 +17,8 @@ MOST_CELLS = 10_000_000  # of the design matrix, which a chain holds in memory
 
 @dataclass(frozen=True)
 class Obstacle:
+    """A reason why the missing values cannot be imputed, with a message that says what to do instead."""
+
     code: str  # templates/gaps.html words it for the report
     message: str
 
@@ -35,7 +37,7 @@ def too_large(data: Dataset, design: Design, work_limit: float) -> Obstacle | No
 
 
 def tied_columns(data: Dataset) -> Obstacle | None:
-    """A derived column is imputed as any other is, which would break its tie to a predictor from the same source."""
+    """Return an obstacle if two incomplete predictors derive from one column, as their imputations would disagree."""
     lacking = [name for name in data.formula.predictor_columns if data.columns[name].missing]
     sources = {name: set(raw_columns(data.spec, [name])) for name in lacking} if data.spec.derive else {}
     for first, second in combinations(sources, 2):
@@ -49,6 +51,7 @@ def tied_columns(data: Dataset) -> Obstacle | None:
 
 
 def too_little_known(rows: Rows, design: Design) -> Obstacle | None:
+    """Return an obstacle if a column is observed in too few rows, or is mostly missing for whole clusters."""
     clusters = rows.keys.get("cluster")
     for name, column in rows.values.items():
         gaps = is_gap(column)

@@ -1,4 +1,4 @@
-"""Filling for prediction, learned afresh inside each fold."""
+"""Conditional-mean imputation for prediction, learned afresh in each training fold so that test rows do not leak."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -20,12 +20,15 @@ from reportgen.results.predictor import FilledColumn, GapModel
 
 @dataclass(frozen=True, eq=False)
 class Refiller:
-    rows: Rows  # all the used rows, with their gaps open
+    """The source of conditional-mean imputations of the data: one from all the rows, and one for each split."""
+
+    rows: Rows  # all the used rows, with their missing values not imputed
     model: GapModel  # learned from them all
     _by_split: dict[int, Filling] = field(default_factory=dict)
 
     @classmethod
     def of(cls, design: Design, rows: Rows) -> "Refiller":
+        """Learn the imputation model from all the rows, for the predictors that the design uses."""
         columns = [
             FilledColumn(each.name, each.scale, () if each.levels is None else tuple(sorted(each.levels.tolist())))
             for each in variables_of(design, rows.values)
@@ -34,6 +37,7 @@ class Refiller:
 
     @cached_property
     def filling(self) -> Filling:
+        """The imputation by the model that was learned from all the rows."""
         return self._filling_by(self.model)
 
     def _filling_by(self, model: GapModel) -> Filling:
@@ -42,7 +46,7 @@ class Refiller:
         return Filling({name: (self.rows.places[at], filled[name][at]) for name, at in gaps.items() if at.any()})
 
     def filling_of(self, split: Split) -> Filling:
-        """Of all the rows, by what its training rows say."""
+        """Return an imputation of all the rows, by a model learned from the split's training rows alone."""
         if split.label not in self._by_split:
             inside = split.train.counts[split.train.population.grouping.labels(self.rows)] > 0
             train = self.rows.take(np.flatnonzero(inside))
@@ -50,7 +54,7 @@ class Refiller:
         return self._by_split[split.label]
 
     def held_out_filling(self, splits: list[Split]) -> Filling:
-        """Each tested row is filled as in the split that tests it."""
+        """Return one imputation in which each test row has the values that it has in the split that tests it."""
         cells = {name: (places, values.copy()) for name, (places, values) in self.filling.cells.items()}
         groups = splits[0].test.population.grouping.labels(self.rows)
         for split in splits:
@@ -62,7 +66,7 @@ class Refiller:
 
 @dataclass(frozen=True)
 class Refilled:
-    """Another splitter's splits, each on its own filling."""
+    """A splitter that wraps another, and imputes each split from that split's training rows."""
 
     splitter: Splitter
     refiller: Refiller
@@ -79,4 +83,5 @@ class Refilled:
 
 
 def fill_other_rows(model: GapModel, rows: Rows) -> Rows:
+    """Impute the missing values of rows that the model was not learned from, such as a holdout."""
     return replace(rows, values=Filled(model, rows.values).values)

@@ -1,4 +1,4 @@
-"""A predictor as the imputation models see it: which cells it lacks, and the columns that it gives them."""
+"""Predictors as the imputation models see them: which values are missing, and how each is coded as features."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,14 +18,17 @@ Column = NDArray[Any]
 
 @dataclass(frozen=True)
 class Variable:
+    """One predictor column, with the indices of its missing values and its coding in the imputation models."""
+
     name: str
     gaps: Ints
     levels: Column | None  # a categorical or two-valued column's values, the commonest first
-    scale: Transform | None  # on which a numeric one is modelled, so that a draw has the log or root that a term needs
+    scale: Transform | None  # the scale it is imputed on, so that a draw has the log or root that a term needs
     straight: bool  # whether each row's linear predictor is a straight line in it, on that scale
 
     @classmethod
     def of(cls, design: Design, name: str, column: Column) -> "Variable":
+        """Describe a data column, from its values and the terms of the design that use it."""
         missing = is_gap(column)
         distinct, counts = np.unique(column[~missing], return_counts=True)
         has_levels = design.columns[name].levels or len(distinct) <= 2
@@ -43,18 +46,21 @@ class Variable:
 
     @property
     def width(self) -> int:
+        """The number of feature columns: 1 for a numeric variable, or one fewer than its levels."""
         return 1 if self.levels is None else len(self.levels) - 1
 
     def features(self, column: Column) -> Floats:
+        """Return the values as a matrix: one column on the modelled scale, or indicators of the rarer levels."""
         if self.levels is None:
             return transformed(column, self.scale)[:, None]
         return np.asarray(column[:, None] == self.levels[1:], dtype=np.float64)
 
     def values(self, on_scale: Floats) -> Floats:
+        """Convert numbers on the modelled scale back to the column's own units."""
         return untransformed(on_scale, self.scale)
 
     def cluster_means(self, column: Column, clusters: Ints) -> Floats:
-        """Of its features, over the other rows of each row's cluster that have it; without any, over all the rows."""
+        """Return each row's leave-one-out cluster mean of the centred features, or 0 if no other row is observed."""
         seen = ~is_gap(column)
         features = np.zeros((len(column), self.width))
         features[seen] = self.features(column[seen])
@@ -66,5 +72,6 @@ class Variable:
 
 
 def variables_of(design: Design, values: Values) -> list[Variable]:
+    """Return a `Variable` for each data column that the design's terms use."""
     names = design.data_columns(np.ones(len(design.terms), bool))
     return [Variable.of(design, name, values[name]) for name in names]

@@ -1,1 +1,1 @@
-"""Rows to predictions, intervals and measures of error, alike for folds, a holdout, the fitted rows and new ones."""
+"""Predictions, their intervals and measures of their error, for folds, a holdout, the fitted rows and new rows."""

@@ -1,4 +1,4 @@
-"""Rows to the linear predictor, under one model or under each row's own fold's."""
+"""The linear predictor of rows, under one model or under the model of each row's own cross-validation fold."""
 
 from dataclasses import dataclass
 
@@ -12,15 +12,15 @@ from reportgen.numerics.products import rows_times
 
 @dataclass(frozen=True)
 class Linear:
-    """On the modelled scale, with any offset."""
+    """Each row's linear predictor and its standard error, on the modelled scale. The predictor includes any offset."""
 
     fitted: Floats
-    std_error: Floats  # the textbook's, of a new row. A penalised model has only the weight's part in it
+    std_error: Floats  # sigma sqrt(1 / weight + leverage), for a new row; sqrt(1 / weight) if penalised
 
 
 @dataclass(frozen=True)
 class Equations:
-    """Some models on the same design columns, so that one design matrix serves them all."""
+    """The coefficients of several models on the same design columns, so that one design matrix serves them all."""
 
     design: Design
     columns: Ints
@@ -29,7 +29,7 @@ class Equations:
     r_inverses: tuple[Floats, ...] = ()  # x @ r_inverse has the leverage as its squared length. Without them it is 0
 
     def evaluate(self, values: Values, models: Ints | None = None) -> Linear:
-        """`models` gives each row's model, by its place. The default is the first."""
+        """Return each row's linear predictor. `models` has the index of each row's model, 0 by default."""
         count = row_count(values)
         models = np.zeros(count, np.int64) if models is None else models
         fitted, leverage = np.empty(count), np.zeros(count)

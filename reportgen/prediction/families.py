@@ -20,38 +20,43 @@ Intervals = Literal["textbook", "calibrated", "none"]
 
 
 class PredictionFamily(Protocol):
+    """The methods that turn a family's linear predictor into predictions, intervals and measures of error."""
+
     @property
     def loss_is_deviance(self) -> bool:
-        """Then the estimator's loss on a sample is each of the `losses`, and no pass is needed for them."""
+        """Whether all three `losses` equal the estimator's own loss, so that they need no pass over the rows."""
 
     @property
     def is_additive(self) -> bool:
         """Whether an interval is the prediction plus or minus a margin that does not depend on it."""
 
     @property
-    def intervals(self) -> Intervals: ...
+    def intervals(self) -> Intervals:
+        """The kind of prediction interval that the family has."""
 
     def inverse_link(self, fitted: Floats, values: Values) -> Floats:
-        """The prediction, in the response's units."""
+        """Return the prediction in the response's own units."""
 
     def losses(self, linear: Linear, values: Values) -> Floats:
-        """Weighted sums of the squared errors on the modelled scale and in units, and of the deviances."""
+        """Return three weighted sums: squared error on the modelled scale, squared error in units, and deviance."""
 
     def standardised_error(self, linear: Linear, values: Values) -> Floats:
-        """Signed. Intervals are calibrated on its size. It is NaN where there is no interval."""
+        """Return each row's signed error on the scale that calibrates intervals, or NaN if it has no interval."""
 
     def bound(self, linear: Linear, values: Values, error: Floats) -> Floats:
-        """The response that would have this standardised error."""
+        """Return the response that would have this standardised error, which is one end of a prediction interval."""
 
     def validation_measures(self, rows: int) -> list[Measures]:
-        """Their results are fields of `Validation`."""
+        """Return accumulators for the cross-validated measures, whose results are fields of `Validation`."""
 
     def holdout_measures(self, rows: int) -> list[Measures]:
-        """Their results are fields of `Holdout`."""
+        """Return accumulators for the holdout's measures, whose results are fields of `Holdout`."""
 
 
 @dataclass(frozen=True)
 class Gaussian:
+    """Prediction from least squares, on the response itself or on its log or square root."""
+
     design: Design
     intervals: Intervals = "textbook"
 
@@ -87,7 +92,7 @@ class Gaussian:
 
 
 class LinearProbability(Gaussian):
-    """A yes or no by least squares. Predictions, and the ends of their intervals, are kept within 0 and 1."""
+    """Prediction of a binary response by least squares. Predictions and interval ends are clipped to [0, 1]."""
 
     loss_is_deviance = False
     is_additive = False
@@ -104,6 +109,8 @@ class LinearProbability(Gaussian):
 
 @dataclass(frozen=True)
 class _ByLikelihood:
+    """The inverse link and the losses that logistic and Poisson prediction share."""
+
     design: Design
     loss_is_deviance = is_additive = False
 
@@ -117,7 +124,7 @@ class _ByLikelihood:
 
 
 class Binomial(_ByLikelihood):
-    """The probability is the whole forecast of a yes or no, so there is no interval."""
+    """Prediction from a logistic model. A probability is the whole forecast, so there is no prediction interval."""
 
     intervals: Intervals = "none"
 
@@ -135,7 +142,7 @@ class Binomial(_ByLikelihood):
 
 
 class Poisson(_ByLikelihood):
-    """Errors are on Anscombe's root scale, where a Poisson count's variance is about 1.
+    """Prediction from a Poisson model. Errors are on Anscombe's root scale, where a count's variance is about 1.
 
     The multiplier and the spread come from the errors themselves, so the intervals hold under overdispersion.
     """
@@ -146,7 +153,7 @@ class Poisson(_ByLikelihood):
         return _anscombe(self.design.observed(values)) - _anscombe(self.inverse_link(linear.fitted, values))
 
     def bound(self, linear: Linear, values: Values, error: Floats) -> Floats:
-        """The furthest whole count within it, and at least the one nearest to the prediction."""
+        """Return the furthest whole count within this standardised error, so that the rounded mean is covered."""
         mean = self.inverse_link(linear.fitted, values)
         count = np.maximum(np.maximum(_anscombe(mean) + error, 0) ** 2 / 4 - 3 / 8, 0)
         low, high = np.minimum(np.ceil(count - 1e-9), mean.round()), np.maximum(np.floor(count + 1e-9), mean.round())
@@ -172,4 +179,5 @@ _FAMILIES: dict[str, Callable[[Design], PredictionFamily]] = {
 
 
 def family_of(design: Design) -> PredictionFamily:
+    """Return the prediction methods for the design's family."""
     return _FAMILIES[design.family](design)

@@ -1,4 +1,8 @@
-"""For prediction, a gap takes its best linear prediction from the row's other predictors. The response has no part."""
+"""Conditional-mean imputation, for prediction.
+
+A missing value takes its best linear prediction from the row's other predictors. The response is not used, since a new
+row has none.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,11 +18,12 @@ from reportgen.results.predictor import FilledColumn, GapModel
 from reportgen.transforms import transformed, untransformed
 
 _EM_STEPS = 15
-_RIDGE = 1e-6  # on the correlations' diagonal, for aliased columns
+_RIDGE = 1e-6  # added to the correlation matrix's diagonal, so that it has an inverse despite aliased columns
+_BATCH_CELLS = 2_000_000  # bounds the memory of a batch's conditional covariances
 
 
 def learn_gap_model(columns: Sequence[FilledColumn], values: Values) -> GapModel:
-    """The predictors' means and covariance, by EM."""
+    """Estimate the means and covariance of the predictors' features by EM, under a multivariate normal model."""
     features = _features(columns, values)
     known = np.maximum(1, (~np.isnan(features)).sum(axis=0))
     means = np.nansum(features, axis=0) / known
@@ -34,7 +39,7 @@ def learn_gap_model(columns: Sequence[FilledColumn], values: Values) -> GapModel
 
 
 def _features(columns: Sequence[FilledColumn], values: Values) -> Floats:
-    """NaN in the gaps, and where a log or root is undefined."""
+    """Return the predictors as a matrix of numbers and level indicators, with NaN where missing or undefined."""
     blocks = []
     for column in columns:
         own = values[column.name][:, None]
@@ -45,19 +50,22 @@ def _features(columns: Sequence[FilledColumn], values: Values) -> Floats:
 
 
 def _conditionals(features: Floats, means: Floats, covariance: Floats) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
-    """Rows that lack equally many features, with which those are, and their conditional means and covariances.
+    """Yield the conditional distribution of the missing features, for batches of r rows that each lack m features.
 
-    With precision P, the missing part m given the known part k has covariance inv(P_mm) and mean -inv(P_mm) P_mk z_k.
+    A batch has the row indices (r,), the missing features' indices (r, m), their conditional means (r, m) and their
+    covariances (r, m, m). With precision P, the missing part m given the known part k has covariance inv(P_mm) and mean
+    -inv(P_mm) P_mk z_k.
     """
     sds = np.sqrt(covariance.diagonal())
     sds = np.where(sds > 0, sds, 1)
     precision = np.linalg.inv(covariance / np.outer(sds, sds) + _RIDGE * np.eye(len(sds)))
-    gaps = np.isnan(features)
-    counts = gaps.sum(axis=1)
+    missing = np.isnan(features)
+    counts = missing.sum(axis=1)
     for count in np.unique(counts[counts > 0]).tolist():
-        for rows in slices(np.flatnonzero(counts == count), count, cells=2_000_000 // count):
-            lacking = np.nonzero(gaps[rows])[1].reshape(-1, count)
-            pull = np.take_along_axis(np.where(gaps[rows], 0, (features[rows] - means) / sds) @ precision, lacking, 1)
+        for rows in slices(np.flatnonzero(counts == count), count, cells=_BATCH_CELLS // count):
+            lacking = np.nonzero(missing[rows])[1].reshape(-1, count)
+            z = np.where(missing[rows], 0, (features[rows] - means) / sds)
+            pull = np.take_along_axis(z @ precision, lacking, 1)
             inverse, own = np.linalg.inv(precision[lacking[:, :, None], lacking[:, None, :]]), sds[lacking]
             expected = means[lacking] - own * (inverse @ pull[:, :, None])[:, :, 0]
             yield rows, lacking, expected, inverse * own[:, :, None] * own[:, None, :]
@@ -65,6 +73,8 @@ def _conditionals(features: Floats, means: Floats, covariance: Floats) -> Iterat
 
 @dataclass(frozen=True)
 class Filled:
+    """Some rows with their missing values imputed by conditional means, and the uncertainty that this leaves."""
+
     model: GapModel
     given: Values
 
@@ -77,7 +87,7 @@ class Filled:
 
     @cached_property
     def _expected(self) -> list[Floats]:
-        """Each column's features."""
+        """The features of each column, with conditional means in place of missing values."""
         filled = self._given_features.copy()
         for rows, lacking, expected, _ in self._conditionals():
             filled[rows[:, None], lacking] = expected
@@ -86,7 +96,7 @@ class Filled:
 
     @cached_property
     def values(self) -> dict[str, NDArray[Any]]:
-        """A gap among levels takes the likeliest."""
+        """The completed columns. A missing categorical value takes its likeliest level."""
         values = dict(self.given)
         for column, own in zip(self.model.columns, self._expected, strict=True):
             if column.levels:
@@ -98,7 +108,7 @@ class Filled:
         return values
 
     def variance(self, linear_predictor: Callable[[Values], Floats]) -> Floats:
-        """What the gaps leave unknown of each row's linear predictor, by the delta method."""
+        """Return the variance that imputed values add to each row's linear predictor, by the delta method."""
         slopes = np.zeros_like(self._given_features)
         sds, start = np.sqrt(np.diagonal(self.model.covariance)), 0
         for column, own in zip(self.model.columns, self._expected, strict=True):
@@ -113,7 +123,7 @@ class Filled:
             slopes[at, start : start + width] = (np.reshape(others, (width, len(at))) - first).T / step
             start += width
         variance = np.zeros(len(slopes))
-        for places, lacking, _, uncertain in self._conditionals():
-            own = slopes[places[:, None], lacking]
-            variance[places] = np.einsum("ri,rij,rj->r", own, uncertain, own)
+        for indices, lacking, _, uncertain in self._conditionals():
+            own = slopes[indices[:, None], lacking]
+            variance[indices] = np.einsum("ri,rij,rj->r", own, uncertain, own)
         return variance

@@ -1,4 +1,4 @@
-"""Measures of predicted probabilities and counts. Each takes the rows a block at a time, in bounded memory."""
+"""Measures of how well probabilities and counts are predicted, accumulated block by block in bounded memory."""
 
 from typing import Any
 
@@ -19,6 +19,8 @@ _EDGE = 1e-15
 
 
 class MeanDeviance:
+    """An accumulator of the mean Poisson deviance of predicted counts."""
+
     def __init__(self) -> None:
         self.total, self.count = 0.0, 0
 
@@ -31,7 +33,7 @@ class MeanDeviance:
 
 
 class ProbabilityMeasures:
-    """The Brier score, discrimination and calibration, from the predicted log-odds of the events and of the others."""
+    """An accumulator of the Brier score, AUC, calibration, ROC curve and cut-offs of predicted probabilities."""
 
     def __init__(self, rows: int, *, with_slope: bool = True) -> None:
         self.with_slope = with_slope  # a prediction of exactly 0 or 1 has no log-odds to regress on
@@ -64,17 +66,18 @@ class ProbabilityMeasures:
 
 
 def _counts_at(values: Floats, distribution: Distribution) -> Floats:
+    """Return how many of the distribution's rows have each of the sorted `values`."""
     own, cumulative = distribution.table
     return np.bincount(np.searchsorted(values, own), np.diff(cumulative, prepend=0), len(values)).astype(np.float64)
 
 
 def _auc(events: Floats, others: Floats) -> float:
-    """Mann and Whitney's share of the pairs in which the event has the higher risk. A tie counts a half."""
+    """Return the Mann-Whitney AUC, from the counts of events and non-events at each ascending risk. Ties count half."""
     return float(events @ (np.cumsum(others) - others / 2) / (events.sum() * others.sum() or np.nan))
 
 
 def _calibration_slope(log_odds: Floats, events: Floats, others: Floats) -> float:
-    """Cox's: the logistic regression of the outcome on the predicted log-odds. NaN where they separate the outcomes."""
+    """Return Cox's calibration slope: the logistic slope of the outcome on the predicted log-odds, NaN if separated."""
     if not 0 < _auc(events, others) < 1 or np.ptp(log_odds) < 1e-6:
         return np.nan
     x, rows = np.column_stack([np.ones(len(log_odds)), log_odds]), events + others
@@ -91,7 +94,10 @@ def _calibration_slope(log_odds: Floats, events: Floats, others: Floats) -> floa
 
 
 def bin_starts(rows: Floats, most: int, fewest: int) -> np.ndarray:
-    """Bins of about equally many rows, in the order of their risks. None is so small that it tells of a single row."""
+    """Group ordered values into at most `most` bins of about equal size, and return the index at which each starts.
+
+    `rows` counts the rows at each value. A bin has at least `fewest` rows, so that it reveals no single row.
+    """
     total, before = rows.sum(), np.cumsum(rows) - rows
     count, starts = max(1, min(most, int(total // fewest))), [0]
     for start in np.unique(np.searchsorted(before, np.arange(1, count) * total / count)).tolist():
@@ -101,6 +107,7 @@ def bin_starts(rows: Floats, most: int, fewest: int) -> np.ndarray:
 
 
 def _calibration(risks: Floats, events: Floats, others: Floats) -> tuple[CalibrationBin, ...]:
+    """Return the calibration table: the rows, mean predicted risk and observed event rate in each bin of risk."""
     rows = events + others
     starts = bin_starts(rows, _BINS, _FEWEST_IN_BIN)
     counts, expected, observed = (np.add.reduceat(each, starts) for each in (rows, rows * risks, events))
@@ -108,13 +115,17 @@ def _calibration(risks: Floats, events: Floats, others: Floats) -> tuple[Calibra
 
 
 def _roc(events: Floats, others: Floats) -> tuple[tuple[float, float], ...]:
+    """Return the ROC curve as (false positive rate, true positive rate) points, with several rows between points."""
     starts = bin_starts(events + others, _ROC_POINTS, _FEWEST_BETWEEN_POINTS)
     false, true = (np.cumsum(np.add.reduceat(each, starts)[::-1]) / (each.sum() or np.nan) for each in (others, events))
     return ((0.0, 0.0), *zip(false.tolist(), true.tolist(), strict=True))
 
 
 def _cut_offs(risks: Floats, events: Floats, others: Floats) -> tuple[CutOff, ...]:
-    """Round risks that divide the rows, each in another place. Of too many, those nearest the events' share."""
+    """Return the events caught and the false alarms at round thresholds of risk.
+
+    Each threshold flags several rows fewer than the one before. Of too many, those nearest the event rate are kept.
+    """
     found: list[CutOff] = []
     total = int(events.sum() + others.sum())
     for risk in _CUT_OFFS:

@@ -1,4 +1,4 @@
-"""Errors to measures. Each takes the rows a block at a time, in bounded memory."""
+"""Measures of prediction error, accumulated block by block in bounded memory."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _LARGEST_ERROR = 1e60  # so that its fourth power can be summed
 
 @dataclass(frozen=True)
 class Compared:
-    """Some rows' responses and predictions, in the response's units."""
+    """The actual responses, predictions and weights of some rows, in the response's units."""
 
     actual: Floats
     prediction: Floats
@@ -26,17 +26,20 @@ class Compared:
 
 
 class Measures(Protocol):
+    """An accumulator of measures of error: `add` takes each block of rows, and `result` returns them by name."""
+
     def add(self, rows: Compared) -> None: ...
 
     def result(self) -> dict[str, Any]: ...
 
 
 def results_of(measures: list[Measures]) -> dict[str, Any]:
+    """Merge the results of several accumulators into one dictionary."""
     return {name: value for each in measures for name, value in each.result().items()}
 
 
 class ErrorSizes:
-    """The median error, and the share of the squared error that comes from the worst hundredth of the rows."""
+    """An accumulator of the median absolute error, and the share of squared error due to the worst 1% of rows."""
 
     def __init__(self, rows: int) -> None:
         self.sizes, self.squares = Distribution(rows), Distribution(rows)
@@ -53,7 +56,7 @@ class ErrorSizes:
 
 
 class Accuracy:
-    """The root mean squared error and the bias, weighted as the fit is, and each as a share of the mean response."""
+    """An accumulator of the weighted RMSE and bias, each also as a share of the mean response."""
 
     def __init__(self) -> None:
         self.sums = np.zeros(5)
@@ -77,7 +80,7 @@ class Accuracy:
 
 
 class RatioStudy:
-    """Predictions over actual values, as assessors judge them (the IAAO's Standard on Ratio Studies)."""
+    """An accumulator of the median ratio of predicted to actual, COD and PRD (IAAO Standard on Ratio Studies)."""
 
     def __init__(self, rows: int) -> None:
         self.ratios, self.predicted, self.actual = Distribution(rows), 0.0, 0.0

@@ -27,7 +27,7 @@ _SELDOM_SEEN = "a level, or a combination of values, that the data have once or 
 
 @dataclass(frozen=True)
 class Predictions:
-    """The columns of `reportgen predict`."""
+    """The predictions for new rows. The fields are the columns that `reportgen predict` writes."""
 
     id: Array
     prediction: Floats
@@ -43,10 +43,12 @@ class Predictions:
 
 
 def column_names(*, with_mean: bool) -> list[str]:
+    """Return the names of the columns that `reportgen predict` writes."""
     return [field.name for field in fields(Predictions) if with_mean or field.name != "mean"]
 
 
 def _refuse_absorbed(model: Predictor) -> None:
+    """Raise an error for a model with absorbed fixed effects, which cannot predict new rows."""
     if model.absorbed:
         raise OutputError(
             f"This model cannot predict: it absorbed the effects of {' and '.join(model.absorbed)}, which say nothing "
@@ -55,6 +57,7 @@ def _refuse_absorbed(model: Predictor) -> None:
 
 
 def predict(model: Predictor, rows: NewRows) -> Predictions:
+    """Return each new row's prediction, interval and extrapolation flag, with the reason for any blank or flag."""
     _refuse_absorbed(model)
     values, predictor = _with_weights(model, rows), stored_predictor(model)
     filled = Filled(model.gaps, values) if model.gaps else None
@@ -64,7 +67,7 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
         linear, flags = predictor.equations.evaluate(values), _away_from_data(model, predictor.equations.design, values)
         if model.geometry and model.geometry.lone_leverage is None:  # the data do not determine such a row's prediction
             reasons = dict.fromkeys(np.flatnonzero(flags[_UNSEEN]).tolist(), _UNSEEN) | reasons
-        elif model.geometry and model.geometry.lone_leverage and model.sigma:  # rows like it were set aside
+        elif model.geometry and model.geometry.lone_leverage and model.sigma:  # the fit had such singleton rows
             flags[_SELDOM_SEEN] = flags.pop(_UNSEEN)
             linear = _widened(linear, flags[_SELDOM_SEEN] * model.geometry.lone_leverage * model.sigma**2)
         linear.fitted[list(reasons)] = np.nan
@@ -83,16 +86,19 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
 
 
 def _widened(linear: Linear, variance: Floats) -> Linear:
+    """Return the linear predictor with `variance` added to each row's squared standard error."""
     return replace(linear, std_error=np.sqrt(linear.std_error**2 + variance))
 
 
 def _beyond_horizon(model: Predictor, rows: NewRows) -> dict[str, Mask]:
+    """Flag the rows that lie further ahead in time than forward validation tested."""
     if model.horizon is None or rows.times is None:
         return {}
     return {f"{model.horizon.column} is further ahead than the model was tested": rows.times > model.horizon.until}
 
 
 def _without_interval(model: Predictor, predictor: RowPredictor, values: Values, usable: Mask) -> dict[str, Mask]:
+    """Flag the rows that get a prediction but no interval, keyed by the reason."""
     if model.multiplier is None and predictor.family.intervals != "none":
         return {"no interval: the model was selected without validation": usable}
     if model.weights:
@@ -101,7 +107,10 @@ def _without_interval(model: Predictor, predictor: RowPredictor, values: Values,
 
 
 def _allowing_for_gaps(model: Predictor, predicted: Predicted, filled: Filled) -> tuple[Floats, Floats]:
-    """A filled row's interval is wider by what the gap leaves unknown. Only least squares has a formula for that."""
+    """Return the prediction intervals, widened by the uncertainty of imputed values.
+
+    Only least squares has a formula for this, so in other families a row with an imputed value gets no interval.
+    """
     by, linear = predicted.by, predicted.linear
     variance = filled.variance(lambda values: by.equations.evaluate(values).fitted)
     if model.family != "gaussian":
@@ -112,18 +121,23 @@ def _allowing_for_gaps(model: Predictor, predicted: Predicted, filled: Filled) -
 
 
 def _filled_in(model: Predictor, rows: NewRows, usable: Mask) -> dict[str, Mask]:
+    """Flag the rows in which a predictor was imputed, with one flag for each such column."""
     names = dict.fromkeys(name for term in model.terms for name in term.columns) if model.gaps else {}
     also = ", so there is no interval" if model.family == "poisson" else ""
     return {f"{name} is missing and was imputed{also}": is_gap(rows.values[name]) & usable for name in names}
 
 
 def _with_weights(model: Predictor, rows: NewRows) -> Values:
-    """A weight may be absent, and a model with no term has no other column to count the rows by."""
+    """Return the rows' values, with a column of NaN for the weights if the new data have none.
+
+    An unweighted model gets that column under the response's name, so that even a model with no term can count rows.
+    """
     absent = np.full(len(rows.ids), np.nan)
     return {model.weights or model.response.column: absent, **rows.values}
 
 
 def stored_predictor(model: Predictor) -> RowPredictor:
+    """Rebuild the `RowPredictor` of a model from the contents of its model.json."""
     centres = {(centre.column, centre.transform): centre.value for centre in model.centres}
     columns = {each.name: each for each in model.columns}
     design = Design(model.response, model.terms, columns, centres, model.weights, {}, model.exposure, model.family)
@@ -138,13 +152,14 @@ def stored_predictor(model: Predictor) -> RowPredictor:
 
 
 def _mean(model: Predictor, predicted: Predicted) -> Floats | None:
+    """Return the predicted means of a log or root response, by smearing, or None for any other response."""
     if not (model.smearing and model.response.transform):
         return None
     return smeared_mean(model.response.transform, model.smearing, predicted.linear.fitted, predicted.spread)
 
 
 def _reason_column(reasons: dict[int, str], flags: dict[str, Mask], count: int) -> Array:
-    """A row's own reason if it has one, and otherwise all its flags."""
+    """Return the `reason` column: why a row has no prediction, or else all its flags, joined by semicolons."""
     marks = np.array(list(flags.values()))
     flagged = np.flatnonzero(marks.any(axis=0))
     patterns, pattern_of_row = distinct_rows(marks[:, flagged].T)
@@ -156,6 +171,7 @@ def _reason_column(reasons: dict[int, str], flags: dict[str, Mask], count: int) 
 
 
 def _outside_ranges(model: Predictor, values: Values) -> dict[str, Mask]:
+    """Flag the rows in which a numeric predictor is outside the range that the model was fitted on."""
     used = {name for term in model.terms for name in term.columns}
     return {
         f"{name} is outside the fitted range": (values[name] < low) | (values[name] > high)
@@ -165,6 +181,7 @@ def _outside_ranges(model: Predictor, values: Values) -> dict[str, Mask]:
 
 
 def _undefined_terms(model: Predictor, rows: NewRows) -> dict[int, str]:
+    """Return a reason, by row index, for each row in which a term's log or square root is undefined."""
     return {
         row: f"{part.name} is undefined at {rows.values[part.column][row]:g}"
         for term in model.terms
@@ -175,12 +192,14 @@ def _undefined_terms(model: Predictor, rows: NewRows) -> dict[int, str]:
 
 
 def _without_exposure(model: Predictor, rows: NewRows) -> dict[int, str]:
+    """Return a reason, by row index, for each row whose exposure is not positive."""
     if model.exposure is None:
         return {}
     return dict.fromkeys(np.flatnonzero(rows.values[model.exposure] <= 0).tolist(), f"{model.exposure} is not positive")
 
 
 def _away_from_data(model: Predictor, design: Design, values: Values) -> dict[str, Mask]:
+    """Flag the rows whose leverage exceeds any fitted row's, and those that break a linear relation of the data."""
     if (geometry := model.geometry) is None:
         return {}
     independent, dependent = (

@@ -1,4 +1,4 @@
-"""Rows to predictions in the response's own units, with their intervals."""
+"""Predictions of rows in the response's own units, with their prediction intervals."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from reportgen.results.predictor import SpreadCurve
 
 @dataclass(frozen=True)
 class RowPredictor:
-    """It is small, and so can travel to wherever the rows are."""
+    """A fitted model reduced to what prediction needs. It is small, so that it can be sent to Dask workers."""
 
     equations: Equations
     family: PredictionFamily
@@ -23,12 +23,13 @@ class RowPredictor:
     spread: tuple[SpreadCurve, ...] = ()
 
     def predict(self, values: Values, models: Ints | None = None) -> "Predicted":
+        """Predict these rows. `models` has the index of each row's model among the equations, 0 by default."""
         return Predicted(self, values, self.equations.evaluate(values, models))
 
 
 @dataclass(frozen=True)
 class Predicted:
-    """Each part is computed only when it is asked for."""
+    """The predictions, intervals and errors of some rows, each computed only when it is asked for."""
 
     by: RowPredictor
     values: Values
@@ -47,7 +48,7 @@ class Predicted:
         error, bound = self.by.multiplier * self.spread, self.by.family.bound
         return bound(self.linear, self.values, -error), bound(self.linear, self.values, error)
 
-    # For rows whose response is known
+    # The next two need the rows' actual response.
 
     @property
     def standardised_errors(self) -> Floats:

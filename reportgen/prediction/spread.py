@@ -1,7 +1,7 @@
-"""A model of the errors' size, so that intervals are wide where the rows are noisy and narrow where they are not.
+"""A model of heteroscedasticity, so that prediction intervals are wide for noisy rows and narrow for quiet ones.
 
 It is a gamma regression of |error|, with a log link, on the normal scores of the predictors' ranks and of the fitted
-value's, on their sizes, and on levels. A candidate enters only on clear evidence, so even errors leave it empty.
+value's, on their absolute values, and on levels. A candidate needs clear evidence, so it is empty for even errors.
 """
 
 import math
@@ -29,7 +29,7 @@ _NORMAL = NormalDist()
 
 
 def spread_of(curves: Sequence[SpreadCurve], fitted: Floats, values: Values) -> Floats:
-    """Each row's spread, relative to the root mean square of all the rows'."""
+    """Return each row's predicted error size (its spread), relative to the root mean square over the fitted rows."""
     logs = np.zeros(len(fitted))
     for curve in curves:
         logs += np.interp(fitted if curve.column is None else values[curve.column], curve.points, curve.logs)
@@ -38,6 +38,8 @@ def spread_of(curves: Sequence[SpreadCurve], fitted: Floats, values: Values) -> 
 
 @dataclass(frozen=True)
 class _Candidate:
+    """A candidate regressor for the errors' size: a piecewise linear function of a column, or of the fit if None."""
+
     column: str | None
     points: Floats
     shape: Floats  # its value at each point
@@ -47,12 +49,12 @@ class _Candidate:
 def fit_spread(
     sizes: Floats, folds: Ints, fitted: Floats, values: Values, columns: Sequence[ColumnSummary]
 ) -> tuple[SpreadCurve, ...]:
-    """From the sizes of some rows' standardised out-of-fold errors."""
+    """Fit the model of error size to absolute standardised out-of-fold errors. Return no curves if they are even."""
     if len(sizes) < _FEWEST_ROWS or not sizes.any():
         return ()
     candidates = [each for column in columns for each in _candidates(column, values[column.name])]
     if len(columns) > 1:
-        candidates += _of_numbers(None, fitted)
+        candidates += _numeric_candidates(None, fitted)
     if not candidates:
         return ()
     x = np.array([each.by_row for each in candidates]).T
@@ -61,12 +63,13 @@ def fit_spread(
     if np.ptp(np.quantile(logs, [0.025, 0.975])) < math.log(_SMALLEST_RATIO):
         return ()
     log_rms = math.log(np.mean(np.exp(2 * logs))) / 2
-    return _curves([candidates[place] for place in chosen], slopes, log_rms)
+    return _curves([candidates[index] for index in chosen], slopes, log_rms)
 
 
 def _candidates(column: ColumnSummary, x: Floats) -> Iterator[_Candidate]:
+    """Yield one column's candidate regressors: indicators of its commoner levels, or normal scores of its numbers."""
     if not column.levels:
-        yield from _of_numbers(column.name, x)
+        yield from _numeric_candidates(column.name, x)
         return
     codes, counts = np.arange(len(column.levels), dtype=float), np.bincount(x.astype(np.int64))
     for level in np.argsort(-counts, kind="stable")[: 1 if len(codes) == 2 else _MOST_LEVELS]:
@@ -74,7 +77,8 @@ def _candidates(column: ColumnSummary, x: Floats) -> Iterator[_Candidate]:
             yield _Candidate(column.name, codes, (codes == level).astype(float), (x == level).astype(float))
 
 
-def _of_numbers(name: str | None, x: Floats) -> Iterator[_Candidate]:
+def _numeric_candidates(name: str | None, x: Floats) -> Iterator[_Candidate]:
+    """Yield a numeric column's candidate regressors: the normal scores of its ranks, and their absolute values."""
     ordered = np.sort(x)
     knots = _round_knots(ordered)
     if len(knots) < 2:
@@ -88,20 +92,20 @@ def _of_numbers(name: str | None, x: Floats) -> Iterator[_Candidate]:
 
 
 def _round_knots(ordered: Floats) -> Floats:
-    """Round numbers near the quantiles. A quantile itself is some row's value, and the knots are handed over."""
+    """Return round numbers near the quantiles. Exact quantiles would put single rows' values in model.json."""
     count = len(ordered)
     reach = max(_ROWS_AROUND_KNOT, count // 50)
-    places = np.clip((np.array(_KNOT_SHARES) * count).astype(np.int64), reach, count - 1 - reach)
-    span = ordered[places[-1]] - ordered[places[0]]
-    if span <= 1e-12 * abs(ordered[places[0]]):
+    indices = np.clip((np.array(_KNOT_SHARES) * count).astype(np.int64), reach, count - 1 - reach)
+    span = ordered[indices[-1]] - ordered[indices[0]]
+    if span <= 1e-12 * abs(ordered[indices[0]]):
         return np.empty(0)
-    gaps = np.maximum(ordered[places + reach] - ordered[places - reach], 1e-4 * span)
-    decimals = -np.floor(np.log10(gaps) + 1e-6).astype(np.int64)
-    return np.unique([round(*pair) + 0.0 for pair in zip(ordered[places].tolist(), decimals.tolist(), strict=True)])
+    widths = np.maximum(ordered[indices + reach] - ordered[indices - reach], 1e-4 * span)
+    decimals = -np.floor(np.log10(widths) + 1e-6).astype(np.int64)
+    return np.unique([round(*pair) + 0.0 for pair in zip(ordered[indices].tolist(), decimals.tolist(), strict=True)])
 
 
 def _select(x: Floats, sizes: Floats, folds: Ints) -> tuple[list[int], Floats]:
-    """Forward selection by score tests, and the slopes of the columns that it chose.
+    """Choose columns of `x` that predict the errors' sizes, by forward score tests. Return their indices and slopes.
 
     The tests take the sizes' roots, which are nearly normal. They compare rows within a fold, since the errors of one
     stretch of time rise and fall together.
@@ -130,7 +134,10 @@ def _select(x: Floats, sizes: Floats, folds: Ints) -> tuple[list[int], Floats]:
 
 
 def _gamma_slopes(x: Floats, y: Floats) -> Floats:
-    """Fisher scoring. Under the log link the working weights are all 1, so each step is the same least squares."""
+    """Return the slopes of a gamma regression of y on x with a log link, by Fisher scoring.
+
+    Under that link the working weights are all 1, so every step uses the same pseudo-inverse.
+    """
     x = np.column_stack([np.ones(len(y)), x])
     solver = np.linalg.pinv(x)
     coefficients = solver @ np.log(y)
@@ -144,10 +151,13 @@ def _gamma_slopes(x: Floats, y: Floats) -> Floats:
 
 
 def _curves(chosen: list[_Candidate], slopes: Floats, log_rms: float) -> tuple[SpreadCurve, ...]:
-    """One for each column, to two decimals: finer than the data settle, and too coarse to tell of any one row."""
+    """Sum the chosen regressors into one curve of log spread for each column.
+
+    The curves are rounded to two decimals: finer than the data determine, and too coarse to reveal any one row.
+    """
     sums: dict[str | None, _Candidate] = {}
-    for place, (candidate, slope) in enumerate(zip(chosen, slopes, strict=True)):
-        constant = -log_rms if place == 0 else 0  # the first curve carries the intercept
+    for index, (candidate, slope) in enumerate(zip(chosen, slopes, strict=True)):
+        constant = -log_rms if index == 0 else 0  # the first curve carries the intercept
         so_far = sums[candidate.column].shape if candidate.column in sums else constant
         sums[candidate.column] = replace(candidate, shape=so_far + slope * candidate.shape)
     return tuple(

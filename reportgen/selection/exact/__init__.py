@@ -1,16 +1,16 @@
-"""The exact best subset, by branch and bound.
+"""Exact best-subset selection, by branch and bound (in the manner of Furnival and Wilson's leaps and bounds).
 
 A node of the tree has some terms in, some out and the rest free. No model below it fits better than the one with every
-free term, and each column added to the smallest raises the penalty. Where no number of columns can reconcile the two
-with the best scores seen, the node is cut off.
+free term, and each column added to the smallest raises the penalty. A node is pruned when, by these two bounds, no
+model of any size below it can rival the best scores seen. "Work" is a deterministic count of arithmetic, not a time.
 
-From the outside in:
+The modules, from the outside in:
 
-- `criteria`: a penalised RSS, or cross-validation, as one kind of `problem`
-- `schedule`, `outlook`: the budget, threads and progress; giving up early
-- `tree`: the walk
-- `bounds`, `sweep`: the tests that cut a node off, and the matrices that they read
-- `scoring`, `basis`, `board`: exact scores and ranks, and the best subsets so far
+- `criteria`: restates a penalised RSS, or cross-validation, as a `problem`
+- `schedule`, `outlook`: share the budget among threads, and give up early on a hopeless search
+- `tree`: walks the tree, depth first
+- `bounds`, `sweep`: the tests that prune a node, and the matrices that those tests read
+- `scoring`, `basis`, `board`: compute exact scores and ranks, and keep the best subsets so far
 """
 
 from reportgen.selection.exact.criteria import search_by_folds, search_by_penalty

@@ -13,7 +13,10 @@ from reportgen.numerics.jit import kernel
 
 
 class Basis(NamedTuple):
-    """The last list of columns fitted. Arrays marked * have an entry for each length of its prefix, from 0."""
+    """The QR factorisation, in each fold, of the list of columns that was last fitted.
+
+    Arrays marked * have an entry for each prefix of the list, indexed by its length from 0.
+    """
 
     source: Floats  # (fold, column, row), the response last
     fitted_rows: int
@@ -22,14 +25,15 @@ class Basis(NamedTuple):
     columns: Ints  # the list, ended by -1
     vectors: Floats  # (position, fold, row) orthonormal on the fitted rows, or zero where aliased
     triangle: Floats  # (position, earlier position) the transpose of QR's R, in the last fold
-    effects: Floats  # (position,) the response along each vector, in the last fold
+    effects: Floats  # (position,) Q'y, in the last fold
     residuals: Floats  # * (length, fold, row)
     ranks: Ints  # * summed over the folds
-    collisions: Ints  # * aliased columns that are not simply zero; with none, the order of the list is immaterial
-    work: Ints  # (1,) the running count, shared by all that one thread does
+    collisions: Ints  # * counts aliased, nonzero columns; with none, the order of the list is immaterial
+    work: Ints  # (1,) the running count of work, shared by all of one thread's objects
 
 
 def new_basis(source: Floats, fitted_rows: int, first_scored_row: int, tolerance: float, work: Ints) -> Basis:
+    """Allocate an empty `Basis` for fits to the columns of `source`."""
     folds, width, rows = source.shape
     residuals = np.empty((width, folds, rows))
     residuals[0] = source[:, -1]
@@ -54,7 +58,7 @@ def fit(basis: Basis, columns: Ints, count: int) -> float:
     """Fit the first `count` of `columns`, and return the sum of squared errors on the scored rows."""
     for position in range(count):
         if basis.columns[position] != columns[position]:
-            _place(basis, position, columns[position])
+            _orthogonalise(basis, position, columns[position])
     loss = 0.0
     for fold in range(len(basis.source)):
         errors = basis.residuals[count, fold, basis.first_scored_row :]
@@ -72,8 +76,8 @@ def dot(left: Floats, right: Floats, count: int) -> float:
 
 
 @kernel
-def _place(basis: Basis, position: int, column: int) -> None:
-    """Put a column at a position, and forget those after it."""
+def _orthogonalise(basis: Basis, position: int, column: int) -> None:
+    """Orthogonalise `column` into `position` of the basis, update the residuals, and discard the later positions."""
     folds, _, rows = basis.source.shape
     vectors, fitted = basis.vectors, basis.fitted_rows
     for fold in range(folds):

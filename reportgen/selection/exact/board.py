@@ -1,4 +1,4 @@
-"""The best subsets seen so far, and what a subset must achieve to join them."""
+"""The leaderboard of the search: the best subsets seen so far, and the loss that a new subset must beat."""
 
 from typing import NamedTuple
 
@@ -13,14 +13,17 @@ _ROUNDING = 1e-8  # how far two orthogonal factorisations may differ on one loss
 
 
 class Board(NamedTuple):
+    """The best subsets so far, with their scores and the limits that they set for pruning."""
+
     subsets: Node  # (count, T) best first; each is the terms that are IN
     scores: Floats  # (count,)
-    size: Ints  # (1,) how many places are taken
+    size: Ints  # (1,) the number of subsets held
     limits: Floats  # (p + 1,) by rank, the loss above which a subset cannot join; never rising, and -1 if none can
-    most_terms: Ints  # (1,) nor can a subset of more terms than this
+    most_terms: Ints  # (1,) a subset with more terms than this cannot join
 
 
 def new_board(problem: Problem, count: int) -> Board:
+    """Return an empty leaderboard with room for `count` subsets."""
     terms = len(problem.forced)
     return Board(
         subsets=np.zeros((count, terms), np.int8),
@@ -37,29 +40,30 @@ def copy_board(board: Board) -> Board:
 
 @entry_point
 def merge(problem: Problem, board: Board, other: Board) -> None:
-    for place in range(other.size[0]):
-        enter(problem, board, other.subsets[place], other.scores[place])
+    """Enter each subset of the leaderboard `other` on `board`."""
+    for position in range(other.size[0]):
+        enter(problem, board, other.subsets[position], other.scores[position])
 
 
 @kernel
 def enter(problem: Problem, board: Board, subset: Node, score: float) -> None:
-    """Give the subset its place, if it earns one and has none yet."""
-    size = place = board.size[0]
+    """Insert a subset in the leaderboard, in order of score, unless it scores too poorly or is there already."""
+    size = position = board.size[0]
     for rival in range(size - 1, -1, -1):
         preference = _preference(subset, board.subsets[rival])
         if preference == 0:
             return
-        gap = score - board.scores[rival]
-        if preference > 0 if abs(gap) <= _tie(problem, score) else gap < 0:
-            place = rival
-    if place == len(board.scores):
+        difference = score - board.scores[rival]
+        if preference > 0 if abs(difference) <= _tie(problem, score) else difference < 0:
+            position = rival
+    if position == len(board.scores):
         return
     size = min(size + 1, len(board.scores))
-    for moved in range(size - 1, place, -1):
+    for moved in range(size - 1, position, -1):
         copy_node(board.subsets[moved - 1], board.subsets[moved])
         board.scores[moved] = board.scores[moved - 1]
-    copy_node(subset, board.subsets[place])
-    board.scores[place] = score
+    copy_node(subset, board.subsets[position])
+    board.scores[position] = score
     while board.scores[size - 1] > board.scores[0] + problem.margin + _tie(problem, board.scores[0]):
         size -= 1
     board.size[0] = size
@@ -68,13 +72,13 @@ def enter(problem: Problem, board: Board, subset: Node, score: float) -> None:
 
 @kernel
 def _tie(problem: Problem, score: float) -> float:
-    """The gap within which scores tie. A score near zero is no more exact than the loss behind it, hence n."""
+    """Return the tolerance within which two scores tie. It is relative to at least n, as a score is n log(loss)."""
     return _TIE * max(abs(score), problem.n)
 
 
 @kernel
 def _preference(subset: Node, rival: Node) -> int:
-    """Positive if the subset wins a tie, by fewer terms and then by earlier ones; zero if the two are the same."""
+    """Break a tie: return a positive number if `subset` wins (by fewer terms, then earlier ones), 0 if identical."""
     fewer = count_in(rival) - count_in(subset)
     if fewer != 0:
         return fewer
@@ -86,10 +90,11 @@ def _preference(subset: Node, rival: Node) -> int:
 
 @kernel
 def _set_limits(problem: Problem, board: Board) -> None:
+    """Recompute the largest loss at each rank, and the most terms, with which a subset could join the board."""
     cutoff = board.scores[0] + problem.margin
     if board.size[0] == len(board.scores):
         cutoff = min(cutoff, board.scores[-1])
-        # Where nothing can beat the last place, every larger perfect fit would tie with it, and lose.
+        # If even the last entry is a perfect fit, any larger subset can at best tie with it, and so loses.
         if board.scores[-1] <= problem.n * np.log(problem.floor) + problem.penalty[1]:
             board.most_terms[0] = count_in(board.subsets[-1])
     cutoff += _tie(problem, cutoff)

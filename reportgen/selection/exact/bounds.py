@@ -1,7 +1,7 @@
-"""Whether a node can hold a model good enough for the board, and where to split it.
+"""The bounds that prune a node of the search tree, and the choice of the column to branch on.
 
 A model below a node adds some j of the free columns, so its rank, and with it the limit on its RSS, is known for each
-j. The node is cut off when every j from 1 fails one of these tests. They treat columns as free to move one by one,
+j. The node is pruned when every j from 1 fails one of these tests. They treat columns as free to move one by one,
 which only admits more models than whole terms and their hierarchy do.
 
 1. Dropping columns never lowers the RSS, so no model beats the node's largest. The rest of the limit is its *room*.
@@ -25,9 +25,10 @@ _WEIGHT_OF_GAIN = 0.5
 def is_promising(
     forward: Floats, backward: Floats, size: int, limits: Floats, error: float, slack: float, costs: Floats, work: Ints
 ) -> bool:
-    """Apply the tests, with `limits` from the node's own rank on. If true, `costs` holds each index's cost of dropping.
+    """Return whether some model below a node could join the leaderboard, by the four tests in the module docstring.
 
-    `backward` may be off by the share `error`, and `forward` by the amount `slack`.
+    `limits` starts at the node's own rank. `backward` may have the relative error `error`, and `forward` the absolute
+    error `slack`. On a true result, `costs` holds the rise in RSS from dropping each free column.
     """
     work[0] += 150 + 20 * size
     least_rss = -backward[0, 0]
@@ -61,9 +62,9 @@ def is_promising(
 
 @kernel
 def choose(forward: Floats, costs: Floats, size: int) -> int:
-    """The index to split on: the one that matters most, to the node's largest model and to its smallest.
+    """Return the index of the free column to branch on: the most important to the node's largest and smallest models.
 
-    Without it the RSS rises most, and with it the penalty rises as for any other. It also leads to good models first.
+    Leaving it out raises the RSS most, and putting it in raises the penalty no less. It also finds good models first.
     """
     best, most = 1, 0.0
     for i in range(1, size):
@@ -83,6 +84,7 @@ def _count_above(costs: Floats, size: int, room: float) -> int:
 
 @kernel
 def _some_column_gains(forward: Floats, size: int, shortfall: float) -> bool:
+    """Return whether adding one free column can lower the RSS by `shortfall`."""
     found = False
     for i in range(1, size):
         found |= forward[i, 0] ** 2 >= shortfall * forward[i, i]
@@ -91,6 +93,7 @@ def _some_column_gains(forward: Floats, size: int, shortfall: float) -> bool:
 
 @kernel
 def _some_pair_gains(forward: Floats, size: int, shortfall: float) -> bool:
+    """Return whether adding two free columns can lower the RSS by `shortfall`."""
     for i in range(2, size):
         scale = 1 / forward[i, i]
         slope = forward[i, 0] * scale

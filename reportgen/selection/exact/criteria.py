@@ -1,4 +1,4 @@
-"""The two kinds of criterion, each restated as a `Problem`."""
+"""The entry points of the exact search, which restate a penalised RSS or cross-validation as a `Problem`."""
 
 from dataclasses import replace
 
@@ -23,7 +23,9 @@ def search_by_penalty(
     margin: float = 0.0,
     threads: int = 1,
 ) -> Found:
-    """The subset of least `n * log(max(rss, rss_floor)) + penalty[rank]`, then up to `count - 1` within `margin` of it.
+    """Find the subset of terms that minimises `n * log(max(rss, rss_floor)) + penalty[rank]`, as AIC and BIC do.
+
+    Up to `count - 1` runners-up within `margin` of the best score are also returned.
 
     `factor` is any (m, p + 1) matrix with the cross-products of `[X y]`. `penalty` has p + 1 entries, never falls, and
     may end in infinities.
@@ -44,7 +46,9 @@ def search_by_folds(
     margin: float = 0.0,
     threads: int = 1,
 ) -> Found:
-    """The subset of least `max(cv_mse, floor)`, then up to `count - 1` that score within `1 + margin` times as much.
+    """Find the subset of terms that minimises the cross-validated mean squared error, `max(cv_mse, floor)`.
+
+    Up to `count - 1` runners-up that score at most `1 + margin` times the best are also returned.
 
     `train` is (K, m, p + 1) and `test` is (K, m2, p + 1): for each fold, a factor of the other folds' rows and one of
     its own, padded with zeros. Each `test` is scaled so that cv_mse is the plain sum of squared errors over them all.
@@ -63,6 +67,7 @@ def search_by_folds(
 
 
 def _by_column(factors: Floats) -> Floats:
+    """Copy (fold, row, column) factors into the (fold, column, row) layout that the compiled code reads."""
     return np.array(factors.transpose(0, 2, 1), np.float64, order="C")
 
 

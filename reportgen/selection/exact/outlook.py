@@ -1,4 +1,4 @@
-"""Recognises a search that has no hope of ending within its budget, so that nobody waits for it.
+"""An estimate of the search tree's size, so that a search that cannot end within its budget gives up early.
 
 Follow one random path from the root, and let each node on it stand for one over the chance of reaching it. Their sum
 has the size of the tree as its mean (Knuth's estimator), so by Markov's inequality it is seldom far too large. It is
@@ -15,11 +15,11 @@ _PATHS = 5
 _CHANCE_OF_OUT = 0.75  # most of a tree lies on the side that leaves a term out
 
 
-def judge(problem: Problem, board: Board, root: Node, budget: int, quota: int) -> tuple[bool, int]:
-    """Whether the search is hopeless, and the work of finding out, which stops at about `quota`.
+def judge_hopeless(problem: Problem, board: Board, root: Node, budget: int, quota: int) -> tuple[bool, int]:
+    """Return whether the search is unlikely to end within `budget`, and the work spent on judging (about `quota`).
 
-    Hopeless means that most paths show more nodes than the budget has units. A node costs a thousand units or more,
-    which leaves room for chance, and for better models yet to be found.
+    A search is hopeless if most random paths imply more nodes than the budget has units of work. A node costs a
+    thousand units or more, which leaves room for chance, and for better models yet to be found.
     """
     random, board = Random(0), copy_board(board)
     work = votes = 0

@@ -1,4 +1,4 @@
-"""What is searched, and what is found."""
+"""The inputs and result of a best-subset search, and the operations on a node of its tree."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -27,6 +27,8 @@ class Space:
 
 @dataclass(frozen=True)
 class Found:
+    """The result of a search: the best subsets of terms, their scores, and whether the best is proven."""
+
     subsets: Mask  # (r, T) best first
     scores: Floats  # (r,)
     work: int  # the same on every run and for any number of threads
@@ -54,13 +56,14 @@ class Problem(NamedTuple):
 
 
 def root_node(space: Space) -> Node:
+    """Return the root of the tree: forced terms in, terms that are or need a term outside the pool out, others free."""
     usable = space.pool & ~(space.needs & ~space.pool).any(axis=1)
     return np.where(space.forced, IN, np.where(usable, FREE, OUT)).astype(np.int8)
 
 
 @kernel
 def include(needs: Mask, parent: Node, term: int, child: Node) -> None:
-    """Make `child` the parent with the term in, and all that it needs."""
+    """Write to `child` a copy of `parent` in which `term`, and every term that it needs, is in."""
     for other in range(len(parent)):
         child[other] = IN if needs[term, other] else parent[other]
     child[term] = IN
@@ -68,7 +71,7 @@ def include(needs: Mask, parent: Node, term: int, child: Node) -> None:
 
 @kernel
 def exclude(needs: Mask, node: Node, term: int) -> None:
-    """Put the term out, and all that need it."""
+    """Mark `term`, and every term that needs it, as out of `node`."""
     for other in range(len(node)):
         if needs[other, term]:
             node[other] = OUT
@@ -83,6 +86,7 @@ def copy_node(source: Node, target: Node) -> None:
 
 @kernel
 def count_in(node: Node) -> int:
+    """Return the number of terms that are in the node's model."""
     count = 0
     for status in node:
         count += status == IN
@@ -91,7 +95,7 @@ def count_in(node: Node) -> int:
 
 @kernel
 def list_columns(owner: Ints, node: Node, columns: Ints, with_free: bool) -> int:
-    """Write the columns that are in, or not out, in listed order; return how many."""
+    """Write the node's design columns to `columns`, with the free terms' if `with_free`. Return their number."""
     count = 0
     for column in range(len(owner)):
         status = IN if column == 0 else node[owner[column]]

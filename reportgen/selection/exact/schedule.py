@@ -1,4 +1,4 @@
-"""Spends the budget in rounds, so that threads change only how long a search takes.
+"""The scheduler of the search. It spends the budget in rounds, so the result is the same for any number of threads.
 
 Each round deals the open nodes into a fixed number of lanes. A lane works from its own copy of the board until its
 quota is spent, and the boards are then merged in order. Between rounds Python is in control, and Ctrl-C works.
@@ -11,7 +11,7 @@ import numpy as np
 
 from reportgen.progress import track
 from reportgen.selection.exact.board import Board, copy_board, merge, new_board
-from reportgen.selection.exact.outlook import judge
+from reportgen.selection.exact.outlook import judge_hopeless
 from reportgen.selection.exact.problem import FREE, IN, Found, Node, Problem
 from reportgen.selection.exact.tree import explore
 
@@ -23,6 +23,7 @@ _OUTLOOK_STEPS = (10, 40, 160)  # after these, a hopeless search gives up
 
 
 def search(problem: Problem, root: Node, budget: int, count: int, threads: int) -> Found:
+    """Search the tree below `root` for the best `count` subsets, until it is exhausted or the work budget is spent."""
     board = new_board(problem, count)
     nodes, work = explore(problem, board, root[None], max(1, min(budget, _FIRST_QUOTA)))
     if len(nodes):
@@ -38,7 +39,7 @@ def search(problem: Problem, root: Node, budget: int, count: int, threads: int) 
                     work += spent
                 hopeless = False
                 if len(nodes) and step in _OUTLOOK_STEPS:
-                    hopeless, spent = judge(problem, board, root, budget, quota=budget * step // _STEPS)
+                    hopeless, spent = judge_hopeless(problem, board, root, budget, quota=budget * step // _STEPS)
                     work += spent
                 if hopeless or not len(nodes):
                     break
@@ -47,6 +48,7 @@ def search(problem: Problem, root: Node, budget: int, count: int, threads: int) 
 
 
 def _round(problem: Problem, board: Board, nodes: Node, quota: int, pool: Executor) -> tuple[Node, int]:
+    """Explore the open nodes in parallel, with `quota` work for each lane. Return the nodes left open, and the work."""
     # Lanes take their last node first. Ending the small ones first keeps the list of open nodes short.
     nodes = nodes[np.argsort(-(nodes == FREE).sum(axis=1), kind="stable")]
     boards = [copy_board(board) for _ in nodes[:_LANES]]

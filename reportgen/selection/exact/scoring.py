@@ -1,4 +1,4 @@
-"""The one place where a subset is scored. The tree only proposes subsets, so its shortcuts cannot bend a score."""
+"""Exact scores and ranks of subsets. The tree only proposes subsets, so its shortcuts cannot affect a score."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from reportgen.selection.exact.problem import IN, OUT, Node, Problem, list_colum
 
 
 class Scorer(NamedTuple):
+    """One thread's cached QR factorisations, from which it computes the ranks and losses of subsets."""
+
     whole: Basis  # for ranks
     folds: Basis  # for losses
     columns: Ints  # scratch
@@ -27,6 +29,7 @@ def new_scorer(problem: Problem, work: Ints) -> Scorer:
 
 @kernel
 def rank_of(problem: Problem, scorer: Scorer, node: Node, with_free: bool) -> int:
+    """Return the rank of the design matrix of the node's terms that are in, and also its free terms if `with_free`."""
     count = list_columns(problem.owner, node, scorer.columns, with_free)
     fit(scorer.whole, scorer.columns, count)
     return int(scorer.whole.ranks[count])
@@ -34,18 +37,18 @@ def rank_of(problem: Problem, scorer: Scorer, node: Node, with_free: bool) -> in
 
 @kernel
 def propose(problem: Problem, scorer: Scorer, board: Board, node: Node) -> int:
-    """Put the terms that are in on the board, if they belong there. Return their rank."""
+    """Score the node's smallest model, enter it on the leaderboard if it qualifies, and return its rank."""
     rank = rank_of(problem, scorer, node, with_free=False)
     count = list_columns(problem.owner, node, scorer.columns, with_free=False)
     loss = fit(scorer.folds, scorer.columns, count)
-    if loss <= board.limits[rank] and not _has_idle_term(problem, scorer, node, rank, count):
+    if loss <= board.limits[rank] and not _has_redundant_term(problem, scorer, node, rank, count):
         enter(problem, board, node, problem.n * np.log(max(loss, problem.floor)) + problem.penalty[rank])
     return rank
 
 
 @kernel
-def _has_idle_term(problem: Problem, scorer: Scorer, node: Node, rank: int, column_count: int) -> bool:
-    """Whether some term could be dropped at no loss of rank."""
+def _has_redundant_term(problem: Problem, scorer: Scorer, node: Node, rank: int, column_count: int) -> bool:
+    """Return whether the model has a redundant term: one that could be dropped with no loss of rank."""
     for term in range(len(node)):
         if node[term] != IN or problem.forced[term] or _is_needed(problem, node, term):
             continue
@@ -64,6 +67,7 @@ def _has_idle_term(problem: Problem, scorer: Scorer, node: Node, rank: int, colu
 
 @kernel
 def _is_needed(problem: Problem, node: Node, term: int) -> bool:
+    """Return whether another term of the model needs `term`, as an interaction needs its main effects."""
     needed = False
     for other in range(len(node)):
         needed |= other != term and node[other] == IN and problem.needs[other, term]

@@ -1,4 +1,4 @@
-"""The two small matrices that bound a node, and their updates.
+"""The two swept cross-product matrices that bound a node's RSS, and their updates by Gaussian elimination.
 
 Both are symmetric, and only the lower triangle is kept. Index 0 is the response, and the others are the free columns.
 
@@ -23,7 +23,7 @@ _BISECTIONS = 6
 
 @kernel
 def load(basis: Basis, first: int, size: int, rss: float, forward: Floats, backward: Floats) -> tuple[float, int]:
-    """Fill both matrices from a basis whose free columns, all independent, start at position `first`.
+    """Fill `forward` and `backward` from a QR basis whose free columns, all independent, start at position `first`.
 
     Return a bound on the relative error of any RSS derived from them, and the index most to blame for it. Elimination
     on a positive definite matrix is backward stable, so that error is about epsilon times the condition number, which
@@ -57,7 +57,7 @@ def load(basis: Basis, first: int, size: int, rss: float, forward: Floats, backw
 
 @kernel
 def normalise(backward: Floats, size: int, scratch: Floats) -> int:
-    """Rescale the free columns so that no eigenvalue of their block is above 1. Return the work.
+    """Rescale the free columns of `backward` so that no eigenvalue of their block is above 1. Return the work done.
 
     Neither elimination nor deletion can raise the largest eigenvalue, so this holds in every node below.
     """
@@ -84,7 +84,7 @@ def normalise(backward: Floats, size: int, scratch: Floats) -> int:
 
 @kernel
 def eliminate(source: Floats, target: Floats, size: int, kept: int) -> int:
-    """Eliminate the indices from `kept` to `size`, at least one, into `target`. Return the work."""
+    """Do Gaussian elimination of indices `kept` to `size - 1` (at least one) into `target`. Return the work done."""
     for last in range(size - 1, kept - 1, -1):
         pivot = source[last]
         scale = 1 / pivot[last]
@@ -104,6 +104,7 @@ def eliminate(source: Floats, target: Floats, size: int, kept: int) -> int:
 
 @kernel
 def copy_triangle(source: Floats, target: Floats, size: int) -> int:
+    """Copy the lower triangle of the leading `size` x `size` block, and return the work done."""
     for i in range(size):
         for j in range(i + 1):
             target[i, j] = source[i, j]
@@ -112,12 +113,13 @@ def copy_triangle(source: Floats, target: Floats, size: int) -> int:
 
 @kernel
 def triangle_work(size: int) -> int:
+    """Return the work that is counted for one pass over a triangular matrix of this size."""
     return size * (size + 40) // 2
 
 
 @kernel
 def swap(forward: Floats, backward: Floats, terms: Ints, low: int, high: int, size: int) -> None:
-    """Exchange two indices."""
+    """Exchange the rows and columns `low` and `high` in both symmetric matrices, and their entries in `terms`."""
     terms[low], terms[high] = terms[high], terms[low]
     for matrix in (forward, backward):
         matrix[low, low], matrix[high, high] = matrix[high, high], matrix[low, low]

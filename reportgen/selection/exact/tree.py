@@ -34,11 +34,14 @@ from reportgen.selection.exact.sweep import copy_triangle, eliminate, load, norm
 # Bounds ignore only a column that is pure rounding. One that is merely aliased may be free again in a smaller model.
 _NEGLIGIBLE = 1e-13
 _LARGEST_ERROR = 1e-5  # beyond this, bounds widened by the error would be too loose to be worth having
-_CELLS = 1 << 23  # in each stack of matrices
+_CELLS = 1 << 23  # the most numbers in each stack of matrices; a deeper descent is reopened from level 0
 
 
 class Walk(NamedTuple):
-    """One thread's memory. Arrays marked * have an entry for each level; a level is entered by putting a term in."""
+    """One thread's working memory for the depth-first search.
+
+    Arrays marked * have an entry for each level of the descent. Putting a term in enters the next level.
+    """
 
     scorer: Scorer
     span: Basis  # of the node last opened: the columns that are in, then the free ones
@@ -81,6 +84,7 @@ def explore(problem: Problem, board: Board, nodes: Node, quota: int) -> tuple[No
 
 @entry_point
 def _explore(problem: Problem, board: Board, walk: Walk, stack: Node, height: int, quota: int) -> int:
+    """Run the compiled loop of `explore` on a stack of `height` open nodes, and return the stack's final height."""
     while height > 0 and walk.work[0] < quota:
         height -= 1
         node = stack[height]
@@ -100,9 +104,9 @@ def _explore(problem: Problem, board: Board, walk: Walk, stack: Node, height: in
 
 @kernel
 def _open(problem: Problem, board: Board, walk: Walk, node: Node) -> tuple[float, int]:
-    """Propose the node's smallest model, and set up level 0.
+    """Score the node's smallest model, and set up the bounding matrices of level 0 by QR.
 
-    Return the error of that level's matrices and the term most to blame, or -1 for the term if the node is finished.
+    Return the relative error of those matrices, and the term most to blame for it, or -1 if the node is finished.
     """
     rank = propose(problem, walk.scorer, board, node)
     limit = board.limits[rank + 1] if rank + 1 < len(board.limits) else -1.0
@@ -142,7 +146,7 @@ def _open(problem: Problem, board: Board, walk: Walk, node: Node) -> tuple[float
 
 @kernel
 def _descend(problem: Problem, board: Board, walk: Walk, error: float, quota: int) -> int:
-    """Walk the subtree of level 0. Return how many levels are still open when the quota or the levels run out."""
+    """Search the subtree of level 0 by cheap updates. Return how many levels are open when quota or levels run out."""
     walk.work[0] += normalise(walk.backward[0], walk.sizes[0], scratch=walk.backward[1])
     slack = error * walk.forward[0, 0, 0]
     work, costs, limits = walk.work, walk.costs, board.limits
@@ -186,7 +190,7 @@ def _descend(problem: Problem, board: Board, walk: Walk, error: float, quota: in
 
 @kernel
 def _set_aside(forward: Floats, backward: Floats, terms: Ints, size: int, node: Node) -> int:
-    """Move the indices whose terms are no longer free to the end. Return how many come before them."""
+    """Move the columns whose terms are no longer free to the end of both matrices. Return the size of the rest."""
     kept = size
     for i in range(size - 1, 0, -1):
         if node[terms[i]] != FREE:
@@ -198,6 +202,7 @@ def _set_aside(forward: Floats, backward: Floats, terms: Ints, size: int, node: 
 
 @kernel
 def _extend_path(problem: Problem, path: Ints, length: int, parent: Node, child: Node) -> int:
+    """Append to `path` the columns that are in `child` but not in `parent`, and return the path's new length."""
     for column in range(1, len(problem.owner)):
         term = problem.owner[column]
         if child[term] == IN and parent[term] != IN:
@@ -208,6 +213,9 @@ def _extend_path(problem: Problem, path: Ints, length: int, parent: Node, child:
 
 @kernel
 def _may_qualify(walk: Walk, length: int, limit: float) -> bool:
-    """Try the model with its columns in the order they came, where all but the last are usually fitted already."""
+    """Return whether the model of the path's first `length` columns may have a loss within `limit`.
+
+    This check is cheap, since it takes the columns in their order of entry, and all but the last are usually fitted.
+    """
     folds = walk.scorer.folds
     return fit(folds, walk.path, length) <= limit or folds.collisions[length] > 0

@@ -1,4 +1,4 @@
-"""The response given the predictors, in the analysis's own terms. It is what makes imputations suit that analysis."""
+"""Models of the response given the predictors. They use the analysis's terms, so imputations are compatible with it."""
 
 from abc import ABC, abstractmethod
 
@@ -9,14 +9,14 @@ from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Values
 from reportgen.design.matrix import Design
 from reportgen.families import FAMILIES, LINEAR_PROBABILITY
-from reportgen.imputation.regressions import CrossProducts, PosteriorMode, standardised
+from reportgen.imputation.regressions import GramMatrix, PosteriorMode, standardised
 
-# Of the normal prior on a slope per standard deviation: it hardly matters unless the likelihood has no maximum.
+# The precision of the normal prior on a standardised slope. It hardly matters unless the likelihood has no maximum.
 _PRECISION = 0.04
 
 
-class Outcome(ABC):
-    """Its columns are the design's and then any auxiliary ones, all standardised."""
+class ResponseModel(ABC):
+    """The analysis model inside the imputation chain, on standardised design columns followed by auxiliary ones."""
 
     def __init__(self, design: Design, values: Values, auxiliary: Floats) -> None:
         self.design, self.y = design, design.observed(values)
@@ -25,32 +25,36 @@ class Outcome(ABC):
         self.coefficients = np.zeros(self.x.shape[1])
 
     def cells(self, values: Values, columns: Ints) -> Floats:
+        """Return these design columns for the given values, standardised as `x` is."""
         return (self.design.matrix(values, columns, response=False) - self._means[columns]) / self._sds[columns]
 
     def without(self, rows: Ints, columns: Ints) -> Floats:
-        """These rows' linear predictor, less the part of these columns."""
+        """Return these rows' linear predictor without the contribution of these columns."""
         others = self.coefficients.copy()
         others[columns] = 0
         return np.asarray(self.x[rows] @ others + self.offset[rows])
 
     def set(self, rows: Ints, columns: Ints, cells: Floats) -> None:
+        """Overwrite these rows and columns of the design matrix, after new values are drawn."""
         self.x[np.ix_(rows, columns)] = cells
 
     @abstractmethod
     def draw(self, random: Generator) -> None:
-        """New parameters, given the rows as they are now filled."""
+        """Draw new parameters from their posterior, given the data as they are now completed."""
 
     @abstractmethod
     def log_likelihood(self, rows: Ints, eta: Floats) -> Floats:
-        """But for a constant in each row. `eta` has a row for each candidate, and a column for each of these rows."""
+        """Return the log-likelihoods, up to a constant for each data row, at `eta` of shape (candidates, rows)."""
 
 
-class Normal(Outcome):
+class Normal(ResponseModel):
+    """The weighted normal linear model of a continuous response."""
+
     def __init__(self, design: Design, values: Values, auxiliary: Floats) -> None:
         super().__init__(design, values, auxiliary)
         self.y = (self.y - self.y.mean()) / (self.y.std() or 1)
         self._root_weights = design.root_weights(values) / design.root_weights(values).mean()
-        self._weighted = CrossProducts(np.column_stack([self.x, self.y]) * self._root_weights[:, None])
+        self._weighted = GramMatrix(np.column_stack([self.x, self.y]) * self._root_weights[:, None])
         self._sigma = 1.0
 
     def set(self, rows: Ints, columns: Ints, cells: Floats) -> None:
@@ -63,13 +67,16 @@ class Normal(Outcome):
         self.coefficients = coefficients[:-1]
 
     def precision(self, rows: Ints) -> Floats:
+        """Return the inverse of these rows' residual variance."""
         return np.asarray((self._root_weights[rows] / self._sigma) ** 2)
 
     def log_likelihood(self, rows: Ints, eta: Floats) -> Floats:
         return np.asarray(-0.5 * self.precision(rows) * (self.y[rows] - eta) ** 2)
 
 
-class Bernoulli(Outcome):
+class Bernoulli(ResponseModel):
+    """The logistic model of a binary response."""
+
     family = FAMILIES["binomial"]
 
     def __init__(self, design: Design, values: Values, auxiliary: Floats) -> None:
@@ -86,8 +93,8 @@ class Bernoulli(Outcome):
         return -0.5 * self.family.deviances(self.y[rows], eta)
 
 
-class NegativeBinomial(Outcome):
-    """For counts. Under a Poisson likelihood, imputed values would be made to explain any overdispersion."""
+class NegativeBinomial(ResponseModel):
+    """The model of a count response. A Poisson one would make imputed values explain any overdispersion."""
 
     family = FAMILIES["poisson"]
 
@@ -111,7 +118,7 @@ class NegativeBinomial(Outcome):
         return np.asarray(y * eta - (y + 1 / self._alpha) * np.logaddexp(0, eta + np.log(self._alpha)))
 
 
-OUTCOMES: dict[str, type[Outcome]] = {
+RESPONSE_MODELS: dict[str, type[ResponseModel]] = {
     "gaussian": Normal,
     LINEAR_PROBABILITY: Bernoulli,
     "binomial": Bernoulli,
