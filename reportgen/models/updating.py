@@ -31,8 +31,6 @@ def _quickest(trains: Sequence[Floats], tests: Sequence[Floats], owner: Ints, in
 
 
 class UpdatedCandidates:
-    excess = 0.0  # where squared residuals stand in for a deviance, what each row adds beyond its own
-
     def __init__(
         self,
         design: Design,
@@ -87,4 +85,4 @@ class UpdatedCandidates:
         rss = np.maximum(trial.rss.reshape(shape)[:, 0], self._floor)
         rank = trial.rank.reshape(shape)[:, 0] + self._absorbed
         cv_error = np.maximum(trial.held_out.reshape(shape).sum(axis=1), self._floor / self._weight)
-        return Scores(rss, rank, cv_error + self.excess)
+        return Scores(rss, rank, cv_error)

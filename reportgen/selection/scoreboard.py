@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.models.estimator import Scores
 from reportgen.resampling.samples import Sample
-from reportgen.selection.criteria import Criterion
+from reportgen.selection.criteria import TIE, Criterion
 from reportgen.selection.search import Scope
 
 
@@ -45,17 +45,24 @@ class Scoreboard:
         self, wanted: Mask, adding: bool, needs: Mask | None = None, within: float = 0, tolerance: float = 0
     ) -> Scored:
         """Exact, to this tolerance, for every candidate that could come within so much of the best model in sight."""
-        rough = self.candidates.try_moves(wanted, adding, needs)
-        is_rough = np.maximum(rough.slack_below, rough.slack_above) > tolerance
-        if not is_rough.any():
-            return self._scored(rough)
-        score = self._scored(rough).score
-        at_worst = np.where(wanted, score + rough.slack_above, np.inf)
-        best = np.minimum(at_worst.min(axis=1, keepdims=True), self.now().score)
-        could_matter = self.criterion.by_test | (score - rough.slack_below <= best + within)
-        unsettled = wanted & could_matter & is_rough
-        exact = self.candidates.try_moves(unsettled, adding, needs, exact=True)
-        return self._scored(replace(rough, deviance=np.where(unsettled, exact.deviance, rough.deviance)))
+        scores = self.candidates.try_moves(wanted, adding, needs)
+        # The most promising candidate is refitted first, since its exact score may rule out the others.
+        for only_best in (True, False):
+            is_rough = np.maximum(scores.slack_below, scores.slack_above) > tolerance
+            if not is_rough.any():
+                break
+            score = np.where(wanted, self._scored(scores).score, np.inf)
+            best = np.minimum((score + scores.slack_above).min(axis=1, keepdims=True), self.now().score)
+            at_best = score - scores.slack_below - TIE * self.n
+            unsettled = wanted & is_rough & (self.criterion.by_test | (at_best <= best + within))
+            if only_best:
+                unsettled &= np.arange(score.shape[1]) == score.argmin(axis=1, keepdims=True)
+            if unsettled.any():
+                exact = self.candidates.try_moves(unsettled, adding, needs, exact=True)
+                below, above = (np.where(unsettled, 0, slack) for slack in (scores.slack_below, scores.slack_above))
+                deviance = np.where(unsettled, exact.deviance, scores.deviance)
+                scores = replace(scores, deviance=deviance, slack_below=below, slack_above=above)
+        return self._scored(scores)
 
     def move(self, terms: Ints, adding: bool) -> None:
         self.candidates.move(terms, adding)

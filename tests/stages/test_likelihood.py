@@ -17,7 +17,7 @@ from support import ROOT, assert_holds, report_text, results_of, run, spec_of
 from reportgen.data.engines import disk
 from reportgen.errors import ModelError
 from reportgen.job import Job, open_spec
-from reportgen.models.glm import candidates, irls
+from reportgen.models.glm import candidates, estimator, irls, likelihood
 
 DATA = ROOT / "tests/reference/likelihood.csv"
 REFERENCE = json.loads(DATA.with_suffix(".json").read_text())
@@ -32,6 +32,18 @@ def drawn(n, seed=0, family="binomial"):
         return data.assign(y=random.binomial(1, special.expit(eta)))
     years = random.uniform(0.5, 3, n).round(1)
     return data.assign(years=years, y=random.poisson(years * np.exp(eta)))
+
+
+def awkward(kind, n, family="binomial"):
+    """Five columns, of which the first two matter."""
+    random = np.random.default_rng(3)
+    x = random.normal(size=(n, 5))
+    if kind == "near-collinear":
+        x[:, 2] = x[:, 0] + 0.03 * x[:, 2]
+    intercept, scale = {"rare events": (-4, 1), "strong signal": (0, 2.5), "separated": (0, 30)}.get(kind, (-0.5, 0.5))
+    eta = intercept + scale * (x[:, 0] - 0.7 * x[:, 1])
+    y = random.binomial(1, special.expit(eta)) if family == "binomial" else random.poisson(np.exp(eta))
+    return pd.DataFrame(x.round(4)).add_prefix("x").assign(y=y)
 
 
 @pytest.mark.parametrize("place", range(len(REFERENCE) if os.environ.get("ALL_CASES") else 60))
@@ -103,18 +115,58 @@ def test_firths_fit_of_a_table_with_an_empty_cell_adds_a_half_to_each():
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
 @pytest.mark.parametrize("strategy", ["backward", "stepwise"])
-def test_ruling_candidates_out_changes_no_step_and_no_rival(family, strategy, monkeypatch):
-    def selection(screening):
-        monkeypatch.setattr(candidates, "_WORTH_SCREENING", screening)
-        keys = {"family": family, "strategy": strategy, "resampling": {"bootstrap": 0, "folds": 0}}
-        return results_of(drawn(1500, family=family), **keys)["selection"]
+@pytest.mark.parametrize("kind", ["rare events", "strong signal", "near-collinear"])
+def test_ruling_candidates_out_changes_no_step_and_no_rival(family, strategy, kind, monkeypatch):
+    data, keys = awkward(kind, 800, family), {"family": family, "strategy": strategy}
+    screened = results_of(data, resampling={"bootstrap": 0, "folds": 0}, **keys)["selection"]
+    monkeypatch.setattr(candidates.ExactCandidates, "_bounds", lambda self, now, *_: (0 * now, np.inf + now))
+    assert_holds(results_of(data, resampling={"bootstrap": 0, "folds": 0}, **keys)["selection"], screened)
 
-    assert_holds(selection(np.inf), selection(0))
+
+@pytest.mark.parametrize("strategy", ["backward", "lasso"])
+def test_folds_are_the_same_whether_or_not_the_rows_are_held(strategy, monkeypatch):
+    data = awkward("rare events", 1500)
+    keys = {"goal": "prediction", "strategy": strategy, "resampling": {"bootstrap": 0, "folds": 3}}
+    held = results_of(data, **keys)
+    monkeypatch.setattr(likelihood, "HELD_CELLS", 0)
+    streamed = results_of(data, **keys)
+    for part in ("models", "selection", "validation"):
+        assert_holds(held[part], streamed[part])
 
 
-def test_a_search_that_would_take_too_long_is_refused():
-    random = np.random.default_rng(0)
-    data = pd.DataFrame(random.normal(size=(700, 300))).add_prefix("x").assign(y=random.integers(2, size=700))
+def test_the_lasso_on_many_rows_with_rare_events_is_that_of_cv_glmnet():
+    """The expected values are those of `cv.glmnet` with the same folds and penalties."""
+    data = awkward("rare events", 20_001).assign(fold=np.arange(20_001) % 3)
+    keys = {"goal": "prediction", "strategy": "lasso", "penalty": "1se"}
+    results = results_of(data, resampling={"bootstrap": 0, "fold_column": "fold"}, **keys)
+    assert results["models"]["selected"]["terms"] == ["x0", "x1"]
+    assert results["selection"]["penalty"] == approx(0.00594513295)
+    curve = [0.29894674, 0.25466576, 0.25283637, 0.25280886, 0.25280637]
+    assert results["selection"]["path"]["cv_mse"][::20] == approx(curve, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "n", "strategy"),
+    [
+        ("separated", 60, "backward"),  # these two are fitted in batches
+        ("strong signal", 150, "forward"),
+        ("rare events", 1500, "backward"),  # each resample has its own quadratic
+        ("near-collinear", 3000, "stepwise"),  # all share one
+    ],
+)
+def test_the_bootstraps_shares_are_within_five_points_of_exact_ones(kind, n, strategy, monkeypatch):
+    def shares():
+        keys = {"goal": "prediction", "strategy": strategy, "resampling": {"bootstrap": 60, "folds": 0}}
+        return results_of(awkward(kind, n), **keys)["stability"]["inclusion"]
+
+    quick = shares()
+    monkeypatch.setattr(estimator, "_is_resampled", lambda sample: False)
+    assert quick == approx(shares(), abs=0.051)
+
+
+def test_a_search_that_would_take_too_long_is_refused(monkeypatch):
+    monkeypatch.setattr(candidates, "WORK_LIMIT", 1e5)
+    data = drawn(200)
     with pytest.raises(ModelError, match="strategy: lasso"):
         results_of(data)
 
@@ -133,28 +185,25 @@ def test_a_fault_in_irls_stops_the_run(monkeypatch):
         results_of(drawn(200), strategy="none")
 
 
-@pytest.mark.parametrize("family", ["binomial", "poisson"])
-def test_many_rows_give_the_exact_fit_in_memory_from_disk_and_on_dask(family, tmp_path, monkeypatch):
+def test_counts_get_the_exact_fit_in_memory_from_disk_and_on_dask(tmp_path, monkeypatch):
     import distributed
 
-    data = drawn(24_000, family=family).drop(columns="fold")
+    data = drawn(6000, family="poisson").drop(columns="fold")
     (tmp_path / "parts").mkdir()
     for part in range(3):
-        data[8000 * part : 8000 * (part + 1)].to_parquet(tmp_path / f"parts/{part}.parquet", index=False)
-    keys = {"family": family, "exposure": "years"} if family == "poisson" else {}
-    spec = spec_of(goal="prediction", criterion="bic", resampling={"bootstrap": 20}, **keys)
+        data[2000 * part : 2000 * (part + 1)].to_parquet(tmp_path / f"parts/{part}.parquet", index=False)
+    spec = spec_of(goal="prediction", criterion="bic", resampling={"bootstrap": 20, "folds": 2}, exposure="years")
 
     def results(source, scheduler=None):
         return Job.run(*open_spec(spec, source), scheduler).results | {"reading": None}
 
     in_memory = results(data)
-    fit = sm.GLM(
-        data.y, sm.add_constant(data[["x0", "x1"]]), getattr(sm.families, family.title())(), exposure=data.get("years")
-    ).fit()
+    fit = sm.GLM(data.y, sm.add_constant(data[["x0", "x1"]]), sm.families.Poisson(), exposure=data.years).fit()
     model = in_memory["models"]["selected"]
     assert [each["estimate"] for each in model["coefficients"].values()] == approx(list(fit.params))
     assert model["aic"] == approx(fit.aic)
     del in_memory["assumptions"]["recomputation"]
+    monkeypatch.setattr(likelihood, "HELD_CELLS", 0)
     monkeypatch.setattr(disk, "MEMORY_BUDGET", 0)
     assert_holds(in_memory, results(tmp_path / "parts"), tolerance=1e-8)
     options = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}

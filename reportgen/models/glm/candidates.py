@@ -1,37 +1,48 @@
 """A search's candidates on the exact likelihood, as R's `step` scores them."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import fields
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.errors import ModelError
-from reportgen.models.estimator import Candidates, Scores
+from reportgen.models.estimator import Scores
 from reportgen.models.glm.likelihood import Candidate, Likelihood, Quadratic
+from reportgen.models.glm.resamples import TOLERANCE, BatchedFits
 from reportgen.models.updating import UpdatedCandidates
 from reportgen.numerics.least_squares import solve
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import search_folds
 
-# Where a pass is less work than this, refitting every candidate is quicker than ruling some out.
-_WORTH_SCREENING = 3e5
 # About a minute of one core. On more rows than this it grows with them, as any pass does.
 WORK_LIMIT = 1.3e11
 _ROWS_WITHIN_LIMIT = 100_000
 
 
 class ExactCandidates:
-    """Of one sample. A candidate is refitted, unless the present model's quadratic shows that it cannot win."""
+    """One model for each of some samples. A candidate is refitted unless a bound on its deviance rules it out."""
 
-    def __init__(self, likelihood: Likelihood, sample: Sample, included: Mask, cross_validate: bool) -> None:
-        self._likelihood, self._sample, self._cross_validate = likelihood, sample, cross_validate
-        design = self._design = likelihood.design
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        samples: Sequence[Sample],
+        included: Mask,
+        cross_validate: bool,
+        batched: BatchedFits | None = None,
+    ) -> None:
+        self._likelihood, self._samples, self._cross_validate = likelihood, samples, cross_validate
+        self._design, self._batched = likelihood.design, None if cross_validate else batched
         # Ranks do not depend on the weights, and are safest without them.
-        self._ranks = UpdatedCandidates(design, [sample], lambda each: each.r_factor, included[None], False)
-        self._fitted: dict[bytes, Candidate] = likelihood.candidates if sample is likelihood.whole else {}
+        self._ranks = UpdatedCandidates(self._design, samples, lambda each: each.r_factor, included, False)
+        self._fitted: list[dict[bytes, Candidate]] = [
+            likelihood.candidates if sample is likelihood.whole else {} for sample in samples
+        ]
         self._work_by_step: dict[Hashable, float] = {}  # counted even where an earlier search has done it
-        self._present = self._fit(included, likelihood.rough_start)
+        self._cv_errors: dict[Hashable, float] = {}
+        # By sample and term, the deviance without that term when it was last fitted. Further drops can only raise it.
+        self._floors = np.zeros(included.shape)
+        self._present = [Candidate(None, np.inf, 0)] * len(samples)
+        self._present = self._fit(np.arange(len(samples)), included)
 
     @property
     def included(self) -> Mask:
@@ -42,139 +53,141 @@ class ExactCandidates:
         return sum(self._work_by_step.values())
 
     def now(self) -> Scores:
-        deviance, cv_error = self._exact(self.included[0])
-        return Scores(np.array([[deviance]]), self._ranks.now().rank, np.array([[cv_error]]))
+        deviance = np.array([[present.deviance] for present in self._present])
+        cv_error = np.array([[self._cv_error(at, terms)] for at, terms in enumerate(self.included)])
+        return Scores(deviance, self._ranks.now().rank, cv_error)
 
     def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
         now, rank = self.now(), self._ranks.try_moves(wanted, adding, needs).rank
         changing = wanted & (rank != now.rank)
-        if not exact and (quadratic := self._quadratic()):
-            return self._bounded(quadratic, rank, changing, adding, needs)
-        if self._sample is self._likelihood.whole:
-            self._refuse_too_long(int(changing.sum()), adding)
-        deviance, cv_error = np.full(rank.shape, now.deviance), np.full(rank.shape, now.cv_error)
-        for term in np.flatnonzero(changing):
-            terms = self.included[0].copy() if needs is None else self.included[0] | needs[term]
-            terms[term] = adding
-            deviance[0, term], cv_error[0, term] = self._exact(terms)
+        deviance, cv_error = (np.repeat(each, rank.shape[1], axis=1) for each in (now.deviance, now.cv_error))
+        if not (exact or self._cross_validate):
+            low, high = self._bounds(deviance, changing, adding, needs)
+            deviance = np.where(np.isfinite(high), (low + high) / 2, low)
+            return Scores(deviance, rank, cv_error, deviance - low, high - deviance)
+        if self._samples[0] is self._likelihood.whole:
+            self._refuse_too_long(int(changing[0].sum()), adding)
+        samples, terms = np.nonzero(changing)
+        models = self.included[samples] | (False if needs is None else needs[terms])
+        models[np.arange(len(terms)), terms] = adding
+        deviance[changing] = [each.deviance for each in self._fit(samples, models)]
+        cv_error[changing] = list(map(self._cv_error, samples.tolist(), models))
+        if not adding:
+            self._floors[changing] = deviance[changing]
         return Scores(deviance, rank, cv_error)
+
+    def move(self, terms: Ints, adding: bool) -> None:
+        self._ranks.move(terms, adding)
+        self._floors[adding & (terms >= 0)] = 0
+        self._present = self._fit(np.arange(len(terms)), self.included)
 
     def _refuse_too_long(self, refits: int, adding: bool) -> None:
         """A backward search's steps shrink, and add up to about a third of the terms times its present one."""
-        sample = self._sample
-        refits *= 1 + self._cross_validate * sample.population.grouping.folds
-        steps = 1 if adding else max(1, self.included.sum() / 3)
-        ahead = refits * steps * self._present.work
-        if self.work + ahead > WORK_LIMIT * max(1, sample.n / _ROWS_WITHIN_LIMIT):
+        n, steps = self._samples[0].n, 1 if adding else max(1, self.included[0].sum() / 3)
+        done = sum(each.work for each in self._fitted[0].values())
+        if done + refits * steps * self._present[0].work > WORK_LIMIT * max(1, n / _ROWS_WITHIN_LIMIT):
             raise ModelError(
-                f"Searching {len(self._design.terms):,} terms on the exact likelihood of {sample.n:,} rows would take "
+                f"Searching {len(self._design.terms):,} terms on the exact likelihood of {n:,} rows would take "
                 "too long. Use `strategy: lasso` or `none`, search forward by `bic`, or list fewer terms."
             )
 
-    def move(self, terms: Ints, adding: bool) -> None:
-        if terms[0] >= 0:
-            self._ranks.move(terms, adding)
-            self._present = self._fit(self.included[0])
+    def _bounds(self, now: Floats, changing: Mask, adding: bool, needs: Mask | None) -> tuple[Floats, Floats]:
+        """Returns the least and the greatest deviance that each move can give, by sample and term."""
+        low, high = np.zeros(now.shape) if adding else np.maximum(now, self._floors), np.full(now.shape, np.inf)
+        for at in np.flatnonzero(changing.any(axis=1)).tolist():
+            if quadratic := self._quadratic(at):
+                least, most = self._bounds_on_change(at, quadratic, changing[at], adding, needs)
+                low[at], high[at] = np.maximum(low[at], now[at] + least - 1e-6), now[at] + most + 1e-6
+        return np.where(changing, low, now), np.where(changing, high, now)
 
-    def _quadratic(self) -> Quadratic | None:
-        """The deviance of all the columns, expanded about the present model. None where that would not help."""
-        likelihood, present = self._likelihood, self._present
-        work = likelihood.work_of_a_pass(self._sample, self._design.width)
-        if present.separated or self._cross_validate or work <= _WORTH_SCREENING:
+    def _quadratic(self, at: int) -> Quadratic | None:
+        """Returns the deviance of all the columns, expanded about this sample's present model if that is finite."""
+        likelihood, sample, present = self._likelihood, self._samples[at], self._present[at]
+        if present.coefficients is None:
             return None
         if present.quadratic is None:
-            everything = likelihood.surface(likelihood.all_terms, self._sample)
+            everything = likelihood.surface(likelihood.all_terms, sample)
             expansion = everything.expand(present.coefficients)
-            least_information = max(float(np.linalg.eigvalsh(expansion.information)[0]), 1e-300)
+            least_information = max(float(np.linalg.eigvalsh(expansion.information)[0]), 1e-100)
             present.quadratic = everything.r_factor(expansion), expansion.reach**2 / least_information
-        self._work_by_step["quadratic", self.included.tobytes()] = work
+        work = likelihood.work_of_a_pass(sample, self._design.width)
+        self._work_by_step[at, "quadratic", self.included[at].tobytes()] = work
         return present.quadratic
 
-    def _bounded(self, about: Quadratic, rank: Ints, changing: Mask, adding: bool, needs: Mask | None) -> Scores:
-        """Both families are self-concordant: moving no linear predictor by more than r changes no weight by more than
-        a factor of exp(r). And r² is at most the quadratic's change times the largest x' H⁻¹ x."""
-        now, (r_factor, largest_form) = self.now(), about
-        quadratic = UpdatedCandidates(self._design, [self._sample], lambda _: r_factor, self.included, False)
-        change = (quadratic.try_moves(changing, adding, needs).deviance - quadratic.now().deviance) * changing
-        move = np.sqrt(np.abs(change) * min(largest_form, 1e100))
-        below = above = np.where(move < 1, np.abs(change) * np.expm1(np.minimum(move, 1)), np.inf)
-        if not adding:  # from a maximum, the bounds can be integrated along the move (Bach, 2010)
-            below = np.abs(change) * (1 - _mean_curvature(-move))
-            above = np.where(move < 100, np.abs(change) * (_mean_curvature(np.minimum(move, 100)) - 1), np.inf)
-        slacks = (np.where(changing, slack + 1e-6, 0) for slack in (below, above))
-        return Scores(now.deviance + change, rank, np.full(rank.shape, now.cv_error), *slacks)
+    def _bounds_on_change(
+        self, at: int, about: Quadratic, changing: Mask, adding: bool, needs: Mask | None
+    ) -> tuple[Floats, Floats]:
+        """Returns the least and the greatest change in this sample's deviance, by term.
 
-    def _exact(self, terms: Mask) -> tuple[float, float]:
-        return self._fit(terms).deviance, self._cv_error(terms) if self._cross_validate else 0.0
+        Both families are self-concordant: moving no linear predictor by more than r changes no weight by more than a
+        factor of exp(r). And r² is at most the quadratic's change times the largest x' H⁻¹ x.
+        """
+        r_factor, largest_form = about
+        quadratic = UpdatedCandidates(self._design, [self._samples[at]], lambda _: r_factor, self.included[[at]], False)
+        change = (quadratic.try_moves(changing[None], adding, needs).deviance - quadratic.now().deviance)[0] * changing
+        move = np.sqrt(np.abs(change) * largest_form)
+        if adding:
+            slack = np.where(move < 1, np.abs(change) * np.expm1(np.minimum(move, 1)), np.inf)
+            return change - slack, change + slack
+        # From a maximum, the bounds can be integrated along the move (Bach, 2010).
+        most = np.where(move < 100, change * _mean_curvature(np.minimum(move, 100)), np.inf)
+        return change * _mean_curvature(-move), most
 
-    def _fit(self, terms: Mask, start_for: Callable[[Mask], Floats] | None = None) -> Candidate:
-        if (key := terms.tobytes()) not in self._fitted:
-            surface = self._likelihood.surface(terms, self._sample)
-            maximum = surface.maximise((start_for or self._start_for)(terms))
-            rank, coefficients = surface.basis.rank, surface.on_design(maximum.coefficients)
-            work = 3e5 + rank**3 + (1 + maximum.passes) * self._likelihood.work_of_a_pass(self._sample, rank)
-            self._fitted[key] = Candidate(coefficients, maximum.deviance, maximum.separated, work)
-        self._work_by_step[key] = self._fitted[key].work
-        return self._fitted[key]
+    def _fit(self, samples: Ints, models: Mask) -> list[Candidate]:
+        """Returns the fit of each row of terms on the sample of that index."""
+        keys = [(at, terms.tobytes()) for at, terms in zip(samples.tolist(), models, strict=True)]
+        new = [place for place, (at, key) in enumerate(keys) if key not in self._fitted[at]]
+        if self._batched and new:
+            fits = self._fit_together(self._batched, samples[new], models[new])
+        else:
+            fits = list(map(self._fit_alone, samples[new].tolist(), models[new]))
+        for place, fit in zip(new, fits, strict=True):
+            self._fitted[keys[place][0]][keys[place][1]] = fit
+        self._work_by_step |= {key: self._fitted[key[0]][key[1]].work for key in keys}
+        return [self._fitted[at][key] for at, key in keys]
 
-    def _start_for(self, terms: Mask) -> Floats:
-        """The present model's linear predictors, as nearly as these terms can give them."""
-        present = self._present
-        if present.separated:
+    def _fit_together(self, batched: BatchedFits, samples: Ints, models: Mask) -> list[Candidate]:
+        deviances = batched.deviances([self._samples[at] for at in samples], models)
+        present = np.array([each.deviance for each in self._present])[samples]
+        # Under separation many models have the same limit, and they must tie.
+        deviances = np.where(np.abs(deviances - present) < TOLERANCE, present, deviances)
+        work = 3 * self._likelihood.work_of_a_pass(self._samples[0], self._design.width)
+        return [Candidate(None, deviance, work) for deviance in deviances.tolist()]
+
+    def _fit_alone(self, at: int, terms: Mask) -> Candidate:
+        surface = self._likelihood.surface(terms, self._samples[at])
+        maximum, rank = surface.maximise(self._start_for(at, terms)), surface.basis.rank
+        work = 3e5 + rank**3 + (1 + maximum.passes) * self._likelihood.work_of_a_pass(self._samples[at], rank)
+        return Candidate(None if maximum.separated else surface.on_design(maximum.coefficients), maximum.deviance, work)
+
+    def _start_for(self, at: int, terms: Mask) -> Floats:
+        """Returns the coefficients on these terms that come nearest to the present model's linear predictors."""
+        present = self._present[at]
+        if present.coefficients is None:
             return self._likelihood.null_coefficients
         if present.quadratic:
             r_factor = present.quadratic[0]
         else:
-            x = self._sample.r_factor[:, :-1]
+            x = self._samples[at].r_factor[:, :-1]
             r_factor = np.column_stack([x, x @ present.coefficients])
         return solve(r_factor, self._design.columns_of(terms)).spread(self._design.width)
 
-    def _cv_error(self, terms: Mask) -> float:
-        likelihood, fitted, errors = self._likelihood, self._fit(terms), []
-        start = likelihood.null_coefficients if fitted.separated else fitted.coefficients
-        for fold in search_folds(self._sample):
-            trained = likelihood.estimate_from(start, terms, fold.train)
-            errors.append(likelihood.deviances(trained.coefficients[None], fold.test)[0] / fold.test.n)
-            work = 5 * likelihood.work_of_a_pass(fold.train, trained.basis.rank)
-            self._work_by_step[fold.label, terms.tobytes()] = work
-        return float(np.mean(errors))
+    def _cv_error(self, at: int, terms: Mask) -> float:
+        """Returns the mean over the folds of the held-out deviance of a row. The terms must have been fitted."""
+        if not self._cross_validate:
+            return 0.0
+        likelihood, folds = self._likelihood, search_folds(self._samples[at])
+        if (key := (at, "folds", terms.tobytes())) not in self._cv_errors:
+            fitted, errors = self._fitted[at][terms.tobytes()], []
+            start = likelihood.null_coefficients if fitted.coefficients is None else fitted.coefficients
+            for fold in folds:
+                trained = likelihood.estimate_from(start, terms, fold.train)
+                errors.append(likelihood.deviances(trained.coefficients[None], fold.test)[0] / fold.test.n)
+            self._cv_errors[key], self._work_by_step[key] = float(np.mean(errors)), len(folds) * fitted.work
+        return self._cv_errors[key]
 
 
 def _mean_curvature(move: Floats) -> Floats:
     """The deviance's rise over the quadratic's, where the log of the curvature changes evenly by so much."""
     move = np.where(np.abs(move) < 1e-5, np.copysign(1e-5, move), move)
     return np.asarray(2 * (np.expm1(move) - move) / move**2)
-
-
-class JoinedCandidates:
-    """Several samples, of which each part scores some."""
-
-    def __init__(self, parts: Sequence[tuple[Candidates, list[int]]]) -> None:
-        self._parts = parts
-        self._order = np.argsort(np.concatenate([samples for _, samples in parts]))
-
-    @property
-    def included(self) -> Mask:
-        return np.concatenate([part.included for part, _ in self._parts])[self._order]
-
-    @property
-    def work(self) -> float:
-        return sum(part.work for part, _ in self._parts)
-
-    def now(self) -> Scores:
-        return self._joined([part.now() for part, _ in self._parts])
-
-    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
-        return self._joined([part.try_moves(wanted[own], adding, needs, exact) for part, own in self._parts])
-
-    def move(self, terms: Ints, adding: bool) -> None:
-        for part, own in self._parts:
-            if (terms[own] >= 0).any():
-                part.move(terms[own], adding)
-
-    def _joined(self, parts: list[Scores]) -> Scores:
-        def joined(name: str) -> np.ndarray:
-            arrays = [np.broadcast_to(getattr(part, name), part.rank.shape) for part in parts]
-            return np.concatenate(arrays)[self._order]
-
-        return Scores(*(joined(field.name) for field in fields(Scores)))

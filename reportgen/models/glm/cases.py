@@ -81,8 +81,10 @@ def _visit_block(
     rows: Rows,
 ) -> Any:
     def visit_slice(part: Rows) -> Any:
+        times = np.ones(part.count) if counts is None else counts[grouping.labels(part)].astype(np.float64)
         cases = Cases.of(design, part, basis.columns if basis else None)
-        cases = cases if counts is None else cases.take(counts[grouping.labels(part)])
-        return visit(replace(cases, x=rows_times(cases.x, basis.r_inverse)) if basis else cases)
+        return visit(replace(cases, x=rows_times(cases.x, basis.r_inverse) if basis else cases.x, times=times))
 
+    if counts is not None:
+        rows = rows.take(np.flatnonzero(counts[grouping.labels(rows)]))
     return reduce(add, map(visit_slice, rows.in_slices(basis.rank if basis else design.width)))

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.arrays import Floats, Mask
+from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
-from reportgen.design.matrix import Setting
+from reportgen.design.matrix import Design, Setting
 from reportgen.design.scenarios import Change, set_to
 from reportgen.families import Family
 from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows, working_rows
@@ -15,12 +15,21 @@ from reportgen.models.glm.cases import Cases, HeldCases
 from reportgen.models.glm.irls import REPORTED
 from reportgen.models.glm.likelihood import Likelihood, Surface
 from reportgen.models.glm.marginal import Request, standardised_means
-from reportgen.models.glm.quadratic import working_matrix
 from reportgen.models.glm.residuals import chance_beyond, surprising_residual
 from reportgen.numerics.least_squares import qr_r, solve
 
 # Importance refits the model without each column, where all those refits together are less work than this.
 _IMPORTANCE_WORK = 3e10
+
+
+def working_matrix(design: Design, family: Family, columns: Ints, coefficients: Floats, rows: Rows) -> Floats:
+    """Returns IRLS's weighted [X z] about these coefficients, where z is the working response."""
+    matrix = design.matrix(rows.values, columns)
+    linear = matrix[:, :-1] @ coefficients
+    eta = linear + design.offset(rows.values)
+    variances = family.variance(eta)
+    matrix[:, -1] = linear + (matrix[:, -1] - family.mean(eta)) / variances
+    return np.asarray(matrix * np.sqrt(variances)[:, None])
 
 
 @dataclass(frozen=True)

@@ -26,9 +26,8 @@ _NEAR_MAXIMUM = 1e-4  # a gain at which a step that no longer lowers the devianc
 _CERTAIN = 1e-6  # a row whose fitted mean is this close to its outcome of 0 or 1 is predicted perfectly
 _STRETCH = 8
 _LONGEST_FIRTH_STEP = 5.0  # in a linear predictor
+_SLOW_FIRTH_GAIN = 1e-6  # enough where the penalised likelihood is so flat that the steps run out
 _MOST_STEPS = 500
-_MOST_WHOLE_STEPS, _LONGEST_WHOLE_STEP = 6, 20.0
-_WEAK_PIVOT = 1e-2  # of the largest. The sample may then lack a level, or be separated
 
 
 @dataclass(frozen=True)
@@ -101,26 +100,14 @@ def expand(source: CaseSource, family: Family, coefficients: Floats) -> Expansio
     return expansion
 
 
-def expand_each(cases: Cases, family: Family, coefficients: Floats) -> list[Expansion]:
-    """For several samples of the same cases, each with its own row of `cases.times` and of the coefficients."""
-    sums = _sums(family, coefficients, cases)
-    return [Expansion(*own, reach=cases.reach) for own in zip(coefficients, *sums, strict=True)]
-
-
 def _expand(family: Family, coefficients: Floats, cases: Cases) -> Expansion:
-    deviance, score, information, pearson = _sums(family, coefficients, cases)
-    return Expansion(coefficients, float(deviance), score, information, float(pearson), cases.reach)
-
-
-def _sums(family: Family, coefficients: Floats, cases: Cases) -> tuple[Floats, Floats, Floats, Floats]:
-    """The deviance, the score, the information and Pearson's statistic."""
-    eta = coefficients @ cases.x.T + cases.offset
+    eta = cases.x @ coefficients + cases.offset
     variances, residuals = family.variance(eta), cases.y - family.mean(eta)
-    weighted = cases.x.T * np.sqrt(cases.times * variances)[..., None, :]
+    weighted = cases.x * np.sqrt(cases.times * variances)[:, None]
     with np.errstate(over="ignore", invalid="ignore"):
-        pearson = np.vecdot(cases.times, residuals**2 / variances)
-    deviance = np.vecdot(cases.times, family.deviances(cases.y, eta))
-    return deviance, (cases.times * residuals) @ cases.x, weighted @ weighted.mT, pearson
+        pearson = float(cases.times @ (residuals**2 / variances))
+    deviance, score = float(cases.times @ family.deviances(cases.y, eta)), (cases.times * residuals) @ cases.x
+    return Expansion(coefficients, deviance, score, weighted.T @ weighted, pearson, cases.reach)
 
 
 @dataclass(frozen=True)
@@ -186,22 +173,6 @@ def _uncertain_rows(family: Family, coefficients: Floats, cases: Cases) -> list[
     return [qr_r(cases.x[np.maximum(family.variance(eta), np.abs(cases.y - family.mean(eta))) > _CERTAIN])]
 
 
-def maximise_each(cases: Cases, family: Family, start: Floats, tolerance: float) -> dict[int, Floats]:
-    """By row of `cases.times`, the maxima that a few whole steps reach. The other samples need `maximise`."""
-    found, moving = {}, dict.fromkeys(range(len(cases.times)), start)
-    for _ in range(_MOST_WHOLE_STEPS):
-        if not moving:
-            break
-        expansions = expand_each(replace(cases, times=cases.times[list(moving)]), family, np.array([*moving.values()]))
-        for place, now in zip(list(moving), expansions, strict=True):
-            pivots, move, moving[place] = now.upper.diagonal(), now.longest_move, now.coefficients + now.step
-            if not (pivots.min() > _WEAK_PIVOT * pivots.max() and move < _LONGEST_WHOLE_STEP):
-                del moving[place]
-            elif now.gain < tolerance and move <= _STILL_MOVING:
-                found[place] = moving.pop(place)
-    return found
-
-
 def firth(source: CaseSource, family: Family, start: Floats) -> Expansion:
     """Returns the plain expansion about the root of Firth's (1993) adjusted score, which is always finite."""
     now, last_gain = expand(source, family, start), np.inf
@@ -211,7 +182,9 @@ def firth(source: CaseSource, family: Family, start: Floats) -> Expansion:
             return now
         step = adjusted.step / max(1, adjusted.longest_move / _LONGEST_FIRTH_STEP)
         now, last_gain = expand(source, family, now.coefficients + step), adjusted.gain
-    raise not_converged()
+    if last_gain > _SLOW_FIRTH_GAIN:
+        raise not_converged()
+    return now
 
 
 def _expand_adjusted(family: Family, coefficients: Floats, inverse: Floats, cases: Cases) -> Expansion:

@@ -1,6 +1,5 @@
 """One family's likelihood on the samples of one table. Coefficients here are on all the design's columns."""
 
-import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -18,10 +17,8 @@ from reportgen.resampling.groups import Grouping
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 
-# Up to this many rows are held in memory, and every fold and resample is fitted on them.
-HELD_ROWS = 20_000
-_PILOT_ROWS = 10_000
-_MOST_SHRUNK = 0.75
+# Rows are held in memory up to this many cells of the design, and otherwise read in passes. The fits are the same.
+HELD_CELLS = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -91,9 +88,8 @@ Quadratic = tuple[Floats, float]  # the working R factor, and a bound on any row
 class Candidate:
     """What a search keeps of a model that it has fitted."""
 
-    coefficients: Floats
+    coefficients: Floats | None  # None where they would be no start for another fit, as under separation
     deviance: float
-    separated: bool
     work: float
     quadratic: Quadratic | None = None  # about it, once a search has stood there
 
@@ -111,7 +107,7 @@ class Likelihood:
 
     @property
     def is_held(self) -> bool:
-        return self.whole.n <= HELD_ROWS
+        return self.whole.n * self.design.width <= HELD_CELLS
 
     @property
     def all_terms(self) -> Mask:
@@ -121,6 +117,9 @@ class Likelihood:
     def full(self) -> Estimated:
         """All the terms, on all the rows."""
         return self.estimate(self.all_terms, self.whole)
+
+    def has_full_model(self, sample: Sample) -> bool:
+        return self.design.width < sample.distinct_rows
 
     def work_of_a_pass(self, sample: Sample, rank: int) -> float:
         return 6e4 + sample.distinct_rows * (60 + 3 * rank + rank**2 / 8)
@@ -144,10 +143,10 @@ class Likelihood:
 
     def estimate(self, terms: Mask, sample: Sample, tolerance: float = REPORTED) -> Estimated:
         if sample is not self.whole:
-            return self.estimate_from(self._start_for(terms, sample), terms, sample, tolerance)
+            return self.estimate_from(self.start_near(terms), terms, sample, tolerance)
         if (key := terms.tobytes()) not in self._on_whole:
             surface, known = self.surface(terms, sample), self.candidates.get(key)
-            start = known.coefficients if known and not known.separated else self._first_guess(surface)
+            start = known.coefficients if known and known.coefficients is not None else self.null_coefficients
             self._on_whole[key] = surface.estimate(start, self.null_coefficients, REPORTED)
         return self._on_whole[key]
 
@@ -174,27 +173,6 @@ class Likelihood:
         known = self.estimate(terms, self.whole)
         return self.null_coefficients if known.separated else known.coefficients
 
-    def rough_start(self, terms: Mask) -> Floats:
-        """For a search on many rows, where passes are dear: the quadratic about the full model, if that is fitted."""
-        full = self._on_whole.get(self.all_terms.tobytes())
-        if self.is_held or full is None or full.separated:
-            return self.null_coefficients
-        r_factor = self.surface(self.all_terms, self.whole).r_factor(full.expansion)
-        return solve(r_factor, self.design.columns_of(terms)).spread(self.design.width)
-
-    def shrunk(self, coefficients: Floats) -> Floats:
-        """A full model's coefficients, less their overfit: van Houwelingen and le Cessie's shrinkage, taken further.
-
-        An overfitted model has too little curvature, so a quadratic about it would drop terms too readily.
-        """
-        return self.null_coefficients + self._shrinkage * (coefficients - self.null_coefficients)
-
-    @cached_property
-    def _shrinkage(self) -> float:
-        full, null = self.full, self.estimate(~self.all_terms, self.whole)
-        slopes = full.basis.rank - 1
-        return max(_MOST_SHRUNK, 1 - 1.5 * slopes / (null.deviance - full.deviance + slopes + 1e-9))
-
     @cached_property
     def null_coefficients(self) -> Floats:
         """The intercept alone, at the mean response for each unit of exposure."""
@@ -206,30 +184,6 @@ class Likelihood:
         if sample not in self._totals:
             self._totals[sample] = self.surface(~self.all_terms, sample).source.total(partial(_totals, self.family))
         return self._totals[sample]
-
-    def _start_for(self, terms: Mask, sample: Sample) -> Floats:
-        """Without a few of many rows, the first Newton step needs only those rows."""
-        known, omitted = self.estimate(terms, self.whole), sample.population.omitted
-        if self.is_held or known.separated or not 0 < len(omitted) < _PILOT_ROWS:
-            return self.start_near(terms)
-        cases = Cases.of(self.design, self.whole.population.fetch(omitted))
-        less = HeldCases.of(cases, known.basis)
-        theirs, ours = expand(less, self.family, known.expansion.coefficients), known.expansion
-        rest = replace(ours, score=ours.score - theirs.score, information=ours.information - theirs.information)
-        if not rest.longest_move < 1:  # too far to trust
-            return known.coefficients
-        return self.surface(terms, self.whole).on_design(rest.coefficients + rest.step)
-
-    def _first_guess(self, surface: Surface) -> Floats:
-        """On many rows, the fit to a few of them saves half the passes."""
-        if self.is_held or surface.basis.rank == 1:
-            return self.null_coefficients
-        places = np.arange(0, self.whole.n, math.ceil(self.whole.n / _PILOT_ROWS))
-        few = Cases.of(self.design, self.whole.population.fetch(places))
-        source = HeldCases.of(few, surface.basis)
-        pilot = maximise(source, self.family, surface.in_basis(self.null_coefficients), ROUGH)
-        lacks_a_column = np.linalg.cond(pilot.last.upper) > 1e4
-        return self.null_coefficients if pilot.separated or lacks_a_column else surface.on_design(pilot.coefficients)
 
 
 def _with_groups(grouping: Grouping, rows: Rows) -> Rows:

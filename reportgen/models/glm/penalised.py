@@ -4,11 +4,14 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.models.fit import Penalty, PenaltyKind
+from reportgen.models.glm.irls import ROUGH, not_converged
 from reportgen.models.glm.likelihood import Surface
 from reportgen.models.penalised import Standardised
+from reportgen.numerics.least_squares import norms
 from reportgen.resampling.samples import Sample
 
 _MOST_STEPS = 100
+_PENALTIES_AHEAD = 25
 
 
 class PenalisedLikelihood:
@@ -20,7 +23,7 @@ class PenalisedLikelihood:
         now, expansion = start, self._surface.expand(start)
         for _ in range(_MOST_STEPS):
             step = self._quadratic(self._surface.r_factor(expansion)).coefficients(penalty) - now
-            if np.sum((expansion.upper @ self._surface.in_basis(step)) ** 2) < tolerance:
+            if np.sum((expansion.upper @ self._surface.in_basis(step)) ** 2) < tolerance + 1e-14 * expansion.deviance:
                 return now + step
             objective = expansion.deviance + self._cost(now, penalty)
             for _ in range(30):
@@ -29,16 +32,28 @@ class PenalisedLikelihood:
                     break
                 step /= 2
             now = now + step
-        return now
+        raise not_converged()
 
-    def path(self, kind: PenaltyKind, sizes: Floats, start: Floats, stride: int) -> Floats:
-        """The fit is found at every `stride`-th penalty, and its quadratic gives those around it."""
-        rows, middle = [], start
-        for near in np.array_split(sizes, -(-len(sizes) // stride)):
-            middle = self.fit(Penalty(kind, float(near[len(near) // 2])), middle, tolerance=1.0)
-            quadratic = self._quadratic(self._surface.r_factor(self._surface.expand(middle)))
-            rows.append(quadratic.original(quadratic.path(kind, near)))
-        return np.concatenate(rows)
+    def path(self, kind: PenaltyKind, sizes: Floats, start: Floats, longest_move: float) -> Floats:
+        """Returns a row of coefficients for each of these decreasing penalties.
+
+        One quadratic serves the penalties whose linear predictors lie within `longest_move` of its centre's, in
+        weighted root mean square. Each is one Newton step from that centre, so its error is about the move's square.
+        """
+        surface, centre, rows = self._surface, start, list[Floats]()
+        while ahead := sizes[len(rows) : len(rows) + _PENALTIES_AHEAD].tolist():
+            r_factor = surface.r_factor(surface.expand(centre))
+            quadratic = self._quadratic(r_factor)
+            solutions = quadratic.original(quadratic.path(kind, np.array(ahead)))
+            moves = norms(r_factor[:, :-1] @ (solutions - centre).T) / np.linalg.norm(r_factor[:, 0])
+            if not (near := int(np.cumprod(moves <= longest_move).sum())):
+                solutions[0], near = self.fit(Penalty(kind, ahead[0]), centre, ROUGH), 1
+            rows.extend(solutions[:near])
+            # The next centre lies ahead, so that it serves the penalties on both of its sides.
+            centre = solutions[min(near + near // 2, len(ahead)) - 1 if near > 1 else 0]
+            if near == 1 and len(rows) > 1:
+                centre = 2 * rows[-1] - rows[-2]
+        return np.array(rows)
 
     def _quadratic(self, r_factor: Floats) -> Standardised:
         return Standardised(r_factor, self._columns, like=self._scale)
