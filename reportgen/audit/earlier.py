@@ -15,6 +15,7 @@ Json = dict[str, Any]
 _FIT = ("n", "k", "penalty", "r2", "adj_r2", "sigma", "aic", "aicc", "bic")
 _FIT_SINCE_FORMAT_2 = ("within_r2", "deviance", "dispersion", "separated")
 _ERRORS = ("std_error", "statistic", "p_value", "ci_low", "ci_high")
+_ANSWER = ("estimate", "direction")
 _FLAGS = ("high_leverage", "outliers", "influential")
 
 
@@ -47,8 +48,8 @@ def fit_changes(stored: Json, fresh: Json, folder_format: int) -> list[Differenc
     before, after = _as_fitted(stored, measures), _as_fitted(fresh, measures)
     # Releases may choose other comparisons to state, and their errors are checked through the coefficients'.
     then, now = _effects(stored), _effects(fresh)
-    after["answer"] = {name: _only(now[name], "estimate", "std_error") for name in now if name in then}
-    before["answer"] = {name: each | _only(then[name], "estimate") for name, each in after["answer"].items()}
+    after["answer"] = {name: _only(now[name], *_ANSWER, "std_error") for name in now if name in then}
+    before["answer"] = {name: each | _only(then[name], *_ANSWER) for name, each in after["answer"].items()}
     excused = set(_errors_by_another_rule(stored, fresh)) if folder_format == 1 else set()
     return [
         each
