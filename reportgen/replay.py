@@ -250,7 +250,7 @@ def _check_earlier(
     if changes:
         verdict.faults.append(indented(f"{fault} Stored -> now:", changes))
         return
-    verdict.notes.append("The rows, terms, coefficients, errors, fit, flagged rows, effects and directions agree.")
+    verdict.notes.append("The rows, terms, coefficients, errors, fit, flagged rows and estimated effects agree.")
     verdict.unchecked.append(
         f"reportgen {folder.release} wrote this folder. For its documents, tables, figures, verdicts, findings and "
         "resampling, only the hashes vouch, and whoever edits a file can update its hash."

@@ -54,7 +54,9 @@ def fit_changes(stored: Json, fresh: Json, folder_format: int) -> list[Differenc
     return [
         each
         for each in Tolerance.of(fresh).differences(before, after)
-        if not (each.path[:-1] in excused and each.path[-1] in _ERRORS) and not _was_hidden(each, after)
+        if not (each.path[:-1] in excused and each.path[-1] in _ERRORS)
+        and not _was_hidden(each, after)
+        and (each.path[-1], each.second) != ("direction", 0)  # since format 3, it must pass Holm's correction too
     ]
 
 

@@ -63,6 +63,8 @@ class Tolerance:
                 return _align_cross_check(stored, fresh)
             if key == "gaps" and "covariance" in fresh:
                 return self._align_moments(stored, fresh)
+            if key == "relations" and same_structure(stored, fresh):
+                return {name: self._align_relation(name, stored[name], fresh[name]) for name in fresh}
             scales = self._scales(fresh, key, scale)
             return {name: self.align(item, fresh.get(name), name, scales.get(name, 0)) for name, item in stored.items()}
         if isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
@@ -90,6 +92,13 @@ class Tolerance:
             return abs(stored - fresh) <= self.relative * max(1, abs(fresh))
         return abs(stored - fresh) <= self.allowance(fresh, scale)
 
+    def _align_relation(self, aliased: str, stored: Any, fresh: Any) -> Any:
+        """Aligns the multiples of other columns that sum to an aliased one. Each is in its units over the other's."""
+        if not isinstance(fresh, dict):
+            return self.align(stored, fresh)
+        scales = {name: self._design_spread(aliased) / self._design_spread(name) for name in fresh}
+        return {name: self.align(stored[name], fresh[name], scale=scales[name]) for name in fresh}
+
     def _align_moments(self, stored: Json, fresh: Json) -> Json:
         """Aligns the means and the covariance matrix of columns that each have units of their own."""
         sds = [math.sqrt(abs(row[place])) for place, row in enumerate(fresh["covariance"])]
@@ -115,10 +124,10 @@ class Tolerance:
         """
         if key in ("terms", "slopes") and scale:  # these only pass their parent's scale on
             return dict.fromkeys(record, scale)
-        scales = dict.fromkeys(("deviance", "change", "difference"), scale) | {"bias": record.get("rmse") or 0}
+        scales = dict.fromkeys(("deviance", "change", "difference", "value"), scale) | {"bias": record.get("rmse") or 0}
         scales |= dict.fromkeys(("mean", "minimum", "maximum"), record.get("sd") or 0)
         if isinstance(record.get("estimate"), float):
-            error = record.get("std_error") or self._natural_scale(key)
+            error = record.get("std_error") or _SHARE_OF_SPREAD * self.response_spread() / self._design_spread(key)
             scales |= dict.fromkeys(("estimate", "ci_low", "ci_high"), error)
             scales |= dict.fromkeys(("shown", "shown_low", "shown_high"), _shown_error(record) or error)
         elif key == "lines" and "fitted" in record:  # a curve, with its band
@@ -129,16 +138,17 @@ class Tolerance:
         elif key == "anova" and "residual_df" in record:
             scales["terms"] = (record["residual_deviance"] or 0) / (record["residual_df"] or 1)
         elif key == "selection" and "left_out" in record:
-            scales |= {"left_out": abs(record["value"] or 0), "rivals": 1.0}
+            # Every criterion but the cross-validated error is without units.
+            measure = max(abs(record["value"] or 0), float(record["measure"] != "cv_mse"))
+            scales |= dict.fromkeys(("start", "value", "steps", "left_out", "rivals"), measure)
         elif key == "path":  # these slopes are on standardised columns
             scales["slopes"] = _SHARE_OF_SPREAD * self.response_spread()
         return {name: each for name, each in scales.items() if isinstance(each, float)}
 
-    def _natural_scale(self, name: str) -> float:
-        """The scale of an estimate that has no standard error, as in a penalised or a perfect fit."""
+    def _design_spread(self, name: str) -> float:
+        """Roughly the standard deviation of a coefficient's column. It is 1 for any other name."""
         pieces = self.results["layout"]["coefficients"].get(name, [])
-        per_unit = math.prod(self._spread(piece) ** piece["power"] for piece in pieces)
-        return _SHARE_OF_SPREAD * self.response_spread() / per_unit if per_unit else 0
+        return float(math.prod(self._spread(piece) ** piece["power"] for piece in pieces)) or 1.0
 
 
 def _scales_in_list(items: list[Any], key: str, scale: float) -> list[float]:

@@ -86,7 +86,8 @@ def test_an_edited_number_in_an_old_folder_is_found(tmp_path, verify, name, path
 @pytest.mark.parametrize("key", ["estimate", "direction"])
 def test_an_answer_that_is_now_another_points_to_the_changelog_and_the_release(tmp_path, verify, key):
     def reverse(results):
-        results["answer"]["effects"][0]["value"][key] += 1
+        for effect in results["answer"]["effects"]:
+            effect["value"][key] *= -1
 
     status, printed = verify(edited(tmp_path, "results.json", reverse, "format-2-0.2.1-effect"), STORED / "staff.csv")
     assert (status, "CHANGELOG.md" in printed, RELEASES["0.2.1"] in printed) == (1, True, True), printed

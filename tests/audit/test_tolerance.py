@@ -120,3 +120,13 @@ def test_another_processor_agrees_on_an_effect_that_is_zero_but_for_rounding(tmp
     assert compare_runs(tmp_path / "here", tmp_path / "there") == {}
     done = command("verify", tmp_path / "there")
     assert done.returncode == 0, done.stdout
+
+
+def test_an_empty_models_r2_and_a_relations_intercept_may_be_zero_but_for_rounding():
+    data = (1000 * linear_data()).assign(total=lambda rows: rows.x1 + rows.x2)
+    fresh = results_of(data, goal="prediction", strategy="forward", criterion="adj_r2")
+    stored = copy.deepcopy(fresh)
+    for results, noise in ((stored, 3e-16), (fresh, 0.0)):
+        results["selection"]["start"] = noise
+        results["models"]["full"]["relations"]["total"]["Intercept"] = 1000 * noise
+    assert Tolerance.of(fresh).differences(stored, fresh) == []
