@@ -1,5 +1,6 @@
 """The ways in which earlier releases misread a file. `verify` detects each, and keeps no code to repeat it."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -35,6 +36,17 @@ def _numbers_became_dates(then: Reading, now: Reading) -> bool:
     return now["format"] in _LABELLED and any(not before.get(name, {}).get("years_since") for name in dates)
 
 
+def _times_were_levels(then: Reading, now: Reading) -> bool:
+    levels = (level for column in then.get("columns", {}).values() for level in column["levels"])
+    return now["format"] in _LABELLED and any(re.fullmatch(r"\d\d:\d\d:\d\d\.\d{6}", level) for level in levels)
+
+
+def _workbook_values_changed(then: Reading, now: Reading) -> bool:
+    """Whether values changed while the same cells are missing, in a folder of format 2."""
+    has_other_gaps = _column_changed("missing", "excel")(then, now)
+    return "left_out" in then and _column_changed("mean", "excel")(then, now) and not has_other_gaps
+
+
 def _century_changed(then: Reading, now: Reading) -> bool:
     """Python's `strptime` puts two-digit years in 1969 to 2068."""
     return any(first < 1969 for first, _ in now.get("two_digit_years", {}).values())
@@ -61,6 +73,7 @@ def _index_was_a_column(then: Reading, now: Reading) -> bool:
     return "__null_dask_index__" in then.get("columns", {})
 
 
+# A sign that asks whether `then` has "left_out" is one that would also show, for another reason, in format 1.
 CORRECTIONS = (
     Correction(
         2,
@@ -118,7 +131,7 @@ CORRECTIONS = (
     Correction(
         3,
         "A workbook's times are rounded to the second, and a cell is a percentage only where it shows as one.",
-        lambda then, now: "left_out" in then and _column_changed("mean", "excel")(then, now),
+        _workbook_values_changed,
     ),
     Correction(
         3,
@@ -136,7 +149,8 @@ CORRECTIONS = (
     Correction(
         3,
         "SPSS, Stata and SAS durations are seconds, with levels such as 36:00:00. They used to wrap at 24 hours.",
-        lambda then, now: now["format"] in _LABELLED and _levels_changed(then, now),
+        _times_were_levels,
+        rescales=True,
     ),
     Correction(
         3,

@@ -1,5 +1,6 @@
 """New rows to predict, read as the model's data were, with the model's types and levels."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -42,8 +43,11 @@ def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engin
     known = {column.name: column for column in columns}
     # A model with no terms needs no column, but one must be read to count the rows.
     request = plan.request if table.header else Request((0,))
-    is_empty = True
-    for places, rows in map_batches(partial(_convert, plan, known, spec), table.parts(), request, engine):
+    is_empty, seen = True, defaultdict[str, frozenset[str]](frozenset)
+    for places, (rows, signs) in map_batches(partial(_convert, plan, known, spec), table.parts(), request, engine):
+        for name, found in signs.items():
+            seen[name] |= found
+            check_one_unit(name, seen[name])
         numbers = from_numpy(np.arange(places.start, places.stop) + 1).cast(pa.string())
         ids = numbers if rows.ids is None else pc.if_else(from_numpy(is_among(rows.ids, [""])), numbers, rows.ids)
         yield replace(rows, ids=ids)
@@ -52,14 +56,18 @@ def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engin
         raise DataError(f"{table.name} has a header and no rows, so there is nothing to predict.")
 
 
-def _convert(plan: Plan, known: Mapping[str, ColumnSummary], spec: Spec, batch: Batch) -> NewRows:
+def _convert(
+    plan: Plan, known: Mapping[str, ColumnSummary], spec: Spec, batch: Batch
+) -> tuple[NewRows, dict[str, frozenset[str]]]:
+    """Returns a batch's rows, and the currency and percent signs of each numeric column."""
     problems: dict[int, str] = {}
     values: dict[str, Floats | Ints] = {}
+    signs = {}
     fills = spec.fills_new_rows
     for field in (field for field in plan.numbers if field.name in known):
         cells = batch.columns[field.position]
         numbers = as_numbers(cells, field, plan.decimal)
-        check_one_unit(field.name, numbers.marks.signs)
+        signs[field.name] = numbers.marks.signs
         weight, may_lack = field.name == spec.weights, fills and field.name != spec.exposure
         values[field.name] = _usable(numbers, cells, field, "number", problems, weight=weight, may_lack=may_lack)
     for field in (field for field in plan.dates if field.name in known):
@@ -72,7 +80,7 @@ def _convert(plan: Plan, known: Mapping[str, ColumnSummary], spec: Spec, batch: 
             batch.columns[field.position], field, plan.decimal, problems, levels, may_lack=fills
         )
     ids = as_text(batch.columns[plan.id.position]) if plan.id else None
-    return NewRows(ids, values, problems, _times(batch, plan, spec.time))
+    return NewRows(ids, values, problems, _times(batch, plan, spec.time)), signs
 
 
 def _times(batch: Batch, plan: Plan, time: str | None) -> Floats | None:

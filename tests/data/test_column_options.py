@@ -161,3 +161,10 @@ def test_under_all_no_column_vanishes_for_being_named_in_the_other_row(read):
     )
     with pytest.raises(DataError, match=r"only one names 'Id'.*header_row: \[1, 2\]"):
         read(text, response="Fair")
+
+
+@pytest.mark.parametrize("text", ["23.5-", "1.5k", "3 bn"])
+def test_a_mark_that_changes_the_value_is_not_offered_as_a_flag(text, read):
+    with pytest.raises(DataError, match="cannot be read as one") as caught:
+        read(column(["1.5", "2.5", text]))
+    assert "flags" not in str(caught.value)

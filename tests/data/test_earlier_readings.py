@@ -60,3 +60,9 @@ def test_what_format_2_misread_is_named(name, reading, column, rule, stops_predi
     [correction] = corrections_since(2, then, then | reading | {"columns": {"x": numeric | column}})
     assert (rule in correction.rule, correction.rescales) == (True, stops_predict)
     assert corrections_since(2, then, then) == []
+
+
+def test_a_model_of_wrapped_durations_cannot_predict():
+    then = {"format": "spss", "signs": [], "columns": {"x": {"levels": ["00:00:00.000000", "12:00:00.000000"]}}}
+    [correction] = corrections_since(2, then, {"name": "a.sav", "format": "spss", "signs": [], "columns": {}})
+    assert (correction.rescales, "wrap at 24 hours" in correction.rule) == (True, True)

@@ -59,3 +59,8 @@ def test_the_specs_sheet_and_encoding_hold_where_they_apply(read, engine, tmp_pa
 def test_notes_are_not_predicted_and_a_doubtful_row_is(new, tmp_path):
     (tmp_path / "new.csv").write_text("id,x,g\na,1,u\nTotal,7,v\nb,2,u\nc,3,v\n\nSource: us\n", encoding="utf-8")
     assert new(tmp_path / "new.csv")[0].ids.to_pylist() == ["a", "Total", "b", "c"]
+
+
+def test_percentages_beside_bare_numbers_stop_as_they_do_in_a_run(new):
+    with pytest.raises(DataError, match="different scales"):
+        new(pd.DataFrame({"g": "u", "x": ["5%", "0.05"]}))

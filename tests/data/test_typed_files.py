@@ -209,7 +209,8 @@ def test_a_cell_is_what_its_section_shows(read, cells, tmp_path):
         read(workbook(path, FRACTIONS, "[<1]0%;0.00"))
 
 
-def test_a_binary_workbooks_percentages_are_read_as_shown(read, cells, tmp_path):
+@pytest.mark.parametrize("short", [False, True])
+def test_a_binary_workbooks_percentages_are_read_as_shown(short, read, cells, tmp_path):
     def record(kind, body=b""):
         return bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7]) + bytes([len(body)]) + body
 
@@ -218,6 +219,8 @@ def test_a_binary_workbooks_percentages_are_read_as_shown(read, cells, tmp_path)
 
     def cell(column, value):
         place = struct.pack("<II", column, column)  # the second column has the second style
+        if short and column and not isinstance(value, str):  # without its column, as SheetJS writes it
+            return record(16, place[4:] + struct.pack("<d", value))
         return record(6, place + text(value)) if isinstance(value, str) else record(5, place + struct.pack("<d", value))
 
     rows = enumerate([("y", "x"), *zip(Y, FRACTIONS, strict=True)])

@@ -13,6 +13,7 @@ from reportgen.data.arrow import Array, encode, from_numpy, is_among, select, te
 from reportgen.data.parsing.numbers import looks_numeric
 
 _LIKELY_FLAGGED = r"^(?P<before>[<>≤≥~*]=?)? *(?P<number>.*\d[%)]?) *(?P<after>[^\d\s.,][^\d\s]{0,3})?$"
+_CHANGES_THE_VALUE = re.compile(r"[-−–%‰kKmMB]|(?i:bn|mn|mio\.?|mrd\.?|cr|dr)")  # as in 12-, 1.5k and 3 bn
 
 
 def split_flags(texts: Array, flags: Sequence[str], plain: Mask) -> tuple[Array, Array]:
@@ -43,7 +44,8 @@ def likely_flags(texts: Array) -> list[str]:
     """Returns the short marks that keep these texts from being numbers."""
     parts = pc.extract_regex(select(texts, ~looks_numeric(texts)), _LIKELY_FLAGGED).drop_null()
     before, _, after = select(parts, looks_numeric(parts.field("number"))).flatten()
-    return [mark for marks in (before, after) for mark in marks.unique().to_pylist() if mark]
+    marks = (*before.unique().to_pylist(), *after.unique().to_pylist())
+    return [mark for mark in marks if mark and not _CHANGES_THE_VALUE.fullmatch(mark)]
 
 
 def flags_advice(name: str, flags: Iterable[str], declared: Sequence[str] = ()) -> str:

@@ -21,7 +21,8 @@ _ODS_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 _MOST_REPEATS = 2**20  # the rows of a sheet
 _ODS_ERROR = re.compile(r"#[A-Z/0]{2,}[!?]?|Err:\d+")
 # The types of an .xlsb file's records: [MS-XLSB], 2.3.
-_ROW, _NUMBER_CELLS, _FORMAT, _STYLE, _SHEET, _CELL_STYLES_START = 0, (2, 5, 9), 44, 47, 156, 617
+_ROW, _FORMAT, _STYLE, _SHEET, _CELL_STYLES_START = 0, 44, 47, 156, 617
+_CELLS, _SHORT_CELLS = (*range(1, 12), 62), range(12, 19)  # a short one has no column, and follows the one before
 
 
 @dataclass
@@ -125,15 +126,25 @@ def _of_xlsb(book: zipfile.ZipFile, name: str) -> CellFormats:
     if not (styles := {style: codes[key] for style, key in enumerate(keys) if key in codes}):
         return found
     sheets = (_xlsb_text(body[8:]) for kind, body in _xlsb_records(book.read("xl/workbook.bin")) if kind == _SHEET)
-    relations, row = {_xlsb_text(rest)[0]: relation for relation, rest in sheets}, 0
-    for kind, body in _xlsb_records(_read_related(book, "workbook.bin", relations[name])):
-        if kind == _ROW:
-            [row] = struct.unpack_from("<I", body)
-        elif kind in _NUMBER_CELLS:
-            column, style = struct.unpack_from("<II", body)
-            if code := styles.get(style & 0xFFFFFF):
-                found.percentages[row, column] = code
+    relations = {_xlsb_text(rest)[0]: relation for relation, rest in sheets}
+    for place, style in _xlsb_cells(_read_related(book, "workbook.bin", relations[name])):
+        if style in styles:
+            found.percentages[place] = styles[style]
     return found
+
+
+def _xlsb_cells(sheet: bytes) -> Iterator[tuple[Place, int]]:
+    """Yields each cell's place and style."""
+    row, column = 0, -1
+    for kind, body in _xlsb_records(sheet):
+        if kind == _ROW:
+            row, column = struct.unpack_from("<I", body)[0], -1
+        elif kind in _CELLS:
+            column = struct.unpack_from("<I", body)[0]
+            yield (row, column), int.from_bytes(body[4:7], "little")
+        elif kind in _SHORT_CELLS:
+            column += 1
+            yield (row, column), int.from_bytes(body[:3], "little")
 
 
 def _xlsb_records(content: bytes) -> Iterator[tuple[int, bytes]]:

@@ -49,11 +49,7 @@ def read_head(name: str, text: bytes, data: Data) -> Head:
         names = ["", *names]
     if not named(names):
         raise DataError(f"{name} has no column names in row {row}. Set `data.header_row` to the row that has them.")
-    # pyarrow takes spaces before a quote for text, and each of several spaces for a separator.
-    padded = separator == " " or f'{separator} "'.encode() in text
-    return Head(
-        header, sum(map(len, records[:row])), names, Dialect(separator, max(named(names)) + 1, len(names), padded)
-    )
+    return Head(header, sum(map(len, records[:row])), names, Dialect(separator, max(named(names)) + 1, len(names)))
 
 
 def _cells(records: Sequence[bytes], separator: str) -> list[Cells]:

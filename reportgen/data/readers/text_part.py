@@ -40,7 +40,6 @@ class Dialect:
     separator: str
     named_width: int  # up to the last column that has a name
     width: int
-    padded: bool  # with spaces that pyarrow would take for text or for cells
 
 
 @dataclass(frozen=True)
@@ -86,16 +85,16 @@ class TextPart:
         return Batch(int(filled.sum()), wanted, int((~filled).sum()))
 
     def _with_arrow(self, text: bytes, request: Request) -> list[Array] | None:
-        if self.dialect.padded or not text:
+        # pyarrow takes spaces before a quote for text, and each of several spaces for a separator.
+        separator, has_quotes = self.dialect.separator, b'"' in text
+        if not text or separator == " " or (has_quotes and f'{separator} "'.encode() in text):
             return None
         types = {str(place): pa.float64() if place in request.numeric else pa.string() for place in request.positions}
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(text),
                 pyarrow.csv.ReadOptions(column_names=list(map(str, range(self.dialect.width))), use_threads=False),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.dialect.separator, newlines_in_values=b'"' in text, ignore_empty_lines=False
-                ),
+                pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
                     column_types=types,
                     include_columns=list(types),
