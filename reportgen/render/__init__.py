@@ -1,1 +1,1 @@
-"""Results to figures, tables and documents. The wording is in the templates."""
+"""The rendering of results as figures, tables and documents. The report's sentences are in templates/."""

@@ -21,6 +21,7 @@ _IMAGES = {"png": ("image/png", b"\x89PNG"), "jpg": ("image/jpeg", b"\xff\xd8"),
 
 @cache
 def built_in_templates() -> dict[str, bytes]:
+    """Return the contents of the built-in templates, style sheets and fonts, by path under templates/."""
     files = (path for path in sorted(TEMPLATES.rglob("*")) if path.suffix in (*_TEMPLATE_SUFFIXES, ".woff"))
     return {path.relative_to(TEMPLATES).as_posix(): path.read_bytes() for path in files}
 
@@ -31,14 +32,15 @@ def data_url(media_type: str, content: bytes) -> str:
 
 @dataclass(frozen=True)
 class Assets:
-    """Read once, before the analysis. The output folder keeps copies, so that `verify` can render again."""
+    """The user's notes, logo and templates. The output folder keeps copies, so that `verify` can render again."""
 
     notes: str | None = None
-    logo: tuple[str, bytes] | None = None  # its kind and its content
+    logo: tuple[str, bytes] | None = None  # the image format ("png", "jpg" or "svg") and the bytes
     templates: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, spec: Spec) -> "Assets":
+        """Read and check the files that the spec's `report` section names. This is done once, before the analysis."""
         report = spec.report
         return cls(
             _text(spec, "notes", spec.origin.resolve(report.notes)) if report.notes else None,
@@ -51,7 +53,7 @@ class Assets:
         return data_url(_IMAGES[self.logo[0]][0], self.logo[1]) if self.logo else None
 
     def stored_paths(self) -> dict[str, str | None]:
-        """The spec's `report` keys, pointing at the copies."""
+        """Return the spec's `report` keys with the paths of the copies in the output folder."""
         return {
             "notes": None if self.notes is None else "inputs/notes.md",
             "logo": f"inputs/logo.{self.logo[0]}" if self.logo else None,
@@ -59,12 +61,14 @@ class Assets:
         }
 
     def stored_files(self) -> dict[str, bytes]:
+        """Return the contents of the copies for the output folder, by path."""
         paths = self.stored_paths()
         files = {f"{paths['templates']}/{name}": text.encode() for name, text in self.templates.items()}
         files |= {} if self.notes is None else {str(paths["notes"]): self.notes.encode()}
         return files | ({str(paths["logo"]): self.logo[1]} if self.logo else {})
 
     def describe(self, digest: Callable[[bytes], str]) -> dict[str, Any]:
+        """Return the hashes of the notes, the logo and each of the user's templates, for inputs.json."""
         return {
             "notes": None if self.notes is None else digest(self.notes.encode()),
             "logo": digest(self.logo[1]) if self.logo else None,
@@ -73,6 +77,7 @@ class Assets:
 
 
 def _bytes(spec: Spec, key: str, path: Path) -> bytes:
+    """Read the file that `report.KEY` names, or raise a spec error if it is absent or too large."""
     if not path.is_file():
         raise spec.origin.error(("report", key), f"there is no file {path}. The path is relative to the spec.")
     if path.stat().st_size > MAX_BYTES:
@@ -88,6 +93,7 @@ def _text(spec: Spec, key: str, path: Path) -> str:
 
 
 def _logo(spec: Spec, path: Path) -> tuple[str, bytes]:
+    """Read the logo, and return its image format, as told by its content, and its bytes."""
     content = _bytes(spec, "logo", path)
     for kind, (_, signature) in _IMAGES.items():
         if content.startswith(signature) or (kind == "svg" and signature in content[:2000]):
@@ -96,6 +102,7 @@ def _logo(spec: Spec, path: Path) -> tuple[str, bytes]:
 
 
 def _templates(spec: Spec, folder: Path) -> dict[str, str]:
+    """Read the user's templates by file name. Links, and names that replace no built-in template, are refused."""
     key = ("report", "templates")
     if not folder.is_dir():
         raise spec.origin.error(key, f"there is no folder {folder}. The path is relative to the spec.")

@@ -1,4 +1,4 @@
-"""All that the documents are made from."""
+"""The inputs from which the report's documents are rendered."""
 
 import re
 from collections.abc import Mapping
@@ -11,6 +11,8 @@ from reportgen.spec.models import Spec
 
 @dataclass(frozen=True)
 class Content:
+    """Everything that goes into a report: the results, the spec, the user's assets and the drawn figures."""
+
     results: dict[str, Any]  # as in results.json, so that a report can print no number that the file lacks
     spec: Spec
     spec_text: str
@@ -18,10 +20,10 @@ class Content:
     run_id: str
     assets: Assets
     figures: Mapping[str, bytes]  # SVG, by name
-    pictures: Mapping[str, bytes]  # the same as PNG, for Word
+    pictures: Mapping[str, bytes]  # the figures as PNG, for Word
     skipped: tuple[str, ...] = ()  # formats that the spec lists but that are not to be rendered
 
     def figure_size(self, name: str) -> tuple[float, float]:
-        """Its width and height, in points."""
+        """Return the named figure's width and height, in points."""
         width, height = re.findall(rb'(?:width|height)="([\d.]+)pt"', self.figures[name])[:2]
         return float(width), float(height)

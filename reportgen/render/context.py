@@ -1,4 +1,4 @@
-"""What a template is given: the results, the spec, the views, and the macros that word them."""
+"""The variables that a template is given: the results, the spec, the views, and the macros that word them."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -18,6 +18,7 @@ _PATHS = {"data": {"path"}, "report": {"logo", "notes", "templates"}}  # which d
 
 
 def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:
+    """Render a template with the macros for this family and goal, and with `more` as extra variables."""
     family = wordings(results, spec)
     context = _context(
         read_only(results), read_only(spec.model_dump(by_alias=True, exclude=_PATHS)), words(assets, family)
@@ -42,6 +43,7 @@ def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: A
 
 
 def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mapping[str, Any]) -> dict[str, Any]:
+    """Build the variables that every template sees. The namespaces of macros are still empty."""
     phrases = read_only(phrases)
     names = Names(results, phrases, spec["columns"])
     # These start empty, so that their files' macros can call each other.

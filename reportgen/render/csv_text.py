@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet opens safely: no text in it is taken for a formula."""
+"""The writing of CSV that is safe to open in a spreadsheet: no text in it is taken for a formula."""
 
 import csv
 import io
@@ -19,19 +19,21 @@ _SURELY_HARMLESS = r"^([[:alnum:]][[:print:]]*)?$"
 
 
 def _cell(value: Any) -> Any:
+    """Return a value as a CSV cell. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if isinstance(value, str):
         return printable(f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value)
     return str(value).lower() if isinstance(value, bool) else value
 
 
 def csv_rows(rows: Iterable[Iterable[Any]]) -> bytes:
+    """Return rows of Python values as spreadsheet-safe CSV."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
     return text.getvalue().encode()
 
 
 def csv_columns(columns: Iterable[np.ndarray | Array]) -> bytes:
-    """The same for long columns, of numbers in NumPy or of text in Arrow. NaN is an empty cell."""
+    """Return long columns (NumPy numbers or Arrow text) as spreadsheet-safe CSV, with no header. NaN is left empty."""
 
     def safe(column: np.ndarray | Array) -> Array:
         if isinstance(column, np.ndarray):

@@ -1,4 +1,4 @@
-"""The report in each format that the spec asks for, all from the same templates."""
+"""The rendering of the report in each format that the spec asks for, all from the same templates."""
 
 from concurrent.futures import Executor
 
@@ -10,6 +10,7 @@ from reportgen.workers import begin
 
 
 def render_documents(content: Content, worker: Executor | None) -> dict[str, bytes]:
+    """Return report.html, .pdf and .docx, as far as the spec asks for them. Any `worker` makes the PDF meanwhile."""
     formats = set(content.spec.report.formats) - set(content.skipped)
     pdf = begin(worker, _pdf, (render_html(content, "pdf"), _attachments(content))) if "pdf" in formats else None
     documents = {}
@@ -23,6 +24,7 @@ def render_documents(content: Content, worker: Executor | None) -> dict[str, byt
 
 
 def _attachments(content: Content) -> dict[str, bytes]:
+    """Return the files to embed in the PDF, by name: the spec, the results and the record of inputs."""
     records = {"results.json": content.results, "inputs.json": content.inputs}
     return {"spec.yaml": content.spec_text.encode()} | {name: to_json(value) for name, value in records.items()}
 

@@ -18,10 +18,10 @@ from reportgen.version import VERSION
 
 
 class _CompiledTemplates(FileSystemBytecodeCache):
-    """Compiling takes longer than rendering. The cache is only a help, so a full or read-only disk is no error."""
+    """A disk cache of compiled templates, which are slow to compile. A full or read-only disk is no error."""
 
     def __init__(self, private: Iterable[str]) -> None:
-        """The private templates are users' own, which may hold a client's text, and so are never written."""
+        """`private` names the user's own templates, which may hold a client's text and so are never cached."""
         super().__init__(pattern=f"reportgen-{VERSION}-%s.cache")
         self._private = {self.get_cache_key(name) for name in private}
 
@@ -33,6 +33,7 @@ class _CompiledTemplates(FileSystemBytecodeCache):
 
 
 def environment(assets: Assets) -> Sandbox:
+    """Return the sandboxed Jinja environment, in which the user's templates override the built-in ones."""
     return _environment(tuple(assets.templates.items()))
 
 
@@ -59,14 +60,14 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> Sandbox:
 
 
 def exports(name: str, assets: Assets, context: dict[str, Any]) -> dict[str, Any]:
-    """A file's macros and variables. A user's file need hold only those that it changes."""
+    """Return the macros and variables that a template defines, with the user's definitions over the built-in ones."""
     files = [f"default/{name}", name] if name in assets.templates else [name]
     modules = [environment(assets).get_template(file).make_module(context) for file in files]
     return {key: value for module in modules for key, value in vars(module).items() if not key.startswith("_")}
 
 
 def words(assets: Assets, wordings: Sequence[str]) -> dict[str, Any]:
-    """The short phrases that figures and tables share. Here a user's file may change single entries."""
+    """Return the phrases of words.txt for figures and tables, with the family's and the user's entries applied."""
     with blaming_templates(assets):
         built_in, own = (exports(name, assets, {}) for name in ("default/words.txt", "words.txt"))
         layers = [
@@ -81,15 +82,15 @@ def words(assets: Assets, wordings: Sequence[str]) -> dict[str, Any]:
 
 @contextmanager
 def blaming_templates(assets: Assets) -> Iterator[None]:
-    """A user's template can fail in any way. Without one, a failure is our own fault and keeps its traceback."""
+    """Turn a failure in rendering into a message about the user's templates. With none, the traceback is kept."""
     try:
         yield
     except Exception as error:
         if not assets.templates:
             raise
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
-        place = ", ".join(assets.templates) + (f", line {frames[-1].lineno}" if frames else "")
+        location = ", ".join(assets.templates) + (f", line {frames[-1].lineno}" if frames else "")
         if isinstance(error, TemplateSyntaxError):
-            place = f"{error.name}, line {error.lineno}"
+            location = f"{error.name}, line {error.lineno}"
         cause = f"{type(error).__name__}: {error}"
-        raise OutputError(f"Your template failed ({place}). {cause}. Correct it, or remove it.") from None
+        raise OutputError(f"Your template failed ({location}). {cause}. Correct it, or remove it.") from None

@@ -1,4 +1,4 @@
-"""The report's page."""
+"""The rendering of the report as one self-contained HTML page, from which the PDF and Word files are also made."""
 
 import re
 from functools import partial
@@ -12,7 +12,7 @@ from reportgen.render.context import render_template
 from reportgen.render.names import isolated
 from reportgen.render.page_one import fits_one_page, most_on_page_one
 from reportgen.render.shaping import with_shaped_text
-from reportgen.render.word import stand_in
+from reportgen.render.word import placeholder_image
 
 Medium = Literal["html", "pdf", "docx"]
 
@@ -33,10 +33,13 @@ _ALPHABETS = {
 
 
 def render_html(content: Content, medium: Medium = "html") -> str:
+    """Return the report as HTML, laid out for a screen or for conversion to PDF or Word, as `medium` says."""
+
     def panel(name: str, description: str) -> Markup:
+        """Return the markup that embeds the named figure, with `description` as its alternative text."""
         text = Markup(description).striptags() if isinstance(description, Markup) else description
         if medium == "docx":
-            source, size = data_url("image/png", stand_in(name)), content.figure_size(name)
+            source, size = data_url("image/png", placeholder_image(name)), content.figure_size(name)
             return Markup('<img alt="{}" src="{}" width="{}pt" height="{}pt">').format(text, source, *size)
         # Inline, so that the figure's text is set in the page's own font.
         svg = f'<svg role="img" aria-label="{escape(text)}"{content.figures[name].decode().removeprefix("<svg")}'
@@ -66,9 +69,10 @@ def render_html(content: Content, medium: Medium = "html") -> str:
 
 
 def _markdown(text: str) -> Markup:
-    """Raw HTML stays text, and images are off since they would be fetched. Headings go under the notes' own."""
+    """Render the user's Markdown notes as HTML, with headings from h3 down, and without raw HTML or images."""
     from markdown_it import MarkdownIt
 
+    # Images are off since they would be fetched.
     parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
     tokens = parser.parse(text)
     headings = [token for token in tokens if token.type in ("heading_open", "heading_close")]

@@ -1,4 +1,4 @@
-"""Labels in place of column names, for tables and figures alike."""
+"""The labels that readers see in place of the names of columns and terms, in sentences, tables and figures."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -18,47 +18,52 @@ _POWERS = {1: "", 2: "²", 3: "³"}
 
 
 def printable(text: str) -> str:
+    """Replace control characters with U+FFFD, the replacement character."""
     return _CONTROL.sub("\ufffd", text)
 
 
 def isolated(text: str) -> str:
-    """A left-to-right mark after Arabic or Hebrew keeps the numbers and signs that follow from being reordered."""
+    """Put a left-to-right mark after each run of Arabic or Hebrew, so that numbers after it are not reordered."""
     return _RIGHT_TO_LEFT_RUN.sub("\\g<0>\u200e", text)
 
 
 class Names:
+    """The display labels of columns, terms, values and comparisons. Templates have an instance as `names`."""
+
     def __init__(
         self, results: Mapping[str, Any], words: Mapping[str, Any], options: Mapping[str, Any] | None = None
     ) -> None:
-        """`options` are the spec's, by column. They label the columns that are in no model."""
+        """`options` is the spec's `columns` section, which supplies labels for the columns that are in no model."""
         self._columns, self._layout, self._words = results["columns"], results.get("layout"), words
         absorbed = results["absorption"]["columns"] if results.get("absorption") else []
         self._others = {name: each["label"] for name, each in (options or {}).items() if each["label"]}
         self._others |= {column["name"]: column["label"] for column in absorbed}
 
     def column(self, name: str) -> str:
+        """Return a column's label, or its name if it has none."""
         return str(self._columns[name]["label"] if name in self._columns else self._others.get(name, name))
 
     def columns(self, names: Iterable[str]) -> list[str]:
         return list(map(self.column, names))
 
     def is_plural(self, phrase: str) -> bool:
-        """By its spelling: "Traffic deaths" is, and "Body mass" and "Number of visits" are not."""
+        """Guess whether a label is plural: "Traffic deaths" is, and "Body mass" and "Number of visits" are not."""
         return bool(_PLURAL.search(_AFTER_THE_NOUN.split(phrase)[0].strip()))
 
     def unit(self, name: str) -> str | None:
+        """Return a column's unit, or None. A date column is modelled in years."""
         column = self._columns[name]
         return "years" if column.get("years_since") else column["unit"] or None
 
     def date(self, name: str, years: float) -> str:
-        """A value of a column of dates."""
+        """Convert a date column's modelled value, in years since its first date, to an ISO date."""
         first = date.fromisoformat(self._columns[name]["years_since"])
         return (
             first + timedelta(days=max((date.min - first).days, min(365.25 * years + 1e-6, (date.max - first).days)))
         ).isoformat()
 
     def value(self, name: str, number: float | None) -> str:
-        """A value of a numeric column, without its unit."""
+        """Format a value of a numeric, 0/1 or date column for readers, without its unit."""
         column = self._columns[name]
         if column.get("years_since") and number is not None:
             return self.date(name, number)
@@ -68,22 +73,24 @@ class Names:
         return self.in_its_style(name, fixed(int(text)) if text.isdigit() else text)
 
     def in_its_style(self, name: str, number: Numeral) -> Numeral:
-        """Without a comma, where the column may hold years."""
+        """Return a printed number without its thousands separator, if its column may hold calendar years."""
         column = self._columns[name]
         return (
             number.reworded(number.replace(",", "")) if may_be_years(column["minimum"], column["maximum"]) else number
         )
 
     def knots(self, name: str) -> list[str]:
+        """Return the knots of a column's spline, formatted as values of that column."""
         return [self.value(name, knot) for knot in self._columns[name]["knots"]]
 
     def with_unit(self, name: str) -> str:
+        """Return a column's label with any unit in brackets, as in "Weight (kg)"."""
         if first := self._columns[name].get("years_since"):
             return f"{self.column(name)} (years since {first})"
         return f"{self.column(name)} ({unit})" if (unit := self.unit(name)) else self.column(name)
 
     def term(self, name: str) -> str:
-        """A term's or a coefficient's name."""
+        """Return the label of a term or a coefficient, as in "Age × Sex: Male"."""
         assert self._layout
         pieces = self._layout["terms"].get(name) or self._layout["coefficients"].get(name)
         return " × ".join(map(self.piece, pieces)) if pieces else name
@@ -92,7 +99,7 @@ class Names:
         return list(map(self.term, names))
 
     def focus_first(self, names: Iterable[str]) -> list[str]:
-        """Terms, coefficients or columns: the focus's own, then those that share a column with it, then the rest."""
+        """Sort terms, coefficients or columns: the focus, then those that share a column with it, then the rest."""
         layout = self._layout
         if not layout or not layout["focus"]:
             return list(names)
@@ -106,6 +113,7 @@ class Names:
         return sorted(names, key=lambda name: (parts(name) != focus, columns.isdisjoint(p[0] for p in parts(name))))
 
     def piece(self, piece: Mapping[str, Any]) -> str:
+        """Return the label of one factor of a term, with its transform, power and level, as in "log(Income)²"."""
         label = self.column(piece["column"])
         if piece["transform"] == "spline":
             return self._curve(piece["column"], piece["level"])
@@ -114,7 +122,7 @@ class Names:
         return label if piece["level"] is None else f"{label}: {piece['level']}"
 
     def _curve(self, name: str, member: str | None) -> str:
-        """A spline, or its coefficient for a knot, such as "knot 2"."""
+        """Return the label of a column's spline, or of one of its coefficients if `member` is such as "knot 2"."""
         curve = str(self._words["cells"]["curve"]).replace("{}", self.column(name))
         return curve if member is None else f"{curve}: {self.knots(name)[int(member.split()[-1]) - 1]}"
 
@@ -122,7 +130,7 @@ class Names:
         return _POWERS.get(exponent, f"^{exponent}")
 
     def compared(self, comparison: Mapping[str, Any]) -> str:
-        """The short name of one of the answer's comparisons."""
+        """Return the short label of one of the answer's comparisons, as in "Region: North"."""
         if comparison["kind"] == "coefficient":
             return self.term(comparison["name"])
         label = self.column(comparison["name"])
@@ -135,6 +143,7 @@ class Names:
         return list(map(self.compared, comparisons))
 
     def check(self, check: Mapping[str, Any]) -> str:
+        """Return the label of a sensitivity check, from words.txt."""
         name, subject = check["name"], check["subject"] or ""
         if name == "neighbour" and subject in self._words["checks"]:  # a rule for the penalty
             name = subject

@@ -1,4 +1,4 @@
-"""Numbers as the report prints them."""
+"""The formatting of numbers for the report. Templates use most of these functions as filters."""
 
 import math
 import re
@@ -9,29 +9,32 @@ _MOST_DECIMALS = 9  # in a column. Past that, all of it is in scientific notatio
 
 
 class Numeral(str):
-    """A printed number, which a table aligns on its decimal point.
+    """A formatted number, which a table aligns on its decimal point.
 
-    It remembers what was rounded, and to how many places, so that a column can give it more without rounding twice.
+    It keeps the unrounded value and its precision, so that a column can show more decimals without rounding twice.
     """
 
     value: float | None = None
-    places: int = 0  # −2 is to the nearest hundred
+    precision: int = 0  # in decimal digits: −2 is to the nearest hundred
 
     @property
     def decimals(self) -> int:
+        """The number of characters after the decimal point."""
         return len(self.partition(".")[2])
 
     def reworded(self, text: str) -> "Numeral":
-        return _numeral(text, self.value, self.places)
+        """Return a numeral with other text, and the same value and precision."""
+        return _numeral(text, self.value, self.precision)
 
 
-def _numeral(text: str, value: float | None, places: int) -> Numeral:
+def _numeral(text: str, value: float | None, precision: int) -> Numeral:
     numeral = Numeral(text.replace("-", "−"))
-    numeral.value, numeral.places = value, places
+    numeral.value, numeral.precision = value, precision
     return numeral
 
 
 def fixed(value: float | None, decimals: int = 0) -> Numeral:
+    """Format a number to these decimals, with thousands separators, or in scientific notation if it is extreme."""
     if value is None or not math.isfinite(value):
         return Numeral(UNDEFINED)
     if abs(value) >= 1e12 or (decimals > _MOST_DECIMALS and abs(value) < 1e-4):
@@ -46,15 +49,15 @@ def _scientific(value: float, decimals: int) -> str:
 
 
 def in_one_format(cells: Sequence[str]) -> list[str]:
-    """A table's column, with each number to the places of the most precise one. Signs and percent signs stay."""
-    numbers = [(cell.value, cell.places) for cell in cells if isinstance(cell, Numeral) and cell.value is not None]
-    places = max((places for _, places in numbers), default=0)
-    is_extreme = places > _MOST_DECIMALS or any(abs(value) >= 1e12 for value, _ in numbers)
+    """Reformat a table's column to the decimals of its most precise number, keeping plus and percent signs."""
+    numbers = [(cell.value, cell.precision) for cell in cells if isinstance(cell, Numeral) and cell.value is not None]
+    precision = max((precision for _, precision in numbers), default=0)
+    is_extreme = precision > _MOST_DECIMALS or any(abs(value) >= 1e12 for value, _ in numbers)
 
     def again(cell: str) -> str:
         if not isinstance(cell, Numeral) or cell.value is None:
             return cell
-        text = _scientific(cell.value, 3) if is_extreme else fixed(cell.value, places)
+        text = _scientific(cell.value, 3) if is_extreme else fixed(cell.value, precision)
         if "," not in cell and may_be_years(cell.value):
             text = text.replace(",", "")
         return Numeral("+" * cell.startswith("+") + text + "%" * cell.endswith("%"))
@@ -67,12 +70,12 @@ def _magnitude(value: float) -> int:
 
 
 def digits(value: float | None, count: int = 3) -> Numeral:
-    """This many significant digits, and every digit before the point."""
+    """Format a number to `count` significant digits, but never round away a digit before the decimal point."""
     return like(value, value, count)
 
 
 def rounded(value: float | None, uncertainty: float | None, count: int = 2) -> Numeral:
-    """To the place that gives the uncertainty this many digits, as in 14,100 ± 9,000."""
+    """Round a value to the decimal place at which its uncertainty has `count` digits, as in 14,100 ± 9,000."""
     if value is None or not math.isfinite(value):
         return Numeral(UNDEFINED)
     if not uncertainty or not math.isfinite(uncertainty):
@@ -82,18 +85,18 @@ def rounded(value: float | None, uncertainty: float | None, count: int = 2) -> N
 
 
 def like(value: float | None, uncertainty: float | None, count: int = 2) -> Numeral:
-    """As `rounded`, but with every digit before the point."""
+    """Round a value to the precision that gives `uncertainty` `count` digits, but at most to a whole number."""
     numeral = rounded(value, uncertainty, count)
-    return fixed(value) if numeral.places < 0 else numeral
+    return fixed(value) if numeral.precision < 0 else numeral
 
 
 def coefficient(value: float | None, std_error: float | None) -> Numeral:
-    """To two digits of its standard error or, without one, three of its own."""
+    """Format a coefficient to two significant digits of its standard error or, without one, to three of its own."""
     return like(value, std_error) if std_error else digits(value)
 
 
 def resolution(estimate: Mapping[str, float | None]) -> float | None:
-    """The uncertainty to print an estimate by: half its interval, or less if an end would then round to zero."""
+    """Return the uncertainty to round an estimate by: half its interval, or less if an end would round to zero."""
     low, high = estimate["shown_low"], estimate["shown_high"]
     if low is None or high is None:
         return None
@@ -101,12 +104,12 @@ def resolution(estimate: Mapping[str, float | None]) -> float | None:
 
 
 def may_be_years(*values: float | None) -> bool:
-    """A year is printed without a comma."""
+    """Return whether all the values could be calendar years, which are printed without a thousands separator."""
     return all(value is not None and 1800 <= value <= 2100 for value in values)
 
 
 def exact(value: float | None, count: int = 7) -> Numeral:
-    """A value from the data or the spec, with no padding zeros."""
+    """Format a value from the data or the spec to at most `count` significant digits, without trailing zeros."""
     if value is None or value == 0:
         return Numeral(fixed(value))
     text = str(digits(value, count))
@@ -116,11 +119,12 @@ def exact(value: float | None, count: int = 7) -> Numeral:
 
 
 def signed(text: Numeral) -> Numeral:
+    """Put a plus sign before a formatted number that is above zero."""
     return text.reworded(f"+{text}") if text[0].isdigit() and text.strip("0.%") else text
 
 
 def percent(share: float | None, decimals: int = 0) -> Numeral:
-    """Never rounded to all or nothing."""
+    """Format a share as a percentage, with up to four decimals where fewer would round it to 0% or 100%."""
     if share is None:
         return Numeral(UNDEFINED)
     while decimals < 4 and 0 < share < 1 and round(100 * share, decimals) in (0, 100):
@@ -130,10 +134,12 @@ def percent(share: float | None, decimals: int = 0) -> Numeral:
 
 
 def p_value(value: float | None) -> Numeral:
+    """Format a p-value to three decimals, or as "<0.001"."""
     return Numeral("<0.001") if value is not None and value < 0.001 else fixed(value, 3)
 
 
 def with_unit(number: str, unit: str | None) -> str:
+    """Join a formatted number to its unit, as in "5 kg", "5%" or "−$5"."""
     if not unit:
         return number
     if unit == "%":

@@ -1,4 +1,4 @@
-"""Whether a summary fits on one sheet, judged from its text, since Word has no layout that could be asked."""
+"""An estimate of whether the summary fits on one page. It is made from the text, since Word's layout is unknown."""
 
 import math
 import re
@@ -27,7 +27,7 @@ _FIGURES = ("answer", "holdout", "calibration")  # which stand side by side
 
 
 def fits_one_page(content: Content, medium: str, *parts: str) -> bool:
-    """`parts` are markup. A screen has no pages."""
+    """Estimate whether these pieces of markup fit on one printed page. HTML has no pages, so there they do."""
     if medium == "html":
         return True
     markup = "".join(parts)
@@ -36,12 +36,13 @@ def fits_one_page(content: Content, medium: str, *parts: str) -> bool:
 
 
 def most_on_page_one(content: Content, medium: str, listing: Callable[[int], str], total: int, *others: str) -> int:
-    """How many findings fit beside the other parts, and at least one. `listing` gives the markup of so many."""
+    """Return how many findings fit on page one beside `others`, at least one. `listing(n)` is the markup of n."""
     fitting = (count for count in range(total, 1, -1) if fits_one_page(content, medium, listing(count), *others))
     return next(fitting, min(total, 1))
 
 
 def _height(tag: str, attributes: str, inside: str) -> float:
+    """Estimate the height, in points, of one HTML block or table row."""
     if tag == "tr":
         return _row_height([len(Markup(cell).striptags()) for cell in re.split("</t[dh]>", inside)[:-1]])
     is_large = "lead" in attributes or "question" in attributes
@@ -50,7 +51,7 @@ def _height(tag: str, attributes: str, inside: str) -> float:
 
 
 def _row_height(lengths: list[int]) -> float:
-    """The first cell has a third of the width, and the longest of the others gets what they leave."""
+    """Estimate a table row's height from its cells' lengths, where the first cell has a third of the width."""
     character, line, space = _ROW
     first, *others = lengths
     longest = max(others, default=0)
@@ -61,6 +62,7 @@ def _row_height(lengths: list[int]) -> float:
 
 
 def _figure_height(content: Content, markup: str) -> float:
+    """Estimate the height, in points, of page one's figure with its caption and margins."""
     heights = [content.figure_size(name)[1] for name in _FIGURES if name in content.figures]
     if not heights:
         return 0

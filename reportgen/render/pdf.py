@@ -1,4 +1,4 @@
-"""HTML to PDF/A-3. Importing this module raises MissingToolError where Pango is absent."""
+"""The conversion of HTML to PDF/A-3 by WeasyPrint. Importing this module raises MissingToolError without Pango."""
 
 import io
 import os
@@ -25,6 +25,7 @@ _NO_DATE = datetime(1970, 1, 1)
 
 
 def render_pdf(page: str, attachments: Mapping[str, bytes]) -> bytes:
+    """Convert an HTML page to PDF/A-3 with these files attached. Only `data:` URLs are loaded."""
     fetcher = weasyprint.URLFetcher(allowed_protocols={"data"})
     attached = [
         weasyprint.Attachment(
@@ -51,7 +52,7 @@ def render_pdf(page: str, attachments: Mapping[str, bytes]) -> bytes:
 
 
 def _refuse_missing_glyphs(document: Any, _pdf: Any) -> None:
-    """WeasyPrint would draw an empty box for each character that no font has."""
+    """Raise an error if no installed font has some character, which WeasyPrint would draw as an empty box."""
     if missing := sorted({chr(code) for font in document.fonts.values() for code in font.missing}):
         examples = ", ".join(f"U+{ord(character):04X}" for character in missing[:3])
         fonts = " and ".join(dict.fromkeys(map(_font_for, missing)))
@@ -61,6 +62,7 @@ def _refuse_missing_glyphs(document: Any, _pdf: Any) -> None:
 
 
 def _font_for(character: str) -> str:
+    """Return advice on which font to install for this character."""
     if unicodedata.category(character) in ("Co", "Cn"):  # private use, or unassigned
         return "the font that these characters were typed in, or take them out"
     if unicodedata.east_asian_width(character) not in ("W", "F", "H"):
@@ -72,7 +74,7 @@ def _font_for(character: str) -> str:
 
 @contextmanager
 def _undated_fonts() -> Iterator[None]:
-    """fontTools stamps each font that it saves with the time, unless this variable gives one."""
+    """Set SOURCE_DATE_EPOCH for a while, so that fontTools does not stamp embedded fonts with the current time."""
     before = os.environ.get("SOURCE_DATE_EPOCH")
     os.environ["SOURCE_DATE_EPOCH"] = "0"
     try:

@@ -24,6 +24,8 @@ from reportgen.render.views.validation import ValidationView
 
 @dataclass(frozen=True)
 class ReportSection:
+    """A numbered section of the report. `applies(results, spec)` says whether a report has it."""
+
     name: str  # its template is NAME.html, which finds its view at `views.NAME`
     heading: str
     view: type[SectionView] = SectionView

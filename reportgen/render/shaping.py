@@ -1,6 +1,7 @@
-"""WeasyPrint draws an SVG's text letter by letter, which garbles Arabic, Hebrew, Indic and Thai names.
+"""Text shaping for figures in the PDF.
 
-For the PDF, such text is lifted out of the figure and laid over it as HTML, which WeasyPrint does shape.
+WeasyPrint draws an SVG's text letter by letter, which garbles Arabic, Hebrew, Indic and Thai names. So such text is
+lifted out of the figure and laid over it as HTML, which WeasyPrint does shape.
 """
 
 import re
@@ -11,6 +12,7 @@ _ANCHORS = {"start": ("left", 0.0), "middle": ("center", 0.5), "end": ("right", 
 
 
 def with_shaped_text(svg: str) -> str:
+    """Return the SVG with any text in a complex script moved into HTML labels that lie over it."""
     labels = [_label(dict(re.findall(r'([\w-]+)="([^"]*)"', tag)), text) for tag, text in _NEEDS_SHAPING.findall(svg)]
     if not labels:
         return svg
@@ -18,6 +20,7 @@ def with_shaped_text(svg: str) -> str:
 
 
 def _label(attributes: dict[str, str], escaped_text: str) -> str:
+    """Return an HTML label at the position of the SVG text element that has these attributes."""
     align, share = _ANCHORS[attributes.get("text-anchor", "start")]
     left, top = float(attributes["x"]) - share * _BOX, float(attributes["y"]) - 8
     turned = "transform:rotate(-90deg);transform-origin:50% 8pt;" * ("transform" in attributes)

@@ -18,7 +18,7 @@ _UNBROKEN = 18  # digits, with padding, which a long number may need
 
 @dataclass(frozen=True)
 class TableLayout:
-    """The header and each row are pairs of a cell and its CSS class."""
+    """A table that is ready for the template. Each cell of the header and rows is a pair of text and CSS class."""
 
     header: list[tuple[str, str]]
     rows: list[list[tuple[str, str]]]
@@ -28,7 +28,8 @@ class TableLayout:
 
 
 def lay_out_table(header: Sequence[str], rows: Sequence[Sequence[str]], medium: str, keep_empty: bool) -> TableLayout:
-    columns = [(heading, in_one_format([row[place] for row in rows])) for place, heading in enumerate(header)]
+    """Give each column one number format, and choose the table's CSS classes and column widths for the medium."""
+    columns = [(heading, in_one_format([row[index] for row in rows])) for index, heading in enumerate(header)]
     columns = [(heading, cells) for heading, cells in columns if keep_empty or any(cell.strip() for cell in cells)]
     numeric = [any(isinstance(cell, Numeral) for cell in cells) for _, cells in columns]
     body = [
@@ -54,7 +55,7 @@ def lay_out_table(header: Sequence[str], rows: Sequence[Sequence[str]], medium: 
 
 
 def _narrowed(needs: list[int]) -> list[int]:
-    """Where a table is too wide, its widest columns give way, since they hold text that can wrap."""
+    """Reduce the widest columns' widths until the table fits the page, since those hold text that can wrap."""
     most = max(needs)
     while most > _UNBROKEN and sum(min(need, most) for need in needs) > _PAGE_WIDTH:
         most -= 1
@@ -70,7 +71,8 @@ def _text_classes(cells: Sequence[str]) -> list[str]:
 
 
 def _number_classes(cells: Sequence[str]) -> list[str]:
-    """Numbers are padded to line up on their decimal point. In quarters of an em, a digit is two and the point one."""
+    """Return the CSS classes that pad a column's numbers to line up on their decimal point."""
+    # In quarters of an em, a digit is two wide and the point one.
     tails = [2 * cell.decimals + ("." in cell) if isinstance(cell, Numeral) else 0 for cell in cells]
     widest = max(tails)
     pads = [f" p{widest - tail}" if tail < widest <= _WIDEST_TAIL else "" for tail in tails]
@@ -79,7 +81,7 @@ def _number_classes(cells: Sequence[str]) -> list[str]:
 
 
 def _width_needed(heading: str, cells: Sequence[str]) -> int:
-    """In digits, with the column's padding. Long text is expected to wrap."""
+    """Estimate a column's width in digits, with its padding. Long text is expected to wrap."""
     numbers = [cell for cell in cells if isinstance(cell, Numeral)]
     aligned = max((len(each) - each.decimals for each in numbers), default=0)
     aligned += max((each.decimals for each in numbers), default=0)

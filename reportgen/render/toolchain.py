@@ -1,4 +1,4 @@
-"""What a rendered file's bytes depend on, beside its content. Where all of it is the same, so are the bytes."""
+"""The versions of the tools that a rendered file's bytes depend on. With the same tools, the bytes are the same."""
 
 import ctypes
 import hashlib
@@ -15,7 +15,7 @@ Tools = dict[str, str | None]  # versions by name, with None for what cannot be 
 
 
 def toolchains(formats: Iterable[str]) -> dict[str, Tools]:
-    """By the files' suffix. The HTML and the tables depend on nothing but reportgen."""
+    """Return the tools' versions for SVG and these formats, by suffix. HTML and CSV depend on reportgen alone."""
     wanted = {"svg", *formats}
     return {suffix: tools() for suffix, tools in _TOOLS.items() if suffix in wanted}
 
@@ -49,7 +49,7 @@ def _packages(*names: str) -> Tools:
 
 
 def _library(name: str, function: str) -> str | None:
-    """Asked directly, since importing WeasyPrint into this process would take longer than the analysis."""
+    """Return a C library's version, through ctypes, since importing WeasyPrint would take longer than the analysis."""
     try:
         version = getattr(ctypes.CDLL(find_library(name) or name), function)
     except (OSError, AttributeError):
@@ -59,7 +59,7 @@ def _library(name: str, function: str) -> str | None:
 
 
 def _fonts() -> str | None:
-    """One hash for the machine's fonts, any of which may supply a character that ours lack."""
+    """Return one hash of the machine's installed fonts, any of which may supply a character that ours lack."""
     if (program := shutil.which("fc-list")) is None:
         return None
     listed = subprocess.run([program, "--format=%{postscriptname} %{fontversion}\n"], capture_output=True, check=False)

@@ -1,4 +1,4 @@
-"""HTML to Word, through pandoc."""
+"""The conversion of the report's HTML to Word, through pandoc."""
 
 import base64
 import io
@@ -30,13 +30,13 @@ _STYLES = {
 }
 
 
-def stand_in(name: str) -> bytes:
-    """What pandoc embeds in a picture's place. It would take seconds to pass the pictures themselves through."""
+def placeholder_image(name: str) -> bytes:
+    """Return a tiny PNG that stands for the named picture, since pandoc would take seconds over the real ones."""
     return _ONE_PIXEL + name.encode()
 
 
 def render_docx(page: str, paper: str, pictures: Mapping[str, bytes]) -> bytes:
-    """In two steps, so that whatever would make pandoc read a file or a URL is taken out between them."""
+    """Convert HTML to Word, by way of pandoc's JSON, where images that would read a file or a URL are removed."""
     document = _pandoc(page.encode(), "--sandbox", "--from=html-native_divs-native_spans", "--to=json")
     closed = json.loads(document, object_hook=_without_outside_images)
     closed["blocks"] = [each for block in closed["blocks"] for each in _with_page_break(block)]
@@ -49,8 +49,8 @@ def pandoc_version() -> str | None:
 
 
 def _finished(docx: bytes, paper: str, pictures: Mapping[str, bytes]) -> bytes:
-    """With our styles, the size of the paper, and each picture in place of its stand-in."""
-    real = {stand_in(name): picture for name, picture in pictures.items()}
+    """Return pandoc's Word file with our styles, the paper size, and each real picture for its placeholder."""
+    real = {placeholder_image(name): picture for name, picture in pictures.items()}
     width, height = _PAGES[paper]
     margins = " ".join(f'w:{side}="900"' for side in ("top", "right", "bottom", "left"))
     section = f'<w:sectPr><w:pgSz w:w="{width}" w:h="{height}"/><w:pgMar {margins}/></w:sectPr>'
@@ -71,16 +71,19 @@ def _finished(docx: bytes, paper: str, pictures: Mapping[str, bytes]) -> bytes:
 
 
 def _with_page_break(block: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return a pandoc block as a list, with a page break before it if it is a heading of class `new-page`."""
     starts_page = block["t"] == "Header" and "new-page" in block["c"][1][1]
     return [{"t": "RawBlock", "c": ["openxml", _PAGE_BREAK]}, block] if starts_page else [block]
 
 
 def _without_outside_images(node: dict[str, Any]) -> dict[str, Any]:
+    """Return a pandoc node, or empty text if it is an image from anywhere but a `data:` URL."""
     outside = node.get("t") == "Image" and not node["c"][2][0].startswith("data:")
     return {"t": "Str", "c": ""} if outside else node
 
 
 def _pandoc(given: bytes, *options: str) -> bytes:
+    """Run pandoc on this input and return its output, with dates fixed so that the bytes are reproducible."""
     if (program := shutil.which("pandoc")) is None:
         raise MissingToolError(
             "Word output needs pandoc 2.15 or later. On Debian or Ubuntu: sudo apt-get install pandoc. "

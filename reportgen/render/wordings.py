@@ -1,4 +1,4 @@
-"""How each family is worded: by templates/family_NAME.html and words.txt's `by_family`, for each name in turn."""
+"""The layers of wording for each family. A layer is templates/family_NAME.html, with `by_family` in words.txt."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +15,6 @@ _WORDINGS = {
 
 
 def wordings(results: Mapping[str, Any], spec: Spec | None = None) -> tuple[str, ...]:
-    """Results that have no layout are those of `check`, which fits nothing."""
-    family = results.get("layout", {}).get("family", "gaussian")
+    """Return the names of the layers of wording that apply to these results, from the general to the specific."""
+    family = results.get("layout", {}).get("family", "gaussian")  # `check` fits nothing, and so has no layout
     return _WORDINGS[family] + (("rate",) if spec and spec.exposure else ())

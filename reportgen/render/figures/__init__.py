@@ -43,7 +43,7 @@ DRAWINGS: tuple[Callable[[Subject], Iterator[Panel]], ...] = (
 
 
 def draw_figures(analysis: Analysis, rows: RowData, spec: Spec, assets: Assets, kind: str) -> dict[str, bytes]:
-    """By name, as "svg" or "png". A drawing that does not apply to these results yields nothing."""
+    """Draw each figure that applies to these results as `kind`, "svg" or "png", and return them by panel name."""
     family = wordings({"layout": vars(analysis.layout)}, spec)
     phrases = words(assets, family)
     names = Names(

@@ -15,11 +15,13 @@ _EFFECTS_SHOWN = 10
 
 
 def headline(subject: Subject) -> Iterator[Panel]:
+    """Yield page one's figure: observed against predicted, standardised effects, or a forest plot, by the goal."""
     drawings = {"prediction": out_of_fold, "explanation": _comparable_effects, "effect": under_checks}
     return drawings[subject.spec.goal](subject)
 
 
 def _comparable_effects(subject: Subject) -> Iterator[Panel]:
+    """Yield a plot of the leading effects with their intervals, scaled to one SD of each numeric predictor."""
     everything = subject.results.answer.effects
     if not (effects := [each for each in everything if each.leading or len(everything) <= _EFFECTS_SHOWN]):
         return
@@ -38,7 +40,7 @@ def _comparable_effects(subject: Subject) -> Iterator[Panel]:
 
 
 def _span_of(comparison: Comparison) -> str:
-    """The standard deviation that a row of the figure is drawn for, which is not the step in the text."""
+    """Return a label's suffix, such as " (+2.5)", for the one SD that the figure shows in place of the text's step."""
     if comparison.kind == "step" and comparison.per_sd != 1:
         return f" (+{digits(comparison.step * comparison.per_sd, 2)})"
     return f" (×{digits(1.1**comparison.per_sd, 2)})" if comparison.kind == "ratio" else ""

@@ -1,4 +1,4 @@
-"""A panel: one set of axes with fixed margins, in the house style. It collects marks, which painting.py draws.
+"""The `Panel`: one set of axes with fixed margins, in the house style. It collects marks, which painting.py draws.
 
 Sizes are in points. Styles are matplotlib's keywords.
 """
@@ -34,6 +34,8 @@ Frame = Literal["data", "x", "y", "axes"]
 
 @dataclass(frozen=True)
 class Subject:
+    """What the figures are drawn from: the results, the plotted rows, the spec, and the labels."""
+
     results: Analysis
     rows: RowData
     spec: Spec
@@ -43,12 +45,14 @@ class Subject:
 
     @property
     def response(self) -> str:
-        """Its label, with its unit."""
+        """The response's label, with its unit."""
         return self.names.with_unit(self.results.layout.response.column)
 
 
 @dataclass(frozen=True)
 class Mark:
+    """One line, filled area or piece of text in a panel. `shift` moves it by so many points."""
+
     kind: Literal["line", "area", "text"]
     x: ArrayLike
     y: ArrayLike
@@ -58,7 +62,7 @@ class Mark:
 
 
 class Panel:
-    """`width` and `height` are those of the axes, and `size` is that of the whole."""
+    """One plot, as a list of marks. `width` and `height` are those of its axes, and `size` includes the margins."""
 
     def __init__(self, name: str, width: float, height: float, left: float = 36, bottom: float = 28) -> None:
         self.name, self.size, self.left, self.bottom = name, (width, height), left, bottom
@@ -69,7 +73,7 @@ class Panel:
 
     @classmethod
     def of_rows(cls, name: str, width: float, labels: Sequence[str], row_height: float = 14) -> "Panel":
-        """One labelled row for each item, the first on top at y = 0. A few rows may grow for labels that wrap."""
+        """Return a panel with a row for each label, the first on top at y = 0. A few rows may grow to wrap labels."""
         room, may_wrap = 0.45 * width, len(labels) <= _MOST_WRAPPED_ROWS or row_height >= _TWO_LINE_ROW
         texts = [wrapped_text(label, room) if may_wrap else [fitted_text(label, room)] for label in labels]
         if any(len(lines) > 1 for lines in texts):
@@ -77,56 +81,61 @@ class Panel:
         left = 10 + max(text_width(line) for lines in texts for line in lines)
         panel = cls(name, width, 36 + row_height * len(labels), left)
         panel.y_span = len(labels) - 0.5, -0.5
-        for place, lines in enumerate(texts):
+        for row, lines in enumerate(texts):
             for number, line in enumerate(lines):
                 rise = _LINE_HEIGHT * ((len(lines) - 1) / 2 - number)
-                panel.text(0, place, line, shift=(-6, rise), frame="y", ha="right")
+                panel.text(0, row, line, shift=(-6, rise), frame="y", ha="right")
         return panel
 
     def position(self, x: ArrayLike, y: ArrayLike, frame: Frame = "data") -> tuple[Floats, Floats]:
-        """In points from the bottom left corner."""
+        """Convert coordinates in `frame` to points from the panel's bottom left corner."""
         left, right = self.x_span if frame in ("data", "x") else (0, 1)
         bottom, top = self.y_span if frame in ("data", "y") else (0, 1)
         across = self.left + self.width * (np.asarray(x, dtype=float) - left) / (right - left)
         return across, self.bottom + self.height * (np.asarray(y, dtype=float) - bottom) / (top - bottom)
 
     def x_axis(self, title: str, values: ArrayLike, ticks: Mapping[float, str] | None = None) -> None:
+        """Set the x range to cover `values`, and add its grid lines, tick labels and title."""
         self.x_span = span_of(values)
         ticks = round_ticks(*self.x_span, self.width, across=True) if ticks is None else ticks
         self.line(*_strokes(list(ticks), 0, 1), frame="x", color=LIGHT, lw=0.5, zorder=0)
         self.line([0, 1], [0, 0], frame="axes", color=GREY, lw=0.6)
-        for place, label in ticks.items():
-            self.text(place, 0, label, shift=(0, -8), frame="x", color=GREY)
+        for tick, label in ticks.items():
+            self.text(tick, 0, label, shift=(0, -8), frame="x", color=GREY)
         self.text(0.5, 0, fitted_text(title, self.width + 18), shift=(0, -20), frame="axes")
 
     def y_axis(self, title: str, values: ArrayLike, ticks: Mapping[float, str] | None = None) -> None:
+        """Set the y range to cover `values`, add its grid lines, tick labels and title, and fit the left margin."""
         self.y_span = span_of(values)
         ticks = round_ticks(*self.y_span, self.height, across=False) if ticks is None else ticks
         left = 17 + max(map(text_width, ticks.values()), default=0)
         self.left, self.width = left, self.width + self.left - left
         self.line(*_strokes(list(ticks), 0, 1)[::-1], frame="y", color=LIGHT, lw=0.5, zorder=0)
-        for place, label in ticks.items():
-            self.text(0, place, label, shift=(-3, 0), frame="y", ha="right", color=GREY)
+        for tick, label in ticks.items():
+            self.text(0, tick, label, shift=(-3, 0), frame="y", ha="right", color=GREY)
         self.text(0, 0.5, fitted_text(title, self.height + 14), shift=(7 - self.left, 0), frame="axes", rotation=90)
 
     def line(self, x: ArrayLike, y: ArrayLike, frame: Frame = "data", **style: Any) -> None:
         self.marks.append(Mark("line", x, y, frame, {"color": BLUE, **style}))
 
     def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, color: str = BLUE, alpha: float = 0.13) -> None:
+        """Shade the area between two curves, such as the ends of a confidence band."""
         outline = np.append(x, np.flip(x)), np.append(low, np.flip(high))
         self.marks.append(Mark("area", *outline, "data", {"facecolor": color, "alpha": alpha, "lw": 0}))
 
     def dots(self, x: ArrayLike, y: ArrayLike, size: float = 4.5, **style: Any) -> None:
-        """As one path of round-capped strokes, which is far smaller and quicker to print than a marker for each."""
+        """Add dots, as one path of round strokes, which is far smaller and quicker to print than a marker for each."""
         tiny = 1e-4 * np.ptp(self.x_span)
         xs, ys = _strokes(y, np.asarray(x), np.asarray(x) + tiny)[::-1]
         self.line(xs, ys, lw=size, solid_capstyle="round", **{"zorder": 3, **style})
 
     def bars(self, at: ArrayLike, low: ArrayLike, high: ArrayLike, upright: bool = False, **style: Any) -> None:
+        """Add a segment from `low` to `high` at each position in `at`: horizontal, or vertical if `upright`."""
         x, y = _strokes(at, low, high)[:: 1 if upright else -1]
         self.line(x, y, solid_capstyle="butt", **style)
 
     def rule(self, x: float | None = None, y: float | None = None, **style: Any) -> None:
+        """Add a reference line across the axes: vertical at `x`, or horizontal at `y`."""
         style = {"color": GREY, "lw": 0.8, **style}
         if x is not None:
             self.line([x, x], [0, 1], "x", **style)
@@ -134,7 +143,7 @@ class Panel:
             self.line([0, 1], [y, y], "y", **style)
 
     def cloud(self, x: Floats, y: Floats, color: str = BLUE) -> None:
-        """A dot for each occupied cell of a grid, darker for more rows. It keeps no row's exact values or order."""
+        """Add a binned scatter plot, darker where there are more rows. It keeps no row's exact values or order."""
         cells = int(self.width / _GRID_CELL), int(self.height / _GRID_CELL)
         counts, xs, ys = np.histogram2d(x, y, cells, (self.x_span, self.y_span))
         dense = len(x) > 600
@@ -157,9 +166,9 @@ class Panel:
         self.marks.append(Mark("text", x, y, frame, {"text": text, **style}, shift))
 
     def labels(self, points: Sequence[tuple[float, float, str]]) -> None:
-        """Each beside its point, where it fits and covers no other. Without such a place it is left out."""
-        places = [tuple(map(float, self.position(x, y))) for x, y, _ in points]
-        self._taken += [(across - 3, across + 3, up - 3, up + 3) for across, up in places]
+        """Label each (x, y, text) point on a side where the text fits and covers no other, or else not at all."""
+        positions = [tuple(map(float, self.position(x, y))) for x, y, _ in points]
+        self._taken += [(across - 3, across + 3, up - 3, up + 3) for across, up in positions]
         for point in points:
             self._label(*point)
 
@@ -179,7 +188,7 @@ class Panel:
                     return
 
     def key(self, entries: Sequence[tuple[str, str, Any]]) -> None:
-        """A legend above the axes: text, colour and line style. The panel grows to hold it."""
+        """Add a legend of (text, colour, line style) entries above the axes. The panel grows to hold it."""
         across, row, placed = 0.0, 0, []
         for text, colour, dashes in entries:
             text = fitted_text(text, self.width - 20)
@@ -195,7 +204,7 @@ class Panel:
 
 
 def _strokes(at: ArrayLike, low: ArrayLike, high: ArrayLike) -> tuple[Floats, Floats]:
-    """Many separate segments as one line, broken by NaN."""
+    """Return the coordinates of many separate segments as those of one line, broken by NaN."""
     at, low, high = np.broadcast_arrays(np.asarray(at, dtype=float), low, high)
-    gap = np.full(at.shape, np.nan)
-    return np.column_stack([at, at, gap]).ravel(), np.column_stack([low, high, gap]).ravel()
+    breaks = np.full(at.shape, np.nan)
+    return np.column_stack([at, at, breaks]).ravel(), np.column_stack([low, high, breaks]).ravel()

@@ -1,4 +1,4 @@
-"""The correlation matrix."""
+"""The figure of the correlation matrix."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ _NUMBERED = 9  # columns; with more, the cells are too small for their values
 
 
 def correlations(subject: Subject) -> Iterator[Panel]:
+    """Yield a heat map of the lower triangle of the predictors' correlation matrix."""
     found = subject.results.collinearity
     if (count := len(found.shown)) < 2:
         return
@@ -18,9 +19,9 @@ def correlations(subject: Subject) -> Iterator[Panel]:
     panel = Panel.of_rows("correlations", WIDE, labels, 16 if count <= _NUMBERED else 10)
     row_height = panel.height / count
     panel.x_span = -0.5, max(count - 1.5, panel.width / 40)
-    for place in range(count - 1):
-        if count <= 12 or place % 2 == 0:
-            panel.text(place, 0, f"({place + 1})", (0, -8), frame="x", color=GREY)
+    for index in range(count - 1):
+        if count <= 12 or index % 2 == 0:
+            panel.text(index, 0, f"({index + 1})", (0, -8), frame="x", color=GREY)
     rows, columns = np.tril_indices(count, -1)
     values = np.array(found.matrix)[rows, columns]
     shades = np.round(5 * values).astype(int)

@@ -1,4 +1,4 @@
-"""The fitted response along a predictor that no single slope describes."""
+"""Figures of the fitted response along a predictor that no single slope describes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,6 +13,7 @@ _LINE_STYLES = SERIES + MORE_SERIES
 
 
 def curves(subject: Subject) -> Iterator[Panel]:
+    """Yield a plot of the fitted mean, with its interval, for each of the answer's curves."""
     for number, curve in enumerate(subject.results.answer.curves, 1):
         draw = _at_levels if isinstance(curve.points[0], str) else _along_numbers
         lines = tuple(_scaled(line, subject.scale) for line in curve.lines)
@@ -33,6 +34,7 @@ def _add_key(subject: Subject, curve: Curve, panel: Panel) -> None:
 
 
 def _along_numbers(subject: Subject, curve: Curve, name: str) -> Panel:
+    """Plot the fitted mean along a numeric predictor, as lines with confidence bands."""
     many = len(curve.lines) > len(SERIES)
     panel = Panel(name, WIDE, 200) if many else Panel(name, HALF, 145)
     x = np.array(curve.points)
@@ -47,7 +49,7 @@ def _along_numbers(subject: Subject, curve: Curve, name: str) -> Panel:
 
 
 def _at_levels(subject: Subject, curve: Curve, name: str) -> Panel:
-    """A row for each level, which leaves room for its name however many there are."""
+    """Plot the fitted mean at each level of a categorical predictor, one level to a row so that names have room."""
     labels, count = [f"{subject.names.column(curve.column)}: {level}" for level in curve.points], len(curve.lines)
     if max(map(text_width, labels)) > 0.45 * WIDE:
         labels = list(map(str, curve.points))
@@ -56,8 +58,8 @@ def _at_levels(subject: Subject, curve: Curve, name: str) -> Panel:
     _add_key(subject, curve, panel)
     rows = np.arange(len(labels))
     panel.bars(rows[1:] - 0.5, *panel.x_span, color=GREY, lw=0.3)
-    for place, (line, (colour, dashes)) in enumerate(zip(curve.lines, _LINE_STYLES, strict=False)):
-        heights = rows + (place - (count - 1) / 2) / (count + 1.3)
+    for index, (line, (colour, dashes)) in enumerate(zip(curve.lines, _LINE_STYLES, strict=False)):
+        heights = rows + (index - (count - 1) / 2) / (count + 1.3)
         panel.bars(heights, line.low, line.high, color=colour, ls=dashes)
         panel.dots(line.fitted, heights, color=colour)
     return panel

@@ -14,6 +14,7 @@ Row = tuple[str, Sequence[Estimate | None]]  # a label, and an estimate for each
 
 
 def under_checks(subject: Subject) -> Iterator[Panel]:
+    """Yield a forest plot of the focus's effect, as reported and under each sensitivity check."""
     results = subject.results
     if results.answer.effects:
         checks = [(subject.names.check(plain(each)), [one.value for one in each.effects]) for each in results.checks]
@@ -21,6 +22,7 @@ def under_checks(subject: Subject) -> Iterator[Panel]:
 
 
 def by_level(subject: Subject) -> Iterator[Panel]:
+    """Yield, for each `by` column, a forest plot of the focus's effect in each level and in all the rows."""
     for number, levels in enumerate(subject.results.by.values(), 1):
         if rows := _with_estimates(levels):
             panel = _forest(subject, f"by-{number}", [*rows, (subject.words["all_rows"], _reported(subject))])
@@ -29,6 +31,7 @@ def by_level(subject: Subject) -> Iterator[Panel]:
 
 
 def difference_title(subject: Subject, shown: bool) -> str:
+    """Return the axis title for a difference in the response: as readers see it if `shown`, else as modelled."""
     response = subject.results.layout.response
     if response.transform == "log" and shown:
         return subject.words["percent_difference"].replace("{}", subject.names.column(response.column))
@@ -41,12 +44,13 @@ def _reported(subject: Subject) -> list[Estimate]:
 
 
 def _with_estimates(levels: Mapping[str, LevelEffect | LevelError]) -> list[Row]:
+    """Return the forest plot's rows for those of the first `FOREST_LEVELS` levels that have an estimate."""
     first = list(levels.items())[:FOREST_LEVELS]
     return [(name, level.effects) for name, level in first if isinstance(level, LevelEffect) and any(level.effects)]
 
 
 def _forest(subject: Subject, name: str, rows: Sequence[Row]) -> Panel:
-    """A dotted line marks each reported estimate."""
+    """Return a forest plot of these rows' estimates and intervals, with a dotted line at each reported estimate."""
     effects = subject.results.answer.effects[:FOCUS_COMPARISONS]
     count = len(effects)
     values = np.array(
@@ -58,9 +62,9 @@ def _forest(subject: Subject, name: str, rows: Sequence[Row]) -> Panel:
         panel.key([(label, *style) for label, style in zip(names, SERIES, strict=False)])
     panel.x_axis(difference_title(subject, shown=True), np.append(values, 0))
     panel.rule(x=0)
-    for place, (effect, (colour, dashes)) in enumerate(zip(effects, SERIES, strict=False)):
-        heights = np.arange(len(rows)) + 0.25 * (place - (count - 1) / 2)
+    for index, (effect, (colour, dashes)) in enumerate(zip(effects, SERIES, strict=False)):
+        heights = np.arange(len(rows)) + 0.25 * (index - (count - 1) / 2)
         panel.rule(x=effect.value.shown, color=colour, lw=0.5, ls=":")
-        panel.bars(heights, values[:, place, 1], values[:, place, 2], color=colour, lw=1.4, ls=dashes)
-        panel.dots(values[:, place, 0], heights, 5.5, color=colour)
+        panel.bars(heights, values[:, index, 1], values[:, index, 2], color=colour, lw=1.4, ls=dashes)
+        panel.dots(values[:, index, 0], heights, 5.5, color=colour)
     return panel

@@ -1,4 +1,4 @@
-"""What fits where: the width of a label, the span of an axis, and its ticks. Sizes are in points."""
+"""Measurements for laying out a figure: the width of a label, the range of an axis, and its ticks, all in points."""
 
 import math
 import unicodedata
@@ -15,7 +15,7 @@ _MOST_WORDS = 30  # two lines could not hold more
 
 
 def text_width(text: str) -> float:
-    """An estimate on the generous side, since the font is the reader's."""
+    """Estimate the width of a text in points, generously, since the font depends on the reader's machine."""
 
     def width(character: str) -> float:
         if unicodedata.east_asian_width(character) in "WF" or character in "MWmw@%":
@@ -26,7 +26,7 @@ def text_width(text: str) -> float:
 
 
 def fitted_text(text: str, room: float) -> str:
-    """Shortened in the middle, since long names often differ only at their ends."""
+    """Shorten a text to `room` points by cutting its middle, since long names often differ only at their ends."""
     text = " ".join(printable(text).split())
     keep, short = min(len(text), 200), text
     while text_width(short) > room and keep > 2:
@@ -36,16 +36,16 @@ def fitted_text(text: str, room: float) -> str:
 
 
 def wrapped_text(text: str, room: float) -> list[str]:
-    """On one line where that fits, and otherwise on the two that are most alike in width."""
+    """Return a text as one line if it fits in `room` points, and otherwise as two lines of nearly equal width."""
     words = printable(text).split()
     if text_width(" ".join(words)) <= room or not 1 < len(words) <= _MOST_WORDS:
         return [fitted_text(text, room)]
-    breaks = ((" ".join(words[:place]), " ".join(words[place:])) for place in range(1, len(words)))
+    breaks = ((" ".join(words[:cut]), " ".join(words[cut:])) for cut in range(1, len(words)))
     return [fitted_text(line, room) for line in min(breaks, key=lambda lines: max(map(text_width, lines)))]
 
 
 def rounded_range(values: ArrayLike) -> tuple[float, float]:
-    """Rounded outwards by up to 4% of its length, since an exact end would be one row's value."""
+    """Return the values' range, rounded outwards by up to 4%, since an exact end would reveal one row's value."""
     finite = np.asarray(values, dtype=float)
     finite = finite[np.abs(finite) < 1e150]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
@@ -56,13 +56,14 @@ def rounded_range(values: ArrayLike) -> tuple[float, float]:
 
 
 def span_of(values: ArrayLike) -> tuple[float, float]:
+    """Return the limits of an axis that shows these values, with a margin at each end."""
     low, high = rounded_range(values)
     margin = 0.04 * (high - low) if high - low > 1e-11 * abs(high) else 0.1 * abs(high) or 1
     return low - margin, high + margin
 
 
 def round_ticks(low: float, high: float, room: float, across: bool) -> dict[float, str]:
-    """As many round values as have room for their labels."""
+    """Return labels by tick value: as many round values as fit on an axis of `room` points, horizontal if `across`."""
     for count in range(max(2, min(7, int(room / (30 if across else 18)))), 0, -1):
         values = np.asarray(MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high))
         step = values[1] - values[0]

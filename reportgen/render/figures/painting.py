@@ -1,4 +1,4 @@
-"""A panel's marks, drawn by matplotlib as SVG or PNG. Its Axes are most of its cost, and panels need none."""
+"""The drawing of a panel's marks by matplotlib, as SVG or PNG. No Axes are made, as they are most of its cost."""
 
 import io
 import warnings
@@ -20,7 +20,7 @@ from PIL import Image
 
 from reportgen.render.figures.canvas import INK, Mark, Panel
 from reportgen.render.figures.measures import FONT_SIZE
-from reportgen.render.figures.svg import tidy
+from reportgen.render.figures.svg import minify
 
 _POINTS_PER_INCH, _PNG_DPI = 72, 220
 _CJK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Hiragino Sans", "PingFang SC")
@@ -28,7 +28,7 @@ _CJK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Hiragino Sans", "PingFang 
 
 @contextmanager
 def house_style(kind: str) -> Iterator[None]:
-    """From matplotlib's defaults, whatever the user's matplotlibrc says."""
+    """Apply the report's style over matplotlib's defaults, whatever the user's matplotlibrc says."""
     installed = {font.name for font in font_manager.fontManager.ttflist} if kind == "png" else set()
     ours = {
         "font.family": ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed)],
@@ -51,7 +51,7 @@ def paint_svg(panel: Panel) -> bytes:
     file, no_metadata = io.StringIO(), dict.fromkeys(("Date", "Creator", "Format", "Type"))
     canvas: Any = FigureCanvasSVG(_figure(panel, _POINTS_PER_INCH))
     canvas.print_svg(file, metadata=no_metadata)
-    return tidy(file.getvalue()).encode()
+    return minify(file.getvalue()).encode()
 
 
 def paint_png(panel: Panel) -> bytes:
@@ -72,7 +72,7 @@ def _figure(panel: Panel, dpi: int) -> Figure:
 
 
 def _artist(panel: Panel, mark: Mark) -> Artist:
-    """Placed in shares of the whole figure, which is its default transform."""
+    """Return the matplotlib artist for a mark, positioned in fractions of the whole figure."""
     (across, up), (width, height) = panel.position(mark.x, mark.y, mark.frame), panel.size
     x, y = (across + mark.shift[0]) / width, (up + mark.shift[1]) / height
     if mark.kind == "text":

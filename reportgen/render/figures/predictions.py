@@ -1,4 +1,4 @@
-"""Observed values against their predictions: out of fold, and in the holdout. A yes or no has figures of its own."""
+"""Figures of observed against predicted values. A binary response has those of probabilities.py instead."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,7 @@ from reportgen.render.figures.measures import rounded_range
 
 
 def out_of_fold(subject: Subject) -> Iterator[Panel]:
+    """Yield the plot of observed values against their cross-validated predictions."""
     validation = subject.results.validation
     if subject.rows.out_of_fold is not None and validation and not validation.probabilities:
         panel = Panel("answer", HALF, 150) if subject.rows.holdout else Panel("answer", WIDE, 180)
@@ -17,6 +18,7 @@ def out_of_fold(subject: Subject) -> Iterator[Panel]:
 
 
 def holdout(subject: Subject) -> Iterator[Panel]:
+    """Yield the plot of observed against predicted values in the holdout."""
     scored = subject.results.holdout
     if subject.rows.holdout is not None and scored and not scored.probabilities:
         yield _draw(subject, Panel("holdout", HALF, 150), subject.words["observed_in_holdout"], *subject.rows.holdout)

@@ -1,4 +1,4 @@
-"""How predicted probabilities fared: the calibration curve and the ROC curve."""
+"""Figures of predicted probabilities: the calibration curve and the ROC curve."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,7 @@ _HEIGHT = 150
 
 
 def calibration_and_roc(subject: Subject) -> Iterator[Panel]:
+    """Yield the calibration plot and the ROC curve of a binary response, in validation and in the holdout."""
     for prefix, scored in (("", subject.results.validation), ("holdout-", subject.results.holdout)):
         # A model without terms gives all rows one risk, which ranks nothing.
         if scored and scored.probabilities and getattr(subject.results.models, subject.results.final).terms:

@@ -1,4 +1,4 @@
-"""Figures for the assumptions."""
+"""The residual plots for the section on assumptions."""
 
 from collections.abc import Iterator
 
@@ -16,11 +16,13 @@ _ROWS_IN_BAND = 8
 
 
 def overall(subject: Subject) -> Iterator[Panel]:
+    """Yield the main residual plots: against fitted values, histogram and Q-Q, or binned residuals for a GLM."""
     if rows := subject.rows.residuals:
         yield from [_binned(subject, rows.binned)] if rows.binned else _row_by_row(subject, rows)
 
 
 def _binned(subject: Subject, bins: BinnedResiduals) -> Panel:
+    """Plot mean residuals in bins of fitted value, between lines at 1.96 standard errors (Gelman and Hill)."""
     fitted, residuals, reach = subject.scale * np.array([bins.fitted, bins.residuals, 1.96 * bins.std_errors])
     panel = Panel("residuals", WIDE, 150)
     panel.y_axis(subject.words["average_residual"], [residuals, reach, -reach])
@@ -33,6 +35,7 @@ def _binned(subject: Subject, bins: BinnedResiduals) -> Panel:
 
 
 def _row_by_row(subject: Subject, rows: Residuals) -> Iterator[Panel]:
+    """Yield three plots of the standardised residuals: against fitted values, a histogram, and a normal Q-Q plot."""
     words, residuals, cut = subject.words, rows.standardised, subject.spec.thresholds.std_residual
     span = np.array(rounded_range(np.append(residuals, [-cut, cut])))
 
@@ -72,6 +75,7 @@ def _row_by_row(subject: Subject, rows: Residuals) -> Iterator[Panel]:
 
 
 def in_order(subject: Subject) -> Iterator[Panel]:
+    """Yield a plot of the mean residuals of consecutive groups of rows, in time or file order."""
     if (groups := subject.rows.in_order) is None:
         return
     order = subject.names.column(groups.column) if groups.column else subject.words["the_file"]
@@ -85,6 +89,7 @@ def in_order(subject: Subject) -> Iterator[Panel]:
 
 
 def by_predictor(subject: Subject) -> Iterator[Panel]:
+    """Yield, for each predictor, a plot of the residuals' mean and spread in groups of its values."""
     panels = subject.rows.residuals.panels if subject.rows.residuals else ()
     reach = max((float((np.abs(groups.means) + groups.spreads).max()) for groups in panels), default=0)
     flagged = subject.results.diagnostics.flagged if subject.results.diagnostics else ()
@@ -118,7 +123,7 @@ def by_predictor(subject: Subject) -> Iterator[Panel]:
 
 
 def _pearson(subject: Subject, row: FlaggedRow) -> float:
-    """A likelihood's flagged row stores its deviance residual, so Pearson's is solved from its Cook's distance."""
+    """Return a flagged row's Pearson residual. A GLM stores the deviance residual, so it is solved from Cook's D."""
     rows = subject.rows.residuals
     if not (rows and rows.binned and row.leverage):
         return row.std_residual

@@ -1,4 +1,4 @@
-"""Figures of the search, and of its stability."""
+"""Figures of the model selection, and of its stability."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ from reportgen.results.thresholds import STABILITY_TERMS
 
 
 def steps(subject: Subject) -> Iterator[Panel]:
+    """Yield a plot of the criterion's value after each step of a stepwise search."""
     selection = subject.results.selection
     values = np.array([selection.start, *(step.value for step in selection.steps)])
     if len(selection.steps) < 2 or not selection.measure or not np.isfinite(values).any():
@@ -27,6 +28,7 @@ def steps(subject: Subject) -> Iterator[Panel]:
 
 
 def penalty_path(subject: Subject) -> Iterator[Panel]:
+    """Yield plots of the lasso or ridge coefficients, and of the cross-validated error, against the penalty."""
     selection = subject.results.selection
     if selection.path is None or selection.penalty is None:
         return
@@ -59,6 +61,7 @@ def penalty_path(subject: Subject) -> Iterator[Panel]:
 
 
 def stability(subject: Subject) -> Iterator[Panel]:
+    """Yield a bar chart of the share of bootstrap resamples in which each term was selected."""
     if not subject.results.stability or not (inclusion := subject.results.stability.inclusion):
         return
     terms = sorted(inclusion, key=lambda term: -inclusion[term])[:STABILITY_TERMS]
@@ -68,6 +71,6 @@ def stability(subject: Subject) -> Iterator[Panel]:
     selected = np.isin(terms, subject.results.models.selected.terms)
     for rows, colour in ((np.flatnonzero(selected), BLUE), (np.flatnonzero(~selected), "#b9c2c9")):
         panel.bars(rows, 0, shares[rows], color=colour, lw=7)
-    for place, term in enumerate(terms):
-        panel.text(shares[place], place, percent(inclusion[term]), (3, 0), ha="left")
+    for row, term in enumerate(terms):
+        panel.text(shares[row], row, percent(inclusion[term]), (3, 0), ha="left")
     yield panel

@@ -1,4 +1,4 @@
-"""matplotlib's SVG, cut down to what can sit inside a page: no prolog, ids or style sheet, and two decimals."""
+"""The reduction of matplotlib's SVG to what can be inlined in a page."""
 
 import re
 
@@ -7,27 +7,28 @@ _UNWANTED = re.compile(r"<(metadata|defs)>.*?</\1>|<!--.*?-->|</?g\b[^>]*>", re.
 _LONG_NUMBER = re.compile(r"-?\d+\.\d{3,}")
 
 
-def tidy(svg: str) -> str:
-    """Panels use no markers and no clipping, so the definitions can be dropped."""
+def minify(svg: str) -> str:
+    """Return the SVG with no prolog, ids, style sheet or definitions (panels use none), and with two decimals."""
     size = re.search(r'width="([\d.]+)pt" height="([\d.]+)pt"', svg)
     assert size
     width, height = (round(float(length), 2) for length in size.groups())
     body = _UNWANTED.sub("", svg[svg.index(">", size.end()) + 1 :])
     # Text cannot hold a bare < or >, so this touches tags alone.
-    body = re.sub(r">\s+<", "><", re.sub(r"<[^>]+>", _tidy_tag, body)).strip()
+    body = re.sub(r">\s+<", "><", re.sub(r"<[^>]+>", _minify_tag, body)).strip()
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}pt" height="{height:g}pt" '
         f'viewBox="0 0 {width:g} {height:g}" font-family="{_FONTS}" stroke-linejoin="round">{body}'
     )
 
 
-def _tidy_tag(match: re.Match[str]) -> str:
+def _minify_tag(match: re.Match[str]) -> str:
+    """Return an SVG tag with its numbers rounded, any rotation by zero removed, and its style as attributes."""
     tag = _LONG_NUMBER.sub(lambda number: f"{round(float(number[0]), 2) + 0.0:g}", " ".join(match[0].split()))
     tag = re.sub(r' transform="rotate\(-?0 [^"]*"', "", tag)
     return re.sub(r'style="([^"]*)"', _as_attributes, tag)
 
 
 def _as_attributes(match: re.Match[str]) -> str:
-    """WeasyPrint reads attributes much faster than inline styles."""
+    """Rewrite an inline style as attributes, which WeasyPrint reads much faster."""
     pairs = (declaration.split(": ", 1) for declaration in match[1].split("; "))
     return " ".join(f'{name}="{value}"' for name, value in pairs if name != "font-family")

@@ -12,6 +12,7 @@ _ERRORS = "column level n rmse bias coverage withheld"
 
 
 def comparison_tables(results: Record) -> dict[str, TidyTable]:
+    """Return the tidy tables of arms, `by` levels, nested models and the analysis of variance, by name."""
     arms, models, anova = results["arms"], results["nested_models"], results["anova"]
     by_effect = f"column level n comparison {_ESTIMATE} withheld", list(_with_effects(results, _levels(results["by"])))
     found: dict[str, tuple[str, list[Record]]] = {
@@ -49,11 +50,12 @@ def comparison_tables(results: Record) -> dict[str, TidyTable]:
 
 
 def _levels(by: Record) -> list[Record]:
+    """Flatten results by column and level into one record for each level."""
     return [{"column": column, "level": name, **level} for column in by for name, level in by[column].items()]
 
 
 def _with_effects(results: Record, records: list[Record]) -> Iterator[Record]:
-    """Each record once for each of the answer's comparisons that it repeats."""
+    """Yield each record once for each of the answer's comparisons, with its own estimate of that comparison."""
     for record in records:
         if not record.get("effects"):
             yield record
@@ -64,6 +66,7 @@ def _with_effects(results: Record, records: list[Record]) -> Iterator[Record]:
 
 
 def _arm_columns(results: Record) -> Iterator[Record]:
+    """Yield each arm's summary of each column: a record of mean and SD, or a record of counts for each level."""
     for level, arm in results["arms"].items():
         for name, described in arm["columns"].items():
             if not described["counts"]:

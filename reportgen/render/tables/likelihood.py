@@ -1,4 +1,4 @@
-"""The tables of a yes/no response or a count. The pages use their ratios and cut-offs too."""
+"""The tables for a binary or count response. The report's views use their ratios and cut-offs too."""
 
 import math
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ _LARGEST_LOG = 700  # past this, a ratio is no floating-point number
 
 
 def ratios(model: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Odds or rate ratios: the exponentials of the coefficients, but for the intercept."""
+    """Return the odds or rate ratios with their intervals: exp of each coefficient other than the intercept."""
 
     def ratio(log: float | None) -> float | None:
         return None if log is None or abs(log) > _LARGEST_LOG else math.exp(log)
@@ -24,7 +24,7 @@ def ratios(model: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def cut_offs(scored: Mapping[str, Any] | None) -> list[dict[str, Any]]:
-    """What each cut-off catches and costs, in a validation or a holdout."""
+    """Return the counts, sensitivity, false alarm rate and precision at each cut-off of a validation or holdout."""
     if not (found := scored and scored.get("probabilities")):
         return []
     events, others = found["events"], found["others"]
@@ -42,6 +42,7 @@ def cut_offs(scored: Mapping[str, Any] | None) -> list[dict[str, Any]]:
 
 
 def probability_tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
+    """Return the cut-off, calibration and holdout tables of a binary response, or nothing for another response."""
     scored = {
         name: results[name] for name in ("validation", "holdout") if (results.get(name) or {}).get("probabilities")
     }
@@ -61,7 +62,7 @@ def probability_tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
 
 
 def likelihood_tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
-    """The ratios, and what takes the place of the tables that name measures of least squares."""
+    """Return a GLM's table of ratios, and its versions of the tables that otherwise hold least-squares measures."""
     models = ({"model": name, **model} for name, model in results["models"].items() if model)
     found = {
         "ratios": tidy("name term ratio ci_low ci_high p_value", ratios(results["models"][results["final"]])),

@@ -1,4 +1,4 @@
-"""A table with a row for each record."""
+"""Tidy tables: a header, and one row for each record."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -7,7 +7,7 @@ TidyTable = tuple[list[str], list[list[Any]]]
 
 
 def tidy(header: str, records: Iterable[Mapping[str, Any]]) -> TidyTable:
-    """`header` names the records' keys, with spaces between them."""
+    """Return a table with a row for each record, and a column for each of the space-separated keys in `header`."""
 
     def cell(value: Any) -> Any:
         return "; ".join(value) if isinstance(value, list) else value

@@ -1,1 +1,1 @@
-"""A view for each part of the report. It builds the tables and chooses the cases, and its template words them."""
+"""Views: one class for each part of the report, which builds its tables and picks the cases for its template."""

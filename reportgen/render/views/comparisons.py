@@ -1,4 +1,4 @@
-"""What the tables of arms, levels and nested models share."""
+"""What the views of arms, `by` levels and nested models share."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,21 +9,23 @@ SHOWN = ("shown", "shown_low", "shown_high")
 
 
 def has_comparisons(results: Record, spec: Record) -> bool:
+    """Return whether the report has a section of comparisons: arms, `by` columns or nested models."""
     return bool(results.get("arms") or spec["by"] or spec["nested_models"])
 
 
 def smallest(uncertainties: Iterable[float | None]) -> float | None:
-    """A column has one format, which is that of its most precise entry."""
+    """Return the smallest nonzero uncertainty, or None. It sets the number format of a whole table column."""
     return min(filter(None, uncertainties), default=None)
 
 
 class ComparisonsView(SectionView):
     @property
     def withheld(self) -> str:
+        """The text of a cell whose number is withheld for privacy."""
         return str(self.words["cells"]["withheld"])
 
     def _estimate_cells(self, values: Sequence[Record | None]) -> TableRows:
-        """For each: the difference, its interval and its p-value."""
+        """Return four table cells for each estimate: the difference, the ends of its interval, and its p-value."""
         overall = [effect["value"] for effect in self.r["answer"]["effects"]]
         finest = smallest(resolution(value) for value in (*values, *overall) if value)
         return [
@@ -33,6 +35,6 @@ class ComparisonsView(SectionView):
 
     @property
     def compared(self) -> list[str]:
-        """The answer's comparisons, named only where there are several."""
+        """The labels of the answer's comparisons. A sole comparison needs none, and gets an empty one."""
         names = self.names.comparisons(effect["comparison"] for effect in self.r["answer"]["effects"])
         return names if len(names) > 1 else [""] * len(names)

@@ -1,4 +1,4 @@
-"""What only a yes/no response or a count has in the section on the model."""
+"""The view of what the section on the model adds for a binary or count response."""
 
 from reportgen.render.numbers import like
 from reportgen.render.tables.likelihood import ratios
@@ -8,9 +8,11 @@ from reportgen.render.views.base import SectionView, TableRows
 class LikelihoodView(SectionView):
     @property
     def separated(self) -> list[str]:
+        """The names of the shown models that have separation."""
         return [name for name, model in self.shown_models.items() if model["separated"]]
 
     def ratio_rows(self) -> TableRows:
+        """Return a table row for each coefficient: its odds or rate ratio, and the ends of its interval."""
         found = {each["name"]: each for each in ratios(self.final)}
         rows = []
         for name in self.names.focus_first(found):
@@ -22,7 +24,7 @@ class LikelihoodView(SectionView):
 
 
 def _ratio(value: float | None, step: float | None) -> str:
-    """Separation gives ratios whose digits mean nothing."""
+    """Format a ratio to the precision of `step`. An extreme one, as from separation, is shown only as a bound."""
     if not value:
         return ""
     return ">10,000" if value > 1e4 else "<0.0001" if value < 1e-4 else like(value, step)

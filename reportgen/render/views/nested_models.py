@@ -1,4 +1,4 @@
-"""Nested models, side by side."""
+"""The view of the nested models, side by side."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -14,20 +14,23 @@ class NestedModelsView(ComparisonsView):
 
     @cached_property
     def nested_names(self) -> Names:
+        """The labels of the nested models' terms, which the main model may not have."""
         return Names({**self.r, "layout": self.r["nested_layout"]}, self.words)
 
     def effect_rows(self) -> TableRows:
+        """Return a table row for each nested model and comparison: the terms added, and the focus's effect."""
         models = self.r["nested_models"]
-        entries = [(name, place) for name in models for place in range(len(self.compared))]
-        values = [models[name]["effects"][place] if models[name]["effects"] else None for name, place in entries]
+        entries = [(name, index) for name in models for index in range(len(self.compared))]
+        values = [models[name]["effects"][index] if models[name]["effects"] else None for name, index in entries]
         rows = []
-        for (name, place), cells in zip(entries, self._estimate_cells(values), strict=True):
-            heading = [name, self._adds(name)] if place == 0 else ["", ""]
+        for (name, index), cells in zip(entries, self._estimate_cells(values), strict=True):
+            heading = [name, self._adds(name)] if index == 0 else ["", ""]
             numbers = cells if models[name]["effects"] else [self.withheld, "", "", ""]
-            rows.append([*heading, self.compared[place], *numbers])
+            rows.append([*heading, self.compared[index], *numbers])
         return rows
 
     def _adds(self, name: str) -> str:
+        """Return the labels of the terms that the named model adds to the one before it."""
         models = self.r["nested_models"]
         earlier = list(models)[: list(models).index(name)]
         before = models[earlier[-1]]["terms"] if earlier else [self.r["layout"]["focus"]]
@@ -36,12 +39,13 @@ class NestedModelsView(ComparisonsView):
 
     @cached_property
     def coefficients(self) -> list[str]:
-        """The focus's first, then in the order in which they enter, and the intercept last."""
+        """The names of all the models' coefficients: the focus's, the others in order of entry, then the intercept."""
         models, pieces = self.r["nested_models"].values(), self.r["nested_layout"]["coefficients"]
         names = dict.fromkeys(name for model in models for name in (*model["coefficients"], *model["withheld"]))
         return sorted(self.nested_names.focus_first(names), key=lambda name: not pieces[name])
 
     def coefficient_rows(self, names: Sequence[str], measures: Record) -> TableRows:
+        """Return a regression table with a column for each named model: "estimate (SE)" rows, then fit statistics."""
         models = [self.r["nested_models"][name] for name in names]
         shown = self.coefficients[: self.most_coefficients]
         found = (model["coefficients"].get(name) for name in shown for model in models)

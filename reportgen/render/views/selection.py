@@ -1,4 +1,4 @@
-"""The section on the search, and on its stability."""
+"""The view of the section on model selection and its stability."""
 
 from typing import Any
 
@@ -22,19 +22,22 @@ class SelectionView(SectionView):
 
     @property
     def has_wide_terms(self) -> bool:
+        """Whether any column is categorical, or any term has more than one coefficient."""
         return self.r["size"]["parameters"] > len(self.r["layout"]["terms"]) + 1 or self.has_factors
 
     @property
     def has_hierarchy(self) -> bool:
+        """Whether any term is an interaction or a power, and so needs its lower-order terms."""
         return any(len(pieces) > 1 or pieces[0]["power"] > 1 for pieces in self.r["layout"]["terms"].values())
 
     def score(self, value: float | None) -> Numeral:
-        """A value of the search's measure, to the digits that tell models apart."""
+        """Format a value of the selection criterion, with enough digits to tell models apart."""
         if self._selection["measure"] == "cv_mse":
             return like(value, self._selection["value"] / 1000)
         return like(value, 0.001 if self._selection["measure"] == "adj_r2" else 1)
 
     def step_rows(self, describe: Macro) -> TableRows:
+        """Return a table row for the start and each step of the search: its p-value, model size and score."""
         selection = self._selection
         rows = [[self.words["cells"]["start"], "", fixed(selection["start_k"]), self.score(selection["start"])]]
         for number, step in enumerate(selection["steps"], 1):
@@ -42,6 +45,7 @@ class SelectionView(SectionView):
         return rows
 
     def left_out_rows(self, why: Macro) -> TableRows:
+        """Return a table row for each unselected term: why, and the change in score and p-value if it were added."""
         terms = sorted(self._selection["left_out"], key=lambda each: (each["p_value"] is None, each["p_value"] or 0))
         return [
             [self.names.term(each["term"]), why(each), signed(self.score(each["change"])), p_value(each["p_value"])]
@@ -49,6 +53,7 @@ class SelectionView(SectionView):
         ]
 
     def would_help(self, term: Record) -> bool:
+        """Return whether adding this unselected term would improve the model by the selection criterion."""
         if term["change"] is None:
             return False
         if self._selection["criterion"] == "p_value":
@@ -57,7 +62,7 @@ class SelectionView(SectionView):
 
     @property
     def best_rival_gain(self) -> float:
-        """In points on the scale of AIC. Above zero, a rival is better than the chosen model."""
+        """How much better the best rival model is than the chosen one, on the scale of AIC. Negative if worse."""
         return float(-self._selection["rivals"][0]["difference"]) if self._selection["rivals"] else 0.0
 
     @property
@@ -65,13 +70,14 @@ class SelectionView(SectionView):
         return self.best_rival_gain > ABOUT_AS_GOOD
 
     def rival_rows(self) -> TableRows:
+        """Return a table row for each rival model: the terms that it adds and drops, its score, and the difference."""
         return [
             [*self._changes(rival), self.score(rival["value"]), signed(fixed(rival["difference"], 1))]
             for rival in self._selection["rivals"]
         ]
 
     def resampled_model_rows(self) -> TableRows:
-        """Empty where there is one model, or none that comes up often."""
+        """Return table rows for the models that resamples chose most, or none if there is one or none is common."""
         stability = self.r["stability"]
         if stability["distinct_models"] < 2 or stability["models"][0]["share"] < _NOTABLE_SHARE:
             return []
@@ -82,4 +88,5 @@ class SelectionView(SectionView):
         ]
 
     def _changes(self, model: Record) -> list[str]:
+        """Return two table cells: the terms that a model adds to the selected one, and those that it drops."""
         return [self.parts.terms(model[key], 4) or UNDEFINED for key in ("adds", "drops")]

@@ -1,4 +1,4 @@
-"""The error on new data."""
+"""The view of the model's error on new data."""
 
 from collections.abc import Callable
 from typing import Any
@@ -21,7 +21,7 @@ _NAMED_UNITS = ("year", "quarter", "month", "week", "day", "hour")  # which a nu
 class ValidationView(SectionView):
     @property
     def horizon(self) -> tuple[str, str]:
-        """How far ahead validation tested: a number and its unit of time, which is empty where none is known."""
+        """How far ahead validation tested, as a printed number and its unit of time, which is empty if unknown."""
         horizon = self.r["validation"]["horizon"]
         if not horizon["dates"]:
             named = (self.spec["columns"].get(horizon["column"], {}).get("unit") or horizon["column"]).lower()
@@ -32,11 +32,11 @@ class ValidationView(SectionView):
 
     @property
     def _duplicate(self) -> str | None:
-        """The other of the full and the selected model, where it is the same as the final one."""
+        """The name of the model ("full" or "selected") that is the same as the final one, and so gets no row."""
         return {"full": "selected", "selected": "full"}[self.r["final"]] if self.models_are_one else None
 
     def error_rows(self, labels: Record) -> TableRows:
-        """The error in the response's units, and on the modelled scale where that is another."""
+        """Return a table row for each model: its validated RMSE in the response's units, and on any modelled scale."""
         validation = self.r["validation"]
         transformed = self.r["layout"]["response"]["transform"]
         return [
@@ -46,6 +46,7 @@ class ValidationView(SectionView):
         ]
 
     def deviance_rows(self, labels: Record) -> TableRows:
+        """Return a table row for each model: its validated mean deviance and RMSE."""
         validation = self.r["validation"]
         return [
             [label, digits(validation["deviance"][model]), digits(validation["in_units"][model])]
@@ -54,6 +55,7 @@ class ValidationView(SectionView):
         ]
 
     def cut_off_rows(self) -> TableRows:
+        """Return a table row for each risk cut-off: the rows flagged, events caught and missed, and false alarms."""
         formats: dict[str, Callable[[Any], str]] = {
             "risk": lambda risk: percent(risk, int(risk < 0.01)),
             "flagged": fixed,
