@@ -75,11 +75,11 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
         linear.fitted[~usable] = np.nan
         predicted = Predicted(predictor, values, linear)
         prediction, mean = predicted.prediction, _mean(model, predicted)
-        low, high = _allowing_for_gaps(model, predicted, filled) if filled else predicted.interval
+        low, high = _allowing_for_gaps(predicted, filled) if filled else predicted.interval
 
     flags |= _outside_ranges(model, values) | _beyond_horizon(model, rows)
     extrapolation = np.any([np.zeros_like(usable), *flags.values()], axis=0) & usable
-    flags |= _without_interval(model, predictor, values, usable) | _filled_in(model, rows, usable)
+    flags |= _without_interval(model, predictor, values, usable) | _filled_in(model, predictor, rows, usable)
     flags["the values are too large to compute with"] = ~usable
     reason = _reason_column(reasons, flags, len(usable))
     return Predictions(rows.ids, prediction, low, high, extrapolation, reason, mean)
@@ -106,24 +106,24 @@ def _without_interval(model: Predictor, predictor: RowPredictor, values: Values,
     return {}
 
 
-def _allowing_for_gaps(model: Predictor, predicted: Predicted, filled: Filled) -> tuple[Floats, Floats]:
+def _allowing_for_gaps(predicted: Predicted, filled: Filled) -> tuple[Floats, Floats]:
     """Return the prediction intervals, widened by the uncertainty of imputed values.
 
     Only least squares has a formula for this, so in other families a row with an imputed value gets no interval.
     """
     by, linear = predicted.by, predicted.linear
     variance = filled.variance(lambda values: by.equations.evaluate(values).fitted)
-    if model.family != "gaussian":
+    if by.family.intervals != "textbook":
         low, high = (np.where(variance > 0, np.nan, end) for end in predicted.interval)
         return low, high
     scale = NormalDist().inv_cdf((1 + filled.model.level) / 2) / (by.multiplier * predicted.spread)
     return replace(predicted, linear=_widened(linear, np.where(variance > 0, variance * scale**2, 0))).interval
 
 
-def _filled_in(model: Predictor, rows: NewRows, usable: Mask) -> dict[str, Mask]:
+def _filled_in(model: Predictor, predictor: RowPredictor, rows: NewRows, usable: Mask) -> dict[str, Mask]:
     """Flag the rows in which a predictor was imputed, with one flag for each such column."""
     names = dict.fromkeys(name for term in model.terms for name in term.columns) if model.gaps else {}
-    also = ", so there is no interval" if model.family == "poisson" else ""
+    also = ", so there is no interval" if predictor.family.intervals == "calibrated" else ""
     return {f"{name} is missing and was imputed{also}": is_gap(rows.values[name]) & usable for name in names}
 
 

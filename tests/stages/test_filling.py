@@ -54,6 +54,12 @@ def test_predict_fills_gaps_the_same_way_and_says_so(tmp_path):
     assert held.groupby(new.x1.isna()).mean().min() > 0.92
 
 
+def test_a_linear_probability_keeps_its_interval_where_a_value_was_imputed():
+    train, new = (each.assign(y=1 * (each.y > 10)) for each in (rows(300), rows(50, seed=2)))
+    found = run(train, family="gaussian", **FILL).predict(new)
+    assert ((found.pi_low <= found.prediction) & (found.prediction <= found.pi_high)).all()
+
+
 @pytest.mark.parametrize(
     "keys", [{"response": "event"}, {"strategy": "lasso"}, {"strategy": "backward", "time": "day"}]
 )

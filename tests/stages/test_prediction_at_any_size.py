@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from pytest import approx
-from support import linear_data, results_of
+from support import linear_data, results_of, run
 
 from reportgen.data.rows import spans
 from reportgen.imputation import chain, normalising
@@ -44,6 +44,16 @@ def test_measures_from_rounded_errors_equal_those_from_exact_ones(monkeypatch, r
     exact = results_of(frame, response=response, **PREDICT)
     monkeypatch.setattr(distribution, "EXACT_VALUES", 100)
     assert_same_validation(exact, results_of(frame, response=response, **PREDICT), 0.01)
+
+
+def test_a_model_of_spread_from_a_subsample_gives_intervals_as_wide(monkeypatch):
+    """The subsample keeps its real size, since a smaller one would estimate the spread less well."""
+    frame = awkward(30_000)
+    sampled = run(frame, **PREDICT).predict(frame[:2000])
+    monkeypatch.setattr("reportgen.stages.context.SUBSAMPLE_ROWS", len(frame))
+    whole = run(frame, **PREDICT).predict(frame[:2000])
+    ratios = (sampled.pi_high - sampled.pi_low) / (whole.pi_high - whole.pi_low)
+    assert ratios.to_numpy() == approx(1, abs=0.05)
 
 
 def test_small_batches_of_rows_give_the_same_predictions(monkeypatch):
