@@ -35,7 +35,7 @@ def misreading(folder: StoredFolder, stored: Json, fresh: Json) -> str:
     then, now = (each["reading"] | {"columns": each["columns"]} for each in (stored, fresh))
     if corrections := corrections_since(folder.format, then, now):
         rules = " ".join(each.rule for each in corrections)
-        return f"reportgen {folder.release} misread the data, so run the spec again. {rules}"
+        return f"reportgen {folder.release} misread the data (see CHANGELOG.md), so run the spec again. {rules}"
     return (
         "The data are not read as results.json says. It was edited, or "
         f"reportgen {folder.release} read them by a rule that has been corrected since: see CHANGELOG.md."
