@@ -6,9 +6,6 @@ from reportgen.arrays import Floats, Ints
 from reportgen.models.fit import Penalty, PenaltyKind
 from reportgen.numerics.least_squares import back_solve, centred, norms, solve, total_weight
 
-_WIDE = 100
-_LARGEST_CONDITION = 1e4  # of the penalised cross-products
-
 
 class Standardised:
     """An R factor of the centred, scaled columns, divided by the root of n. Constant columns are left out."""
@@ -34,10 +31,6 @@ class Standardised:
             from reportgen.models.lasso import lasso_path  # numba is slow to import
 
             return lasso_path(self.x.T @ self.x, self.y @ self.x, sizes)
-        if len(self.x.T) >= _WIDE:  # the cross-products take half the time, where the condition allows
-            values, axes = np.linalg.eigh(self.x.T @ self.x)
-            if values[0] + sizes.min() > values[-1] / _LARGEST_CONDITION:
-                return np.asarray(self.y @ self.x @ axes / (values + sizes[:, None]) @ axes.T)
         left, singular, right = np.linalg.svd(self.x, full_matrices=False)
         return np.asarray(singular / (singular**2 + sizes[:, None]) * (self.y @ left) @ right)
 

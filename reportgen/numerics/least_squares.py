@@ -1,7 +1,7 @@
 """R factors, which are small matrices R with R'R = [X y]'[X y], and least squares on them."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -17,49 +17,16 @@ ROUNDING = 1e-12
 _NEGLIGIBLE = 1e-8
 # Columns that are worked on together.
 _PANEL = 32
-# A piece of this many cells stays in the cache, where its QR is two or three times as quick.
-_PIECE_CELLS = 50_000
-_SMALL_CELLS = 1000
 
 
 def qr_r(rows: Floats) -> Floats:
-    """The R of QR. R factors stack, and reduce again, in the same way."""
-    if not rows.size:
-        return rows[:0]
-    width = rows.shape[1]
-    if len(rows) <= 2 * width and width > 4 * _PANEL and (of_staircase := _r_of_staircase(rows)) is not None:
-        return of_staircase
-    if len(rows) > 2 * width > 16 * _PANEL:  # recursive panels are quicker, but keep other threads waiting
-        return np.asarray(np.triu(lapack.dgeqrt(3 * _PANEL, rows)[0][:width]))
-    if (pieces := len(rows) // max(_PIECE_CELLS // width, 16 * width)) > 1:
-        return qr_r(np.concatenate([qr_r(piece) for piece in np.array_split(rows, pieces)]))
-    # SciPy's call costs less, and NumPy's lets other threads run.
-    top = (lapack.dgeqrf(rows)[0] if rows.size < _SMALL_CELLS else np.linalg.qr(rows, mode="raw")[0].T)[:width]
-    return np.where(_upper_triangle(width)[: len(top)], top, 0)
-
-
-def _r_of_staircase(rows: Floats) -> Floats | None:
-    """Some columns of a triangle, in their order, are a smaller triangle and a few more rows. None for other rows."""
-    last_rows = len(rows) - 1 - (rows[::-1] != 0).argmax(axis=0)
-    if not (np.diff(last_rows) > 0).all():
-        return None
-    triangle, others = rows[last_rows], np.delete(rows, last_rows, axis=0)
-    return np.asarray(np.triu(lapack.dtpqrt(0, _PANEL, triangle, others)[0]) if len(others) else triangle)
-
-
-@lru_cache(maxsize=4)
-def _upper_triangle(side: int) -> Mask:
-    return ~np.tri(side, k=-1, dtype=bool)
+    """Return the R of Householder's QR. Stacking R factors and reducing them again gives that of all their rows."""
+    return np.linalg.qr(rows, mode="r") if rows.size else rows[:0]
 
 
 def merged(first: Floats, second: Floats) -> Floats:
-    """The R factor of two samples together, from their triangular ones."""
-    side = first.shape[1]
-    if side < 2 * _PANEL or min(len(first), len(second)) < side // 2 + 1:
-        return qr_r(np.concatenate([first, second]))
-    square = np.zeros((side, side), order="F")
-    square[: len(first)] = first
-    return np.ascontiguousarray(lapack.dtpqrt(len(second), _PANEL, square, second, overwrite_a=True)[0])
+    """Return the R factor of two samples together, from the R factor of each."""
+    return qr_r(np.concatenate([first, second]))
 
 
 def norms(matrix: Floats) -> Floats:

@@ -10,7 +10,6 @@ import numpy as np
 from reportgen.arrays import Ints
 from reportgen.data.dataset import Passes
 from reportgen.data.rows import RowMatrix, Rows, slices
-from reportgen.resampling.cholesky_qr import by_cholesky_qr
 from reportgen.resampling.groups import SLICE_CELLS, Grouping, Groups
 
 T = TypeVar("T")
@@ -36,9 +35,6 @@ class Population:
 
     def reduce(self, matrix: RowMatrix, width: int, only: Ints | None = None) -> Groups:
         """Each group's R factor; with `only`, of just those groups."""
-        if only is None and (found := by_cholesky_qr(self.map, self.grouping, matrix, width)):
-            groups, left_out = found
-            return Groups.combine([groups, self.reduce(matrix, width, left_out)]) if len(left_out) else groups
         return Groups.combine(self.map(partial(_reduce, self.grouping, matrix, width, only), "Fitting"))
 
     def without(self, places: Ints) -> "Population":

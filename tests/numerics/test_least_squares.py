@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
@@ -59,9 +58,3 @@ def test_a_resamples_factor_is_that_of_its_repeated_rows_even_when_ill_condition
         ours, direct = (solve(each, np.arange(7)) for each in (sample.r_factor, np.repeat(rows, sample.counts, axis=0)))
         assert ours.rank == direct.rank == 6 + (sample.counts[0] > 0)
         assert ours.rss == approx(direct.rss, rel=1e-8)
-
-
-@pytest.mark.parametrize("dropped", [[], [0], [3, 77, 199], list(range(0, 200, 4))])
-def test_some_columns_of_a_wide_triangle_have_numpys_factor(dropped):
-    columns = np.delete(np.linalg.qr(np.random.default_rng(0).normal(size=(300, 200)), mode="r"), dropped, axis=1)
-    assert np.allclose(np.abs(qr_r(columns)), np.abs(np.linalg.qr(columns, mode="r")), rtol=0, atol=1e-12)
