@@ -6,7 +6,6 @@ _DEFAULT_RESAMPLES = 500
 FEWEST_RESAMPLES = 20
 FEWEST_FOLDS = 3
 _FOLDS_WORK = 2 * _BUDGET
-CR2_WORK = _BUDGET / 2  # for each reported fit, where nobody asked for CR2
 IMPUTATION_WORK = 2 * _BUDGET
 CHECK_IMPUTATION_WORK = _BUDGET / 10  # where nobody asked for it
 

@@ -50,11 +50,6 @@ class Sample:
         return {}
 
     @property
-    def further_width(self) -> int | None:
-        """How many columns of Q those effects add to CR2. None where they are too many."""
-        return 0
-
-    @property
     def distinct_rows(self) -> int:
         return int(self.groups.sizes[self.counts > 0].sum())
 

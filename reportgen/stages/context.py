@@ -64,16 +64,11 @@ class Context:
 
     @property
     def default_errors(self) -> Errors:
-        return default_errors(self.data, self._cr2_columns, self.estimator.default_errors)
+        return default_errors(self.data, self.estimator.default_errors)
 
     @property
     def errors(self) -> Errors:
-        return named_errors(self.data, self._cr2_columns) or self.default_errors
-
-    @property
-    def _cr2_columns(self) -> int | None:
-        further = self.sample.further_width
-        return None if further is None else self.design.width + further
+        return named_errors(self.data) or self.default_errors
 
     @property
     def resolved_spec(self) -> Spec:

@@ -1,7 +1,5 @@
 """The quick ways through wide designs, against refitting from the rows."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,7 +8,6 @@ from pytest import approx
 from support import linear_data, results_of
 
 from reportgen.models import updating
-from reportgen.models.covariance.choice import default_errors
 from reportgen.models.cross_products import CrossProducts
 from reportgen.models.wide_terms import WideTerms, wide_terms
 from reportgen.models.workspace import Workspace
@@ -163,15 +160,6 @@ def test_a_tall_and_wide_factor_has_the_cross_products_of_its_rows():
     rows = np.random.default_rng(5).normal(size=(600, 260))
     r = qr_r(rows)
     assert np.allclose(r.T @ r, rows.T @ rows)
-
-
-def test_cr2_is_the_default_only_where_its_degrees_of_freedom_are_affordable():
-    def errors(clusters, columns):
-        spec, rows = SimpleNamespace(weights=None), SimpleNamespace(used=10_000)
-        data = SimpleNamespace(spec=spec, rows=rows, key_counts={"cluster": clusters})
-        return default_errors(data, columns, "hc3").name
-
-    assert [errors(1000, 300), errors(200, 1500), errors(1000, 1500)] == ["cr2", "cr2", "cr1"]
 
 
 @pytest.mark.parametrize("strategy", ["backward", "stepwise"])

@@ -11,7 +11,7 @@ from reportgen.job import open_spec
 from reportgen.models.covariance import Errors, covariances
 from reportgen.stages.context import reduce_rows
 
-PEOPLE = 1100
+PEOPLE = 5100
 PLACES = np.array([0, 1, 7, 2500, 3000])  # the first two are all of one person's rows
 
 

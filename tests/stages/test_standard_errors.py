@@ -8,11 +8,13 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
+from scipy import stats
 from support import assert_holds, linear_data, results_of, run
 
 from reportgen.data import rows
-from reportgen.errors import SpecError
-from reportgen.models.covariance import choice, wishart
+from reportgen.errors import ModelError, SpecError
+from reportgen.models.absorbed import indicators
+from reportgen.models.covariance import cluster_leverage, cluster_rows, wishart
 
 QUICK = {"strategy": "none", "resampling": {"bootstrap": 0, "folds": 0}}
 
@@ -25,7 +27,7 @@ def in_sites(n, sites):
     return linear_data(n).assign(site=np.random.default_rng(0).permutation(n) % sites)
 
 
-@pytest.mark.parametrize(("sites", "expected"), [(None, "hc3"), (1000, "cr2"), (1001, "cr1")])
+@pytest.mark.parametrize(("sites", "expected"), [(None, "hc3"), (1001, "cr2")])
 def test_the_default_is_recorded_in_the_resolved_spec(sites, expected, tmp_path):
     data, keys = (in_sites(2002, sites), {"cluster": "site"}) if sites else (linear_data(), {})
     folder = run(data, goal="prediction", **QUICK, **keys).write(tmp_path / "out", ["html"])
@@ -33,11 +35,77 @@ def test_the_default_is_recorded_in_the_resolved_spec(sites, expected, tmp_path)
     assert (resolved["standard_errors"], resolved["serial_correlation"]) == (expected, False)
 
 
-def test_cr2_gives_way_where_it_would_need_too_much_memory(monkeypatch):
-    monkeypatch.setattr(choice, "MOST_CELLS", 100)
-    assert full(in_sites(60, 10), cluster="site")["standard_errors"] == "cr1"
-    with pytest.raises(SpecError, match=r"too much memory.*Use cr1"):
-        full(in_sites(60, 10), cluster="site", standard_errors="cr2")
+def test_cr2_is_refused_where_it_would_need_too_much_memory(monkeypatch):
+    monkeypatch.setattr(cluster_rows, "MOST_HELD_CELLS", 100)
+    with pytest.raises(ModelError, match=r"too much memory.*standard_errors: cr1"):
+        full(in_sites(60, 10), cluster="site")
+
+
+def few_treated(sites, treated=4):
+    """Each site has three rows, in three years. Only the first few are treated, and `policy` only in the last year."""
+    random, site, year = np.random.default_rng(2), np.repeat(np.arange(sites), 3), np.tile(np.arange(3), sites)
+    data = pd.DataFrame(
+        {"site": site, "year": year, "treated": 1 * (site < treated), "x": random.normal(size=3 * sites)}
+    )
+    data = data.assign(policy=data.treated * (year == 2), firm=random.integers(sites // 5, size=3 * sites))
+    y = data.treated + data.policy + data.x + random.normal(size=sites)[site] + random.normal(size=3 * sites)
+    return data.assign(y=y, w=random.lognormal(size=3 * sites), event=1 * (y > 1.5))
+
+
+def intervals(model):
+    return np.array([[each["ci_low"], each["ci_high"]] for each in model["coefficients"].values()])
+
+
+@pytest.mark.parametrize("sites", [1001, 6000])
+def test_four_treated_clusters_have_about_three_degrees_of_freedom_among_any_number(sites):
+    """With equal clusters, CR2 is Welch's error for their means. The degrees of freedom are Bell and McCaffrey's."""
+    data, others = few_treated(sites), sites - 4
+    means = data.groupby("site").y.mean()
+    error = np.sqrt(means[:4].var() / 4 + means[4:].var() / others)
+    df = (1 / 4 + 1 / others) ** 2 / (1 / (4**2 * 3) + 1 / (others**2 * (others - 1)))
+    found = full(data, predictors=["treated"], cluster="site")["coefficients"]["treated"]
+    assert found["ci_high"] - found["estimate"] == approx(stats.t.ppf(0.975, df) * error, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"predictors": ["treated", "x"]},
+        {"predictors": ["treated", "x"], "weights": "w"},
+        {"predictors": ["treated", "x"], "response": "event"},
+        {"predictors": ["policy", "x"], "absorb": ["site", "year"]},
+        {"predictors": ["policy", "x"], "absorb": ["site", "year"], "weights": "w"},
+        {"predictors": ["x"], "absorb": ["site", "year"]},
+    ],
+)
+def test_leaving_slight_clusters_unadjusted_changes_no_interval(keys, monkeypatch):
+    data, keys = few_treated(6000), {"cluster": "site", **keys}
+    quick = full(data, **keys)
+    monkeypatch.setattr(cluster_leverage, "MOST_ADJUSTED", 6000)
+    exact = full(data, **keys)
+    # With weights, clubSandwich also rotates the residuals within each absorbed unit, which adds its own noise.
+    tolerance = 0.05 if {"weights", "absorb"} <= keys.keys() else 0.005
+    assert np.diff(intervals(quick)) == approx(np.diff(intervals(exact)), rel=tolerance)
+    assert quick["f_test"]["statistic"] == approx(exact["f_test"]["statistic"], rel=2 * tolerance)
+
+
+def test_cr1_is_used_where_no_cluster_has_any_leverage_to_speak_of():
+    assert full(few_treated(6000), predictors=["x"], cluster="site")["standard_errors"] == "cr1"
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_effects_with_too_many_levels_for_their_own_columns_leave_cr2_nearly_as_it_is(weights, monkeypatch):
+    keys = {"predictors": ["policy", "x"], "absorb": ["site", "firm"], "weights": weights}
+    exact = full(few_treated(400), **keys)
+    monkeypatch.setattr(indicators, "MOST_LEVELS", 10)
+    assert np.diff(intervals(full(few_treated(400), **keys))) == approx(np.diff(intervals(exact)), rel=0.05)
+
+
+def test_probes_give_nearly_the_exact_degrees_of_freedom_of_a_wide_joint_test(monkeypatch):
+    data = linear_data(300, slopes=[0.1] * 30).assign(site=np.random.default_rng(0).geometric(0.02, 300))
+    exact = full(data, cluster="site")["f_test"]
+    monkeypatch.setattr(wishart, "_MOST_WORK", 0)
+    assert full(data, cluster="site")["f_test"] == approx(exact, rel=0.02)
 
 
 def test_more_lags_than_periods_are_refused():
@@ -87,7 +155,8 @@ def test_a_quiet_level_of_under_five_rows_keeps_its_classical_error(size, kind, 
     data.loc[0, "rare"] = size == 5
     data.loc[data.rare, "y"] = 10 + 2 * data.x1
     design = sm.add_constant(data[["x1", "rare"]].astype(float))
-    found = full(data.assign(g=np.take(values, data.rare.astype(int))), predictors=["x1", "g"])["coefficients"]
+    keys = {"predictors": ["x1", "g"], "report": {"row_values": True, "min_group": 1}}
+    found = full(data.assign(g=np.take(values, data.rare.astype(int))), **keys)["coefficients"]
     errors = pd.DataFrame(found).loc["std_error"]
     assert errors.iloc[2] == approx(sm.OLS(data.y, design).fit(cov_type=kind).bse.rare)
     assert errors.x1 == approx(sm.OLS(data.y, design).fit(cov_type="HC3").bse.x1)

@@ -48,10 +48,6 @@ class AbsorbedSample(Sample):
     def swallowed(self) -> dict[int, float]:
         return {column: self.effects.means[column] for column in np.flatnonzero(self.effects.swallowed)[1:].tolist()}
 
-    @property
-    def further_width(self) -> int | None:
-        return self.effects.indicators.width if self.effects.indicators else None
-
     def excerpt(self, most: int, seed: int) -> Rows:
         """Rows drawn one by one would mostly be alone in their units."""
         if self.n <= most:
@@ -118,10 +114,10 @@ class AbsorbedLeastSquares(LeastSquares):
     projection: Projection | None = field(kw_only=True)  # kept only where rows may be left out by an update
 
     @classmethod
-    def of(cls, design: Design, population: Population, factors: Factors, by_cr1: bool) -> "AbsorbedLeastSquares":
-        """`by_cr1` promises errors that need neither the effects' leverages nor their indicators."""
+    def of(cls, design: Design, population: Population, factors: Factors, updatable: bool) -> "AbsorbedLeastSquares":
+        """`updatable` says that a check's errors can do without the effects' leverages and indicators."""
         effects, projection = fit_effects(population, design, factors)
-        updates = by_cr1 and effects.nested[0]
+        updates = updatable and effects.nested[0]
         return cls(design, population=population, effects=effects, projection=projection if updates else None)
 
     def row_matrix(self, rows: Rows) -> Floats:

@@ -46,10 +46,6 @@ class Indicators:
         return cls(factors, projection.shares, weights, of_units, root, slots)
 
     @property
-    def width(self) -> int:
-        return int(self.of_units.shape[1] + self.root.shape[1]) + self.nested_width
-
-    @property
     def nested_width(self) -> int:
         return 0 if self.slots is None else int(self.slots.max()) + 1
 

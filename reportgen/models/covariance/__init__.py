@@ -11,6 +11,7 @@ import numpy as np
 from reportgen.arrays import Ints
 from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance, Inference, Sandwich, classical, t_multiplier
+from reportgen.models.covariance.cluster_leverage import MOST_ADJUSTED, ByLeverage
 from reportgen.models.covariance.cr1 import CR1
 from reportgen.models.covariance.cr2 import CR2
 from reportgen.models.covariance.hc3 import HC3
@@ -32,13 +33,14 @@ class Errors:
     name: str
     lags: int = 0
 
-    def sandwich(self, model: WorkingModel) -> Sandwich[Any] | None:
+    def sandwich(self, model: WorkingModel, clusters: int = 0) -> Sandwich[Any] | None:
         """None needs no pass."""
+        cr2 = CR2(weighted=bool(model.design.weights), further=model.further_columns)
         methods: dict[str, Sandwich[Any] | None] = {
             "classical": None,
             "hc3": HC3(),
             "cr1": CR1(model.may_rest_on_one_cluster, model.further_columns),
-            "cr2": CR2(weighted=bool(model.design.weights), further=model.further_columns),
+            "cr2": ByLeverage(cr2) if clusters > MOST_ADJUSTED else cr2,
             "newey_west": NeweyWest(self.lags),
         }
         return methods[self.name]
@@ -55,7 +57,7 @@ class _Task:
 
     def share(self, rows: Rows) -> Any:
         parts = rows.without(self.omitted).in_slices(self.model.solution.rank)
-        working = self.model.scoring_rows if isinstance(self.method, CR1 | CR2) else self.model.rows
+        working = self.model.scoring_rows if isinstance(self.method, CR1 | CR2 | ByLeverage) else self.model.rows
         return reduce(add, (_share(self.method, self.model, working(part), part) for part in parts))
 
 
@@ -81,8 +83,9 @@ def _of_single_fits(requests: Iterable[Request]) -> dict[Request, Covariance]:
     by_pass: dict[object, dict[Request, _Task]] = {}
     for fit, errors in first.values():
         population = fit.sample.population
-        if method := errors.sandwich(fit.working):
-            alone = isinstance(method, CR1) and population.grouping.units * len(fit.columns) > _MOST_SHARED_CELLS
+        if method := errors.sandwich(fit.working, population.grouping.units):
+            rows_held = {"cr1": 1, "cr2": len(fit.columns)}.get(errors.name, 0) * population.grouping.units
+            alone = min(rows_held, fit.n) * len(fit.columns) > _MOST_SHARED_CELLS
             tasks = by_pass.setdefault((fit, errors) if alone else id(population.passes), {})
             tasks[fit, errors] = _Task(fit.working, method, population.omitted)
         else:
@@ -96,25 +99,30 @@ def covariance_of_rows(model: WorkingModel, errors: Errors, rows: Rows, working:
     """For a model that was fitted on just these rows."""
     if (method := errors.sandwich(model)) is None:
         return classical(model)
-    return _finish(method, _share(method, model, working, rows), model, rows.count)
+    found = method.finish(_share(method, model, working, rows), model, rows.count)
+    assert isinstance(found, Covariance)  # without a count of clusters, no method takes two passes
+    return _with_floor(found)
 
 
 def _in_one_pass(tasks: dict[Request, _Task]) -> dict[Request, Covariance]:
     passes = next(iter(tasks))[0].sample.population.passes
     blocks = passes(partial(_shares, list(tasks.values())), "Robust errors")
     totals = reduce(lambda so_far, block: list(map(add, so_far, block)), blocks)
-    found = {}
+    found: dict[Request, Covariance] = {}
     for (fit, errors), task in tasks.items():
         total = totals.pop(0)  # and so freed in turn
         if added := fit.sample.population.added:
             total += task.share(added)
-        found[fit, errors] = _finish(task.method, total, fit.working, fit.n)
+        finished = task.method.finish(total, fit.working, fit.n)
+        if isinstance(finished, Covariance):
+            found[fit, errors] = _with_floor(finished)
+        else:
+            found |= _in_one_pass({(fit, errors): replace(task, method=finished)})
     return found
 
 
-def _finish(method: Sandwich[Any], total: Any, model: WorkingModel, n: int) -> Covariance:
-    covariance = method.finish(total, model, n)
-    return covariance.at_least_classical() if model.residuals_understate_variance else covariance
+def _with_floor(covariance: Covariance) -> Covariance:
+    return covariance.at_least_classical() if covariance.model.residuals_understate_variance else covariance
 
 
 def _shares(tasks: list[_Task], rows: Rows) -> list[Any]:

@@ -1,7 +1,7 @@
 """The coefficients' covariance, and what a method of estimating it supplies."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from scipy import special
@@ -90,7 +90,8 @@ class Sandwich(Protocol[Share]):
 
     def share(self, working: WorkingRows, rows: Rows) -> Share: ...
 
-    def finish(self, total: Share, model: WorkingModel, n: int) -> Covariance: ...
+    def finish(self, total: Share, model: WorkingModel, n: int) -> "Covariance | Sandwich[Any]":
+        """Returns the covariance or, where that takes another pass, the method for that pass."""
 
 
 def classical(model: WorkingModel) -> Covariance:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
+from reportgen.errors import ModelError
+
+MOST_HELD_CELLS = 100_000_000  # 800 MB, of which CR2 needs several copies
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,11 @@ class ClusterRows:
             own = rows[start : start + height]
             products[cluster] = products.get(cluster, 0) + own.T @ own
         kept = np.repeat(~tall, heights)
+        if (kept.sum() + len(products) * rows.shape[1]) * rows.shape[1] > MOST_HELD_CELLS:
+            raise ModelError(
+                "CR2 errors need too much memory for this many clusters and columns. List fewer terms or, if no "
+                "estimate rests on only a few clusters, set `standard_errors: cr1`."
+            )
         return cls(products, clusters[kept], rows[kept])
 
     def __add__(self, later: "ClusterRows") -> "ClusterRows":

@@ -48,9 +48,14 @@ class CR1:
 
     def finish(self, total: ClusterScores, model: WorkingModel, n: int) -> Covariance:
         count = len(total.scores.keys)
-        root = qr_r(total.scores.sums).T * np.sqrt((n - 1) / model.df_for_cr1 * count / ((count - 1) or np.nan))
+        root = cr1_root(total.scores.sums, count, model, n)
         unseen = _within_single_clusters(total.probes)[: len(root)] if self.probed else root[:, :0]
         return ClusterCovariance("cr1", model, root, count - 1, unseen)
+
+
+def cr1_root(scores: Floats, clusters: int, model: WorkingModel, n: int) -> Floats:
+    """Returns a root of the scores' cross-product, with CR1's correction for a fit on so many clusters and rows."""
+    return np.asarray(qr_r(scores).T * np.sqrt((n - 1) / model.df_for_cr1 * clusters / ((clusters - 1) or np.nan)))
 
 
 def _within_single_clusters(probes: Floats) -> Floats:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from reportgen.arrays import Floats, Mask
+from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance
 from reportgen.models.covariance.cluster_rows import ClusterRows
@@ -22,17 +22,16 @@ from reportgen.results.models import FTest
 MOST_CELLS = 25_000_000  # of any one array, which is 200 MB
 _SINGULAR = 1e-10  # an eigenvalue of a cluster's block that is zero but for rounding
 _ESTIMATES_AT_ONCE = 32
+_POOLS = 1000  # unadjusted clusters count towards the degrees of freedom as this many
 
 
-def cells_needed(rows: int, clusters: int, columns: int, weighted: bool) -> int:
-    width = columns * (2 if weighted else 1) + 1
-    return min(rows, clusters * width) * width
+@dataclass(frozen=True)
+class Unadjusted:
+    """The clusters whose leverage is so slight that their scores are CR1's."""
 
-
-def work_needed(clusters: int, columns: int, weighted: bool) -> float:
-    """For the degrees of freedom of every coefficient of one fit, in the units of `resampling.budget`."""
-    width = columns * (2 if weighted else 1)
-    return columns * clusters * width * (10 + min(clusters, width) / 15)
+    others: Ints  # the clusters that are adjusted
+    root: Floats  # of these clusters' part of the covariance
+    clusters: int  # of both kinds
 
 
 @dataclass(frozen=True)
@@ -93,6 +92,7 @@ class CR2:
 
     weighted: bool
     further: FurtherColumns | None = None
+    unadjusted: Unadjusted | None = None
 
     def share(self, working: WorkingRows, rows: Rows) -> ClusterRows:
         """[Z e], with any nested columns between. The fit's own columns come first."""
@@ -100,6 +100,11 @@ class CR2:
         nested = self.further.nested(rows) * root_weights if self.further else span[:, :0]
         if self.further:
             span = np.hstack([span, self.further.crossing(rows) * root_weights])
+        clusters = rows.keys["cluster"]
+        if self.unadjusted:
+            adjusted = np.isin(clusters, self.unadjusted.others)
+            clusters = np.where(adjusted, clusters, -1 - clusters % _POOLS)
+            residuals, nested = residuals * adjusted[:, None], nested * adjusted[:, None]
         if nested.shape[1]:
             span[:, 0] = 0  # they include the intercept
         if self.weighted:
@@ -107,7 +112,7 @@ class CR2:
             parts.append(residuals / root_weights)
         else:
             parts = [span, residuals]
-        return ClusterRows.of(rows.keys["cluster"], np.hstack(parts), {})
+        return ClusterRows.of(clusters, np.hstack(parts), {})
 
     def finish(self, total: ClusterRows, model: WorkingModel, n: int) -> Covariance:
         rank, clusters = model.solution.rank, list(total.batches())
@@ -126,7 +131,13 @@ class CR2:
             scores.append((loads * residuals).sum(axis=1))
             unseen.append(self._unseen(z, axes, singular)[:, :rank])
         sums = np.concatenate(scores)
-        return CR2Covariance("cr2", model, qr_r(sums).T, len(sums) - 1, np.concatenate(unseen).T, batches, kernel)
+        root, count = qr_r(sums).T, len(sums)
+        if self.further is None and model.parameters > rank:
+            # Absorbed effects that have too many levels for a column each are allowed for as CR1 does, by their count.
+            root = root * np.sqrt((n - rank) / model.df_for_cr1)
+        if self.unadjusted:
+            root, count = np.hstack([root, self.unadjusted.root]), self.unadjusted.clusters
+        return CR2Covariance("cr2", model, root, count - 1, np.concatenate(unseen).T, batches, kernel)
 
     def _unseen(self, z: Floats, axes: Floats, singular: Mask) -> Floats:
         """Where a block is singular, a direction of the fit lies within that cluster, and no residual shows it."""

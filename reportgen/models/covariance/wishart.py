@@ -8,9 +8,8 @@ import numpy as np
 
 from reportgen.arrays import Floats
 
-# Past this many multiplications, tr(P P) between clusters gives way to its upper bound tr(P P'), which is close to it
-# where clusters are so many, and errs towards fewer degrees of freedom.
-_MOST_WORK = 2e10
+# Past this many multiplications, the sum of tr(P P) between clusters is estimated from some random probes.
+_MOST_WORK, _PROBES = 2e10, 64
 # A cluster's own left' right is subtracted from a sum over all pairs. Above this size, that would cost digits.
 _HEAVY = 100.0
 
@@ -48,7 +47,7 @@ def _variances(pairs: Floats) -> Floats:
 def _between(left: Floats, right: Floats) -> float:
     """Summed over all pairs of different clusters."""
     light = np.abs(np.einsum("gis,gis->g", left, right)) < _HEAVY
-    total = _all_pairs(left[light], right[light]) - _variances(left[light].mT @ right[light]).sum()
+    total = _light_pairs(left[light], right[light])
     for cluster in np.flatnonzero(~light):
         pairs = _variances(left[cluster].T @ right)
         pairs[cluster] = 0
@@ -56,22 +55,30 @@ def _between(left: Floats, right: Floats) -> float:
     return float(total)
 
 
-def _all_pairs(left: Floats, right: Floats) -> float:
-    """The sums over the two clusters of a pair are taken apart, so the work grows only in step with the clusters."""
+def _light_pairs(left: Floats, right: Floats) -> float:
+    """Sums over pairs of different clusters, by summing over all pairs and taking off each cluster's own.
+
+    The sums over the two clusters of a pair are taken apart, so the work grows only in step with the clusters.
+    """
     clusters, directions, count = left.shape
     flat_left, flat_right = (each.reshape(clusters, directions * count) for each in (left, right))
-    if clusters <= directions * count:
-        traces = ((flat_left @ flat_right.T) ** 2).sum()
-    else:
-        traces = ((flat_left.T @ flat_left) * (flat_right.T @ flat_right)).sum()
+    traces = _sum_of_products(flat_left, flat_right, flat_left, flat_right)
     if count == 1:
-        return float(2 * traces)
+        return 2 * traces
     if clusters * (directions * count) ** 2 > _MOST_WORK:
-        outer_left, outer_right = (np.tensordot(each, each, ([0, 2], [0, 2])) for each in (left, right))
-        return float(traces + (outer_left * outer_right).sum())
-    squares = 0.0
+        # Hutchinson's (1989) estimator: tr(P P) is the mean of (u' P v)(v' P u) over random signs.
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, 2, count))
+        return traces + sum(_sum_of_products(left @ u, right @ v, left @ v, right @ u) for u, v in signs) / _PROBES
+    own = left.mT @ right
+    squares = -np.einsum("gst,gts->", own, own)
     for direction in range(directions):
         lefts = (left[:, direction].T @ flat_left).reshape(count, directions, count)
         rights = (right[:, direction].T @ flat_right).reshape(count, directions, count)
         squares += np.einsum("sjt,tjs->", lefts, rights)
     return float(traces + squares)
+
+
+def _sum_of_products(a: Floats, b: Floats, c: Floats, d: Floats) -> float:
+    """Returns the sum of (a_g · b_h)(c_g · d_h) over pairs of different rows g and h, through the smaller matrices."""
+    products = (a @ b.T) * (c @ d.T) if len(a) <= a.shape[1] else (a.T @ c) * (b.T @ d)
+    return float(products.sum() - np.vecdot(a, b) @ np.vecdot(c, d))

@@ -1,0 +1,45 @@
+"""CR2 for very many clusters. A cluster of little leverage needs no adjustment, so its CR1 score stands in.
+
+Under `SLIGHT`, the adjustment would change an error by under 0.3%, and such clusters alone give over 200 degrees of
+freedom. So a first pass finds each cluster's score and leverage, and a second is needed only if some cluster has more.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.data.rows import Rows
+from reportgen.models.covariance.base import Covariance
+from reportgen.models.covariance.cr1 import ClusterCovariance, cr1_root
+from reportgen.models.covariance.cr2 import CR2, Unadjusted
+from reportgen.models.fit import WorkingModel, WorkingRows
+from reportgen.numerics.keyed import KeyedSums
+
+SLIGHT = 0.005  # the sum of the leverages of a cluster's rows
+# Up to this many slight clusters cost so little that they are adjusted too, which gives clubSandwich's last digits.
+MOST_ADJUSTED = 5000
+
+
+@dataclass(frozen=True)
+class ByLeverage:
+    cr2: CR2
+
+    def share(self, working: WorkingRows, rows: Rows) -> KeyedSums:
+        """Returns each cluster's score and leverage.
+
+        With weights a second leverage counts them again, as CR2's degrees of freedom do.
+        """
+        leverages = [working.leverage, working.leverage * working.root_weights**2][: 1 + self.cr2.weighted]
+        return KeyedSums.of(rows.keys["cluster"], np.column_stack([working.q * working.residuals[:, None], *leverages]))
+
+    def finish(self, total: KeyedSums, model: WorkingModel, n: int) -> Covariance | CR2:
+        """Returns CR1 where every cluster is slight, and otherwise the method for a second pass."""
+        rank, count = model.solution.rank, len(total.keys)
+        scores, leverages = total.sums[:, :rank], total.sums[:, rank:]
+        slight = (leverages * rank <= SLIGHT * leverages.sum(axis=0)).all(axis=1)
+        if slight.sum() <= MOST_ADJUSTED:
+            return self.cr2
+        if slight.all():
+            return ClusterCovariance("cr1", model, cr1_root(scores, count, model, n), count - 1, np.empty((rank, 0)))
+        others = Unadjusted(total.keys[~slight], cr1_root(scores[slight], count, model, n), count)
+        return CR2(self.cr2.weighted, self.cr2.further, others)
