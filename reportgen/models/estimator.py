@@ -94,7 +94,7 @@ class Estimator(Protocol):
     def path_work(self, sample: Sample) -> float: ...
 
     def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
-        """The root mean square of the difference between two sets of coefficients' predictions."""
+        """Returns how far two sets of coefficients predict apart: the root of the mean deviance between them."""
 
     def loss(self, coefficients: Floats, sample: Sample) -> Floats:
         """The deviance of each row of coefficients on the sample's rows."""

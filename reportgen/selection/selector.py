@@ -55,7 +55,8 @@ class Selector:
         design = estimator.design
         focus = design.mask([formula.focus] if formula.focus else [])
         forced = design.with_contained(design.mask(formula.keep) | focus)
-        others = ~design.with_containing(focus)
+        # What is derived from the focus predicts it, but confounds nothing.
+        others = ~(design.with_containing(focus) | design.derived_from(*design.data_columns(focus)))
         targets = design.columns_of(focus)[1:].tolist()
         focus_scopes = [Scope(LeastSquares(design, target), others, forced & others) for target in targets]
         return cls(SEARCHES[spec.strategy](spec), Scope(estimator, np.ones_like(focus), forced), tuple(focus_scopes))

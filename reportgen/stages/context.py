@@ -112,7 +112,17 @@ def _design(data: Dataset, formula: Formula) -> Design:
         fixed |= {part.base for term in terms if term.is_compound for part in term.parts}
     origins = choose_origins([part for term in terms for part in term.parts if part.base not in fixed], data.columns)
     spec, family = data.spec, _family(data, formula)
-    return Design(formula.response, terms, data.columns, data.centres, spec.weights, origins, spec.exposure, family)
+    return Design(
+        formula.response,
+        terms,
+        data.columns,
+        data.centres,
+        spec.weights,
+        origins,
+        spec.exposure,
+        family,
+        data.followers,
+    )
 
 
 def _family(data: Dataset, formula: Formula) -> str:

@@ -129,7 +129,7 @@ class Glm:
         return self._likelihood.deviances(np.atleast_2d(coefficients), sample).reshape(coefficients.shape[:-1])
 
     def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
-        visit = partial(_squared_difference, self.design, self.family, np.column_stack([first, second]))
+        visit = partial(_divergence, self.design, self.family, np.column_stack([first, second]))
         return math.sqrt(sum(sample.population.map(visit, "Comparing")) / sample.n)
 
     def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool, reported: bool) -> Candidates:
@@ -177,11 +177,11 @@ def _is_resampled(sample: Sample) -> bool:
     return sample.quick_reducer is not None
 
 
-def _squared_difference(design: Design, family: Family, coefficients: Floats, rows: Rows) -> float:
+def _divergence(design: Design, family: Family, coefficients: Floats, rows: Rows) -> float:
+    """Returns the deviance that the second model would add if the first were true: twice Kullback and Leibler's."""
     total = 0.0
     for part in rows.in_slices(design.width):
-        means = family.mean(
-            design.matrix(part.values, response=False) @ coefficients + design.offset(part.values)[:, None]
-        )
-        total += float(np.sum((means[:, 0] - means[:, 1]) ** 2))
+        first, second = (design.matrix(part.values, response=False) @ coefficients).T + design.offset(part.values)
+        means = family.mean(first)
+        total += max(0.0, float(np.sum(family.deviances(means, second) - family.deviances(means, first))))
     return total

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy import special
 
 from reportgen.arrays import Floats, Mask
 from reportgen.models.covariance import Covariance
@@ -11,10 +10,9 @@ from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.comparisons import Anova, TermTest
 from reportgen.results.models import FTest
 from reportgen.stages.context import Context
+from reportgen.stages.joint_tests import MOST_WORK, deviance_test, tests_by_deviance, wald_test
 
 MOST_TERMS = 100
-# Past this much, a likelihood's deviances are left out. On so many rows Wald's tests say nearly the same.
-MOST_WORK = 5e8
 
 
 def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covariance) -> Anova | None:
@@ -23,7 +21,7 @@ def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covarian
         return None
     chi_square, tests = math.isinf(fit.working.df_for_intervals), {}
     affordable = fit.refitting_work <= MOST_WORK
-    by_wald = covariance.name != "classical" or bool(context.data.fillings) or not affordable
+    by_wald = not tests_by_deviance(context, fit, covariance)
     for place in places.tolist():
         containing = design.needs[:, place] & fit.terms
         together = containing | (np.arange(len(design.terms)) == place)
@@ -31,7 +29,7 @@ def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covarian
             continue  # it is aliased
         deviance = max(0.0, _explained(fit, together) - _explained(fit, containing)) if affordable else np.nan
         if not by_wald:
-            test: FTest | None = _by_deviance(context, fit, deviance, df)
+            test: FTest | None = deviance_test(context, fit, deviance, df)
         else:
             test = _by_wald(fit, covariance, together, containing)
         test = test or FTest(np.nan, df, np.nan, np.nan)
@@ -44,22 +42,12 @@ def _explained(fit: UnpenalisedFit, terms: Mask) -> float:
     return fit.importance(terms) * fit.null_deviance if terms.any() else 0.0
 
 
-def _by_deviance(context: Context, fit: UnpenalisedFit, deviance: float, df: int) -> FTest:
-    """Returns the F-test, or the likelihood-ratio test over the fit's own dispersion."""
-    scaled, df_residual = deviance / fit.working.classical_scale, fit.working.df_for_intervals
-    if math.isinf(df_residual):
-        return FTest(scaled / df, df, df_residual, float(special.chdtrc(df, scaled)))
-    log_p = context.estimator.log_p(fit.deviance + deviance, fit.deviance, df, fit.df_residual)
-    return FTest(scaled / df, df, df_residual, np.exp(log_p).item())
-
-
 def _by_wald(fit: UnpenalisedFit, covariance: Covariance, together: Mask, containing: Mask) -> FTest | None:
     weights = fit.hypothesis(together)
-    test = covariance.f_test(weights @ fit.coefficients, weights)
+    test = wald_test(fit, covariance, weights)
     if test is None or not len(others := fit.hypothesis(containing)):
         return test
-    weights = _uncorrelated(covariance, weights, others)
-    return covariance.f_test(weights @ fit.coefficients, weights)
+    return wald_test(fit, covariance, _uncorrelated(covariance, weights, others))
 
 
 def _uncorrelated(covariance: Covariance, weights: Floats, others: Floats) -> Floats:
