@@ -74,7 +74,6 @@ def test_four_treated_clusters_have_about_three_degrees_of_freedom_among_any_num
         {"predictors": ["treated", "x"], "weights": "w"},
         {"predictors": ["treated", "x"], "response": "event"},
         {"predictors": ["policy", "x"], "absorb": ["site", "year"]},
-        {"predictors": ["policy", "x"], "absorb": ["site", "year"], "weights": "w"},
         {"predictors": ["x"], "absorb": ["site", "year"]},
     ],
 )
@@ -83,10 +82,18 @@ def test_leaving_slight_clusters_unadjusted_changes_no_interval(keys, monkeypatc
     quick = full(data, **keys)
     monkeypatch.setattr(cluster_leverage, "MOST_ADJUSTED", 6000)
     exact = full(data, **keys)
-    # With weights, clubSandwich also rotates the residuals within each absorbed unit, which adds its own noise.
-    tolerance = 0.05 if {"weights", "absorb"} <= keys.keys() else 0.005
-    assert np.diff(intervals(quick)) == approx(np.diff(intervals(exact)), rel=tolerance)
-    assert quick["f_test"]["statistic"] == approx(exact["f_test"]["statistic"], rel=2 * tolerance)
+    assert np.diff(intervals(quick)) == approx(np.diff(intervals(exact)), rel=0.005)
+    assert quick["f_test"]["statistic"] == approx(exact["f_test"]["statistic"], rel=0.01)
+
+
+def test_a_large_weighted_panel_has_the_true_error_and_a_wide_interval_for_its_few_treated():
+    data = few_treated(6000)
+    found = full(data, predictors=["policy", "x"], absorb=["site", "year"], weights="w")["coefficients"]
+    sums = data.assign(wx=data.w * data.x).groupby("site").transform("sum")
+    within = data.x - sums.wx / sums.w
+    true_error = np.linalg.norm(data.w * within) / (data.w @ within**2)  # since the noise has variance 1
+    assert found["x"]["std_error"] == approx(true_error, rel=0.03)
+    assert found["policy"]["ci_high"] - found["policy"]["estimate"] > 3 * found["policy"]["std_error"]
 
 
 def test_cr1_is_used_where_no_cluster_has_any_leverage_to_speak_of():

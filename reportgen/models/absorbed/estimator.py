@@ -144,8 +144,8 @@ class AbsorbedLeastSquares(LeastSquares):
             return None
         effects, r_factor = found
         left = reduce_row_by_row(population, effects.matrix, self.design.width, whole)
-        if a_group_holds(_CLUSTER_SHARE, left.groups, solve(r_factor, np.arange(self.design.width))):
-            return None  # CR1 would then need the indicators
+        if a_group_holds(_ROW_SHARE, left.groups, solve(r_factor, np.arange(self.design.width))):
+            return None  # the errors would then need the indicators, and the rows their leverages
         return AbsorbedSample(population, left.groups, left.counts, r_factor, effects=effects)
 
     def lone_rows(self, sample: Sample) -> Ints:
