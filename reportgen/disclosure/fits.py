@@ -147,7 +147,7 @@ def round_predictor(predictor: Predictor, precision: Precision, n: int) -> Predi
 
 def round_gap_model(model: GapModel, dominated: Sequence[str]) -> GapModel:
     """Give each dominated column's mean and standard deviation two digits, and keep its correlations."""
-    names = [column.name for column in model.columns for _ in range(max(1, len(column.levels) - 1))]
+    names = [column.name for column in model.columns for _ in range(len(column.levels or (0, 1)) - 1)]
     if set(names).isdisjoint(dominated):
         return model
     covariance = np.array(model.covariance)
