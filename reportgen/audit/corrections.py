@@ -43,8 +43,8 @@ def _times_were_levels(then: Reading, now: Reading) -> bool:
 
 def _workbook_values_changed(then: Reading, now: Reading) -> bool:
     """Whether values changed while the same cells are missing, in a folder of format 2."""
-    has_other_gaps = _column_changed("missing", "excel")(then, now)
-    return "left_out" in then and _column_changed("mean", "excel")(then, now) and not has_other_gaps
+    mean_changed, gaps_changed = _column_changed("mean", "excel"), _column_changed("missing", "excel")
+    return "left_out" in then and mean_changed(then, now) and not gaps_changed(then, now)
 
 
 def _century_changed(then: Reading, now: Reading) -> bool:

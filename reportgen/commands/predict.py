@@ -73,7 +73,8 @@ def _check_scale(folder: Path, model: Predictor, spec: Spec, new: Path) -> None:
     numeric = [name for name in names if options(spec, name).type != "date" and not options(spec, name).format]
     with open_engine() as engine:
         now = first_look(new, spec.data, numeric, engine)
-    for correction in corrections_since(written_in, read_results(folder)["reading"], now):
+    stored = read_results(folder)
+    for correction in corrections_since(written_in, stored["reading"] | {"columns": stored["columns"]}, now):
         if correction.rescales:
             raise OutputError(
                 f"An earlier release fitted the model in {folder}, and {new.name} may now be read on another scale. "

@@ -1,9 +1,12 @@
 """What a folder of format 1 accepted is written into its spec, and what it misread is named."""
 
+import pandas as pd
+import pyreadstat
 import pytest
+from support import ROOT, invoke
 
 from reportgen.audit.corrections import corrections_since
-from reportgen.audit.migrations import MIGRATIONS
+from reportgen.audit.migrations import MIGRATIONS, read_predictor, read_results
 
 
 def test_what_was_fitted_under_a_finding_does_not_stop_now():
@@ -66,3 +69,13 @@ def test_a_model_of_wrapped_durations_cannot_predict():
     then = {"format": "spss", "signs": [], "columns": {"x": {"levels": ["00:00:00.000000", "12:00:00.000000"]}}}
     [correction] = corrections_since(2, then, {"name": "a.sav", "format": "spss", "signs": [], "columns": {}})
     assert (correction.rescales, "wrap at 24 hours" in correction.rule) == (True, True)
+
+
+def test_predict_stops_where_a_stored_model_took_a_stata_date_for_a_number(tmp_path):
+    folder = min((ROOT / "tests/stored").glob("format-2-*"))
+    model = read_predictor(folder)
+    frame = pd.read_csv(folder.parent / read_results(folder)["reading"]["name"]).dropna()
+    name = next(each.name for each in model.columns if each.type == "numeric" and each.name in frame)
+    pyreadstat.write_dta(frame, str(tmp_path / "new.dta"), variable_format={name: "%tdDD/NN/CCYY"})
+    done = invoke("predict", folder, tmp_path / "new.dta")
+    assert (done.returncode, "on another scale" in done.stderr) == (2, True)

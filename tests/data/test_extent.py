@@ -195,10 +195,11 @@ def test_a_long_file_is_searched_in_stretches_that_lose_no_word(row, tmp_path, m
     assert text_grid.TextGrid(path, "utf-8", ",", 0, 0).mentions("Total") == (row is not None)
 
 
-@pytest.mark.parametrize("label", ["Total", "Total of group {}"])
+@pytest.mark.parametrize("label", ["Total", "Sum", "Total of group {}"])
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_subtotals_are_left_out_however_many_there_are(label, suffix, read, monkeypatch, tmp_path):
     monkeypatch.setattr("reportgen.data.readers.extent.finder._FREQUENT", 5)
+    monkeypatch.setattr("reportgen.data.readers.extent.finder.CELLS_AT_EACH_END", 90)
     values = np.random.default_rng(1).normal(50, 9, (30, 4, 2)).round(2)
     rows = [
         row

@@ -98,7 +98,7 @@ class _DerivedPart:
         kinds = {name: expressions[name].kind for name in wanted.values()}
         derived = {position: _as_cells(values[name, kinds[name]], kinds[name]) for position, name in wanted.items()}
         # A missing part is carried as undefined (infinite), since imputation takes any NaN for a value to fill.
-        carried = {}
+        carried: dict[str, Any] = {}
         for name, part in self.recipe.carried.items():
             if values.keys() >= set(part.columns()):
                 found = np.nan_to_num(evaluate(part, values, batch.count), nan=np.inf, posinf=np.inf)

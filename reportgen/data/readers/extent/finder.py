@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.arrays import Ints
 from reportgen.data.arrow import encode, matches
 from reportgen.data.parsing.cells import as_text
-from reportgen.data.readers.extent.grid import Columns, Extent, Grid, Row, may_hold_words
+from reportgen.data.readers.extent.grid import ColumnGrid, Columns, Extent, Grid, Row, may_hold_words
 from reportgen.data.readers.extent.notes import footnotes, headings
 from reportgen.data.readers.extent.shape import Shape
 from reportgen.data.readers.extent.summaries import (
@@ -86,7 +86,7 @@ def _declared(name: str, grid: Grid, data: Data) -> Extent:
 
 def _has_odd_ends(shape: Shape) -> bool:
     """Whether the rows at the table's ends give a reason to go through all the others."""
-    if headings(shape) or footnotes(shape) or _has_a_lone_label(shape):
+    if headings(shape) or footnotes(shape) or _has_a_telling_label(shape):
         return True
     table, last = Arithmetic.of(shape, [Columns.of(shape.rows)]), shape.rows[-1]
     if shape.is_set_apart(last) or last.number > shape.rows[-2].number + 1:
@@ -96,9 +96,15 @@ def _has_odd_ends(shape: Shape) -> bool:
     return bool(2 * sums.sum() > len(sums) or _unlabelled(table, shape.rows, ()))
 
 
-def _has_a_lone_label(shape: Shape) -> bool:
-    words = Counter((column, shape.rows[place].cells[column]) for place, column in np.argwhere(shape.words).tolist())
-    return any(count == 1 and is_label(text) for (_, text), count in words.items())
+def _has_a_telling_label(shape: Shape) -> bool:
+    """Whether a label at the ends is rare there, or marks summaries there. The N of a Y/N column does neither."""
+    if not any(map(is_label, {shape.rows[place].cells[column] for place, column in np.argwhere(shape.words).tolist()})):
+        return False
+    ends = ColumnGrid(Columns.of(shape.rows).cells, header_row=0)
+    _, labelled = _find_labels(ends)
+    return any(len(each) < 4 for each in labelled.values()) or any(
+        _are_summaries(ends, shape, each[:8], labelled, column) for (column, _), each in labelled.items()
+    )
 
 
 def _judge(grid: Grid, shape: Shape, labelled: Mapping[Label, Ints]) -> tuple[dict[int, str], dict[int, str]]:
@@ -141,12 +147,12 @@ def _without_levels(grid: Grid, shape: Shape, labelled: dict[Label, Ints]) -> di
         for group in (rare, *([label] for label in own if len(own[label]) > _FREQUENT)):
             numbers = np.sort(np.concatenate([np.empty(0, np.int64), *(own[label] for label in group)]))
             is_few = len(numbers) <= (5 * _FREQUENT if group is rare else _FREQUENT)
-            if is_few or _are_summaries(grid, shape, numbers[:_FIRST_ROWS], own):
+            if is_few or _are_summaries(grid, shape, numbers[:_FIRST_ROWS], own, column):
                 kept |= {label: own[label] for label in group}
     return kept
 
 
-def _are_summaries(grid: Grid, shape: Shape, tried: Ints, labelled: Mapping[Label, Ints]) -> bool:
+def _are_summaries(grid: Grid, shape: Shape, tried: Ints, labelled: Mapping[Label, Ints], column: int) -> bool:
     """Whether most of the rows that are tried are summaries. The table is read only as far as the last of them."""
 
     def batches() -> Iterator[Columns]:
@@ -156,7 +162,8 @@ def _are_summaries(grid: Grid, shape: Shape, tried: Ints, labelled: Mapping[Labe
             if count < len(batch.numbers):
                 break
 
-    within = {label: numbers[(numbers >= tried[0]) & (numbers <= tried[-1])] for label, numbers in labelled.items()}
+    own = ((label, numbers) for label, numbers in labelled.items() if label[0] == column)
+    within = {label: numbers[(numbers >= tried[0]) & (numbers <= tried[-1])] for label, numbers in own}
     summaries, _ = judge_labelled(_labelled_rows(grid, within), Arithmetic.of(shape, batches()))
     return bool(2 * np.isin(tried, [row.number for row in summaries]).sum() > len(tried))
 
