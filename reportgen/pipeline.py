@@ -20,7 +20,7 @@ from reportgen.stages.collinearity import measure_collinearity
 from reportgen.stages.comparisons import with_comparisons
 from reportgen.stages.context import Context
 from reportgen.stages.cross_check import cross_check, request_second_fit
-from reportgen.stages.diagnose import diagnose
+from reportgen.stages.diagnose import diagnose, most_leveraged_rows
 from reportgen.stages.findings import find
 from reportgen.stages.fit import Fits, fit_models
 from reportgen.stages.holdout import score_holdout
@@ -111,7 +111,8 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
         findings=(*data.findings, *find_separation(fits.final)),
     )
     exact, further = with_comparisons(exact, context, fits.final, covariances, validated, row_predictor)
-    facts = gather_row_facts(context, _published_fits(fits, variants) | further, fits.final, validated)
+    leveraged = most_leveraged_rows(context, fits.final, influence, diagnostics)
+    facts = gather_row_facts(context, _published_fits(fits, variants) | further, fits.final, validated, leveraged)
     draft = disclose(exact, facts, spec.report)
     rows = RowData(
         observations=list_observations(context, influence, row_predictor),

@@ -241,7 +241,12 @@ def test_no_list_or_order_of_ids_tells_who_had_a_rare_event(keys, tmp_path):
     folder = Folder(tmp_path, data, **keys)
     assert folder.results["diagnostics"]["high_leverage"] == sorted(exact["high_leverage"])
     assert {id_ for id_ in data.id if folder.names(id_)} == set(exact["high_leverage"])
-    assert json.dumps(folder.results).count('"P') == len(exact["high_leverage"])  # in that one list alone
+    flagged = folder.results["diagnostics"]["flagged"]
+    assert flagged == sorted(flagged, key=lambda row: (-row["leverage"], row["id"]))
+    assert {(row["std_residual"], row["cooks_distance"], *row["flags"]) for row in flagged} == {
+        (None, None, "high_leverage")
+    }
+    assert json.dumps(folder.results).count('"P') == len(exact["high_leverage"]) + len(flagged)  # and in no other list
     assert folder.results["diagnostics"]["counts"] == exact["counts"]
     assert "since that would tell whether it had the event" in folder.text
 
@@ -291,13 +296,13 @@ def test_three_by_columns_cannot_isolate_a_row_together():
 
 
 def test_a_rounded_folder_verifies_and_its_refit_has_no_padded_zeros(tmp_path):
-    data = with_row(staff().assign(w=1.0, age=lambda data: 1000 * data.age), 5, w=1e6)
+    data = with_row(staff().assign(w=1.0, age=lambda data: 1e8 * data.age), 5, w=1e6)
     spec = write_case(tmp_path, data, **keys_of(weights="w"))
     assert "P005" in invoke("run", spec, "--out", tmp_path / "out").stdout
     assert invoke("verify", tmp_path / "out").returncode == 0
     text = visible_text((tmp_path / "out" / "report.html").read_text(encoding="utf-8"))
     assert "With and without an unnamed row" in text
-    assert not re.search(r"\d,\d{3}\.00", text.partition("The final model refitted")[2].partition("What is rounded")[0])
+    assert not re.search(r"\d\.0{4}", text.partition("The final model refitted")[2].partition("What is rounded")[0])
 
 
 def test_the_check_without_five_rows_does_not_give_the_only_one_of_them_in_its_arm():

@@ -1,8 +1,10 @@
 """Which rows the handed-over files may name."""
 
 from dataclasses import replace
+from math import nan
 from typing import Any
 
+from reportgen.disclosure.rounding import two_digits
 from reportgen.disclosure.traversal import KeyPath, rewrite
 from reportgen.families import LINEAR_PROBABILITY
 from reportgen.results.analysis import Analysis
@@ -12,8 +14,8 @@ from reportgen.results.privacy import RowFacts, RowId
 def without_names(analysis: Analysis, facts: RowFacts) -> Analysis:
     """Take each row that may not be named out of every list, together with any record whose `id` it is.
 
-    The counts beside the lists stay. For a yes or no, a row's residual and influence tell its outcome. So the only list
-    that stays is that of high leverage, which follows from the predictors and the coefficients.
+    The counts beside the lists stay. For a yes or no, a row's residual and influence tell its outcome. So rows are
+    then named only for high leverage, which follows from the predictors and the coefficients.
     """
     exposed, diagnostics = {row.id for row in facts.exposed}, analysis.diagnostics
     hides_outcomes = analysis.layout.family in ("binomial", LINEAR_PROBABILITY)
@@ -29,10 +31,18 @@ def without_names(analysis: Analysis, facts: RowFacts) -> Analysis:
     public = rewrite(analysis, rule)
     if not (diagnostics and public.diagnostics):
         return public
-    if hides_outcomes and diagnostics.complete:  # an incomplete list has rows that were kept for their residuals
-        # The file's own order may be that of the outcome.
-        listed = sorted(set(diagnostics.high_leverage) - exposed, key=lambda id_: (len(id_), id_))
-        public = replace(public, diagnostics=replace(public.diagnostics, high_leverage=tuple(listed)))
+    if hides_outcomes:
+        # An incomplete list has rows that were kept for their residuals, and the file may be sorted by the outcome.
+        ids = diagnostics.high_leverage if diagnostics.complete else [row.id for row in facts.most_leveraged]
+        listed = tuple(sorted(set(ids) - exposed, key=_id_order))
+        rows = sorted(facts.most_leveraged, key=lambda row: (-two_digits(row.leverage), _id_order(row.id)))
+        rows = [replace(row, std_residual=nan, cooks_distance=nan) for row in rows if row.id not in exposed]
+        public = replace(public, diagnostics=replace(public.diagnostics, high_leverage=listed, flagged=tuple(rows)))
     flagged = {*diagnostics.high_leverage, *diagnostics.outliers, *diagnostics.influential}
     privacy = replace(analysis.privacy, unnamed_rows=len(flagged & exposed), hides_outcomes=hides_outcomes)
     return replace(public, privacy=privacy)
+
+
+def _id_order(id_: str) -> tuple[int, str]:
+    """Sort ids as text, but row numbers as numbers."""
+    return len(id_), id_

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
+from reportgen.results.diagnostics import FlaggedRow
+
 KeyPath = tuple[str, ...]  # a place in results.json, such as ("models", "full")
 
 # Above this leverage, a fit's value for a row is all but the row's own response.
@@ -38,6 +40,7 @@ class RowFacts:
     # rows at which a numeric column is not zero.
     small_groups: tuple[dict[str, str | None], ...]
     exposed: tuple[ExposedRow, ...]
+    most_leveraged: tuple[FlaggedRow, ...]  # the flagged rows, had only leverage chosen and ordered them
     residual_size: float  # under `weights`, the standard deviation of the unweighted residuals; otherwise zero
     # Under "by" and "holdout_by", the rows in each combination of the `by` columns' levels: one such table for each arm
     # of the focus, or one for all the rows. The level None is one that no used row has.

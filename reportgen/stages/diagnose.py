@@ -37,8 +37,7 @@ class Cuts:
         return {
             "influential": rows.cooks_distance > self.cooks_distance,
             "outliers": np.abs(rows.std_residual) > self.std_residual,
-            # In a balanced design a leverage can equal the cut, and rounding must not decide.
-            "high_leverage": rows.leverage > self.leverage * (1 + 1e-12),
+            "high_leverage": _is_above(rows.leverage, self.leverage),
             "lone": rows.leverage > LONE,
         }
 
@@ -110,8 +109,23 @@ def diagnose(context: Context, final: Fit) -> tuple[InfluenceSummary, Diagnostic
         flagged_beyond=cuts.flagged_beyond,
         largest_cooks_distance=float(np.fmax.reduce(summary.measures.cooks_distance)),
         flagged_count=summary.counts["any"],
-        flagged=_flagged_rows(context, final, summary, cuts.notable(summary.measures)),
+        flagged=_flagged_rows(context, final, summary, cuts.notable(summary.measures), summary.measures.cooks_distance),
     )
+
+
+def most_leveraged_rows(
+    context: Context, final: Fit, summary: InfluenceSummary | None, found: Diagnostics | None
+) -> tuple[FlaggedRow, ...]:
+    """The rows that would be flagged, and in what order, if only leverage counted. Only a yes or no needs them."""
+    if not (summary and found and context.data.columns[context.design.response.column].zero_one):
+        return ()
+    leverage, cut = summary.measures.leverage, found.leverage_cut
+    return _flagged_rows(context, final, summary, {"high_leverage": _is_above(leverage, cut)}, leverage)
+
+
+def _is_above(leverage: Floats, cut: float) -> Mask:
+    # In a balanced design a leverage can equal the cut, and rounding must not decide.
+    return leverage > cut * (1 + 1e-12)
 
 
 def _summarise(model: WorkingModel, cuts: Cuts, limit: int | None, rows: Rows) -> InfluenceSummary:
@@ -147,11 +161,12 @@ def _extremes(measures: Influence, limit: int | None) -> Ints:
 
 
 def _flagged_rows(
-    context: Context, final: Fit, summary: InfluenceSummary, flags: dict[Measure, Mask]
+    context: Context, final: Fit, summary: InfluenceSummary, flags: dict[Measure, Mask], order: Floats
 ) -> tuple[FlaggedRow, ...]:
+    """Describe the flagged rows that are largest by `order`, which has a value for each of the summary's rows."""
     measures = summary.measures
     flagged = np.flatnonzero(np.any(list(flags.values()), axis=0))
-    shown = flagged[largest(measures.cooks_distance[flagged], _ROWS_SHOWN)]
+    shown = flagged[largest(order[flagged], _ROWS_SHOWN)]
     values = context.sample.population.fetch(summary.places[np.sort(shown)]).values
     predictors = [context.data.columns[name] for name in context.design.data_columns(final.terms)]
     printed = [context.data.columns[context.design.response.column], *predictors]

@@ -14,6 +14,7 @@ from reportgen.data.rows import Rows, Values, is_gap
 from reportgen.models.aliasing import a_group_holds
 from reportgen.models.fit import Fit, WorkingModel
 from reportgen.results.data import ColumnSummary
+from reportgen.results.diagnostics import FlaggedRow
 from reportgen.results.privacy import DOMINANT_SHARE, REVEALING_LEVERAGE, ExposedRow, KeyPath, RowFacts
 from reportgen.stages.comparisons.level_errors import tested_rows
 from reportgen.stages.context import Context
@@ -47,7 +48,11 @@ class _Cells:
 
 
 def gather_row_facts(
-    context: Context, fits: Mapping[KeyPath, Fit], final: Fit, validated: Validated | None
+    context: Context,
+    fits: Mapping[KeyPath, Fit],
+    final: Fit,
+    validated: Validated | None,
+    most_leveraged: tuple[FlaggedRow, ...],
 ) -> RowFacts:
     """`fits` holds the published fits, by their places in the results."""
     found = {fit: _high_leverages(fit) for fit in dict.fromkeys(fits.values())}
@@ -66,6 +71,7 @@ def gather_row_facts(
         shares={name: share for name, (_, share) in extremes.items()},
         small_groups=tuple(cells.levels(code) for cells, mask in small for code in np.flatnonzero(mask).tolist()),
         exposed=tuple(exposed),
+        most_leveraged=most_leveraged,
         residual_size=_residual_size(context, final),
         crossed=_crossed(context, validated) if len(context.spec.by) > 1 else {},
     )

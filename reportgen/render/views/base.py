@@ -1,7 +1,10 @@
 """What every view starts from."""
 
+import math
+import statistics
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from reportgen.render.names import Names
@@ -39,6 +42,18 @@ class SectionView:
         other = "selected" if self.r["final"] == "full" else "full"
         names = [self.r["final"]] if self.models_are_one else [self.r["final"], other]
         return {name: self.r["models"][name] for name in names if self.r["models"][name]}
+
+    @cached_property
+    def slope_units(self) -> dict[str, int]:
+        """Slopes so small that they would force many decimals on the table are given per thousand, or per million."""
+        errors = {name: each["std_error"] for name, each in self.final["coefficients"].items() if each["std_error"]}
+        typical = statistics.median_high(errors.values()) if errors else 0
+        return {
+            name: 1000 ** round(math.log(typical / error, 1000))
+            for name, error in errors.items()
+            if error < min(1e-4, typical / 100)
+            and any(piece["level"] is None for piece in self.r["layout"]["coefficients"][name])
+        }
 
     def check(self, name: str) -> Record | None:
         return next((check for check in self.r["checks"] if check["name"] == name), None)

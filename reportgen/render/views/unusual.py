@@ -2,15 +2,16 @@
 
 import statistics
 
-from reportgen.render.numbers import UNDEFINED, Numeral, coefficient, digits, exact, fixed, like
-from reportgen.render.views.base import Record, SectionView, TableRows
+from reportgen.render.numbers import UNDEFINED, coefficient, digits, exact, fixed, like
+from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
 
 class UnusualView(SectionView):
     @property
     def flags_the_most_influential(self) -> bool:
         """Whether the table of flagged rows starts with the most influential row, and skips none for privacy."""
-        return self.lists_the_most_influential and not self.r["privacy"]["unnamed_rows"]
+        privacy = self.r["privacy"]
+        return self.lists_the_most_influential and not (privacy["unnamed_rows"] or privacy["hides_outcomes"])
 
     @property
     def lists_the_most_influential(self) -> bool:
@@ -28,14 +29,14 @@ class UnusualView(SectionView):
         )
 
     def flagged_rows(self) -> TableRows:
-        in_full = self.spec["report"]["row_values"]
+        in_full, withheld = self.spec["report"]["row_values"], self.r["privacy"]["hides_outcomes"]
         cooks = [row["cooks_distance"] for row in self.r["diagnostics"]["flagged"] if row["cooks_distance"]]
         return [
             [
                 row["id"],
                 digits(row["leverage"], 2),
-                fixed(row["std_residual"], 2 if in_full else 1),
-                like(row["cooks_distance"], statistics.median(cooks or [0])),
+                "" if withheld else fixed(row["std_residual"], 2 if in_full else 1),
+                "" if withheld else like(row["cooks_distance"], statistics.median(cooks or [0])),
                 self._flags(row["flags"]),
                 self._unusual_predictors(row),
             ]
@@ -63,33 +64,32 @@ class UnusualView(SectionView):
             for name in self.names.focus_first(flagged[0]["data"])
         ]
 
-    def refit_rows(self) -> TableRows:
-        refit = self.r["models"]["refit"]
-        models = [(model, self.is_rounded(model)) for model in (self.final, refit)]
+    def refit_rows(self, label: Macro) -> TableRows:
+        """A tiny slope is given per thousand or per million, so that it does not pad the rounded ones with zeros."""
+        models = [(model, self.is_rounded(model)) for model in (self.final, self.r["models"]["refit"])]
+        units = self.slope_units
         return [
             [
-                self.names.term(name),
-                *(cell for model, rounded in models for cell in self._estimate(model, name, rounded)),
+                label(name, units.get(name)),
+                *(
+                    cell
+                    for model, rounded in models
+                    for cell in self._estimate(model, name, rounded, units.get(name, 1))
+                ),
             ]
             for name in self.names.focus_first(self.final["coefficients"])
         ]
 
-    def _estimate(self, model: Record, name: str, rounded: bool) -> list[str]:
+    def _estimate(self, model: Record, name: str, rounded: bool, units: int) -> list[str]:
         found = model["coefficients"].get(name)
         if self.final["penalty"]:
-            estimate = found["estimate"] if found else 0
-            return [_unpadded(digits(estimate, 2)) if rounded else digits(estimate)]
+            return [digits(found["estimate"] if found else 0, 2 if rounded else 3)]
         if not found:
             return [self.words["cells"]["aliased"], ""]
-        estimate, std_error = found["estimate"], found["std_error"]
+        estimate, std_error = units * found["estimate"], found["std_error"] and units * found["std_error"]
         if rounded:
-            return [_unpadded(like(estimate, std_error or estimate)), _unpadded(digits(std_error, 2))]
+            return [like(estimate, std_error or estimate), digits(std_error, 2)]
         return [coefficient(estimate, std_error), coefficient(std_error, std_error)]
-
-
-def _unpadded(number: Numeral) -> Numeral:
-    """A numeral that its column will not extend to more places. For a rounded number, those would be false zeros."""
-    return Numeral(number)
 
 
 def _as_given(value: float | str) -> str:
