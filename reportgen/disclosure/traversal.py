@@ -6,13 +6,15 @@ from typing import Any, TypeVar
 
 from reportgen.results.privacy import KeyPath
 
-__all__ = ["KeyPath", "children", "rewrite", "walk"]
+__all__ = ["KeyPath", "rewrite", "walk"]
 
 T = TypeVar("T")
 
 
-def children(node: Any) -> dict[Any, Any]:
+def _children(node: Any) -> dict[Any, Any]:
     """The parts of a sequence by index, of a dataclass by field name, or of a dict by key. Anything else has none."""
+    if isinstance(node, float | int | str):  # most nodes are, and `is_dataclass` is slow
+        return {}
     if isinstance(node, tuple | list):
         return dict(enumerate(node))
     if is_dataclass(node):
@@ -23,7 +25,7 @@ def children(node: Any) -> dict[Any, Any]:
 def walk(node: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     """Yield the node and all its parts at any depth, each with its path."""
     yield path, node
-    for key, child in children(node).items():
+    for key, child in _children(node).items():
         yield from walk(child, (*path, str(key)))
 
 
@@ -31,7 +33,7 @@ def rewrite(node: T, rule: Callable[[Any, KeyPath], Any], path: KeyPath = ()) ->
     """A copy of the node in which each outermost part is replaced by `rule(part, path)`, where that is not None."""
     result: Any = rule(node, path)
     if result is None:
-        parts = {key: rewrite(child, rule, (*path, str(key))) for key, child in children(node).items()}
+        parts = {key: rewrite(child, rule, (*path, str(key))) for key, child in _children(node).items()}
         if not parts:
             result = node
         elif isinstance(node, tuple | list):
