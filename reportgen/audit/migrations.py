@@ -64,6 +64,9 @@ def _columns_2_to_3(spec: Json, results: Json) -> None:
 def _results_2_to_3(results: Json) -> None:
     """Format 2 had no flags, and recorded neither a guessed encoding nor how it read years and time zones."""
     results["reading"].update(flags={}, encoding_guessed=False, two_digit_years={}, utc_offsets={})
+    results["privacy"] = None  # nor what it rounded
+    if results.get("holdout"):
+        results["holdout"]["withheld"] = False
 
 
 def _unchanged(*content: Json) -> None:

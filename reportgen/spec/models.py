@@ -102,7 +102,7 @@ class Data(Section):
     exclude: list[Exclusion] = []
     """Rows to leave out before any fit."""
     singletons: Annotated[Literal["drop", "keep"], AnyCase] = "drop"
-    """A row that alone determines a coefficient is set aside. `keep` fits it, and so discloses its values."""
+    """A row that alone determines a coefficient is set aside. `keep` fits it, and so roughly discloses its values."""
     incomplete_rows: Annotated[Literal["drop", "impute"], AnyCase] = "drop"
     """A row that lacks a predictor is left out. `impute` uses it, with 20 imputations of its gaps."""
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
@@ -207,7 +207,7 @@ class Report(Section):
     formats: Annotated[list[Annotated[Format, AnyCase]], OneOrMore, Field(min_length=1)] = ["html", "pdf"]
     """The documents to write. Word (`docx`) needs pandoc."""
     row_values: bool = False
-    """Print the flagged rows' data."""
+    """Name every flagged row, print their data, and round nothing for privacy."""
     min_group: Annotated[int, Field(ge=1)] = 5
     """What rests on fewer rows than this is rounded or withheld, so that no row can be worked out."""
     authors: Texts = []

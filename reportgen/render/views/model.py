@@ -1,14 +1,13 @@
 """The section on the fitted model."""
 
-import math
-import statistics
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from reportgen.render.numbers import (
     coefficient,
     digits,
+    exact,
     fixed,
     in_one_format,
     like,
@@ -30,6 +29,12 @@ _FIT_FORMATS: dict[str, Callable[[Any], str]] = {
     "p_value": p_value,
     **dict.fromkeys(("r2", "within_r2", "adj_r2"), partial(fixed, decimals=3)),
     **dict.fromkeys(("deviance", "aic", "bic"), partial(fixed, decimals=1)),
+}
+# A model that was rounded for privacy has no more digits than these.
+_ROUNDED_FORMATS: dict[str, Callable[[Any], str]] = {
+    **_FIT_FORMATS,
+    **dict.fromkeys(("r2", "within_r2", "adj_r2"), exact),
+    **dict.fromkeys(("deviance", "aic", "bic"), fixed),
 }
 
 
@@ -66,28 +71,16 @@ class ModelView(SectionView):
         candidates = every if len(every) <= _SIDE_BY_SIDE else self.final["coefficients"]
         return [
             [
-                label(name, self._units.get(name)),
+                label(name, self.slope_units.get(name)),
                 *(cell for model in shown for cell in self._coefficient_cells(model, name)),
             ]
             for name in self.names.focus_first(candidates)
             if any(name in model["coefficients"] for model in shown.values())
         ]
 
-    @cached_property
-    def _units(self) -> dict[str, int]:
-        """Slopes so small that they would force many decimals on the table are given per thousand, or per million."""
-        errors = {name: each["std_error"] for name, each in self.final["coefficients"].items() if each["std_error"]}
-        typical = statistics.median_high(errors.values()) if errors else 0
-        return {
-            name: 1000 ** round(math.log(typical / error, 1000))
-            for name, error in errors.items()
-            if error < min(1e-4, typical / 100)
-            and any(piece["level"] is None for piece in self.r["layout"]["coefficients"][name])
-        }
-
     def _coefficient_cells(self, model_name: str, name: str) -> list[str]:
         model, keys = self.r["models"][model_name], self.statistics(model_name)
-        found, units = model["coefficients"].get(name), self._units.get(name, 1)
+        found, units = model["coefficients"].get(name), self.slope_units.get(name, 1)
         if model["penalty"]:
             return [digits(units * found["estimate"]) if found else ""]
         if not found:
@@ -102,7 +95,9 @@ class ModelView(SectionView):
         rows = []
         for name, model in self.shown_models.items():
             values = {**(model["f_test"] or {}), **model}
-            rows.append([name.capitalize(), *(_FIT_FORMATS.get(key, digits)(values.get(key)) for key in measures)])
+            formats = _ROUNDED_FORMATS if self.is_rounded(model) else _FIT_FORMATS
+            other = partial(digits, count=2) if self.is_rounded(model) else digits
+            rows.append([name.capitalize(), *(formats.get(key, other)(values.get(key)) for key in measures)])
         return rows
 
     def anova_rows(self, residuals: str) -> TableRows:
@@ -130,7 +125,7 @@ class ModelView(SectionView):
             return []
         names = sorted(self.names.focus_first(coefficients), key=lambda name: coefficients[name]["term"] is not None)
         cells = {name: coefficient(coefficients[name]["estimate"], coefficients[name]["std_error"]) for name in names}
-        in_table = [name for name in names if name not in self._units]
+        in_table = [name for name in names if name not in self.slope_units]
         printed = {**cells, **dict(zip(in_table, in_one_format([cells[name] for name in in_table]), strict=True))}
         return [(printed[name], self.r["layout"]["coefficients"][name]) for name in names]
 
