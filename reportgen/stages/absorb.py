@@ -11,7 +11,6 @@ from reportgen.design.matrix import Design
 from reportgen.models.absorbed.effects import Effects
 from reportgen.models.absorbed.estimator import AbsorbedLeastSquares, AbsorbedSample
 from reportgen.models.absorbed.totals import Factors
-from reportgen.models.covariance.cluster_leverage import MOST_ADJUSTED
 from reportgen.models.fit import Fit
 from reportgen.resampling.population import Population
 from reportgen.results.absorption import AbsorbedColumn, Absorption
@@ -50,9 +49,7 @@ def _alone(once: dict[str, Mask], gone: Ints, rows: Rows) -> Rows:
 
 def absorbing_estimator(data: Dataset, design: Design, rows: Population) -> AbsorbedLeastSquares:
     factors = Factors.of({role: data.key_counts[role] for role in map(_role, data.spec.absorb)})
-    is_clustered = data.spec.standard_errors in (None, "cr1", "cr2")
-    updatable = is_clustered and data.key_counts.get("cluster", 0) > MOST_ADJUSTED
-    estimator = AbsorbedLeastSquares.of(design, rows, factors, updatable)
+    estimator = AbsorbedLeastSquares.of(design, rows, factors)
     _refuse_too_few_rows(data, estimator.effects)
     _refuse_swallowed(data, estimator.effects)
     return estimator

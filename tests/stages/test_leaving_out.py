@@ -1,4 +1,4 @@
-"""With very many clusters, the fit without a few rows comes from an update. It is the fit on the other rows."""
+"""With absorbed effects, the fit without a few rows is the fit on the other rows."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from reportgen.job import open_spec
 from reportgen.models.covariance import Errors, covariances
 from reportgen.stages.context import reduce_rows
 
-PEOPLE = 5100
+PEOPLE = 1100
 PLACES = np.array([0, 1, 7, 2500, 3000])  # the first two are all of one person's rows
 
 
@@ -34,14 +34,13 @@ def fit_without(places, frame, **keys):
         fit, errors = context.estimator.fit(np.ones(4, bool), sample), Errors("cr1")
         std_errors = covariances([(fit, errors)])[fit, errors].std_errors(np.eye(5)[1:3])
     sizes = [fit.n, fit.rank, fit.deviance, fit.null_deviance, sample.mean_response, sample.log_weights]
-    return sample.effects.leverages is None, [*fit.coefficients[1:], *std_errors, *sizes]
+    return [*fit.coefficients[1:], *std_errors, *sizes]
 
 
 @pytest.mark.parametrize("outlier", [0, 1e7])
 @pytest.mark.parametrize("keys", [{"absorb": ["person"]}, {"absorb": ["person", "year"], "weights": "w"}])
 def test_it_is_the_fit_on_the_other_rows(keys, outlier):
     frame = panel(outlier)
-    updated, found = fit_without(PLACES, frame, **keys)
-    _, expected = fit_without([], frame.drop(PLACES), **keys, data={"singletons": "keep"})
+    found = fit_without(PLACES, frame, **keys)
+    expected = fit_without([], frame.drop(PLACES), **keys, data={"singletons": "keep"})
     assert found == approx(expected, rel=1e-11)
-    assert updated == (not outlier)  # taking a huge value back out would lose digits

@@ -134,6 +134,18 @@ def test_folds_are_the_same_whether_or_not_the_rows_are_held(strategy, monkeypat
         assert_holds(held[part], streamed[part])
 
 
+@pytest.mark.parametrize("kind", ["rare events", "strong signal", "near-collinear"])
+def test_importance_is_the_same_where_refitting_every_column_is_too_much_work(kind, monkeypatch):
+    def importance():
+        effects = results_of(awkward(kind, 1500), strategy="none")["answer"]["effects"]
+        return {each["comparison"]["name"]: each["importance"] for each in effects}
+
+    exact = importance()
+    monkeypatch.setattr("reportgen.models.glm.fit._IMPORTANCE_WORK", 0)
+    assert list(found := importance()) == list(exact)
+    assert found == approx(exact, rel=0.02)
+
+
 def test_the_lasso_on_many_rows_with_rare_events_is_that_of_cv_glmnet():
     """The expected values are those of `cv.glmnet` with the same folds and penalties."""
     data = awkward("rare events", 20_001).assign(fold=np.arange(20_001) % 3)

@@ -32,7 +32,7 @@ class Effects:
     rank: int  # beyond the intercept
     nested: tuple[bool, ...]  # by factor: whether each level lies in one cluster
     exact_leverage: bool
-    leverages: Leverages | None  # None after `leave_out`
+    leverages: Leverages
     indicators: Indicators | None
 
     def matrix(self, rows: Rows, columns: Ints | None = None) -> Floats:
@@ -59,7 +59,6 @@ class Effects:
 
     def leverage(self, rows: Rows) -> Floats:
         """Per unit of weight, what the indicators add to the intercept's."""
-        assert self.leverages
         return self.leverages.at(self.factors.levels(rows)) - 1 / self.total_weight
 
     @cached_property
@@ -80,7 +79,7 @@ class Effects:
         return found
 
 
-def fit_effects(population: Population, design: Design, factors: Factors) -> tuple[Effects, Projection]:
+def fit_effects(population: Population, design: Design, factors: Factors) -> Effects:
     factors = factors.widened(population.added) if population.added else factors
     totals = gather(population, design, factors)
     projection = Projection.of(factors, totals)
@@ -109,7 +108,7 @@ def fit_effects(population: Population, design: Design, factors: Factors) -> tup
     within = totals.squares - total_weight * means**2 - between
     if (within <= _NEARLY_SWALLOWED * totals.squares)[1:].any():
         within = np.sum(list(population.map(partial(_within_squares, effects), "Absorbing")), axis=0)
-    return replace(effects, swallowed=within <= ALIASED**2 * totals.squares), projection
+    return replace(effects, swallowed=within <= ALIASED**2 * totals.squares)
 
 
 def _within_squares(effects: Effects, rows: Rows) -> Floats:

@@ -9,8 +9,6 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.models.absorbed.effects import Effects, fit_effects
-from reportgen.models.absorbed.leaving_out import leave_out
-from reportgen.models.absorbed.projection import Projection
 from reportgen.models.absorbed.totals import Factors
 from reportgen.models.aliasing import a_group_holds
 from reportgen.models.fit import FurtherColumns, WorkingModel, WorkingRows
@@ -19,7 +17,7 @@ from reportgen.models.least_squares import LeastSquares
 from reportgen.numerics.least_squares import Solution, qr_r, solve
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.population import Population
-from reportgen.resampling.samples import Sample, reduce_row_by_row
+from reportgen.resampling.samples import Sample
 
 # A subsample has whole units where that leaves it this many.
 _FEWEST_UNITS = 100
@@ -27,8 +25,6 @@ _FEWEST_UNITS = 100
 _CLUSTER_SHARE = 0.5
 # Likewise for one row of equal weight with the others, but where only a handful of rows connect two levels.
 _ROW_SHARE = 0.05
-# Up to this many rows may be left out by an update, each of which needs its own effects.
-_FEW_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +98,7 @@ class AbsorbedModel(WorkingModel):
 
     def refitted(self, rows: Rows) -> "AbsorbedModel":
         alone = Population(lambda visit, task: iter([visit(rows)]), Grouping(1, 1, 1, False, 0))
-        effects, _ = fit_effects(alone, self.design, self.effects.factors)
+        effects = fit_effects(alone, self.design, self.effects.factors)
         solution = solve(qr_r(effects.matrix(rows)), self.solution.columns)
         return AbsorbedModel(self.design, solution, rows.count - solution.rank - effects.rank, effects)
 
@@ -111,42 +107,23 @@ class AbsorbedModel(WorkingModel):
 class AbsorbedLeastSquares(LeastSquares):
     population: Population = field(kw_only=True)
     effects: Effects = field(kw_only=True)  # on that population
-    projection: Projection | None = field(kw_only=True)  # kept only where rows may be left out by an update
 
     @classmethod
-    def of(cls, design: Design, population: Population, factors: Factors, updatable: bool) -> "AbsorbedLeastSquares":
-        """`updatable` says that a check's errors can do without the effects' leverages and indicators."""
-        effects, projection = fit_effects(population, design, factors)
-        updates = updatable and effects.nested[0]
-        return cls(design, population=population, effects=effects, projection=projection if updates else None)
+    def of(cls, design: Design, population: Population, factors: Factors) -> "AbsorbedLeastSquares":
+        return cls(design, population=population, effects=fit_effects(population, design, factors))
 
     def row_matrix(self, rows: Rows) -> Floats:
         return self.effects.matrix(rows)
 
     def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
         """A row more or less moves the effects, and with them every group."""
-        if whole and (updated := self._updated(population, whole)):
-            return updated
         effects = self.effects
         if population is not self.population:
-            effects, _ = fit_effects(population, self.design, effects.factors)
+            effects = fit_effects(population, self.design, effects.factors)
         groups = population.reduce(effects.matrix, self.design.width)
         return AbsorbedSample(
             population, groups, (groups.sizes > 0).astype(np.int64), qr_r(groups.stack), effects=effects
         )
-
-    def _updated(self, population: Population, whole: Sample) -> Sample | None:
-        """Groups that lose no row stay as they were, since their own units' effects move only with the others'."""
-        if not self.projection or population.added or not 0 < len(population.omitted) <= _FEW_ROWS:
-            return None
-        found = leave_out(population.fetch(population.omitted), self.effects, self.projection, whole.r_factor)
-        if found is None:
-            return None
-        effects, r_factor = found
-        left = reduce_row_by_row(population, effects.matrix, self.design.width, whole)
-        if a_group_holds(_ROW_SHARE, left.groups, solve(r_factor, np.arange(self.design.width))):
-            return None  # the errors would then need the indicators, and the rows their leverages
-        return AbsorbedSample(population, left.groups, left.counts, r_factor, effects=effects)
 
     def lone_rows(self, sample: Sample) -> Ints:
         """But for those that the effects alone determine: they reveal nothing, since the effects stay private."""

@@ -18,8 +18,9 @@ from reportgen.models.glm.marginal import Request, standardised_means
 from reportgen.models.glm.residuals import chance_beyond, surprising_residual
 from reportgen.numerics.least_squares import qr_r, solve
 
-# Importance refits the model without each column, where all those refits together are less work than this.
-_IMPORTANCE_WORK = 3e10
+# Importance refits the model without each column. Where all those refits together are more work than this, a column
+# whose Wald statistic is under this share of the null deviance keeps that instead.
+_IMPORTANCE_WORK, _SLIGHT_IMPORTANCE = 3e10, 0.001
 
 
 def working_matrix(design: Design, family: Family, columns: Ints, coefficients: Floats, rows: Rows) -> Floats:
@@ -138,9 +139,10 @@ class GlmFit(UnpenalisedFit):
         return 4 * len(self.design.terms) * self.likelihood.work_of_a_pass(self.sample, self.rank)
 
     def importance(self, terms: Mask) -> float:
-        """The share of the deviance that the model would no longer explain; past a limit on work, Wald's estimate."""
-        if self.refitting_work > _IMPORTANCE_WORK:
-            return min(self.r2, super().importance(terms))
+        """Returns the share of the null deviance that the model would no longer explain without these terms."""
+        may_approximate = self.refitting_work > _IMPORTANCE_WORK and not self.working.separated
+        if may_approximate and (by_wald := super().importance(terms)) < _SLIGHT_IMPORTANCE:
+            return by_wald
         rest, x = self.terms & ~terms, self.sample.r_factor[:, :-1]
         nearest = solve(np.column_stack([x, x @ self.coefficients]), self.design.columns_of(rest))
         without = self.likelihood.surface(rest, self.sample).maximise(nearest.spread(self.design.width))
