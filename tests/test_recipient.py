@@ -330,3 +330,10 @@ def test_a_dominant_value_is_found_in_a_column_with_imputed_gaps(goal):
     assert "P009" not in json.dumps(results.to_dict())
     if gaps := results._job.outcome.predictor.gaps:
         assert gaps.covariance[0][0] ** 0.5 == approx(float(f"{gaps.covariance[0][0] ** 0.5:.2g}"))
+
+
+@pytest.mark.parametrize("strategy", ["ridge", "lasso"])
+def test_a_rounded_penalised_model_still_predicts(strategy):
+    data, keys = with_row(staff(), 5, age=500_000), keys_of(goal="prediction", strategy=strategy, final="selected")
+    exact, shown = (run(data, **keys, report=report).predict(data).prediction for report in (OPEN, {}))
+    assert np.abs(shown - exact).max() < 0.1 * data.pay.std()

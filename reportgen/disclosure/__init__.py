@@ -67,7 +67,7 @@ def disclose_predictor(predictor: Predictor, public: Analysis, facts: RowFacts, 
     if reason := public.privacy.rounded.get(f"models.{public.final}"):
         # Unlike the results' intercept, this one is rounded by its error given the slopes, which is never robust.
         precision = replace(_precision(public, facts, reason), least_error=facts.residual_size)
-        predictor = round_predictor(predictor, precision, public.rows.used)
+        predictor = round_predictor(predictor, precision, facts.sigma, public.rows.used)
     columns = tuple(public.columns.get(column.name, column) for column in predictor.columns)
     gaps = predictor.gaps and round_gap_model(predictor.gaps, public.privacy.dominated_columns)
     return replace(rewrite(predictor, _single_row_rule), columns=columns, gaps=gaps)

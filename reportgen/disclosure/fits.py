@@ -125,9 +125,9 @@ def _shown_per_unit(node: Any, name: str) -> float:
     return float(abs(getattr(node, name) / modelled)) if modelled else 1.0
 
 
-def round_predictor(predictor: Predictor, precision: Precision, n: int) -> Predictor:
-    """Round model.json, so that no prediction moves by more than a small part of its own standard error."""
-    geometry, sigma = predictor.geometry, predictor.sigma
+def round_predictor(predictor: Predictor, precision: Precision, sigma: float, n: int) -> Predictor:
+    """Round model.json, so that no prediction moves by more than a small part of the model's typical error."""
+    geometry = predictor.geometry
     rounded = replace(
         predictor, **{name: precision.applied_to(getattr(predictor, name)) for name in ("sigma", "smearing")}
     )
@@ -136,10 +136,8 @@ def round_predictor(predictor: Predictor, precision: Precision, n: int) -> Predi
     root, coefficients = np.array(geometry.inverse_root), list(predictor.coefficients)
     if precision.rounds_estimates:
         exact = np.array(coefficients)[list(geometry.columns)]
-        # A penalised model has no sigma. Its multiplier is the half-width of its intervals.
-        scale = sigma if sigma is not None else (predictor.multiplier or 2.0) / 2
         for column, value in zip(
-            geometry.columns, _nearest_plane(exact, root, scale, precision.least_error), strict=True
+            geometry.columns, _nearest_plane(exact, root, sigma, precision.least_error), strict=True
         ):
             coefficients[column] = value
     return replace(rounded, coefficients=tuple(coefficients), geometry=_round_geometry(geometry, root, n))

@@ -41,6 +41,7 @@ class RowFacts:
     small_groups: tuple[dict[str, str | None], ...]
     exposed: tuple[ExposedRow, ...]
     most_leveraged: tuple[FlaggedRow, ...]  # the flagged rows, had only leverage chosen and ordered them
+    sigma: float  # the root of the final model's dispersion, without any penalty
     residual_size: float  # under `weights`, the standard deviation of the unweighted residuals; otherwise zero
     # Under "by" and "holdout_by", the rows in each combination of the `by` columns' levels: one such table for each arm
     # of the focus, or one for all the rows. The level None is one that no used row has.

@@ -72,6 +72,7 @@ def gather_row_facts(
         small_groups=tuple(cells.levels(code) for cells, mask in small for code in np.flatnonzero(mask).tolist()),
         exposed=tuple(exposed),
         most_leveraged=most_leveraged,
+        sigma=math.sqrt(final.unpenalised.working.dispersion) if final.unpenalised else math.nan,
         residual_size=_residual_size(context, final),
         crossed=_crossed(context, validated) if len(context.spec.by) > 1 else {},
     )
