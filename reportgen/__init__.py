@@ -1,4 +1,4 @@
-"""reportgen turns a short YAML spec into a linear-regression report."""
+"""reportgen turns a short YAML spec into a regression report."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ __version__ = VERSION
 
 
 def __getattr__(name: str) -> Any:
-    """The interface loads on first use, so that the command can start its worker before the heavy imports."""
+    """Import the Python interface on first use, so that the command starts its worker before the heavy imports."""
     if name not in __all__:
         raise AttributeError(f"module 'reportgen' has no attribute '{name}'")
     from reportgen import api

@@ -1,4 +1,4 @@
-"""`python -m reportgen`."""
+"""Runs the command line for `python -m reportgen`."""
 
 from reportgen.cli import main_and_exit
 

@@ -1,4 +1,4 @@
-"""The Python interface."""
+"""The Python interface: `run`, and the `Results` that it returns."""
 
 import copy
 import html
@@ -34,7 +34,7 @@ Rows: TypeAlias = pd.DataFrame | ArrowTable | str | os.PathLike[str]
 
 
 def run(spec: SpecSource, data: Rows | None = None) -> "Results":
-    """Runs a spec, given as a path or a mapping, and writes nothing. `data` takes the place of `data.path`."""
+    """Run a spec, given as a path or a mapping, without writing any file. `data` replaces the spec's `data.path`."""
     return Results(Job.run(*open_spec(spec, None if data is None else _source(data))))
 
 
@@ -49,7 +49,7 @@ def _source(data: Any) -> Source:
 
 
 class Results:
-    """What a run found. Each of `tables` is also an attribute, such as `results.coefficients`."""
+    """The results of a run. Each DataFrame in `tables` is also an attribute, such as `results.coefficients`."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -57,7 +57,7 @@ class Results:
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Made on first use, since they are a tenth of a small run's time."""
+        """The result tables by name. They are built on first use, since they take a tenth of a small run's time."""
         frames = {name: pd.DataFrame(rows, columns=header) for name, (header, rows) in self._cells.items()}
         names, matrix = self._job.outcome.rows.correlations
         frames["correlations"] = pd.DataFrame(matrix, index=names, columns=names)
@@ -74,16 +74,16 @@ class Results:
         return [*super().__dir__(), *self.tables]
 
     def to_dict(self) -> dict[str, Any]:
-        """What results.json holds."""
+        """Return a copy of the content of results.json."""
         return copy.deepcopy(self._job.results)
 
     def write(self, folder: str | os.PathLike[str], formats: Sequence[str] | None = None) -> Path:
-        """Writes the output folder, by default in the spec's formats."""
+        """Write the output folder, by default in the spec's formats, and return its path."""
         self._job.write(Path(folder), parse_formats(formats) if formats else None)
         return Path(folder)
 
     def predict(self, frame: Rows) -> pd.DataFrame:
-        """The columns of `reportgen predict`, on the frame's own index."""
+        """Predict new rows, and return the columns that `reportgen predict` writes, on the frame's own index."""
         model, source = self._job.outcome.predictor, _source(frame)
         if isinstance(source, pd.DataFrame):  # an empty row would be skipped, so one more column fills every row
             source = source.assign(**{"(row)": 1})
@@ -96,6 +96,6 @@ class Results:
         return render_summary(self._job.results, self._job.spec, self._job.assets, self._job.outcome.rows.unnamed)
 
     def _repr_html_(self) -> str:
-        """In a frame of its own, so that the report's styles and the notebook's leave each other alone."""
+        """Return the report for a notebook, in an iframe so that their styles do not affect each other."""
         page = html.escape(render_html(self._job.content(["html"])))
         return f'<iframe title="Report" style="width:100%;height:46rem;border:0" srcdoc="{page}"></iframe>'

@@ -76,13 +76,17 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _expand(pattern: Path) -> list[Path]:
-    """Windows' shells leave `*.yaml` to the program. What matches nothing stays, to be reported as absent."""
+    """Expand a pattern such as `*.yaml`, which Windows shells do not. With no match it stays, to be reported."""
     matches = [] if os.path.lexists(pattern) else glob.glob(str(pattern))  # noqa: PTH207 (Path.glob takes no root)
     return sorted(map(Path, matches)) or [pattern]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """0: done. 1: verify or diff found a difference. 2: the user has something to fix. 3: verify checked in part."""
+    """Run a command, and return its exit code.
+
+    0 means done, 1 that verify or diff found a difference, 2 that the user has something to fix, 3 that verify could
+    check only in part, and 130 that the user interrupted.
+    """
     options = vars(build_parser().parse_args(arguments))
     if "specs" in options:
         options["specs"] = [spec for pattern in options["specs"] for spec in _expand(pattern)]
@@ -108,7 +112,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def main_and_exit() -> NoReturn:
-    """Settings for a process of our own, which is short and spends most of its time importing."""
+    """Run the command line and end the process, with settings that suit a short run that is mostly imports."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # they would only be started and then limited to one
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own keeps a third more memory
     os.environ.pop("NUMBA_DISABLE_JIT", None)  # set to debug other programs; the searches would crawl

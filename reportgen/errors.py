@@ -1,4 +1,4 @@
-"""What the user has to fix. Every message names the cause and the way out."""
+"""The errors that a user has to fix. Every message names the cause and the way out."""
 
 
 class ReportgenError(Exception):

@@ -1,4 +1,4 @@
-"""The families of a generalised linear model, each with its canonical link: the variance is the mean's slope."""
+"""The binomial and Poisson GLM families. Each has its canonical link, so the variance equals d(mean)/d(eta)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 
-# A yes or no that is fitted by least squares. It is worded and predicted as a probability.
+# The family name of a binary response that is fitted by least squares. It is worded and predicted as a probability.
 LINEAR_PROBABILITY = "linear_probability"
 
 # Past this, a Poisson mean would overflow its own sums. Only a step that is about to be halved gets there.
@@ -16,16 +16,18 @@ _LARGEST_LOG = 300.0
 
 @dataclass(frozen=True)
 class Family:
+    """The functions that define a GLM family. `eta` is the linear predictor."""
+
     name: str
     link: Callable[[Floats], Floats]
-    mean: Callable[[Floats], Floats]  # of the linear predictor, as are the next two
-    variance: Callable[[Floats], Floats]
-    deviances: Callable[[Floats, Floats], Floats]  # of each response, given its linear predictor
+    mean: Callable[[Floats], Floats]  # the inverse link, as a function of eta
+    variance: Callable[[Floats], Floats]  # the response's variance, as a function of eta
+    deviances: Callable[[Floats, Floats], Floats]  # each row's deviance, from its response and eta
     saturated: Callable[[Floats], float]  # minus twice the log-likelihood of a perfect fit
-    # From responses and leverages, the responses and weights whose plain score is Firth's adjusted one.
+    # Maps responses and leverages to the pseudo-responses and weights whose ordinary score is Firth's adjusted score.
     firth_data: Callable[[Floats, Floats], tuple[Floats, Floats]]
-    default_errors: str
-    shown_per_unit: float  # readers see a difference in the mean times this
+    default_errors: str  # the kind of standard errors that is used by default
+    shown_per_unit: float  # multiplies a difference in means for display: 100 gives percentage points
 
 
 def _logit(mean: Floats) -> Floats:
@@ -98,7 +100,7 @@ FAMILIES = {
 
 
 def informative_count(family: str, n: int, mean: float) -> int:
-    """What limits how much n rows can tell: the rarer outcome of a yes or no, the events of a count, or the rows."""
+    """Return the effective sample size: the rows if Gaussian, the events of a count, or the rarer binary outcome."""
     if family == "gaussian":
         return n
     events = round(n * mean)

@@ -1,4 +1,4 @@
-"""What each goal decides. Its wording is in templates/goal_NAME.html."""
+"""The defaults and checks that depend on the spec's goal. Each goal's wording is in templates/goal_NAME.html."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,11 +9,13 @@ from reportgen.results.findings import Severity
 
 @dataclass(frozen=True)
 class Goal:
-    final: Literal["full", "selected"]  # the default
-    answer: Literal["error", "effects"]  # what page one states, and the checks repeat
+    """The settings that differ between the goals of prediction, explanation and effect."""
+
+    final: Literal["full", "selected"]  # the default final model
+    answer: Literal["error", "effects"]  # what page one states and the sensitivity checks repeat
     has_focus: bool
-    drops_collinear_terms: bool  # in a check. Beside a focus, a collinear term may be a confounder
-    severities: Mapping[str, Severity | None]  # of the findings whose weight depends on the goal; None for no finding
+    drops_collinear_terms: bool  # in a sensitivity check; not with a focus, where such a term may be a confounder
+    severities: Mapping[str, Severity | None]  # by finding code, where it depends on the goal; None omits it
 
 
 GOALS = {

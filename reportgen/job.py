@@ -1,4 +1,4 @@
-"""One spec, from its file to the files of its output folder."""
+"""Runs one spec, from reading its file to writing its output folder."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -42,7 +42,7 @@ from reportgen.workers import begin
 
 
 def open_spec(given: SpecSource, data: Source | None) -> tuple[Spec, Source]:
-    """A valid spec, and its data: those given, or else those that it names."""
+    """Return the validated spec and its data source, which is `data` if given, or else the file that the spec names."""
 
     def find(spec: Spec) -> Source:
         return find_data(spec) if data is None else data
@@ -56,7 +56,10 @@ def open_spec(given: SpecSource, data: Source | None) -> tuple[Spec, Source]:
 
 
 def with_noted_holdout(spec: Spec) -> Spec:
-    """An output folder's spec has only the holdout file's bare name, and its private manifest has the path."""
+    """Return the spec with the holdout file's path restored, if the spec belongs to an output folder.
+
+    Such a spec has only the file's bare name, and the folder's private manifest has the path.
+    """
     if not (spec.holdout and spec.holdout.sha256 and spec.origin.file):
         return spec
     path = noted_path(spec.origin.folder, "holdout_path")
@@ -66,10 +69,11 @@ def with_noted_holdout(spec: Spec) -> Spec:
 
 
 def find_data(spec: Spec) -> Path:
+    """Return the path of the spec's data file, or raise a SpecError if it cannot be found."""
     if spec.data.path is None:
         raise spec.origin.error(("data", "path"), "this key is required. Add `path:` with the data file.")
     path = spec.origin.resolve(spec.data.path)
-    # An output folder's spec has only the file's bare name.
+    # An output folder's spec has only the file's bare name, and its private manifest has the path.
     candidates = [path, noted_path(spec.origin.folder, "data_path") if spec.origin.file and spec.data.sha256 else None]
     if found := next((each for each in candidates if each and each.exists()), None):
         return found
@@ -85,11 +89,12 @@ class Job:
     spec: Spec
     assets: Assets
     outcome: Outcome
-    paths: dict[str, Path | None]  # of the inputs, by their keys in the private manifest
-    second_fit: Callable[[], SecondFit | None]  # waits for statsmodels
+    paths: dict[str, Path | None]  # the input files, by their keys in the private manifest
+    second_fit: Callable[[], SecondFit | None]  # waits for the cross-check by statsmodels
 
     @classmethod
     def run(cls, spec: Spec, source: Source, scheduler: str | None = None, worker: Executor | None = None) -> "Job":
+        """Load the data and analyse them, and start the cross-check by statsmodels on the worker, if there is one."""
         assets = Assets.read(spec)
         with one_blas_thread(), open_engine(scheduler) as engine:
             data = load(spec, source, engine)
@@ -102,6 +107,7 @@ class Job:
 
     @cached_property
     def results(self) -> dict[str, Any]:
+        """The content of results.json. Its first use waits for the cross-check by statsmodels."""
         announce("Testing the assumptions, and cross-checking")
         with one_blas_thread():
             return dict(plain(self.outcome.finish(self.second_fit())))
@@ -113,6 +119,7 @@ class Job:
         return draw_figures(self.outcome.draft, self.outcome.rows, self.spec, self.assets, kind)
 
     def content(self, formats: Sequence[Format]) -> Content:
+        """Return all that the documents are rendered from: results, figures, the stored spec and the inputs' hashes."""
         reading = self.outcome.draft.reading
         data = self.spec.data.model_copy(update={"path": reading.name, "sha256": reading.sha256})
         report = self.spec.report.model_copy(update={"formats": list(formats), **self.assets.stored_paths()})
@@ -137,7 +144,7 @@ class Job:
         return Content(self.results, spec, spec_text, inputs, fingerprint(inputs), self.assets, figures, pictures)
 
     def files(self, content: Content, worker: Executor | None = None) -> Files:
-        """All but the manifest and private/."""
+        """Return the bytes of the output folder's files by path, except for the manifest and private/."""
         announce("Writing the report")
         return {
             **render_documents(content, worker),
@@ -152,6 +159,7 @@ class Job:
         }
 
     def write(self, folder: Path, formats: Sequence[Format] | None = None, worker: Executor | None = None) -> None:
+        """Write the output folder. If a format's tool is missing, write the rest and then raise MissingToolError."""
         formats = list(dict.fromkeys(formats or self.spec.report.formats))
         content = self.content(formats)
         try:

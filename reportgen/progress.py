@@ -1,4 +1,4 @@
-"""What long work is doing: bars on a terminal, after a second, and plain lines on stderr once a command is slow."""
+"""Reports the progress of long work: bars on a terminal after a second, and otherwise plain lines on stderr."""
 
 import sys
 import threading
@@ -23,7 +23,7 @@ class _Loop:
 
 @dataclass
 class Commentary:
-    """Of one command. It only watches the clock, and nothing that is computed depends on it."""
+    """The progress of one command, printed every ten seconds. Nothing that is computed depends on it."""
 
     subject: str
     clock: Callable[[], float]
@@ -34,6 +34,7 @@ class Commentary:
         self._started = self._last_line = self.clock()
 
     def speak_if_due(self) -> None:
+        """Print a line of progress, unless the last was under ten seconds ago or a progress bar is showing."""
         now, loop = self.clock(), next(iter(self.loops), None)
         if now - self._last_line < _SECONDS_BETWEEN_LINES or (loop and _is_terminal()):  # which has its bar
             return
@@ -43,13 +44,16 @@ class Commentary:
         sys.stderr.write(f"{self.subject}: {now - self._started:.0f} s so far. {doing}.\n")
 
 
-# Other threads see none, so the loops inside a loop's pieces go unmentioned.
+# Other threads do not inherit this variable, so the inner loops that they run are not reported.
 _commentary: ContextVar[Commentary | None] = ContextVar("commentary", default=None)
 
 
 @contextmanager
 def commentary(subject: str, clock: Callable[[], float] = time.monotonic) -> Iterator[Commentary]:
-    """A thread of its own speaks, since a single step may take long. Start any worker processes first."""
+    """Print lines of progress while the block runs. Start any worker processes first.
+
+    A separate thread prints them, since a single step may take long.
+    """
     current, finished = Commentary(subject, clock), threading.Event()
 
     def watch() -> None:
@@ -67,12 +71,13 @@ def commentary(subject: str, clock: Callable[[], float] = time.monotonic) -> Ite
 
 
 def announce(stage: str) -> None:
-    """What is being done from now on, wherever no loop says more."""
+    """Set the stage that progress lines name from now on, whenever no tracked loop is running."""
     if current := _commentary.get():
         current.stage = stage
 
 
 def track(items: Iterable[T], task: str, total: int | None = None) -> Iterable[T]:
+    """Wrap an iterable so that the loop over it reports its progress under the name `task`."""
     total = len(items) if total is None and isinstance(items, Sized) else total
     if current := _commentary.get():
         items = _counted(items, _Loop(task, total), current.loops)

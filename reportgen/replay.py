@@ -1,4 +1,4 @@
-"""A stored run, done again from its own spec and compared with what it wrote."""
+"""Reruns an output folder's spec, and compares the results with the stored files, for `reportgen verify`."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -36,6 +36,7 @@ _NUDGE = 1e-9
 
 
 def replay(verdict: Verification, worker: Executor | None) -> None:
+    """Rerun the stored spec on its data, and record in the verdict each way in which the folder differs."""
     folder = verdict.folder
     spec, stored = read_spec(folder.path), read_results(folder.path)
     verdict.check_format()
@@ -67,6 +68,7 @@ def replay(verdict: Verification, worker: Executor | None) -> None:
 
 
 def _with(spec: Spec, section: str, **keys: Any) -> Spec:
+    """Return a copy of the spec with some keys of one section replaced."""
     return spec.model_copy(update={section: getattr(spec, section).model_copy(update=keys)})
 
 
@@ -78,7 +80,7 @@ def _noted_data(spec: Spec) -> Path:
 
 
 def _identify_data(verdict: Verification, file: Path, sha256: str | None) -> tuple[Source, bool]:
-    """Returns what to analyse, and whether it has the hash of the data that the run recorded."""
+    """Return the source to analyse, and whether it has the hash of the data that the run recorded."""
     if content_hash(file) == sha256:
         return file, True
     if verdict.folder.inputs["data"]["format"] != "frame":
@@ -101,6 +103,7 @@ def _identify_data(verdict: Verification, file: Path, sha256: str | None) -> tup
 
 
 def _check_whole(verdict: Verification, spec: Spec, stored: Json, job: Job, same_data: bool) -> None:
+    """Check a folder that this release wrote: its results, inputs, model and every rendered file."""
     folder, content = verdict.folder, job.content(spec.report.formats)
     if software := list(software_changes(folder.inputs, content.inputs)):
         verdict.software_differs = True
@@ -132,7 +135,10 @@ def _check_whole(verdict: Verification, spec: Spec, stored: Json, job: Job, same
 
 
 def _note_precision(verdict: Verification, stored: Json, fresh: Json, model: Json, job: Job) -> None:
-    """An ill-conditioned fit has room for differences that matter. Only the same arithmetic can rule out an edit."""
+    """Record how closely the results agree, or that the fit is too ill-conditioned to rule out an edit.
+
+    The tolerance of such a fit has room for differences that matter, so only identical arithmetic can settle it.
+    """
     strict = Tolerance.of(fresh).capped()
     if doubts := _result_changes(stored, fresh, strict, job) or _model_changes(model, job.outcome.predictor, strict):
         heading = (
@@ -148,7 +154,7 @@ def _note_precision(verdict: Verification, stored: Json, fresh: Json, model: Jso
 
 
 def _check_inputs(verdict: Verification, fresh: Json, reading: Json) -> None:
-    """The report prints the manifest's inputs, so all but those that describe the software must be the true ones."""
+    """Check the manifest's inputs, which the report prints. Only those that describe the software may differ."""
     recorded = verdict.folder.inputs
     expected = fresh | {key: recorded[key] for key in ("spec", "templates", "requirements")}
     expected["versions"] = {name: recorded["versions"].get(name) for name in fresh["versions"]}
@@ -158,7 +164,7 @@ def _check_inputs(verdict: Verification, fresh: Json, reading: Json) -> None:
 
 
 def _result_changes(stored: Json, fresh: Json, tolerance: Tolerance, job: Job) -> list[str]:
-    """How results.json differs from the recomputed one.
+    """Return a line for each way in which the stored results.json differs from the recomputed one.
 
     Where a number is rounded for privacy and lies on the edge of a step, it may fall either way on another machine.
     So it may also be what the exact results give after a nudge up or down.
@@ -177,7 +183,7 @@ def _multiplied(analysis: Analysis, factor: float) -> Analysis:
 
 
 def _model_changes(stored: Json, fresh: Predictor, tolerance: Tolerance) -> list[str]:
-    """How model.json differs from the recomputed one. Its coefficients are judged together, by their predictions."""
+    """Return how the stored model.json differs from the recomputed one. Coefficients are judged by predictions."""
     expected = plain(fresh)
     if not same_structure(stored, expected):
         return ["its keys, their order or their types differ"]
@@ -189,7 +195,7 @@ def _model_changes(stored: Json, fresh: Predictor, tolerance: Tolerance) -> list
 
 
 def _as_stored(verdict: Verification, job: Job, content: Content) -> Files:
-    """From the stored numbers and figures, the page must match to the byte on any machine."""
+    """Render the files again from the stored numbers and figures, so that they match to the byte on any machine."""
     folder = verdict.folder
     as_stored = replace(
         content,
@@ -204,6 +210,7 @@ def _as_stored(verdict: Verification, job: Job, content: Content) -> Files:
 
 
 def _rendered(job: Job, content: Content, verdict: Verification) -> Files:
+    """Render the folder's files, skipping and noting in the verdict any format whose tool is missing."""
     try:
         return job.files(content)
     except MissingToolError as error:
@@ -213,7 +220,7 @@ def _rendered(job: Job, content: Content, verdict: Verification) -> Files:
 
 
 def _as_compared(spec: Spec, stored: Json) -> Spec:
-    """An earlier release's spec, without what this release may render or resample otherwise.
+    """Return an earlier release's spec without the options that this release may render or resample differently.
 
     A penalty that cross-validation chose is taken as given, since other folds would choose another.
     """
@@ -225,7 +232,10 @@ def _as_compared(spec: Spec, stored: Json) -> Spec:
 def _check_earlier(
     verdict: Verification, spec: Spec, stored: Json, run: Callable[[Spec], Job], same_data: bool
 ) -> None:
-    """Releases differ in what they round and withhold, so a stored number may be the exact one or the published one."""
+    """Check the main numbers of a folder that an earlier release wrote.
+
+    Releases differ in what they round and withhold, so a stored number may match the exact or the published value.
+    """
     folder = verdict.folder
     exact, published = run(_with(spec, "report", row_values=True, min_group=1)), cache(lambda: run(spec))
 

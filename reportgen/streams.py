@@ -1,4 +1,4 @@
-"""Standard output and error for the command line: UTF-8, and harmless when nobody reads them."""
+"""Sets up standard output and error for the command line, as UTF-8 streams that tolerate a closed pipe."""
 
 import errno
 import io
@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 
 class _Pipe(io.FileIO):
-    """Discards what a reader such as `head` no longer wants, so that the command goes on to its own exit code."""
+    """An output stream that discards writes once a reader such as `head` has gone, so the command can finish."""
 
     def write(self, data: Any, /) -> int:
         try:

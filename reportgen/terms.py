@@ -19,7 +19,7 @@ class Part:
 
     @property
     def base(self) -> Base:
-        """What is centred, and then raised to the power."""
+        """The column and its transform, without the power. This is what gets centred before the power is applied."""
         return self.column, self.transform
 
     @property
@@ -29,7 +29,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Term:
-    """A product of parts, which enters and leaves a model whole."""
+    """A model term: a product of parts, whose design columns enter and leave a model together."""
 
     parts: tuple[Part, ...]
 
@@ -43,18 +43,18 @@ class Term:
 
     @property
     def is_compound(self) -> bool:
-        """Whether it is a power or a product."""
+        """Whether the term is a power or an interaction."""
         return len(self.parts) > 1 or self.parts[0].power > 1
 
     def contains(self, other: "Term") -> bool:
-        """Whether this term needs the other in the model: `a:b` contains `a`, and `x^3` contains `x^2`."""
+        """Return whether `other` is a lower-order term of this one: `a:b` contains `a`, and `x^3` contains `x^2`."""
         mine = {part.base: part.power for part in self.parts}
         theirs = {part.base: part.power for part in other.parts}
         return mine != theirs and all(power <= mine.get(base, 0) for base, power in theirs.items())
 
 
 def contained_first(terms: tuple[Term, ...]) -> tuple[Term, ...]:
-    """In the listed order, but with each term after those that it contains."""
+    """Return the terms in their listed order, except that each comes after its lower-order terms."""
     ordered: dict[Term, None] = {}
     for term in terms:
         if term.is_compound:
@@ -66,7 +66,7 @@ def contained_first(terms: tuple[Term, ...]) -> tuple[Term, ...]:
 
 @dataclass(frozen=True)
 class Formula:
-    """A spec's terms, in the table's own column names. `keep` and `focus` are among `terms`."""
+    """A spec's response and terms, in the table's own column names. `keep` and `focus` are among `terms`."""
 
     response: Part
     terms: tuple[Term, ...]
@@ -75,13 +75,13 @@ class Formula:
     nested: tuple[tuple[str, tuple[Term, ...]], ...] = ()  # each nested model's name, and all its terms
 
     def with_nested_terms(self) -> "Formula":
-        """All that is read from the table, so that every model has the same rows."""
+        """Return the formula with the nested models' terms added, so that all models are read on the same rows."""
         further = self.nested[-1][1] if self.nested else ()
         return replace(self, terms=tuple(dict.fromkeys([*self.terms, *further])))
 
     @property
     def focus_column(self) -> str | None:
-        """Where the focus is one column as it stands."""
+        """The focus's column, if the focus is one untransformed column, and otherwise None."""
         if self.focus is None or self.focus.is_compound or self.focus.parts[0].transform:
             return None
         return self.focus.columns[0]

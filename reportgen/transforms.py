@@ -1,4 +1,4 @@
-"""A column's log or root: applying it, undoing it, and where it is undefined. A spline takes its column as it is."""
+"""Applies and inverts a column's log or square root. The spline transform leaves the values unchanged here."""
 
 import numpy as np
 
@@ -18,4 +18,5 @@ def untransformed(values: Floats, transform: Transform | None) -> Floats:
 
 
 def outside_domain(values: Floats, transform: Transform) -> Mask:
+    """Return a mask of the values whose log or square root is undefined."""
     return values <= 0 if transform == "log" else (values < 0) & (transform == "sqrt")

@@ -24,7 +24,7 @@ Made = TypeVar("Made")
 
 @contextmanager
 def start_workers(count: int) -> Iterator[Executor]:
-    """Call this before any thread starts. Forked workers inherit what is already imported."""
+    """Yield a pool of worker processes. Call this before any thread starts. Forked workers inherit the imports."""
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     if sys.platform == "win32":
         count = min(count, _MOST_WORKERS_ON_WINDOWS)
@@ -40,14 +40,14 @@ def start_workers(count: int) -> Iterator[Executor]:
 
 @contextmanager
 def statsmodels_worker() -> Iterator[Executor]:
-    """Importing is most of a small report's time, so a second process takes the slowest part of it."""
+    """Yield a worker process that is already importing statsmodels, which is the slowest part of a small run."""
     with start_workers(1) as worker:
         worker.submit(preload, *STATSMODELS)
         yield worker
 
 
 def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and end when it does, however it does."""
+    """Make a worker ignore Ctrl-C, and exit when its parent process ends for any reason."""
 
     def wait_and_exit() -> None:
         if parent := multiprocessing.parent_process():
@@ -65,7 +65,10 @@ def preload(*modules: str) -> None:
 
 @contextmanager
 def preloading_if_slow(module: str) -> Iterator[None]:
-    """Long work mostly runs outside the interpreter, which can meanwhile import what is needed afterwards."""
+    """Import a module in the background if the block takes over half a second.
+
+    Long work mostly runs outside the interpreter, which is then free to import what is needed afterwards.
+    """
     timer = threading.Timer(0.5, preload, [module])
     timer.start()
     try:
@@ -75,5 +78,5 @@ def preloading_if_slow(module: str) -> Iterator[None]:
 
 
 def begin(worker: Executor | None, work: Callable[[Given], Made], given: Given) -> Callable[[], Made]:
-    """Starts the work on the worker, and returns the way to wait for it. With no worker, waiting does the work."""
+    """Start `work(given)` on the worker, and return a function that waits for it, or does it if there is no worker."""
     return worker.submit(work, given).result if worker else partial(work, given)

@@ -1,4 +1,4 @@
-"""`reportgen check`."""
+"""`reportgen check` validates specs and their data, and prints the columns as they were read."""
 
 import sys
 from pathlib import Path

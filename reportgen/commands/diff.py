@@ -1,4 +1,4 @@
-"""`reportgen diff`."""
+"""`reportgen diff` prints what changed between two output folders."""
 
 from pathlib import Path
 

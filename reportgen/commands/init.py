@@ -1,4 +1,4 @@
-"""`reportgen init`."""
+"""`reportgen init` writes a commented starter spec for a data file."""
 
 import os
 from pathlib import Path
@@ -25,7 +25,7 @@ def main(data: Path, response: str, goal: GoalName, focus: str | None, out: Path
 
 
 def _path_in_spec(data: Path, out: Path | None) -> Path:
-    """A spec's paths start from its own folder."""
+    """Return the data file's path as the new spec must give it, which is relative to the spec's own folder."""
     if out is None or data.is_absolute():
         return data
     target, folder = data.parent.resolve() / data.name, out.parent.resolve()

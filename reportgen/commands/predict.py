@@ -1,4 +1,4 @@
-"""`reportgen predict`."""
+"""`reportgen predict` applies an output folder's model to new rows, and writes the predictions as CSV."""
 
 import sys
 from collections import Counter
@@ -38,7 +38,7 @@ def main(folder: Path, new: Path, out: Path | None) -> int:
         return csv_columns(found.columns.values()), tallies
 
     def pieces() -> Iterator[bytes]:
-        # Held back until the first rows are read, so that a bad file prints nothing.
+        # The header is held back until the first rows are read, so that a bad file prints nothing.
         header = _HEADERS[model.smearing is not None]
         with open_engine() as engine:
             for text, tallies in engine.map((as_csv, rows) for rows in read_new(new, model.columns, spec, engine)):
@@ -64,7 +64,7 @@ def _read_model(folder: Path) -> Predictor:
 
 
 def _check_scale(folder: Path, model: Predictor, spec: Spec, new: Path) -> None:
-    """An earlier release may have read the model's data on another scale than this one reads the new rows."""
+    """Refuse to predict if an earlier release read the model's data on another scale than the new rows get now."""
     if (written_in := read_json(folder / MANIFEST, [])["format"]) == FORMAT:
         return
     names = raw_columns(
@@ -83,7 +83,7 @@ def _check_scale(folder: Path, model: Predictor, spec: Spec, new: Path) -> None:
 
 
 def _write(out: Path, pieces: Iterator[bytes], new: Path) -> None:
-    """Only earlier predictions are replaced, and only by whole ones."""
+    """Write the predictions to a file atomically. An existing file is replaced only if it holds earlier predictions."""
     if out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz"):
         raise OutputError(f"Predictions are written as CSV. Give --out a name such as {out.with_suffix('.csv')}.")
     if out.exists() and not out.is_file():  # such as /dev/stdout

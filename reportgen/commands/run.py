@@ -1,4 +1,4 @@
-"""`reportgen run`."""
+"""`reportgen run` builds the output folder for each spec."""
 
 import sys
 from collections import Counter
@@ -41,7 +41,7 @@ def _build_many(build: "partial[str]", specs: list[Path], parent: Path) -> int:
 def _build(
     path: Path, folder: Path, worker: Executor | None, formats: str | None, data: Path | None, scheduler: str | None
 ) -> str:
-    """Returns the lines that end a run."""
+    """Run one spec and write its folder, and return the summary to print."""
     from reportgen.audit.folder import check_replaceable
     from reportgen.job import Job, open_spec
     from reportgen.render.terminal import render_summary

@@ -1,4 +1,4 @@
-"""`reportgen schema`."""
+"""`reportgen schema` prints the spec's JSON Schema."""
 
 import json
 

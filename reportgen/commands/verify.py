@@ -1,4 +1,4 @@
-"""`reportgen verify`: first the hashes, then the numbers against the data, then the documents against the numbers."""
+"""`reportgen verify` checks a folder's hashes, then its numbers against the data, then its documents."""
 
 from concurrent.futures import Executor
 from pathlib import Path
@@ -14,6 +14,7 @@ def main(folder: Path, data: Path | None) -> int:
 
 
 def verify(folder: Path, data: Path | None, worker: Executor | None = None) -> int:
+    """Verify an output folder, print the verdict, and return the exit code."""
     from reportgen.audit.compare import indented
     from reportgen.audit.manifest import MANIFEST
     from reportgen.audit.verdict import StoredFolder, Verification

@@ -1,1 +1,1 @@
-"""The spec: its models, its YAML, and its names matched to a table's columns."""
+"""Reads a spec from YAML, validates it, and matches its names to the columns of the data."""

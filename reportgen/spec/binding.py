@@ -1,4 +1,4 @@
-"""A spec's names, matched to a table's columns."""
+"""Matches the names in a spec to the columns of a table, and builds the model formula from its terms."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -28,7 +28,10 @@ _HOLDOUT_ON_RESPONSE = (
 def bind(
     spec: Spec, header: Sequence[str], other_rows: Mapping[int, Sequence[str]] | None = None
 ) -> tuple[Spec, Formula]:
-    """The spec in the file's own spelling, and its terms."""
+    """Return the spec with each column name spelt as in the file, and its formula, or raise a SpecError.
+
+    `other_rows` holds the file's rows near the header, by number. A name found there gets advice on `header_row`.
+    """
     binder = _Binder(spec, header, other_rows)
     if binder.problems:
         raise spec.origin.errors(binder.problems)
@@ -36,11 +39,12 @@ def bind(
 
 
 def binding_problems(spec: Spec, header: Sequence[str]) -> list[SpecProblem]:
+    """Return the problems for which `bind` would raise, such as misspelt column names."""
     return _Binder(spec, header).problems
 
 
 class _Binder:
-    """Goes on after a problem, so that the user sees them all at once."""
+    """Matches a spec's names to columns, and collects every problem so that the user sees them all at once."""
 
     def __init__(
         self, spec: Spec, columns: Sequence[str], other_rows: Mapping[int, Sequence[str]] | None = None
@@ -51,7 +55,7 @@ class _Binder:
         response = self._response(spec.response)
         self.spec = spec = self._respelt(spec, response)
         terms = self._predictors(spec, response)
-        keep = [term for place, text in enumerate(spec.keep) for term in self._among(terms, ("keep", place), text)]
+        keep = [term for index, text in enumerate(spec.keep) for term in self._among(terms, ("keep", index), text)]
         focus = self._among(terms, ("focus",), spec.focus) if spec.focus else []
         if len(focus) > 1:
             self.problems.append((("focus",), f"the focus is one term. Choose one, such as '{focus[-1].name}'."))
@@ -86,6 +90,7 @@ class _Binder:
                 self.problems.append((("columns", name, "knots"), message))
 
     def _column(self, key: Key, text: str | None) -> str | None:
+        """Return the column that a name means. If there is none, record the problem and return the name as typed."""
         try:
             return None if text is None else self.header.find(text)
         except TermError as error:
@@ -106,7 +111,8 @@ class _Binder:
         return parts[0] if parts else Part(text, text)
 
     def _respelt(self, spec: Spec, response: Part) -> Spec:
-        rules = [self._rule(("data", "exclude", place), rule, response) for place, rule in enumerate(spec.data.exclude)]
+        """Return a copy of the spec in which the options and roles name their columns as the file does."""
+        rules = [self._rule(("data", "exclude", index), rule, response) for index, rule in enumerate(spec.data.exclude)]
         roles = {
             ("data", "id"): spec.data.id,
             ("weights",): spec.weights,
@@ -116,9 +122,9 @@ class _Binder:
             ("resampling", "fold_column"): spec.resampling.fold_column,
         }
         found = {key[-1]: self._role(key, text, response) for key, text in roles.items()}
-        for place, text in enumerate(spec.ignore):
+        for index, text in enumerate(spec.ignore):
             if not self.header.matches(text):
-                self._column(("ignore", place), text)
+                self._column(("ignore", index), text)
         update = {
             "data": spec.data.model_copy(update={"id": found["id"], "exclude": rules}),
             "resampling": spec.resampling.model_copy(update={"fold_column": found["fold_column"]}),
@@ -136,6 +142,7 @@ class _Binder:
         return spec.model_copy(update=update)
 
     def _role(self, key: Key, text: str | None, response: Part) -> str | None:
+        """Return the column named for a role such as `weights` or `cluster`, which must not leak the response."""
         column = self._column(key, text)
         if self.derived.gives_away(column, response.column):
             relation = "is" if column == response.column else "gives away"
@@ -143,7 +150,7 @@ class _Binder:
         return column
 
     def _roles(self, key: str, texts: Sequence[str], response: Part) -> list[str | None]:
-        return list(dict.fromkeys(self._role((key, place), text, response) for place, text in enumerate(texts)))
+        return list(dict.fromkeys(self._role((key, index), text, response) for index, text in enumerate(texts)))
 
     def _check_transformed_response(self, response: Part) -> None:
         family = named_family(self.spec) or ("binomial" if self.spec.event is not None else None)
@@ -172,7 +179,7 @@ class _Binder:
         return options
 
     def _predictors(self, spec: Spec, response: Part) -> dict[frozenset[Part], Term]:
-        """By their parts, since `a:b` and `b:a` are one term."""
+        """Return the candidate terms, keyed by their sets of parts, since `a:b` and `b:a` are one term."""
         before = len(self.problems)
         listed: dict[frozenset[Part], tuple[Key, Term]] = {}
         for key, term in self._listed(spec, response):
@@ -187,6 +194,7 @@ class _Binder:
         return {parts: term for parts, (_, term) in listed.items()}
 
     def _check_terms(self, listed: Sequence[tuple[Key, Term]], response: Part, where: str) -> None:
+        """Record a problem for each term that leaks the response, is absorbed, or lacks a lower-order term."""
         present = {frozenset(term.parts) for _, term in listed}
         in_products = {name for _, term in listed if len(term.columns) > 1 for name in term.columns}
         for key, term in listed:
@@ -199,9 +207,10 @@ class _Binder:
                 self.problems.append((key, f"'{term.name}' needs {names} {where}. Add what it contains."))
 
     def _listed(self, spec: Spec, response: Part) -> Iterator[tuple[Key, Term]]:
+        """Yield each predictor term with its key in the spec, expanding `predictors: all`."""
         if spec.predictors != "all":
-            for place, text in enumerate(spec.predictors):
-                yield from ((("predictors", place), term) for term in self._terms(("predictors", place), text))
+            for index, text in enumerate(spec.predictors):
+                yield from ((("predictors", index), term) for term in self._terms(("predictors", index), text))
             return
         taken = {response.column, spec.data.id, spec.weights, spec.cluster, spec.resampling.fold_column, *spec.ignore}
         taken |= {spec.time, spec.exposure, *spec.absorb}
@@ -212,14 +221,14 @@ class _Binder:
                 yield ("predictors",), column_term(name)
 
     def _contained(self, term: Term) -> Iterator[Term]:
-        """The terms one step smaller. Each of them is checked in its turn."""
+        """Yield the terms one order below a term, such as `a` and `b` for `a:b`, or `x^2` for `x^3`."""
         for lowered in term.parts:
             parts = [replace(part, power=part.power - (part is lowered)) for part in term.parts]
             if parts := [part for part in parts if part.power]:
                 yield product(parts, self.header)
 
     def _among(self, terms: dict[frozenset[Part], Term], key: Key, text: str) -> list[Term]:
-        # A column's name is enough for its spline.
+        """Return the predictors that an entry of `keep` or `focus` names. A column's name is enough for its spline."""
         splines = {term.columns: term for term in terms.values() if term.parts[0].is_spline and not term.is_compound}
         wanted = [
             splines.get(term.columns, term) if term == column_term(term.columns[0]) else term

@@ -1,4 +1,4 @@
-"""The columns under `derive`: their expressions matched to a table's columns, and what each is made from."""
+"""Matches the expressions under `derive` to a table's columns, and tracks what each new column is made from."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,18 +10,20 @@ from reportgen.spec.origin import SpecProblem
 
 @dataclass
 class Derived:
+    """The derived columns of a spec: their expressions, the columns that they depend on, and any problems."""
+
     expressions: dict[str, str] = field(default_factory=dict)  # in the file's own spelling of each column
-    ancestors: dict[str, set[str]] = field(default_factory=dict)  # the file's columns and the derived ones
+    ancestors: dict[str, set[str]] = field(default_factory=dict)  # every column that each one depends on
     problems: list[SpecProblem] = field(default_factory=list)
 
     def sources(self, name: str) -> set[str]:
-        """The file's own columns behind a column."""
+        """Return the file's own columns from which a column is computed: only itself, if it is not derived."""
         return self.ancestors.get(name, {name}) - self.ancestors.keys()
 
     def gives_away(self, name: str | None, response: str) -> bool:
-        """Whether a column draws on every file column behind the response, and so would leak it into the model.
+        """Return whether a column uses every file column behind the response, and so would leak it into the model.
 
-        `y` does for the response `y > 5`. `before` does not for `after - before`.
+        `y` leaks the response `y > 5`, but `before` does not leak `after - before`.
         """
         if name is None:
             return False
@@ -32,6 +34,7 @@ class Derived:
 def bind_derived(
     derive: Mapping[str, str], columns: Sequence[str], other_rows: Mapping[int, Sequence[str]] | None = None
 ) -> Derived:
+    """Parse each expression under `derive`, and match its names to the file's columns and earlier derived ones."""
     derived = Derived()
     for name, text in derive.items():
         header = Header([*columns, *derived.expressions], other_rows)
@@ -51,7 +54,7 @@ def bind_derived(
 
 
 def multiplied_columns(expression: str | None) -> tuple[str, ...]:
-    """The two columns of `a * b`, and none for any other expression."""
+    """Return the two column names of an expression `a * b`, or an empty tuple for any other expression."""
     if expression is None:
         return ()
     node = parse_expression(expression)
@@ -69,6 +72,7 @@ def _find(node: Node, header: Header, derived: Iterable[str]) -> str:
 
 
 def _respelt(text: str, used: Mapping[Node, str]) -> str:
+    """Return an expression's text with each column name spelt as in the file."""
     for node in sorted(used, key=lambda node: node.span, reverse=True):
         if (name := used[node]) != node.value:
             start, end = node.span

@@ -1,4 +1,4 @@
-"""The expressions of `derive`, parsed into a tree of a closed set of operations. Nothing is run as Python."""
+"""Parses the expressions of `derive` into trees over a closed set of operations. Nothing is run as Python."""
 
 import math
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ MAX_LENGTH = 2000
 MAX_DEPTH = 100
 
 DATE_PARTS = ("year", "quarter", "month", "weekday", "hour")
-# The fewest and the most arguments.
+# Each function, with the fewest and the most arguments that it takes.
 FUNCTIONS = {
     "if": (3, 3),
     "min": (2, MAX_LENGTH),
@@ -57,6 +57,8 @@ _HELP = (
 
 
 class ExpressionError(ValueError):
+    """A mistake in an expression, at the character `offset` (counted from 0)."""
+
     def __init__(self, offset: int, problem: str) -> None:
         super().__init__(f"at character {offset + 1}, {problem}")
         self.offset = offset
@@ -64,10 +66,12 @@ class ExpressionError(ValueError):
 
 @dataclass(frozen=True)
 class Node:
+    """One operation of a parsed expression, with its arguments as subtrees."""
+
     operation: str  # "number", "text", "column", "negate", an operator or a function
     arguments: tuple["Node", ...] = ()
     value: str = ""  # a literal's text, or a column's name
-    span: tuple[int, int] = (0, 0)  # of its own token
+    span: tuple[int, int] = (0, 0)  # where its own token starts and ends in the expression
     depth: int = 1
 
     def columns(self) -> Iterator["Node"]:
@@ -107,7 +111,7 @@ def _node(operation: str, token: Any, arguments: Any = (), value: str = "") -> N
 
 
 class _Builder:
-    """The parser calls the method that a rule of the grammar names, with that rule's tokens and nodes."""
+    """Builds the nodes of an expression. Lark calls the method that each grammar rule names, with its children."""
 
     def number(self, found: list[Any]) -> Node:
         if not math.isfinite(float(found[0])):

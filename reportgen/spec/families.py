@@ -1,4 +1,4 @@
-"""Which family a spec implies before its data are seen, and what each family cannot be combined with."""
+"""Finds the model family that a spec implies before its data are seen, and the options that conflict with it."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from reportgen.spec.origin import SpecProblem
 
 
 def least_squares_only(spec: Spec) -> list[SpecProblem]:
-    """The choices in this spec that only least squares has, each with the nearest thing that other families have."""
+    """Return the keys of this spec that need least squares, each with the nearest alternative for a GLM."""
     searches = spec.strategy in ("backward", "forward", "stepwise", "best_subset")
     choices = [
         (spec.weights, "weights", "Give each case a row of its own, or for a count name an `exposure`"),
@@ -19,6 +19,7 @@ def least_squares_only(spec: Spec) -> list[SpecProblem]:
 
 
 def named_family(spec: Spec) -> FamilyName | None:
+    """Return the family that the spec states or implies by `exposure`, or None if the data must decide."""
     return spec.family or ("poisson" if spec.exposure else None)
 
 

@@ -1,4 +1,4 @@
-"""Field types that take values as people type them."""
+"""Pydantic field types and validators that accept values as people type them."""
 
 import datetime
 import math
@@ -11,12 +11,12 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 
 def _as_text(value: Any) -> Any:
-    """A mapping from Python may hold a number, a date or a path where YAML would give text."""
+    """Convert a number, date or path to text. A spec from Python may hold these where YAML would give text."""
     return str(value) if isinstance(value, numbers.Real | datetime.date | os.PathLike) else value
 
 
 def _whole_characters(value: Any) -> Any:
-    """JSON, and YAML made from it, escapes a character such as an emoji as a pair of surrogates."""
+    """Join surrogate pairs, as which JSON (and YAML made from it) escapes a character such as an emoji."""
     try:
         return value.encode("utf-16", "surrogatepass").decode("utf-16") if isinstance(value, str) else value
     except UnicodeError:
@@ -30,7 +30,10 @@ def _as_list(value: Any) -> Any:
 
 
 def _listed_apart(value: Any) -> Any:
-    """To YAML, `99.9, 88.8` is one text, which would match no cell. But `-200,0` is one number."""
+    """Refuse several markers typed without brackets, such as `99.9, 88.8`, but accept one number like `-200,0`.
+
+    YAML reads the former as one string, which would match no cell.
+    """
     if isinstance(value, str) and len(items := re.split(r"[,;]\s+|,(?!\d+$)|;", value)) > 1 and all(items):
         listed = ", ".join(f'"{item}"' if "#" in item else item for item in items)
         raise ValueError(f'for several values, write [{listed}]. If this is one value, write ["{value}"].')
@@ -38,7 +41,7 @@ def _listed_apart(value: Any) -> Any:
 
 
 def as_choice(value: Any) -> Any:
-    """`Best subset`, `best-subset` and `best_subset` are one choice."""
+    """Normalise a choice's spelling, so that `Best subset` and `best-subset` both become `best_subset`."""
     return "_".join(value.lower().replace("-", " ").split()) if isinstance(value, str) else value
 
 
@@ -49,6 +52,7 @@ def _without_escapes(path: str) -> str:
 
 
 def date_format(format: str) -> str:
+    """Return a strftime format unchanged if it has a year, only supported fields, and none of them twice."""
     fields = re.findall("%(.?)", format)
     if not {"Y", "y"} & set(fields) or not set(fields) <= set("YymdbBqjaAHIMSfpz") or len(set(fields)) < len(fields):
         raise ValueError(
@@ -59,7 +63,7 @@ def date_format(format: str) -> str:
 
 
 def row_numbers(value: Any) -> Any:
-    """Takes one row or several, which the command line gives as `1,2`. Several are put in order."""
+    """Parse one row number or several, such as the command line's `1,2`, into a number or a sorted list."""
     listed = re.findall(r"[^][,\s]+", value) if isinstance(value, str) else value
     if not isinstance(listed, list | tuple):
         return value
@@ -70,7 +74,7 @@ def row_numbers(value: Any) -> Any:
 
 
 def _as_limit(value: Any) -> Any:
-    """A number, or an ISO date, which stays text."""
+    """Parse a rule's limit or a knot, as a finite number or as an ISO date, which stays text."""
     text = str(value).strip()
     try:
         if re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?", text):

@@ -1,4 +1,4 @@
-"""The closed grammar of terms: a column, log(x), sqrt(x), spline(x), x^2, a:b and a*b. Nothing is evaluated."""
+"""Parses model terms: a column, log(x), sqrt(x), spline(x), x^2, a:b and a*b. Nothing is evaluated."""
 
 import re
 import unicodedata
@@ -21,14 +21,14 @@ _TRANSFORMS: dict[str, Transform] = {"log": "log", "sqrt": "sqrt", "spline": "sp
 
 
 class TermError(ValueError):
-    """Carries a message for the caller to place at its key."""
+    """A term or column name that cannot be understood. The caller adds the spec's key to the message."""
 
 
 class Header:
-    """A table's column names, matched as people type them."""
+    """Looks up a table's column names as people type them, ignoring case, spacing and Unicode form."""
 
     def __init__(self, names: Sequence[str], other_rows: Mapping[int, Sequence[str]] | None = None) -> None:
-        """`other_rows` are the file's rows beside its header, by number, in which a missing name is looked for."""
+        """Index the names. `other_rows` holds the rows near the header, by number, where `hint` seeks a name."""
         self.counts = Counter(names)
         self.other_rows = other_rows or {}
         self._by_part: dict[str, list[str]] = defaultdict(list)
@@ -40,13 +40,13 @@ class Header:
                     self._by_part[spelling].append(name)
 
     def matches(self, text: str) -> list[str]:
-        """Returns the columns that a name may mean. A joined name also answers to each of its parts."""
+        """Return the columns that a name may mean. A name joined from several header rows matches each part too."""
         if text in self.counts:
             return [text]
         return self._similar.get(loose := _loosely(text)) or self._by_part.get(loose, [])
 
     def hint(self, text: str) -> str:
-        """Returns advice on a name that no column has."""
+        """Return advice on a name that no column has: the row of the file that has it, or the nearest name."""
         for number, cells in self.other_rows.items():
             if _loosely(text) in map(_loosely, cells):
                 taken = [row for row in range(1, max(self.other_rows)) if row not in self.other_rows]
@@ -55,6 +55,7 @@ class Header:
         return suggest(text, self.counts, "columns")
 
     def find(self, text: str) -> str:
+        """Return the one column that a name means, or raise a TermError if there is none or more than one."""
         found = self.matches(text)
         if not found:
             raise TermError(f"the data have no column '{text}'. {self.hint(text)}")
@@ -71,7 +72,7 @@ def _loosely(name: str) -> str:
 
 
 def parse_terms(text: str, header: Header) -> list[Term]:
-    """One term, or for `a*b` each product of its factors, the smallest first."""
+    """Parse one entry of a list of terms. Most give one term, and `a*b` gives `a`, `b` and `a:b`, in that order."""
     if header.matches(text):
         return [column_term(header.find(text))]
     if "**" in text or text.count("`") % 2:
@@ -90,12 +91,13 @@ def parse_terms(text: str, header: Header) -> list[Term]:
 
 
 def column_term(column: str) -> Term:
+    """Return the term for a plain column. One called Intercept gets backticks, to differ from the constant."""
     name = "`Intercept`" if column == "Intercept" else column
     return Term((Part(name, column),))
 
 
 def product(parts: Sequence[Part], header: Header) -> Term:
-    """Names the parts, with backticks only where the name would otherwise read as something else."""
+    """Return the term that multiplies the parts, with backticks in its name only where it would be ambiguous."""
     if len(parts) == 1 and parts[0].transform is None and parts[0].power == 1:
         return column_term(parts[0].column)
     term = Term(tuple(_named(part, quote=bool(re.search(r"[:*^]", part.column))) for part in parts))
@@ -109,15 +111,17 @@ def _named(part: Part, quote: bool) -> Part:
 
 
 def _split(text: str, operator: str) -> list[str]:
+    """Split the text at each operator that is outside backticks."""
     pieces = [""]
-    for place, stretch in enumerate(text.split("`")):
-        first, *others = [f"`{stretch}`"] if place % 2 else stretch.split(operator)
+    for index, stretch in enumerate(text.split("`")):
+        first, *others = [f"`{stretch}`"] if index % 2 else stretch.split(operator)
         pieces[-1] += first
         pieces += others
     return [piece.strip() for piece in pieces]
 
 
 def _part(text: str, header: Header) -> Part:
+    """Parse one factor of a term, such as `x`, `log(x)` or `log(x)^2`."""
     power, transform = 1, None
     if not header.matches(text) and (raised := re.fullmatch(r"(.+)\^([^`^)]*)", text)):
         text, exponent = raised[1].strip(), raised[2].strip()

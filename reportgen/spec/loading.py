@@ -1,4 +1,4 @@
-"""A file or a mapping to a valid spec, or to one error that lists everything wrong with it."""
+"""Loads a valid spec from a file or a mapping, or raises one error that lists everything wrong with it."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -38,7 +38,11 @@ _DECIDED_BY = {
 def load_spec(
     source: SpecSource, header_of: Callable[[Spec], Sequence[str]] | None = None, *, data_given: bool = False
 ) -> Spec:
-    """`header_of` lets a wrong spec's misspelt columns be reported along with its other errors."""
+    """Return the validated spec from a YAML file or a mapping, or raise a SpecError that lists all its problems.
+
+    `header_of` gives the data's column names, so that misspelt columns are reported along with the other errors. With
+    `data_given`, the caller supplies the data, and the spec needs no `data` section.
+    """
     if not isinstance(source, Mapping | str | os.PathLike):
         raise SpecError(f"A spec is a path or a mapping, not a {type(source).__name__}.")
     given, origin, problems = (source, Origin(), []) if isinstance(source, Mapping) else read_yaml(Path(source))
@@ -65,7 +69,7 @@ def load_spec(
 
 
 def parse_formats(given: str | Sequence[str]) -> list[Format]:
-    """From the command line or from Python, in place of `report.formats`."""
+    """Validate the document formats that the command line or Python gives in place of `report.formats`."""
     names = given.replace(",", " ").split() if isinstance(given, str) else list(given)
     try:
         return Report.model_validate({"formats": names}).formats
@@ -74,7 +78,7 @@ def parse_formats(given: str | Sequence[str]) -> list[Format]:
 
 
 def parse_reading(options: Mapping[str, object]) -> Data:
-    """From the command line, in place of the keys under `data`."""
+    """Validate the reading options of `reportgen init`, and return them as a spec's `data` section."""
     try:
         return Spec.model_validate(_STAND_INS | {"data": options}).data
     except ValidationError as error:
@@ -83,18 +87,20 @@ def parse_reading(options: Mapping[str, object]) -> Data:
 
 
 def _follows_from(wrong: list[Key], problem: SpecProblem) -> bool:
+    """Return whether a problem may be only a consequence of a key that is already known to be wrong."""
     key = problem[0]
     deciders = _DECIDED_BY.get(str(key[0]), set())
     return any(other[0] in deciders or other == key[: len(other)] for other in wrong)
 
 
 def _valid_remainder(given: Mapping[str, Any], wrong: list[Key]) -> Spec:
+    """Return a spec made of the valid keys alone, so that the remaining checks can still run on it."""
     remainder = {key: value for key, value in _without(given, wrong).items() if value is not None}
     return Spec.model_validate(_STAND_INS | remainder)
 
 
 def _without(value: Mapping[Any, Any], wrong: list[Key]) -> dict[Any, Any]:
-    """A wrong value goes. A list with a wrong entry goes whole, so that no other entry changes its place."""
+    """Return a mapping without its wrong keys. A list with a wrong entry goes whole, so that no index shifts."""
     kept = {}
     for name, inner in value.items():
         below = [key[1:] for key in wrong if str(key[0]) == str(name)]

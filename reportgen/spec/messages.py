@@ -1,4 +1,4 @@
-"""Pydantic's complaints, reworded with a way out."""
+"""Rewords Pydantic's validation errors as messages that name the cause and the way out."""
 
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -33,6 +33,7 @@ _EXPECTED = {
 
 
 def problems_in(error: ValidationError) -> Iterator[SpecProblem]:
+    """Yield the key and the reworded message of each error that Pydantic found in a spec."""
     for details in error.errors():
         key: Key = details["loc"]
         if key[:1] == ("columns",) and key[2:3] == ("knots",):
@@ -67,6 +68,7 @@ def _reword(details: ErrorDetails) -> str:
 
 
 def _way_out_of_unknown(key: Key, value: Any) -> str:
+    """Return advice on an unknown key: the section that it belongs in, a likely cause, or the nearest key."""
     sections = dict(keys_by_section())
     here = tuple(part for part in key[:-1] if isinstance(part, str))
     here = here[:1] if here[:1] == ("columns",) else here
@@ -86,6 +88,7 @@ def _way_out_of_unknown(key: Key, value: Any) -> str:
 def keys_by_section(
     model: type[BaseModel] = Spec, section: tuple[str, ...] = ()
 ) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+    """Yield the path of each section of the spec, with the keys that it allows."""
     yield section, [field.alias or name for name, field in model.model_fields.items()]
     for name, field in model.model_fields.items():
         if inner := _model_in(field.annotation):

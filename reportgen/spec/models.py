@@ -48,6 +48,8 @@ _Squeezed = BeforeValidator(lambda value: "".join(value.lower().split()) if isin
 
 
 class Section(BaseModel):
+    """A group of keys in the spec. It is immutable, refuses unknown keys, and gives a blank key its default."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
 
     @model_validator(mode="before")
@@ -104,7 +106,7 @@ class Data(Section):
     singletons: Annotated[Literal["drop", "keep"], AnyCase] = "drop"
     """A row that alone determines a coefficient is set aside. `keep` fits it, and so roughly discloses its values."""
     incomplete_rows: Annotated[Literal["drop", "impute"], AnyCase] = "drop"
-    """A row that lacks a predictor is left out. `impute` uses it, with 20 imputations of its gaps."""
+    """A row that lacks a predictor is left out. `impute` uses it, with 20 imputations of its missing values."""
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     """The character between cells, or `tab`."""
     decimal: Literal[".", ","] | None = None
@@ -171,7 +173,7 @@ class Column(Section):
 
     @property
     def stated_type(self) -> str | None:
-        """Its `type`, or else the one that its other options imply."""
+        """The column's `type`, or else the type that its other options imply, or None if the data decide."""
         return self.type or ("categorical" if self.recode or self.levels else "numeric" if self.flags else None)
 
 
@@ -227,7 +229,7 @@ class Report(Section):
 
 
 def _is_true(value: Any) -> bool:
-    """In any spelling that a key of true or false accepts."""
+    """Return whether a value means true, in any spelling that a boolean key accepts."""
     try:
         return TypeAdapter(bool).validate_python(value)
     except ValidationError:
@@ -314,7 +316,10 @@ class Spec(Section):
 
     @property
     def fills_new_rows(self) -> bool:
-        """Under the other goals, imputations are drawn from the response, which a new row lacks."""
+        """Whether missing predictors are imputed in new rows too, which holds only for `goal: prediction`.
+
+        Under the other goals the imputations draw on the response, which a new row lacks.
+        """
         return self.data.incomplete_rows == "impute" and self.goal == "prediction"
 
     @property

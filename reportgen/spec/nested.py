@@ -1,4 +1,4 @@
-"""`nested_models`, from each entry's own terms to whole models."""
+"""Expands `nested_models`, whose entries list only the terms that they add, into whole models."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -14,14 +14,18 @@ def accumulate_models(
     predictors: Iterable[Term],
     focus: Term | None,
 ) -> dict[str, list[Listed]]:
-    """Each has the focus, what the focus contains, and all earlier entries' terms. A predictor keeps its spelling."""
+    """Return all the terms of each nested model, by its name, each with the spec key that introduced it.
+
+    A model has the focus, the focus's lower-order terms, and the terms of its own and all earlier entries. A term that
+    is also a predictor is spelt as the predictor is.
+    """
     spelt = {frozenset(term.parts): term for term in predictors}
     first = [term for term in spelt.values() if focus and (term == focus or focus.contains(term))]
     so_far: dict[Term, Key] = dict.fromkeys(first, ("focus",))
     models = {}
     for name, texts in entries.items():
-        for place, text in enumerate(texts):
-            key = ("nested_models", name, place)
+        for index, text in enumerate(texts):
+            key = ("nested_models", name, index)
             for term in parse(key, text):
                 so_far.setdefault(spelt.setdefault(frozenset(term.parts), term), key)
         models[name] = [(key, term) for term, key in so_far.items()]

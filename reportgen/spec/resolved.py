@@ -1,4 +1,4 @@
-"""A spec written back out, with every default that applies."""
+"""Writes a spec back out as YAML, for the output folder's spec.yaml."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from reportgen.spec.rules import idle_keys
 
 
 def resolved_yaml(spec: Spec) -> str:
+    """Return the spec as YAML, with every default that applies and without the keys that do not apply."""
     keys: dict[str, Any] = spec.model_dump(by_alias=True, exclude_none=True, warnings=False)
     unused = list(idle_keys(spec))
     unused += [(key,) for key in ("derive", "absorb", "by", "nested_models") if not keys[key]]

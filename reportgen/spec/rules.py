@@ -14,7 +14,7 @@ _NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?")
 
 
 def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
-    """The keys that mean nothing in this spec, each with what it would need."""
+    """Return the keys that have no effect in this spec, each with the setting under which it would apply."""
     by_p_value = spec.criterion == "p_value"
     penalised = spec.strategy in PENALISED
     applies = {
@@ -36,6 +36,7 @@ def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
 
 
 def conflicts(spec: Spec) -> Iterator[SpecProblem]:
+    """Yield a problem for each combination of keys that is contradictory or unsupported."""
     yield from _idle_but_given(spec)
     if GOALS[spec.goal].has_focus and spec.focus is None:
         yield ("goal",), "effect needs a focus. Add `focus:` with the term whose effect you want."
@@ -58,17 +59,18 @@ def conflicts(spec: Spec) -> Iterator[SpecProblem]:
 
 
 def why_not_imputed(spec: Spec) -> tuple[str, str] | None:
-    """A code for the report, and the reason with the nearest thing that works."""
+    """Return why this spec cannot impute missing values, as a code for the report and a message, or else None."""
     if spec.absorb:
         why = "imputed values would ignore the absorbed effects, and so bias the estimates"
         return "absorbed", f"{why}. Move `absorb` to `predictors`, or use `drop`."
     if spec.standard_errors == "newey_west" and GOALS[spec.goal].answer == "effects":
         why = "imputed values would ignore their neighbours, and so make Newey-West errors too small"
-        return "newey_west", f"{why}. Set `serial_correlation: true` in place of `standard_errors`, or use `drop`."
+        return "newey_west", f"{why}. Set `serial_correlation: true` in index of `standard_errors`, or use `drop`."
     return None
 
 
 def _dependence_conflicts(spec: Spec) -> Iterator[SpecProblem]:
+    """Yield the conflicts among the keys on dependent rows: clusters, serial correlation and absorbed effects."""
     if spec.standard_errors in ("cr1", "cr2") and not (spec.cluster or spec.absorb or spec.serial_correlation is True):
         way_out = "Name their column under `cluster`, set `serial_correlation: true` for rows in order, or use hc3."
         yield ("standard_errors",), f"{spec.standard_errors} needs clusters. {way_out}"
@@ -104,9 +106,9 @@ def _column_conflicts(spec: Spec) -> Iterator[SpecProblem]:
 
 
 def _rule_conflicts(spec: Spec) -> Iterator[SpecProblem]:
-    for place, rule in enumerate(spec.data.exclude):
+    for index, rule in enumerate(spec.data.exclude):
         if flaw := _malformed(rule):
-            yield ("data", "exclude", place), flaw
+            yield ("data", "exclude", index), flaw
     if spec.holdout and (flaw := _malformed_holdout(spec.holdout)):
         yield ("holdout",), flaw
 
@@ -121,6 +123,7 @@ def _malformed_holdout(holdout: Holdout) -> str | None:
 
 
 def _idle_but_given(spec: Spec) -> Iterator[SpecProblem]:
+    """Yield a problem for each key that the user set although it has no effect in this spec."""
     for key, needed in idle_keys(spec).items():
         section: Any = reduce(getattr, key[:-1], spec)
         if key[-1] not in section.model_fields_set:
@@ -144,6 +147,7 @@ def _fold_conflicts(spec: Spec) -> Iterator[SpecProblem]:
 
 
 def _malformed(rule: Rule) -> str | None:
+    """Return what is wrong with the form of an exclusion or holdout rule, or None if it is well formed."""
     by_range = rule.above is not None or rule.below is not None
     tests = by_range + (rule.in_ is not None) + (rule.not_in is not None)
     if rule.ids is not None:

@@ -1,4 +1,4 @@
-"""YAML to plain dicts, lists and text, with the line of each key.
+"""Parses YAML into plain dicts, lists and text, and records the line of each key.
 
 Every scalar stays text, so a column called `no` or `2020` keeps its name. The models convert the rest.
 """
@@ -29,6 +29,7 @@ _EMPTY_MARKER = 'this entry is empty, since # starts a comment. Put such a marke
 
 
 def read_yaml(file: Path) -> tuple[Any, Origin, list[SpecProblem]]:
+    """Return a spec file's content, the lines of its keys, and problems such as a key that is given twice."""
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
@@ -55,7 +56,7 @@ def read_yaml(file: Path) -> tuple[Any, Origin, list[SpecProblem]]:
 
 
 class _Builder:
-    """Builds from parser events, which lets it refuse deep nesting and aliases before they cost anything."""
+    """Builds a document from YAML parser events, so that it can refuse deep nesting and aliases at no cost."""
 
     def __init__(self, file: Path, events: Iterator[yaml.Event]) -> None:
         self.file = file
