@@ -65,7 +65,7 @@ def why_not_imputed(spec: Spec) -> tuple[str, str] | None:
         return "absorbed", f"{why}. Move `absorb` to `predictors`, or use `drop`."
     if spec.standard_errors == "newey_west" and GOALS[spec.goal].answer == "effects":
         why = "imputed values would ignore their neighbours, and so make Newey-West errors too small"
-        return "newey_west", f"{why}. Set `serial_correlation: true` in index of `standard_errors`, or use `drop`."
+        return "newey_west", f"{why}. Set `serial_correlation: true` in place of `standard_errors`, or use `drop`."
     return None
 
 
