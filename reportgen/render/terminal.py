@@ -12,10 +12,11 @@ from reportgen.spec.models import Spec
 
 
 def render_summary(results: Mapping[str, Any], spec: Spec, assets: Assets, unnamed: Sequence[ExposedRow]) -> str:
-    """The lines that end a run. They are for the analyst, and so can name rows that the report does not."""
+    """Return the lines that end a run. They are for the analyst, and so can name rows that the report does not."""
     return render_template("terminal.txt", results, spec, assets, unnamed=plain(unnamed)).rstrip()
 
 
 def render_check(data: Dataset, assets: Assets) -> str:
+    """Return what `reportgen check` prints about how the data were read."""
     read = {"reading": data.reading, "rows": data.rows, "columns": dict(data.columns), "findings": data.findings}
     return render_template("check.txt", plain(read), data.spec, assets).rstrip()

@@ -17,6 +17,7 @@ _REACH = 2  # a threshold is drawn up to this many times the furthest row. One b
 
 
 def influence(subject: Subject) -> Iterator[Panel]:
+    """Yield the plot of residuals against leverage, and the chart of the largest Cook's distances."""
     rows, diagnostics = subject.rows.residuals, subject.results.diagnostics
     # A reader can compute a row's leverage, and so find its dot. Of a yes or no, that would tell its outcome.
     if rows is not None and diagnostics is not None and not subject.results.privacy.hides_outcomes:
@@ -25,19 +26,22 @@ def influence(subject: Subject) -> Iterator[Panel]:
 
 
 def _as_published(subject: Subject, values: Floats) -> Floats:
-    """Two digits without `row_values`, as in results.json: more would give a flagged row's response away."""
+    """Round values to two digits, as results.json does, unless `row_values` is on: more would reveal a response."""
     return values if subject.spec.report.row_values else np.array([two_digits(value) for value in values])
 
 
 def _named(diagnostics: Diagnostics) -> list[FlaggedRow]:
+    """Return the first few flagged rows, which are labelled in the plots."""
     return [row for row in diagnostics.flagged if np.isfinite(row.std_residual)][:_ROWS_NAMED]
 
 
 def _in_reach(threshold: float, values: Floats) -> list[float]:
+    """Return the threshold in a list if it is near enough to the values to be drawn, and otherwise an empty list."""
     return [threshold] if not len(values) or threshold <= _REACH * np.abs(values).max() else []
 
 
 def _are_ends(values: Floats) -> Mask:
+    """Return a mask of the smallest and the largest value."""
     return np.isin(np.arange(len(values)), [values.argmin(), values.argmax()] if len(values) else [])
 
 
@@ -89,7 +93,7 @@ def _cooks_distances(subject: Subject, rows: Residuals, diagnostics: Diagnostics
 
 
 def whereabouts(subject: Subject) -> Iterator[Panel]:
-    """Only under `row_values`, since it shows the flagged rows' data."""
+    """Yield a plot of where the flagged rows lie in each predictor's range. It shows data, so needs `row_values`."""
     rows, diagnostics = subject.rows.residuals, subject.results.diagnostics
     flagged = [(row.id, row.data) for row in diagnostics.flagged if row.data][:_ROWS_PLACED] if diagnostics else []
     if rows is None or not flagged:
@@ -101,15 +105,15 @@ def whereabouts(subject: Subject) -> Iterator[Panel]:
     means, sds = np.array([[column.mean, column.sd] for column in columns]).T
     ends = (np.array([[column.minimum, column.maximum] for column in columns]).T - means) / sds
     quartiles = (np.array([rows.quartiles[column.name] for column in columns]).T - means) / sds
-    places = np.arange(len(columns))
+    heights = np.arange(len(columns))
     panel = Panel.of_rows("whereabouts", WIDE, [subject.names.column(column.name) for column in columns], 22)
     styles = list(zip((ORANGE, BLUE, INK, GREY), "ABCD", flagged, strict=False))
     panel.key([(f"{letter}: {name}", colour, "-") for colour, letter, (name, _) in styles])
     panel.x_axis(subject.words["z_score"], ends)
-    panel.bars(places, ends[0], ends[1], color=LIGHT, lw=2)
-    panel.bars(places, quartiles[0], quartiles[2], color=LIGHT, lw=13)
+    panel.bars(heights, ends[0], ends[1], color=LIGHT, lw=2)
+    panel.bars(heights, quartiles[0], quartiles[2], color=LIGHT, lw=13)
     for order, (colour, letter, (_, data)) in enumerate(styles):
-        for place, column in enumerate(columns):
-            score = (float(data[column.name]) - means[place]) / sds[place]
-            panel.text(score, place, letter, (0, 3.5 * (-1) ** order), color=colour, zorder=5)
+        for row, column in enumerate(columns):
+            score = (float(data[column.name]) - means[row]) / sds[row]
+            panel.text(score, row, letter, (0, 3.5 * (-1) ** order), color=colour, zorder=5)
     yield panel

@@ -13,6 +13,7 @@ from reportgen.results.rows import LevelEffects, Observations, RowData
 
 
 def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
+    """Return the result tables by name, each as a header and rows. Some may have no rows."""
     models = {name: model for name, model in results["models"].items() if model}
     selection, collinearity, effects = results["selection"], results["collinearity"], results["answer"]["effects"]
     diagnostics, stability = results["diagnostics"] or {}, results["stability"] or {}
@@ -67,6 +68,7 @@ def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
 
 
 def csv_files(results: Mapping[str, Any], rows: RowData) -> dict[str, bytes]:
+    """Return the contents of the tables/*.csv files, by path. A table with no rows gets no file."""
     files = {
         f"tables/{name}.csv": csv_rows([header, *body]) for name, (header, body) in tables(results).items() if body
     }
@@ -79,6 +81,7 @@ def csv_files(results: Mapping[str, Any], rows: RowData) -> dict[str, bytes]:
 
 
 def private_files(rows: RowData) -> dict[str, bytes]:
+    """Return the contents of the private/*.csv files, which describe single rows or levels, by path."""
     files = {"private/observations.csv": observations_csv(rows.observations)} if rows.observations else {}
     if rows.level_effects:
         header = csv_rows([["column", "level", "rows", "effect"]])
@@ -95,6 +98,7 @@ def _effects_csv(found: LevelEffects) -> bytes:
 
 
 def observations_csv(observations: Observations) -> bytes:
+    """Return a CSV file with each row's id and its diagnostics."""
     return csv_rows([["id", *observations.measures]]) + csv_columns(
         [text_array(observations.ids), *observations.measures.values()]
     )

@@ -1,4 +1,4 @@
-"""The groups that a categorical or 0/1 focus makes."""
+"""The view of the arms: the groups of rows that a categorical or 0/1 focus defines."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,7 +15,7 @@ class ArmsView(ComparisonsView):
         return self.columns_in([self.r["layout"]["focus"]])[0]
 
     def arm_name(self, level: str) -> str:
-        """The arms of a 0/1 column are "Without" and "With"."""
+        """Return an arm's display name: its level, or "Without" or "With" for a 0/1 focus."""
         if not self.r["columns"][self.focus_column]["zero_one"]:
             return level
         return self.names.value(self.focus_column, float(level)).capitalize()
@@ -25,10 +25,12 @@ class ArmsView(ComparisonsView):
 
     @property
     def lost_without_an_arm(self) -> int:
+        """The number of rows that were read but not used, and whose arm is unknown."""
         known = sum(sum(arm["lost"].values()) for arm in self.r["arms"].values())
         return int(self.r["rows"]["read"] - self.r["rows"]["used"] - known)
 
     def arm_rows(self, levels: Sequence[str], labels: Record) -> TableRows:
+        """Return the baseline table ("Table 1"): these arms' row counts, then their summaries of each column."""
         arms, every = [self.r["arms"][level] for level in levels], self.r["arms"].values()
         reasons = [reason for reason in _LOST if any(reason in arm["lost"] for arm in every)]
         rows = [[labels["read"], *(fixed(arm["n"] + sum(arm["lost"].values())) for arm in arms)]] if reasons else []
@@ -40,6 +42,8 @@ class ArmsView(ComparisonsView):
         return rows
 
     def _described(self, column: Record, arms: list[Record]) -> TableRows:
+        """Return one column's rows of the baseline table: "mean (SD)", or "count (percent)" for each level."""
+
         def moments(arm: Record) -> str:
             mean, sd = (like(arm["columns"][name][key], column["sd"], 3) for key in ("mean", "sd"))
             return f"{self.names.in_its_style(name, mean)} ({sd})"
@@ -68,9 +72,11 @@ class ArmsView(ComparisonsView):
 
     @property
     def means_are_shares(self) -> bool:
+        """Whether the adjusted means are probabilities, and so are shown in percent."""
         return bool(self.r["columns"][self.r["layout"]["response"]["column"]]["zero_one"]) and not self.spec["exposure"]
 
     def adjusted_mean_rows(self) -> TableRows:
+        """Return a table row for each arm: its name, size, and adjusted mean with its interval."""
         means, scale = self.r["adjusted_means"], 100 if self.means_are_shares else 1
         finest = smallest(
             scale * (m["shown_high"] - m["shown_low"]) / 2 for m in means.values() if m["shown_low"] is not None
@@ -85,7 +91,7 @@ class ArmsView(ComparisonsView):
 
     @property
     def two_risks(self) -> dict[str, str]:
-        """By level, in percent. Empty unless a yes or no is compared between two arms that may both be shown."""
+        """The adjusted risk of each arm in percent, if a binary response has two arms that may both be shown."""
         arms = self.r["arms"].values()
         if len(arms) != 2 or not self.means_are_shares or any(arm["withheld"] for arm in arms):
             return {}
@@ -93,6 +99,7 @@ class ArmsView(ComparisonsView):
         return {level: mean for level, (_name, _count, mean, *_interval) in rows}
 
     def pair_rows(self) -> TableRows:
+        """Return a table row for each pair of arms: the difference, its interval, and its raw and Holm p-values."""
         pairs = list(self.r["pairs"].values())
         return [
             [pair["end"], pair["start"], *cells, p_value(pair["holm_p_value"])]

@@ -1,4 +1,4 @@
-"""What every view starts from."""
+"""The base class of the views, and the types that they share."""
 
 import math
 import statistics
@@ -16,6 +16,8 @@ Macro = Callable[..., str]  # a template's own words for a cell. It gives markup
 
 @dataclass(frozen=True)
 class SectionView:
+    """The results, spec and labels that every view reads, with helpers that several views need."""
+
     r: Record
     spec: Record
     names: Names
@@ -24,28 +26,30 @@ class SectionView:
 
     @property
     def final(self) -> Any:
+        """The results of the final model, which is the one that the report presents."""
         return self.r["models"][self.r["final"]]
 
     @property
     def has_factors(self) -> bool:
+        """Whether any column is categorical."""
         return any(column["levels"] for column in self.r["columns"].values())
 
     @property
     def models_are_one(self) -> bool:
-        """The selected model is the full one."""
+        """Whether the selected model is the same as the full model."""
         full, selected = self.r["models"]["full"], self.r["models"]["selected"]
         return bool(full and full["terms"] == selected["terms"] and not selected["penalty"])
 
     @property
     def shown_models(self) -> dict[str, Record]:
-        """The final model, and then the other of the full and the selected, where that exists and differs."""
+        """The models to tabulate, by name: the final one, then the full or selected one if that differs."""
         other = "selected" if self.r["final"] == "full" else "full"
         names = [self.r["final"]] if self.models_are_one else [self.r["final"], other]
         return {name: self.r["models"][name] for name in names if self.r["models"][name]}
 
     @cached_property
     def slope_units(self) -> dict[str, int]:
-        """Slopes so small that they would force many decimals on the table are given per thousand, or per million."""
+        """The multiplier, such as 1,000, of each slope that is so small that it would force many decimals."""
         errors = {name: each["std_error"] for name, each in self.final["coefficients"].items() if each["std_error"]}
         typical = statistics.median_high(errors.values()) if errors else 0
         return {
@@ -56,14 +60,15 @@ class SectionView:
         }
 
     def check(self, name: str) -> Record | None:
+        """Return the results of the sensitivity check with this name, or None if it was not run."""
         return next((check for check in self.r["checks"] if check["name"] == name), None)
 
     def columns_in(self, terms: Iterable[str]) -> list[str]:
-        """The columns behind these terms, each once."""
+        """Return the data columns that these terms use, each once."""
         return list(dict.fromkeys(piece["column"] for term in terms for piece in self.r["layout"]["terms"][term]))
 
     def is_rounded(self, fit: Record) -> bool:
-        """Whether the numbers of this model or check were rounded for privacy."""
-        places = {f"models.{name}": model for name, model in self.r["models"].items()}
-        places |= {f"checks.{at}": check for at, check in enumerate(self.r["checks"])}
-        return any(places.get(place) == fit for place in self.r["privacy"]["rounded"])
+        """Return whether the numbers of this model or check were rounded for privacy."""
+        by_path = {f"models.{name}": model for name, model in self.r["models"].items()}
+        by_path |= {f"checks.{at}": check for at, check in enumerate(self.r["checks"])}
+        return any(by_path.get(path) == fit for path in self.r["privacy"]["rounded"])

@@ -1,4 +1,4 @@
-"""The effect, or the error of prediction, in each level of a `by` column."""
+"""The view of the effect, or of the prediction error, in each level of a `by` column."""
 
 from reportgen.render.numbers import fixed, like, percent
 from reportgen.render.views.base import Record, TableRows
@@ -8,10 +8,11 @@ from reportgen.render.views.comparisons import ComparisonsView, smallest
 class ByLevelView(ComparisonsView):
     @property
     def counted_arms(self) -> list[str]:
-        """Two arms get a column of counts each."""
+        """The arms that get a column of row counts in the table: both if there are two, and otherwise none."""
         return list(self.r["arms"]) if len(self.r["arms"]) == 2 else []
 
     def lacks_an_effect(self, column: str) -> bool:
+        """Return whether some level of this `by` column lacks an estimate or its standard error."""
         return any(
             not each or each["std_error"] is None
             for level in self.r["by"][column].values()
@@ -19,20 +20,22 @@ class ByLevelView(ComparisonsView):
         )
 
     def effect_rows(self, column: str) -> TableRows:
+        """Return a table row for each level and comparison: row counts, the effect, its interval and its p-value."""
         entries = [
-            (name, level, place) for name, level in self.r["by"][column].items() for place in range(len(self.compared))
+            (name, level, index) for name, level in self.r["by"][column].items() for index in range(len(self.compared))
         ]
-        values = [level["effects"][place] if level["effects"] else None for _, level, place in entries]
+        values = [level["effects"][index] if level["effects"] else None for _, level, index in entries]
         rows = []
-        for (name, level, place), cells in zip(entries, self._estimate_cells(values), strict=True):
+        for (name, level, index), cells in zip(entries, self._estimate_cells(values), strict=True):
             counts = [fixed(level["n"]), *(fixed(level["arms"][arm]) for arm in self.counted_arms)]
-            heading = [name, *counts] if place == 0 else [""] * (1 + len(counts))
+            heading = [name, *counts] if index == 0 else [""] * (1 + len(counts))
             rows.append(
-                [*heading, self.compared[place], *([self.withheld, "", "", ""] if level["withheld"] else cells)]
+                [*heading, self.compared[index], *([self.withheld, "", "", ""] if level["withheld"] else cells)]
             )
         return rows
 
     def error_rows(self, levels: Record) -> TableRows:
+        """Return a table row for each level: its size, RMSE, bias and interval coverage."""
         finest = smallest(level["rmse"] for level in levels.values())
         rows = []
         for name, level in levels.items():

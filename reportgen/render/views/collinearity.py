@@ -1,4 +1,4 @@
-"""The section on collinearity."""
+"""The view of the section on collinearity."""
 
 from collections.abc import Sequence
 
@@ -19,11 +19,12 @@ class CollinearityView(SectionView):
 
     @property
     def structural(self) -> list[Record]:
-        """The others whose high VIF comes only from their own powers and products."""
+        """The terms whose high VIF comes only from their own powers and products, and that centring would not cure."""
         return [term for term in self.r["collinearity"]["terms"] if term["structural"] and not term["centre"]]
 
     @property
     def collinear(self) -> list[Record]:
+        """The terms whose high VIF comes from other predictors."""
         return [term for term in self.r["collinearity"]["terms"] if not (term["centre"] or term["structural"])]
 
     @property
@@ -32,22 +33,24 @@ class CollinearityView(SectionView):
 
     @property
     def described(self) -> list[Record]:
-        """The terms that get a sentence. Two that are each other's partner share one."""
+        """The collinear terms that get a sentence. Two that are each other's closest partner share one."""
         by_pair: dict[frozenset[str], Record] = {}
         for term in self.collinear[:_TERMS_DESCRIBED]:
             by_pair.setdefault(frozenset((term["term"], term["partner"])), term)
         return list(by_pair.values())
 
     def are_twin_columns(self, term: Record) -> bool:
+        """Return whether a term and its partner are single columns that are almost perfectly correlated."""
         single = all(self.r["layout"]["coefficients"].get(term[key]) for key in ("term", "partner"))
         return single and abs(term["correlation"]) > NEARLY_THE_SAME
 
     def are_a_pair(self, names: Sequence[str]) -> bool:
+        """Return whether these are just two terms, the second being almost perfectly correlated with the first."""
         first = next(term for term in self.r["collinearity"]["terms"] if term["term"] == names[0])
         return list(names[1:]) == [first["partner"]] and abs(first["correlation"]) > NEARLY_THE_SAME
 
     def vif_rows(self, label: Macro, measures: Record) -> TableRows:
-        """`measures` gives the decimals of each measure of a refit. A column that does not apply is empty."""
+        """Return a table row for each term: its VIFs, and the `measures` (decimals by key) of a refit without it."""
         vifs, full = self.final["vif"], self.r["models"]["full"]
         differs = full and full["terms"] != self.final["terms"]
         refits = {term["term"]: term for term in self.r["collinearity"]["terms"]}
@@ -61,7 +64,7 @@ class CollinearityView(SectionView):
         return rows
 
     def pair_rows(self) -> TableRows:
-        """Empty where the text has already told of the only pair."""
+        """Return a table row for each highly correlated pair, or none if the text already names the only pair."""
         found = self.r["collinearity"]
         if found["pair_count"] <= 1 and self.collinear:
             return []
@@ -71,5 +74,6 @@ class CollinearityView(SectionView):
         ]
 
     def aliased_rows(self, equals: Macro) -> TableRows:
+        """Return a table row for each aliased column, with the combination of other columns that it equals."""
         relations = (self.r["models"]["full"] or self.final)["relations"]
         return [[self.names.term(name), equals(relations[name])] for name in self.names.focus_first(relations)]

@@ -1,4 +1,4 @@
-"""The section on the data."""
+"""The view of the section on the data."""
 
 import re
 
@@ -12,11 +12,12 @@ class DataView(SectionView):
 
     @property
     def markers(self) -> list[str]:
+        """The texts that were read as missing values."""
         return list(dict.fromkeys(self.spec["data"]["missing"] + self.r["reading"]["placeholders"]))
 
     @property
     def recoded(self) -> dict[str, dict[str, list[str]]]:
-        """By column and new level, the old ones in quotes."""
+        """The original levels, in quotation marks, that each recoded level stands for, by column and new level."""
         found: dict[str, dict[str, list[str]]] = {}
         for name, options in self.spec["columns"].items():
             for old, new in options["recode"].items():
@@ -25,31 +26,35 @@ class DataView(SectionView):
 
     @property
     def derives_a_comparison(self) -> bool:
+        """Whether the expression of any derived column has a comparison or a logical operator."""
         return any(re.search(r"[<>=]|\b(in|and|or|not)\b", each) for each in self.spec["derive"].values())
 
     @property
     def splines(self) -> list[Record]:
+        """The summaries of the columns that are modelled by a spline."""
         return [column for column in self.r["columns"].values() if column["knots"]]
 
     @property
     def events_per_parameter(self) -> Record:
-        """Of a yes or no. As in the finding `few_events`, the rarer outcome counts and the intercept does not."""
+        """The events per parameter of a binary response: its rarer outcome's count over the number of slopes."""
         rows, share = self.r["rows"]["used"], self.r["columns"][self.r["layout"]["response"]["column"]]["mean"]
         count, parameters = informative_count("binomial", rows, share), self.r["size"]["parameters"] - 1
         ratio = count / parameters if parameters else None
         return {"count": count, "are_events": count == round(rows * share), "parameters": parameters, "ratio": ratio}
 
     def removals(self, *kinds: str) -> list[Record]:
+        """Return the entries of these kinds from the account of removed rows."""
         return [each for each in self.r["rows"]["removed"] if each["kind"] in kinds]
 
     @property
     def not_put_back(self) -> int:
-        """How many of the rows excluded by id the check could not use."""
+        """The number of rows excluded by id that the `put_back` check could not use."""
         check = self.check("put_back")
         put_back = check["n"] - self.r["rows"]["used"] if check else 0
         return max(0, int(sum(each["count"] for each in self.removals("ids")) - put_back))
 
     def account_rows(self, action: Macro) -> TableRows:
+        """Return the table that accounts for the rows: those read, those removed for each reason, and those used."""
         account, cells = self.r["rows"], self.words["cells"]
         removed = [
             [action(each), self.parts.upper_first(each["reason"]), fixed(-each["count"])] for each in account["removed"]
@@ -57,6 +62,7 @@ class DataView(SectionView):
         return [[cells["read"], "", fixed(account["read"])], *removed, [cells["used"], "", fixed(account["used"])]]
 
     def pattern_rows(self, lacking: Macro) -> TableRows:
+        """Return a table row for each pattern of missing values, with its count and share. Complete rows are first."""
         gaps = self.r["gaps"]
         patterns = [{"columns": None, "count": gaps["rows"] - gaps["incomplete"]}, *gaps["patterns"]]
         return [
@@ -64,7 +70,7 @@ class DataView(SectionView):
         ]
 
     def column_rows(self, label: Macro, values: Macro) -> TableRows:
-        """Where the table will be cut short, the final model's columns come first."""
+        """Return a table row that describes each column. If the table will be cut, the final model's come first."""
         columns = self.r["columns"]
         first = self.columns_in(self.names.focus_first(self.final["terms"])) if len(columns) > self.most_columns else []
         rows = []

@@ -1,4 +1,4 @@
-"""Page one under `goal: effect`."""
+"""The view of page one under `goal: effect`."""
 
 from reportgen.render.views.base import Macro, Record, TableRows
 from reportgen.render.views.summary import SummaryView
@@ -9,6 +9,7 @@ from reportgen.spec.derived import multiplied_columns
 class EffectView(SummaryView):
     @property
     def focus_effects(self) -> list[Record]:
+        """The focus's first few comparisons, which page one states."""
         return list(self.r["answer"]["effects"][:FOCUS_COMPARISONS])
 
     @property
@@ -17,7 +18,10 @@ class EffectView(SummaryView):
 
     @property
     def is_difference_in_differences(self) -> bool:
-        """A derived product is one where the model holds both its 0/1 columns, or effects for units and times."""
+        """Whether the focus's effect is a difference in differences.
+
+        A derived product of 0/1 columns is one if the model holds both columns, or absorbs units and times.
+        """
         effects, focus, columns = self.focus_effects, self.r["layout"]["focus"], self.r["columns"]
         if len(effects) != 1 or effects[0]["comparison"]["averaged"]:
             return False
@@ -28,7 +32,7 @@ class EffectView(SummaryView):
 
     @property
     def is_clear_only_as_a_curve(self) -> bool:
-        """The focus clearly matters, along a curve, though the two points that are compared do not show it."""
+        """Whether the focus's curve as a whole is significant, though its two compared points do not clearly differ."""
         if len(self.focus_effects) != 1:
             return False
         (effect,) = self.focus_effects
@@ -37,12 +41,12 @@ class EffectView(SummaryView):
 
     @property
     def has_turning_point(self) -> bool:
-        """The focus is compared on each side of its curve's lowest or highest point."""
+        """Whether the focus is compared on each side of its curve's lowest or highest point."""
         return [each["comparison"]["kind"] for each in self.focus_effects] == ["range", "range"]
 
     @property
     def raw_estimate(self) -> Record | None:
-        """From a first nested model that has the focus alone, where the answer is adjusted."""
+        """The unadjusted effect, if the answer is adjusted and the first nested model has the focus alone."""
         first = next(iter(self.r["nested_models"].values()), None)
         if not first or len(first["effects"]) != 1 or not self.r["answer"]["adjusted_for"]:
             return None
@@ -50,10 +54,11 @@ class EffectView(SummaryView):
 
     @property
     def rows_lost(self) -> int:
-        """Rows that were read and not used, but for the holdout."""
+        """The number of rows that were read and not used, apart from the holdout."""
         return int(sum(each["count"] for each in self.r["rows"]["removed"] if each["kind"] != "holdout"))
 
     def check_rows(self, reported: str, estimate: Macro) -> TableRows:
+        """Return the table of sensitivity checks: the focus's effect as reported, and then under each check."""
         rows = [[reported, *(estimate(each["value"], each["value"]) for each in self.focus_effects), "", ""]]
         for check in self.r["checks"]:
             pairs = zip(check["effects"], self.focus_effects, strict=False)

@@ -1,4 +1,4 @@
-"""Page one under `goal: prediction`."""
+"""The view of page one under `goal: prediction`."""
 
 from reportgen.render.numbers import digits, percent
 from reportgen.render.views.base import Record, TableRows
@@ -17,11 +17,12 @@ class PredictionView(SummaryView):
 
     @property
     def full_predicts_better(self) -> bool:
+        """Whether the full model's validated error is more than 2% below the final model's."""
         errors = self.r["validation"] and self.r["validation"]["in_units"]
         return bool(errors and errors["full"] is not None and errors["full"] < 0.98 * errors["final"])
 
     def best_and_worst(self, column: str) -> list[tuple[str, Record]]:
-        """The levels of a `by` column with the least and the greatest error, where two can be shown."""
+        """Return the (name, results) of a `by` column's levels of least and greatest RMSE, if two can be shown."""
         shown = [(name, each) for name, each in self.r["by"].get(column, {}).items() if each["rmse"] is not None]
         shown.sort(key=lambda level: level[1]["rmse"])
         return [shown[0], shown[-1]] if len(shown) > 1 else []
@@ -31,9 +32,11 @@ class PredictionView(SummaryView):
         return digits(self.r["validation"]["in_units" if field == "error" else field]["final"])
 
     def check_loss(self, check: Record, field: str) -> str:
+        """Format a check's "error" or "deviance", with fewer digits if it was rounded for privacy."""
         return digits(check[field], 2 if self.is_rounded(check) else 3)
 
     def check_rows(self, reported: str, field: str) -> TableRows:
+        """Return the table of sensitivity checks: the validated loss as reported, and then under each check."""
         rows = [[reported, self.reported_loss(field), "", "", ""]] if self.r["validation"] else []
         for check in self.r["checks"]:
             numbers = [self.check_loss(check, field), percent(check["shift"])]

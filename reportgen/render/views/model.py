@@ -1,4 +1,4 @@
-"""The section on the fitted model."""
+"""The view of the section on the fitted model."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -41,11 +41,13 @@ _ROUNDED_FORMATS: dict[str, Callable[[Any], str]] = {
 class ModelView(SectionView):
     @property
     def is_optimistic(self) -> bool:
+        """Whether selection dropped terms without a penalty, so that the selected model's p-values are too small."""
         selected = self.r["models"]["selected"]
         return bool(not self.models_are_one and selected["terms"] and not selected["penalty"])
 
     @property
     def standard_errors(self) -> str | None:
+        """The name of the kind of standard errors that the shown models use, or None if they have none."""
         return next((each["standard_errors"] for each in self.shown_models.values() if each["standard_errors"]), None)
 
     @property
@@ -54,7 +56,7 @@ class ModelView(SectionView):
         return None in errors and not self.final["penalty"]
 
     def statistics(self, name: str) -> Sequence[str]:
-        """What the table of coefficients gives for this model."""
+        """Return the keys of the statistics that the table of coefficients gives for the named model."""
         if self.r["models"][name]["penalty"]:
             return ("estimate",)
         return _IN_FULL if name == self.r["final"] else _IN_BRIEF
@@ -63,10 +65,12 @@ class ModelView(SectionView):
         return [headings["term"], *(headings[key] for name in self.shown_models for key in self.statistics(name))]
 
     def coefficient_groups(self, headings: Record) -> list[tuple[str, int]] | None:
+        """Return the (heading, column count) pairs above the coefficient table's header, or None for one model."""
         groups = [(headings[name], len(self.statistics(name))) for name in self.shown_models]
         return [("", 1), *groups] if len(groups) > 1 else None
 
     def coefficient_rows(self, label: Macro) -> TableRows:
+        """Return a table row for each coefficient, with the shown models side by side."""
         shown, every = self.shown_models, self.r["layout"]["coefficients"]
         candidates = every if len(every) <= _SIDE_BY_SIDE else self.final["coefficients"]
         return [
@@ -91,7 +95,7 @@ class ModelView(SectionView):
         ]
 
     def fit_rows(self, measures: Iterable[str]) -> TableRows:
-        """`measures` are fields of a model, or of its test of all terms."""
+        """Return a table row of fit statistics for each shown model. `measures` are keys of a model or its F test."""
         rows = []
         for name, model in self.shown_models.items():
             values = {**(model["f_test"] or {}), **model}
@@ -101,6 +105,7 @@ class ModelView(SectionView):
         return rows
 
     def anova_rows(self, residuals: str) -> TableRows:
+        """Return the rows of the analysis of variance or deviance. `residuals` labels the last row."""
         anova = self.r["anova"]
         tests = {term: anova["terms"][term] for term in self.names.focus_first(anova["terms"])}
         deviance = partial(like, uncertainty=anova["residual_deviance"] / anova["residual_df"], count=3)
@@ -119,7 +124,7 @@ class ModelView(SectionView):
 
     @property
     def equation(self) -> list[tuple[str, list[Record]]]:
-        """Each coefficient, with the pieces that it multiplies. Any intercept is first. A long one is not written."""
+        """The fitted equation, as each printed coefficient with the factors that it multiplies. Empty if too long."""
         coefficients = self.final["coefficients"]
         if len(coefficients) > _LONGEST_EQUATION:
             return []
@@ -130,6 +135,7 @@ class ModelView(SectionView):
         return [(printed[name], self.r["layout"]["coefficients"][name]) for name in names]
 
     def effect_rows(self, describe: Macro) -> TableRows:
+        """Return a table row for each effect: what is compared, the difference, its interval and its importance."""
         rows = []
         for effect in self.r["answer"]["effects"]:
             comparison, value = effect["comparison"], effect["value"]
@@ -139,10 +145,11 @@ class ModelView(SectionView):
         return rows
 
     def curve_panels(self, describe: Macro) -> dict[str, str]:
+        """Return the alternative text of each plot of a fitted curve, by panel name."""
         return {f"curve-{number}": describe(curve) for number, curve in enumerate(self.r["answer"]["curves"], 1)}
 
     def levels_not_drawn(self, curve: Record) -> dict[str, list[str]]:
-        """By column."""
+        """Return the levels that a curve's plot leaves out, by column."""
         drawn = {curve["column"]: curve["points"], curve["by"]: [line["at"] for line in curve["lines"]]}
         absent = {
             name: [level for level in self.r["columns"][name]["levels"] if level not in drawn[name]]

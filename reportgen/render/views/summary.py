@@ -1,4 +1,4 @@
-"""Page one, and the lines that end a run. Each goal has a subclass."""
+"""The view of page one, and of the lines that end a run. Each goal has a subclass."""
 
 from collections import Counter
 
@@ -22,21 +22,23 @@ _MODEL_IS_WRONG = {
 class SummaryView(SectionView):
     @property
     def verdicts(self) -> Counter[str]:
+        """The number of sensitivity checks with each verdict."""
         return Counter(check["verdict"] for check in self.r["checks"])
 
     @property
     def main_findings(self) -> list[Record]:
-        """For the terminal: the gravest few, and a level that was read as missing, which only the author can judge."""
+        """The findings for the terminal: the gravest few, and any level read as missing, for the author to judge."""
         grave = [each for each in self.r["findings"] if each["severity"] != "note"][:_FINDINGS_IN_TERMINAL]
         return grave + [each for each in self.r["findings"] if each["code"] == "na_level" and each not in grave]
 
     @property
     def fails_to_beat_guessing(self) -> bool:
-        """This and the next matter only where the goal is to predict."""
+        """Whether the model predicts no better than the mean. Only the goal of prediction asks this."""
         return False
 
     @property
     def full_predicts_better(self) -> bool:
+        """Whether the full model predicts better than the final one. Only the goal of prediction asks this."""
         return False
 
     @property
@@ -67,7 +69,7 @@ class SummaryView(SectionView):
         return [each for each in effects if each["value"]["direction"] == 0 and each["value"]["std_error"]]
 
     def moved(self, check: Record) -> list[tuple[Record, Record]]:
-        """Each effect that did not hold under this check: as reported, and under the check."""
+        """Return a pair (as reported, under the check) for each effect that moves or changes under this check."""
         effects = self.r["answer"]["effects"]
         return [(effects[each["effect"]], each) for each in check["effects"] if each["verdict"] in ("moves", "changes")]
 

@@ -1,4 +1,4 @@
-"""The section on unusual rows."""
+"""The view of the section on unusual rows."""
 
 import statistics
 
@@ -15,20 +15,21 @@ class UnusualView(SectionView):
 
     @property
     def lists_the_most_influential(self) -> bool:
-        """A row can have the largest Cook's distance and pass no threshold. A flagged row's is rounded."""
+        """Whether the row with the largest Cook's distance is among the flagged. It may pass no threshold."""
         found = self.r["diagnostics"]
         largest = max((row["cooks_distance"] or 0 for row in found["flagged"]), default=0)
-        return bool(largest >= 0.95 * (found["largest_cooks_distance"] or 0))
+        return bool(largest >= 0.95 * (found["largest_cooks_distance"] or 0))  # a flagged row's is rounded
 
     @property
     def has_rounded_checks(self) -> bool:
-        """Whether a check was rounded for being near another fit. The refit's own table says so of the refit."""
+        """Whether a check was rounded for privacy, unless the refit was too, whose own table then says so."""
         rounded = self.r["privacy"]["rounded"]
         return "models.refit" not in rounded and bool(
-            {"nearby_fit", "leverage"} & {reason for place, reason in rounded.items() if place.startswith("checks.")}
+            {"nearby_fit", "leverage"} & {reason for path, reason in rounded.items() if path.startswith("checks.")}
         )
 
     def flagged_rows(self) -> TableRows:
+        """Return a table row for each flagged row: its id, leverage, residual, Cook's distance, and why it is odd."""
         in_full, withheld = self.spec["report"]["row_values"], self.r["privacy"]["hides_outcomes"]
         cooks = [row["cooks_distance"] for row in self.r["diagnostics"]["flagged"] if row["cooks_distance"]]
         return [
@@ -53,19 +54,23 @@ class UnusualView(SectionView):
         return str(self.words["cells"]["combination"]) if "high_leverage" in row["flags"] else UNDEFINED
 
     def _oddity(self, column: str, how: str) -> str:
+        """Return a column's label with the way in which a row is unusual in it, as in "Age (high)"."""
         if self.r["columns"][column]["zero_one"] and how in ("high", "low"):
             how = self.words["cells"]["yes" if how == "high" else "no"]
         return f"{self.names.column(column)} ({how})"
 
     def data_rows(self, flagged: list[Record]) -> TableRows:
-        """A table's row for each column of the data, and a column for each of these rows."""
+        """Return the flagged rows' data, transposed: a table row for each column of the data."""
         return [
             [self.names.with_unit(name), *(_as_given(row["data"][name]) for row in flagged)]
             for name in self.names.focus_first(flagged[0]["data"])
         ]
 
     def refit_rows(self, label: Macro) -> TableRows:
-        """A tiny slope is given per thousand or per million, so that it does not pad the rounded ones with zeros."""
+        """Return a table row for each coefficient, in the final model and in the refit without influential rows.
+
+        A tiny slope is given per thousand or per million, so that it does not pad the rounded ones with zeros.
+        """
         models = [(model, self.is_rounded(model)) for model in (self.final, self.r["models"]["refit"])]
         units = self.slope_units
         return [
