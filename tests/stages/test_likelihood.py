@@ -172,7 +172,7 @@ def test_the_bootstraps_shares_are_within_five_points_of_exact_ones(kind, n, str
         return results_of(awkward(kind, n), **keys)["stability"]["inclusion"]
 
     quick = shares()
-    monkeypatch.setattr(estimator, "_is_resampled", lambda sample: False)
+    monkeypatch.setattr(estimator, "is_resampled", lambda sample: False)
     assert quick == approx(shares(), abs=0.051)
 
 

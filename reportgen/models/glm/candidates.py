@@ -7,8 +7,9 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.errors import ModelError
 from reportgen.models.estimator import Scores
+from reportgen.models.glm.irls import ROUGH
 from reportgen.models.glm.likelihood import Candidate, Likelihood, Quadratic
-from reportgen.models.glm.resamples import TOLERANCE, BatchedFits
+from reportgen.models.glm.resamples import TOLERANCE, BatchedFits, is_resampled
 from reportgen.models.updating import UpdatedCandidates
 from reportgen.numerics.least_squares import solve
 from reportgen.resampling.samples import Sample
@@ -17,6 +18,7 @@ from reportgen.resampling.splits import search_folds
 # About a minute of one core. On more rows than this it grows with them, as any pass does.
 WORK_LIMIT = 1.3e11
 _ROWS_WITHIN_LIMIT = 100_000
+_RESAMPLE_TOLERANCE = 0.01  # of the deviance, for the folds of a bootstrap resample
 
 
 class ExactCandidates:
@@ -180,8 +182,9 @@ class ExactCandidates:
         if (key := (at, "folds", terms.tobytes())) not in self._cv_errors:
             fitted, errors = self._fitted[at][terms.tobytes()], []
             start = likelihood.null_coefficients if fitted.coefficients is None else fitted.coefficients
+            tolerance = _RESAMPLE_TOLERANCE if is_resampled(self._samples[at]) else ROUGH
             for fold in folds:
-                trained = likelihood.estimate_from(start, terms, fold.train)
+                trained = likelihood.estimate_from(start, terms, fold.train, tolerance)
                 errors.append(likelihood.deviances(trained.coefficients[None], fold.test)[0] / fold.test.n)
             self._cv_errors[key], self._work_by_step[key] = float(np.mean(errors)), len(folds) * fitted.work
         return self._cv_errors[key]

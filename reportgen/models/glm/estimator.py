@@ -22,7 +22,7 @@ from reportgen.models.glm.fit import GlmFit, GlmModel
 from reportgen.models.glm.irls import REPORTED, ROUGH
 from reportgen.models.glm.likelihood import Likelihood
 from reportgen.models.glm.penalised import PenalisedLikelihood
-from reportgen.models.glm.resamples import OWN_QUADRATIC, SHARED_QUADRATIC, BatchedFits, Quadratics
+from reportgen.models.glm.resamples import OWN_QUADRATIC, SHARED_QUADRATIC, BatchedFits, Quadratics, is_resampled
 from reportgen.models.penalised import Standardised
 from reportgen.models.updating import UpdatedCandidates
 from reportgen.numerics.least_squares import solve
@@ -110,7 +110,7 @@ class Glm:
 
     def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
         penalised = self._penalised(self.design.terms_of(columns), sample)
-        move = _RESAMPLE_PATH_MOVE if _is_resampled(sample) else _PATH_MOVE
+        move = _RESAMPLE_PATH_MOVE if is_resampled(sample) else _PATH_MOVE
         return penalised.path(kind, sizes, self._likelihood.null_coefficients, move)
 
     def path_work(self, sample: Sample) -> float:
@@ -134,7 +134,7 @@ class Glm:
 
     def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool, reported: bool) -> Candidates:
         likelihood, quadratics = self._likelihood, self._quadratics
-        if not _is_resampled(samples[0]):
+        if not is_resampled(samples[0]):
             return ExactCandidates(likelihood, samples, included, cross_validate)
         # A search that starts far from the full model needs a quadratic that holds further from its centre.
         if quadratics.largest_variance > (OWN_QUADRATIC if included.all() else SHARED_QUADRATIC):
@@ -170,11 +170,6 @@ class Glm:
             "aicc": aic + 2 * k * (k + 1) / (n - k - 1) if n - k > 1 else np.nan,
             "bic": minus_2_log_likelihood + k * math.log(n),
         }
-
-
-def _is_resampled(sample: Sample) -> bool:
-    """Whether the sample is a bootstrap resample, or a fold of one."""
-    return sample.quick_reducer is not None
 
 
 def _divergence(design: Design, family: Family, coefficients: Floats, rows: Rows) -> float:

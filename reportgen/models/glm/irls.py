@@ -173,12 +173,12 @@ def _uncertain_rows(family: Family, coefficients: Floats, cases: Cases) -> list[
     return [qr_r(cases.x[np.maximum(family.variance(eta), np.abs(cases.y - family.mean(eta))) > _CERTAIN])]
 
 
-def firth(source: CaseSource, family: Family, start: Floats) -> Expansion:
+def firth(source: CaseSource, family: Family, start: Floats, tolerance: float) -> Expansion:
     """Returns the plain expansion about the root of Firth's (1993) adjusted score, which is always finite."""
     now, last_gain = expand(source, family, start), np.inf
     for _ in range(4 * _MOST_STEPS):
         adjusted: Expansion = source.total(partial(_expand_adjusted, family, now.coefficients, invert(now.upper)))
-        if adjusted.gain < 1e-20 * (1 + now.deviance) or last_gain <= adjusted.gain < _FLAT:
+        if adjusted.gain < tolerance + 1e-20 * (1 + now.deviance) or last_gain <= adjusted.gain < _FLAT:
             return now
         step = adjusted.step / max(1, adjusted.longest_move / _LONGEST_FIRTH_STEP)
         now, last_gain = expand(source, family, now.coefficients + step), adjusted.gain

@@ -61,7 +61,8 @@ class Surface:
         maximum = self.maximise(start, tolerance)
         if not maximum.separated:
             return Estimated(self.basis, maximum.last, self.on_design(maximum.coefficients), maximum.deviance, False)
-        adjusted = firth(self.source, self.family, self.in_basis(null))
+        # Firth's steps converge only linearly, so they need a tighter tolerance than Newton's.
+        adjusted = firth(self.source, self.family, self.in_basis(null), tolerance**1.5)
         return Estimated(self.basis, adjusted, self.on_design(adjusted.coefficients), maximum.deviance, True)
 
 

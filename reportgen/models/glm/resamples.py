@@ -30,6 +30,11 @@ _MOST_CELLS = 2_000_000  # of the rows' outer products. Past that, a fit's time 
 _FITS_AT_ONCE = 256
 
 
+def is_resampled(sample: Sample) -> bool:
+    """Returns whether the sample is a bootstrap resample, or a fold of one."""
+    return sample.quick_reducer is not None
+
+
 @dataclass(frozen=True, eq=False)
 class Quadratics:
     """Gives a resample's deviance, to second order about a full model, as the R factor of a least-squares problem."""
