@@ -194,6 +194,6 @@ def test_a_large_count_is_influential_only_where_it_is_amiss(x1, times, fires):
     """The first row is expected to count about 200, and then has a wrong count or a misplaced point."""
     frame, keys = counts(50, (1, -0.3), intercept=2, strategy="none")
     frame.loc[0, ["x1", "x2", "t", "y"]] = x1, 0, 2, round(200 * times)
-    results = results_of(frame, **keys)
+    results = results_of(frame, **keys, report={"row_values": True})  # or so large a count would not be named
     assert "1" in results["diagnostics"]["influential"]
     assert ("influential" in [finding["code"] for finding in results["findings"]]) == fires
