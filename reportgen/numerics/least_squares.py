@@ -21,7 +21,7 @@ _PANEL = 32
 
 def qr_r(rows: Floats) -> Floats:
     """Return the R of Householder's QR. Stacking R factors and reducing them again gives that of all their rows."""
-    return np.linalg.qr(rows, mode="r") if rows.size else rows[:0]
+    return np.asarray(np.linalg.qr(rows, mode="r")) if rows.size else rows[:0]
 
 
 def merged(first: Floats, second: Floats) -> Floats:

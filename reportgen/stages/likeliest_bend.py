@@ -7,7 +7,6 @@ import numpy as np
 from scipy import special
 
 from reportgen.arrays import Floats
-from reportgen.numerics.least_squares import norms
 from reportgen.results.diagnostics import Curvature
 from reportgen.stages.subsample_fit import SubsampleFit
 
@@ -27,7 +26,7 @@ def likeliest_bend(fit: SubsampleFit, residuals: Floats, unexplained: Callable[[
     for columns, suggestion, stand_ins in _candidates(fit):
         weighted = stand_ins * fit.weighted[:, :1]
         axes, sizes, _ = np.linalg.svd(unexplained(weighted), full_matrices=False)
-        if df := int(np.sum(sizes > 1e-7 * norms(weighted).max())):
+        if df := int(np.sum(sizes > 1e-7 * np.linalg.norm(weighted, axis=0).max())):
             share = min(1.0, np.sum((residuals @ axes[:, :df]) ** 2) / (residuals @ residuals))
             p_value = special.betainc((fit.model.df_residual - df) / 2, df / 2, 1 - share)
             tested.append((float(p_value), -share, columns, suggestion))

@@ -105,7 +105,7 @@ CASES = {
         case(cells=far_row(30), data=EXCLUDE_FIRST),
     ),
     "lone_rows": (
-        "Row 60 alone determines a coefficient.*folder discloses its values",
+        "An unnamed row alone determines a coefficient.*folder discloses its values, though only roughly",
         case(columns=ONE_ROW_LEVEL, data={"singletons": "keep"}),
         case(columns=TWO_ROW_LEVEL, data={"singletons": "keep"}),
     ),

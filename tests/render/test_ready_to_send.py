@@ -95,7 +95,9 @@ def test_a_tiny_slope_is_given_per_thousand(report):
 
 
 ADVISED = {
-    "standard_errors: hc3": counts(shape=1, family="poisson", standard_errors="classical"),
+    "standard_errors: hc3": case(
+        300, columns={"y": lambda d: d.y + np.exp(d.x1) * np.sin(99 * d.x2) * 3}, standard_errors="classical"
+    ),
     "response: log(y)": case(200, noise=0.3, columns={"y": lambda d: np.exp(d.y / 2)}),
     "spline(x1)": case(200, columns=plus(lambda d: d.x1**2)),
     "center: true": case(columns={"x1": lambda d: d.x1 + 50}, predictors=["x1", "x1^2", "x2"], strategy="none"),
@@ -176,7 +178,7 @@ def test_a_curve_that_is_flat_in_the_middle_does_not_lead_with_zero(report):
     text = visible_text(
         report((frame, keys | {"columns": {"x1": {"knots": [-1.5, 0, 0.8, 1.2, 1.8, 2.5]}}}))["summary"]
     )
-    assert text.startswith("The answer y clearly varies with x1 (p < 0.001)")
+    assert text.startswith("The answer y clearly varies with x1 (p < 0.001 for the whole curve)")
 
 
 @pytest.mark.parametrize(("threshold", "drawn"), [(1, False), (0.1, True)])
