@@ -1,1 +1,1 @@
-"""The output folder and its record: writing it safely, verifying it, comparing two."""
+"""Writes an output folder safely with its manifest, verifies a stored folder, and compares two folders."""

@@ -1,4 +1,4 @@
-"""The differences between two JSON values, in words."""
+"""Finds the differences between two JSON values, and formats them for the terminal."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ _MOST_LINES = 15
 
 @dataclass(frozen=True)
 class Difference:
+    """One value that differs between two JSON documents, with the keys that lead to it."""
+
     path: tuple[str, ...]
     first: Any
     second: Any
@@ -34,21 +36,22 @@ def _in_words(value: Any) -> str:
 
 
 def shortened(lines: list[str]) -> list[str]:
+    """Return the first 15 lines, followed by a count of any others."""
     return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], f"... and {len(lines) - _MOST_LINES} more"]
 
 
 def indented(heading: str, lines: list[str]) -> str:
-    """A heading and the lines under it. They may quote a folder, whose text must not pass for a line of ours."""
+    """Join a heading and its indented lines, escaped so that text quoted from a folder cannot pass for ours."""
     return "\n  ".join(map(printable, [heading, *shortened(lines)]))
 
 
 def printable(text: str) -> str:
-    """The text with its line breaks and other control characters escaped, so that it cannot steer a terminal."""
+    """Return the text with line breaks and other control characters escaped, so that it cannot steer a terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def differences(first: Any, second: Any, path: tuple[str, ...] = ()) -> Iterator[Difference]:
-    """Yields each value that is not exactly the same. A record that only one side has is reported key by key."""
+    """Yield a Difference for each value that is not exactly equal. A record on only one side is given key by key."""
     if first == second:
         return
     given = [each for each in (first, second) if each is not None]
@@ -57,14 +60,14 @@ def differences(first: Any, second: Any, path: tuple[str, ...] = ()) -> Iterator
         for key in first | second:
             yield from differences(first.get(key), second.get(key), (*path, str(key)))
     elif all(isinstance(each, list) for each in given) and _go_by_position(first or [], second or []):
-        for place, pair in enumerate(zip_longest(first or [], second or [])):
-            yield from differences(*pair, (*path, str(place)))
+        for index, pair in enumerate(zip_longest(first or [], second or [])):
+            yield from differences(*pair, (*path, str(index)))
     else:
         yield Difference(path, first, second)
 
 
 def _go_by_position(first: list[Any], second: list[Any]) -> bool:
-    """Records are compared one by one, as are the numbers of two equally long lists. A list of names is shown whole."""
+    """Return whether to compare two lists item by item, as for records or equally many numbers, but not names."""
     items = first + second
     if any(isinstance(item, dict) and item for item in items):
         return True
@@ -72,7 +75,7 @@ def _go_by_position(first: list[Any], second: list[Any]) -> bool:
 
 
 def same_structure(first: Any, second: Any) -> bool:
-    """Whether two values have the same types throughout, and the same keys in the same order."""
+    """Return whether two JSON values have the same types throughout, and the same keys in the same order."""
     if type(first) is not type(second):
         return False
     if isinstance(first, dict):

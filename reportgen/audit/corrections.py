@@ -1,24 +1,26 @@
-"""The ways in which earlier releases misread a file. `verify` detects each, and keeps no code to repeat it."""
+"""Lists the ways in which earlier releases misread a file, so that `verify` can name them without repeating them."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-# As `reading` in results.json, with its `columns`. Of new rows to predict, only `name`, `format`, `signs`, and the
-# `columns` that the model takes for numbers and that hold dates.
+# How a file was read: `reading` in results.json, plus its `columns`. For new rows to predict it has only `name`,
+# `format`, `signs`, and the `columns` that the model takes for numbers and that hold dates.
 Reading = Mapping[str, Any]
-Sign = Callable[[Reading, Reading], bool]  # given how a file was read then, and how one is read now
+Sign = Callable[[Reading, Reading], bool]  # whether the readings then and now show a given misreading
 
 _LABELLED = ("spss", "stata", "sas")
 
 
 @dataclass(frozen=True)
 class Correction:
+    """A rule for reading files that a release corrected, and a test of whether the old rule affected a folder."""
+
     since: int  # the first folder format that was written by the right rule
     rule: str
     shows_in: Sign
-    rescales: bool = False  # so that an old model would be given inputs on another scale
+    rescales: bool = False  # whether an old model would now be given inputs on another scale
 
 
 def _percentages(then: Reading, now: Reading) -> bool:
@@ -42,17 +44,19 @@ def _times_were_levels(then: Reading, now: Reading) -> bool:
 
 
 def _workbook_values_changed(then: Reading, now: Reading) -> bool:
-    """Whether values changed while the same cells are missing, in a folder of format 2."""
-    mean_changed, gaps_changed = _column_changed("mean", "excel"), _column_changed("missing", "excel")
-    return "left_out" in then and mean_changed(then, now) and not gaps_changed(then, now)
+    """Return whether a workbook's values changed while the same cells are missing, in a folder of format 2."""
+    mean_changed, missing_changed = _column_changed("mean", "excel"), _column_changed("missing", "excel")
+    return "left_out" in then and mean_changed(then, now) and not missing_changed(then, now)
 
 
 def _century_changed(then: Reading, now: Reading) -> bool:
-    """Python's `strptime` puts two-digit years in 1969 to 2068."""
+    """Return whether a two-digit year is now read as before 1969. Python's `strptime` put them in 1969 to 2068."""
     return any(first < 1969 for first, _ in now.get("two_digit_years", {}).values())
 
 
 def _column_changed(key: str, *formats: str) -> Sign:
+    """Return a test of whether the summary field `key` of any column has changed, for a file in these formats."""
+
     def shows_in(then: Reading, now: Reading) -> bool:
         before, after = then.get("columns", {}), now.get("columns", {})
         changed = (
@@ -73,7 +77,7 @@ def _index_was_a_column(then: Reading, now: Reading) -> bool:
     return "__null_dask_index__" in then.get("columns", {})
 
 
-# A sign that asks whether `then` has "left_out" is one that would also show, for another reason, in format 1.
+# Format 1 has no "left_out". A test that asks for that key would otherwise fire on format 1 for another reason.
 CORRECTIONS = (
     Correction(
         2,
@@ -171,4 +175,5 @@ CORRECTIONS = (
 
 
 def corrections_since(folder_format: int, then: Reading, now: Reading) -> list[Correction]:
+    """Return the corrections made after this folder format that explain a change between the two readings."""
     return [each for each in CORRECTIONS if folder_format < each.since and each.shows_in(then, now)]

@@ -1,4 +1,4 @@
-"""What changed between two runs."""
+"""Compares two output folders, for `reportgen diff`."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -12,12 +12,14 @@ from reportgen.audit.tolerance import Tolerance
 from reportgen.errors import OutputError
 from reportgen.families import FAMILIES
 
-# Not the range, which is rounded in some runs and not in others.
+# The fields of a column's summary that are compared. The range is left out, since only some runs round it.
 _DESCRIBING = ("type", "missing", "mean", "sd", "levels", "counts")
 
 
 @dataclass(frozen=True)
 class StoredRun:
+    """The manifest's inputs, the spec and the results of one output folder, migrated to the current format."""
+
     inputs: dict[str, Any]
     spec: dict[str, Any]
     results: dict[str, Any]
@@ -42,7 +44,7 @@ class StoredRun:
 
 
 def compare_runs(first: Path, second: Path) -> dict[str, list[str]]:
-    """Lines under each heading that has any."""
+    """Return the differences between two output folders, as lines by heading. Empty headings are left out."""
     a, b = StoredRun.read(first), StoredRun.read(second)
     try:
         a = replace(a, results=Tolerance.of(b.results).capped().align(a.results, b.results))
@@ -124,12 +126,15 @@ def _model(a: StoredRun, b: StoredRun) -> Iterator[str]:
 
 
 def _link(run: StoredRun) -> tuple[Any, ...]:
-    """What the linear predictor stands for."""
+    """Return the family, event and exposure, which together define what the linear predictor means."""
     return run.spec["family"], run.spec["event"] or "1", run.spec["exposure"]
 
 
 def _same_rows(a: StoredRun, b: StoredRun) -> bool:
-    """Judged by what the rows hold, since many specs lead to the same rows, and one count to different ones."""
+    """Return whether two runs used the same rows, judged by the data's hash, the count and the response's summary.
+
+    The specs cannot tell, since many lead to the same rows, and neither can the count alone.
+    """
     first, second = ((run.inputs["data"]["sha256"], run.results["rows"]["used"]) for run in (a, b))
     response = a.results["layout"]["response"]["column"]
     return first == second and not _column_changes(

@@ -1,4 +1,4 @@
-"""What a PDF, a Word file or a figure holds, apart from the layout that other software would give it."""
+"""Compares the content of PDF, Word and SVG files, ignoring the layout, which varies with the software."""
 
 import io
 import math
@@ -19,6 +19,8 @@ _EMBED = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}e
 
 @dataclass(frozen=True)
 class Substance:
+    """The content of a document that does not depend on its layout."""
+
     text: str  # in order, and without the spaces, which depend on where lines break
     pictures: list[str] = field(default_factory=list)  # a hash of each one's pixels
     annotations: set[str] = field(default_factory=set)  # links and comments
@@ -26,7 +28,7 @@ class Substance:
 
 
 def altered_parts(suffix: str, stored: bytes, expected: bytes, *, same_pixels: bool) -> list[str]:
-    """The names of the parts that differ. Without `same_pixels`, pictures are only counted."""
+    """Return the fields of `Substance` in which two documents differ. Without `same_pixels`, only count pictures."""
     read = {"pdf": _pdf, "docx": _docx, "svg": _svg}[suffix]
     try:
         found = read(stored)
@@ -75,7 +77,7 @@ def _pdf(content: bytes) -> Substance:
 
 
 def _page_text(page: Any) -> tuple[str, str]:
-    """The body, and apart from it the figures' labels, which are drawn last on a page and at a scale of their own."""
+    """Return a PDF page's body text and its figures' labels, which are drawn last and at a scale of their own."""
     body: list[str] = []
     labels: list[str] = []
 
@@ -91,11 +93,11 @@ def _annotation(note: Any) -> str:
 
 
 def _running_text(pages: list[str]) -> Iterator[str]:
-    """Without what follows the page breaks: footers, bullets (drawn last on a page) and repeated table headings."""
+    """Yield a PDF's lines without what depends on page breaks: footers, bullets (drawn last) and repeated headings."""
     seen: set[str] = set()
     for page in pages:
         lines = [line for text in _FOOTER.sub("", page).replace("•", "").splitlines() if (line := _squeezed(text))]
-        start = next((place for place, line in enumerate(lines) if line not in seen), len(lines))
+        start = next((index for index, line in enumerate(lines) if line not in seen), len(lines))
         yield from lines[start:]
         seen.update(lines)
 

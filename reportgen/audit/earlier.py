@@ -1,4 +1,4 @@
-"""What every release must agree on: the rows, terms, coefficients, errors, fit, flagged rows and answer."""
+"""Compares an earlier release's results with fresh ones: the rows, terms, estimates, flagged rows and answer."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -20,6 +20,7 @@ _FLAGS = ("high_leverage", "outliers", "influential")
 
 
 def reading_changes(stored: Json, fresh: Json, folder_format: int) -> list[Difference]:
+    """Return the differences in the counts of rows and the columns' summaries between stored and fresh results."""
     before, after = _as_read(stored), _as_read(fresh)
     left_out = fresh["reading"]["left_out"]
     # Format 1 counted notes as rows with missing values, which changed no fit.
@@ -31,7 +32,7 @@ def reading_changes(stored: Json, fresh: Json, folder_format: int) -> list[Diffe
 
 
 def misreading(folder: StoredFolder, stored: Json, fresh: Json) -> str:
-    """Why the same file is no longer read as the stored results say."""
+    """Return a message that explains why the same file is no longer read as the stored results say."""
     then, now = (each["reading"] | {"columns": each["columns"]} for each in (stored, fresh))
     if corrections := corrections_since(folder.format, then, now):
         rules = " ".join(each.rule for each in corrections)
@@ -43,7 +44,7 @@ def misreading(folder: StoredFolder, stored: Json, fresh: Json) -> str:
 
 
 def fit_changes(stored: Json, fresh: Json, folder_format: int) -> list[Difference]:
-    """The differences in the fits and the answer, apart from numbers that the earlier release rounded or withheld."""
+    """Return the differences in the fits and the answer, except where the earlier release rounded or withheld."""
     measures = _FIT if folder_format == 1 else _FIT + _FIT_SINCE_FORMAT_2
     before, after = _as_fitted(stored, measures), _as_fitted(fresh, measures)
     # Releases may choose other comparisons to state, and their errors are checked through the coefficients'.
@@ -61,7 +62,7 @@ def fit_changes(stored: Json, fresh: Json, folder_format: int) -> list[Differenc
 
 
 def _was_hidden(difference: Difference, exact: Json) -> bool:
-    """Whether the stored number could be the exact one, rounded or withheld for privacy.
+    """Return whether the stored number could be the exact one, rounded or withheld for privacy.
 
     Releases round estimates to a tenth of their standard errors, and anything else to two digits.
     """
@@ -117,7 +118,7 @@ def _models(results: Json) -> Json:
 
 
 def _flagged(diagnostics: Json | None) -> Json | None:
-    """Rows are matched by id, since two releases may list them in different orders."""
+    """Return the flagged rows keyed by id, since two releases may list them in different orders."""
     if diagnostics is None:
         return None
     rows = {row["id"]: _only(row, "leverage", "std_residual", "cooks_distance") for row in diagnostics["flagged"]}
@@ -131,7 +132,7 @@ def _has_rare_level(column: Json, rows: int) -> bool:
 
 
 def _errors_by_another_rule(stored: Json, fresh: Json) -> Iterator[tuple[str, ...]]:
-    """The coefficients whose robust error in format 1 is now withheld or, for a level of few rows, widened."""
+    """Yield the path of each coefficient whose format 1 robust error is now withheld or, for a rare level, widened."""
     sparse = {name for name, column in fresh["columns"].items() if _has_rare_level(column, fresh["rows"]["used"])}
     for name, model in _models(fresh).items():
         before = (stored["models"][name] or {}).get("coefficients", {})

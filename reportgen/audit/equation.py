@@ -1,4 +1,4 @@
-"""Whether two models make the same predictions."""
+"""Checks whether two stored models make the same predictions."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from reportgen.results.predictor import Predictor
 
 
 def equation_changes(stored: Predictor, fresh: Predictor, tolerance: Tolerance) -> list[Difference]:
-    """Compares the two equations by their predictions for made-up rows.
+    """Return the differences between two models, whose coefficients are compared by predictions for random rows.
 
     Each coefficient has units of its own, and two releases may measure the columns from other origins. Predictions
     have one unit, and no origin.
@@ -34,7 +34,7 @@ def _outline(model: Predictor) -> dict[str, Any]:
 
 
 def _made_up_rows(model: Predictor) -> dict[str, Floats]:
-    """Random rows within the columns' ranges: enough to reach every level, and every pair of levels."""
+    """Return random rows within the columns' ranges, enough to reach every level and every pair of levels."""
     random, count = np.random.default_rng(0), 20 * len(model.coefficients)
     return {model.response.column: np.ones(count)} | {
         column.name: random.integers(len(column.levels), size=count).astype(np.float64)

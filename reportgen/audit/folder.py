@@ -1,4 +1,4 @@
-"""Replacing an output folder, so that it is always one whole report and nothing of the user's is lost."""
+"""Replaces an output folder atomically, so that it always holds one whole report and no user's file is lost."""
 
 import ctypes
 import os
@@ -18,6 +18,7 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # Linux's constants. On macOS, RENAME_SWA
 
 
 def files_in(folder: Path) -> list[str]:
+    """Return the sorted relative paths of all files under a folder, except desktop files such as .DS_Store."""
     found = (path for path in folder.rglob("*") if not _is_folder(path) and not _is_desktop_file(path))
     return sorted(path.relative_to(folder).as_posix() for path in found)
 
@@ -31,6 +32,7 @@ def _is_desktop_file(path: Path) -> bool:
 
 
 def check_replaceable(folder: Path) -> None:
+    """Raise an OutputError if the folder holds any file that reportgen did not write, or that was edited since."""
     if not folder.exists():
         return
     if not folder.is_dir():
@@ -55,6 +57,7 @@ def check_replaceable(folder: Path) -> None:
 
 
 def replace_folder(folder: Path, files: Files) -> None:
+    """Write the files to a new folder beside the target, and then swap it into the target's place."""
     target = folder.resolve()
     new, old = (target.with_name(f".{target.name}.reportgen-{state}") for state in ("new", "old"))
     try:
@@ -97,7 +100,7 @@ def _build(new: Path, files: Files, target: Path) -> None:
 
 
 def _carry_over(target: Path, new: Path) -> None:
-    """What is not ours and did not stop the run: desktop files, and folders that hold nothing else."""
+    """Copy the old folder's desktop files, and its folders that hold nothing else, into the new one."""
     ours = {parent for name in files_in(target) for parent in (target / name).parents}
     for path in sorted(target.rglob("*")):
         copy = new / path.relative_to(target)
@@ -115,7 +118,10 @@ def _holds_working_directory(folder: Path) -> bool:
 
 
 def _move_back_in(original: Path, target: Path, spare: Path) -> None:
-    """A shell's working directory follows the inode. So the old folder is refilled while aside, and swapped back."""
+    """Refill the original folder with the new report and swap it back, so that a shell inside it stays there.
+
+    A shell's working directory follows the inode, not the path.
+    """
     with suppress(OSError):  # the new report is in place already
         for path in sorted(original.rglob("*"), reverse=True):
             if not _is_folder(path):
@@ -139,7 +145,7 @@ def _swap(new: Path, target: Path, old: Path) -> None:
 
 
 def _exchange(first: Path, second: Path) -> bool:
-    """Swaps two folders in one step, where the system and the file system can."""
+    """Swap two folders atomically if the system and the file system can, and return whether they were swapped."""
     if sys.platform == "win32":
         return False
     libc, paths = ctypes.CDLL(None), (os.fsencode(first), os.fsencode(second))
@@ -150,7 +156,7 @@ def _exchange(first: Path, second: Path) -> bool:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Two runs into one folder take turns."""
+    """Hold an exclusive lock on a folder where the system has locks, so that two runs into it take turns."""
     if sys.platform == "win32":
         yield
         return

@@ -1,4 +1,4 @@
-"""manifest.json: the hashes of what went into a run, and of what came out."""
+"""Writes and reads manifest.json, which holds the hashes of a run's inputs and outputs."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ from reportgen.results.analysis import FORMAT, to_json
 from reportgen.version import VERSION
 
 MANIFEST = "manifest.json"
-# Lists the files of private/, and where the data were. It is apart since that path differs from folder to folder.
+# This lists the files of private/ and the data's path. It is separate because that path differs between folders.
 PRIVATE_MANIFEST = "private/manifest.json"
 GIT_ATTRIBUTES = ".gitattributes"
 
@@ -31,6 +31,7 @@ def hashes(files: Files) -> dict[str, str]:
 
 
 def fingerprint(value: Any) -> str:
+    """Return the SHA-256 of a JSON value in canonical form. The run id is the fingerprint of the inputs."""
     return sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode())
 
 
@@ -46,7 +47,10 @@ def with_manifests(
     paths: Mapping[str, str | None],
     renderers: Mapping[str, Any],
 ) -> Files:
-    """`renderers` is no part of the run's id, so that installing a font changes neither that nor the HTML."""
+    """Return all the files of an output folder: the given ones, those of private/, and both manifests.
+
+    `renderers` is not part of the run id, so that installing a font changes neither that id nor the HTML.
+    """
     manifest = {
         "format": FORMAT,
         "run_id": fingerprint(inputs),
@@ -60,7 +64,7 @@ def with_manifests(
 
 
 def read_json(file: Path, keys: Iterable[str]) -> dict[str, Any]:
-    """One of a folder's JSON files, which must have these keys."""
+    """Read one of an output folder's JSON files, and check that it has a known format and the given keys."""
     try:
         content = json.loads(file.read_bytes())
     except OSError as error:
@@ -76,7 +80,7 @@ def read_json(file: Path, keys: Iterable[str]) -> dict[str, Any]:
 
 
 def listed_files(manifest_file: Path) -> dict[str, str]:
-    """The files that a manifest vouches for, with their hashes."""
+    """Return the SHA-256 of each file that a manifest lists, by its path in the folder."""
     outputs = read_json(manifest_file, ["outputs"])["outputs"]
     if not isinstance(outputs, dict) or any(
         PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts for name in outputs
@@ -86,7 +90,7 @@ def listed_files(manifest_file: Path) -> dict[str, str]:
 
 
 def noted_path(folder: Path, key: str) -> Path | None:
-    """Where the data ("data_path") or the holdout ("holdout_path") were when this folder was written."""
+    """Return the path of the data ("data_path") or holdout ("holdout_path") in a folder's private manifest, if any."""
     if not (folder / PRIVATE_MANIFEST).is_file():
         return None
     path = read_json(folder / PRIVATE_MANIFEST, ["data_path"]).get(key)

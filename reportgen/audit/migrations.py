@@ -1,4 +1,4 @@
-"""Folders of earlier formats, lifted in memory to the present one. The stored files are never rewritten."""
+"""Reads output folders of earlier formats, by migrating them in memory. The stored files are never rewritten."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,7 +20,7 @@ Json = dict[str, Any]
 
 
 def _spec_1_to_2(spec: Json) -> None:
-    """Each default that format 2 changed is written in, at its old value."""
+    """Write into the spec the old value of each default that format 2 changed."""
     spec.setdefault("data", {}).setdefault("singletons", "keep")
     spec.setdefault("family", "gaussian")
     spec["standard_errors"] = "cr1" if spec.get("cluster") else spec.get("standard_errors", "classical")
@@ -28,7 +28,7 @@ def _spec_1_to_2(spec: Json) -> None:
 
 
 def _columns_1_to_2(spec: Json, results: Json) -> None:
-    """What format 1 fitted under a finding, and would now stop; and the reference of a labelled column."""
+    """Add column options that accept what format 1 only warned of, and keep labelled columns' reference levels."""
 
     def column(name: str) -> Json:
         options: Json = spec.setdefault("columns", {}).setdefault(name, {})
@@ -47,13 +47,13 @@ def _columns_1_to_2(spec: Json, results: Json) -> None:
 
 
 def _model_1_to_2(model: Json) -> None:
-    """Its intervals had one width for all, and it had no mean, no time and nothing absorbed."""
+    """Add the fields that format 1 lacked: its intervals had one width, with no smearing, time or absorbed effects."""
     model.update(spread=[], smearing=None, horizon=None, absorbed=[])
     model.update(family="gaussian", exposure=None, gaps=None)
 
 
 def _columns_2_to_3(spec: Json, results: Json) -> None:
-    """Format 2 sorted the levels of an ordered category, so their order and their reference are written in."""
+    """Write each column's levels and reference into the spec, since format 2 sorted even an ordered category."""
     if results["reading"]["format"] in ("parquet", "frame"):
         for name, summary in results["columns"].items():
             if summary["reference"] is not None:
@@ -62,29 +62,29 @@ def _columns_2_to_3(spec: Json, results: Json) -> None:
 
 
 def _results_2_to_3(results: Json) -> None:
-    """Format 2 had no flags, and recorded neither a guessed encoding nor how it read years and time zones."""
+    """Add the fields that format 2 lacked: flags, a guessed encoding, two-digit years, time zones and privacy."""
     results["reading"].update(flags={}, encoding_guessed=False, two_digit_years={}, utc_offsets={})
-    results["privacy"] = None  # nor what it rounded
+    results["privacy"] = None  # it did not record what it rounded
     if results.get("holdout"):
         results["holdout"]["withheld"] = False
 
 
 def _unchanged(*content: Json) -> None:
-    """For a file whose fields mean in the next format what they meant in this one."""
+    """Do nothing, as the migration of a file whose fields keep their meaning in the next format."""
 
 
 @dataclass(frozen=True)
 class Migration:
-    """From one format to the next. Each function changes its file's content in place."""
+    """The step from one folder format to the next. Each function changes its file's content in place."""
 
-    next_release: tuple[int, ...]  # the first that wrote the next format
+    next_release: tuple[int, ...]  # the first release that wrote the next format
     spec: Callable[[Json], None] = _unchanged
     columns: Callable[[Json, Json], None] = _unchanged  # changes the spec, by what the stored results say
     results: Callable[[Json], None] = _unchanged
     model: Callable[[Json], None] = _unchanged
 
 
-# By the format that each starts from.
+# The migrations, keyed by the format that each starts from.
 MIGRATIONS = {
     1: Migration(next_release=(0, 2, 0), spec=_spec_1_to_2, columns=_columns_1_to_2, model=_model_1_to_2),
     2: Migration(next_release=(0, 3, 0), columns=_columns_2_to_3, results=_results_2_to_3),
@@ -96,11 +96,11 @@ def format_written_by(release: tuple[int, ...]) -> int:
 
 
 def read_results(folder: Path) -> Json:
-    return _read_lifted(folder / "results.json", ["models", "final", "rows", "reading"], lambda step: step.results)
+    return _read_migrated(folder / "results.json", ["models", "final", "rows", "reading"], lambda step: step.results)
 
 
 def read_model(folder: Path) -> Json:
-    return _read_lifted(folder / "model.json", [], lambda step: step.model)
+    return _read_migrated(folder / "model.json", [], lambda step: step.model)
 
 
 def read_predictor(folder: Path) -> Predictor:
@@ -115,7 +115,7 @@ def read_spec(folder: Path) -> Spec:
 
 
 def with_its_defaults(spec: Spec) -> Spec:
-    """An output folder's spec means what it meant to the release that wrote it. Any other is returned as it is."""
+    """Return an output folder's spec with the defaults of the release that wrote it, and any other spec unchanged."""
     file = spec.origin.file
     if file is None or file.name != "spec.yaml" or not spec.data.sha256 or not file.with_name(MANIFEST).is_file():
         return spec
@@ -130,16 +130,16 @@ def with_its_defaults(spec: Spec) -> Spec:
         step.spec(keys)
         with suppress(OutputError, KeyError, TypeError):  # damaged results are for `verify` to report
             step.columns(keys, read_json(file.with_name("results.json"), []))
-    lifted = load_spec(keys)
-    lifted._origin = spec.origin
-    return lifted
+    migrated = load_spec(keys)
+    migrated._origin = spec.origin
+    return migrated
 
 
 def _steps_from(start: int) -> list[Migration]:
     return [MIGRATIONS[each] for each in range(start, FORMAT)]
 
 
-def _read_lifted(file: Path, keys: list[str], part: Callable[[Migration], Callable[[Json], None]]) -> Json:
+def _read_migrated(file: Path, keys: list[str], part: Callable[[Migration], Callable[[Json], None]]) -> Json:
     content = read_json(file, keys)
     try:
         for step in _steps_from(content["format"]):

@@ -1,4 +1,4 @@
-"""The exact software of a run: its requirements.txt, and the command that verifies a folder with it."""
+"""Records a run's exact library versions in requirements.txt, and builds the command that verifies with them."""
 
 import re
 import shlex
@@ -31,7 +31,7 @@ def is_version(text: object) -> bool:
 
 
 def dependencies(data_format: str = "") -> dict[str, str | None]:
-    """The version of each library that reportgen needs, directly or not. It is None where that is not installed.
+    """Return the version of each library that reportgen needs, directly or not, or None where it is not installed.
 
     Requirements for other platforms count too, so that a folder from another platform names no unknown library.
     """
@@ -73,13 +73,13 @@ def requirements_text(data_format: str) -> bytes:
 
 
 def read_pins(requirements: bytes) -> dict[str, str] | None:
-    """The version of each name, or None if any line is more than `name==version`, as a URL or an option would be."""
+    """Parse requirements.txt into versions by name. Return None if any line is not `name==version`, such as a URL."""
     text, line = requirements.decode("ascii", errors="replace"), rf"([a-z0-9][a-z0-9-]*)==({_VERSION})\n"
     return dict(re.findall(line, text)) if re.fullmatch(f"(?:{line})+", text) else None
 
 
 def release_source(release: str) -> tuple[list[str], str]:
-    """uv's options for installing a release from a clone, and a sentence on whatever the user must fill in."""
+    """Return uv's options for installing a release from a clone, and a sentence on what the user must fill in."""
     in_clone = (_CLONE / ".git").exists() and (_CLONE / "pyproject.toml").exists()
     if in_clone and release == VERSION:  # uv would otherwise reuse its build of an earlier state of the clone
         return ["--refresh-package", "reportgen", "--from", str(_CLONE)], ""
@@ -92,7 +92,7 @@ def release_source(release: str) -> tuple[list[str], str]:
 def uv_command(
     source: list[str], versions: Mapping[str, object], constraints: Path | None, data_format: str, arguments: list[str]
 ) -> str:
-    """The shell command that runs `reportgen` with these arguments, on the versions that a folder records.
+    """Return the shell command that runs `reportgen` with these arguments, on the versions that a folder records.
 
     A folder is not trusted, so it chooses only version numbers, and never a package or where one comes from. Its
     requirements.txt is given as constraints, which install nothing by themselves. uvx, unlike `uv run`, reads no

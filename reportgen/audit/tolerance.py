@@ -1,4 +1,4 @@
-"""How far two computations of one number may differ through floating-point rounding alone.
+"""Decides how far two computations of one number may differ through floating-point rounding alone.
 
 Each number is judged on its own scale: an estimate on its standard error, a mean on its standard deviation. So a
 change of units changes no verdict, and a number that is zero but for rounding may still differ by any factor. A number
@@ -29,13 +29,15 @@ _WITHOUT_UNITS = {
 
 @dataclass(frozen=True)
 class Tolerance:
-    results: Json  # that the scales come from
+    """The floating-point differences that are allowed between stored results and recomputed ones."""
+
+    results: Json  # the content of results.json, which the scales come from
     relative: float  # the share of its scale by which a number may differ
     last_bits: float  # the share of its own size, which matters for a number far from zero, such as 1e9 + 0.5
 
     @classmethod
     def of(cls, results: Json) -> "Tolerance":
-        """Rounding grows with the design's condition number, and where the data are large beside their errors."""
+        """Return the tolerance for these results. It grows with the condition number, t-values and means over SDs."""
         condition = (results["assumptions"] and results["assumptions"]["recomputation"]["condition"]) or 1
         coefficients = [
             each for model in results["models"].values() if model for each in model["coefficients"].values()
@@ -46,11 +48,11 @@ class Tolerance:
         return cls(results, max(_USUAL, last_bits, _LAST_BITS / 10 * max(ratios, default=0)), last_bits)
 
     def capped(self) -> "Tolerance":
-        """The tolerance within which no difference could matter to a reader, however ill-conditioned the fit."""
+        """Return this tolerance, capped so that no allowed difference could matter, however ill-conditioned the fit."""
         return replace(self, relative=min(self.relative, _LOOSEST), last_bits=min(self.last_bits, _LOOSEST))
 
     def align(self, stored: Any, fresh: Any, key: str = "", scale: float = 0) -> Any:
-        """A copy of `stored` in which each number that agrees with its counterpart in `fresh` is replaced by it.
+        """Return a copy of `stored` in which each number that agrees with its counterpart in `fresh` is replaced by it.
 
         `key` is the name that the value stands under, and `scale` is the one that its parent record gives it.
         """
@@ -73,15 +75,16 @@ class Tolerance:
         return stored
 
     def differences(self, stored: Any, fresh: Any) -> list[Difference]:
+        """Return the differences between two JSON values that floating-point rounding does not explain."""
         return list(differences(self.align(stored, fresh), fresh))
 
     def allowance(self, value: float, scale: float) -> float:
-        """How far a number may be from `value`. More than 100 scales from zero, it is no freer for being larger."""
+        """Return how far a number may be from `value`. The relative part stops growing at 100 times `scale`."""
         size = max(scale, min(abs(value), 100 * scale)) if scale else abs(value)
         return self.relative * size + self.last_bits * abs(value)
 
     def response_spread(self) -> float:
-        """Roughly the response's standard deviation, on the scale that is modelled."""
+        """Return the response's approximate standard deviation on the modelled scale, or 1 for a GLM."""
         layout = self.results["layout"]
         return 1.0 if layout.get("family") in ("binomial", "poisson") else self._spread(layout["response"])
 
@@ -93,15 +96,15 @@ class Tolerance:
         return abs(stored - fresh) <= self.allowance(fresh, scale)
 
     def _align_relation(self, aliased: str, stored: Any, fresh: Any) -> Any:
-        """Aligns the multiples of other columns that sum to an aliased one. Each is in its units over the other's."""
+        """Align the coefficients that express an aliased column in others, each scaled by the ratio of their SDs."""
         if not isinstance(fresh, dict):
             return self.align(stored, fresh)
         scales = {name: self._design_spread(aliased) / self._design_spread(name) for name in fresh}
         return {name: self.align(stored[name], fresh[name], scale=scales[name]) for name in fresh}
 
     def _align_moments(self, stored: Json, fresh: Json) -> Json:
-        """Aligns the means and the covariance matrix of columns that each have units of their own."""
-        sds = [math.sqrt(abs(row[place])) for place, row in enumerate(fresh["covariance"])]
+        """Align the imputation model's means and covariance matrix, scaling each entry by its columns' SDs."""
+        sds = [math.sqrt(abs(row[index])) for index, row in enumerate(fresh["covariance"])]
 
         def align_row(first: list[float], second: list[float], unit: float) -> list[float]:
             return [self.align(a, b, scale=unit * sd) for a, b, sd in zip(first, second, sds, strict=True)]
@@ -112,13 +115,13 @@ class Tolerance:
         return stored | {"means": align_row(stored["means"], fresh["means"], 1), "covariance": covariance}
 
     def _spread(self, piece: Json) -> float:
-        """Roughly the standard deviation of a column after its log or root, by the delta method. 1 for a level."""
+        """Return a column's approximate SD after its log or root, by the delta method, or 1 if it is categorical."""
         column = self.results["columns"].get(piece["column"], {})
         sd, mean = column.get("sd") or 1.0, abs(column.get("mean") or 1.0)
         return float(sd / {"log": mean, "sqrt": 2 * math.sqrt(mean)}.get(piece.get("transform") or "", 1))
 
     def _scales(self, record: Json, key: str, scale: float) -> dict[str, float]:
-        """The scale of each part of a record that has one. `scale` is what the record's own parent gave it.
+        """Return the scale of each field of a record that has one. `scale` is what the record's own parent gave it.
 
         Some keys are the names of the user's columns, so a record is known by what it holds as well as by its key.
         """
@@ -146,13 +149,13 @@ class Tolerance:
         return {name: each for name, each in scales.items() if isinstance(each, float)}
 
     def _design_spread(self, name: str) -> float:
-        """Roughly the standard deviation of a coefficient's column. It is 1 for any other name."""
+        """Return the approximate standard deviation of a coefficient's design column, or 1 for any other name."""
         pieces = self.results["layout"]["coefficients"].get(name, [])
         return float(math.prod(self._spread(piece) ** piece["power"] for piece in pieces)) or 1.0
 
 
 def _scales_in_list(items: list[Any], key: str, scale: float) -> list[float]:
-    """Numbers that share a unit, such as a curve's, are judged on their range unless their parent has a scale."""
+    """Return the scale of each item of a list: the parent's scale, or else the range of numbers that share a unit."""
     if key == "matrix":  # of correlations
         scale = 1.0
     elif not scale and key not in ("relations", "penalties") and all(isinstance(item, float) for item in items):
@@ -161,13 +164,13 @@ def _scales_in_list(items: list[Any], key: str, scale: float) -> list[float]:
 
 
 def _shown_error(estimate: Json) -> float:
-    """About one standard error in the units that readers see, from the shorter side of the interval."""
+    """Return about one standard error in the units that readers see, from the shorter side of the interval."""
     value, *ends = (estimate.get(key) for key in ("shown", "shown_low", "shown_high"))
     return 0 if value is None else float(min((abs(end - value) / 2 for end in ends if end is not None), default=0))
 
 
 def _p_values_agree(stored: float, fresh: float, tolerance: float) -> bool:
-    """Both tails magnify the rounding in a statistic, so each is compared on about the scale of a chi-square."""
+    """Return whether two p-values agree on roughly a chi-square's scale, as both tails magnify rounding error."""
     if 0.5 < min(stored, fresh) <= max(stored, fresh) <= 1:
         return abs((1 - stored) ** 2 - (1 - fresh) ** 2) <= tolerance
     first, second = (1 - math.log(max(each, _SMALLEST_P)) for each in (stored, fresh))
@@ -175,7 +178,7 @@ def _p_values_agree(stored: float, fresh: float, tolerance: float) -> bool:
 
 
 def _align_cross_check(stored: Json, fresh: Json) -> Json:
-    """How closely statsmodels agreed is itself rounding, so it is held only to the cross-check's own tolerance."""
+    """Align the differences from statsmodels to the cross-check's own tolerance, as they are only rounding error."""
 
     def aligned(first: Any, second: Any) -> Any:
         numbers = isinstance(first, float) and isinstance(second, float)

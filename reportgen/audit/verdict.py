@@ -1,4 +1,4 @@
-"""What `verify` finds in a folder's files: against their hashes, and against a fresh rendering."""
+"""Checks a folder's files against their hashes and a fresh rendering, and words the verdict of `verify`."""
 
 import json
 import re
@@ -20,6 +20,8 @@ _FIRST_WITH_EXIT_3 = (0, 3, 0)
 
 
 class StoredFolder:
+    """An output folder's manifest, and the bytes of the files that it lists."""
+
     def __init__(self, path: Path) -> None:
         manifest = read_json(path / MANIFEST, ["run_id", "inputs"])
         self.path, self.run_id, self.inputs = path, manifest["run_id"], manifest["inputs"]
@@ -60,14 +62,16 @@ class Rendering:
 
     files: Files
     renderers: Mapping[str, Any]  # as in the manifest
-    same_bits: bool  # in every result, as on the same kind of processor. Figures are drawn from the fresh ones
-    cause: str  # of a difference, as a sentence
+    same_bits: bool  # whether all results match exactly; figures are drawn from the fresh ones
+    cause: str  # a sentence on what would explain a difference
 
 
 @dataclass
 class Verification:
+    """The faults, unchecked parts and notes that `verify` collects for one folder. `str` gives the verdict."""
+
     folder: StoredFolder
-    data: Path | None = None  # as the user gave them
+    data: Path | None = None  # the file given with --data
     faults: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)  # while there is any, the folder is not called verified
     notes: list[str] = field(default_factory=list)
@@ -91,7 +95,7 @@ class Verification:
             self.faults.append("spec.yaml is not the spec that the run recorded.")
 
     def check_software(self) -> None:
-        """The report prints the recorded versions, and a command may install them, so they must be only versions."""
+        """Check that the recorded versions are only version numbers, as they are printed and may be installed."""
         folder = self.folder
         if not folder.has_plain_versions or not re.fullmatch("[0-9a-f]{64}", folder.inputs["templates"]):
             self.faults.append(f"{MANIFEST} has been changed: its versions or hashes hold other text.")
@@ -105,7 +109,10 @@ class Verification:
             self.unchecked.append(indented(f"{REQUIREMENTS} lists packages that reportgen does not use here:", unknown))
 
     def check_unlisted(self, data_files: list[Path]) -> None:
-        """A reader could take any other file for part of the report. The data may be kept there, and hidden files."""
+        """Report files that the manifest does not list, since a reader could take them for part of the report.
+
+        The data files, hidden files and private/ are allowed.
+        """
         folder, data_files = self.folder, [each.resolve() for each in data_files]
         others = [
             name
@@ -119,7 +126,7 @@ class Verification:
             self.unchecked.append(indented("The run did not write these files. Move them out of the folder:", others))
 
     def check_format(self) -> None:
-        """An earlier release's folder is checked less, so every part of it must bear that claim out."""
+        """Check that the files have the format of the release that they claim, as earlier releases get fewer checks."""
         folder = self.folder
         formats = {json.loads(folder.files[name])["format"] for name in ("results.json", "model.json")}
         if formats | {folder.format} != {format_written_by(_numbers(folder.release))}:
@@ -128,7 +135,7 @@ class Verification:
             self.faults.append(f"{MANIFEST} claims format 1, but holds what only later formats have.")
 
     def check_rendering(self, fresh: Rendering) -> None:
-        """This catches an edit whose hash was updated to match."""
+        """Compare each file with a fresh rendering, which catches an edit whose hash was updated to match."""
         folder = self.folder
         for name in sorted(folder.listed.keys() - fresh.files.keys() - set(self.skipped)):
             self.faults.append(f"{name} is listed in {MANIFEST}, but the run writes no such file.")
@@ -151,7 +158,7 @@ class Verification:
             )
 
     def _fault_in(self, name: str, fresh: Rendering) -> str | None:
-        """For a file whose bytes differ. Other software may explain another layout, but never other content."""
+        """Return the fault in a file whose bytes differ, or None if only its layout does and software explains that."""
         suffix, wrong = name.rpartition(".")[2], f"{name} is not what the results give"
         if suffix not in fresh.renderers or name.startswith("inputs/"):
             return f"{wrong}. {fresh.cause}"
@@ -165,7 +172,7 @@ class Verification:
         return f"{wrong}: it differs in its {' and '.join(parts)}." if parts else None
 
     def _authors_wording(self) -> list[str]:
-        """No check can tell whether the author's own words agree with the results, so the reader is told of them."""
+        """Return a notice that lists the author's own templates, text and logo, whose wording cannot be checked."""
         own = [name for name in self.folder.listed if name.startswith("inputs/")]
         heading = (
             "The report uses the author's own templates, text or logo. Their wording is the author's, and was not "
@@ -174,7 +181,7 @@ class Verification:
         return ["\n  ".join([heading, *map(printable, own)])] if own else []
 
     def _whole_check(self) -> list[str]:
-        """The command that checks the folder with the software that wrote it. It is only ever printed."""
+        """Return lines with the command that verifies the folder with the software that wrote it. It is never run."""
         folder, path = self.folder, self.folder.path.absolute()
         wanted = self.software_differs if self.faults else self.unchecked
         if not wanted or not folder.has_plain_versions or (REQUIREMENTS in folder.listed and folder.pins is None):

@@ -1,1 +1,1 @@
-"""Terms to numeric columns."""
+"""Builds the design matrix: the numeric columns that a model's terms stand for."""

@@ -1,4 +1,4 @@
-"""A basis: the numeric columns that one data column gives, from state that was learned before the design."""
+"""The bases that expand one data column into design columns: a number, dummy variables or a natural spline."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,19 +16,23 @@ Member = int | None  # which of a basis's columns; None where it has just one
 
 
 class TermBasis(Protocol):
+    """The expansion of one data column into design columns, each of which is identified by a `Member`."""
+
     @property
     def members(self) -> tuple[Member, ...]: ...
 
     def label(self, member: Member) -> str | None:
-        """What stands in brackets after the term's name."""
+        """Return the text in brackets in the coefficient's name, such as West in `Region[West]`, if there is any."""
 
     def column(self, values: NDArray[Any], member: Member) -> Floats: ...
 
 
 @dataclass(frozen=True)
 class Numeric:
+    """The basis of a numeric column: its value, log or square root, minus a shift."""
+
     transform: Transform | None
-    shift: float  # its centre, or its origin
+    shift: float  # the column's mean if it is centred, or else its origin (see origins.py)
 
     @property
     def members(self) -> tuple[Member, ...]:
@@ -44,7 +48,7 @@ class Numeric:
 
 @dataclass(frozen=True)
 class Indicators:
-    """Treatment coding. A member is its level's code."""
+    """Dummy variables for a categorical column, in treatment coding. Each member is a level's code."""
 
     levels: tuple[str, ...]
     reference: str | None
@@ -63,7 +67,7 @@ class Indicators:
 
 @dataclass(frozen=True)
 class NaturalSpline:
-    """Cubic between its knots, and straight beyond them, in the cardinal basis.
+    """A natural cubic spline (cubic between its knots, and straight beyond them) in the cardinal basis.
 
     A member is 1 at its own knot and 0 at the others, so its coefficient is the curve's height there above the first
     knot. It spans what R's `ns` does.
@@ -85,7 +89,7 @@ class NaturalSpline:
 
     @property
     def bends(self) -> Floats:
-        """Combinations of its coefficients that are all zero just where it is a straight line."""
+        """The contrasts of the coefficients, one row for each inner knot, that are all zero for a straight line."""
         shares = (np.array(self.knots[1:-1]) - self.knots[0]) / (self.knots[-1] - self.knots[0])
         return np.column_stack([np.eye(len(shares)), -shares])
 
@@ -97,7 +101,7 @@ class NaturalSpline:
 
 
 def basis_of(column: ColumnSummary, transform: Transform | None, shift: float) -> TermBasis:
-    """A column's summary and its shift are a basis's stored form: model.json has both."""
+    """Return a column's basis, built from its summary and its shift, both of which model.json stores."""
     if transform == "spline":
         return NaturalSpline(column.knots)
     return Indicators(column.levels, column.reference) if column.levels else Numeric(transform, shift)

@@ -1,4 +1,4 @@
-"""The design: a frozen map from terms to numeric columns, the same for the fit and for new rows."""
+"""The design, which maps terms to the columns of the design matrix in the same way for the fit and for new rows."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -28,14 +28,17 @@ def row_count(values: Values) -> int:
 
 @dataclass(frozen=True)
 class Design:
-    """Column 0 is the intercept, and each term's columns follow in the listed order. A model is a mask over terms."""
+    """The columns of the design matrix for all the candidate terms, and the means to compute them from data.
+
+    Column 0 is the intercept, and each term's columns follow in the listed order. A model is a boolean mask over terms.
+    """
 
     response: Part
     terms: tuple[Term, ...]
     columns: Mapping[str, ColumnSummary]
     centres: Mapping[Base, float]
     weights: str | None
-    origins: Mapping[Base, float] = field(default_factory=dict)  # subtracted too, but unseen in the report
+    origins: Mapping[Base, float] = field(default_factory=dict)  # shifts for accuracy, not shown in the report
     exposure: str | None = None  # its log is an offset
     family: str = "gaussian"
     followers: Followers = field(default_factory=Followers)
@@ -50,12 +53,13 @@ class Design:
 
     @cached_property
     def widths(self) -> Ints:
+        """The number of design columns of each term."""
         widths = [prod(len(self.bases[part.base].members) for part in term.parts) for term in self.terms]
         return np.array(widths, dtype=np.int64)
 
     @cached_property
     def owner(self) -> Ints:
-        """The term of each column, and -1 for the intercept."""
+        """The index of the term that each design column belongs to, with -1 for the intercept."""
         return np.concatenate([[-1], np.repeat(np.arange(len(self.terms)), self.widths)])
 
     @property
@@ -64,10 +68,12 @@ class Design:
 
     @cached_property
     def recipes(self) -> tuple[Recipe, ...]:
+        """The factors that are multiplied to make each design column. The intercept has none."""
         return ((), *(recipe for term in self.terms for recipe in self._recipes_of(term)))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """The name of each design column's coefficient, such as `Intercept` or `Expend:Region[West]`."""
         names = {INTERCEPT: None}
         for recipe in self.recipes[1:]:
             labels = [(part.name, self.bases[part.base].label(member)) for part, member in recipe]
@@ -78,16 +84,16 @@ class Design:
 
     @cached_property
     def needs(self) -> Mask:
-        """needs[a, b]: term a may be in a model only with term b."""
+        """The hierarchy of terms, as a matrix: needs[a, b] is true if term a may be in a model only with term b."""
         needs = np.zeros((len(self.terms), len(self.terms)), dtype=bool)
-        for place, term in enumerate(self.terms):
+        for index, term in enumerate(self.terms):
             if term.is_compound:
-                needs[place] = [term.contains(other) for other in self.terms]
+                needs[index] = [term.contains(other) for other in self.terms]
         return needs
 
     @property
     def compound(self) -> Mask:
-        """The powers and products."""
+        """The mask of the terms that are powers or interactions."""
         return np.asarray(self.needs.any(axis=1))
 
     @cached_property
@@ -99,6 +105,7 @@ class Design:
         return np.array([term in wanted for term in self.terms], dtype=bool)
 
     def using(self, *columns: str) -> Mask:
+        """Return the mask of the terms that use any of these data columns."""
         return np.array([any(column in columns for column in term.columns) for term in self.terms], dtype=bool)
 
     def derived_from(self, *columns: str) -> Mask:
@@ -114,42 +121,45 @@ class Design:
         return self.changed_by(*focus.columns) if len(focus.parts) == 1 else self.with_containing(self.mask([focus]))
 
     def with_contained(self, terms: Mask) -> Mask:
+        """Return the mask of these terms and their lower-order terms."""
         return terms | self.needs[terms].any(axis=0)
 
     def with_containing(self, terms: Mask) -> Mask:
+        """Return the mask of these terms and the powers and interactions that contain them."""
         return terms | self.needs[:, terms].any(axis=1)
 
     def terms_in(self, terms: Mask) -> list[Term]:
-        return [self.terms[place] for place in np.flatnonzero(terms)]
+        return [self.terms[index] for index in np.flatnonzero(terms)]
 
     def term_names(self, terms: Mask) -> tuple[str, ...]:
         return tuple(term.name for term in self.terms_in(terms))
 
     def data_columns(self, terms: Mask) -> list[str]:
-        """The table's columns that these terms are made of, each once."""
+        """Return the names of the data columns that these terms use, each once."""
         return list(dict.fromkeys(name for term in self.terms_in(terms) for name in term.columns))
 
     def columns_of(self, terms: Mask) -> Ints:
-        """With the intercept."""
+        """Return the indices of the design columns of these terms, starting with the intercept's."""
         return np.flatnonzero(np.append(terms, True)[self.owner])
 
     def terms_of(self, columns: Ints) -> Mask:
+        """Return the mask of the terms that own any of these design columns."""
         return np.isin(np.arange(len(self.terms)), self.owner[columns])
 
     def matrix(self, values: Values, columns: Ints | None = None, *, response: bool = True) -> Floats:
-        """[X y], unweighted, with only these columns of X."""
+        """Return the unweighted matrix [X y], with only the given columns of X, and without y unless `response`."""
         wanted = range(self.width) if columns is None else columns.tolist()
         matrix = np.empty((row_count(values), len(wanted) + response), order="F")
         with np.errstate(over="ignore", invalid="ignore"):  # the caller refuses what is not finite, by name
-            for place, column in enumerate(wanted):
+            for index, column in enumerate(wanted):
                 pieces = [self._piece(values[part.column], part, member) for part, member in self.recipes[column]]
-                matrix[:, place] = reduce(np.multiply, pieces) if pieces else 1.0
+                matrix[:, index] = reduce(np.multiply, pieces) if pieces else 1.0
         if response:
             matrix[:, -1] = self.observed(values)
         return matrix
 
     def observed(self, values: Values) -> Floats:
-        """The response, on the modelled scale."""
+        """Return the response on the modelled scale, after any log or square root."""
         return transformed(values[self.response.column], self.response.transform)
 
     def offset(self, values: Values) -> Floats:
@@ -159,13 +169,18 @@ class Design:
         return np.sqrt(values[self.weights]) if self.weights else np.ones(row_count(values))
 
     def weighted_matrix(self, rows: Rows, columns: Ints | None = None) -> Floats:
+        """Return [X y] with each row multiplied by the square root of its weight."""
         matrix = self.matrix(rows.values, columns)
         if self.weights:
             matrix *= self.root_weights(rows.values)[:, None]
         return matrix
 
     def factored(self, setting: Setting, columns: Ints) -> tuple[Floats, Ints]:
-        """If every row had this setting, each of these columns would be a multiple of a smaller one. Returns both."""
+        """Return what these design columns become when some data columns are set to one value in every row.
+
+        The result is (multiples, rests): columns[i] becomes multiples[i] times the design column rests[i]. With a = 2,
+        `a:b` becomes 2 times `b`, and `a` becomes 2 times the intercept.
+        """
         key = (*setting.items(), columns.tobytes())  # every level is compared with the same reference
         if key not in self._factorings:
             self._factorings[key] = self._factor(setting, columns)
@@ -182,25 +197,27 @@ class Design:
             return float(self._piece(np.array([setting[part.column]]), part, member)[0])
 
         multiples, rests = np.ones(len(columns)), np.zeros(len(columns), np.int64)
-        for place, column in enumerate(columns.tolist()):
+        for index, column in enumerate(columns.tolist()):
             recipe = self.recipes[column]
-            multiples[place] = prod(value(part, member) for part, member in recipe if part.column in setting)
+            multiples[index] = prod(value(part, member) for part, member in recipe if part.column in setting)
             rest = ((part.base, part.power, member) for part, member in recipe if part.column not in setting)
-            rests[place] = self._column_of[frozenset(rest)]
+            rests[index] = self._column_of[frozenset(rest)]
         return multiples, rests
 
     @cached_property
     def listed_columns(self) -> Floats:
-        """X @ listed_columns is the design without its origins."""
+        """The matrix T for which X @ T is the design matrix as the spec lists it, without the shifts to origins."""
         return self._shifted(1)
 
     @cached_property
     def listed_coefficients(self) -> Floats:
-        """Its inverse, which gives the coefficients of the design without its origins."""
+        """The inverse of `listed_columns`, which turns fitted coefficients into those of the unshifted terms."""
         return self._shifted(-1)
 
     def _shifted(self, sign: int) -> Floats:
-        """The binomial expansion of each column's (x + origin)^power."""
+        """Return the matrix whose columns hold the binomial expansion of each design column's (x + sign *
+        origin)^power.
+        """
         shifted = np.zeros((self.width, self.width))
         for column, recipe in enumerate(self.recipes):
             powers = [range(part.power + 1) if part.base in self.origins else [part.power] for part, _ in recipe]
@@ -219,7 +236,7 @@ class Design:
         return {key: column for column, key in enumerate(keys)}
 
     def _recipes_of(self, term: Term) -> Iterator[Recipe]:
-        """The first part varies fastest, as in R."""
+        """Yield the factors of each design column of a term. The first part varies fastest, as in R."""
         for members in product(*(self.bases[part.base].members for part in reversed(term.parts))):
             yield tuple(zip(term.parts, reversed(members), strict=True))
 

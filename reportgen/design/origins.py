@@ -1,4 +1,4 @@
-"""Columns measured from a nearby origin, and the way back to the terms as the spec lists them.
+"""Shifts columns to a nearby origin for accuracy, and converts a fit back to the terms as the spec lists them.
 
 A timestamp's square is, to sixteen digits, a straight line in the timestamp. So a column that lies far from zero is
 shifted before its powers and products are taken. Every model holds the terms that its terms contain, so the shift
@@ -22,7 +22,7 @@ _FAR = 2.0  # standard deviations from zero
 
 
 def choose_origins(parts: Sequence[Part], columns: Mapping[str, ColumnSummary]) -> dict[Base, float]:
-    """A round number near the mean of each column that lies far from zero. Subtracting a round number is exact."""
+    """Return a round number near the mean of each column that lies far from zero. Subtracting it is exact."""
     origins = {}
     for part in parts:
         mean, sd = columns[part.column].mean, columns[part.column].sd
@@ -35,13 +35,14 @@ def choose_origins(parts: Sequence[Part], columns: Mapping[str, ColumnSummary]) 
 
 @dataclass(frozen=True)
 class Listed:
-    """A fit in the terms as listed."""
+    """A least-squares fit expressed in the terms as the spec lists them, without the shifts to origins."""
 
     solution: Solution
     weights: Floats  # each row gives one listed coefficient as a combination of the fitted ones
 
 
 def as_listed(design: Design, fitted: Solution) -> Listed:
+    """Convert a solution on the shifted columns into the equivalent solution on the unshifted ones."""
     if not design.origins:
         return Listed(fitted, np.eye(fitted.rank))
 
@@ -58,6 +59,6 @@ def as_listed(design: Design, fitted: Solution) -> Listed:
 
 
 def _product(left: Floats, right: Floats, rounding: float) -> Floats:
-    """With an exact zero where the addends cancel to within this share of their size."""
+    """Return left @ right, with an exact zero where the addends cancel to within the share `rounding` of their size."""
     product = left @ right
     return np.where(np.abs(product) <= rounding * (np.abs(left) @ np.abs(right)), 0, product)

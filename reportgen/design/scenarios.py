@@ -1,4 +1,4 @@
-"""A scenario is the rows' design under a what-if: "had every row been treated", or "had each been a year older"."""
+"""Counterfactual design matrices, called scenarios: "had every row been treated", or "had each been a year older"."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ RowTest = Callable[[Values], Mask]
 
 
 class Scenario(Protocol):
-    """The `cleared` columns become zero, and then `added` is added to `columns`."""
+    """A counterfactual edit of the design matrix: zero the `cleared` columns, and then add `added` to `columns`."""
 
     @property
     def cleared(self) -> Ints: ...
@@ -24,14 +24,17 @@ class Scenario(Protocol):
 
     @property
     def key(self) -> Hashable:
-        """The same for equal scenarios."""
+        """A hashable value that is the same for equal scenarios."""
 
     def added(self, design: Design, values: Values, x: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True)
 class Rescaled:
-    """Each of its columns is a multiple of another, as when some data columns are set to one value in every row."""
+    """A scenario in which columns[i] gains multiples[i] times the design column rests[i].
+
+    Setting some data columns to one value in every row has this form.
+    """
 
     cleared: Ints
     columns: Ints
@@ -56,13 +59,13 @@ def set_to(design: Design, setting: Setting) -> Scenario:
 
 
 def raised_by(weights: Floats) -> Rescaled:
-    """Every row's design columns, each by its weight."""
+    """Return the scenario that adds weights[j] to design column j in every row."""
     columns = np.flatnonzero(weights)
     return Rescaled(columns[:0], columns, weights[columns], np.zeros_like(columns))
 
 
 class Move(NamedTuple):
-    """Each row's own value of a data column is multiplied by `times`, and then raised by `plus`."""
+    """A change to a data column: each row's value is multiplied by `times`, and then `plus` is added."""
 
     name: str
     times: float = 1.0
@@ -71,7 +74,7 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True)
 class Moved:
-    """The scenario's design columns are computed afresh, row by row, from the moved data columns."""
+    """A scenario whose design columns are recomputed, row by row, from changed data columns."""
 
     moves: tuple[Move, ...]
     cleared: Ints
@@ -94,16 +97,16 @@ class Moved:
         return matrix
 
     def added(self, design: Design, values: Values, x: Floats) -> Floats:
-        """A row for which the scenario is undefined keeps its own values. `Change.possible` leaves it out."""
+        """Return the scenario's columns. Where they are undefined a row keeps its own (see `Change.possible`)."""
         matrix = self.matrix(design, values)
         return np.where(np.isnan(matrix), x[:, self.cleared], matrix)
 
 
 @dataclass(frozen=True)
 class Change:
-    """From one scenario to another. In a linear model `weights`, the mean change of the design's row, tell it all."""
+    """A contrast between two scenarios. `weights` is the mean change of a design row, all that a linear model needs."""
 
     weights: Floats
     before: Scenario
     after: Scenario
-    possible: RowTest | None = None  # where the data allow the comparison for only some rows
+    possible: RowTest | None = None  # selects the rows for which the data allow the comparison, if not all

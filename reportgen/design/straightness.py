@@ -1,4 +1,4 @@
-"""The hypothesis that a spline is a straight line."""
+"""Builds the linear hypothesis that a spline is a straight line."""
 
 import numpy as np
 
@@ -8,10 +8,10 @@ from reportgen.design.matrix import Design
 
 
 def straightness_hypothesis(design: Design, terms: Mask) -> Floats:
-    """Combinations of the coefficients that are all zero where the splines among these terms are straight."""
+    """Return the matrix L for which L @ coefficients = 0 says that every spline among these terms is straight."""
     found = [np.zeros((0, design.width))]
-    for place in np.flatnonzero(terms & ~design.compound).tolist():
-        if isinstance(basis := design.bases[design.terms[place].parts[0].base], NaturalSpline):
+    for index in np.flatnonzero(terms & ~design.compound).tolist():
+        if isinstance(basis := design.bases[design.terms[index].parts[0].base], NaturalSpline):
             found.append(np.zeros((len(basis.bends), design.width)))
-            found[-1][:, design.owner == place] = basis.bends
+            found[-1][:, design.owner == index] = basis.bends
     return np.vstack(found)
