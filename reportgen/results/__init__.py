@@ -1,1 +1,1 @@
-"""Frozen types for what a run finds. Their fields are the keys of results.json."""
+"""The frozen dataclasses that hold a run's results. Their fields are the keys of results.json and model.json."""

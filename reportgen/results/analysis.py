@@ -1,4 +1,4 @@
-"""Everything that one run found."""
+"""The top-level record of results.json, and its conversion to JSON."""
 
 import json
 import math
@@ -30,15 +30,17 @@ from reportgen.results.privacy import Privacy
 from reportgen.results.selection import Selection, Stability, Validation
 from reportgen.results.serial import SerialCorrelation
 
-FORMAT = 3  # of the output folder. audit/migrations.py lifts each earlier one
+FORMAT = 3  # the version of the output folder's format. audit/migrations.py reads the earlier ones
 
 
 @dataclass(frozen=True)
 class Size:
-    parameters: int  # of the full design, with the intercept
-    rows_per_parameter: float  # of the rows that absorbed effects leave free
-    clusters: int | None
-    excerpt: int  # the subsample: the rows behind plots and assumption tests
+    """The size of the analysis, apart from the counts of rows, which are in `RowAccount`."""
+
+    parameters: int  # the columns of the full design, with the intercept
+    rows_per_parameter: float  # the rows, less the absorbed parameters, over `parameters`
+    clusters: int | None  # their number, or None where the rows are not clustered
+    excerpt: int  # the number of rows in the subsample that plots and assumption tests use
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Analysis:
     size: Size
     columns: dict[str, ColumnSummary]
     layout: Layout
-    final: str
+    final: str  # the model that the answer comes from: "full" or "selected"
     models: Models
     selection: Selection
     diagnostics: Diagnostics | None  # None where least squares on the final terms does not exist
@@ -63,25 +65,25 @@ class Analysis:
     answer: Answer
     checks: tuple[Check, ...]
     absorption: Absorption | None = None
-    gaps: Gaps | None = None
+    gaps: Gaps | None = None  # the missing values, or None where there are none
     holdout: Holdout | None = None
     serial_correlation: SerialCorrelation | None = None  # None with clusters, or where there are no residuals
     anova: Anova | None = None
-    arms: dict[str, Arm] = field(default_factory=dict)  # the reference first
+    arms: dict[str, Arm] = field(default_factory=dict)  # by level of the focus, the reference first
     adjusted_means: dict[str, AdjustedMean] = field(default_factory=dict)
     pairs: dict[str, Pair] = field(default_factory=dict)
     by: Mapping[str, Mapping[str, LevelEffect | LevelError]] = field(default_factory=dict)  # by column, then by level
-    by_tests: dict[str, LevelTest | None] = field(default_factory=dict)  # that the levels' effects differ
-    holdout_by: Mapping[str, Mapping[str, LevelError]] = field(default_factory=dict)
+    by_tests: dict[str, LevelTest | None] = field(default_factory=dict)  # by column: whether its levels' effects differ
+    holdout_by: Mapping[str, Mapping[str, LevelError]] = field(default_factory=dict)  # as `by`, on the holdout
     nested_models: dict[str, NestedModel] = field(default_factory=dict)
-    nested_layout: Layout | None = None
+    nested_layout: Layout | None = None  # what the names in the nested models stand for
     assumptions: Assumptions | None = None
     findings: tuple[Finding, ...] = ()
     privacy: Privacy = field(default_factory=Privacy)
 
 
 def plain(value: Any) -> Any:
-    """Dicts, lists, text and numbers only, with None for what is undefined: strict JSON."""
+    """Convert results to strict JSON values: dicts, lists, text and numbers, with None for NaN and infinity."""
     if isinstance(value, float):
         return float(value) + 0.0 if math.isfinite(value) else None  # adding 0.0 turns -0.0 into 0.0
     if isinstance(value, str):

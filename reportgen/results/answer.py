@@ -1,30 +1,32 @@
-"""The answer in the data's own units, and whether it survives the checks."""
+"""The report's answer, as comparisons in the data's own units, and the sensitivity checks of that answer."""
 
 from dataclasses import dataclass, field
 from math import nan
 from typing import Literal
 
 CheckName = Literal[
-    "influential",
-    "top_five",
-    "put_back",
-    "all_rows",
-    "imputed",
-    "complete_rows",
-    "robust",
-    "full",
-    "selected",
-    "neighbour",
-    "without",
+    "influential",  # without the rows past the threshold for Cook's distance
+    "top_five",  # without the five most influential rows
+    "put_back",  # with the rows that the spec excludes by id
+    "all_rows",  # with the rows that lack only predictors that the final model does not use
+    "imputed",  # with missing predictors imputed
+    "complete_rows",  # without the rows that have imputed values
+    "robust",  # with robust standard errors
+    "full",  # the full model, where the final one is selected
+    "selected",  # the selected model, where the final one is full
+    "neighbour",  # selected by a similar criterion, or by the other rule for the penalty
+    "without",  # without a collinear term
 ]
+# An estimate "moves" if it shifts past a cut in thresholds.py, and "changes" if its stated direction differs too.
 Verdict = Literal["holds", "moves", "changes", "unknown"]
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A difference in the response, on the modelled scale.
+    """An estimated difference in the response on the modelled scale, with its test and confidence interval.
 
-    `shown` is for readers: a percentage for a log response, and for a root the difference from `Answer.baseline`.
+    `shown`, `shown_low` and `shown_high` are the estimate and interval as readers see them: a percentage for a log
+    response, and for a square root the difference from `Answer.baseline`.
     """
 
     estimate: float
@@ -42,27 +44,33 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Comparison:
-    """What is compared: a step up, 10% more, a level with its reference, two ends of a range, or one coefficient."""
+    """The change in a predictor whose effect is estimated.
+
+    Its kind is a step up, 10% more ("ratio"), a level against its reference, the two ends of a range, or one
+    coefficient.
+    """
 
     kind: Literal["step", "ratio", "level", "range", "coefficient"]
     name: str  # the column; for "coefficient", the coefficient
-    start: float | str | None = None
-    end: float | str | None = None
-    step: float = nan
-    averaged: bool = False  # over the columns that it interacts with
-    partial: bool = False  # and only over their levels at which the data allow this comparison
+    start: float | str | None = None  # the reference level, or the start of the range
+    end: float | str | None = None  # the other level, or the end of the range
+    step: float = nan  # the size of the increase for "step", and 0.1 for "ratio"
+    averaged: bool = False  # whether the effect is averaged over the columns that this one interacts with
+    partial: bool = False  # whether that average has only the levels at which the data allow this comparison
     per_sd: float = 1.0  # this many such comparisons span one standard deviation
     is_difference_in_differences: bool = False  # the coefficient of a product of two columns of two values each
 
 
 @dataclass(frozen=True)
 class Effect:
+    """One comparison of a predictor with its estimate, and the importance and tests of that predictor."""
+
     comparison: Comparison
     value: Estimate
     importance: float  # the R^2 lost without the column
-    whole_p_value: float  # of all the column's coefficients together
-    shape_p_value: float  # of its powers and products alone, or of its spline's bends; NaN where it has none
-    leading: bool = False  # page one states it: the clearest comparison of one of the most important columns
+    whole_p_value: float  # the joint test of all the column's coefficients
+    shape_p_value: float  # the test of its powers and products, or its spline's nonlinearity; NaN if it has none
+    leading: bool = False  # whether page one states it, as the clearest comparison of an important column
     # Those three p-values after Holm's correction over the predictors. A focus is one predictor, and has none.
     holm_p_value: float = nan
     whole_holm_p_value: float = nan
@@ -71,6 +79,8 @@ class Effect:
 
 @dataclass(frozen=True)
 class Line:
+    """One line of a `Curve`: the fitted response at each point, with the bounds of its confidence band."""
+
     at: float | str | None  # the value of the column that it interacts with
     fitted: tuple[float, ...]
     low: tuple[float, ...]
@@ -79,21 +89,23 @@ class Line:
 
 @dataclass(frozen=True)
 class Curve:
-    """The average fitted response, in its own units, if every row had each value of this column."""
+    """The average fitted response, in its own units, if every row had each value of `column` in turn."""
 
     column: str
-    points: tuple[float, ...] | tuple[str, ...]
-    by: str | None
+    points: tuple[float, ...] | tuple[str, ...]  # the values or levels of the column
+    by: str | None  # a column that it interacts with, for several of whose values there is a line each
     lines: tuple[Line, ...]
-    p_value: float = nan  # for a spline: of all the column's coefficients together
+    p_value: float = nan  # for a spline: the joint test of all the column's coefficients
 
 
 @dataclass(frozen=True)
 class Answer:
+    """The estimated effects that answer the spec's question, and the curves that illustrate them."""
+
     effects: tuple[Effect, ...]  # by importance; under `goal: effect` the focus alone, and under prediction none
     curves: tuple[Curve, ...]
-    adjusted_for: tuple[str, ...]
-    impossible: tuple[Comparison, ...] = ()  # what aliasing keeps the model from estimating
+    adjusted_for: tuple[str, ...]  # the other predictors, which are held fixed
+    impossible: tuple[Comparison, ...] = ()  # the comparisons that aliasing keeps the model from estimating
     # By compared column: the predictors that are derived from it, and so change with it.
     followers: dict[str, tuple[str, ...]] = field(default_factory=dict)
     baseline: float = nan  # for a root response: the typical value that differences start from
@@ -101,17 +113,21 @@ class Answer:
 
 @dataclass(frozen=True)
 class Rechecked:
-    effect: int  # its place in `Answer.effects`
+    """One effect of the answer, as a sensitivity check estimates it again."""
+
+    effect: int  # its index in `Answer.effects`
     value: Estimate | None  # None where the check's model does not estimate it
-    shift: float  # in the answer's standard errors
+    shift: float  # how far the estimate moves, in the answer's standard errors
     verdict: Verdict
 
 
 @dataclass(frozen=True)
 class Check:
+    """A sensitivity check: the analysis repeated with one thing changed, and how far the answer moved."""
+
     name: CheckName
     subject: str | None  # the neighbouring criterion or penalty rule, or the term left out
-    n: int
+    n: int  # the number of rows in the check's fit
     r2: float
     verdict: Verdict
     effects: tuple[Rechecked, ...]  # the focus; or under explanation those that moved, the furthest first
@@ -119,6 +135,6 @@ class Check:
     error: float  # prediction: the typical error
     deviance: float  # prediction, by a logistic or Poisson model: the mean deviance, which then decides the verdict
     shift: float  # prediction: how far predictions move, as a share of the error
-    gains: tuple[str, ...]  # terms, against the selected model, where the selection was repeated
-    loses: tuple[str, ...]
+    gains: tuple[str, ...]  # where the selection was repeated: the terms that it adds to the selected model
+    loses: tuple[str, ...]  # and the terms that it drops
     finished: bool  # false where an exact search ran out of work

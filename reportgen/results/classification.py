@@ -1,10 +1,12 @@
-"""How predicted probabilities fared on rows that the model had not seen."""
+"""The calibration and discrimination of predicted probabilities, on rows that the model was not fitted to."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class CalibrationBin:
+    """One point of a calibration plot: a group of rows with similar predicted risks."""
+
     n: int
     predicted: float  # the mean risk
     observed: float  # the share of events
@@ -12,17 +14,19 @@ class CalibrationBin:
 
 @dataclass(frozen=True)
 class CutOff:
-    """The rows whose predicted risk is at least this."""
+    """The counts of the rows whose predicted risk is at least `risk`."""
 
     risk: float
-    caught: int  # events
-    false_alarms: int
+    caught: int  # true positives
+    false_alarms: int  # false positives
 
 
 @dataclass(frozen=True)
 class Probabilities:
+    """The calibration plot, ROC curve and cut-offs of out-of-sample predictions of a binary response."""
+
     events: int
-    others: int
+    others: int  # the number of rows without the event
     calibration: tuple[CalibrationBin, ...]
-    roc: tuple[tuple[float, float], ...]  # the shares of the others and of the events that a cut-off flags
+    roc: tuple[tuple[float, float], ...]  # (false positive rate, true positive rate) at each cut-off
     cut_offs: tuple[CutOff, ...]

@@ -1,4 +1,4 @@
-"""Groups of rows, and models, set side by side."""
+"""The results that compare groups of rows or models: arms, subgroups, nested models and the ANOVA table."""
 
 from dataclasses import dataclass
 from math import nan
@@ -9,9 +9,9 @@ from reportgen.results.models import Coefficient, FTest
 
 @dataclass(frozen=True)
 class Described:
-    """One column within one arm, unweighted and with no value imputed."""
+    """Descriptive statistics of one column within one arm, unweighted and with no value imputed."""
 
-    n: int  # the rows that have it
+    n: int  # the number of rows in which it is not missing
     mean: float = nan
     sd: float = nan
     counts: tuple[int, ...] = ()  # rows at each of its levels, or at 0 and at 1
@@ -19,19 +19,20 @@ class Described:
 
 @dataclass(frozen=True)
 class Arm:
-    """The rows at one level of a categorical or 0/1 focus."""
+    """A treatment arm: the rows at one level of a categorical or 0/1 focus."""
 
     n: int
     lost: dict[str, int]  # rows read and not used, by "excluded", "holdout", "missing" and "set_aside"
     columns: dict[str, Described]
-    withheld: bool = False
+    withheld: bool = False  # whether it has under `min_group` rows, and so shows only its count
 
 
 @dataclass(frozen=True)
 class AdjustedMean:
-    """The mean response had every row been in one arm: a mean log or root, a probability or a rate.
+    """The mean response had every row been in one arm, which is a marginal or standardised mean.
 
-    `shown` is in the response's own units.
+    `estimate` is a mean response, log or root, a probability or a rate. `shown` and its interval are in the response's
+    own units.
     """
 
     estimate: float = nan
@@ -43,7 +44,7 @@ class AdjustedMean:
 
 @dataclass(frozen=True)
 class Pair(Estimate):
-    """The arm `end` less the arm `start`."""
+    """The difference between two arms, `end` minus `start`, with Holm's correction over all the pairs."""
 
     holm_p_value: float
     start: str
@@ -52,10 +53,10 @@ class Pair(Estimate):
 
 @dataclass(frozen=True)
 class LevelEffect:
-    """The focus's effect within one level of a `by` column. The single numbers are those of the first of `effects`."""
+    """The focus's effect within one level of a `by` column. `estimate` to `p_value` repeat the first of `effects`."""
 
     n: int
-    arms: dict[str, int]  # rows in each, where the focus has arms
+    arms: dict[str, int]  # the number of rows in each arm, where the focus has arms
     fewest: int  # the rows in the smallest group that its comparisons rest on
     estimate: float = nan
     std_error: float = nan
@@ -63,7 +64,7 @@ class LevelEffect:
     ci_high: float = nan
     p_value: float = nan
     effects: tuple[Estimate | None, ...] = ()  # one for each of `Answer.effects`
-    withheld: bool = False
+    withheld: bool = False  # whether it rests on under `min_group` rows, and so shows only its counts
 
 
 @dataclass(frozen=True)
@@ -75,17 +76,19 @@ class LevelTest(FTest):
 
 @dataclass(frozen=True)
 class LevelError:
-    """Of predictions for the rows at one level, in the response's units and weighted as the fit is."""
+    """The prediction error at one level of a `by` column, in the response's units and weighted as the fit is."""
 
     n: int
     rmse: float = nan
     bias: float = nan  # prediction minus actual
-    coverage: float = nan
-    withheld: bool = False
+    coverage: float = nan  # the share of the rows that fall inside their prediction intervals
+    withheld: bool = False  # whether it is left out for privacy, so that only `n` is given
 
 
 @dataclass(frozen=True)
 class NestedModel:
+    """The fit of one of the spec's `nested_models`."""
+
     n: int
     terms: tuple[str, ...]
     r2: float
@@ -93,12 +96,12 @@ class NestedModel:
     aic: float
     coefficients: dict[str, Coefficient]
     effects: tuple[Estimate | None, ...]  # under `goal: effect`, one for each of `Answer.effects`
-    withheld: tuple[str, ...] = ()  # coefficients
+    withheld: tuple[str, ...] = ()  # the coefficients that are left out for privacy
 
 
 @dataclass(frozen=True)
 class TermTest:
-    """A row of the analysis of variance, or of deviance."""
+    """One term's row in the analysis of variance, or of deviance."""
 
     df: int
     deviance: float  # what the term explains; for least squares, its sum of squares
@@ -109,10 +112,10 @@ class TermTest:
 
 @dataclass(frozen=True)
 class Anova:
-    """Of type II: each term is tested given all the others but those that contain it."""
+    """A type II ANOVA table, in which each term is tested given all the others but those that contain it."""
 
     terms: dict[str, TermTest]
     residual_df: int
     residual_deviance: float
-    chi_square: bool  # as the likelihood families have, in place of F
-    by_wald: bool  # with robust errors or imputed data, the tests do not follow from the deviances
+    chi_square: bool  # whether the tests are chi-square, as for a GLM, in place of F
+    by_wald: bool  # whether they are Wald tests, as with robust errors or imputed data, and not from the deviances

@@ -1,4 +1,4 @@
-"""What was read, and which rows were used."""
+"""Describes how the data file was read, which rows were used, and what each column holds."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Removal:
-    """Rows removed for one reason. A row is counted once, under the first reason that applies."""
+    """The rows that were removed for one reason. A row is counted once, under the first reason that applies."""
 
     reason: str  # an exclusion's own reason, or a few plain words: "missing value", "zero weight"
     count: int
@@ -17,6 +17,8 @@ class Removal:
 
 @dataclass(frozen=True)
 class RowAccount:
+    """The numbers of rows that were read and used, and the reasons for the difference."""
+
     read: int
     used: int
     removed: tuple[Removal, ...]
@@ -27,7 +29,7 @@ class RowAccount:
 
 @dataclass(frozen=True)
 class ColumnSummary:
-    """One column of the model. All but `missing` describe the used rows."""
+    """The type and descriptive statistics of one data column. All but `missing` describe the used rows."""
 
     name: str
     label: str  # the spec's label, else the file's, else the name
@@ -38,7 +40,7 @@ class ColumnSummary:
     maximum: float | None = None
     mean: float | None = None
     sd: float | None = None
-    levels: tuple[str, ...] = ()  # sorted, in the file's spelling; a row's code is its place here
+    levels: tuple[str, ...] = ()  # in order, and in the file's spelling; a row's code is its level's index here
     counts: tuple[int, ...] = ()  # rows at each level
     reference: str | None = None
     knots: tuple[float, ...] = ()  # of its spline
@@ -47,7 +49,7 @@ class ColumnSummary:
 
     @property
     def groups(self) -> tuple[str, ...]:
-        """The groups that its values put rows in, in the order of their codes. Other numbers make none."""
+        """The column's levels in the order of their codes, or "0" and "1" for a 0/1 column. Other numbers have none."""
         return ("0", "1") if self.zero_one else self.levels
 
 
@@ -65,7 +67,7 @@ class Reading:
     header_row: int | list[int] | None = None  # several where their cells were joined
     sheet: str | None = None
     empty_rows: int = 0  # skipped, and not counted as read
-    # Likewise, by kind: heading (a second one, or units), note, summary, or declared (by the spec).
+    # Other skipped rows, by kind: heading (a second one, or units), note, summary, or declared (by the spec).
     left_out: dict[str, int] = field(default_factory=dict)
     merged_cells: int = 0  # took the value of the cell that they are merged with
     placeholders: tuple[str, ...] = ()  # cells such as "?" that stood for a missing number

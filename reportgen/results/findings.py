@@ -1,4 +1,4 @@
-"""A finding: something that qualifies the answer."""
+"""Findings, which are the warnings and notes that qualify a report's answer."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -9,7 +9,7 @@ SEVERITIES: tuple[Severity, ...] = ("serious", "caution", "note")
 
 @dataclass(frozen=True)
 class Finding:
-    """`code` names the macro in templates/findings.html that words `details`."""
+    """One warning or note on the answer. `code` names the macro in templates/findings.html that words `details`."""
 
     code: str
     severity: Severity

@@ -1,4 +1,4 @@
-"""All that `predict` needs. It is saved as model.json, and holds nothing about any single row."""
+"""The content of model.json, which is all that `predict` needs. It holds nothing about any single row."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ from reportgen.terms import Part, Term, Transform
 
 @dataclass(frozen=True)
 class Centre:
+    """The mean that is subtracted from a centred column, after its log or square root."""
+
     column: str
     transform: Transform | None
     value: float
@@ -15,19 +17,19 @@ class Centre:
 
 @dataclass(frozen=True)
 class Geometry:
-    """Where the data lie."""
+    """What gives a new row's leverage, and shows whether the row lies outside the fitted data."""
 
-    columns: tuple[int, ...]
-    inverse_root: tuple[tuple[float, ...], ...]
-    dependent: tuple[int, ...]
-    relations: tuple[tuple[float, ...], ...]  # one row for each dependent column
+    columns: tuple[int, ...]  # the indices of the model's design columns that are not aliased
+    inverse_root: tuple[tuple[float, ...], ...]  # the inverse of their R factor; leverage is |x R^-1|^2
+    dependent: tuple[int, ...]  # the indices of the aliased columns
+    relations: tuple[tuple[float, ...], ...]  # one row for each aliased column, which gives it in terms of `columns`
     reach: float  # the largest leverage of a row in the data, per unit of weight
-    lone_leverage: float | None  # what a row gains by breaking a relation; None where it then has no prediction
+    lone_leverage: float | None  # added for a row that breaks a relation; None if such a row gets no prediction
 
 
 @dataclass(frozen=True)
 class SpreadCurve:
-    """One column's part in the log of a row's spread: straight between the points, and level beyond them."""
+    """One column's additive part in the log of a row's error spread: linear between the points, and flat beyond."""
 
     column: str | None  # None for the fitted value
     points: tuple[float, ...]  # round numbers, or the levels' codes
@@ -36,15 +38,15 @@ class SpreadCurve:
 
 @dataclass(frozen=True)
 class Smearing:
-    """What turns the median of a log or root response into its mean."""
+    """The retransformation that turns the predicted median of a log or root response into its mean."""
 
-    variance: float  # of the residuals, on the modelled scale
-    factor: float
+    variance: float  # the residual variance, on the modelled scale
+    factor: float  # corrects the normal-theory formula for the residuals' real shape (see prediction/smearing.py)
 
 
 @dataclass(frozen=True)
 class Horizon:
-    """How far ahead forward validation tested."""
+    """How far ahead in time the forward validation tested the model."""
 
     column: str
     dates: bool  # then times are in days since 1970
@@ -55,7 +57,7 @@ class Horizon:
 
 @dataclass(frozen=True)
 class FilledColumn:
-    """Its features are its value on this scale, or an indicator of each level but the first."""
+    """A predictor in the imputation model. Its features are its value on `scale`, or dummies for levels[1:]."""
 
     name: str
     scale: Transform | None
@@ -64,16 +66,18 @@ class FilledColumn:
 
 @dataclass(frozen=True)
 class GapModel:
-    """The means and covariance of the predictors' features, from which a gap is filled."""
+    """The means and covariance of the predictors' features, from which a new row's missing values are imputed."""
 
     columns: tuple[FilledColumn, ...]
     means: tuple[float, ...]
     covariance: tuple[tuple[float, ...], ...]
-    level: float = 0.95  # of the intervals that it widens
+    level: float = 0.95  # the confidence level of the prediction intervals that imputation widens
 
 
 @dataclass(frozen=True)
 class Predictor:
+    """The final model in the form that predicts new rows, which is saved as model.json."""
+
     format: int
     response: Part
     terms: tuple[Term, ...]
@@ -83,11 +87,11 @@ class Predictor:
     family: str
     exposure: str | None
     coefficients: tuple[float, ...]
-    multiplier: float | None  # None where no valid interval exists
+    multiplier: float | None  # times a prediction's standard error, the half-width; None if no interval is valid
     sigma: float | None  # None for lasso and ridge, whose multiplier is the half-width itself, at a spread of 1
     geometry: Geometry | None
     spread: tuple[SpreadCurve, ...]  # empty where all rows' errors are alike in size
     smearing: Smearing | None
     horizon: Horizon | None
     absorbed: tuple[str, ...]  # columns whose effects the model lacks, so that it cannot predict
-    gaps: GapModel | None  # None where a row with a gap gets no prediction
+    gaps: GapModel | None  # None where a row with a missing value gets no prediction

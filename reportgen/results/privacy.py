@@ -1,4 +1,4 @@
-"""What the stages tell the rule of disclosure, and what that rule reports of its own work."""
+"""The facts that disclosure control needs from the stages, and its record of what it rounded and withheld."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Literal
 
 from reportgen.results.diagnostics import FlaggedRow
 
-KeyPath = tuple[str, ...]  # a place in results.json, such as ("models", "full")
+KeyPath = tuple[str, ...]  # the keys that lead to a value in results.json, such as ("models", "full")
 
 # Above this leverage, a fit's value for a row is all but the row's own response.
 REVEALING_LEVERAGE = 0.99
@@ -17,7 +17,7 @@ RoundingReason = Literal["leverage", "nearby_fit", "small_group", "dominant"]
 
 
 class RowId(str):
-    """The id of a row that a stage singles out. The rule of disclosure finds these wherever the results hold them."""
+    """The id of a row that a stage singles out. Disclosure control finds these by type, anywhere in the results."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class ExposedRow:
 class RowFacts:
     """How far single rows and small groups stand out in an analysis. None of this is published."""
 
-    # The largest leverage of each fit, by its place in the results. Zero stands for any under REVEALING_LEVERAGE.
+    # The largest leverage of each fit, by its path in the results. Zero stands for any under REVEALING_LEVERAGE.
     leverages: dict[KeyPath, float]
     shares: dict[str, float]  # by numeric column: the largest share of its sum of squares that one row has
     # Each group of under `min_group` rows, as its level of each column that defines it. The level None stands for the
@@ -52,7 +52,7 @@ class RowFacts:
 class Privacy:
     """What was rounded or left unnamed, beyond the ranges and flagged rows' measures that every report rounds."""
 
-    rounded: dict[str, RoundingReason] = field(default_factory=dict)  # by place, such as "models.refit" or "checks.0"
+    rounded: dict[str, RoundingReason] = field(default_factory=dict)  # by path, such as "models.refit" or "checks.0"
     dominated_columns: tuple[str, ...] = ()  # their means and standard deviations are rounded
     errors_rounded_up: tuple[str, ...] = ()  # the columns whose small groups have their standard errors rounded up
     unnamed_rows: int = 0  # flagged rows that the lists of ids leave out, whatever the response is

@@ -1,7 +1,7 @@
-"""The fixed cuts that a run judges by and its report quotes. Those that a user may set are in the spec."""
+"""The fixed thresholds that a run judges by and its report quotes. Those that a user may set are in the spec."""
 
-# Checks. An estimate moves past this many standard errors. A prediction moves if its error, or the predictions
-# themselves, shift by more than these shares of the error; it changes at twice as much.
+# In a sensitivity check, an estimate "moves" if it shifts by more than ESTIMATE_MOVES standard errors. A prediction
+# model moves if its error, or its predictions, shift by over these shares of the error. At twice that it "changes".
 ESTIMATE_MOVES = 1.0
 ERROR_MOVES = 0.1
 PREDICTIONS_MOVE = 0.3
@@ -10,16 +10,16 @@ MANY_GAPS = 0.05  # past this share of rows that lack a predictor, the answer is
 
 RARE_LEVEL = 5  # a level of fewer rows takes the larger of its HC3 and classical errors
 
-SERIAL_CORRELATION = 0.15  # of neighbouring residuals: past this, if it is also clear, rows are taken in runs
-FEWEST_RUNS = 8
-FEWEST_CR1_CLUSTERS = 20
+SERIAL_CORRELATION = 0.15  # past this lag-one autocorrelation, if significant, blocks of rows count as clusters
+FEWEST_RUNS = 8  # the fewest such blocks
+FEWEST_CR1_CLUSTERS = 20  # CR1 errors on fewer clusters get a caution
 
-ABOUT_AS_GOOD = 2.0  # points, on the scale of AIC
+ABOUT_AS_GOOD = 2.0  # a model within this many AIC points of the selected one is a rival
 
 # A test of an assumption fails where its p-value is below CLEAR_DEPARTURE and the departure is also large.
 CLEAR_DEPARTURE = 0.01
-SIGN_OF_DEPARTURE = 0.05
-SHARE_CURVED = 0.01  # of the residual variation
+SIGN_OF_DEPARTURE = 0.05  # a p-value below this is worded as some sign of a departure
+SHARE_CURVED = 0.01  # the share of the residual variation that curvature explains
 SPREAD_RATIO = 1.3  # of the residuals' spread, between the fifths of the rows where it is largest and smallest
 SKEW_OR_TAILS = 0.5  # the larger of |skewness| and half the excess kurtosis
 OVERDISPERSED = 1.25  # the counts' variance over Poisson's. Classical errors are then a tenth too small
