@@ -1,1 +1,1 @@
-"""Files and DataFrames to typed blocks of rows, with the account of removed rows."""
+"""Reads files and DataFrames into typed blocks of rows, and accounts for the rows that are removed."""

@@ -1,4 +1,4 @@
-"""Arrow to NumPy and back, through buffers: pyarrow's own conversions import pandas, which takes half a second."""
+"""Converts between Arrow and NumPy through buffers, since pyarrow's own conversions import pandas (half a second)."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Mask
-from reportgen.numerics.distinct import distinct
 
 Array: TypeAlias = Any  # a pyarrow.Array; the library ships no types
 
@@ -19,7 +18,7 @@ def is_numeric(array: Array) -> bool:
 
 
 def to_numpy(array: Array, dtype: type[np.generic]) -> NDArray[Any]:
-    """A view of the values, with anything at all in the places of nulls."""
+    """Return a NumPy view of an Arrow array's values. The entries at nulls are arbitrary."""
     if len(array) == 0:
         return np.empty(0, dtype)
     return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * np.dtype(dtype).itemsize)
@@ -30,13 +29,13 @@ def to_mask(array: Array) -> Mask:
 
 
 def to_floats(array: Array) -> Floats:
-    """Nulls become NaN. Without any, a float64 array is not copied."""
+    """Return an Arrow array as float64, with NaN for null. A float64 array without nulls is not copied."""
     values = to_numpy(array.cast(pa.float64(), safe=False), np.float64)
     return np.where(to_mask(array.is_null()), np.nan, values) if array.null_count else values
 
 
 def from_numpy(values: NDArray[Any]) -> Array:
-    """NaN becomes null."""
+    """Return a NumPy array as an Arrow array, with null for NaN."""
     if values.dtype == bool:
         return from_numpy(values.view(np.uint8)).cast(pa.bool_())
     buffers = np.packbits(values == values, bitorder="little"), np.ascontiguousarray(values)
@@ -50,7 +49,7 @@ def text_array(texts: Sequence[str]) -> Array:
 
 
 def text_bytes(texts: Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-    """Where each text starts and the last one ends, and all their bytes."""
+    """Return a string array's offsets (where each text starts, and the last ends) and its UTF-8 bytes."""
     _, offsets, data = texts.buffers()
     bounds = np.frombuffer(offsets, np.int32, len(texts) + 1, texts.offset * 4)
     return bounds - bounds[0], np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
@@ -65,11 +64,12 @@ def select(array: Array, mask: Mask) -> Array:
 
 
 def matches(texts: Array, pattern: str) -> Mask:
+    """Return a mask of the texts that contain a match of an RE2 regular expression."""
     return to_mask(pc.match_substring_regex(texts, pattern))
 
 
 def bytes_match(text: bytes, pattern: str) -> bool:
-    """For UTF-8 that may be cut off or damaged. RE2 searches many times faster than `re`."""
+    """Return whether UTF-8 bytes, which may be cut off or damaged, match a pattern. RE2 is much faster than `re`."""
     buffers = [None, pa.py_buffer(np.array([0, len(text)], np.int32)), pa.py_buffer(text)]
     return bool(matches(pa.Array.from_buffers(pa.string(), 1, buffers), pattern)[0])
 
@@ -79,9 +79,6 @@ def is_among(texts: Array, choices: Sequence[str]) -> Mask:
 
 
 def encode(cells: Array) -> tuple[NDArray[np.int32], Array]:
-    """Each cell's code, and the distinct cells: text in order of appearance. A null is a value like any other."""
-    if cells.type == pa.int64() and not cells.null_count:
-        values, codes = distinct(to_numpy(cells, np.int64))
-        return codes.astype(np.int32), from_numpy(values)
+    """Dictionary-encode cells: return each cell's code, and the distinct values (null too) in order of appearance."""
     encoded = cells.dictionary_encode("encode")
     return to_numpy(encoded.indices, np.int32), encoded.dictionary

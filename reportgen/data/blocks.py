@@ -1,4 +1,4 @@
-"""The one parse: a table's parts to typed blocks, which an engine keeps."""
+"""Parses a table's parts into typed blocks of rows, which an engine keeps for later passes."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -24,22 +24,22 @@ from reportgen.errors import DataError
 
 @dataclass(frozen=True)
 class Block:
-    """Consecutive rows as they were read, before any is removed."""
+    """A run of consecutive rows with typed columns, as they were read and before any row is removed."""
 
     count: int
-    numbers: dict[str, Floats]  # with the dates, in days
+    numbers: dict[str, Floats]  # includes the dates, as days since 1970
     levels: dict[str, Coded]
     ids: Array | None
     keys: dict[KeyColumn, KeyCells]
-    carried: Mapping[str, Floats] = field(default_factory=dict)  # as in `Batch`
+    carried: Mapping[str, Floats] = field(default_factory=dict)  # see `Batch.carried`
     clocks: dict[str, Floats] = field(default_factory=dict)  # dates as written, where an offset from UTC moves them
 
     def as_written(self, name: str) -> Floats:
-        """Returns a column's values as a rule sees them: a time belongs to the day on which it is written."""
+        """Return a column's values as an exclusion rule sees them: times are local, and not converted to UTC."""
         return self.clocks.get(name, self.numbers[name])
 
     def take(self, places: Ints) -> "Block":
-        """A few complete rows."""
+        """Return a block of the rows at these indices, without their ids. The rows must have no missing key."""
         return Block(
             len(places),
             {name: values[places] for name, values in self.numbers.items()},
@@ -53,27 +53,31 @@ class Block:
         )
 
     def name_rows(self, rows_before: int, places: Ints) -> list[str]:
+        """Return the ids of the rows at these indices or, with no id column, their row numbers from 1."""
         if self.ids is None:
             return [str(rows_before + place + 1) for place in places.tolist()]
         return list(take(self.ids, places).to_pylist())
 
     def name_flagged(self, rows_before: int, flagged: Mask, limit: int | None = None) -> list[str]:
+        """Return the ids of the first `limit` rows where the mask is true."""
         return self.name_rows(rows_before, np.flatnonzero(flagged)[:limit])
 
 
 @dataclass(frozen=True)
-class Receipt:
-    """What is reported of a block that stays where it was parsed."""
+class BlockSummary:
+    """What parsing found in one block. The summary is sent back, while the block stays where it was parsed."""
 
     count: int
     empty_rows: int
     marks: dict[str, Marks]
     flags: dict[str, Counter[str]]
-    looks: set[tuple[str, str]]  # each provisional column, with each kind of cell that bears on its type
+    cell_kinds: set[tuple[str, str]]  # (column, kind of cell), for the columns whose type is provisional
 
 
 @dataclass(frozen=True)
 class Parsed:
+    """A table after parsing: the plan that was followed, handles to its blocks, and totals over them."""
+
     plan: Plan
     blocks: list[tuple[Handle, int]]  # each with the number of rows before it
     count: int
@@ -84,6 +88,8 @@ class Parsed:
 
 
 class MixedUnitsError(DataError):
+    """A numeric column mixes units, such as `$` with `€`, or percentages with plain numbers."""
+
     def __init__(self, column: str, reason: str) -> None:
         super().__init__(
             f"Column {quote(column)} {reason}. Give its cells one unit in the file, list the odd ones under "
@@ -93,32 +99,33 @@ class MixedUnitsError(DataError):
 
 
 def parse_by(plan: Plan, table: Table, engine: Engine) -> Parsed:
+    """Parse every part of a table by a plan, and have the engine keep the blocks."""
     blocks, count, empty_rows = [], 0, 0
     marks = {column.name: Marks() for column in (*plan.numbers, *plan.dates)}
     flags = {column.name: Counter[str]() for column in plan.numbers if column.flags}
-    looks: set[tuple[str, str]] = set()
+    cell_kinds: set[tuple[str, str]] = set()
     try:
-        for handle, receipt in engine.keep(partial(_parse_part, plan), table.parts()):
-            if receipt.count:
+        for handle, summary in engine.keep(partial(_parse_part, plan), table.parts()):
+            if summary.count:
                 blocks.append((handle, count))
-            count += receipt.count
-            empty_rows += receipt.empty_rows
-            looks |= receipt.looks
-            flags = {name: found + receipt.flags[name] for name, found in flags.items()}
-            marks = {name: found | receipt.marks[name] for name, found in marks.items()}
+            count += summary.count
+            empty_rows += summary.empty_rows
+            cell_kinds |= summary.cell_kinds
+            flags = {name: found + summary.flags[name] for name, found in flags.items()}
+            marks = {name: found | summary.marks[name] for name, found in marks.items()}
     except RowError as error:
         raise error.after(count) from None
     everywhere = Marks()
     for name, found in marks.items():
         check_one_unit(name, found.signs)
         everywhere |= found
-    kinds = Counter(name for name, _ in looks)
-    unsettled = {name for name, look in looks if look == "padded" or kinds[name] > 1}
+    kinds = Counter(name for name, _ in cell_kinds)
+    unsettled = {name for name, kind in cell_kinds if kind == "padded" or kinds[name] > 1}
     unsettled |= {name for name, format in plan.formats.items() if marks[name].has_offset and format.utc_offset is None}
     return Parsed(plan, blocks, count, empty_rows, everywhere, flags, frozenset(unsettled))
 
 
-def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, Receipt]]:
+def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, BlockSummary]]:
     for batch in part.read(plan.request):
         cells = batch.columns
         numbers = {column.name: strict_numbers(cells[column.position], column, plan.decimal) for column in plan.numbers}
@@ -139,11 +146,14 @@ def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, Receipt]]:
         )
         marks = {name: column.marks for name, column in measured.items()}
         flags = {name: column.flags for name, column in numbers.items()}
-        yield block, Receipt(batch.count, batch.empty_rows, marks, flags, set(_looks(plan, cells, block)))
+        yield block, BlockSummary(batch.count, batch.empty_rows, marks, flags, set(_cell_kinds(plan, cells, block)))
 
 
-def _looks(plan: Plan, cells: Mapping[int, Array], block: Block) -> Iterator[tuple[str, str]]:
-    """Yields what the provisional columns hold. Levels that are all words, or all digits, need no second look."""
+def _cell_kinds(plan: Plan, cells: Mapping[int, Array], block: Block) -> Iterator[tuple[str, str]]:
+    """Yield (column, kind) for each kind of cell in a column of provisional type: padded, digits, number or word.
+
+    A column with padded numbers such as 007, or with several kinds, has its type decided again from all its rows.
+    """
     for column in plan.numbers:
         own = cells[column.position]
         if column.name in plan.provisional and not is_numeric(own) and is_padded(as_text(own.unique())).any():
@@ -155,6 +165,7 @@ def _looks(plan: Plan, cells: Mapping[int, Array], block: Block) -> Iterator[tup
 
 
 def strict_numbers(cells: Array, column: Field, decimal: Decimal | None) -> Numbers:
+    """Parse cells as numbers, and raise `RowError` at the first that is neither a number nor missing."""
     numbers = as_numbers(cells, column, decimal)
     if numbers.words is not None:
         row = int(numbers.words.argmax())
@@ -168,6 +179,7 @@ def strict_numbers(cells: Array, column: Field, decimal: Decimal | None) -> Numb
 
 
 def strict_dates(cells: Array, column: Field, format: DateFormat) -> Dates:
+    """Parse cells as dates, and raise `RowError` at the first that is neither a date nor missing."""
     name, dates = column.name, as_dates(cells, column, format)
     if dates.words is not None:
         row = int(dates.words.argmax())
@@ -181,7 +193,10 @@ def strict_dates(cells: Array, column: Field, format: DateFormat) -> Dates:
 
 
 def check_one_unit(name: str, signs: frozenset[str]) -> None:
-    """A currency sign on only some amounts is harmless, but 0.05 beside 5% is not."""
+    """Raise if a column's currency and percent signs imply several units, as 0.05 beside 5% does.
+
+    A currency sign on only some of the amounts is harmless. In `signs`, "" stands for a number with no sign.
+    """
     if len(signs - {""}) > 1 or signs == {"", "%"}:
         found = some_quoted(sorted(signs - {""})) + (" and with no sign" if "" in signs else "")
         raise MixedUnitsError(name, f"has numbers with {found}, which may be on different scales")

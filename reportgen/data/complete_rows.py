@@ -1,4 +1,4 @@
-"""All the rows that have the columns of some terms, whatever the other candidates lack."""
+"""Finds the complete cases for a subset of the terms, whatever the other candidate predictors lack."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,14 +12,17 @@ from reportgen.data.filtering.coding import Coding
 from reportgen.data.filtering.row_filter import RowFilter, filter_rows, held_out_rows
 from reportgen.data.inference.roles import KeyColumn, model_columns
 from reportgen.data.keys import KeyCounts, merge_key
-from reportgen.data.passes import BlockPasses, BlockView
+from reportgen.data.passes import BlockPasses, BlockView, pack_mask
 from reportgen.data.rows import Rows
 from reportgen.terms import Term
 
 
 @dataclass(frozen=True)
 class CompleteRows:
-    """They are coded as the used rows are, so the same design fits them. A row with an unseen level stays out."""
+    """Builds the dataset of rows that are complete for some terms. It implements `Dataset.complete_in`.
+
+    The rows are coded as the used rows are, so the same design fits them. A row with an unseen level stays out.
+    """
 
     parsed: Parsed
     row_filter: RowFilter
@@ -71,11 +74,12 @@ class CompleteRows:
 def _view(
     row_filter: RowFilter, coding: Coding, keys: set[KeyColumn], singletons: Ints, rows_before: int, block: Block
 ) -> tuple[int, BlockView, dict[KeyColumn, KeyCounts]]:
+    """Return the number of a block's usable rows, a view of them, and the counts of their keys' values."""
     recodes = coding.recodes(block, {})
     used = held_out_rows(row_filter, block, rows_before)[1] & coding.covers(block, recodes, row_filter.fillable)
     if (bits := filter_rows(row_filter, singletons, rows_before, block).used_bits) is not None:
         used &= np.unpackbits(np.frombuffer(bits, np.uint8), count=block.count).astype(bool)
-    view = BlockView(rows_before, 0, np.packbits(used).tobytes(), recodes)
+    view = BlockView(rows_before, 0, pack_mask(used), recodes)
     return int(used.sum()), view, {column: KeyCounts.of(block.keys[column], used) for column in keys}
 
 

@@ -1,4 +1,4 @@
-"""A table that has been parsed once, with its rows fixed."""
+"""Defines `Dataset`: a table that has been parsed once, and whose used rows are fixed."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -20,13 +20,15 @@ T = TypeVar("T")
 
 
 class Passes(Protocol):
+    """Runs a pass over the data: a function is applied to each block of rows."""
+
     def __call__(self, visit: Callable[[Rows], T], task: str) -> Iterator[T]:
         """Apply `visit` to every block, wherever the blocks are, and yield the results in the file's order."""
 
 
 @dataclass(frozen=True)
 class ChangedPasses:
-    """Each block is changed before a pass sees it, wherever the block is."""
+    """Passes that apply `change` to each block before the visitor sees it, wherever the block is kept."""
 
     passes: Passes
     change: Callable[[Rows], Rows]
@@ -41,7 +43,10 @@ def _visit_changed(visit: Callable[[Rows], T], change: Callable[[Rows], Rows], r
 
 @dataclass(frozen=True)
 class Holdout:
-    """Its rows have `times`, and of the keys only "by:COLUMN", with -1 for a group that no used row has."""
+    """The rows held out to score the model.
+
+    The rows have `times`, and their only keys are "by:COLUMN", with the code -1 for a group that no used row has.
+    """
 
     count: int  # the rows that can be scored, which are those that `map` passes over
     unscorable: int  # with a missing or impossible value, or a level that no used row has
@@ -51,16 +56,18 @@ class Holdout:
 
 @dataclass(frozen=True)
 class Dataset:
+    """The data of one analysis: summaries of its rows and columns, and passes over the used rows."""
+
     spec: Spec  # with the file's own spelling of each column, how the file was read, and what the data decided
     formula: Formula
     reading: Reading
     rows: RowAccount
-    lost_by_arm: Mapping[int, dict[str, int]]  # by the code of the focus's level, and then by reason
-    columns: Mapping[str, ColumnSummary]  # the response's, predictors', weights' and exposure's
+    lost_by_arm: Mapping[int, dict[str, int]]  # removed rows, by the code of the focus's level and then by reason
+    columns: Mapping[str, ColumnSummary]  # of the response, predictors, weights and exposure
     followers: Followers
     centres: Mapping[tuple[str, Transform | None], float]  # by `Part.base`, for the columns with `center: true`
-    key_counts: Mapping[str, int]  # how many values each of the rows' keys has
-    key_sizes: Mapping[str, Ints]  # the used rows at each code
+    key_counts: Mapping[str, int]  # the number of distinct values of each key, by role (see `Rows.keys`)
+    key_sizes: Mapping[str, Ints]  # the number of used rows at each code of each key
     key_labels: Mapping[str, KeyLabels]
     holdout: Holdout | None
     # Rows excluded by id that the model could use: complete, and with known levels. A cluster that no used row has is
@@ -68,9 +75,9 @@ class Dataset:
     put_back: Rows | None
     findings: tuple[Finding, ...]
     map: Passes
-    unfilled: Passes  # the same rows, with any gaps in their predictors left open
-    missing_patterns: Counter[tuple[str, ...]]  # the rows that no rule excludes, by the columns that they lack
-    # The rows that have these terms' columns or, given True, those that lack nothing else.
+    unfilled: Passes  # the same rows, with missing predictors left missing
+    missing_patterns: Counter[tuple[str, ...]]  # counts of non-excluded rows, by the columns that they lack
+    # Returns the complete cases for these terms. Given True, it also keeps rows that lack only imputable predictors.
     complete_in: Callable[["Dataset", tuple[Term, ...], bool], "Dataset | None"]
-    without_singletons: Callable[[Ints], "Dataset"]  # takes their sorted places among the used rows
-    fillings: tuple[Callable[[Rows], Rows], ...] = ()  # one for each imputation. `map` shows the first
+    without_singletons: Callable[[Ints], "Dataset"]  # drops the used rows at these sorted indices
+    fillings: tuple[Callable[[Rows], Rows], ...] = ()  # each applies one imputation; `map` shows the first

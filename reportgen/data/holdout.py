@@ -1,11 +1,9 @@
-"""The rows that take no part in the analysis: those that a rule picks, or those of a second file."""
+"""Reads the holdout: rows that only score the model, picked by a rule or given in a second file."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from reportgen.data.blocks import Block, Parsed, parse_by
 from reportgen.data.dataset import Holdout
@@ -16,7 +14,7 @@ from reportgen.data.filtering.row_filter import RowFilter, held_out_rows
 from reportgen.data.inference.other_file import columns_for_other_file, plan_for_other_file
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.keys import Key, KeyLabels
-from reportgen.data.passes import BlockPasses, BlockView, Roles
+from reportgen.data.passes import BlockPasses, BlockView, Roles, pack_mask
 from reportgen.data.readers import Source
 from reportgen.data.readers.hashing import content_hash
 from reportgen.data.readers.other_file import open_other_file
@@ -27,6 +25,8 @@ from reportgen.spec.models import Spec
 
 @dataclass(frozen=True)
 class HoldoutSource:
+    """The parsed table that contains the holdout's rows, which is the data itself or a second file."""
+
     parsed: Parsed
     row_filter: RowFilter
     check_unchanged: Callable[[], None]
@@ -35,6 +35,7 @@ class HoldoutSource:
 
 
 def find_holdout_file(spec: Spec, source: Source) -> Path | None:
+    """Return the path of the holdout's file, or None if the spec names none. Raise if it does not exist."""
     if not spec.holdout or spec.holdout.path is None:
         return None
     path = spec.origin.resolve(spec.holdout.path)
@@ -47,7 +48,10 @@ def find_holdout_file(spec: Spec, source: Source) -> Path | None:
 
 
 def read_holdout_file(path: Path, row_filter: RowFilter, data_sha256: str, engine: Engine) -> HoldoutSource:
-    """With the data's columns and types. Exclusion rules apply to it too, but ids name the data's own rows."""
+    """Parse a holdout file with the data's columns and types.
+
+    Exclusion rules apply to it too, except lists of ids, which name the data's own rows.
+    """
     spec = row_filter.spec
     with unchanged(path) as check_unchanged:
         sha256 = content_hash(path)
@@ -82,6 +86,7 @@ def _check_file(spec: Spec, sha256: str, data_sha256: str) -> None:
 def hold_out(
     source: HoldoutSource, coding: Coding, roles: Roles, keys: Mapping[KeyColumn, Key], engine: Engine
 ) -> Holdout:
+    """Return the held-out rows that can be scored, coded as the used rows are. Raise if there are none."""
     groups = {role: column for role, column in roles.keys.items() if role.startswith("by:")}
     roles = replace(roles, keys=groups, time=roles.keys.get("time"))
     view_of = partial(_view, source.row_filter, coding, {column: keys[column].labels for column in groups.values()})
@@ -99,10 +104,11 @@ def hold_out(
 def _view(
     row_filter: RowFilter, coding: Coding, groups: Mapping[KeyColumn, KeyLabels], rows_before: int, block: Block
 ) -> tuple[int, int, BlockView]:
+    """Return the number of a block's held-out rows, the number that can be scored, and a view of the latter."""
     held, usable = held_out_rows(row_filter, block, rows_before)
     recodes = coding.recodes(block, groups)
     scorable = held & usable & coding.covers(block, recodes, row_filter.fillable)
-    return int(held.sum()), int(scorable.sum()), BlockView(rows_before, 0, np.packbits(scorable).tobytes(), recodes)
+    return int(held.sum()), int(scorable.sum()), BlockView(rows_before, 0, pack_mask(scorable), recodes)
 
 
 def _why_empty(held: int, path: Path | None) -> str:

@@ -1,7 +1,6 @@
-"""A key column over the whole table: its distinct values, sorted as levels are, and the rows that each has."""
+"""Codes a key column (cluster, fold, time, absorbed effect or group) consistently over all blocks."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,7 +20,7 @@ Recode = NDArray[np.int32]  # from a block's own codes to the table's; -1 for a 
 
 @dataclass(frozen=True)
 class KeyLabels:
-    """What each code of a key stands for."""
+    """The distinct values of a key column, in the order of their codes."""
 
     values: Array
     are_dates: bool = False
@@ -39,15 +38,16 @@ class KeyLabels:
 
     @property
     def texts(self) -> Array:
-        """The names of any key but the time, which may be millions."""
+        """The values as an Arrow string array, which suits millions of them. For the time key, use `names`."""
         return self.values.cast(pa.string())
 
     @property
     def times(self) -> Floats:
-        """Of the time alone: ascending, and for dates in days since 1970."""
+        """The time key's values, ascending. Dates are days since 1970."""
         return to_floats(self.values)
 
     def codes_of(self, values: Array) -> Recode:
+        """Return the code of each value, or -1 for a value that the key does not have."""
         known = self.values
         if values.type != known.type:
             values, known = values.cast(pa.string()), known.cast(pa.string())
@@ -56,20 +56,22 @@ class KeyLabels:
 
 @dataclass(frozen=True)
 class KeyCounts:
-    """Of one block's used rows."""
+    """The values of a key that occur in one block's used rows, and the number of rows with each."""
 
     present: Mask  # among the block's values
     values: Array
     sizes: NDArray[np.int32]
 
     @classmethod
-    def of(cls, cells: KeyCells, used: Mask | slice) -> "KeyCounts":
+    def of(cls, cells: KeyCells, used: Mask) -> "KeyCounts":
         sizes = np.bincount(cells.codes[used], minlength=len(cells.values))
         return cls(sizes > 0, select(cells.values, sizes > 0), sizes[sizes > 0].astype(np.int32))
 
 
 @dataclass(frozen=True)
 class Key:
+    """A key column over the whole table: its sorted distinct values, and the number of used rows with each."""
+
     labels: KeyLabels
     sizes: Ints
 
@@ -77,7 +79,10 @@ class Key:
 def merge_key(
     blocks: Sequence[KeyCounts], decimal: Decimal | None, are_dates: bool, first: Sequence[str] = ()
 ) -> tuple[Key, list[Recode]]:
-    """Merges the blocks' values, and sorts them. Those listed in `first` come before the rest, in that order."""
+    """Merge the blocks' values into one sorted key. Return it, and each block's map from its codes to the key's.
+
+    The values listed in `first` come before the rest, in that order.
+    """
     values = [block.values for block in blocks]
     if len({each.type for each in values}) > 1:  # the files of a folder may differ
         values = [each.cast(pa.string()) for each in values]
@@ -99,7 +104,7 @@ def merge_key(
 
 
 def differing_in_case(labels: KeyLabels) -> list[str]:
-    """Two values that differ only in case, if there are any."""
+    """Return two of a key's values that differ only in case, or an empty list."""
     if is_numeric(labels.values):
         return []
     codes, distinct = encode(pc.utf8_lower(labels.values))
@@ -109,25 +114,17 @@ def differing_in_case(labels: KeyLabels) -> list[str]:
 
 
 def _sorted_order(values: Array, decimal: Decimal | None) -> Ints:
-    """That of `sort_levels`: without regard to case, or by value where all are numbers."""
+    """Return the indices that sort values as `sort_levels` does: by value if all are numbers, or else ignoring case."""
     if is_numeric(values):
         return to_numpy(pc.sort_indices(values), np.int64)
     columns = {"lower": pc.utf8_lower(values), "text": values}
-    if (numbers := _all_as_numbers(values, decimal)) is not None:
+    if not np.isnan(numbers := read_numbers(values, decimal or ".")).any():
         columns = {"number": from_numpy(numbers), **columns}
     batch = pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
     return to_numpy(pc.sort_indices(batch, sort_keys=[(name, "ascending") for name in columns]), np.int64)
 
 
-def _all_as_numbers(texts: Array, decimal: Decimal | None) -> Floats | None:
-    if np.isnan(read_numbers(texts[:100], decimal or ".")).any():
-        return None
-    with suppress(pa.ArrowInvalid):
-        return to_floats(texts.cast(pa.int64()))
-    numbers = read_numbers(texts, decimal or ".")
-    return None if np.isnan(numbers).any() else numbers
-
-
 def _spell_moment(days: float) -> str:
+    """Format days since 1970 as an ISO date, with the hour and minute unless it is midnight."""
     day, minutes = divmod(round(days * 1440), 1440)
     return iso_date(day) + (f" {minutes // 60:02}:{minutes % 60:02}" if minutes else "")

@@ -1,4 +1,4 @@
-"""The knots of each spline: those that the spec lists, or quantiles of the used rows."""
+"""Places the knots of each spline: those that the spec lists, or quantiles of the used rows."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -27,6 +27,7 @@ _OUTERMOST = {3: 0.10, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}
 def with_knots(
     columns: Mapping[str, ColumnSummary], spec: Spec, formula: Formula, passes: Passes, used: int
 ) -> dict[str, ColumnSummary]:
+    """Return the columns' summaries with `knots` set for each column that has a spline."""
     placed = dict(columns)
     for name in formula.spline_columns:
         column, wanted = columns[name], options(spec, name).knots or DEFAULT_KNOTS
@@ -41,6 +42,7 @@ def with_knots(
 
 
 def _on_its_scale(spec: Spec, column: ColumnSummary, knot: float | str) -> float:
+    """Return a listed knot on the model's scale: a date becomes years since the column's origin."""
     if not isinstance(knot, str):
         return knot
     if column.years_since is None:
@@ -64,7 +66,10 @@ def _check(spec: Spec, column: ColumnSummary, *, listed: bool) -> None:
 
 
 def _quantiles(passes: Passes, column: ColumnSummary, used: int, shares: Sequence[float]) -> list[float]:
-    """R's type 7, exactly and in bounded memory: one pass finds the bin of each order statistic, and one opens it."""
+    """Return a column's exact quantiles (R's type 7) in bounded memory.
+
+    One pass finds the histogram bin of each order statistic, and a second collects the values in those bins.
+    """
     name, mean = column.name, column.mean or 0.0
     binned = Distribution(used)
     for bins in passes(partial(_bins, name, mean), "Placing knots"):
@@ -88,13 +93,14 @@ def _quantiles(passes: Passes, column: ColumnSummary, used: int, shares: Sequenc
     return [low + share * (high - low) for low, high, share in ends]
 
 
-def _known(name: str, rows: Rows) -> Floats:
+def _observed(name: str, rows: Rows) -> Floats:
     return rows.values[name][~np.isnan(rows.values[name])]
 
 
 def _bins(name: str, mean: float, rows: Rows) -> Floats:
-    return coarse(_known(name, rows) - mean)
+    return coarse(_observed(name, rows) - mean)
 
 
 def _in_bins(name: str, mean: float, wanted: Floats, rows: Rows) -> tuple[Floats, Ints]:
-    return np.unique(_known(name, rows)[np.isin(_bins(name, mean, rows), wanted)], return_counts=True)
+    """Return the distinct values that fall in the wanted bins, and their counts."""
+    return np.unique(_observed(name, rows)[np.isin(_bins(name, mean, rows), wanted)], return_counts=True)

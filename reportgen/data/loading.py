@@ -1,4 +1,4 @@
-"""A spec and its data to a `Dataset`: read the header, parse once, fix the rows."""
+"""Loads a spec's data as a `Dataset`: reads the header, parses the table once, and decides which rows are used."""
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from reportgen.arrays import Ints
 from reportgen.data.blocks import Parsed, parse_by
@@ -51,18 +50,21 @@ _READING_KEYS = ("separator", "decimal", "thousands", "encoding", "header_row", 
 
 @dataclass(frozen=True)
 class _ParsedFile:
+    """The results of reading the data, which do not depend on which rows are used."""
+
     formula: Formula  # as the spec lists it
     table: Table
     parsed: Parsed
     sha256: str
     check_unchanged: Callable[[], None]
     holdout: HoldoutSource | None
-    sources: dict[str, Column]  # the options that the cells decided, for the columns that `derive` uses
-    formats: Mapping[str, DateFormat]  # of all the dates that were read, with those that only `derive` uses
+    sources: dict[str, Column]  # the inferred options of the columns that `derive` uses
+    formats: Mapping[str, DateFormat]  # of every date column read, even if only `derive` uses it
     dependencies: Dependencies
 
 
 def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
+    """Read, type and filter the data that a spec describes. Bad data raise `DataError`, and a bad spec `SpecError`."""
     with unchanged(source) as check_unchanged, ThreadPoolExecutor(1) as background:
         if spec.data.sha256 is not None:
             _check_hash(spec, content_hash(source))  # first, since any other complaint about other bytes would mislead
@@ -89,7 +91,7 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
         has_worded_response=is_factor(table, spec, parsed.plan, formula.response.column),
     )
     check_types(row_filter)
-    row_filter = replace(row_filter, keeps_gaps=spec.fills_new_rows)  # as the holdout is read
+    row_filter = replace(row_filter, keeps_gaps=spec.fills_new_rows)  # the holdout is treated as new rows are
     holdout = None
     if path := find_holdout_file(spec, source):
         as_decided = replace(row_filter, spec=with_columns(spec, prepared.columns))
@@ -105,7 +107,7 @@ def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
 
 
 def _check_no_column_vanishes(spec: Spec, table: Table) -> None:
-    """Under `predictors: all`, a column whose name stands in the header's other row would be left out in silence."""
+    """Raise if `predictors: all` would silently omit a column that only a second header row names."""
     if spec.predictors == "all" and spec.data.header_row is None and table.header_pair:
         rows = (table.other_rows.get(number, ()) for number in table.header_pair)
         if lost := [name for cells in rows for place, name in named(cells).items() if place not in table.header]:
@@ -116,7 +118,10 @@ def _check_no_column_vanishes(spec: Spec, table: Table) -> None:
 
 
 def _parse(table: Table, spec: Spec, formula: Formula, engine: Engine) -> tuple[Prepared, Parsed]:
-    """The first rows nearly always show how to read the rest. Where they don't, the whole table decides."""
+    """Infer the columns' types from the first rows, and parse the table.
+
+    If later rows contradict those types, or parsing fails, the types are inferred again from all the rows.
+    """
 
     def attempt(*, whole: bool) -> tuple[Prepared, Parsed]:
         prepared = prepare(table, spec, formula.predictor_columns, engine, whole=whole)
@@ -131,12 +136,16 @@ def _parse(table: Table, spec: Spec, formula: Formula, engine: Engine) -> tuple[
 
 
 def _is_taken_as_spelled(table: Table, spec: Spec, name: str) -> bool:
-    """`recode` makes a column categorical, but the levels that it leaves are still checked."""
+    """Return whether a column is declared categorical, so that its levels are not checked for likely mistakes.
+
+    `recode` alone makes a column categorical, but the levels that it leaves are still checked.
+    """
     declared = options(spec, name)
     return declared_categorical(table, spec, name) and bool(declared.type or declared.levels or not declared.recode)
 
 
 def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singletons: Ints) -> Dataset:
+    """Filter and check the parsed rows, and assemble the dataset. The rows read at `singletons` are dropped."""
     table, parsed, formula = file.table, file.parsed, row_filter.formula
     fixed = _fix_rows(row_filter, parsed, engine, singletons)
     spec, stats, coding = with_default_cluster(row_filter.spec, fixed.keys), fixed.stats, fixed.coding
@@ -187,7 +196,7 @@ def _resolved(
     summaries: Mapping[str, ColumnSummary],
     keys: Mapping[str, Key],
 ) -> Spec:
-    """With all that the data decided."""
+    """Return the spec with all that was inferred from the data written into it, so that a run can be repeated."""
     columns = spec.columns | file.sources
     for name in (name for name, summary in summaries.items() if summary.knots):
         columns[name] = columns.get(name, Column()).model_copy(update={"knots": list(summaries[name].knots)})
@@ -214,15 +223,13 @@ def _resolved(
 
 
 def _rows_read(views: list[tuple[Handle, BlockView]], places: Ints) -> Ints:
-    """From places among the used rows to places among all that were read."""
+    """Convert indices among the used rows to indices among all the rows that were read."""
     blocks = np.searchsorted([view.used_before for _, view in views], places, side="right") - 1
     found = []
     for block in np.unique(blocks):
         view = views[block][1]
         inside = places[blocks == block] - view.used_before
-        if view.used_bits is not None:
-            inside = np.flatnonzero(np.unpackbits(np.frombuffer(view.used_bits, np.uint8)))[inside]
-        found.append(view.rows_before + inside)
+        found.append(view.rows_before + (inside if (used := view.indices()) is None else used[inside]))
     return np.concatenate(found)
 
 
@@ -237,6 +244,8 @@ def _check_hash(spec: Spec, actual: str) -> None:
 
 @dataclass(frozen=True)
 class _FixedRows:
+    """The used rows: their count, statistics, coding and keys, and a view of each block that has any."""
+
     used: int
     stats: BlockStatistics
     coding: Coding
@@ -245,9 +254,10 @@ class _FixedRows:
 
 
 def _fix_rows(row_filter: RowFilter, parsed: Parsed, engine: Engine, singletons: Ints) -> _FixedRows:
+    """Filter every block in one pass, check what is left, and code the levels and keys over the whole table."""
     stats, used, views = BlockStatistics(), 0, []
     # Levels are numbered as they turn up, and renumbered once all are known and sorted.
-    arrivals: dict[str, dict[str, int]] = {name: {} for name in row_filter.coded}
+    first_seen: dict[str, dict[str, int]] = {name: {} for name in row_filter.coded}
     key_counts: dict[KeyColumn, list[KeyCounts]] = {column: [] for column in key_columns(row_filter.spec).values()}
     results = engine.map(
         (partial(filter_rows, row_filter, singletons, before), handle) for handle, before in parsed.blocks
@@ -257,15 +267,17 @@ def _fix_rows(row_filter: RowFilter, parsed: Parsed, engine: Engine, singletons:
         check_limits(row_filter, stats)
         if filtered.used:
             view = BlockView(rows_before, used, filtered.used_bits, {})
-            for name, seen in arrivals.items():
-                view.recodes[name] = _number(filtered.names[name], seen)
+            for name, seen in first_seen.items():
+                view.recodes[name] = np.array(
+                    [seen.setdefault(level, len(seen)) for level in filtered.names[name]], np.int32
+                )
             for column, counts in key_counts.items():
                 counts.append(filtered.keys[column])
             views.append((handle, view))
             used += filtered.used
     check_rows(row_filter, stats, parsed.count, used)
     coding = settle_coding(row_filter, stats)
-    for name, seen in arrivals.items():
+    for name, seen in first_seen.items():
         final = np.array([coding.levels[name].get(level, -1) for level in seen], np.int32)
         for _, view in views:
             view.recodes[name] = final[view.recodes[name]]
@@ -278,7 +290,3 @@ def _fix_rows(row_filter: RowFilter, parsed: Parsed, engine: Engine, singletons:
             view.recodes[column] = recode
     stats = on_the_models_scales(stats, coding, row_filter.formula.response.column)
     return _FixedRows(used, stats, coding, keys, views)
-
-
-def _number(levels: list[str], seen: dict[str, int]) -> NDArray[np.int32]:
-    return np.array([seen.setdefault(level, len(seen)) for level in levels], np.int32)

@@ -1,4 +1,4 @@
-"""New rows to predict, read as the model's data were, with the model's types and levels."""
+"""Reads new rows to predict in the way that the model's data were read, with the model's types and levels."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,6 +35,7 @@ from reportgen.spec.models import Spec
 
 
 def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engine: Engine) -> Iterator[NewRows]:
+    """Yield the rows of `source` in batches. A row that cannot be predicted is kept, with the reason."""
     required = [column.name for column in columns if column.name != spec.weights]
     optional = [name for name in (*(column.name for column in columns), spec.data.id, spec.time) if name]
     table = open_other_file(source, spec.data, raw_columns(spec, required))
@@ -59,7 +60,7 @@ def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engin
 def _convert(
     plan: Plan, known: Mapping[str, ColumnSummary], spec: Spec, batch: Batch
 ) -> tuple[NewRows, dict[str, frozenset[str]]]:
-    """Returns a batch's rows, and the currency and percent signs of each numeric column."""
+    """Return a batch's rows, and the currency and percent signs found in each numeric column."""
     problems: dict[int, str] = {}
     values: dict[str, Floats | Ints] = {}
     signs = {}
@@ -84,7 +85,10 @@ def _convert(
 
 
 def _times(batch: Batch, plan: Plan, time: str | None) -> Floats | None:
-    """A time that cannot be read is NaN. That stops a prediction only where the time is also a predictor."""
+    """Return the values of the time column, or None if it is absent.
+
+    A time that cannot be read is NaN, which stops a prediction only where the time is also a predictor.
+    """
     for field in (field for field in (*plan.numbers, *plan.dates) if field.name == time):
         cells = batch.columns[field.position]
         if field in plan.dates:
@@ -94,6 +98,7 @@ def _times(batch: Batch, plan: Plan, time: str | None) -> Floats | None:
 
 
 def _plan(table: Table, columns: Sequence[ColumnSummary], spec: Spec, engine: Engine) -> Plan:
+    """Return the plan for parsing new rows, whose types come from the model and are not inferred."""
     present = set(table.header.values())
     dates = [column.name for column in columns if column.years_since]
     numeric = [column.name for column in columns if column.type == "numeric" and column.name in present - set(dates)]
@@ -121,7 +126,7 @@ def _usable(
     may_lack: bool,
     weight: bool = False,
 ) -> Floats:
-    """The values, with NaN where one cannot be used. `problems` gains the reason, by row."""
+    """Return the values, with NaN for each that cannot be used, and add the reason to `problems` by row index."""
     values = numbers.values
     if numbers.words is not None:
         texts = as_text(cells)
@@ -144,7 +149,7 @@ def _codes(
     *,
     may_lack: bool,
 ) -> Ints:
-    """Places among the model's levels, with -1 where there is none. `problems` gains the reason, by row."""
+    """Return each cell's index among the model's levels, or -1, and add the reason for a -1 to `problems`."""
     column = as_levels(cells, field, decimal)
     recode = np.array([*match_levels(column.names, known, decimal), -1], np.int64)
     codes = recode[np.maximum(column.codes, -1)]

@@ -1,4 +1,4 @@
-"""Passes over the used rows. Blocks stay as they were parsed, and a view of each says what a pass sees of it."""
+"""Runs passes over the used rows. Blocks stay as they were parsed, and a view of each says what a pass sees of it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from reportgen.arrays import Ints
+from reportgen.arrays import Ints, Mask
 from reportgen.data.blocks import Block
 from reportgen.data.engines import Engine, Handle
 from reportgen.data.inference.roles import KeyColumn
@@ -22,20 +22,24 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class BlockView:
-    rows_before: int
-    used_before: int
-    used_bits: bytes | None
+    """Which rows of a block are used, and how the block's own codes map to those of the whole table."""
+
+    rows_before: int  # the number of rows read in earlier blocks
+    used_before: int  # the number of those that are used
+    used_bits: bytes | None  # from `pack_mask`
     recodes: dict[str | KeyColumn, Recode]
 
-    def places(self, block: Block) -> Ints | None:
-        """Those of the used rows, unless that is all of them."""
-        if self.used_bits is None:
-            return None
-        return np.flatnonzero(np.unpackbits(np.frombuffer(self.used_bits, np.uint8), count=block.count).view(bool))
+    def indices(self) -> Ints | None:
+        """Return the indices of the used rows within the block, or None if every row is used."""
+        return (
+            None if self.used_bits is None else np.flatnonzero(np.unpackbits(np.frombuffer(self.used_bits, np.uint8)))
+        )
 
 
 @dataclass(frozen=True)
 class Roles:
+    """The columns and keys that a pass sees, and how each is converted from its parsed form."""
+
     columns: tuple[str, ...]
     coded: tuple[str, ...]  # those of them that were read as levels
     scales: Mapping[str, Scale]
@@ -45,6 +49,8 @@ class Roles:
 
 @dataclass(frozen=True)
 class BlockPasses:
+    """The `Passes` over blocks that an engine keeps."""
+
     engine: Engine
     views: Sequence[tuple[Handle, BlockView]]
     roles: Roles
@@ -54,10 +60,16 @@ class BlockPasses:
         return self.over_blocks(partial(_visit_rows, visit, self.roles), task)
 
     def over_blocks(self, visit: Callable[[BlockView, Block], T], task: str) -> Iterator[T]:
+        """Apply `visit` to each view and its unfiltered block, and yield the results in the file's order."""
         jobs = ((partial(visit, view), handle) for handle, view in self.views)
         yield from track(self.engine.map(jobs), task, len(self.views))
         if self.engine.parses_again:
             self.check_unchanged()
+
+
+def pack_mask(mask: Mask) -> bytes | None:
+    """Pack a mask of rows into bits. Return None if every row is chosen, so that passes need not copy the block."""
+    return None if mask.all() else np.packbits(mask).tobytes()
 
 
 def _visit_rows(visit: Callable[[Rows], T], roles: Roles, view: BlockView, block: Block) -> T:
@@ -65,7 +77,8 @@ def _visit_rows(visit: Callable[[Rows], T], roles: Roles, view: BlockView, block
 
 
 def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
-    places = view.places(block)
+    """Return a block's used rows, whose columns are recoded and rescaled on demand."""
+    places = view.indices()
 
     def used(column: NDArray[Any], chosen: Chosen) -> NDArray[Any]:
         at = chosen if places is None else places[chosen]
@@ -73,7 +86,7 @@ def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
 
     @cache
     def recode(column: str | KeyColumn) -> Ints:
-        return np.concatenate([view.recodes[column], [-1, -1]], dtype=np.int64)  # a gap has the code -1 or -2
+        return np.concatenate([view.recodes[column], [-1, -1]], dtype=np.int64)  # missing is -1 or -2
 
     def values(name: str, chosen: Chosen) -> NDArray[Any]:
         if name in block.carried:
@@ -84,17 +97,9 @@ def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
             parsed = used(block.numbers[name], chosen)
         return roles.scales[name](parsed) if name in roles.scales else parsed
 
-    def codes_at(column: KeyColumn, chosen: Chosen) -> Ints:
-        return recode(column).take(used(block.keys[column].codes, chosen))
-
-    @cache
-    def all_codes(column: KeyColumn) -> Ints:
-        """Once for the block, since a pass over slices needs them all, and a column may have several roles."""
-        return codes_at(column, slice(None))
-
     def codes(role: str, chosen: Chosen) -> Ints:
         column = roles.keys[role]
-        return all_codes(column)[chosen] if isinstance(chosen, slice) else codes_at(column, chosen)
+        return recode(column).take(used(block.keys[column].codes, chosen))
 
     def ids(chosen: Ints) -> list[str]:
         chosen = np.asarray(chosen, np.int64)

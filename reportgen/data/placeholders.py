@@ -1,4 +1,4 @@
-"""What stands in the gaps until they are imputed."""
+"""Puts typical values in place of missing ones until they are imputed."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,7 +12,10 @@ from reportgen.results.data import ColumnSummary
 
 
 def with_placeholders(passes: Passes, columns: Mapping[str, ColumnSummary], names: tuple[str, ...]) -> Passes:
-    """A typical value in each gap. It serves the checks that come before imputation, and no reported fit."""
+    """Return passes in which each missing value is replaced by its column's mean or mode.
+
+    They serve the checks that come before imputation, and no reported fit.
+    """
     typical = {name: _typical(columns[name]) for name in names if columns[name].missing}
     return ChangedPasses(passes, partial(_fill, typical)) if typical else passes
 

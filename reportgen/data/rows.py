@@ -1,4 +1,4 @@
-"""One block of rows, as the passes see it."""
+"""Defines `Rows`, one block of rows as a pass sees it, and `NewRows`, a batch of rows to predict."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _SLICE_CELLS = 300_000
 
 
 class LazyColumns(Mapping[str, NDArray[Any]]):
-    """Each is made when it is first asked for, so that a pass which takes a few rows, or a slice, makes only those."""
+    """A mapping of columns that are computed on first use, so that a pass over a few rows computes only those."""
 
     def __init__(self, names: Iterable[str], make: Callable[[str, Chosen], NDArray[Any]]) -> None:
         self._made: dict[str, NDArray[Any] | None] = dict.fromkeys(names)
@@ -46,6 +46,7 @@ class LazyColumns(Mapping[str, NDArray[Any]]):
 
 
 def values_at(columns: Values, chosen: Chosen) -> Values:
+    """Return the chosen rows of each column."""
     if isinstance(columns, LazyColumns):
         return columns.at(chosen)
     return {name: column[chosen] for name, column in columns.items()}
@@ -53,14 +54,17 @@ def values_at(columns: Values, chosen: Chosen) -> Values:
 
 @dataclass(frozen=True)
 class Rows:
-    """Some of the used rows, which have no missing value and no zero weight. A pass sees them a block at a time."""
+    """Some of the used rows, which have no missing value and no zero weight.
 
-    places: Ints  # among all the used rows
+    A pass gets one block of them at a time.
+    """
+
+    places: Ints  # the rows' indices among all the used rows
     values: Values  # the response's, predictors', weights' and exposure's columns, untransformed
     # By role ("cluster", "fold", "time", "absorb:COLUMN", "by:COLUMN"): each row's code, from 0, in the sorted order of
     # that column's values.
     keys: Mapping[str, Ints]
-    ids: Callable[[Ints], list[str]] | None = None  # of a whole block's rows; text is made only on request
+    ids: Callable[[Ints], list[str]] | None = None  # returns the ids at these indices; only a whole block has it
     times: Floats | None = None  # of holdout rows alone, on the scale of `KeyLabels.times`
 
     @property
@@ -68,12 +72,12 @@ class Rows:
         return len(self.places)
 
     def locate(self, places: Ints) -> Ints:
-        """Where those of these sorted places that a whole block holds stand in it."""
+        """Convert sorted indices among all used rows to indices within this whole block, dropping any outside it."""
         first, last = np.searchsorted(places, [self.places[0], self.places[-1] + 1])
         return np.asarray(places[first:last] - self.places[0])
 
     def take(self, at: Ints) -> "Rows":
-        """Consecutive rows, which most passes ask for, are not copied."""
+        """Return the rows at these indices within the block. Consecutive rows are not copied."""
         consecutive = len(at) and at[-1] - at[0] == len(at) - 1 and (np.diff(at) == 1).all()
         return self._at(slice(at[0], at[-1] + 1) if consecutive else at)
 
@@ -82,11 +86,12 @@ class Rows:
         return Rows(self.places[chosen], values, keys, times=None if self.times is None else self.times[chosen])
 
     def without(self, places: Ints) -> "Rows":
-        """A whole block, less those of these sorted places that it holds."""
+        """Return this whole block less some rows, given by their sorted indices among all used rows."""
         omitted = self.locate(places) if len(places) else places
         return self.take(np.delete(np.arange(self.count), omitted)) if len(omitted) else self
 
     def in_slices(self, width: int, cells: int = _SLICE_CELLS) -> Iterator["Rows"]:
+        """Yield the rows in runs, so that a matrix of `width` columns has about `cells` cells for each."""
         return (self._at(part) for part in spans(self.count, width, cells))
 
     @classmethod
@@ -101,29 +106,33 @@ class Rows:
         )
 
 
-RowMatrix = Callable[[Rows], Floats]  # some rows' weighted [X y]
+RowMatrix = Callable[[Rows], Floats]  # returns the weighted [X y] of some rows
 
 
 def is_gap(column: NDArray[Any]) -> Mask:
-    """A missing number is NaN, and a missing level has the code -1."""
+    """Return a mask of a column's missing values: NaN for a number, and a negative code for a level."""
     return np.asarray(np.isnan(column) if column.dtype.kind == "f" else column < 0)
 
 
 def spans(count: int, width: int, cells: int = _SLICE_CELLS) -> list[slice]:
-    """Runs of rows whose design matrix has about this many cells. There is always one, though it may be empty."""
+    """Split `count` rows into slices whose matrix of `width` columns has about `cells` cells.
+
+    There is always at least one slice, though it may be empty.
+    """
     pieces = 1 + count // max(4 * width, cells // width)
     return [slice(piece * count // pieces, (piece + 1) * count // pieces) for piece in range(pieces)]
 
 
 def slices(at: Ints, width: int, cells: int = _SLICE_CELLS) -> list[Ints]:
+    """Split row indices into runs, as `spans` does."""
     return [at[span] for span in spans(len(at), width, cells)]
 
 
 @dataclass(frozen=True)
 class NewRows:
-    """Rows to predict, all of them, whatever they hold. An unusable cell is NaN, or code -1."""
+    """A batch of rows to predict, none of which is dropped. An unusable cell is NaN, or has the code -1."""
 
     ids: Array  # of text
     values: Values
-    problems: dict[int, str]  # by place in the block: why that row cannot be predicted
+    problems: dict[int, str]  # by row index in the batch: why that row cannot be predicted
     times: Floats | None = None  # where the model has a time, and the rows have that column. Dates are days since 1970

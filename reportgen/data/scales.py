@@ -1,4 +1,4 @@
-"""From a column's values as they were parsed to those that a model sees."""
+"""Converts a column's parsed values to those that a model sees."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -12,7 +12,7 @@ from reportgen.data.parsing.dates import DAYS_PER_YEAR
 
 @dataclass(frozen=True)
 class ZeroOne:
-    """A response of two values. Any third is NaN."""
+    """Codes a binary response as 1 for `event` and 0 for `other`. Any third value becomes NaN."""
 
     event: float = 1
     other: float = 0
@@ -26,6 +26,8 @@ class ZeroOne:
 
 @dataclass(frozen=True)
 class YearsSince:
+    """Converts dates, in days since 1970, to years since the origin `day`."""
+
     day: float
 
     def __call__(self, days: NDArray[Any]) -> Floats:

@@ -1,4 +1,4 @@
-"""That no two used rows share an id, checked in bounded memory."""
+"""Checks, in bounded memory, that no two used rows share an id."""
 
 import math
 from functools import partial
@@ -16,7 +16,7 @@ IDS_PER_PASS = 1_000_000
 
 
 def check_unique_ids(spec: Spec, passes: BlockPasses, used: int) -> None:
-    """Each pass gathers one share of the ids. Equal ids always fall in the same share."""
+    """Raise if an id is repeated. The ids are partitioned by a checksum, and each pass gathers one partition."""
     shares = math.ceil(used / IDS_PER_PASS)
     for share in range(shares):
         ids = pa.chunked_array(list(passes.over_blocks(partial(_ids_in_share, share, shares), "Checking ids")))
@@ -32,10 +32,8 @@ def check_unique_ids(spec: Spec, passes: BlockPasses, used: int) -> None:
 
 
 def _ids_in_share(share: int, shares: int, view: BlockView, block: Block) -> Array:
-    places = view.places(block)
+    places = view.indices()
     ids = block.ids if places is None else take(block.ids, places)
-    if shares == 1:
-        return ids
     bounds, data = text_bytes(ids)
     checksums = np.add.reduceat(data.astype(np.uint32) ** 4, bounds[:-1])  # a used row's id is never empty
     return select(ids, checksums % 65521 % shares == share)

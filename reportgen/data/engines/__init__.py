@@ -1,4 +1,4 @@
-"""Who maps over the blocks: this machine's threads, or a Dask cluster."""
+"""Engines keep the parsed blocks and map functions over them, on this machine's threads or on a Dask cluster."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +13,7 @@ __all__ = ["Engine", "Handle", "open_engine", "usable_cores"]
 
 @contextmanager
 def open_engine(scheduler: str | None = None, threads: int | None = None) -> Iterator[Engine]:
-    """A dataset that was loaded with the engine is valid until the engine closes."""
+    """Open a local engine, or a Dask one at `scheduler`. A dataset loaded with it is valid until it closes."""
     if scheduler is None:
         threads = threads or usable_cores()
         with ThreadPoolExecutor(threads) as pool:

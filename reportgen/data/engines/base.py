@@ -1,4 +1,4 @@
-"""What an engine does: it keeps blocks, and maps over them in order."""
+"""Defines the `Engine` protocol, and the ordered, bounded scheduling that engines share."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +9,8 @@ Handle: TypeAlias = object  # stands for a block that an engine keeps, for as lo
 
 
 class Engine(Protocol):
+    """Keeps parsed blocks, and maps functions over them in order."""
+
     parses_again: bool  # whether a later pass may go back to the file, for a block that was lost
 
     def keep(
@@ -21,13 +23,15 @@ class Engine(Protocol):
 
 
 class Pending(Protocol):
+    """A future, from `concurrent.futures` or from Dask."""
+
     def result(self) -> Any: ...
 
     def cancel(self) -> object: ...
 
 
 def in_order(submitted: Iterable[Pending], look_ahead: int) -> Iterator[Any]:
-    """The results of work that is submitted as it is drawn, so that only so much of it is ever under way."""
+    """Yield the results of lazily submitted futures in order, with at most `look_ahead` more under way."""
     waiting: deque[Pending] = deque()
     try:
         for pending in submitted:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
-from operator import itemgetter
 from typing import Any, TypeVar
 
 import distributed
@@ -22,6 +21,8 @@ dask: Any = distributed  # its functions are only partly annotated
 
 
 class DaskEngine:
+    """An engine whose blocks stay on the workers of a Dask cluster."""
+
     parses_again = True
 
     def __init__(self, client: Any) -> None:
@@ -59,6 +60,7 @@ class DaskEngine:
 
 
 def _on_one_thread(function: Callable[[Any], T], argument: object) -> T:
+    """Call a function on a worker, with BLAS limited to one thread so that results are repeatable."""
     # Never restored: a worker's other threads may be in the middle of a factorisation.
     threadpool_limits(1, user_api="blas")
     return function(argument)
@@ -69,7 +71,7 @@ def _parse_all(parse: Callable[[Any], Iterable[T]], part: object) -> list[T]:
 
 
 def _notes(pairs: list[tuple[object, T]]) -> list[T]:
-    return list(map(itemgetter(1), pairs))
+    return [note for _, note in pairs]
 
 
 def _block_at(place: int, pairs: list[tuple[object, object]]) -> object:
@@ -78,6 +80,7 @@ def _block_at(place: int, pairs: list[tuple[object, object]]) -> object:
 
 @contextmanager
 def connect(scheduler: str) -> Iterator[DaskEngine]:
+    """Connect to a Dask scheduler, wait for a worker, and yield an engine."""
     try:
         client = dask.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):

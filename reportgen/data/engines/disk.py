@@ -1,4 +1,4 @@
-"""Where a table's blocks wait between passes: in memory up to a budget, and then on disk."""
+"""Stores a table's blocks between passes: in memory up to a budget, and then on disk."""
 
 import mmap
 import pickle
@@ -15,7 +15,10 @@ _ALIGNMENT = 64
 
 
 class Store:
-    """The file has no name, so nobody else can open it, and it is gone even after a kill."""
+    """Keeps blocks in memory, and spills those past the budget to a temporary file.
+
+    The file has no name, so nobody else can open it, and it is gone even after a kill.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -23,7 +26,7 @@ class Store:
         self._file: IO[bytes] | None = None
 
     def put(self, block: object) -> object:
-        """The block itself, or a `Spilled` that stands for it."""
+        """Store a block, and return its handle: the block itself, or a `Spilled` if it was written to disk."""
         # Protocol 5 hands over the arrays' own memory, so nothing is copied on the way out or back.
         buffers: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(block, protocol=5, buffer_callback=buffers.append)
@@ -57,6 +60,8 @@ class Store:
 
 @dataclass(frozen=True)
 class Spilled:
+    """A handle to a block on disk, which `load` maps back into memory."""
+
     store: Store  # keeps the file open
     descriptor: int
     start: int

@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 
 class LocalEngine:
+    """An engine that maps over blocks on a pool of threads."""
+
     parses_again = False
 
     def __init__(self, pool: ThreadPoolExecutor, threads: int) -> None:

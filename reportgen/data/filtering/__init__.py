@@ -1,1 +1,1 @@
-"""Which rows are used: exclusions, missing values, the account of rows, and the checks of quality."""
+"""Decides which rows are used, accounts for the others, and checks the data's quality."""

@@ -1,4 +1,4 @@
-"""From the statistics of all blocks to what a report says about the rows and columns."""
+"""Turns the statistics of all blocks into what a report says about the file, its rows and its columns."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -21,6 +21,7 @@ from reportgen.spec.models import Spec
 def describe_reading(
     table: Table, parsed: Parsed, spec: Spec, sha256: str, formats: Mapping[str, DateFormat]
 ) -> Reading:
+    """Return the record of how the file was read: its layout, number marks, date conventions and skipped rows."""
     return Reading(
         name=table.name,
         sha256=sha256,
@@ -40,17 +41,14 @@ def describe_reading(
 
 
 def list_removals(spec: Spec, stats: BlockStatistics) -> tuple[Removal, ...]:
-    removals = [
-        Removal(rule.reason, stats.excluded[number], "ids", ids=tuple(rule.ids))
-        if rule.ids is not None
-        else Removal(
-            rule.reason,
-            stats.excluded[number],
-            "rule",
-            rule.model_dump(by_alias=True, exclude_none=True, exclude={"reason"}),
-        )
-        for number, rule in enumerate(spec.data.exclude)
-    ]
+    """Return the number of rows removed for each reason, in the order in which the reasons apply."""
+    removals = []
+    for number, rule in enumerate(spec.data.exclude):
+        if rule.ids is None:
+            condition = rule.model_dump(by_alias=True, exclude_none=True, exclude={"reason"})
+            removals.append(Removal(rule.reason, stats.excluded[number], "rule", condition))
+        else:
+            removals.append(Removal(rule.reason, stats.excluded[number], "ids", ids=tuple(rule.ids)))
     if spec.holdout and (held := stats.excluded[len(spec.data.exclude)]):
         rule = spec.holdout.model_dump(by_alias=True, exclude_none=True, exclude={"ids"})
         removals.append(
@@ -68,6 +66,7 @@ def list_removals(spec: Spec, stats: BlockStatistics) -> tuple[Removal, ...]:
 def summarise_columns(
     table: Table, row_filter: RowFilter, stats: BlockStatistics, coding: Coding
 ) -> dict[str, ColumnSummary]:
+    """Return the label, unit and descriptive statistics of each of the model's columns, over the used rows."""
     file_labels = {table.header[position]: label for position, label in table.labels.items()}
     summaries = {}
     for name in model_columns(row_filter.spec, row_filter.formula):
@@ -101,6 +100,7 @@ def summarise_columns(
 
 
 def _reference(spec: Spec, column: Field, levels: tuple[str, ...]) -> str:
+    """Return a factor's reference level: the one that the spec names, or else the first."""
     name, wanted = column.name, options(spec, column.name).reference
     if wanted is None:
         return levels[0]

@@ -1,4 +1,4 @@
-"""The rows that each arm of a comparison lost."""
+"""Counts the rows removed from each arm of a comparison, that is, from each level of the focus."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -9,11 +9,14 @@ from reportgen.arrays import Mask
 from reportgen.data.blocks import Block
 from reportgen.terms import Formula
 
-Lost = Counter[tuple[str, str]]  # by the focus's level, and by why
+Lost = Counter[tuple[str, str]]  # numbers of rows, by the focus's level and the reason for removal
 
 
 def count_lost(formula: Formula, block: Block, factors: tuple[str, ...], reasons: Mapping[str, Mask]) -> Lost:
-    """A row counts under its first reason. Whether a numeric focus has only 0 and 1 is not yet known."""
+    """Count a block's removed rows by the focus's level and the first reason that applies.
+
+    A numeric focus is counted at 0 and 1, since it is not yet known whether it has other values.
+    """
     lost: Lost = Counter()
     if (name := formula.focus_column) is None:
         return lost
@@ -32,7 +35,7 @@ def count_lost(formula: Formula, block: Block, factors: tuple[str, ...], reasons
 
 
 def lost_by_code(lost: Lost, codes: Mapping[str, int] | None) -> dict[int, dict[str, int]]:
-    """`codes` are those of the levels that some used row has, or None for a numeric focus."""
+    """Regroup the counts of removed rows by the level's code. `codes` is None for a numeric focus."""
     return {
         code: {reason: count for (own, reason), count in sorted(lost.items()) if own == level}
         for level, code in (codes or {"0": 0, "1": 1}).items()

@@ -1,4 +1,4 @@
-"""What the row filter learns of a block, in a form that adds up over blocks."""
+"""Holds the statistics that filtering gathers from a block, in a form that adds up over blocks."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,8 +12,10 @@ from reportgen.terms import Transform
 
 @dataclass(frozen=True)
 class Fault:
+    """The rows that have one kind of impossible value: how many, and the ids of the first few."""
+
     count: int
-    ids: list[str]  # the first few
+    ids: list[str]
 
     def __add__(self, other: "Fault") -> "Fault":
         return Fault(self.count + other.count, (self.ids + other.ids)[:SHOWN])
@@ -21,7 +23,9 @@ class Fault:
 
 @dataclass
 class BlockStatistics:
-    excluded: Counter[int] = field(default_factory=Counter)  # rows, by the rule's place in `row_rules`
+    """Counts of removed rows and summaries of the used rows, for one block or for several added together."""
+
+    excluded: Counter[int] = field(default_factory=Counter)  # rows, by the rule's index in `row_rules`
     found: set[tuple[int, str]] = field(default_factory=set)  # the rules' ids and values that some row has
     incomplete: int = 0
     weightless: int = 0
@@ -40,26 +44,18 @@ class BlockStatistics:
     spellings: set[tuple[str, str]] = field(default_factory=set)  # each factor, with each way a cell of it is typed
 
     def add(self, later: "BlockStatistics") -> None:
-        self.excluded.update(later.excluded)
-        self.found |= later.found
-        self.incomplete += later.incomplete
-        self.weightless += later.weightless
-        self.singletons += later.singletons
-        self.lost_by_arm.update(later.lost_by_arm)
-        self.missing.update(later.missing)
-        self.patterns.update(later.patterns)
-        self.only_missing.update(later.only_missing)
-        self.as_na.update(later.as_na)
-        self.put_back += later.put_back
-        self.spellings |= later.spellings
-        for name, counts in later.levels.items():
-            self.levels.setdefault(name, Counter()).update(counts)
-        _add_by_key(self.faults, later.faults)
-        _add_by_key(self.runs, later.runs)
-        _add_by_key(self.profiles, later.profiles)
-        _add_by_key(self.centres, later.centres)
+        """Add the statistics of the next block to these."""
+        _add_by_key(vars(self), vars(later))
 
 
 def _add_by_key(totals: dict[Any, Any], later: dict[Any, Any]) -> None:
+    """Add `later` to `totals` in place: mappings key by key, sets by union, and anything else with `+`."""
     for key, value in later.items():
-        totals[key] = totals[key] + value if key in totals else value
+        if key not in totals:
+            totals[key] = value
+        elif isinstance(value, dict):
+            _add_by_key(totals[key], value)
+        elif isinstance(value, set):
+            totals[key] |= value
+        else:
+            totals[key] += value

@@ -1,4 +1,4 @@
-"""What stops a run once the columns' types and the rows are known."""
+"""Raises the errors that can be found once the columns' types and the used rows are known."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -16,7 +16,7 @@ from reportgen.spec.models import Spec
 
 
 def check_types(row_filter: RowFilter) -> None:
-    """What the spec asks of each column suits its type."""
+    """Raise if the spec asks of a column what its type does not allow, such as the log of a factor."""
     spec = row_filter.spec
     for part in (part for term in row_filter.formula.terms for part in term.parts):
         if part.column in row_filter.factors and (part.transform or part.power > 1):
@@ -36,7 +36,7 @@ def check_types(row_filter: RowFilter) -> None:
 
 
 def check_limits(row_filter: RowFilter, stats: BlockStatistics) -> None:
-    """Runs after every block, so that the levels never outgrow memory."""
+    """Raise if a column has too many levels. This runs after every block, so that the levels never outgrow memory."""
     for name in row_filter.factors:
         if len(stats.levels.get(name, ())) > MAX_LEVELS:
             _check_factor(name, stats.levels[name], declared=True)
@@ -46,6 +46,7 @@ def check_limits(row_filter: RowFilter, stats: BlockStatistics) -> None:
 
 
 def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: int) -> None:
+    """Raise if the used rows cannot be modelled, or if the spec lists an id, value or level that no row has."""
     _check_exclusions(row_filter.spec, stats)
     if not used:
         raise DataError(_why_no_rows(row_filter.spec, stats, read))
@@ -71,6 +72,7 @@ def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: i
 
 
 def _check_fillable(row_filter: RowFilter, stats: BlockStatistics) -> None:
+    """Raise if a predictor to be imputed has no observed value."""
     for name in row_filter.fillable:
         if not (name in stats.profiles or stats.levels.get(name)):
             raise DataError(
@@ -79,7 +81,7 @@ def _check_fillable(row_filter: RowFilter, stats: BlockStatistics) -> None:
 
 
 def _check_recodes(row_filter: RowFilter, stats: BlockStatistics) -> None:
-    """A misspelt level would otherwise stay unmerged, in silence."""
+    """Raise if `recode` lists a level that no row has, since a misspelt level would silently stay unmerged."""
     for column in row_filter.plan.levels:
         if column.name in row_filter.coded and column.recode:
             typed = {text.strip() for name, text in stats.spellings if name == column.name}
@@ -90,7 +92,7 @@ def _check_recodes(row_filter: RowFilter, stats: BlockStatistics) -> None:
 
 
 def check_level_order(spec: Spec, column: Field, found: Collection[str]) -> None:
-    """Stops at a misspelt level under `levels`, which shows as one that no row has beside one that is not listed."""
+    """Raise at a misspelt level under `levels`, which shows as one that no row has beside one that is not listed."""
     absent, unlisted = [each for each in column.order if each not in found], set(found).difference(column.order)
     if options(spec, column.name).levels and absent and unlisted:
         problem = f"No used row has {some_quoted(absent)}, and {some_quoted(sorted(unlisted))} is not listed."
@@ -98,6 +100,7 @@ def check_level_order(spec: Spec, column: Field, found: Collection[str]) -> None
 
 
 def _check_exclusions(spec: Spec, stats: BlockStatistics) -> None:
+    """Raise if an exclusion or holdout rule lists an id or value that no row has."""
     for number, (place, rule) in enumerate(row_rules(spec).items()):
         key, items = listed(rule)
         if absent := [item for item in items if (number, item) not in stats.found]:

@@ -1,4 +1,4 @@
-"""What the used rows settle about the columns: levels, keys, the response's event and the dates' origins."""
+"""Codes the columns from the used rows: the order of levels, the response's event and the dates' origins."""
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
@@ -22,13 +22,18 @@ from reportgen.data.scales import Scale, YearsSince
 
 @dataclass(frozen=True)
 class Coding:
+    """How parsed values become a model's values: a code for each level, and scales for dates and a binary response."""
+
     levels: Mapping[str, Mapping[str, int]]  # by column and level, in the levels' sorted order
     scales: Mapping[str, Scale]
     response: Response
     decimal: Decimal | None
 
     def recodes(self, block: Block, keys: Mapping[KeyColumn, KeyLabels]) -> dict[str | KeyColumn, Recode]:
-        """For rows outside the analysis. An unseen time takes the rank of the next, and any other unseen value -1."""
+        """Map a block's own codes to the analysis's, by column, for rows outside the analysis such as the holdout's.
+
+        An unseen time takes the rank of the next time, and any other unseen value takes -1.
+        """
         recodes: dict[str | KeyColumn, Recode] = {}
         for name, codes in self.levels.items():
             places = match_levels(block.levels[name].names, list(codes), self.decimal)
@@ -42,7 +47,7 @@ class Coding:
         return recodes
 
     def covers(self, block: Block, recodes: Mapping[str | KeyColumn, Recode], fillable: Container[str] = ()) -> Mask:
-        """The rows whose levels, and whose value of a yes/no response, some used row has."""
+        """Return a mask of the rows whose levels, and whose value of a binary response, occur among the used rows."""
         known = np.ones(block.count, bool)
         for name in self.levels:
             known &= np.append(recodes[name] >= 0, name in fillable)[np.maximum(block.levels[name].codes, -1)]
@@ -52,6 +57,7 @@ class Coding:
 
 
 def settle_coding(row_filter: RowFilter, stats: BlockStatistics) -> Coding:
+    """Decide the columns' coding from the statistics of all the used rows."""
     spec, part, decimal = row_filter.spec, row_filter.formula.response, row_filter.plan.decimal
     levels = {}
     for name in row_filter.factors:
@@ -75,6 +81,7 @@ def settle_coding(row_filter: RowFilter, stats: BlockStatistics) -> Coding:
 
 
 def on_the_models_scales(stats: BlockStatistics, coding: Coding, response: str) -> BlockStatistics:
+    """Return the statistics with dates converted to years, and a binary response to 0 and 1."""
     profiles, centres = dict(stats.profiles), dict(stats.centres)
     for name, scale in coding.scales.items():
         if isinstance(scale, YearsSince):

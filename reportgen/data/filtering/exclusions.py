@@ -1,4 +1,4 @@
-"""Which rows of a block a rule picks, under `data.exclude` or `holdout`."""
+"""Finds the rows of a block that match a rule under `data.exclude` or `holdout`."""
 
 import numpy as np
 
@@ -12,13 +12,13 @@ from reportgen.spec.models import Rule
 
 
 def listed(rule: Rule) -> tuple[str, list[str]]:
-    """The key under which a rule lists ids or values, and that list."""
+    """Return the key ("ids", "in" or "not_in") under which a rule has a list, and that list; or ("", [])."""
     lists = {"ids": rule.ids, "in": rule.in_, "not_in": rule.not_in}
     return next(((key, items) for key, items in lists.items() if items is not None), ("", []))
 
 
 def apply_rule(rule: Rule, block: Block, rows_before: int, plan: Plan) -> tuple[Mask, set[str]]:
-    """The rows that a rule removes, and which of its listed ids or values the block has."""
+    """Return a mask of the rows that a rule removes, and which of its listed ids or values the block has."""
     key, items = listed(rule)
     if key == "ids":
         hit = _has_id(block, rows_before, items)
@@ -36,7 +36,7 @@ def apply_rule(rule: Rule, block: Block, rows_before: int, plan: Plan) -> tuple[
 
 
 def _past(values: Floats, limit: float | str) -> Floats:
-    """How far each value lies past a limit. A date with no time of day stands for its whole day."""
+    """Return each value minus a limit. A date with no time of day stands for its whole day."""
     if isinstance(limit, float):
         return values - limit
     return np.asarray((values if ":" in limit else np.floor(values)) - read_typed_dates([limit])[0])
@@ -50,6 +50,7 @@ def _has_id(block: Block, rows_before: int, ids: list[str]) -> Mask:
 
 
 def _has_value(block: Block, name: str, items: list[str], plan: Plan) -> tuple[Mask, set[str]]:
+    """Return a mask of the rows whose column has one of `items`, and the items that were found."""
     field = plan.column(name)
     wanted = read_typed([field.code(item) for item in items], plan.decimal)
     if name not in block.levels:

@@ -1,4 +1,4 @@
-"""The patterns of missing cells."""
+"""Counts the patterns of missing values."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -9,11 +9,11 @@ import numpy as np
 from reportgen.arrays import Mask
 from reportgen.numerics.patterns import distinct_rows
 
-_MOST_PATTERNS = 1000  # of each block, so that scattered gaps in many columns cannot fill the memory
+_MOST_PATTERNS = 1000  # kept from each block, so that values missing at random in many columns cannot fill the memory
 
 
 def count_patterns(missing: Mapping[str, Mask], included: Mask) -> Counter[tuple[str, ...]]:
-    """The incomplete rows, by the columns that they lack."""
+    """Count a block's incomplete rows by the tuple of columns that they lack."""
     names = [name for name, mask in missing.items() if mask.any()]
     if not names:
         return Counter()

@@ -1,4 +1,4 @@
-"""The default cluster, and what stops a run once the keys' values are known."""
+"""Chooses the default cluster, and checks the values of the key columns."""
 
 from collections.abc import Mapping
 
@@ -27,7 +27,7 @@ _ROLES = {
 
 
 def with_default_cluster(spec: Spec, keys: Mapping[KeyColumn, Key]) -> Spec:
-    """Under `absorb`, the absorbed column with the most levels, if it has enough."""
+    """Under `absorb`, return the spec clustered by the absorbed column with the most levels, if it has enough."""
     if spec.cluster or not spec.absorb or spec.serial_correlation is True:
         return spec
     counts = {name: len(keys[KeyColumn(name)].labels) for name in spec.absorb}
@@ -41,6 +41,7 @@ def with_default_cluster(spec: Spec, keys: Mapping[KeyColumn, Key]) -> Spec:
 
 
 def check_keys(spec: Spec, keys: Mapping[KeyColumn, Key], passes: BlockPasses) -> None:
+    """Raise if a key column has too few or too many values, or if the folds split a cluster."""
     columns, checked = key_columns(spec), set()
     for role, column in columns.items():
         if column not in checked or role == "fold":
@@ -83,4 +84,5 @@ def _check_whole_clusters(spec: Spec, clusters: Key, passes: BlockPasses) -> Non
 
 
 def _cluster_folds(rows: Rows) -> Ints:
+    """Return the distinct (cluster, fold) pairs among the rows, each packed into one integer."""
     return np.unique(rows.keys["cluster"] * MAX_FOLDS + rows.keys["fold"])

@@ -1,4 +1,4 @@
-"""Numbers that probably stand for no value, such as -200 or 9999."""
+"""Finds numbers that are probably codes for a missing value, such as -200 or 9999."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ from reportgen.data.wording import quote
 
 
 def suspect_codes(profile: Profile, non_answers: Mapping[float, str]) -> list[float]:
-    """Customary codes that lie well outside the column's other values, and those that the file labels as no answer."""
+    """Return the customary codes that lie well outside a column's other values, and those labelled as no answer."""
     labelled = [value for value in non_answers if profile.minimum <= value <= profile.maximum]
     at_an_end = {profile.minimum, profile.maximum}.intersection(labelled)
     apart = {value for value, count in profile.codes.items() if _stands_out(value, count, profile)}
@@ -19,6 +19,7 @@ def suspect_codes(profile: Profile, non_answers: Mapping[float, str]) -> list[fl
 
 
 def _stands_out(value: float, count: int, profile: Profile) -> bool:
+    """Return whether a code-like value, seen `count` times, is too far from the column's other values to be real."""
     low, high = profile.ordinary
     if not low < high or low <= value <= high:
         return False
@@ -39,7 +40,10 @@ def _stands_out(value: float, count: int, profile: Profile) -> bool:
 
 
 def _may_end_a_long_tail(value: float, profile: Profile) -> bool:
-    """One true value of two digits in twenty looks like a code, and counts often have one far above the rest."""
+    """Return whether a two-digit value such as 77 or 98 could be the real maximum of a right-skewed column.
+
+    One true two-digit value in twenty looks like a code, and counts often have one far above the rest.
+    """
     (low, high), moments = profile.ordinary, profile.moments
     if not high < value < 100 or any(code > high and code != value for code in profile.codes):
         return False
@@ -52,4 +56,5 @@ def _may_end_a_long_tail(value: float, profile: Profile) -> bool:
 
 
 def describe_codes(codes: list[float], non_answers: Mapping[float, str]) -> str:
+    """List codes for a message, each with its value label if it has one."""
     return ", ".join(spell(code) + (f" ({quote(non_answers[code])})" if code in non_answers else "") for code in codes)

@@ -1,4 +1,4 @@
-"""A numeric column in a few numbers, which are found for each block and then added up."""
+"""Summarises a numeric column in a few statistics, which are computed for each block and then combined."""
 
 import math
 import re
@@ -18,9 +18,11 @@ _MOST_CODES = 3  # at one end, as 997, 998 and 999 are
 
 @dataclass(frozen=True)
 class Moments:
+    """The count, mean and centred sum of squares of some values. `+` pools two sets (Chan, Golub and LeVeque)."""
+
     count: int
     mean: float
-    squares: float  # about the mean
+    squares: float
 
     @classmethod
     def of(cls, values: Floats) -> "Moments":
@@ -39,7 +41,7 @@ class Moments:
 
 @dataclass(frozen=True)
 class Profile:
-    """Of the used rows."""
+    """A numeric column's moments and range over the used rows, with the evidence for missing-value codes."""
 
     moments: Moments
     minimum: float
@@ -55,8 +57,10 @@ class Profile:
         low, high = float(values.min()), float(values.max())
         codes, ordinary = _peel_codes(values, low, high)
         whole = low.is_integer() and bool((values == np.rint(values)).all())
-        ends_only = all(((some == low) | (some == high)).all() for some in (values[:100], values))
-        step = _common_step(values, codes) if whole and max(-low, high) < 2**53 else 1
+        ends_only = bool(((values == low) | (values == high)).all())
+        step = 1
+        if whole and max(-low, high) < 2**53:
+            step = int(np.gcd.reduce(values[~np.isin(values, list(codes))].astype(np.int64)))
         return cls(Moments.of(values), low, high, codes, ordinary, step, whole, ends_only)
 
     @classmethod
@@ -69,7 +73,7 @@ class Profile:
         return self.ends_only and (self.minimum, self.maximum) == (0, 1)
 
     def rescaled(self, scale: Callable[[Floats], Floats]) -> "Profile":
-        """By a rising straight line."""
+        """Return the profile of the values after `scale`, which must be linear and increasing."""
         before = self.moments
         low, high, mean, above = scale(np.array([self.minimum, self.maximum, before.mean, before.mean + 1e6])).tolist()
         moments = Moments(before.count, mean, before.squares * ((above - mean) / 1e6) ** 2)
@@ -88,15 +92,8 @@ class Profile:
         )
 
 
-def _common_step(values: Floats, codes: Counter[float]) -> int:
-    for some in (values[:100], values):  # the first few nearly always give 1
-        if (step := int(np.gcd.reduce(some[~np.isin(some, list(codes))].astype(np.int64)))) == 1:
-            break
-    return step
-
-
 def _peel_codes(values: Floats, low: float, high: float) -> tuple[Counter[float], tuple[float, float]]:
-    """Those at the ends of the range, and the range of what is left."""
+    """Return the counts of code-like values at the ends of the range, and the range of the other values."""
     codes = Counter[float]()
     for _ in range(_MOST_CODES):
         if not (ends := {end for end in (low, high) if _CODE.fullmatch(spell(end))}):
@@ -109,7 +106,7 @@ def _peel_codes(values: Floats, low: float, high: float) -> tuple[Counter[float]
 
 @dataclass(frozen=True)
 class Run:
-    """Of all the rows read, in the file's order."""
+    """A column's first and last values over all the rows read, and whether it counts up like a row number."""
 
     first: float
     last: float

@@ -1,4 +1,4 @@
-"""The rows excluded by id that the model could use, which one of the checks puts back."""
+"""Collects the rows excluded by id that the model could use, for the sensitivity check that puts them back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +18,10 @@ from reportgen.data.rows import Rows, is_gap
 def rows_to_put_back(
     blocks: Sequence[Block], coding: Coding, roles: Roles, keys: Mapping[KeyColumn, Key], used: int
 ) -> Rows | None:
-    """An unseen cluster or absorbed level is numbered after the rest. A row with another unseen value stays out."""
+    """Return the rows excluded by id, coded as the used rows are and numbered after them, or None.
+
+    An unseen cluster or absorbed level gets a new code after the rest. A row with another unseen value stays out.
+    """
     roles = replace(roles, keys={role: column for role, column in roles.keys.items() if role != "fold"})
     labels = {column: keys[column].labels for column in roles.keys.values()}
     parts = []
@@ -26,7 +29,6 @@ def rows_to_put_back(
     for block in blocks:
         recodes = coding.recodes(block, labels)
         rows = rows_of(roles, BlockView(0, 0, None, recodes), block)
-        rows = replace(rows, keys={role: codes.copy() for role, codes in rows.keys.items()})  # roles may share theirs
         for role, new in newcomers.items():
             column = roles.keys[role]
             unseen, cells = np.flatnonzero(rows.keys[role] < 0), block.keys[column]

@@ -1,4 +1,4 @@
-"""What reads well but is probably wrong: stops where it would spoil the fit, and otherwise findings."""
+"""Finds data that parse but are probably wrong. Those that would spoil the fit are errors, and the rest findings."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -22,6 +22,7 @@ _TIME_NAME = re.compile(r"(?i)(^|[\W_])(t|time|trend|year|yr|quarter|month|week|
 
 
 def check_numbers(table: Table, row_filter: RowFilter, stats: BlockStatistics, read: int) -> None:
+    """Raise if a column has likely codes for missing values, or if `predictors: all` takes in a row counter."""
     spec = row_filter.spec
     problems: list[str] = []
     for name, profile in stats.profiles.items():
@@ -42,6 +43,7 @@ def check_numbers(table: Table, row_filter: RowFilter, stats: BlockStatistics, r
 def _unsettled_codes(
     row_filter: RowFilter, name: str, profile: Profile, non_answers: Mapping[float, str]
 ) -> Iterator[str]:
+    """Yield a message if a column has likely missing-value codes that the spec calls neither `missing` nor `valid`."""
     declared, column = options(row_filter.spec, name), row_filter.plan.column(name)
     valid = marker_values(tuple(map(column.code, declared.valid)), row_filter.plan.decimal)
     settled = {*valid, *column.marker_values}
@@ -55,6 +57,7 @@ def _unsettled_codes(
 
 
 def quality_findings(row_filter: RowFilter, stats: BlockStatistics, read: int) -> Iterator[Finding]:
+    """Yield findings on columns whose missing values cost many rows, and on predictors that look like ids."""
     yield from _lost_rows(stats, row_filter.formula.response.column, included=read - stats.excluded.total())
     yield from _id_like_predictors(row_filter, stats)
 
@@ -81,4 +84,5 @@ def is_named_as_id(name: str) -> bool:
 
 
 def is_row_counter(name: str, run: Run, read: int) -> bool:
+    """Return whether a column merely numbers the rows: it counts up from 0 or 1, and is not named like a time."""
     return run.counts_up and run.first in (0, 1) and read >= 10 and not _TIME_NAME.search(name)

@@ -1,4 +1,4 @@
-"""The response's family and event, from the spec and the values of the used rows."""
+"""Decides the response's family and event, from the spec and the values of the used rows."""
 
 import re
 from collections import Counter
@@ -21,6 +21,8 @@ from reportgen.terms import Part
 
 @dataclass(frozen=True)
 class Response:
+    """The response's family and, if it is binary, its event and its coding as 0 and 1."""
+
     family: FamilyName
     event: str | None = None  # under least squares too, where the response has two values
     scale: ZeroOne | None = None
@@ -28,6 +30,7 @@ class Response:
 
 
 def numeric_response(spec: Spec, response: Part, profile: Profile, decimal: Decimal | None) -> Response:
+    """Return the family and coding of a numeric response. One of only 0 and 1 is binary by default."""
     family, name = named_family(spec), response.column
     wants_event = family == "binomial" or spec.event is not None
     if not wants_event and (family or response.transform or not profile.is_zero_one):
@@ -46,6 +49,7 @@ def numeric_response(spec: Spec, response: Part, profile: Profile, decimal: Deci
 
 
 def worded_response(spec: Spec, name: str, counts: Counter[str], decimal: Decimal | None) -> Response:
+    """Return the family and coding of a response that holds text, which must have two values."""
     levels = [level for level, _ in counts.most_common()]
     check_two_values(name, levels, decimal)
     event = _choose_event(spec, name, levels, decimal)
@@ -54,6 +58,7 @@ def worded_response(spec: Spec, name: str, counts: Counter[str], decimal: Decima
 
 
 def check_two_values(name: str, levels: list[str], decimal: Decimal | None) -> None:
+    """Raise unless a text response has exactly two values, counting spellings such as `Yes` and `yes` as one."""
     count = len({_meaning(level, decimal) for level in levels[:1000]})
     if count == 1:
         raise DataError(
@@ -75,6 +80,7 @@ def _binary_family(spec: Spec) -> FamilyName:
 
 
 def _choose_event(spec: Spec, name: str, levels: list[str], decimal: Decimal | None) -> str | float:
+    """Return the event, normalised by `_meaning`: the spec's `event`, or else yes (1) in a yes/no response."""
     meanings = {_meaning(level, decimal) for level in levels}
     if spec.event is None:
         if meanings == {0, 1}:
@@ -88,7 +94,7 @@ def _choose_event(spec: Spec, name: str, levels: list[str], decimal: Decimal | N
 
 
 def _meaning(level: str, decimal: Decimal | None) -> str | float:
-    """`Yes`, `yes`, `TRUE` and `1.0` are one value."""
+    """Normalise a level for comparison, so that `Yes`, `yes`, `TRUE` and `1.0` are one value."""
     if re.match(YES, level) or re.match(NO, level):
         return float(bool(re.match(YES, level)))
     value = float(read_typed([level], decimal)[0])

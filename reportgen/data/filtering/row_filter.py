@@ -1,4 +1,4 @@
-"""Fixing one block's rows: exclusions, then the holdout, then missing values, then zero weights."""
+"""Filters one block's rows: exclusions first, then the holdout, then missing values, then zero weights."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ from reportgen.data.inference.plan import Plan
 from reportgen.data.inference.roles import KeyColumn, key_columns, model_columns, options, row_rules
 from reportgen.data.keys import KeyCounts
 from reportgen.data.parsing.cells import MISSING_AS_NA, is_missing
+from reportgen.data.passes import pack_mask
 from reportgen.data.wording import SHOWN, quote
 from reportgen.spec.families import named_family
 from reportgen.spec.models import Spec
@@ -29,6 +30,8 @@ LARGEST = 1e150  # a sum of squares of larger numbers overflows
 
 @dataclass(frozen=True)
 class RowFilter:
+    """The settings that decide which rows are used, and which columns are numeric or categorical."""
+
     spec: Spec
     formula: Formula
     plan: Plan
@@ -40,7 +43,7 @@ class RowFilter:
 
     @property
     def fillable(self) -> tuple[str, ...]:
-        """The columns that a used row may lack. One that is also a key, the id or a weight is never imputed."""
+        """The columns that a used row may lack, since they are imputed. Keys, the id and weights never are."""
         spec, keys = self.spec, (column.name for column in key_columns(self.spec).values())
         fixed = {self.formula.response.column, spec.weights, spec.exposure, spec.data.id, *keys, *self.nested_only}
         return tuple(name for name in self.formula.predictor_columns if self.keeps_gaps and name not in fixed)
@@ -52,6 +55,7 @@ class RowFilter:
 
     @property
     def coded(self) -> list[str]:
+        """The model's columns that were read as levels: the factors, and a response that holds text."""
         return [*self.factors, *[self.formula.response.column] * self.has_worded_response]
 
     @property
@@ -60,20 +64,27 @@ class RowFilter:
 
     @property
     def bases(self) -> list[tuple[str, Transform | None]]:
+        """The distinct (column, transform) pairs in the response and the terms."""
         parts = (self.formula.response, *(part for term in self.formula.terms for part in term.parts))
         return list(dict.fromkeys(part.base for part in parts))
 
 
 @dataclass(frozen=True)
 class FilteredBlock:
+    """The result of filtering one block: its used rows, its levels and keys, and its statistics."""
+
     used: int
-    used_bits: bytes | None  # packed; None where every row is used
+    used_bits: bytes | None  # from `pack_mask`
     names: dict[str, list[str]]  # the block's own levels
     keys: dict[KeyColumn, KeyCounts]
     stats: BlockStatistics
 
 
 def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block: Block) -> FilteredBlock:
+    """Decide which of a block's rows are used, and gather statistics.
+
+    `singletons` indexes rows read that are dropped.
+    """
     stats = BlockStatistics()
     by_id, by_rule, held = _apply_rules(row_filter, block, rows_before, stats)
     included = ~(by_id | by_rule | held)
@@ -81,9 +92,9 @@ def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block
     complete = _count_missing(row_filter, block, included, has_weight, stats)
     usable = complete & has_weight
     used = included & usable
-    alone = singletons[(singletons >= rows_before) & (singletons < rows_before + block.count)] - rows_before
-    used[alone] = False
-    stats.singletons = len(alone)
+    own_singletons = singletons[(singletons >= rows_before) & (singletons < rows_before + block.count)] - rows_before
+    used[own_singletons] = False
+    stats.singletons = len(own_singletons)
     stats.incomplete = int((included & ~complete).sum())
     stats.weightless = int((included & complete & ~usable).sum())
     lost = {"excluded": by_id | by_rule, "holdout": held, "missing": ~complete & ~used, "set_aside": ~used}
@@ -96,16 +107,15 @@ def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block
         stats.put_back = [block.take(np.flatnonzero(to_put_back))]
     stats.runs = {name: Run.of(block.numbers[name]) for name in row_filter.numeric}
     stats.spellings = {(name, text) for name in row_filter.coded for text in block.levels[name].spellings}
-    chosen = slice(None) if used.all() else used
     if used.any() and not stats.faults:
-        _describe(row_filter, block, chosen, stats)
-    keys = {column: KeyCounts.of(cells, chosen) for column, cells in block.keys.items()}
+        _describe(row_filter, block, used, stats)
+    keys = {column: KeyCounts.of(cells, used) for column, cells in block.keys.items()}
     names = {name: block.levels[name].names for name in row_filter.coded}
-    return FilteredBlock(int(used.sum()), None if used.all() else np.packbits(used).tobytes(), names, keys, stats)
+    return FilteredBlock(int(used.sum()), pack_mask(used), names, keys, stats)
 
 
 def held_out_rows(row_filter: RowFilter, block: Block, rows_before: int) -> tuple[Mask, Mask]:
-    """The rows of the holdout, and those whose values a model can take. In a second file, all rows are held out."""
+    """Return masks of the held-out rows and of the rows that a model can take. A second file is held out whole."""
     stats = BlockStatistics()
     by_id, by_rule, held = _apply_rules(row_filter, block, rows_before, stats)
     if ("holdout",) not in row_rules(row_filter.spec):
@@ -125,7 +135,7 @@ def _has_weight(row_filter: RowFilter, block: Block) -> Mask:
 def _apply_rules(
     row_filter: RowFilter, block: Block, rows_before: int, stats: BlockStatistics
 ) -> tuple[Mask, Mask, Mask]:
-    """The rows excluded by id, those excluded by a rule, and those that meet the holdout's rule."""
+    """Return masks of the rows excluded by id, excluded by a rule, and held out, and count them in `stats`."""
     by_id, by_rule, held = np.zeros((3, block.count), bool)
     for number, (key, rule) in enumerate(row_rules(row_filter.spec).items()):
         hit, found = apply_rule(rule, block, rows_before, row_filter.plan)
@@ -138,7 +148,7 @@ def _apply_rules(
 def _count_missing(
     row_filter: RowFilter, block: Block, included: Mask, has_weight: Mask, stats: BlockStatistics
 ) -> Mask:
-    """Returns the rows that lack nothing but what can be filled."""
+    """Count missing values in `stats`, and return a mask of the rows that lack nothing but what can be imputed."""
     missing = {name: np.isnan(block.numbers[name]) for name in row_filter.numeric}
     missing |= {name: block.levels[name].codes < 0 for name in row_filter.coded}
     as_na = {name: block.levels[name].codes == MISSING_AS_NA for name in row_filter.coded}
@@ -153,15 +163,15 @@ def _count_missing(
     complete: Mask = ~np.logical_or.reduce([mask for name, mask in missing.items() if name not in fillable])
 
     lost = np.flatnonzero(included & has_weight & ~complete)
-    gaps = sum(mask[lost] for mask in missing.values())
-    one_gap, only_na = lost[gaps == 1], lost[gaps == sum(mask[lost] for mask in as_na.values())]
-    stats.only_missing = Counter({name: int(mask[one_gap].sum()) for name, mask in missing.items()})
+    missing_counts = sum(mask[lost] for mask in missing.values())
+    lack_one, only_na = lost[missing_counts == 1], lost[missing_counts == sum(mask[lost] for mask in as_na.values())]
+    stats.only_missing = Counter({name: int(mask[lack_one].sum()) for name, mask in missing.items()})
     stats.as_na = Counter({name: int(mask[only_na].sum()) for name, mask in as_na.items()})
     return complete
 
 
 def _faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[str, str], Mask]]:
-    """Values that no model can take: what is wrong and the way out, with the rows."""
+    """Yield ((problem, advice), mask of rows) for each kind of value that no model can take."""
     for name in row_filter.numeric:
         way_out = f"List the value under `columns.{name}.missing`"
         problem = f"Column {quote(name)} is infinite, or too large to compute with,"
@@ -182,6 +192,7 @@ def _faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[str, st
 
 
 def _count_faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[str, str], Mask]]:
+    """Yield the faults of a Poisson model: negative or fractional counts, and exposures that are not positive."""
     if named_family(row_filter.spec) != "poisson":
         return
     name = row_filter.formula.response.column
@@ -195,18 +206,20 @@ def _count_faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[s
         yield (f"The exposure {quote(exposure)} is zero or negative", way_out), block.numbers[exposure] <= 0
 
 
-def _describe(row_filter: RowFilter, block: Block, used: Mask | slice, stats: BlockStatistics) -> None:
-    def known(name: str) -> Floats:
+def _describe(row_filter: RowFilter, block: Block, used: Mask, stats: BlockStatistics) -> None:
+    """Add the used rows' numeric profiles, centres and counts of levels to `stats`."""
+
+    def observed(name: str) -> Floats:
         values = block.numbers[name][used]
         return values[~np.isnan(values)] if row_filter.keeps_gaps else values
 
-    stats.profiles = {name: Profile.of(values) for name in row_filter.numeric if len(values := known(name))}
+    stats.profiles = {name: Profile.of(values) for name in row_filter.numeric if len(values := observed(name))}
     for name in row_filter.plan.watched:
-        if (finite := np.abs(values := known(name)) <= LARGEST).any():
+        if (finite := np.abs(values := observed(name)) <= LARGEST).any():
             stats.profiles[name] = Profile.of(values[finite])
     for name, transform in row_filter.bases:
         if options(row_filter.spec, name).center and transform != "spline" and name in stats.profiles:
-            stats.centres[name, transform] = Moments.of(transformed(known(name), transform))
+            stats.centres[name, transform] = Moments.of(transformed(observed(name), transform))
     for name in row_filter.coded:
         column = block.levels[name]
         codes = column.codes[used]
