@@ -13,6 +13,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 
 _WIDE = 100  # columns
+_CERTAIN = 1e-15
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Counts:
     family: str
     offset: Floats
     times: Floats
-    start: Floats  # for a wide model
+    start: Floats  # our coefficients. It stays at them only if they are the maximum
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,11 @@ def fit_by_statsmodels(request: FitRequest | None) -> SecondFit | None:
     if request is None:
         return None
     with warnings.catch_warnings(action="ignore"):  # of small samples and perfect fits, which findings cover
-        return _glm(request, request.counts) if request.counts else _ols(request)
+        try:
+            return _glm(request, request.counts) if request.counts else _ols(request)
+        except ValueError:  # its fit ran away, which the cross-check counts as disagreement
+            width = request.x.shape[1]
+            return SecondFit(np.full(width, np.nan), np.full((width, width), np.nan), np.nan)
 
 
 def _ols(request: FitRequest) -> SecondFit:
@@ -86,16 +91,20 @@ def _glm(request: FitRequest, counts: Counts) -> SecondFit:
     from statsmodels.genmod.generalized_linear_model import GLM
 
     family = getattr(families, counts.family.title())()
-    model = GLM(request.y, request.x, family=family, offset=counts.offset, var_weights=counts.times)
+    # It clips means at 1e-16, which gives weight to rows that have none. So rows that are as good as certain stay out.
+    live = np.abs(request.y - family.fitted(request.x @ counts.start + counts.offset)) > _CERTAIN
+    live |= np.abs(request.x @ counts.start + counts.offset) < -np.log(_CERTAIN)
+    model = GLM(request.y[live], request.x[live], family, offset=counts.offset[live], var_weights=counts.times[live])
     if request.x.shape[1] > _WIDE:  # its IRLS takes an SVD of all the rows at each step
         fit = model.fit(counts.start, method="newton", max_start_irls=0, tol=1e-9, disp=False)
     else:
-        fit = model.fit(tol=1e-9, tol_criterion="params", maxiter=200)
-    root_weights = np.sqrt(family.weights(fit.mu))
+        fit = model.fit(counts.start, tol=1e-9, tol_criterion="params", maxiter=200)
+    root_weights, residuals = np.zeros((2, len(live)))
+    root_weights[live], residuals[live] = np.sqrt(family.weights(fit.mu)), fit.resid_working
     x = request.x * root_weights[:, None]
     if request.errors == "classical":
-        return SecondFit(fit.params, np.linalg.inv(x.T @ x), np.nan)
-    working = _ols(replace(request, x=x, y=x @ fit.params + fit.resid_working * root_weights))
+        return SecondFit(fit.params, np.asarray(np.linalg.inv(x.T @ x), np.float64), np.nan)
+    working = _ols(replace(request, x=x, y=x @ fit.params + residuals * root_weights))
     return SecondFit(fit.params, working.covariance, np.nan)
 
 

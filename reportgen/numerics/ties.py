@@ -9,7 +9,8 @@ def descending_key(values: ArrayLike) -> NDArray[np.float32]:
 
     Values that differ only by rounding become equal in single precision, so the earlier one wins on any machine.
     """
-    return -np.nan_to_num(np.asarray(values, np.float32), nan=-np.inf)
+    with np.errstate(over="ignore"):  # a value past its range becomes its largest
+        return -np.nan_to_num(np.asarray(values, np.float32), nan=-np.inf)
 
 
 def largest(values: ArrayLike, count: int | None = None) -> NDArray[np.int64]:

@@ -60,8 +60,8 @@ def cross_check(fit: SubsampleFit, theirs: SecondFit) -> Recomputation:
     worst = np.nanmax([found.coefficients, found.std_errors, found.sigma, found.normal_equations])
     if worst > found.tolerance or not np.isfinite(found.coefficients):
         raise ModelError(
-            f"reportgen and its cross-check disagree on the final model by a relative {worst:.1e}, which rounding "
-            "does not explain, so no report was written. Look for a wild value or weight with `reportgen check`, "
-            "and please report this as a fault."
+            "reportgen and its cross-check disagree on the final model by more than the relative "
+            f"{found.tolerance:.0e} that rounding explains, so no report was written. Look for a wild value or weight "
+            "with `reportgen check`, and please report this as a fault."
         )
     return found

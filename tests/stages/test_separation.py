@@ -78,7 +78,8 @@ def test_separation_is_found_just_where_a_linear_program_finds_it(family):
         margins = (q * np.where(y > 0, 1, -1)[:, None])[free]
         best = optimize.linprog(-margins.sum(axis=0), -margins, 0 * y[free], q[~free], 0 * y[~free], bounds=(-1, 1))
         source = HeldCases(Cases(q, y, np.zeros(n), np.ones(n)))
-        verdicts.append(irls.maximise(source, FAMILIES[family], np.zeros(8), irls.REPORTED).separated)
+        start = irls.expand(source, FAMILIES[family], np.zeros(8))
+        verdicts.append(irls.maximise(source, FAMILIES[family], start, irls.REPORTED).separated)
         assert verdicts[-1] == (-best.fun > 1e-6), seed
     assert 0 < sum(verdicts) < 40
 
@@ -90,6 +91,21 @@ def test_one_far_row_that_is_predicted_perfectly_is_no_separation():
     model = results_of(data, report={"row_values": True, "min_group": 1}, **QUICK)["models"]["full"]
     assert not model["separated"]
     assert model["coefficients"]["x1"]["estimate"] == approx(expected, rel=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_steep_curve_is_fitted_and_cross_checked_without_a_warning(family, seed):
+    """Means underflow here, warm starts overflow, and the last steps are lost in rounding."""
+    random = np.random.default_rng(seed)
+    data = pd.DataFrame({"x": random.normal(size=60).round(3), "arm": random.integers(2, size=60)})
+    eta = np.minimum(30 * data.x + 3 * data.arm, 4)
+    data["y"] = random.binomial(1, special.expit(eta)) if family == "binomial" else random.poisson(np.exp(eta))
+    keys = QUICK | {"strategy": "stepwise", "resampling": {"bootstrap": 0, "folds": 3}}
+    results = results_of(data, family=family, predictors=["arm*spline(x)"], **keys)
+    assert results["assumptions"]["recomputation"]["coefficients"] < 1e-3
+    assert results["models"]["full"]["r2"] > 0.7
 
 
 @needs_shared

@@ -51,6 +51,7 @@ class CR2Covariance(Covariance):
     def degrees_of_freedom(self, weights: Floats) -> Floats:
         loads, df = self.in_q(weights), np.full(len(weights), np.nan)
         wanted = np.flatnonzero(~self.undefined(weights) & (norms(loads.T) > 0))
+        loads[wanted] /= norms(loads[wanted].T)[:, None]  # their size does not matter, and its powers could underflow
         step = max(1, min(_ESTIMATES_AT_ONCE, MOST_CELLS // self._cells_per_estimate))
         for start in range(0, len(wanted), step):
             own, left, right = self._score_covariances(loads[wanted[start : start + step]])

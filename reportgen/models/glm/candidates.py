@@ -105,7 +105,7 @@ class ExactCandidates:
     def _quadratic(self, at: int) -> Quadratic | None:
         """Returns the deviance of all the columns, expanded about this sample's present model if that is finite."""
         likelihood, sample, present = self._likelihood, self._samples[at], self._present[at]
-        if present.coefficients is None:
+        if present.coefficients is None or present.separated:
             return None
         if present.quadratic is None:
             everything = likelihood.surface(likelihood.all_terms, sample)
@@ -160,7 +160,12 @@ class ExactCandidates:
         surface = self._likelihood.surface(terms, self._samples[at])
         maximum, rank = surface.maximise(self._start_for(at, terms)), surface.basis.rank
         work = 3e5 + rank**3 + (1 + maximum.passes) * self._likelihood.work_of_a_pass(self._samples[at], rank)
-        return Candidate(None if maximum.separated else surface.on_design(maximum.coefficients), maximum.deviance, work)
+        return Candidate(
+            surface.on_design(maximum.last.coefficients if maximum.separated else maximum.coefficients),
+            maximum.deviance,
+            work,
+            maximum.separated,
+        )
 
     def _start_for(self, at: int, terms: Mask) -> Floats:
         """Returns the coefficients on these terms that come nearest to the present model's linear predictors."""
@@ -181,7 +186,9 @@ class ExactCandidates:
         likelihood, folds = self._likelihood, search_folds(self._samples[at])
         if (key := (at, "folds", terms.tobytes())) not in self._cv_errors:
             fitted, errors = self._fitted[at][terms.tobytes()], []
-            start = likelihood.null_coefficients if fitted.coefficients is None else fitted.coefficients
+            start = (
+                likelihood.null_coefficients if fitted.coefficients is None or fitted.separated else fitted.coefficients
+            )
             tolerance = _RESAMPLE_TOLERANCE if is_resampled(self._samples[at]) else ROUGH
             for fold in folds:
                 trained = likelihood.estimate_from(start, terms, fold.train, tolerance)

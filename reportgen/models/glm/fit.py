@@ -21,6 +21,7 @@ from reportgen.numerics.least_squares import qr_r, solve
 # Importance refits the model without each column. Where all those refits together are more work than this, a column
 # whose Wald statistic is under this share of the null deviance keeps that instead.
 _IMPORTANCE_WORK, _SLIGHT_IMPORTANCE = 3e10, 0.001
+_LARGEST_LINK = 300.0
 
 
 def working_matrix(design: Design, family: Family, columns: Ints, coefficients: Floats, rows: Rows) -> Floats:
@@ -82,8 +83,10 @@ class GlmModel(WorkingModel):
         columns, start = self.solution.columns, self.solution.coefficients
         cases = Cases.of(self.design, rows, columns)
         basis = solve(qr_r(np.column_stack([cases.x, cases.y])), np.arange(len(columns)))
-        surface = Surface(self.family, basis, HeldCases.of(cases, basis), len(columns))
-        found = surface.estimate(start, start, REPORTED)
+        mean = np.array([(cases.y.sum() + 0.5) / (np.exp(cases.offset).sum() + 1)])  # a subsample may have no event
+        null = np.append(self.family.link(mean), np.zeros(len(columns) - 1))
+        surface = Surface(self.family, basis, HeldCases.of(cases, basis), len(columns), null)
+        found = surface.estimate(start, REPORTED)
         solution = replace(found.solution, columns=columns[basis.columns], aliased=columns[basis.aliased])
         return replace(self, solution=solution, df_residual=rows.count - basis.rank, separated=found.separated)
 
@@ -115,7 +118,8 @@ class GlmFit(UnpenalisedFit):
         """On the link's scale, so that an interval stays within what the response can be."""
         family = self.likelihood.family
         means, gradients = self._means([(set_to(self.design, setting), None) for setting in settings])
-        linked = family.link(means)
+        with np.errstate(divide="ignore"):  # a mean may round to 0 or 1
+            linked = np.clip(family.link(means), -_LARGEST_LINK, _LARGEST_LINK)
         return linked, gradients / family.variance(linked)[:, None]
 
     def as_means(self, averages: Floats) -> tuple[Floats, Floats]:

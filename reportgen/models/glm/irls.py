@@ -22,7 +22,8 @@ _ROUNDING = 1e-12  # of the deviance
 # Separation is looked for where the deviance has stopped falling, while a linear predictor still moves or some
 # direction has next to no information.
 _FLAT, _STILL_MOVING, _NO_INFORMATION = 1e-10, 0.1, 1e-8
-_NEAR_MAXIMUM = 1e-4  # a gain at which a step that no longer lowers the deviance is put down to rounding
+# A fit has stalled on rounding once so many steps in a row lower the deviance so little, and the next promises little.
+_IDLE_STEPS, _IDLE_FALL, _NEAR_MAXIMUM = 4, 1e-8, 1e-4
 _CERTAIN = 1e-6  # a row whose fitted mean is this close to its outcome of 0 or 1 is predicted perfectly
 _STRETCH = 8
 _LONGEST_FIRTH_STEP = 5.0  # in a linear predictor
@@ -134,10 +135,22 @@ def not_converged() -> ModelError:
     )
 
 
-def maximise(source: CaseSource, family: Family, start: Floats, tolerance: float) -> Maximum:
+@np.errstate(over="ignore", invalid="ignore")  # a wild start or step overflows, and is then given up
+def better_start(source: CaseSource, family: Family, start: Floats, null: Floats) -> Expansion:
+    """Expands about `start`, unless that is far from the maximum and fits worse than the intercept alone."""
+    first = expand(source, family, start)
+    if first.longest_move < 1 / 2 or np.array_equal(start, null):
+        return first
+    plain = expand(source, family, null)
+    return first if first.deviance < plain.deviance else plain
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def maximise(source: CaseSource, family: Family, now: Expansion, tolerance: float) -> Maximum:
     """Runs Newton's method with step halving, until it converges or finds separation. Otherwise it raises."""
-    now, passes, stalled, stretched = expand(source, family, start), 1, False, False
+    passes, idle, lowest, stretched = 1, 0, now.deviance, False
     while passes < _MOST_STEPS:
+        stalled = idle >= _IDLE_STEPS and now.gain < _NEAR_MAXIMUM
         moving = now.longest_move > _STILL_MOVING
         suspect = moving or now.is_singular
         is_flat = now.gain < _FLAT or stalled
@@ -150,14 +163,25 @@ def maximise(source: CaseSource, family: Family, start: Floats, tolerance: float
             return Maximum(now, False, passes)
         # Towards a maximum at infinity, a Newton step gains only a factor of e. Every other one is stretched.
         stretched = moving and now.gain < 0.01 and not stretched
-        step = now.step * (_STRETCH if stretched else 1)
-        while True:
-            after, passes = expand(source, family, now.coefficients + step), passes + 1
-            if after.deviance <= now.deviance + 1e-9 * (1 + now.deviance) or passes == _MOST_STEPS:
-                break
-            step = step / (2 if after.deviance < 10 * now.deviance else 8)
-        stalled = not stretched and now.gain / 2 < after.gain < _NEAR_MAXIMUM and after.deviance > now.deviance - _FLAT
-        now = after
+        after = expand(source, family, now.coefficients + now.step * _STRETCH) if stretched else now
+        if after.deviance < now.deviance:
+            passes += 1
+        else:
+            after, tries = _step_down(source, family, now)
+            passes += tries
+        idle = idle + 1 if after.deviance > lowest - _IDLE_FALL else 0
+        now, lowest = after, min(lowest, after.deviance)
+    raise not_converged()
+
+
+def _step_down(source: CaseSource, family: Family, now: Expansion) -> tuple[Expansion, int]:
+    """Shortens Newton's step until the deviance does not rise. Returns the new expansion, and the passes it took."""
+    step = now.step
+    for passes in range(1, _MOST_STEPS):
+        after = expand(source, family, now.coefficients + step)
+        if after.deviance <= now.deviance + 1e-9 * (1 + now.deviance):
+            return after, passes
+        step = step / (2 if after.deviance < 10 * now.deviance else 8)
     raise not_converged()
 
 

@@ -11,7 +11,7 @@ from reportgen.design.matrix import Design
 from reportgen.families import Family
 from reportgen.models.glm.cases import Cases, CaseSource, HeldCases, StreamedCases
 from reportgen.models.glm.dispersion import overdispersion
-from reportgen.models.glm.irls import REPORTED, ROUGH, Expansion, Maximum, expand, firth, maximise
+from reportgen.models.glm.irls import REPORTED, ROUGH, Expansion, Maximum, better_start, expand, firth, maximise
 from reportgen.numerics.least_squares import Solution, solve
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.population import Population
@@ -29,12 +29,14 @@ class Surface:
     basis: Solution  # least squares on the unweighted columns, which tells the aliased among them
     source: CaseSource
     width: int
+    null: Floats  # the intercept alone, which is a safe start
 
     def expand(self, coefficients: Floats) -> Expansion:
         return expand(self.source, self.family, self.in_basis(coefficients))
 
     def maximise(self, start: Floats, tolerance: float = ROUGH) -> Maximum:
-        return maximise(self.source, self.family, self.in_basis(start), tolerance)
+        first = better_start(self.source, self.family, self.in_basis(start), self.in_basis(self.null))
+        return maximise(self.source, self.family, first, tolerance)
 
     def in_basis(self, coefficients: Floats) -> Floats:
         basis = self.basis
@@ -56,13 +58,13 @@ class Surface:
         r_factor[:, -1] = working[:, -1]
         return r_factor
 
-    def estimate(self, start: Floats, null: Floats, tolerance: float) -> "Estimated":
-        """`null` is the intercept alone, from which Firth's fit starts."""
+    def estimate(self, start: Floats, tolerance: float) -> "Estimated":
+        """Returns the maximum likelihood fit or, under separation, Firth's."""
         maximum = self.maximise(start, tolerance)
         if not maximum.separated:
             return Estimated(self.basis, maximum.last, self.on_design(maximum.coefficients), maximum.deviance, False)
         # Firth's steps converge only linearly, so they need a tighter tolerance than Newton's.
-        adjusted = firth(self.source, self.family, self.in_basis(null), tolerance**1.5)
+        adjusted = firth(self.source, self.family, self.in_basis(self.null), tolerance**1.5)
         return Estimated(self.basis, adjusted, self.on_design(adjusted.coefficients), maximum.deviance, True)
 
 
@@ -89,9 +91,10 @@ Quadratic = tuple[Floats, float]  # the working R factor, and a bound on any row
 class Candidate:
     """What a search keeps of a model that it has fitted."""
 
-    coefficients: Floats | None  # None where they would be no start for another fit, as under separation
+    coefficients: Floats | None  # None where only the deviance was found
     deviance: float
     work: float
+    separated: bool = False
     quadratic: Quadratic | None = None  # about it, once a search has stood there
 
 
@@ -127,11 +130,13 @@ class Likelihood:
 
     def surface(self, terms: Mask, sample: Sample) -> Surface:
         basis = solve(sample.r_factor, self.design.columns_of(terms))
-        source: CaseSource = StreamedCases(self.design, sample, basis)
-        if self.is_held:
-            cases, groups = self.held(sample.population)
-            source = HeldCases.of(cases.take(sample.counts[groups]), basis)
-        return Surface(self.family, basis, source, self.design.width)
+        return Surface(self.family, basis, self._source(sample, basis), self.design.width, self.null_coefficients)
+
+    def _source(self, sample: Sample, basis: Solution) -> CaseSource:
+        if not self.is_held:
+            return StreamedCases(self.design, sample, basis)
+        cases, groups = self.held(sample.population)
+        return HeldCases.of(cases.take(sample.counts[groups]), basis)
 
     def held(self, population: Population) -> tuple[Cases, Ints]:
         """Its rows on all the design's columns, and their groups."""
@@ -147,12 +152,14 @@ class Likelihood:
             return self.estimate_from(self.start_near(terms), terms, sample, tolerance)
         if (key := terms.tobytes()) not in self._on_whole:
             surface, known = self.surface(terms, sample), self.candidates.get(key)
-            start = known.coefficients if known and known.coefficients is not None else self.null_coefficients
-            self._on_whole[key] = surface.estimate(start, self.null_coefficients, REPORTED)
+            start = (
+                known.coefficients if known and known.coefficients is not None and not known.separated else surface.null
+            )
+            self._on_whole[key] = surface.estimate(start, REPORTED)
         return self._on_whole[key]
 
     def estimate_from(self, start: Floats, terms: Mask, sample: Sample, tolerance: float = ROUGH) -> Estimated:
-        return self.surface(terms, sample).estimate(start, self.null_coefficients, tolerance)
+        return self.surface(terms, sample).estimate(start, tolerance)
 
     def overdispersion(self, terms: Mask, sample: Sample, fit: Estimated) -> float:
         """Returns the dispersion of this fit where it is of overdispersed counts, and otherwise 1."""
@@ -183,7 +190,9 @@ class Likelihood:
     def totals(self, sample: Sample) -> Floats:
         """Of the responses and of the exposures; and what a perfect fit leaves of minus twice the log-likelihood."""
         if sample not in self._totals:
-            self._totals[sample] = self.surface(~self.all_terms, sample).source.total(partial(_totals, self.family))
+            self._totals[sample] = self._source(sample, solve(sample.r_factor, np.array([0]))).total(
+                partial(_totals, self.family)
+            )
         return self._totals[sample]
 
 

@@ -12,6 +12,7 @@ from reportgen.resampling.samples import Sample
 
 _MOST_STEPS = 100
 _PENALTIES_AHEAD = 25
+_FAR = 30  # times the longest weighted move is allowed in the unweighted one
 
 
 class PenalisedLikelihood:
@@ -46,8 +47,12 @@ class PenalisedLikelihood:
             quadratic = self._quadratic(r_factor)
             solutions = quadratic.original(quadratic.path(kind, np.array(ahead)))
             moves = norms(r_factor[:, :-1] @ (solutions - centre).T) / np.linalg.norm(r_factor[:, 0])
+            # Rows that are all but certain have no weight, and a long move could still make them wrong.
+            moves = np.maximum(
+                moves, norms(surface.in_basis((solutions - centre).T)) / np.sqrt(self._scale.weight) / _FAR
+            )
             if not (near := int(np.cumprod(moves <= longest_move).sum())):
-                solutions[0], near = self.fit(Penalty(kind, ahead[0]), centre, ROUGH), 1
+                solutions[0], near = self.fit(Penalty(kind, ahead[0]), rows[-1] if rows else start, ROUGH), 1
             rows.extend(solutions[:near])
             # The next centre lies ahead, so that it serves the penalties on both of its sides.
             centre = solutions[min(near + near // 2, len(ahead)) - 1 if near > 1 else 0]
