@@ -37,7 +37,7 @@ FORMAT = 3  # the version of the output folder's format. audit/migrations.py rea
 class Size:
     """The size of the analysis, apart from the counts of rows, which are in `RowAccount`."""
 
-    parameters: int  # the columns of the full design, with the intercept
+    parameters: int  # of the full model, with the intercept and without aliased columns
     rows_per_parameter: float  # the rows, less the absorbed parameters, over `parameters`
     clusters: int | None  # their number, or None where the rows are not clustered
     excerpt: int  # the number of rows in the subsample that plots and assumption tests use

@@ -89,7 +89,7 @@ class Holdout(Rule):
     path: FilePath | None = None
     """In place of a rule, a second file with the same columns, relative to the spec."""
     sha256: _Sha256 | None = None
-    """That file's SHA-256 hash. Other bytes are refused."""
+    """The holdout file's SHA-256 hash. If it is given, a file with any other hash is refused."""
 
 
 class Data(Section):
@@ -98,15 +98,15 @@ class Data(Section):
     id: Text | None = None
     """The column that names rows in the report. Without it, rows are numbered from 1."""
     missing: Markers = ["NA"]
-    """What marks a missing cell, beside the empty one."""
+    """The values that mark a missing cell. An empty cell is always missing."""
     sha256: _Sha256 | None = None
-    """The file's SHA-256 hash. Other bytes are refused."""
+    """The data file's SHA-256 hash. If it is given, a file with any other hash is refused."""
     exclude: list[Exclusion] = []
     """Rows to leave out before any fit."""
     singletons: Annotated[Literal["drop", "keep"], AnyCase] = "drop"
-    """A row that alone determines a coefficient is set aside. `keep` fits it, and so roughly discloses its values."""
+    """`drop` sets aside a row that alone determines a coefficient. `keep` fits it, and roughly discloses its values."""
     incomplete_rows: Annotated[Literal["drop", "impute"], AnyCase] = "drop"
-    """A row that lacks a predictor is left out. `impute` uses it, with 20 imputations of its missing values."""
+    """`drop` leaves out a row that lacks a predictor. `impute` imputes the missing values, and uses the row."""
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     """The character between cells, or `tab`."""
     decimal: Literal[".", ","] | None = None
@@ -120,7 +120,7 @@ class Data(Section):
     header_row: Annotated[_RowNumber | list[_RowNumber] | None, BeforeValidator(row_numbers)] = None
     """The line or sheet row that holds the column names, from 1. A list such as `[1, 2]` joins those rows."""
     skip_rows: Annotated[list[_RowNumber], OneOrMore] | None = None
-    """Lines or sheet rows under the header that are not data. With it, even as `[]`, all others are."""
+    """The rows under the header that are not data. If this is given, even as `[]`, all other rows count as data."""
     last_row: _RowNumber | None = None
     """The last line or sheet row of the data. With it, no other row is taken for a note or total."""
     sheet: Text | None = None
@@ -145,23 +145,23 @@ class Column(Section):
     label: Text | None = None
     """What the report calls this column."""
     unit: Text | None = None
-    """Its unit of measurement."""
+    """The column's unit of measurement."""
     type: Annotated[Literal["numeric", "categorical", "date"], AnyCase] | None = None
-    """Its type, where the cells leave doubt."""
+    """The column's type, where its cells leave doubt."""
     format: Annotated[Text, AfterValidator(date_format)] | None = None
-    """How its dates are written, such as `%d/%m/%Y`, where the cells leave doubt."""
+    """How the column's dates are written, such as `%d/%m/%Y`, where the cells leave doubt."""
     years_from: Annotated[int, Field(ge=1, le=9900)] | None = None
     """Two-digit years fall in the hundred years from this one. By default they take the shortest span before 2050."""
     utc_offset: Annotated[Number, Field(gt=-100, lt=100)] | None = None
-    """For times with a zone: the clock that the report shows, in hours from UTC. By default the first time's."""
+    """The zone in which the report shows times that have one, in hours from UTC. By default it is the first time's."""
     recode: dict[Text, Annotated[Text, Field(pattern=r"\S")]] = {}
-    """New names for levels, as `{old: new}`. Levels that get one name are merged. Under `type: numeric`, numbers."""
+    """New names for levels, as `{old: new}`, or numbers under `type: numeric`. Levels that get one name are merged."""
     levels: Texts = []
-    """The order of its levels. The first is the reference, and any that are not listed follow."""
+    """The order of the column's levels. The first is the reference, and any that are not listed follow."""
     flags: Annotated[list[Annotated[Text, Field(pattern=r"\S")]], OneOrMore] = []
     """Marks beside a number, such as the `+` of `250,000+`. The number is kept, and the report counts each mark."""
     knots: Annotated[int, Field(ge=3, le=7)] | Annotated[list[Limit], Field(min_length=3, max_length=20)] | None = None
-    """For `spline(x)`: a count from 3 to 7, placed at quantiles, or the values themselves. The default is 4."""
+    """The knots of `spline(x)`: a count from 3 to 7, placed at quantiles, or a list of values. The default is 4."""
     reference: Text | None = None
     """The level that the others are compared with. By default it is the first."""
     center: bool = False
@@ -179,28 +179,28 @@ class Column(Section):
 
 class Thresholds(Section):
     p_enter: Share = 0.10
-    """With `criterion: p_value`, a term enters below this."""
+    """With `criterion: p_value`, a term enters the model if its p-value is below this."""
     p_remove: Share = 0.10
-    """With `criterion: p_value`, a term leaves above this."""
+    """With `criterion: p_value`, a term leaves the model if its p-value is above this."""
     leverage: Annotated[Literal["2(p+1)/n", "2p/n"] | Annotated[Positive, Field(le=1)], _Squeezed] = "2(p+1)/n"
-    """A row has high leverage above this."""
+    """A row has high leverage if its hat value is above this."""
     std_residual: Positive = 2.0
-    """A row is an outlier where its standardised residual is larger in size."""
+    """A row is an outlier if the absolute value of its standardised residual is above this."""
     cooks_distance: Positive = 1.0
-    """A row is influential above this."""
+    """A row is influential if its Cook's distance is above this."""
     vif: Annotated[Number, Field(ge=1)] = 10.0
-    """A term is collinear above this."""
+    """A term is collinear if its variance inflation factor is above this."""
     correlation: Annotated[Positive, Field(le=1)] = 0.9
-    """A pair of columns is flagged where its correlation is larger in size."""
+    """A pair of columns is flagged if the absolute value of its correlation is above this."""
 
 
 class Resampling(Section):
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
-    """Fixes the folds, resamples and samples."""
+    """The random seed, which fixes the folds, resamples, subsamples and imputations."""
     folds: Annotated[int, Field(ge=0, le=100)] = 10
-    """Folds of cross-validation. 0 turns validation off."""
+    """The number of cross-validation folds. 0 turns validation off."""
     bootstrap: Annotated[int, Field(ge=0, le=100_000)] = 500
-    """Resamples that measure the selection's stability. 0 turns that off."""
+    """The number of bootstrap resamples that measure the selection's stability. 0 turns that off."""
     fold_column: Text | None = None
     """A column that gives each row's fold, in place of `folds`."""
 
@@ -211,15 +211,15 @@ class Report(Section):
     row_values: bool = False
     """Name every flagged row, print their data, and round nothing for privacy."""
     min_group: Annotated[int, Field(ge=1)] = 5
-    """What rests on fewer rows than this is rounded or withheld, so that no row can be worked out."""
+    """A result that rests on fewer rows than this is rounded or withheld, so that no row can be worked out."""
     authors: Texts = []
     """Who signs the report."""
     client: Text | None = None
-    """Who it is for."""
+    """Who the report is for."""
     date: Text | None = None
     """The date to print. Without it the report has none."""
     logo: FilePath | None = None
-    """A PNG, JPEG or SVG file."""
+    """A logo for the report, as a PNG, JPEG or SVG file."""
     paper: Annotated[Literal["a4", "letter"], AnyCase] = "a4"
     """The page size of the PDF and the Word file."""
     notes: FilePath | None = None
@@ -284,31 +284,31 @@ class Spec(Section):
     holdout: Holdout | None = None
     """Rows that take no part in the analysis, and on which the final model is scored once."""
     by: Texts = []
-    """Columns for each of whose levels the effect, or the error of prediction, is given."""
+    """Columns that define subgroups. The report gives the effect, or the prediction error, within each level."""
     nested_models: dict[Text, Annotated[Texts, BeforeValidator(lambda value: [] if value is None else value)]] = {}
     """Named models to set side by side. Each adds its terms, which need not be predictors, to those before it."""
     randomised: bool = False
     """The focus was assigned at random. The effect is then worded as caused, and `strategy` is `none` by default."""
     strategy: Annotated[StrategyName, AnyCase] = "backward"
-    """How terms are chosen."""
+    """The method that selects the terms."""
     criterion: Annotated[CriterionName, AnyCase] = "aic"
-    """What the search compares models by."""
+    """The criterion by which the search compares models."""
     drop_all_at_once: bool = False
     """For backward selection by p-value: each round drops every term over the threshold."""
     penalty: Annotated[Literal["min", "1se"] | Positive, _Squeezed] = "min"
     """For lasso and ridge: the best cross-validated penalty, the largest within one standard error, or a number."""
     thresholds: Thresholds = Field(default_factory=Thresholds)
-    """The cuts that select and flag."""
+    """The thresholds for selecting terms, and for flagging rows and columns."""
     refit_without_influential: bool = True
     """Refit and select again without the influential rows."""
     confidence: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
-    """The level of every interval."""
+    """The confidence level of every interval."""
     standard_errors: Annotated[ErrorsName, AnyCase] | None = None
     """How standard errors are computed. By default that follows from the family, and from how the rows depend."""
     lags: Annotated[int, Field(ge=0, le=1000)] | None = None
     """For `newey_west`, how many periods apart errors may be correlated."""
     resampling: Resampling = Field(default_factory=Resampling)
-    """Validation and stability."""
+    """The settings of cross-validation and the bootstrap."""
     report: Report = Field(default_factory=Report)
     """What the documents look like."""
 
