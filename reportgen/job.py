@@ -65,7 +65,7 @@ def with_noted_holdout(spec: Spec) -> Spec:
     path = noted_path(spec.origin.folder, "holdout_path")
     if path is None or not path.exists() or path.name != spec.holdout.path:
         return spec
-    return spec.model_copy(update={"holdout": spec.holdout.model_copy(update={"path": str(path)})})
+    return spec.with_keys("holdout", path=str(path))
 
 
 def find_data(spec: Spec) -> Path:
@@ -121,13 +121,12 @@ class Job:
     def content(self, formats: Sequence[Format]) -> Content:
         """Return all that the documents are rendered from: results, figures, the stored spec and the inputs' hashes."""
         reading = self.outcome.draft.reading
-        data = self.spec.data.model_copy(update={"path": reading.name, "sha256": reading.sha256})
-        report = self.spec.report.model_copy(update={"formats": list(formats), **self.assets.stored_paths()})
-        spec = self.spec.model_copy(update={"data": data, "report": report})
+        spec = self.spec.with_keys("data", path=reading.name, sha256=reading.sha256)
+        spec = spec.with_keys("report", formats=list(formats), **self.assets.stored_paths())
         held_out = {}
         if spec.holdout and spec.holdout.path:
             name = spec.origin.resolve(spec.holdout.path).name
-            spec = spec.model_copy(update={"holdout": spec.holdout.model_copy(update={"path": name})})
+            spec = spec.with_keys("holdout", path=name)
             held_out["holdout"] = {"name": name, "sha256": spec.holdout and spec.holdout.sha256}
         spec_text = resolved_yaml(spec)
         inputs = {

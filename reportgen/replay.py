@@ -6,9 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
-from reportgen.audit.compare import Difference, differences, indented, same_structure
+from reportgen.audit.compare import Difference, Json, differences, indented, same_structure
 from reportgen.audit.diff import data_changes, software_changes
 from reportgen.audit.earlier import fit_changes, misreading, reading_changes
 from reportgen.audit.equation import equation_changes
@@ -30,8 +29,6 @@ from reportgen.results.analysis import Analysis, plain, to_json
 from reportgen.results.predictor import Predictor
 from reportgen.spec.models import Spec
 
-Json = dict[str, Any]
-
 _NUDGE = 1e-9
 
 
@@ -45,7 +42,7 @@ def replay(verdict: Verification, worker: Executor | None) -> None:
     file = verdict.data or _noted_data(spec)
     source, same_data = _identify_data(verdict, file, spec.data.sha256)
     # Other data are analysed all the same, which shows where they differ.
-    unpinned = with_noted_holdout(_with(spec, "data", sha256=None))
+    unpinned = with_noted_holdout(spec.with_keys("data", sha256=None))
     holdout = find_holdout_file(unpinned, file)
     verdict.check_unlisted([file, holdout] if holdout else [file])
     if holdout:
@@ -54,7 +51,7 @@ def replay(verdict: Verification, worker: Executor | None) -> None:
                 f"The holdout has changed: {holdout} does not have the SHA-256 that the run recorded."
             )
             return
-        unpinned = _with(unpinned, "holdout", path=str(holdout.absolute()))
+        unpinned = unpinned.with_keys("holdout", path=str(holdout.absolute()))
     run = partial(Job.run, source=source, worker=worker)
     if not folder.is_of_earlier_release:
         _check_whole(verdict, spec, stored, run(unpinned), same_data)
@@ -65,11 +62,6 @@ def replay(verdict: Verification, worker: Executor | None) -> None:
     except (DataError, SpecError, ModelError) as error:
         refusal = f"reportgen {folder.release} accepted these data, but this release does not (see CHANGELOG.md)"
         verdict.faults.append(f"{refusal}: {error}")
-
-
-def _with(spec: Spec, section: str, **keys: Any) -> Spec:
-    """Return a copy of the spec with some keys of one section replaced."""
-    return spec.model_copy(update={section: getattr(spec, section).model_copy(update=keys)})
 
 
 def _noted_data(spec: Spec) -> Path:
@@ -224,7 +216,7 @@ def _as_compared(spec: Spec, stored: Json) -> Spec:
 
     A penalty that cross-validation chose is taken as given, since other folds would choose another.
     """
-    spec = _with(_with(spec, "resampling", bootstrap=0), "report", templates=None, notes=None, logo=None)
+    spec = spec.with_keys("resampling", bootstrap=0).with_keys("report", templates=None, notes=None, logo=None)
     penalty = stored["selection"]["penalty"]
     return spec.model_copy(update={"penalty": penalty}) if penalty else spec
 
@@ -237,7 +229,7 @@ def _check_earlier(
     Releases differ in what they round and withhold, so a stored number may match the exact or the published value.
     """
     folder = verdict.folder
-    exact, published = run(_with(spec, "report", row_values=True, min_group=1)), cache(lambda: run(spec))
+    exact, published = run(spec.with_keys("report", row_values=True, min_group=1)), cache(lambda: run(spec))
 
     def unexplained(compare: Callable[[Job], list[Difference]]) -> list[str]:
         found = compare(exact)

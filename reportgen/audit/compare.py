@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
+Json = dict[str, Any]  # a JSON object, such as the content of results.json
+
 _MOST_LINES = 15
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from reportgen.audit.compare import differences
+from reportgen.audit.compare import Json, differences
 from reportgen.audit.manifest import MANIFEST, read_json
 from reportgen.audit.migrations import read_results, read_spec
 from reportgen.audit.tolerance import Tolerance
@@ -20,9 +20,9 @@ _DESCRIBING = ("type", "missing", "mean", "sd", "levels", "counts")
 class StoredRun:
     """The manifest's inputs, the spec and the results of one output folder, migrated to the current format."""
 
-    inputs: dict[str, Any]
-    spec: dict[str, Any]
-    results: dict[str, Any]
+    inputs: Json
+    spec: Json
+    results: Json
 
     @classmethod
     def read(cls, folder: Path) -> "StoredRun":
@@ -34,7 +34,7 @@ class StoredRun:
         return cls(inputs, spec, read_results(folder))
 
     @property
-    def final(self) -> dict[str, Any]:
+    def final(self) -> Json:
         return dict(self.results["models"][self.results["final"]])
 
     @property
@@ -62,7 +62,7 @@ def compare_runs(first: Path, second: Path) -> dict[str, list[str]]:
     return {heading: lines for heading, lines in sections.items() if lines}
 
 
-def software_changes(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]:
+def software_changes(first: Json, second: Json) -> Iterator[str]:
     yield from map(str, differences(first["versions"], second["versions"]))
     if first["templates"] != second["templates"]:
         yield "the built-in templates differ"
@@ -70,7 +70,7 @@ def software_changes(first: dict[str, Any], second: dict[str, Any]) -> Iterator[
         yield "requirements.txt lists other versions"
 
 
-def data_changes(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]:
+def data_changes(first: Json, second: Json) -> Iterator[str]:
     for count in ("read", "used"):
         if first["rows"][count] != second["rows"][count]:
             yield f"rows {count}: {first['rows'][count]:,} -> {second['rows'][count]:,}"
@@ -80,7 +80,7 @@ def data_changes(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]
                 yield f"column {name}: {'; '.join(changed[:3])}"
 
 
-def _column_changes(first: dict[str, Any], second: dict[str, Any], keys: Iterable[str]) -> list[str]:
+def _column_changes(first: Json, second: Json, keys: Iterable[str]) -> list[str]:
     return [str(each) for key in keys for each in differences(first[key], second[key], (key,))]
 
 
@@ -150,8 +150,8 @@ def _influential(a: StoredRun, b: StoredRun) -> Iterator[str]:
         yield from map(str, differences(len(first), len(second), path=("influential rows",)))
 
 
-def _conclusions(first: dict[str, Any], second: dict[str, Any]) -> Iterator[str]:
-    def summary(results: dict[str, Any]) -> dict[str, Any]:
+def _conclusions(first: Json, second: Json) -> Iterator[str]:
+    def summary(results: Json) -> Json:
         directions = {1: "clearly positive", -1: "clearly negative", 0: "direction unclear"}
         comparisons = [(effect["comparison"], effect["value"]) for effect in results["answer"]["effects"]]
         return {

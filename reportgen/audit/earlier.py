@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from typing import Any
 
-from reportgen.audit.compare import Difference
+from reportgen.audit.compare import Difference, Json
 from reportgen.audit.corrections import corrections_since
 from reportgen.audit.tolerance import Tolerance
 from reportgen.audit.verdict import StoredFolder
 from reportgen.results.thresholds import RARE_LEVEL
-
-Json = dict[str, Any]
 
 _FIT = ("n", "k", "penalty", "r2", "adj_r2", "sigma", "aic", "aicc", "bic")
 _FIT_SINCE_FORMAT_2 = ("within_r2", "deviance", "dispersion", "separated")

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from reportgen.audit.compare import Json
 from reportgen.audit.manifest import MANIFEST, read_json
 from reportgen.errors import OutputError
 from reportgen.results.analysis import FORMAT
@@ -15,8 +15,6 @@ from reportgen.results.predictor import Predictor
 from reportgen.spec.loading import load_spec
 from reportgen.spec.models import Spec
 from reportgen.spec.yaml_text import read_yaml
-
-Json = dict[str, Any]
 
 
 def _spec_1_to_2(spec: Json) -> None:

@@ -9,9 +9,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from reportgen.audit.compare import Difference, differences, same_structure
-
-Json = dict[str, Any]
+from reportgen.audit.compare import Difference, Json, differences, same_structure
 
 _USUAL = 1e-8
 _LOOSEST = 1e-5  # an estimate can then move by a thousandth of its standard error, which no report shows

@@ -326,6 +326,10 @@ class Spec(Section):
     def origin(self) -> Origin:
         return self._origin
 
+    def with_keys(self, section: str, **keys: Any) -> "Spec":
+        """Return a copy of the spec with some keys of one section replaced, without validating them."""
+        return self.model_copy(update={section: getattr(self, section).model_copy(update=keys)})
+
     @field_validator("predictors", mode="before")
     @classmethod
     def _all_in_any_case(cls, value: Any) -> Any:
