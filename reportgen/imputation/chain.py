@@ -132,7 +132,7 @@ class Chain:
 
     def _choose(self, candidates: Column, log_weights: Floats) -> Column:
         """Sample one candidate for each missing value (a column), with probability proportional to its weight."""
-        log_weights = np.fmax(log_weights, -np.inf)  # in index of NaN
+        log_weights = np.fmax(log_weights, -np.inf)  # in place of NaN
         totals = np.exp(log_weights - log_weights.max(axis=0)).cumsum(axis=0)
         chosen = (totals < totals[-1] * self.random.random(totals.shape[1])).sum(axis=0)
         return np.asarray(candidates[chosen, np.arange(len(chosen))])
