@@ -80,5 +80,5 @@ def is_among(texts: Array, choices: Sequence[str]) -> Mask:
 
 def encode(cells: Array) -> tuple[NDArray[np.int32], Array]:
     """Dictionary-encode cells: return each cell's code, and the distinct values (null too) in order of appearance."""
-    encoded = cells.dictionary_encode("encode")
+    encoded = (cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells).dictionary_encode("encode")
     return to_numpy(encoded.indices, np.int32), encoded.dictionary

@@ -48,10 +48,8 @@ class KeyLabels:
 
     def codes_of(self, values: Array) -> Recode:
         """Return the code of each value, or -1 for a value that the key does not have."""
-        known = self.values
-        if values.type != known.type:
-            values, known = values.cast(pa.string()), known.cast(pa.string())
-        return np.nan_to_num(to_floats(pc.index_in(values, value_set=known)), nan=-1).astype(np.int32)
+        codes = pc.index_in(values.cast(pa.string()), value_set=self.texts)
+        return np.nan_to_num(to_floats(codes), nan=-1).astype(np.int32)
 
 
 @dataclass(frozen=True)

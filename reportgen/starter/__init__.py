@@ -1,1 +1,1 @@
-"""`reportgen init`: a first spec for a data file."""
+"""Implements `reportgen init`, which writes a first spec for a data file."""

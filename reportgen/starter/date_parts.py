@@ -1,4 +1,4 @@
-"""Predictors for a file that has only a date beside its response, as a meter's readings do."""
+"""Makes predictors for a file that has only a date beside its response, as a meter's readings do."""
 
 from dataclasses import replace
 from functools import partial
@@ -22,7 +22,10 @@ _CYCLE_DAYS = {"hour": 1, "weekday": 7, "month": 365}
 
 
 def with_date_parts(screening: Screening, draft: Draft) -> Draft:
-    """Orders the rows by the first date, and derives those of its parts that vary. With none, it is a trend."""
+    """Return the draft with the first date as `time`, and its hour, weekday and month as predictors where they vary.
+
+    If none of those varies, the date itself is the predictor, as a trend.
+    """
     if not screening.times:
         return draft
     table, engine, name = screening.table, screening.engine, screening.times[0]
@@ -46,5 +49,5 @@ def _clock(column: Field, format: DateFormat, batch: Batch) -> Floats:
 
 
 def _recurs(days: Floats, cycle: float) -> bool:
-    """Whether the dates step within a cycle and outlast it. The weekdays of monthly dates vary, and mean nothing."""
+    """Return whether dates step by less than a cycle and span more than one. Weekdays of monthly dates mean nothing."""
     return len(days) > 1 and bool(np.median(np.diff(days)) < cycle < days[-1] - days[0])

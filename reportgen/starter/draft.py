@@ -1,4 +1,4 @@
-"""The choices of a first spec: which columns are predictors, and what the others may be for."""
+"""Makes the choices of a first spec: which columns are predictors, and what the others may be for."""
 
 import re
 from collections import Counter
@@ -13,23 +13,25 @@ from reportgen.data.wording import quote
 from reportgen.errors import DataError
 from reportgen.starter.screening import Screening
 
-MOST_MISSING = 0.2  # of the rows, in a column that a first model should use
-MOST_ALONE = 0.1  # of the rows, as the only ones of their levels
+MOST_MISSING = 0.2  # the largest share of rows that a first model's predictor may lack
+MOST_SINGLETONS = 0.1  # the largest share of rows that may be the only ones of their levels
 _FEWEST_UNITS = 10
 _UNIT_NAME = re.compile(r"(?i)nr|subject|patient|participant|person|respondent|household|firm|school|cluster")
 
 
 @dataclass
 class Draft:
-    objections: dict[str, str | None]  # why each column but the response is no predictor; None where it is one
+    """The choices that a first spec is written from."""
+
+    objections: dict[str, str | None]  # by column: why it is not a predictor, or None if it is one
     focus: str | None = None
-    codes: dict[str, dict[float, bool]] = field(default_factory=dict)  # suspect ones, and whether each is surely a code
+    codes: dict[str, dict[float, bool]] = field(default_factory=dict)  # likely missing-value codes: True if sure
     event: str | None = None  # a guess
     id: str | None = None
     unit: str | None = None  # an id that repeats
     time: str | None = None  # set only where the date is all that there is to predict from
     derive: dict[str, str] = field(default_factory=dict)
-    is_wide: bool = False
+    is_wide: bool = False  # the full model has at least as many coefficients as rows
     safest: list[str] = field(default_factory=list)  # the predictors, those with rare or many levels last
 
     @property
@@ -38,7 +40,7 @@ class Draft:
 
 
 def first_draft(screening: Screening, focus: str | None) -> Draft:
-    """Each column is judged beside the response alone."""
+    """Return a draft in which each column is judged as a predictor on its own, beside the response alone."""
     response = screening.response
     names = [name for name in dict.fromkeys(screening.table.header.values()) if name != response]
     readable = [name for name in names if name not in screening.unreadable]
@@ -58,7 +60,7 @@ def first_draft(screening: Screening, focus: str | None) -> Draft:
 
 
 def drop_unusable(screening: Screening, draft: Draft) -> None:
-    """Together the predictors leave fewer complete rows, so each is judged again on those, until all pass."""
+    """Drop predictors from the draft until all are usable on the rows that are complete in all of them."""
     while predictors := [name for name in draft.predictors if name not in {*screening.unreadable, *draft.derive}]:
         [stats] = screening.statistics(predictors)
         rows, free = screening.parsed.count - stats.incomplete, [name for name in predictors if name != draft.focus]
@@ -81,17 +83,18 @@ def _note_codes_and_size(screening: Screening, draft: Draft, stats: BlockStatist
         draft.codes[name] = draft.codes.get(name, {}) | _codes(screening, name, stats)
     levels = {name: stats.levels.get(name, Counter()) for name in draft.predictors}
     draft.is_wide = 1 + sum(max(1, len(counts) - 1) for counts in levels.values()) >= rows
-    draft.safest = sorted(draft.predictors, key=lambda name: (_count_alone(levels[name]), len(levels[name])))
+    draft.safest = sorted(draft.predictors, key=lambda name: (_count_singletons(levels[name]), len(levels[name])))
 
 
 def _codes(screening: Screening, name: str, stats: BlockStatistics) -> dict[float, bool]:
-    """99 and -1 are too often real values to be dropped unasked."""
+    """Return a column's likely missing-value codes, and whether each is certain. 99 and -1 are too often real."""
     labelled = screening.table.non_answers.get(screening.table.position(name), {})
     found = suspect_codes(stats.profiles[name], labelled) if name in stats.profiles else []
     return {code: code in labelled or code <= -99 or code >= 997 for code in found}
 
 
 def _too_empty(screening: Screening, name: str, stats: BlockStatistics, lost: int, rows: int) -> str | None:
+    """Return an objection if a column's missing values would cost too many rows, or None."""
     lost += sum(stats.profiles[name].codes[code] for code, sure in _codes(screening, name, stats).items() if sure)
     if lost <= MOST_MISSING * rows:
         return None
@@ -100,6 +103,7 @@ def _too_empty(screening: Screening, name: str, stats: BlockStatistics, lost: in
 
 
 def _objection(screening: Screening, name: str, stats: BlockStatistics) -> str | None:
+    """Return why a column should not be a predictor, or None if it can be one."""
     if any(f"Column {quote(name)} " in problem for problem, _ in stats.faults):
         return "has infinite values"
     if profile := stats.profiles.get(name):
@@ -118,16 +122,17 @@ def _objection(screening: Screening, name: str, stats: BlockStatistics) -> str |
     is_declared = screening.table.position(name) in screening.table.categorical
     if not is_declared and (doubt := why_doubtful(name, counts)):
         return ". ".join(doubt) if near_duplicates(counts) else doubt[0]
-    if (alone := _count_alone(counts)) > MOST_ALONE * counts.total():
+    if (alone := _count_singletons(counts)) > MOST_SINGLETONS * counts.total():
         return f"has {alone:,} levels of one row each; merge rare levels under columns.{name}.recode"
     return None
 
 
-def _count_alone(counts: Counter[str]) -> int:
+def _count_singletons(counts: Counter[str]) -> int:
     return sum(count == 1 for count in counts.values())
 
 
 def _names_rows(name: str, stats: BlockStatistics, read: int) -> bool:
+    """Return whether a column looks like a unique id of the rows."""
     if name in stats.runs:
         return is_row_counter(name, stats.runs[name], read) or (is_named_as_id(name) and stats.runs[name].counts_up)
     counts = stats.levels.get(name, Counter())
@@ -135,7 +140,7 @@ def _names_rows(name: str, stats: BlockStatistics, read: int) -> bool:
 
 
 def _names_units(screening: Screening, name: str, stats: BlockStatistics, rows: int) -> bool:
-    """Whether it is an id that each of many units has in several rows."""
+    """Return whether a column looks like the id of many units, such as patients, that each have several rows."""
     is_named = is_named_as_id(name) or bool(_UNIT_NAME.fullmatch(name))
     if profile := stats.profiles.get(name):
         units = screening.distinct(name) if is_named and profile.whole else 0
@@ -145,7 +150,7 @@ def _names_units(screening: Screening, name: str, stats: BlockStatistics, rows: 
 
 
 def _event(stats: BlockStatistics, response: str) -> str | None:
-    """Of a response in two words that are not yes and no: the rarer."""
+    """Return the rarer level of a text response as a guess at the event, or None if it is numeric or yes/no."""
     counts = stats.levels.get(response, Counter())
     if not counts or all(re.match(YES, level) or re.match(NO, level) for level in counts):
         return None

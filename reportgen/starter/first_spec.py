@@ -1,4 +1,4 @@
-"""A first spec for a data file, which is tried before it is written."""
+"""Writes a first spec for a data file, and checks that the spec would run."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -28,7 +28,10 @@ Refusal = Callable[[Draft], ReportgenError | None]
 
 
 def starter_spec(path: Path, response: str, goal: GoalName, focus: str | None, stated: Data) -> str:
-    """`stated` has the path as the spec is to give it, and whatever the user said of how to read the file."""
+    """Return the YAML text of a first spec for the data at `path`.
+
+    `stated` has the path as the spec is to give it, and whatever the user said of how to read the file.
+    """
     table, stated, doubt = _open(path, stated)
     header = Header(list(table.header.values()), table.other_rows)
     outcome = _column_of("--response", response, header)
@@ -57,7 +60,10 @@ def starter_spec(path: Path, response: str, goal: GoalName, focus: str | None, s
 
 
 def _open(path: Path, stated: Data) -> tuple[Table, Data, str | None]:
-    """A header of two rows is joined. Rows that may be summaries are left out, with a comment that says why."""
+    """Return the table, the reading options that were used, and any doubt about the rows that were left out.
+
+    A header of two rows is joined, and rows that may be summaries are left out.
+    """
     try:
         table, settled, doubt = open_table(path, stated), stated, None
     except DoubtfulRowsError as error:
@@ -76,7 +82,7 @@ def _column_of(option: str, text: str, header: Header) -> str:
 
 
 def _accepted(screening: Screening, draft: Draft, refusal: Refusal, *, may_choose: bool) -> Draft:
-    """A draft that `check` accepts: with another focus where that is enough, and otherwise with fewer predictors."""
+    """Return a draft that `check` accepts: with another focus if that is enough, or else with fewer predictors."""
     complaints = []
     while True:
         drop_unusable(screening, draft)
@@ -94,7 +100,7 @@ def _accepted(screening: Screening, draft: Draft, refusal: Refusal, *, may_choos
 
 
 def _first_refused(draft: Draft, refusal: Refusal) -> tuple[str, bool]:
-    """By bisection, the predictor with which a growing model is first refused, and whether it is refused alone."""
+    """Return the predictor at which a growing model is first refused, by bisection, and whether it is refused alone."""
     order = list(dict.fromkeys(filter(None, [draft.focus, *(draft.safest or draft.predictors)])))
 
     def is_refused(last: int) -> bool:

@@ -1,4 +1,4 @@
-"""What each column of a table is good for, judged by the parse, the rows and the rules that `run` uses."""
+"""Screens every column of a table for `init`, with the same parsing and filtering that `run` uses."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ from reportgen.terms import Formula
 
 @dataclass(frozen=True)
 class Screening:
-    """Every column that can be read, parsed once."""
+    """A table with every readable column parsed once, and the reason why each other column is not usable."""
 
     table: Table
     spec: Spec
@@ -40,7 +40,7 @@ class Screening:
     guessed_mark: Decimal | None  # only where the file leaves the decimal mark in doubt
 
     def statistics(self, *models: Iterable[str]) -> list[BlockStatistics]:
-        """For each set of predictors, of the rows that a run with them would use."""
+        """Return, for each set of predictors, the statistics of the rows that a run with them would use."""
         filters = [self._filter(list(predictors)) for predictors in models]
         totals = [BlockStatistics() for _ in filters]
         jobs = ((partial(_filter_each, filters, before), handle) for handle, before in self.parsed.blocks)
@@ -50,7 +50,7 @@ class Screening:
         return totals
 
     def distinct(self, name: str) -> int:
-        """How many different values a numeric column has."""
+        """Return the number of distinct values in a numeric column."""
         jobs = ((partial(_distinct_in, name), handle) for handle, _ in self.parsed.blocks)
         return len(np.unique(np.concatenate(list(self.engine.map(jobs)))))
 
@@ -71,6 +71,7 @@ def _filter_each(filters: list[RowFilter], rows_before: int, block: Block) -> li
 
 
 def screen(table: Table, spec: Spec, response: str, engine: Engine) -> Screening:
+    """Infer every column's type from all its rows, and parse the columns that can be read."""
     header = Header(list(table.header.values()))
     unreadable = {name: f"is the name of {count} columns" for name, count in header.counts.items() if count > 1}
     unreadable |= {table.header[place]: why for place, why in table.unreadable.items() if place in table.header}
@@ -109,6 +110,7 @@ def _is_numeric(table: Table, column: Field, kinds: CellKinds, response: str) ->
 
 
 def _strays(name: str, kinds: CellKinds, decimal: Decimal | None) -> str | None:
+    """Return an objection if a numeric column has words, or numbers with the other decimal mark; or None."""
     if strays := kinds.words + (kinds.point if decimal == "," else kinds.comma):
         examples = some_quoted(list(strays.examples))
         way_out = f"if that means no value, list it under columns.{name}.missing"
@@ -119,7 +121,7 @@ def _strays(name: str, kinds: CellKinds, decimal: Decimal | None) -> str | None:
 def _decimal_mark(
     spec: Spec, table: Table, numeric: Mapping[Field, CellKinds], engine: Engine
 ) -> tuple[Decimal | None, bool]:
-    """The mark, and whether it is a guess."""
+    """Return the table's decimal mark, and whether it is a guess."""
     try:
         return choose_mark(spec.data, table, numeric, engine), False
     except DoubtfulMarkError:

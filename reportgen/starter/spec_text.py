@@ -1,4 +1,4 @@
-"""A draft as YAML, with comments."""
+"""Writes a draft as YAML, with comments."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -14,6 +14,8 @@ from reportgen.starter.screening import Screening
 
 @dataclass(frozen=True)
 class Request:
+    """What the user asked of `reportgen init`."""
+
     data: Data
     response: str  # as it was typed
     goal: GoalName
@@ -104,7 +106,7 @@ def _predictor_lines(objections: Mapping[str, str | None]) -> Iterator[str]:
 
 
 def _scalar(text: str | int) -> str:
-    """Bare only where any YAML reader takes it for this very text."""
+    """Format a YAML scalar, in quotes unless every YAML reader would take it bare for this very text."""
     if isinstance(text, int):
         return str(text)
     if re.fullmatch(r"[A-Za-z]([\w ./()-]*[\w)])?", text) and yaml.safe_load(text) == text:
@@ -113,4 +115,5 @@ def _scalar(text: str | int) -> str:
 
 
 def _comment(text: str) -> str:
+    """Return text that is safe in a one-line YAML comment."""
     return "".join(character if character.isprintable() else " " for character in text)

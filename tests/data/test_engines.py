@@ -2,6 +2,7 @@
 
 import gzip
 import socket
+from collections import Counter
 
 import distributed
 import numpy as np
@@ -85,8 +86,20 @@ def test_late_rows_correct_what_the_first_ones_suggested(read, cells):
         read(start + "1;low;a\n")
 
 
-def test_duplicate_ids_are_found_across_blocks_and_passes(frame, read, monkeypatch):
-    monkeypatch.setattr("reportgen.data.unique_ids.IDS_PER_PASS", 100)
+@pytest.mark.parametrize("per_pass", [100, 1000])
+def test_duplicate_ids_are_found_across_blocks_and_passes(per_pass, frame, read, monkeypatch):
+    monkeypatch.setattr("reportgen.data.unique_ids.IDS_PER_PASS", per_pass)
     frame.loc[299, "id"] = "r0"
     with pytest.raises(SpecError, match="'r0'"):
         read(frame.fillna(0), {"id": "id"})
+
+
+@pytest.mark.parametrize("kept", [8, 1000])
+def test_the_commonest_missing_patterns_do_not_depend_on_how_many_a_block_keeps(kept, read, monkeypatch):
+    monkeypatch.setattr("reportgen.data.filtering.gaps._MOST_PATTERNS", kept)
+    monkeypatch.setattr("reportgen.data.readers.table.CELLS_PER_BLOCK", 5000)
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(random.normal(size=(2000, 7)), columns=list("yabcdef"))
+    frame = frame.mask(random.random(frame.shape) < [0, 0.3, 0.2, 0.03, 0.03, 0.03, 0.03])
+    counts = Counter(tuple(frame.columns[row]) for row in frame.isna().to_numpy() if row.any())
+    assert read(frame).missing_patterns.most_common(3) == counts.most_common(3)

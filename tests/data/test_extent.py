@@ -1,6 +1,7 @@
 """Where a table starts and ends."""
 
 import gzip
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -188,17 +189,39 @@ def test_the_report_tells_what_was_left_out(tmp_path):
 
 
 @pytest.mark.parametrize("row", [0, 2_999, 3_000, 3_001, 5_999, None])
-def test_a_long_file_is_searched_in_stretches_that_lose_no_word(row, tmp_path, monkeypatch):
-    monkeypatch.setattr(text_grid, "_LONG_BYTES", 0)
+def test_a_file_is_searched_in_chunks_that_lose_no_word(row, tmp_path, monkeypatch):
     monkeypatch.setattr(text_grid, "_CHUNK_BYTES", 1000)
     (path := tmp_path / "long.csv").write_text("".join("Total,1\n" if at == row else "12345,1\n" for at in range(6001)))
     assert text_grid.TextGrid(path, "utf-8", ",", 0, 0).mentions("Total") == (row is not None)
 
 
+@pytest.mark.parametrize(
+    "odd", ["", "\n", " , ,\n", "a note\n", '"two\nlines",1,2\n', '"open,1,2\n', 'a, "b",3\n', "1,2,3,4\n"]
+)
+def test_batches_hold_the_rows_whichever_reader_splits_them(odd, tmp_path, monkeypatch):
+    monkeypatch.setattr(text_grid, "_CHUNK_BYTES", 20)
+    lines = [f"Average,{n}, {n % 7}\n" for n in range(60)]
+    (path := tmp_path / "a.csv").write_text("".join([*lines[:30], odd, *lines[30:], odd]))
+    grid = text_grid.TextGrid(path, "utf-8", ",", 0, 1)
+    batched = [row for batch in grid.batches() for row in batch.rows(np.arange(len(batch.numbers)))]
+    assert len(batched) >= 60
+    assert [(n, [*filter(None, row)]) for n, row in batched] == [(n, [*filter(None, row)]) for n, row in grid.rows()]
+
+
+def test_a_level_called_average_does_not_split_a_long_file_in_python(read, monkeypatch):
+    split = Mock(wraps=text_grid.split_cells)
+    monkeypatch.setattr(text_grid, "split_cells", split)
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame({"y": random.normal(size=20_000), "g": random.choice(["Good", "Average"], 20_000)})
+    assert read(frame.to_csv(index=False)).rows.used == 20_000
+    assert split.call_count < 2000
+
+
+@pytest.mark.parametrize("frequent", [5, 200])
 @pytest.mark.parametrize("label", ["Total", "Sum", "Total of group {}"])
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
-def test_subtotals_are_left_out_however_many_there_are(label, suffix, read, monkeypatch, tmp_path):
-    monkeypatch.setattr("reportgen.data.readers.extent.finder._FREQUENT", 5)
+def test_subtotals_are_left_out_however_many_there_are(frequent, label, suffix, read, monkeypatch, tmp_path):
+    monkeypatch.setattr("reportgen.data.readers.extent.finder._FREQUENT", frequent)
     monkeypatch.setattr("reportgen.data.readers.extent.finder.CELLS_AT_EACH_END", 90)
     values = np.random.default_rng(1).normal(50, 9, (30, 4, 2)).round(2)
     rows = [

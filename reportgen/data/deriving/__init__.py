@@ -1,1 +1,1 @@
-"""The spec's `derive`: a table with more columns, which are computed as each block is read."""
+"""Implements the spec's `derive`: extra columns, which are computed as each block is read."""

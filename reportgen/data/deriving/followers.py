@@ -85,6 +85,7 @@ class _Rewriter:
         return Typed("column", node.kind, value=self.carried.setdefault(node, f"derive:{len(self.carried)}"))
 
     def with_parts_rewritten(self, node: Typed) -> Typed:
+        """Return an expression with each of its arguments rewritten in terms of predictors and carried parts."""
         name = str(node.value)
         if node.operation == "column" and name not in self.predictors and name not in self.expressions:
             self.expressions[name] = self._rewritten(self.derived[name])
@@ -113,7 +114,7 @@ class Followers:
         return cls(expressions, columns, {name: level_numbers(name) for name in used & columns.keys()}, offsets)
 
     def inputs(self, name: str) -> set[str]:
-        """Return all that a column is computed from, directly or not. A column of the file has no inputs."""
+        """Return every column that `name` is computed from, directly or not. A column of the file has no inputs."""
         found, waiting = set[str](), [name]
         while waiting:
             if expression := self.expressions.get(waiting.pop()):

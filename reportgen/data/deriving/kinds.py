@@ -1,4 +1,4 @@
-"""Whether each part of an expression is a number, text or a date. A column is read as what its place calls for."""
+"""Type-checks the expressions of `derive`. Each part is a number, text or a date, and columns are read accordingly."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,12 +19,15 @@ _ORDERINGS = ("<", "<=", ">", ">=")
 
 @dataclass(frozen=True)
 class Typed:
+    """A node of an expression's tree, with the kind of value that it gives."""
+
     operation: str
     kind: ValueKind
     arguments: tuple["Typed", ...] = ()
     value: str | float = ""
 
     def columns(self) -> Iterator[tuple[str, ValueKind]]:
+        """Yield each column that the expression reads, with the kind that it is read as."""
         if self.operation == "column":
             yield str(self.value), self.kind
         for argument in self.arguments:
@@ -32,6 +35,7 @@ class Typed:
 
 
 def typed_expressions(spec: Spec) -> dict[str, Typed]:
+    """Parse and type-check the spec's `derive`, and return the expressions by the derived column's name."""
     typed: dict[str, Typed] = {}
     for name, text in spec.derive.items():
         try:
@@ -44,11 +48,13 @@ def typed_expressions(spec: Spec) -> dict[str, Typed]:
 
 @dataclass(frozen=True)
 class _Checker:
+    """Infers and checks the kinds in one expression, given the derived columns above it."""
+
     spec: Spec
     derived: Mapping[str, Typed]
 
     def firm_kind(self, node: Node) -> ValueKind | None:
-        """None where it depends on how the file's columns are read."""
+        """Return the kind of value that a node must give, or None if that depends on how columns are read."""
         operation, arguments = node.operation, node.arguments
         if operation == "column":
             declared = options(self.spec, node.value)
@@ -65,12 +71,13 @@ class _Checker:
         return "text" if operation == "text" else "number"
 
     def shared_kind(self, nodes: Sequence[Node]) -> ValueKind:
+        """Return the one kind that these nodes are read as, when they are tested for equality."""
         declared = [options(self.spec, column.value) for node in nodes for column in _possible_columns(node)]
         in_words = any(each.stated_type == "categorical" for each in declared)
         return self._firmest(nodes) or ("text" if in_words else "number")
 
     def ordered_kind(self, nodes: Sequence[Node]) -> ValueKind:
-        """Text has no order, so quoted text can only be a date here."""
+        """Return the kind of nodes that are ordered or added: a date if any is one or is quoted text, else a number."""
         has_date = any(node.operation == "text" or self.firm_kind(node) == "date" for node in nodes)
         return "date" if has_date else "number"
 
@@ -79,6 +86,7 @@ class _Checker:
         return "date" if "date" in kinds else next(iter(kinds), None)
 
     def check(self, node: Node, wanted: ValueKind) -> Typed:
+        """Return a node's typed tree, and raise if the node cannot give the wanted kind."""
         if node.operation == "text" and wanted == "date":
             return Typed("literal", "date", value=_date(node))
         if node.operation != "if" and (kind := self.firm_kind(node)) not in (None, wanted):
@@ -109,7 +117,7 @@ class _Checker:
 
 
 def _possible_columns(node: Node) -> Iterator[Node]:
-    """The columns whose own values it may have."""
+    """Yield the columns whose values a node may return unchanged: itself, or the branches of an `if`."""
     if node.operation == "column":
         yield node
     elif node.operation == "if":

@@ -1,4 +1,4 @@
-"""An expression's value in each row of a block.
+"""Evaluates an expression in each row of a block.
 
 Numbers are floats, with NaN for missing and infinity for undefined, as after a division by zero. Both pass through
 every operation but the branch of an `if` that is not taken. Text is an Arrow array, with null for missing. Dates are
@@ -21,12 +21,12 @@ Columns = Mapping[tuple[str, ValueKind], Any]
 
 
 def _months(days: Floats) -> Any:
-    """Since January 1970."""
+    """Convert days since 1970 to whole months since January 1970."""
     return np.floor(days).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
 
 
 def _round(values: Floats, digits: Floats | int = 0) -> Any:
-    """Half to even, as in R."""
+    """Round to `digits` decimal places, with halves going to the even digit, as in R."""
     scale = 10.0 ** np.abs(np.trunc(digits))
     return np.where(np.less(digits, 0), np.rint(values / scale) * scale, np.rint(values * scale) / scale)
 
@@ -64,6 +64,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 
 
 def evaluate(node: Typed, columns: Columns, count: int) -> Any:
+    """Return an expression's value in each of `count` rows, in the form that the module's docstring gives."""
     if node.operation == "column":
         return columns[str(node.value), node.kind]
     if node.operation == "literal":
@@ -83,7 +84,7 @@ def evaluate(node: Typed, columns: Columns, count: int) -> Any:
 
 
 def _compute_with_dates(node: Typed, arguments: list[Floats]) -> Floats:
-    """Computes on the clock of the first date. Another date is converted to it where both have an offset."""
+    """Apply an operation to dates, in the first date's time zone. Others are converted where both have an offset."""
     offset = next(values[1] for values in arguments if values.ndim == 2)
     days = [shifted(each[0], np.nan_to_num(offset - each[1])) if each.ndim == 2 else each for each in arguments]
     if node.operation in ("<", "<=", ">", ">=", "==", "!=", "in"):
@@ -99,12 +100,13 @@ def _compute_with_dates(node: Typed, arguments: list[Floats]) -> Floats:
 
 
 def _as_whole_days(node: Typed, arguments: list[Floats]) -> list[Floats]:
-    """A quoted date with no time of day stands for its whole day, as in a rule."""
+    """Drop the times of day if a comparison quotes only dates without one, since those stand for whole days."""
     quoted = [float(each.value) for each in node.arguments if each.operation == "literal"]
     return [np.floor(each) for each in arguments] if quoted and all(day.is_integer() for day in quoted) else arguments
 
 
 def _compute(node: Typed, arguments: list[Floats]) -> Floats:
+    """Apply a numeric operation. The result is NaN if an argument is missing, and otherwise infinite if undefined."""
     with np.errstate(all="ignore"):
         values = np.array(OPERATIONS[node.operation](*arguments), np.float64) + 0.0  # which turns -0.0 into 0.0
     low, high = DAY_RANGE if node.kind == "date" else (-np.finfo(float).max, np.finfo(float).max)
@@ -117,6 +119,7 @@ def _compute(node: Typed, arguments: list[Floats]) -> Floats:
 
 
 def _choose(kind: ValueKind, test: Floats, when_true: Any, when_false: Any) -> Any:
+    """Evaluate `if`. Where the test is missing or undefined, so is the result."""
     if kind == "text":
         return pc.if_else(from_numpy(np.where(np.isinf(test), np.nan, test)).cast("bool"), when_true, when_false)
     undecided = np.stack([test, np.full(len(test), np.nan)]) if kind == "date" else test

@@ -1,4 +1,4 @@
-"""That each quoted text which is compared with a column occurs in it. A misspelt one would be false in every row."""
+"""Checks that each quoted text compared with a column occurs in it, since a misspelt one would never match."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -27,6 +27,7 @@ def check_quoted_text(table: Table, spec: Spec, engine: Engine) -> None:
 
 
 def _comparisons(node: Typed) -> Iterator[tuple[str, set[str]]]:
+    """Yield (column, quoted texts) for each test of equality between one column and quoted texts."""
     if node.operation in ("==", "!=", "in") and node.arguments[0].kind == "text":
         columns = [str(each.value) for each in node.arguments if each.operation == "column"]
         if len(columns) == 1 and all(not each.arguments for each in node.arguments):

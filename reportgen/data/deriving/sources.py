@@ -1,4 +1,4 @@
-"""How the columns that `derive` uses are read. The resolved spec records it, so that `predict` need not judge again."""
+"""Infers how the columns that `derive` uses are read. The resolved spec records it, so that `predict` reads alike."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ from reportgen.spec.models import Column, Spec
 
 @dataclass(frozen=True)
 class Prepared:
+    """A table with its derived columns, and what was inferred about their source columns."""
+
     table: Table
     spec: Spec  # with the sources' decimal mark and formats
     columns: dict[str, Column]  # the sources' options, with all that their cells decided
@@ -30,7 +32,7 @@ class Prepared:
 
 
 def prepare(table: Table, spec: Spec, predictors: Collection[str], engine: Engine, *, whole: bool) -> Prepared:
-    """Judge the sources by the table's first rows, or by the whole of it."""
+    """Add the derived columns to a table. Their sources are typed by the first rows or, if `whole`, by all."""
     if not spec.derive:
         return Prepared(table, spec, {}, {}, Dependencies())
     parts = table.parts if whole else lambda: [table.sample]
@@ -63,4 +65,5 @@ def _with_type(table: Table, given: Column, field: Field, kinds: CellKinds) -> C
 
 
 def with_columns(spec: Spec, columns: dict[str, Column]) -> Spec:
+    """Return the spec with these columns' options replaced."""
     return spec.model_copy(update={"columns": spec.columns | columns})

@@ -1,4 +1,4 @@
-"""A table with its derived columns. Loading, the holdout and `predict` all read through this one step."""
+"""Adds the derived columns to a table. Loading, the holdout and `predict` all read through this one step."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ FIRST_POSITION = 10**9  # past any column of a file
 
 
 def _inputs_of(expressions: Mapping[str, Typed], names: Iterable[str]) -> list[tuple[str, ValueKind]]:
-    """All the columns behind these derived ones, each with what it is read as."""
+    """Return every column that these derived columns use, directly or not, each with the kind that it is read as."""
     wanted, found = set(names), dict[tuple[str, ValueKind], None]()
     for name in reversed(list(expressions)):  # each uses only those above it
         for column, kind in expressions[name].columns() if name in wanted else ():
@@ -38,12 +38,14 @@ def _inputs_of(expressions: Mapping[str, Typed], names: Iterable[str]) -> list[t
 
 
 def sources_of(expressions: Mapping[str, Typed], names: Iterable[str]) -> list[tuple[str, ValueKind]]:
-    """Those of them that are the file's own."""
+    """Return the file's own columns that these derived columns use, each with the kind that it is read as."""
     return [(column, kind) for column, kind in _inputs_of(expressions, names) if column not in expressions]
 
 
 @dataclass(frozen=True)
 class _Recipe:
+    """All that a worker needs to compute the derived columns from a batch."""
+
     expressions: Mapping[str, Typed]
     names: Mapping[int, str]  # of the derived columns, by position
     fields: Mapping[str, Field]
@@ -69,6 +71,8 @@ class _Recipe:
 
 @dataclass(frozen=True)
 class _DerivedPart:
+    """A table part that reads the source columns, and adds the requested derived columns to each batch."""
+
     part: TablePart
     recipe: _Recipe
 
@@ -107,6 +111,7 @@ class _DerivedPart:
 
 
 def _as_cells(values: Any, kind: ValueKind) -> Array:
+    """Convert an expression's values to Arrow cells, which are then parsed as a file's cells are."""
     if kind == "date":
         clock, offset = values
         seconds = np.where(np.isfinite(clock), np.rint(clock * 86400), np.nan)
@@ -129,7 +134,7 @@ def _spell_offset(seconds: float) -> str:
 def with_derived(
     table: Table, spec: Spec, decimal: Decimal | None, carried: Mapping[str, Typed], *, strict: bool = True
 ) -> Table:
-    """With each derived column whose sources the table has."""
+    """Return the table with each derived column whose sources it has."""
     expressions, present = typed_expressions(spec), set(table.header.values())
     sources = {name: {source for source, _ in sources_of(expressions, [name])} for name in expressions}
     names = dict(enumerate((name for name in expressions if sources[name] <= present), FIRST_POSITION))
@@ -150,7 +155,7 @@ def _is_categorical(expression: Typed) -> bool:
 
 
 def raw_columns(spec: Spec, names: list[str]) -> list[str]:
-    """What a file must have to give these columns."""
+    """Return the columns that a file must have to give these: each derived one is replaced by its sources."""
     own = [name for name in names if name not in spec.derive]
     return own + [name for name, _ in sources_of(typed_expressions(spec), names)]
 
@@ -158,7 +163,7 @@ def raw_columns(spec: Spec, names: list[str]) -> list[str]:
 def other_file_with_derived(
     table: Table, spec: Spec, required: list[str], optional: list[str], engine: Engine, *, strict: bool
 ) -> Table:
-    """A second file, in the model's spelling. It has the raw columns, and the derived ones are made again."""
+    """Return a second file's table under the model's column names, with the derived columns computed again."""
     expressions = typed_expressions(spec)
     table = in_the_models_spelling(table, raw_columns(spec, required), raw_columns(spec, optional))
     if not expressions:

@@ -50,9 +50,9 @@ def list_removals(spec: Spec, stats: BlockStatistics) -> tuple[Removal, ...]:
         else:
             removals.append(Removal(rule.reason, stats.excluded[number], "ids", ids=tuple(rule.ids)))
     if spec.holdout and (held := stats.excluded[len(spec.data.exclude)]):
-        rule = spec.holdout.model_dump(by_alias=True, exclude_none=True, exclude={"ids"})
+        condition = spec.holdout.model_dump(by_alias=True, exclude_none=True, exclude={"ids"})
         removals.append(
-            Removal("held out to score the model", held, "holdout", rule or None, tuple(spec.holdout.ids or ()))
+            Removal("held out to score the model", held, "holdout", condition or None, tuple(spec.holdout.ids or ()))
         )
     if stats.incomplete:
         removals.append(Removal("missing value", stats.incomplete, "missing"))

@@ -1,1 +1,1 @@
-"""Type inference: which columns are read, as what, and with which decimal mark."""
+"""Infers which columns are read, as what types, and with which decimal mark."""

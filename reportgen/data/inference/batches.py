@@ -1,4 +1,4 @@
-"""A pass over a table's cells as the file has them, before any is parsed."""
+"""Runs a pass over a table's raw cells, before any is parsed."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -13,7 +13,10 @@ T = TypeVar("T")
 def map_batches(
     visit: Callable[[Batch], T], parts: Iterable[TablePart], request: Request, engine: Engine
 ) -> Iterator[tuple[range, T]]:
-    """Each batch's places among the rows, and its result. A faulty row is reported by its number in the whole table."""
+    """Apply `visit` to each batch, and yield the batch's row indices with the result.
+
+    A faulty row is reported by its number in the whole table.
+    """
     before = 0
     try:
         for results in engine.map((partial(_visit_part, visit, request), part) for part in parts):

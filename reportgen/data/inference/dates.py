@@ -1,4 +1,4 @@
-"""Which columns hold dates, and in what format. The order of day and month is one that the column settles."""
+"""Infers which columns hold dates, and in what format. A column's own cells must settle the order of day and month."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -20,7 +20,6 @@ from reportgen.spec.models import Column, Spec
 from reportgen.terms import Formula
 
 _TRIED = 30  # texts that suggest the formats worth trying on the rest
-_MOST_TEXTS = 50_000  # far more different days than it takes to settle which number is the day
 _LAST_SHORT_YEAR = 2049
 
 
@@ -32,7 +31,7 @@ def find_dates(
     engine: Engine,
     whole: Callable[[str], bool],
 ) -> dict[str, DateFormat]:
-    """The format of each of these columns that holds dates."""
+    """Return the date format of each column in `kinds` that holds dates."""
     formats = {}
     for column, counted in kinds.items():
         name = column.name
@@ -62,7 +61,7 @@ def _check_roles(spec: Spec, formula: Formula, name: str) -> None:
 
 
 def are_dates(kinds: CellKinds, *, with_day: bool = True) -> bool:
-    """Whether most of the first words are dates. Without `with_day`, months and quarters count too."""
+    """Return whether most of a column's example words are dates. Without `with_day`, months and quarters count too."""
     patterns = [each for each in FORMATS if "%d" in each or not with_day]
     texts = day_parts(text_array(list(kinds.words.examples))).to_pylist()
     found = [any(not np.isnan(read_day(text, each)) for each in patterns) for text in texts]
@@ -70,13 +69,9 @@ def are_dates(kinds: CellKinds, *, with_day: bool = True) -> bool:
 
 
 def _day_texts(parts: Iterable[TablePart], column: Field, engine: Engine) -> list[str]:
-    """The column's distinct cells, without any time of day, in order of appearance."""
-    found: dict[str, None] = {}
-    for _, texts in map_batches(partial(_days_in_batch, column), parts, Request((column.position,)), engine):
-        found |= dict.fromkeys(texts)
-        if len(found) > _MOST_TEXTS:
-            break
-    return list(found)[:_MOST_TEXTS]
+    """Return a column's distinct cells, without any time of day, in order of appearance."""
+    batches = map_batches(partial(_days_in_batch, column), parts, Request((column.position,)), engine)
+    return list(dict.fromkeys(text for _, texts in batches for text in texts))
 
 
 def _days_in_batch(column: Field, batch: Batch) -> list[str]:
@@ -85,7 +80,7 @@ def _days_in_batch(column: Field, batch: Batch) -> list[str]:
 
 
 def date_format(column: Field, given: Column, table: Table, engine: Engine, *, whole: bool) -> DateFormat:
-    """Completes what the spec says of a column's dates, by the table's first rows or by all of them."""
+    """Return a column's date format: what the spec gives, completed from the first rows or, if `whole`, from all."""
     parts = table.parts if whole else lambda: [table.sample]
     format = replace(DateFormat.of(given), pattern=given.format or _best_pattern(column, parts(), engine))
     # Until the century is chosen, two-digit years are read as 2000 to 2099.
@@ -104,7 +99,7 @@ def date_format(column: Field, given: Column, table: Table, engine: Engine, *, w
 
 
 def _survey_batch(column: Field, format: DateFormat, batch: Batch) -> tuple[set[int], set[int], float | None]:
-    """Returns the years that have two digits, those that have four, and the first offset from UTC in hours."""
+    """Return a batch's two-digit years, its four-digit years, and its first offset from UTC in hours."""
     _, texts, present = distinct_texts(batch.columns[column.position], column)
     clock, offset, short_year = read_dates(select(texts, present), format)
     days = np.floor(clock[np.isfinite(clock) & np.isnan(short_year)]).astype(np.int64)
@@ -114,7 +109,7 @@ def _survey_batch(column: Field, format: DateFormat, batch: Batch) -> tuple[set[
 
 
 def century_start(short: set[int], full: set[int]) -> int:
-    """Returns the first of the hundred years into which a column's two-digit years fall.
+    """Return the first of the hundred years into which a column's two-digit years fall.
 
     They take the shortest span that ends before 2050 and holds the column's four-digit years, and of equal spans the
     latest. The hundred years are centred on it, so that a year of another file is read as the one nearest to the span.
@@ -127,7 +122,10 @@ def century_start(short: set[int], full: set[int]) -> int:
 
 
 def _best_pattern(column: Field, parts: Iterable[TablePart], engine: Engine) -> str:
-    """The format that reads the most texts. A cell that it cannot read is reported later, with its row."""
+    """Return the `strptime` pattern that reads the most cells, and raise if day and month could be either way round.
+
+    A cell that the pattern cannot read is reported later, with its row.
+    """
     name = column.name
     others = [text for text in _day_texts(parts, column, engine) if np.isnan(read_day(text, ISO))]
     if not others:
@@ -148,5 +146,5 @@ def _best_pattern(column: Field, parts: Iterable[TablePart], engine: Engine) -> 
 
 
 def _is_far_fetched(rival: str, best: str) -> bool:
-    """With slashes or points, nobody puts a two-digit year first, unless nothing else reads."""
+    """Return whether a rival pattern can be dismissed, since it puts a two-digit year before a slash or a point."""
     return rival.startswith(("%y/", "%y.")) and not best.startswith("%y")

@@ -1,4 +1,4 @@
-"""Which of point and comma is a table's decimal mark. One mark holds for the whole table."""
+"""Decides whether a table's decimal mark is a point or a comma. One mark holds for the whole table."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -13,11 +13,14 @@ from reportgen.spec.models import Data
 
 
 class DoubtfulMarkError(DataError):
-    """Some number has two readings, and nothing says which is meant."""
+    """Raised when a number such as 1,234 has two readings, and nothing says which is meant."""
 
 
 def choose_mark(data: Data, table: Table, numeric: Mapping[Field, CellKinds], engine: Engine) -> Decimal | None:
-    """By the spec, the numeric columns' cells, the format's custom, or the other columns' cells, in that order."""
+    """Return the decimal mark, or None if no cell needs one.
+
+    The spec decides first, then the numeric columns' cells, the format's custom, and the other columns' cells.
+    """
     if mark := _declared_mark(data) or _shown_mark(numeric.values()):
         return mark
     try:
@@ -34,7 +37,7 @@ def choose_mark(data: Data, table: Table, numeric: Mapping[Field, CellKinds], en
 
 
 def choose_mark_for_new_rows(data: Data, table: Table, numeric: Sequence[Field], engine: Engine) -> Decimal | None:
-    """The cells outrank the spec here, since the spec describes another file."""
+    """Return a second file's decimal mark. Its cells outrank the spec, which describes another file."""
     if not numeric:
         return None
     for parts in (lambda: [table.sample], table.parts):
@@ -51,7 +54,7 @@ def _declared_mark(data: Data) -> Decimal | None:
 
 
 def _shown_mark(numeric: Iterable[CellKinds]) -> Decimal | None:
-    """The mark of most cells that can be read in only one way."""
+    """Return the decimal mark of most of the unambiguous cells, or None if there are none."""
     counts = [(kinds.point.count, kinds.comma.count) for kinds in numeric]
     points, commas = sum(point for point, _ in counts), sum(comma for _, comma in counts)
     if not points and not commas:
@@ -60,7 +63,7 @@ def _shown_mark(numeric: Iterable[CellKinds]) -> Decimal | None:
 
 
 def _mark_by_default(numeric: Mapping[Field, CellKinds], separator: str | None) -> Decimal | None:
-    """For a table where no cell shows the mark. None where no cell needs one."""
+    """Return the customary mark where no cell shows it, or None if none is needed. Raise if it stays ambiguous."""
     # Where commas separate the cells, or the format has real numbers, 1.234 is what it seems.
     points_are_decimal = separator in (",", None)
     for column, kinds in numeric.items():
@@ -74,6 +77,7 @@ def _mark_by_default(numeric: Mapping[Field, CellKinds], separator: str | None) 
 
 
 def check_mark(column: Field, kinds: CellKinds, decimal: Decimal | None) -> None:
+    """Raise if a column has a number that can be read only with the other decimal mark."""
     if strays := kinds.point if decimal == "," else kinds.comma:
         text, row = _first(strays)
         raise FaultyRowError(

@@ -1,4 +1,4 @@
-"""A second file, of rows to predict or to hold out, which is read with the model's columns."""
+"""Matches the columns of a second file, of rows to predict or to hold out, to the model's columns."""
 
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -24,7 +24,7 @@ from reportgen.spec.models import Data, Spec
 
 
 def in_the_models_spelling(table: Table, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """With these columns alone."""
+    """Return the table with only these columns, under the model's names. Raise if a required one is absent."""
     header = Header(list(table.header.values()))
     renamed, absent = {}, []
     for name in dict.fromkeys([*required, *optional]):
@@ -44,11 +44,12 @@ def in_the_models_spelling(table: Table, required: Sequence[str], optional: Sequ
 
 
 def columns_for_other_file(spec: Spec, plan: Plan) -> list[str]:
+    """Return the names of the columns that a holdout file must have."""
     return [*(each.name for each in (*plan.numbers, *plan.levels, *plan.dates)), *key_names(spec)]
 
 
 def plan_for_other_file(table: Table, spec: Spec, plan: Plan, engine: Engine) -> Plan:
-    """The same columns, as the same types, in a file that may order them otherwise."""
+    """Return the plan that reads the same columns, as the same types, from a file that may order them otherwise."""
     numeric = [describe(table, spec, each.name) for each in plan.numbers]
     decimal = choose_mark_for_new_rows(spec.data, table, numeric, engine)
 
@@ -70,7 +71,7 @@ def plan_for_other_file(table: Table, spec: Spec, plan: Plan, engine: Engine) ->
 
 
 def first_look(source: Source, data: Data, columns: Sequence[str], engine: Engine) -> dict[str, Any]:
-    """Returns what the first rows show of these numeric columns' scales, in the form that `corrections_since` takes."""
+    """Return whether these columns' first rows hold percentages or dates, in the form for `corrections_since`."""
     table = open_other_file(source, data, columns)
     header = Header(list(table.header.values()))
     places = {name: table.position(found) for name in columns for found in header.matches(name)}

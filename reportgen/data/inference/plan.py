@@ -1,4 +1,4 @@
-"""Which columns are read, and whether as numbers or as levels."""
+"""Plans the parse: which columns are read, and whether as numbers, dates, levels or keys."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ from reportgen.terms import Formula
 
 @dataclass(frozen=True)
 class Plan:
-    """A column may be read in more than one way: a year can be a numeric predictor and also the cluster."""
+    """How each needed column is parsed. One may be read in two ways: a year can be a number and also the cluster."""
 
     numbers: tuple[Field, ...]
     levels: tuple[Field, ...]
@@ -35,16 +35,17 @@ class Plan:
     formats: Mapping[str, DateFormat] = field(default_factory=dict)  # of the dates, by column
     keys: tuple[Field, ...] = ()
     time: str | None = None  # among the numbers or the dates
-    watched: tuple[str, ...] = ()  # among the numbers: read only since `derive` would hide a code for no value
+    watched: tuple[str, ...] = ()  # sources of `derive`, read as numbers only to find missing-value codes
     # Typed by their first rows alone, and open to doubt: levels, and whole numbers that may yet show a leading zero.
     provisional: frozenset[str] = field(default=frozenset(), compare=False)
 
     def column(self, name: str) -> Field:
-        """A bare one where the file has none of that name."""
+        """Return the field of this name, or one with no options if the plan does not read it."""
         return next((each for each in (*self.levels, *self.numbers, *self.keys) if each.name == name), Field(name, -1))
 
     @property
     def request(self) -> Request:
+        """The request that asks a reader for the plan's columns."""
         as_text = {column.position for column in (*self.levels, *self.dates, *self.keys, self.id) if column}
         numeric = [column for column in self.numbers if column.position not in as_text]
         positions = tuple(sorted(as_text | {column.position for column in numeric}))
@@ -55,7 +56,7 @@ class Plan:
 
 
 def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None) -> Field:
-    """A column of the table, with what the spec and the file declare about its cells."""
+    """Return the `Field` of a table's column: its position, and what the spec and the file declare about its cells."""
     table.check_readable(name)
     position = table.position(name)
     declared = options(spec, name)
@@ -76,7 +77,7 @@ def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None
 
 
 def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, whole: Callable[[str], bool]) -> Plan:
-    """Judges each column by the table's first rows or, where `whole` says so of its name, by all of them."""
+    """Infer the plan from the table's first rows or, for each column whose name `whole` accepts, from all its rows."""
     column = partial(describe, table, spec)
 
     def count_kinds(names: Iterable[str]) -> dict[Field, CellKinds]:
@@ -133,7 +134,7 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, whole:
 
 
 def _behind_derived(table: Table, spec: Spec, names: Iterable[str]) -> list[str]:
-    """The file's columns from which these are derived, unless they are declared to be levels or dates."""
+    """Return the file's columns from which these are derived, except any declared to be levels or dates."""
     derived = bind_derived(spec.derive, [name for name in table.header.values() if name not in spec.derive])
     sources = {source for name in names if name in spec.derive for source in derived.sources(name)}
     return sorted(
@@ -142,7 +143,7 @@ def _behind_derived(table: Table, spec: Spec, names: Iterable[str]) -> list[str]
 
 
 def _amounts(spec: Spec, formula: Formula) -> dict[str, str]:
-    """The columns that can only be numbers, by their keys. Another response may be a yes or a no."""
+    """Return the columns that must be numeric, by spec key: weights, exposure, and a count or transformed response."""
     response = formula.response
     is_amount = response.transform or named_family(spec) == "poisson"
     names = {"response": response.column if is_amount else None, "weights": spec.weights, "exposure": spec.exposure}
@@ -152,7 +153,7 @@ def _amounts(spec: Spec, formula: Formula) -> dict[str, str]:
 def _numeric_columns(
     kinds: Mapping[Field, CellKinds], spec: Spec, formula: Formula, by_role: set[str]
 ) -> dict[Field, CellKinds]:
-    """Numeric by their role, by the spec or by most of their cells. A word in one of them stops the run."""
+    """Return the columns that are numeric by role, by the spec or by most of their cells. Raise at a word in one."""
     parts = [part for term in formula.terms for part in term.parts]
     computed = {formula.response.column, *(part.column for part in parts if part.transform or part.power > 1)}
     numeric = {}
@@ -187,12 +188,13 @@ def _check_no_words(column: Field, kinds: CellKinds, *, may_be_categorical: bool
 
 
 def declared_categorical(table: Table, spec: Spec, name: str) -> bool:
+    """Return whether the spec, or failing that the file, says that a column is categorical."""
     stated = options(spec, name).stated_type
     return stated == "categorical" or (stated is None and table.position(name) in table.categorical)
 
 
 def _check_amount(name: str, key: str, kinds: CellKinds | None) -> None:
-    """An empty column is left to the account of missing values."""
+    """Raise if a column that must be numeric is categorical. An empty one is left to the account of missing values."""
     if kinds is None or kinds.words:
         examples = f" ({some([quote(text) for text in kinds.words.examples])})" if kinds else ""
         raise DataError(

@@ -1,12 +1,10 @@
-"""What kinds of cell a column holds. Its type and the file's decimal mark follow from that."""
+"""Counts the kinds of cell in each column, from which its type and the file's decimal mark follow."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
 from reportgen.arrays import Mask
 from reportgen.data.arrow import Array, encode, is_numeric, matches, select
@@ -21,7 +19,7 @@ from reportgen.data.wording import SHOWN
 
 @dataclass(frozen=True)
 class Kind:
-    """The cells of one kind."""
+    """The count of a column's cells of one kind, such as words, with the first few examples."""
 
     count: int = 0
     distinct: int = 0  # the most in any one block
@@ -36,12 +34,13 @@ class Kind:
         return Kind(self.count + other.count, max(self.distinct, other.distinct), examples)
 
     def after(self, rows: int) -> "Kind":
+        """Return the same counts with the examples' row numbers shifted by `rows`."""
         return Kind(self.count, self.distinct, {text: rows + row for text, row in self.examples.items()})
 
 
 @dataclass(frozen=True)
 class CellKinds:
-    """Missing cells and placeholders are of no kind."""
+    """A column's cells counted by kind: words, and numbers by decimal mark. Missing cells are not counted."""
 
     unmarked: Kind = field(default_factory=Kind)  # numbers under either decimal mark, with one value: 12
     point: Kind = field(default_factory=Kind)  # numbers only under a decimal point: 1.5
@@ -69,44 +68,25 @@ class CellKinds:
 
     @property
     def are_codes(self) -> bool:
-        """Whole numbers with leading zeros, as postcodes have and amounts do not."""
+        """Whether the cells are whole numbers with some leading zeros, as postcodes are and amounts are not."""
         return bool(self.padded) and self.are_whole
 
     def extended(self, other: "CellKinds", rows_before: int) -> "CellKinds":
+        """Return these counts plus those of a later batch, which starts after `rows_before` rows."""
         kinds = {name: kind for name, kind in vars(self).items() if isinstance(kind, Kind)}
         sums = {name: kind + getattr(other, name).after(rows_before) for name, kind in kinds.items()}
         return CellKinds(**sums, flags=self.flags | other.flags)
 
 
-# What a text may look like. Compiling a pattern can cost more than a column does, so all columns are matched at once.
-_LOOKS: dict[str, Callable[[Array], Mask]] = {
-    "placeholder": partial(matches, pattern=PLACEHOLDER),
-    "point": partial(is_number, decimal="."),
-    "comma": partial(is_number, decimal=","),
-    "has_point": partial(matches, pattern=r"\d\."),
-    "has_comma": partial(matches, pattern=","),
-    "padded": is_padded,
-}
-
-
-def count_cells(cells: Sequence[Array], columns: Sequence[Field]) -> list[CellKinds]:
-    counted = [CellKinds(unmarked=Kind(len(each), len(each))) for each in cells]
-    coded = {place: encode(as_text(each)) for place, each in enumerate(cells) if not is_numeric(each)}
-    for place, (codes, texts) in coded.items():
-        if columns[place].flags:
-            coded[place] = codes, without_flags(texts, columns[place])[0]
-    if coded:
-        everything, start = pa.concat_arrays([texts for _, texts in coded.values()]), 0
-        looks = {name: look(everything) for name, look in _LOOKS.items()}
-        for place, (codes, texts) in coded.items():
-            own = {name: mask[start : start + len(texts)] for name, mask in looks.items()}
-            counted[place], start = _count_texts(codes, texts, own, columns[place]), start + len(texts)
-    return counted
-
-
-def _count_texts(codes: NDArray[np.int32], texts: Array, looks: dict[str, Mask], column: Field) -> CellKinds:
+def _count_cells(cells: Array, column: Field) -> CellKinds:
+    """Return the kinds of cell in one column of one batch."""
+    if is_numeric(cells):
+        return CellKinds(unmarked=Kind(len(cells), len(cells)))
+    codes, texts = encode(as_text(cells))
+    if column.flags:
+        texts, _ = without_flags(texts, column)
     counts = np.bincount(codes, minlength=len(texts))
-    present = ~is_missing(texts, column) & ~looks["placeholder"]
+    present = ~is_missing(texts, column) & ~matches(texts, PLACEHOLDER)
     if column.yes_is_one:
         present &= ~matches(texts, f"{YES}|{NO}")
     if column.scores:
@@ -117,7 +97,8 @@ def _count_texts(codes: NDArray[np.int32], texts: Array, looks: dict[str, Mask],
         examples = {texts[code].as_py(): int(np.argmax(codes == code)) + 1 for code in found[:SHOWN]}
         return Kind(int(counts[found].sum()), len(found), examples)
 
-    point, comma, has_point, has_comma = (looks[name] for name in ("point", "comma", "has_point", "has_comma"))
+    point, comma = is_number(texts, "."), is_number(texts, ",")
+    has_point, has_comma = matches(texts, r"\d\."), matches(texts, ",")
     return CellKinds(
         unmarked=kind(point & comma & ~has_point & ~has_comma),
         point=kind(point & ~comma),
@@ -125,12 +106,13 @@ def _count_texts(codes: NDArray[np.int32], texts: Array, looks: dict[str, Mask],
         point_in_doubt=kind(point & comma & has_point),
         comma_in_doubt=kind(point & comma & has_comma),
         words=kind(~point & ~comma),
-        padded=kind(looks["padded"]),
+        padded=kind(is_padded(texts)),
         flags=frozenset(likely_flags(select(texts, words)) if (words := present & ~point & ~comma).any() else ()),
     )
 
 
 def count_cell_kinds(parts: Iterable[TablePart], columns: Sequence[Field], engine: Engine) -> dict[Field, CellKinds]:
+    """Return the kinds of cell in each column, over all of these parts."""
     totals = {column: CellKinds() for column in columns}
     request = Request(tuple(column.position for column in columns))
     for rows, counted in map_batches(partial(_count_batch, columns), parts, request, engine):
@@ -140,4 +122,4 @@ def count_cell_kinds(parts: Iterable[TablePart], columns: Sequence[Field], engin
 
 
 def _count_batch(columns: Sequence[Field], batch: Batch) -> list[CellKinds]:
-    return count_cells([batch.columns[column.position] for column in columns], columns)
+    return [_count_cells(batch.columns[column.position], column) for column in columns]

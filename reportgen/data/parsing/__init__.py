@@ -1,1 +1,1 @@
-"""Cells to values: numbers, dates and levels, as people write them."""
+"""Parses cells into numbers, dates and levels, as people write them."""

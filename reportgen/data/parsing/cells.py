@@ -1,4 +1,4 @@
-"""One column's cells, of whatever type the file gave them, as text, as levels or as numbers."""
+"""Converts one column's cells, of whatever Arrow type, to text, levels or numbers."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -45,27 +45,32 @@ class Field:
     order: tuple[str, ...] = ()  # of its levels, by the spec or by the file's ordered category
 
     def renamed(self, cell: str) -> str:
-        """A cell's level. A labelled value is recoded by its code or by its label."""
+        """Return a cell's level after value labels and `recode`, which may name a value by code or by label."""
         label = canonical(self.value_labels.get(cell, cell))
         return self.recode.get(cell) or self.recode.get(label, label)
 
     def level(self, typed: str) -> str:
-        """The level that a spec means by a code or a label."""
+        """Return the level that a spec means by a code or a label."""
         return canonical(typed if typed in self.value_labels.values() else self.value_labels.get(typed, typed))
 
     def code(self, typed: str) -> str:
+        """Return the code that has this value label, or else the text itself."""
         return next((code for code, label in self.value_labels.items() if label == typed), typed)
 
 
 @dataclass(frozen=True)
 class Coded:
-    codes: NDArray[np.int32]  # places in `names`; negative where missing
+    """A categorical column of one block: a code for each row, and the levels that the codes index."""
+
+    codes: NDArray[np.int32]  # indices into `names`; negative where missing
     names: list[str]
     spellings: list[str]  # as the cells have them, with any spaces around
 
 
 @dataclass(frozen=True)
 class Numbers:
+    """A parsed numeric column, with the marks that were stripped and a mask of any cells that are not numbers."""
+
     values: Floats  # NaN where missing, and at words
     marks: Marks
     words: Mask | None = None
@@ -73,7 +78,7 @@ class Numbers:
 
 
 def as_text(cells: Array) -> Array:
-    """Trimmed text with no nulls, spelled as a CSV of the same cells would have it."""
+    """Return cells as trimmed text with no nulls, spelled as a CSV of the same cells would have it."""
     return pc.utf8_trim_whitespace(_untrimmed(cells))
 
 
@@ -96,12 +101,19 @@ def is_missing(texts: Array, column: Field) -> Mask:
     return is_among(texts, ["", *column.markers])
 
 
+def is_missing_level(texts: Array, column: Field, decimal: Decimal | None) -> Mask:
+    """Return a mask of the texts that are empty or markers. A numeric marker matches by value: -99.0 is -99."""
+    missing = is_missing(texts, column)
+    if column.marker_values:
+        return missing | np.isin(read_numbers(texts, decimal or "."), column.marker_values)
+    return missing
+
+
 def as_levels(cells: Array, column: Field, decimal: Decimal | None) -> Coded:
+    """Parse cells as levels, applying missing-value markers, value labels and `recode`."""
     codes, spellings = encode(_untrimmed(cells))
     distinct = pc.utf8_trim_whitespace(spellings)
-    missing = is_missing(distinct, column)
-    if column.marker_values:
-        missing = missing | np.isin(read_numbers(distinct, decimal or "."), column.marker_values)
+    missing = is_missing_level(distinct, column, decimal)
     places: dict[str, int] = {}
     recode = [
         (MISSING_AS_NA if text == "NA" else MISSING) if absent else places.setdefault(column.renamed(text), len(places))
@@ -111,26 +123,27 @@ def as_levels(cells: Array, column: Field, decimal: Decimal | None) -> Coded:
 
 
 def without_flags(texts: Array, column: Field) -> tuple[Array, Array]:
-    """Returns the texts with the column's flags taken off, and what was taken off each."""
+    """Return the texts with the column's flags taken off, and what was taken off each."""
     plain = looks_numeric(texts) | is_missing(texts, column) | matches(texts, PLACEHOLDER) | is_scored(texts, column)
     return split_flags(texts, column.flags, plain)
 
 
 def is_scored(texts: Array, column: Field) -> Mask:
+    """Return a mask of the texts to which `recode` gives a number."""
     return is_among(pc.utf8_normalize(texts, "NFC"), list(column.scores))
 
 
 def as_numbers(cells: Array, column: Field, decimal: Decimal | None) -> Numbers:
+    """Parse cells as numbers, with NaN for missing values, and for words, which are also reported."""
     numbers = _plain(to_floats(cells)) if is_numeric(cells) else _from_text(as_text(cells), column, decimal)
     if column.marker_values:
-        numbers = replace(
-            numbers, values=np.where(np.isin(numbers.values, column.marker_values), np.nan, numbers.values)
-        )
+        is_marker = np.isin(numbers.values, column.marker_values)
+        numbers = replace(numbers, values=np.where(is_marker, np.nan, numbers.values))
     return _with_scores(numbers, cells, column, decimal) if column.scores else numbers
 
 
 def _with_scores(numbers: Numbers, cells: Array, column: Field, decimal: Decimal | None) -> Numbers:
-    """Applies `recode` to a numeric column. A word is found by its text, and a number by its value."""
+    """Apply `recode` to a numeric column. A word is matched by its text, and a number by its value."""
     texts, values = pc.utf8_normalize(as_text(cells), "NFC"), numbers.values.copy()
     for (old, new), value in zip(column.scores.items(), read_typed(list(column.scores), decimal), strict=True):
         values[(numbers.values == value) | (is_among(texts, [old]) & ~is_missing(texts, column))] = new
@@ -139,12 +152,13 @@ def _with_scores(numbers: Numbers, cells: Array, column: Field, decimal: Decimal
 
 
 def marker_values(markers: tuple[str, ...], decimal: Decimal | None) -> tuple[float, ...]:
+    """Return the values of the missing-value markers that are numbers, such as -99."""
     with_digits = [marker for marker in markers if any(map(str.isdigit, marker))]
     return tuple(read_typed(with_digits, decimal).tolist()) if with_digits else ()
 
 
 def _plain(values: Floats) -> Numbers:
-    has_size = any((np.abs(some) > 0).any() for some in (values[:100], values))
+    has_size = (np.abs(values) > 0).any()
     return Numbers(values, Marks(signs=frozenset({""} if has_size else ())))
 
 

@@ -1,4 +1,4 @@
-"""Dates as people write them. A date is held as days since 1970, with the time of day as the fraction."""
+"""Parses dates as people write them. A date is held as days since 1970, with the time of day as the fraction."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from reportgen.arrays import Floats, Mask
-from reportgen.data.arrow import Array, encode, matches, text_array, to_floats, to_numpy
+from reportgen.data.arrow import Array, encode, matches, text_array, to_floats
 from reportgen.data.parsing.cells import Field, Numbers, as_text, is_missing
 from reportgen.data.parsing.numbers import PLACEHOLDER, Marks
 from reportgen.spec.models import Column
@@ -89,14 +89,15 @@ class Dates(Numbers):
 
 
 def distinct_texts(cells: Array, column: Field) -> tuple[np.ndarray, Array, Mask]:
-    """Each cell's code, the distinct cells as text, and which of those are not missing."""
-    encoded = (cells.dictionary_decode() if hasattr(cells, "dictionary") else cells).dictionary_encode("encode")
-    texts = as_text(encoded.dictionary)
+    """Return each cell's code, the distinct cells as text, and a mask of those that are not missing."""
+    codes, distinct = encode(cells)
+    texts = as_text(distinct)
     present = ~is_missing(texts, column) & ~matches(texts, PLACEHOLDER)
-    return to_numpy(encoded.indices, np.int32), texts, present
+    return codes, texts, present
 
 
 def as_dates(cells: Array, column: Field, format: DateFormat) -> Dates:
+    """Parse cells as dates in a format. Cells that are neither dates nor missing are reported in `words`."""
     codes, texts, present = distinct_texts(cells, column)
     written = read_dates(texts, format)
     days = np.where(present, written.clock, np.nan)
@@ -110,7 +111,7 @@ def as_dates(cells: Array, column: Field, format: DateFormat) -> Dates:
 
 
 def shifted(days: Floats, seconds: Floats) -> Floats:
-    """Adds seconds to dates. The sum is formed as a parsed date's is, so that equal instants are equal floats."""
+    """Add seconds to dates. The sum is formed as a parsed date's is, so that equal instants are equal floats."""
     if not seconds.any():
         return days
     with np.errstate(invalid="ignore"):  # a derived date is infinite where it is undefined
@@ -119,7 +120,7 @@ def shifted(days: Floats, seconds: Floats) -> Floats:
 
 
 def read_dates(texts: Array, format: DateFormat) -> WrittenDates:
-    """Reads texts in a format, or else as ISO dates, since a workbook's and Parquet's dates arrive so."""
+    """Parse texts in a format, or else as ISO dates, since a workbook's and Parquet's dates arrive so."""
     read = _read_by(texts, format)
     if format.pattern != ISO and np.isnan(read[0]).any():
         read = np.where(np.isnan(read[0]), _read_by(texts, _ISO_FORMAT), read)
@@ -127,15 +128,17 @@ def read_dates(texts: Array, format: DateFormat) -> WrittenDates:
 
 
 def read_typed_dates(texts: Sequence[str], format: DateFormat = _ISO_FORMAT) -> Floats:
+    """Parse dates that are written in a spec, and return them as days since 1970."""
     return read_dates(text_array(texts), format).clock
 
 
 def day_parts(texts: Array) -> Array:
-    """Without the time of day."""
+    """Return date texts without their time of day."""
     return _split(texts).field("day")
 
 
 def read_day(text: str, pattern: str) -> float:
+    """Return one text's date in a `strptime` pattern, as days since 1970, or NaN if it does not match."""
     return _read_text(text, DateFormat(pattern))[0]
 
 
@@ -144,7 +147,7 @@ def iso_date(days: float) -> str:
 
 
 def _read_text(text: str, format: DateFormat) -> tuple[float, float, float]:
-    """Returns the three fields of `WrittenDates` for one text. A column may mix years of two digits and of four."""
+    """Return the three fields of `WrittenDates` for one text. A column may mix years of two digits and of four."""
     patterns = [format.pattern]
     if "%y" in format.pattern:
         patterns.append(format.pattern.replace("%y", "%Y"))
@@ -163,7 +166,7 @@ def _read_text(text: str, format: DateFormat) -> tuple[float, float, float]:
 
 
 def _strptime(text: str, pattern: str) -> datetime:
-    """Python's `strptime`, which also takes quarters (`%q`) and spellings such as "9th Sept. 2020"."""
+    """Parse as `datetime.strptime` does, but also take quarters (`%q`) and spellings such as "9th Sept. 2020"."""
     if "%q" in pattern:  # a quarter is its first month
         text = re.sub(r"(?i)(?<=q)[1-4](?!\d)", lambda quarter: f"#{3 * int(quarter[0]) - 2}", text)
         pattern = pattern.replace("%q", "#%m")
@@ -180,7 +183,7 @@ def _split(texts: Array) -> Array:
 
 
 def _read_by(texts: Array, format: DateFormat) -> Floats:
-    """Returns the fields of `WrittenDates` as the rows of one array."""
+    """Return the fields of `WrittenDates` as the rows of one array."""
 
     def read_each(some: Array) -> Floats:
         return np.array([_read_text(text, format) for text in some.to_pylist()], np.float64).reshape(-1, 3).T

@@ -1,4 +1,4 @@
-"""Marks beside a number, such as the p of "141.0 p" (provisional) and the + of "250,000+" (top-coded)."""
+"""Handles flags: marks beside a number, as in "141.0 p" (provisional) and "250,000+" (top-coded)."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _CHANGES_THE_VALUE = re.compile(r"[-−–%‰kKmMB]|(?i:bn|mn|mio\.?|mrd\.?|cr|
 
 
 def split_flags(texts: Array, flags: Sequence[str], plain: Mask) -> tuple[Array, Array]:
-    """Returns the texts without the flags at their ends, and what was taken off each.
+    """Return the texts without the flags at their ends, and what was taken off each.
 
     A text that is `plain`, such as the number +5, or that is nothing but flags, stays whole.
     """
@@ -26,13 +26,12 @@ def split_flags(texts: Array, flags: Sequence[str], plain: Mask) -> tuple[Array,
     before, number, after = parts.flatten()
     whole = from_numpy(plain | is_among(number, [""]))
     space, nothing = text_array([" ", ""])
-    return pc.if_else(whole, texts, number), pc.if_else(
-        whole, nothing, pc.binary_join_element_wise(before, after, space)
-    )
+    taken = pc.binary_join_element_wise(before, after, space)
+    return pc.if_else(whole, texts, number), pc.if_else(whole, nothing, taken)
 
 
 def count_flags(taken: Array, flags: Sequence[str], cells: Ints) -> Counter[str]:
-    """Counts the cells with each flag, from what `split_flags` took off each text and how many cells have it."""
+    """Count the cells with each flag, from what `split_flags` took off each text and how many cells have it."""
     codes, distinct = encode(taken)
     counts = Counter[str]()
     for text, count in zip(distinct.to_pylist(), np.bincount(codes, cells).tolist(), strict=True):
@@ -41,7 +40,7 @@ def count_flags(taken: Array, flags: Sequence[str], cells: Ints) -> Counter[str]
 
 
 def likely_flags(texts: Array) -> list[str]:
-    """Returns the short marks that keep these texts from being numbers."""
+    """Return the short marks that keep these texts from being numbers."""
     parts = pc.extract_regex(select(texts, ~looks_numeric(texts)), _LIKELY_FLAGGED).drop_null()
     before, _, after = select(parts, looks_numeric(parts.field("number"))).flatten()
     marks = (*before.unique().to_pylist(), *after.unique().to_pylist())
@@ -49,7 +48,7 @@ def likely_flags(texts: Array) -> list[str]:
 
 
 def flags_advice(name: str, flags: Iterable[str], declared: Sequence[str] = ()) -> str:
-    """Returns a sentence that offers these flags, with a space before it, or nothing where there are none."""
+    """Return a sentence, after a space, that suggests declaring these flags, or "" if there are no new ones."""
     if not (found := sorted(set(flags).difference(declared))):
         return ""
     line = json.dumps([*declared, *found], ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""A categorical column's levels: their order, and the signs that it is no factor at all."""
+"""Orders a categorical column's levels, and finds the signs that a column was not meant as a factor."""
 
 import json
 import re
@@ -28,12 +28,12 @@ _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code
 
 
 def canonical(text: str) -> str:
-    """One spelling for what Unicode calls the same: composed accents, and letters and digits of ordinary width."""
+    """Return text in a normal form: composed accents (NFC), and letters and digits of ordinary width."""
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_FULL_WIDTH))
 
 
 def sort_levels(levels: Collection[str], decimal: Decimal | None, given_order: Iterable[str] = ()) -> tuple[str, ...]:
-    """Sorts in the given order, and otherwise without regard to case, or by value where all are numbers."""
+    """Return levels in the given order, and the rest by value if all are numbers, or else ignoring case."""
     if listed := [level for level in dict.fromkeys(map(canonical, given_order)) if level in levels]:
         return (*listed, *sort_levels(set(levels).difference(listed), decimal))
     ordered = sorted(levels, key=lambda level: (level.lower(), level))
@@ -44,7 +44,7 @@ def sort_levels(levels: Collection[str], decimal: Decimal | None, given_order: I
 
 
 def own_spellings(counts: Counter[str], typed: Collection[str]) -> dict[str, str]:
-    """Each level's name in the report. Spaces around cells are only layout, unless a single level always has them."""
+    """Return each level's name for the report. It is trimmed, unless just one level always has spaces around it."""
     padded = [text for text in typed if text != text.strip() and text.strip() in counts]
     level = padded[0].strip() if len(padded) == 1 else None
     meant = level is not None and level not in typed and counts[level] > 1 and len(counts) > 2
@@ -52,7 +52,7 @@ def own_spellings(counts: Counter[str], typed: Collection[str]) -> dict[str, str
 
 
 def why_unusable(counts: Counter[str]) -> str | None:
-    """What keeps a column from being a factor, whatever the spec declares."""
+    """Return why a column with these level counts cannot be a factor, even if declared one, or None."""
     if len(counts) == counts.total() > 2:
         return f"has a different value in every row ({some_quoted(list(counts))}), like an id or free text"
     if len(counts) > MAX_LEVELS:
@@ -61,7 +61,7 @@ def why_unusable(counts: Counter[str]) -> str | None:
 
 
 def why_doubtful(name: str, counts: Counter[str]) -> tuple[str, str] | None:
-    """What suggests that a column was not meant as a factor, and a way out. Declaring it categorical is another."""
+    """Return why a column with these level counts seems not to be meant as a factor, and advice; or None."""
     levels = list(counts)
     examples, most = some_quoted(levels), len(levels) / 2
     if sum(bool(_DATE.fullmatch(level)) for level in levels) > most:
@@ -90,13 +90,16 @@ def why_doubtful(name: str, counts: Counter[str]) -> tuple[str, str] | None:
 
 
 def near_duplicates(counts: Counter[str]) -> dict[str, str]:
-    """From each rarer spelling of a level to its commonest."""
+    """Map each rarer spelling of a level, which differs only in case or punctuation, to its commonest spelling."""
     commonest: dict[str, str] = {}
     found = {level: commonest.setdefault(_bare(level), level) for level, _ in counts.most_common()}
     return {level: usual for level, usual in found.items() if level != usual}
 
 
 def _bare(level: str) -> str:
-    """Without case, invisible characters, repeated spaces, or stops and quotes at its ends. A+ and A- stay apart."""
+    """Strip a level of case, invisible characters, repeated spaces, and outer stops and quotes.
+
+    A+ and A- stay apart.
+    """
     visible = "".join(each for each in unicodedata.normalize("NFKC", level) if unicodedata.category(each) != "Cf")
     return " ".join(visible.casefold().replace("’", "'").split()).rstrip(".,;: ").strip('"') or level

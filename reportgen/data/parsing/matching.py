@@ -1,4 +1,4 @@
-"""Another file's levels, matched to a model's."""
+"""Matches a second file's levels to a model's."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,9 +11,10 @@ from reportgen.data.parsing.numbers import Decimal, read_numbers
 
 
 def match_levels(names: Sequence[str], known: Sequence[str], decimal: Decimal | None) -> list[int]:
-    """Each name's place among the known, or -1.
+    """Return each name's index among the `known` levels, or -1.
 
-    By spelling or, where only one level fits, ignoring case or by value: a spreadsheet turns `020` into `20`.
+    A name matches by spelling or, where only one level fits, ignoring case or by value: a spreadsheet turns `020` into
+    `20`.
     """
 
     def loosely(texts: Sequence[str]) -> list[str | float]:

@@ -1,4 +1,4 @@
-"""Numbers as people write them: `1234.5`, `1.234,5`, `$1,234.50`, `(12)`, `12 %`."""
+"""Parses numbers as people write them: `1234.5`, `1.234,5`, `$1,234.50`, `(12)`, `12 %`."""
 
 import re
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ _PATTERNS = {decimal: _pattern(decimal) for decimal in (*OTHER_MARK.values(), No
 
 @dataclass(frozen=True)
 class Marks:
-    """What was taken off a column's numbers, and what stood for the missing ones."""
+    """The currency and percent signs, thousands separators and missing-value placeholders found in a column."""
 
     signs: frozenset[str] = frozenset()  # with "" where a number other than zero had none
     thousands: frozenset[str] = frozenset()
@@ -54,21 +54,22 @@ class Marks:
 
 
 def is_number(texts: Array, decimal: Decimal | None) -> Mask:
-    """With no decimal mark settled, only a text with neither point nor comma is a number."""
+    """Return a mask of the texts that are numbers. With `decimal` None, a number has neither point nor comma."""
     return matches(texts, _PATTERNS[decimal])
 
 
 def is_padded(texts: Array) -> Mask:
-    """Whether each text is a whole number with a leading zero, such as 01234."""
+    """Return a mask of the texts that are whole numbers with a leading zero, such as 01234."""
     return matches(texts, r"^0\d+$")
 
 
 def looks_numeric(texts: Array) -> Mask:
+    """Return a mask of the texts that are numbers under either decimal mark."""
     return is_number(texts, ".") | is_number(texts, ",")
 
 
 def read_numbers(texts: Array, decimal: Decimal | None) -> Floats:
-    """Each text's value, correctly rounded; NaN where it is no number."""
+    """Return each text's value, correctly rounded, or NaN where it is not a number."""
     valid = is_number(texts, decimal)
     noise = f"{_SIGN}|[){_GROUP_MARKS}{OTHER_MARK[decimal or '.']}]"
     bare = pc.replace_substring_regex(select(texts, valid), noise, "")
@@ -79,13 +80,14 @@ def read_numbers(texts: Array, decimal: Decimal | None) -> Floats:
 
 
 def read_typed(texts: list[str], decimal: Decimal | None) -> Floats:
-    """Numbers in a spec, which may be spelled with a point or as the file spells them."""
+    """Parse numbers that are written in a spec, which may have a decimal point or the file's own mark."""
     array = text_array(texts)
     plain = matches(array, r"^[-+]?\d*\.\d+$")
     return np.where(plain, read_numbers(array, "."), read_numbers(array, decimal or "."))
 
 
 def find_marks(texts: Array, values: Floats, decimal: Decimal | None) -> Marks:
+    """Return the signs and thousands separators of the texts whose `values` are numbers other than zero."""
     # Without their digits, a million numbers have a handful of shapes.
     shapes = pc.replace_substring_regex(select(texts, np.abs(values) > 0), r"\d+", "0").unique().to_pylist()
     signs = {sign.group() if (sign := re.search(_SIGN, shape)) else "" for shape in shapes}
@@ -94,4 +96,5 @@ def find_marks(texts: Array, values: Floats, decimal: Decimal | None) -> Marks:
 
 
 def spell(number: float) -> str:
+    """Format a number as its shortest exact text, with no ".0" on a whole number."""
     return repr(number).removesuffix(".0")

@@ -1,4 +1,4 @@
-"""Each format's reader. All give a `Table`: a header, and parts that can be read apart from each other."""
+"""Opens data in any format as a `Table`: a header, and parts that can be read independently."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
@@ -26,6 +26,7 @@ READERS = {
 
 
 def open_table(source: Source, data: Data) -> Table:
+    """Open a DataFrame, a folder of parts, or a file with the reader that its suffix calls for."""
     if not isinstance(source, Path):
         return open_frame(source, data)
     with reading(source):

@@ -1,4 +1,4 @@
-"""What a sheet says of its cells beyond their values, which is all that calamine gives."""
+"""Reads what calamine omits of a worksheet's cells: percent formats, uncalculated formulas, errors and merges."""
 
 import io
 import re
@@ -27,6 +27,8 @@ _CELLS, _SHORT_CELLS = (*range(1, 12), 62), range(12, 19)  # a short one has no 
 
 @dataclass
 class CellFormats:
+    """The cells of one sheet whose stored values need correcting, each by its (row, column)."""
+
     percentages: dict[Place, str] = field(default_factory=dict)  # with each cell's number format
     uncalculated: set[Place] = field(default_factory=set)  # formulas whose values the file does not hold
     errors: set[Place] = field(default_factory=set)  # only of .ods, where one such as #N/A has the value 0
@@ -34,6 +36,7 @@ class CellFormats:
 
 
 def read_formats(path: Path, sheet: str) -> CellFormats:
+    """Return the cell formats of one sheet. The workbook's format is told by its content, and not its suffix."""
     with path.open("rb") as file:
         if file.read(len(_OLE_SIGNATURE)) == _OLE_SIGNATURE:
             return _of_xls(path, sheet)
@@ -86,6 +89,7 @@ def _of_xlsx(book: zipfile.ZipFile, name: str) -> CellFormats:
 
 
 def _percent_styles(book: zipfile.ZipFile) -> dict[str, str]:
+    """Return an .xlsx workbook's number formats that show percentages, by the index of the cell style."""
     if "xl/styles.xml" not in book.namelist():
         return {}
     styles = ElementTree.fromstring(book.read("xl/styles.xml"))
@@ -95,13 +99,14 @@ def _percent_styles(book: zipfile.ZipFile) -> dict[str, str]:
 
 
 def _read_related(book: zipfile.ZipFile, workbook: str, relation: str) -> bytes:
+    """Return the bytes of the part, such as a sheet, that a workbook refers to by this relationship id."""
     relations = ElementTree.fromstring(book.read(f"xl/_rels/{workbook}.rels"))
     targets = {each.get("Id"): each.get("Target", "") for each in relations}
     return book.read(str(PurePosixPath("/xl", targets[relation])).lstrip("/"))
 
 
 def _xlsx_cells(text: bytes) -> Iterator[tuple[Place, Element]]:
-    """A row or a cell with no reference follows the one before it."""
+    """Yield the position and element of each cell in a sheet's XML. One with no reference follows the one before."""
     number = 0
     for _, row in ElementTree.iterparse(io.BytesIO(text)):
         if row.tag.rpartition("}")[2] == "row":
@@ -134,7 +139,7 @@ def _of_xlsb(book: zipfile.ZipFile, name: str) -> CellFormats:
 
 
 def _xlsb_cells(sheet: bytes) -> Iterator[tuple[Place, int]]:
-    """Yields each cell's place and style."""
+    """Yield the position and the style index of each cell in an .xlsb sheet."""
     row, column = 0, -1
     for kind, body in _xlsb_records(sheet):
         if kind == _ROW:
@@ -148,7 +153,7 @@ def _xlsb_cells(sheet: bytes) -> Iterator[tuple[Place, int]]:
 
 
 def _xlsb_records(content: bytes) -> Iterator[tuple[int, bytes]]:
-    """Yields each record's type and body. The type and the size are little-endian numbers of seven bits a byte."""
+    """Yield each .xlsb record's type and body. The type and the size are little-endian numbers of seven bits a byte."""
     stream = io.BytesIO(content)
 
     def number() -> int:
@@ -162,7 +167,7 @@ def _xlsb_records(content: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def _xlsb_text(body: bytes) -> tuple[str, bytes]:
-    """Returns the counted UTF-16 text at the start, and the bytes after it."""
+    """Return the length-prefixed UTF-16 text at the start of `body`, and the bytes after it."""
     end = 4 + 2 * struct.unpack_from("<I", body)[0]
     return body[4:end].decode("utf-16-le", "replace"), body[end:]
 
@@ -185,7 +190,7 @@ def _of_ods(book: zipfile.ZipFile, name: str) -> CellFormats:
 
 
 def _ods_cells(table: Element) -> Iterator[tuple[Place, Element]]:
-    """Those with a value or a formula. Equal neighbours are stored once, with a count."""
+    """Yield the position and element of each .ods cell with a value or a formula, expanding repeated cells."""
     top = 0
     for row in table.iter(f"{_ODS_TABLE}table-row"):
         left, height = 0, _count(row, "rows-repeated")

@@ -1,4 +1,4 @@
-"""CSV and its kin: opening the text, and cutting it into parts."""
+"""Opens CSV and other delimited text, and cuts it into parts."""
 
 import codecs
 from collections.abc import Iterator
@@ -61,17 +61,14 @@ def open_delimited(path: Path, data: Data) -> Table:
 
 
 def _contents(grid: TextGrid, size: int, extent: Extent) -> Iterator[bytes | range]:
-    """The text of each part or, if it can be read again unchanged, where the file has it."""
-    if extent.is_whole and grid.is_plain:
-        yield from grid.places(size)
-        return
+    """Yield each part's text without its skipped rows or, if it can be read again unchanged, its byte range."""
     number = grid.header_row + 1
-    for text, place in grid.chunks(size):
+    for text, byte_range in grid.chunks(size):
         records = [] if extent.is_whole else split_records(text, grid.separator)
         if any(map(extent.excludes, range(number, number + len(records)))):
             yield _data_rows(records, number, extent)
         else:
-            yield place or text
+            yield byte_range or text
         number += len(records)
 
 

@@ -1,4 +1,4 @@
-"""The encoding of a text file that does not state one, as chardet finds it."""
+"""Detects the encoding of a text file that does not state one, with chardet."""
 
 import re
 from pathlib import Path
@@ -17,8 +17,8 @@ _CELL = re.compile(rb'[^,;\t"\r\n]+')
 
 
 def detect_encoding(path: Path) -> str:
-    """Returns the likeliest encoding. Where another is nearly as likely and gives other text, the user must choose."""
-    cells = _telling_cells(path)
+    """Return the likeliest encoding. Raise if another is nearly as likely and gives different text."""
+    cells = _non_ascii_cells(path)
     best, *rivals = _candidates(cells)
     for rival, cell in ((rival, cell) for rival in rivals for cell in cells):
         if (one := cell.decode(best, "replace")) != (other := cell.decode(rival, "replace")):
@@ -32,19 +32,19 @@ def detect_encoding(path: Path) -> str:
 
 
 def is_unicode(path: Path) -> bool:
-    return _candidates(_telling_cells(path))[0].startswith("utf")
+    return _candidates(_non_ascii_cells(path))[0].startswith("utf")
 
 
 def _candidates(cells: list[bytes]) -> list[str]:
-    """Returns the likeliest encoding, and then those that come close to it."""
+    """Return the likeliest encoding, and then those that come close to it."""
     found = chardet.detect_all(b"\n".join(cells), ignore_threshold=True, include_encodings=_ENCODINGS)
     close = [each for each in found if each["confidence"] >= _CLOSE * found[0]["confidence"]]
     names = [(each["encoding"] or "utf-8").lower().removesuffix("-sig") for each in close]
     return names[:1] if names[0].startswith("utf") else names
 
 
-def _telling_cells(path: Path) -> list[bytes]:
-    """Returns the first cells that are not ASCII, however far down they stand. chardet scores only 16 KB of text."""
+def _non_ascii_cells(path: Path) -> list[bytes]:
+    """Return the first cells that are not ASCII, however far down they stand. chardet scores only 16 KB of text."""
     cells: list[bytes] = []
     with open_bytes(path) as stream:
         rest = b""

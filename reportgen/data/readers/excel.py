@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Reads Excel and OpenDocument workbooks."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -50,15 +50,18 @@ def open_excel(path: Path, data: Data) -> Table:
 
 
 def _as_shown(rows: list[list[Any]], formats: CellFormats) -> None:
-    """A percentage is kept as a fraction. An error, or a formula that was never calculated, may be kept as 0."""
+    """Correct cells in place to what the spreadsheet shows.
+
+    A percentage is stored as a fraction, and becomes text such as "12%". An error, or a formula that was never
+    calculated, may be stored as 0, and becomes empty.
+    """
     without_value = formats.uncalculated | formats.errors
     for row, column in formats.percentages.keys() | without_value:
         if row < len(rows) and column < len(rows[row]):
+            cell = rows[row][column]
             if (row, column) in without_value:
                 rows[row][column] = ""
-            elif type(cell := rows[row][column]) in (float, int) and shows_percent(
-                formats.percentages[row, column], cell
-            ):
+            elif type(cell) in (float, int) and shows_percent(formats.percentages[row, column], cell):
                 rows[row][column] = _among_text(float(f"{100 * cell:.15g}")) + "%"  # Excel keeps 15 digits
 
 
@@ -71,7 +74,10 @@ def _merged_ranges(sheet: Any) -> list[tuple[Place, Place]]:
 
 
 def _fill_merged(rows: list[list[Any]], ranges: Iterable[tuple[Place, Place]]) -> list[Place]:
-    """A merged cell holds for each row that it spans. Across columns it is a title or a note, and is left alone."""
+    """Copy each merged cell's value down the rows that it spans, and return the positions that were filled.
+
+    A cell merged across columns is a title or a note, and is not copied sideways.
+    """
     filled = []
     for (top, left), (bottom, _) in ranges:
         if top < len(rows) and left < len(rows[top]) and rows[top][left] != "":
@@ -95,7 +101,7 @@ def _open_workbook(path: Path) -> Any:
 
 
 def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
-    """The one that the spec names, else the first visible one that holds more than a column of notes."""
+    """Return the sheet that the spec names, or else the first visible one with more than one row and column."""
     from python_calamine import MergedCellsNotSupported, SheetVisibleEnum
 
     names = workbook.sheet_names
@@ -122,7 +128,7 @@ def _spell_cell(cell: object) -> str:
 
 
 def _to_the_second(cell: datetime | time | timedelta) -> date | time | timedelta:
-    """A workbook keeps a time as a fraction of a day, so that 18:00 may arrive as 17:59:59.999."""
+    """Round a time to the second. A workbook stores a fraction of a day, so 18:00 may arrive as 17:59:59.999."""
     if isinstance(cell, timedelta):
         return timedelta(seconds=round(cell.total_seconds()))
     moment = datetime.combine(date.min, cell) if isinstance(cell, time) else cell
@@ -139,5 +145,5 @@ def _to_arrow(cells: Sequence[Any]) -> Array:
 
 
 def _among_text(number: float) -> str:
-    """With a fourth decimal if it has three, so that it cannot pass for thousands."""
+    """Format a number for a column of mixed cells. 1.234 becomes 1.2340, so that it cannot be read as thousands."""
     return re.sub(r"\.\d{3}$", r"\g<0>0", spell(number))

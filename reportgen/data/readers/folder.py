@@ -1,4 +1,4 @@
-"""A folder whose files are the parts of one table."""
+"""Reads a folder of CSV or Parquet files, with any Hive partitions, as one table."""
 
 import re
 from collections import Counter
@@ -21,7 +21,7 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def list_parts(folder: Path) -> list[Path]:
-    """With part-2 before part-10, and without the hidden and `_SUCCESS` files that writers leave."""
+    """Return a folder's data files in natural order (part-2 before part-10), without hidden and `_SUCCESS` files."""
     if kind := next((kind for log, kind in _LOGS.items() if (folder / log).is_dir()), None):
         raise DataError(
             f"{folder} is a {kind} table, whose files also hold rows that were deleted. Export its live rows to "
@@ -46,7 +46,7 @@ def _natural_order(path: Path) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class Partition:
-    """A part, with the columns that its folders' names give."""
+    """A part of a Hive-partitioned table, with the constant columns that folder names such as region=North give."""
 
     part: TablePart
     values: Mapping[int, str]  # by position
@@ -96,6 +96,7 @@ def open_folder(folder: Path, data: Data, open_file: Callable[[Path, Data], Tabl
 
 
 def _form(table: Table) -> object:
+    """Return what all parts of one table must share: the header, and the layout apart from the encoding."""
     return replace(table.layout, encoding=None), table.header
 
 
@@ -104,5 +105,6 @@ def _has_rows(table: Table) -> bool:
 
 
 def _hive_keys(path: Path) -> dict[str, str]:
+    """Return the column values that a path's folders give, such as {"region": "North"} for region=North/."""
     pairs = (folder.split("=", 1) for folder in path.parent.parts)
     return {unquote(name): "" if value == _HIVE_NULL else unquote(value) for name, value in pairs}

@@ -1,4 +1,4 @@
-"""A pandas DataFrame, or another library's table by way of one."""
+"""Reads a pandas DataFrame, or another library's table by converting it to one."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -20,7 +20,7 @@ def open_frame(frame: Any, data: Data) -> Table:
 
 
 def frame_from_arrow(data: Any) -> Any:
-    """Read once, since a stream may not start again. The columns keep their Arrow types."""
+    """Convert an Arrow-compatible table to a DataFrame with Arrow types. A stream is read only once."""
     import pandas as pd
 
     try:
@@ -32,14 +32,14 @@ def frame_from_arrow(data: Any) -> Any:
 
 
 def _without_wide_integers(data: Any) -> Any:
-    """Arrow has no type for the 128-bit integers of polars, so they are passed as text, which is read as numbers."""
+    """Cast polars' 128-bit integers, for which Arrow has no type, to text, which is later read as numbers."""
     if not type(data).__module__.startswith("polars") or not hasattr(data, "schema"):
         return data
     return data.cast({name: str for name, kind in data.schema.items() if str(kind) in ("Int128", "UInt128")})
 
 
 def _without_views(column: Any) -> Any:
-    """polars keeps text as string views, which few of pyarrow's functions take."""
+    """Cast polars' string views, which few of pyarrow's functions take, to ordinary strings."""
     if pa.types.is_string_view(column.type):
         return column.cast(pa.large_string())
     if pa.types.is_dictionary(column.type) and pa.types.is_string_view(column.type.value_type):
@@ -48,7 +48,7 @@ def _without_views(column: Any) -> Any:
 
 
 def frame_columns(frame: Any) -> Iterator[tuple[str, Array]]:
-    """A named index counts as columns, as it does in the frame's CSV."""
+    """Yield the name and cells of each column of a DataFrame. A named index counts too, as in the frame's CSV."""
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):

@@ -1,4 +1,4 @@
-"""The SHA-256 that identifies a run's data."""
+"""Computes the SHA-256 that identifies a run's data."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ from reportgen.data.readers.table import reading
 
 
 def content_hash(source: Source) -> str:
-    """Of a file's bytes; of a folder's parts as `sha256sum` lists them; or of a DataFrame's names and values."""
+    """Return the SHA-256 of a file's bytes, a folder's `sha256sum` listing, or a DataFrame's names and values."""
     if not isinstance(source, Path):
         return _frame_hash(source)
     with reading(source):

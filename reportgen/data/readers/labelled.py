@@ -1,4 +1,4 @@
-"""SPSS, Stata and SAS files, which label their variables and values, and declare their missing values."""
+"""Reads SPSS, Stata and SAS files, with their variable labels, value labels and declared missing values."""
 
 import codecs
 from collections.abc import Mapping
@@ -66,12 +66,13 @@ def open_labelled(path: Path, data: Data) -> Table:
 
 
 def _duration_labels(seconds: Array) -> dict[str, str]:
-    """A duration is a number of seconds. These labels name and order its values, where the spec makes them levels."""
+    """Return labels such as 01:30:00 for a column of seconds, which name and order its values if they become levels."""
     distinct = seconds.drop_null().unique().sort()
     return dict(zip(as_text(distinct).to_pylist(), map(spell_duration, to_floats(distinct).tolist()), strict=True))
 
 
 def _with_labels(table: Table, columns: Mapping[str, Array], meta: Any) -> Table:
+    """Return the table with the file's variable and value labels, and with the columns that those make categorical."""
     labels, value_labels, categorical, not_answers = {}, {}, set(), {}
     for position, (name, cells) in enumerate(columns.items()):
         if label := meta.column_names_to_labels.get(name):
@@ -90,6 +91,6 @@ def _with_labels(table: Table, columns: Mapping[str, Array], meta: Any) -> Table
 
 
 def _iconv_name(encoding: str) -> str:
-    """A spec names an encoding as Python does, and pyreadstat hands the name to iconv."""
+    """Convert Python's name for an encoding, which a spec uses, to iconv's, which pyreadstat needs."""
     name = codecs.lookup(encoding).name
     return _ICONV_NAMES.get(name, name.replace("_", "-"))

@@ -14,7 +14,7 @@ from reportgen.data.arrow import Array
 
 
 class TimeScale(NamedTuple):
-    """What the numbers under a display format count, and from when."""
+    """The unit and origin of the numbers behind a date or time display format."""
 
     unit: str  # as NumPy names it, or "week" for Stata's, of which each year has 52
     origin: str | None  # None for a duration or a time of day
@@ -52,6 +52,7 @@ _MICROSECONDS = {"s": 1e6, "ms": 1e3}
 
 
 def time_scale(file_format: str, display_format: str | None) -> TimeScale | None:
+    """Return the unit and origin that a display format implies, or None if it is not one for dates or times."""
     scales = _SCALES[file_format].items()
     return next((scale for pattern, scale in scales if re.fullmatch(pattern, display_format or "")), None)
 
@@ -61,14 +62,14 @@ def as_seconds(values: Floats, scale: TimeScale) -> Floats:
 
 
 def spell_duration(seconds: float) -> str:
-    """Returns hours, minutes and seconds, such as 36:00:00 for a day and a half."""
+    """Format seconds as hours, minutes and seconds, such as 36:00:00 for a day and a half."""
     minutes, rest = divmod(round(abs(seconds), 6), 60)
     fraction = f"{rest:09.6f}".rstrip("0").removesuffix(".")
     return f"{'-' * (seconds < 0)}{minutes // 60:02.0f}:{minutes % 60:02.0f}:{fraction}"
 
 
 def as_date_cells(values: Floats, scale: TimeScale) -> Array:
-    """Converts numbers to dates, where a period is its first day. One past the year 9999 is refused only if used."""
+    """Convert numbers to Arrow dates, where a period is its first day. One past 9999 is refused only if used."""
     origin, known = np.datetime64(scale.origin), np.nan_to_num(values)
     if scale.unit in ("s", "ms"):
         steps = np.rint(np.clip(known * _MICROSECONDS[scale.unit], -1e18, 1e18)).astype(np.int64)

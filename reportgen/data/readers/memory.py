@@ -1,4 +1,4 @@
-"""Tables whose library reads them whole."""
+"""Makes a `Table` of columns that are already in memory: a DataFrame's, a worksheet's or a labelled file's."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ class MemoryPart:
 
 
 def memory_table(name: str, layout: FileLayout, header: Sequence[str], columns: Sequence[Array], data: Data) -> Table:
+    """Return a table of these columns, without empty rows and without rows that are not data, such as totals."""
     grid = ColumnGrid(columns, int(np.max(layout.header_row or 1)))
     extent = find_extent(name, grid, max(named(header), default=0) + 1, data)
     filled, inside = filled_rows(columns), extent.holds(grid.header_row + 1 + np.arange(grid.count))

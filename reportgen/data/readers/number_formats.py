@@ -1,4 +1,4 @@
-"""Whether a spreadsheet's number format shows a value as a percentage (ECMA-376, 18.8.31)."""
+"""Decides whether a spreadsheet's number format shows a value as a percentage (ECMA-376, 18.8.31)."""
 
 import operator
 import re
@@ -19,7 +19,7 @@ class _Section(NamedTuple):
 
 
 def percent_formats(own: Mapping[int, str]) -> dict[int, str]:
-    """Returns, by id, those of a workbook's own and built-in formats that show some value as a percentage."""
+    """Return, by id, the workbook's own and built-in number formats that show some value as a percentage."""
     formats = {**_BUILT_IN_PERCENT, **own}
     return {key: code for key, code in formats.items() if any(section.is_percent for section in _sections(code))}
 
@@ -30,7 +30,7 @@ def shows_percent(code: str, value: float) -> bool:
 
 @lru_cache(1000)
 def _sections(code: str) -> list[_Section]:
-    """Splits a format at its semicolons. A value is shown by the first section whose condition it meets.
+    """Split a format at its semicolons. A value is shown by the first section whose condition it meets.
 
     Without conditions such as `[<1]`, the sections are for positive numbers, negative numbers and zero, and the last
     one takes all that is left. A section for text (`@`, or the fourth) shows no number.

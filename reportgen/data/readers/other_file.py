@@ -1,4 +1,4 @@
-"""Opening a second file, of rows to predict or to hold out, as the spec says wherever that applies to it."""
+"""Opens a second file, of rows to predict or to hold out, with as many of the spec's reading options as suit it."""
 
 import codecs
 from collections.abc import Iterator, Sequence
@@ -15,9 +15,10 @@ from reportgen.spec.models import Data
 
 
 def open_other_file(source: Source, data: Data, required: Sequence[str], *, is_scored: bool = False) -> Table:
-    """By the first way of reading that finds the required columns.
+    """Open a second file with the first set of reading options that finds the required columns.
 
-    A prediction for a row that may be a total does no harm, but its error would spoil a score.
+    A row that may be a total is kept, since a prediction for it does no harm. With `is_scored` it raises instead, since
+    its error would spoil the score.
     """
     is_declared = data.skip_rows is not None or data.last_row is not None
     if is_declared and content_hash(source) == data.sha256:  # row numbers hold for no other file
@@ -41,7 +42,7 @@ def open_other_file(source: Source, data: Data, required: Sequence[str], *, is_s
 
 
 def _ways(source: Source, data: Data) -> Iterator[Data]:
-    """From the one that keeps most of the spec's keys for reading to the one that keeps fewest."""
+    """Yield sets of reading options to try, from the one that keeps most of the spec's to the one that keeps fewest."""
     plain = Data(missing=data.missing, encoding=_encoding(source, data))
     sheet = plain.model_copy(update={"sheet": data.sheet})
     laid_out = sheet.model_copy(update={"separator": data.separator, "header_row": data.header_row})
@@ -50,7 +51,10 @@ def _ways(source: Source, data: Data) -> Iterator[Data]:
 
 
 def _encoding(source: Source, data: Data) -> str | None:
-    """UTF-8 and UTF-16 show in a file's bytes, and so outrank the spec. Which older encoding it has, they may not."""
+    """Return the spec's encoding if it should apply to a second file, or None to have the encoding detected.
+
+    UTF-8 and UTF-16 show in a file's bytes, and so outrank the spec. Legacy encodings may not show.
+    """
     if data.encoding is None or not isinstance(source, Path):
         return None
     if not source.is_file() or source.suffix.lower() in READERS:
@@ -67,11 +71,8 @@ def _open(source: Source, data: Data, *, doubt_stops: bool) -> Table:
         return open_table(source, data)
     except DoubtfulRowsError as error:
         if doubt_stops:
-            raise DoubtfulRowsError(
-                f"{error.finding}. If it is data, set `data.skip_rows: []`. If not, give `holdout` a rule, or "
-                "a file without that row.",
-                error.finding,
-                error.certain,
-                error.doubtful,
-            ) from None
+            advice = (
+                "If it is data, set `data.skip_rows: []`. If not, give `holdout` a rule, or a file without that row."
+            )
+            raise DoubtfulRowsError(error.finding, advice, error.certain, error.doubtful) from None
         return open_table(source, data.model_copy(update={"skip_rows": error.certain}))

@@ -1,4 +1,4 @@
-"""Parquet files."""
+"""Reads Parquet files."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 
 @dataclass(frozen=True)
 class ParquetPart:
-    """Whole row groups. A large one is streamed as several batches."""
+    """A part of a Parquet file that is made of whole row groups. A large one is streamed as several batches."""
 
     path: Path
     groups: range
@@ -83,7 +83,7 @@ def open_parquet(path: Path, data: Data) -> Table:
 
 
 class ParquetGrid(TypedGrid):
-    """The columns that can show a row to be a total: all that hold text, and the first numbers and dates."""
+    """The grid of a Parquet file, with only the columns that can reveal a total: all text, and the first others."""
 
     def __init__(self, path: Path, sizes: list[int], columns: Mapping[int, Any]) -> None:
         self.path, self.starts, self.count = path, np.cumsum([0, *sizes]), sum(sizes)
@@ -106,7 +106,7 @@ class ParquetGrid(TypedGrid):
 
 
 def _level_order(path: Path, column: Any) -> list[str]:
-    """Returns an ordered category's levels. polars lists them in its metadata, as in "3;low4;high"."""
+    """Return an ordered category's levels. polars lists them in its metadata, as in "3;low4;high"."""
     listed = next((text for key, text in (column.metadata or {}).items() if key.startswith(b"_PL_ENUM_VALUES")), b"")
     levels = []
     while listed:
@@ -122,6 +122,7 @@ def _level_order(path: Path, column: Any) -> list[str]:
 
 
 def _parts(path: Path, sizes: list[int], step: int, extent: Extent) -> Iterator[ParquetPart]:
+    """Yield runs of row groups as parts, each of which is read in batches of about `step` rows."""
     first, rows, before = 0, 0, 0
     for after, size in enumerate(sizes, 1):
         rows += size
@@ -140,13 +141,13 @@ def _open(path: Path) -> Any:
 
 
 def _pandas_columns(schema: Any, key: str, *starts: str) -> set[str]:
-    """Those whose type starts like this, where pandas wrote the file."""
+    """Return the columns whose pandas metadata, under `key`, starts with one of `starts`."""
     columns = (schema.pandas_metadata or {}).get("columns", [])
     return {column.get("field_name") for column in columns if str(column.get(key)).startswith(starts)}
 
 
 def _spelt_by_pandas(schema: Any) -> set[str]:
-    """Parquet keeps these as bare numbers."""
+    """Return the columns of durations, periods and intervals, which are bare numbers until pandas formats them."""
     durations = {column.name for column in schema if pa.types.is_duration(column.type)}
     return durations | _pandas_columns(schema, "numpy_type", "period", "interval")
 

@@ -1,4 +1,4 @@
-"""Where rows end in delimited text, given that a quoted cell may hold line ends."""
+"""Finds where rows end in delimited text, given that a quoted cell may hold line ends."""
 
 import csv
 import io
@@ -32,7 +32,7 @@ def _patterns(separator: str) -> _Patterns:
 
 
 def split_records(text: bytes, separator: str) -> list[bytes]:
-    """Each row with its line end. One that opens a quote and does not close it ends with its line."""
+    """Split text into rows, each with its line end. A row with an unclosed quote ends with its line."""
     if b'"' not in text:
         return text.splitlines(keepends=True)
     if text.endswith((b"\n", b"\r")):
@@ -42,7 +42,7 @@ def split_records(text: bytes, separator: str) -> list[bytes]:
 
 
 def split_cells(record: bytes, separator: str, errors: str) -> list[str]:
-    """`errors` is what becomes of bytes that are not UTF-8."""
+    """Split one row into cells. `errors` is the `bytes.decode` handler for bytes that are not UTF-8."""
     line = record.decode(errors=errors).rstrip(" \r\n" if separator == " " else "\r\n")
     if '"' not in line and separator != " ":
         return line.split(separator) if line else []
@@ -50,7 +50,7 @@ def split_cells(record: bytes, separator: str, errors: str) -> list[str]:
 
 
 def end_of_sound_rows(text: bytes | bytearray, separator: str, start: int = 0) -> int:
-    """Where the last whole row ends, or the first with a quote that does not close begins."""
+    """Return the offset where the last whole row ends, or where the first row with an unclosed quote begins."""
     match = _patterns(separator).sound_rows.match(text, start)
     return match.end() if match else start
 
@@ -61,7 +61,7 @@ def last_line_end(text: bytes | bytearray) -> int:
 
 
 def last_row_end(text: bytes | bytearray, separator: str) -> int:
-    """For text that starts with a row and is cut off anywhere. Zero if it holds no whole row."""
+    """Return the offset after the last whole row, or 0, in text that starts with a row and may be cut anywhere."""
     last_quote = text.rfind(b'"')
     if last_quote < 0:
         return last_line_end(text)

@@ -1,4 +1,4 @@
-"""What every format's reader gives."""
+"""Defines what every format's reader returns: a `Table`, whose parts yield batches of cells."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,6 +22,7 @@ SAMPLE_ROWS = 1000
 
 
 def block_rows(width: int) -> int:
+    """Return the number of rows in a block, for a table of `width` columns."""
     return max(1, CELLS_PER_BLOCK // max(width, 5))
 
 
@@ -38,6 +39,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Batch:
+    """The requested columns of some consecutive rows, as Arrow arrays that are not yet parsed."""
+
     count: int
     columns: Mapping[int, Array]  # by position
     empty_rows: int = 0  # skipped, and not in `count`
@@ -45,7 +48,7 @@ class Batch:
 
 
 class TablePart(Protocol):
-    """Consecutive rows. A part can be pickled, and read on another machine that sees the same file."""
+    """A run of a table's rows that can be pickled, and read on another machine that sees the same file."""
 
     def read(self, request: Request) -> Iterator[Batch]: ...
 
@@ -61,20 +64,22 @@ class FileLayout:
 
 @dataclass(frozen=True)
 class Table:
+    """An opened data source: its header, its parts, and what the file declares about its columns, by position."""
+
     name: str
     layout: FileLayout
     header: Mapping[int, str]  # by position, without the columns that have no name
     sample: TablePart  # the first rows
     parts: Callable[[], Iterable[TablePart]]
-    grid: Grid | None = None  # where the rows have numbers in one file
+    grid: Grid | None = None  # None unless the rows can be numbered as in one file
     extent: Extent = field(default_factory=Extent)
-    unreadable: Mapping[int, str] = field(default_factory=dict)  # what keeps each such column from being used
+    unreadable: Mapping[int, str] = field(default_factory=dict)  # why each unusable column is so
     merged_cells: int = 0  # empty ones that took the value above them
     empty_rows: int = 0  # skipped before the table was cut into parts
-    categorical: frozenset[int] = frozenset()  # by the file's own account
+    categorical: frozenset[int] = frozenset()  # the columns that the file itself marks as categorical
     level_orders: Mapping[int, Sequence[str]] = field(default_factory=dict)  # of ordered categories
     encoding_guessed: bool = False
-    other_rows: Mapping[int, Sequence[str]] = field(default_factory=dict)  # by number: those beside the header
+    other_rows: Mapping[int, Sequence[str]] = field(default_factory=dict)  # the rows near the header, by number
     header_pair: list[int] | None = None  # two rows that look like one header, where only one was taken for it
     labels: Mapping[int, str] = field(default_factory=dict)
     units: Mapping[int, str] = field(default_factory=dict)
@@ -94,7 +99,7 @@ class Table:
 
     @contextmanager
     def naming_rows(self) -> Iterator[None]:
-        """Adds to a complaint about a data row the line of the spec that leaves it out."""
+        """Add to any `FaultyRowError` raised inside the `data.skip_rows` line that would leave its row out."""
         try:
             yield
         except FaultyRowError as error:
@@ -108,17 +113,20 @@ class Table:
 
 
 def named(cells: Sequence[str]) -> dict[int, str]:
+    """Return a header's trimmed names by position, without the empty ones."""
     return {position: cell.strip() for position, cell in enumerate(cells) if cell.strip()}
 
 
 class FaultyRowError(DataError):
+    """An error about one data row, whose number in the whole table is known."""
+
     def __init__(self, message: str, data_row: int) -> None:
         super().__init__(message)
         self.data_row = data_row  # from 1
 
 
 class RowError(DataError):
-    """A fault in a row of a part. Only the caller knows how many rows came before the part."""
+    """An error about a row of one part. `after` numbers it in the whole table, given the rows before the part."""
 
     def __init__(self, row: int, problem: str) -> None:
         super().__init__(row, problem)
@@ -130,7 +138,7 @@ class RowError(DataError):
 
 @contextmanager
 def reading(path: Path, *library_errors: type[Exception]) -> Iterator[None]:
-    """Turns the errors of the system, and of a format's library, into ours."""
+    """Convert errors from the system, and from a format's library, into a `DataError` that names the file."""
     try:
         yield
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""What the first lines of delimited text show: the separator and the header."""
+"""Finds the separator and the header from the first lines of delimited text."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -26,6 +26,8 @@ Cells = list[str]
 
 @dataclass(frozen=True)
 class Head:
+    """The header of a delimited file, and how its rows are split into cells."""
+
     header: HeaderRows
     size: int  # in bytes, to the end of the header
     names: Cells
@@ -33,6 +35,7 @@ class Head:
 
 
 def read_head(name: str, text: bytes, data: Data) -> Head:
+    """Return the header and dialect from a file's first bytes. The spec's separator and header row come first."""
     separator = data.separator or _detect_separator(text)
     if not separator.isascii() or separator in '"\r\n\0':
         raise DataError(f'{quote(separator)} cannot separate cells. Set `data.separator` to one such as ";" or `tab`.')
@@ -57,7 +60,7 @@ def _cells(records: Sequence[bytes], separator: str) -> list[Cells]:
 
 
 def _count_comments(records: Sequence[bytes], separator: str) -> int:
-    """The first lines, which start with # or are empty. NumPy writes the header itself as the last of them."""
+    """Count the leading lines that start with # or are empty, less a last one that is the header, as NumPy writes."""
     count = next((n for n, record in enumerate(records) if record.strip() and not record.startswith(b"#")), 0)
     if not count:
         return 0
@@ -69,7 +72,7 @@ def _count_comments(records: Sequence[bytes], separator: str) -> int:
 
 
 def _has_row_names(names: Cells, rows: Sequence[Cells], separator: str, *, quoted: bool) -> bool:
-    """R's write.table gives each row a name, and the header no cell for it.
+    """Return whether each row starts with a name for which the header has no cell, as R's write.table gives.
 
     Between commas, a decimal comma also gives a cell too many, so there the names must be in quotes.
     """
@@ -82,7 +85,7 @@ def _has_row_names(names: Cells, rows: Sequence[Cells], separator: str, *, quote
 
 
 def _detect_separator(text: bytes) -> str:
-    """The one that cuts the most rows into equally many cells."""
+    """Return the separator that cuts the most rows into equally many cells."""
     lines = text.splitlines(keepends=True)
     comments = next((n for n, line in enumerate(lines) if line.strip() and not line.startswith(b"#")), 0)
     start = b"".join(lines[max(0, comments - 1) : comments + 3 * ROWS_SEARCHED])
@@ -99,6 +102,8 @@ def _detect_separator(text: bytes) -> str:
 
 @dataclass(frozen=True)
 class _Regularity:
+    """How well a candidate separator cuts the first lines into a table."""
+
     rows: int = 0  # of the commonest length
     has_header: bool = False  # a row of words, about as long
     has_numbers: bool = False  # as a column of its own, in nearly all of those rows

@@ -1,10 +1,11 @@
-"""Some rows of delimited text, cut into cells by the fastest reader that can read them right."""
+"""Splits a part of a delimited file into columns, with pyarrow where it can, and otherwise with the `csv` module."""
 
 import csv
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +25,7 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 
 def _has_leading_zero(text: bytes, separator: str) -> bool:
-    """Whether any cell starts with a zero and another digit. Searching the bytes takes a few percent of a parse."""
+    """Return whether any cell starts with a zero and another digit. The search takes a few percent of a parse."""
     codes = np.frombuffer(text, np.uint8)
     for start in range(0, len(codes), 2**18):  # pieces that fit the processor's cache
         piece = codes[start : start + 2**18 + 2]
@@ -35,8 +36,33 @@ def _has_leading_zero(text: bytes, separator: str) -> bool:
     return text[:1] == b"0" and text[1:2].isdigit()
 
 
-@dataclass(frozen=True)
-class Dialect:
+def read_with_arrow(text: bytes, separator: str, width: int, request: Request) -> list[Array] | None:
+    """Return the requested columns of rows of `width` cells, or None if pyarrow refuses them or would misread them."""
+    # pyarrow takes spaces before a quote for text, and each of several spaces for a separator.
+    has_quotes = b'"' in text
+    if not text or separator == " " or (has_quotes and f'{separator} "'.encode() in text):
+        return None
+    types = {str(place): pa.float64() if place in request.numeric else pa.string() for place in request.positions}
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=["", *request.markers],
+                decimal_point=request.decimal or "\x01",  # with no mark settled, neither may pass
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return [table[name].combine_chunks() for name in types]
+
+
+class Dialect(NamedTuple):
+    """A delimited file's separator, and the number of cells in its header."""
+
     separator: str
     named_width: int  # up to the last column that has a name
     width: int
@@ -44,9 +70,11 @@ class Dialect:
 
 @dataclass(frozen=True)
 class TextPart:
+    """Some whole rows of a delimited file."""
+
     path: Path
     dialect: Dialect
-    content: bytes | range  # UTF-8, or where the file has it
+    content: bytes | range  # the text as UTF-8, or its byte range in the file
 
     def read(self, request: Request) -> Iterator[Batch]:
         with reading(self.path):
@@ -68,9 +96,9 @@ class TextPart:
         return text if text.endswith((b"\n", b"\r")) or not text else text + b"\n"
 
     def _read_plain(self, text: bytes, request: Request) -> Batch | None:
-        """Only the wanted columns, with numbers converted on the way. None where any cell needs a closer look."""
-        unnamed = range(self.dialect.named_width, self.dialect.width)
-        columns = None if unnamed else self._with_arrow(text, request)
+        """Read the requested columns, with pyarrow converting numbers. Return None if any cell needs a closer look."""
+        separator, named_width, width = self.dialect
+        columns = read_with_arrow(text, separator, width, request) if named_width == width else None
         if not columns or not (filled := filled_rows(columns)).all():
             return None
         if any(is_numeric(cells) and (~np.isfinite(to_floats(cells))).sum() > cells.null_count for cells in columns):
@@ -78,36 +106,17 @@ class TextPart:
         return Batch(len(filled), dict(zip(request.positions, columns, strict=True)))
 
     def _read_untidy(self, text: bytes, request: Request) -> Batch:
-        """Every column as text, since only the whole row shows whether it is empty."""
-        columns = self._with_arrow(text, Request(tuple(range(self.dialect.width)))) or self._row_by_row(text, request)
+        """Read every column as text, and drop the empty rows, which only the whole row reveals."""
+        separator, _, width = self.dialect
+        columns = read_with_arrow(text, separator, width, Request(tuple(range(width)))) or self._row_by_row(
+            text, request
+        )
         filled = filled_rows(columns)
         wanted = {position: select(columns[position], filled) for position in request.positions}
         return Batch(int(filled.sum()), wanted, int((~filled).sum()))
 
-    def _with_arrow(self, text: bytes, request: Request) -> list[Array] | None:
-        # pyarrow takes spaces before a quote for text, and each of several spaces for a separator.
-        separator, has_quotes = self.dialect.separator, b'"' in text
-        if not text or separator == " " or (has_quotes and f'{separator} "'.encode() in text):
-            return None
-        types = {str(place): pa.float64() if place in request.numeric else pa.string() for place in request.positions}
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(text),
-                pyarrow.csv.ReadOptions(column_names=list(map(str, range(self.dialect.width))), use_threads=False),
-                pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types=types,
-                    include_columns=list(types),
-                    null_values=["", *request.markers],
-                    decimal_point=request.decimal or "\x01",  # with no mark settled, neither may pass
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-        return [table[name].combine_chunks() for name in types]
-
     def _row_by_row(self, text: bytes, request: Request) -> list[Array]:
-        """For rows of unequal length, which pyarrow can only skip or refuse."""
+        """Split the text with the `csv` module, which takes the rows of unequal length that pyarrow refuses."""
         width, rows, number = self.dialect.width, [], 0
         for row in split_rows(io.StringIO(text.decode(errors="surrogateescape"), newline=""), self.dialect.separator):
             if any(map(str.strip, row)):
@@ -120,7 +129,7 @@ class TextPart:
         return [text_array(cells) for cells in columns]
 
     def _check_length(self, row: list[str], number: int) -> None:
-        """A row with a cell too many or too few has its values under the wrong names. A lone cell is a note."""
+        """Raise at a row with too many or too few cells, whose values would be misplaced. A single cell is a note."""
         dialect = self.dialect
         if any(map(str.strip, row[dialect.width :])) or 1 < len(row) < dialect.named_width:
             raise RowError(
@@ -130,6 +139,7 @@ class TextPart:
             )
 
     def _check_quotes(self, text: bytes, batch: Batch) -> None:
+        """Raise at a quote that is never closed, after which pyarrow would silently drop rows."""
         last_line = text[max(text.rfind(b"\n", 0, -2), 0) :]
         one_line_each = text.count(b"\n") == batch.count + batch.empty_rows and last_line.count(b'"') % 2 == 0
         if not one_line_each and (end := end_of_sound_rows(text, self.dialect.separator)) < len(text):

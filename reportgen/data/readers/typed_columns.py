@@ -1,4 +1,4 @@
-"""Columns of Arrow types as numbers or text, which mean what the same cells would in a CSV file."""
+"""Converts typed Arrow and pandas columns to numbers or text that mean what the same cells would in a CSV file."""
 
 import uuid
 from typing import Any
@@ -10,7 +10,7 @@ from reportgen.data.parsing.cells import as_text
 
 
 def plain_cells(cells: Array) -> Array:
-    """A float32 is taken for the decimal that it prints as, so that 99.9 is 99.9."""
+    """Convert extension, decimal, binary and narrow float cells to text or float64. A float32 99.9 stays 99.9."""
     kind = cells.type
     if isinstance(kind, pa.BaseExtensionType):
         return _uuids(cells.storage) if kind.extension_name == "arrow.uuid" else plain_cells(cells.storage)
@@ -31,7 +31,7 @@ def is_ordered(kind: Any) -> bool:
 
 
 def level_order(cells: Array) -> list[str]:
-    """Returns the levels of an ordered category, in their order."""
+    """Return the levels of an ordered category, in their order."""
     return list(as_text(cells.dictionary).to_pylist())
 
 
@@ -40,7 +40,7 @@ def _uuids(cells: Array) -> Array:
 
 
 def series_cells(series: Any) -> Array:
-    """Of a pandas Series. What has no spelling in Arrow, such as a period or a list, gets that of pandas."""
+    """Convert a pandas Series to Arrow. Values that Arrow cannot print, such as periods, become pandas' text."""
     try:
         cells = pa.array(series, from_pandas=True)
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells

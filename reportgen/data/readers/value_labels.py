@@ -1,4 +1,4 @@
-"""What the labels of a column's codes say about it: whether it is categorical, and which codes are not answers."""
+"""Infers from a column's value labels whether it is categorical, and which codes stand for no answer."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ _NO_ANSWER = re.compile(
 
 
 def distinct_labels(labels: Mapping[str, str]) -> dict[str, str]:
-    """Codes that share a label stay different levels. One with a blank label goes by its code."""
+    """Return a unique label for each code: a shared label gains its code, and a blank one becomes the code."""
     uses = Counter(label.strip() for label in labels.values())
     return {
         code: (label.strip() or code) if uses[label.strip()] == 1 or not label.strip() else f"{label.strip()} ({code})"
@@ -22,7 +22,10 @@ def distinct_labels(labels: Mapping[str, str]) -> dict[str, str]:
 
 
 def is_categorical(labels: Mapping[str, str], counts: Mapping[str, int], measure: str | None) -> bool:
-    """A scale with labels on only some values, such as its ends, stays numeric. A stray code changes nothing."""
+    """Return whether a labelled column is categorical: all its values, or all but a few strays, have labels.
+
+    A scale with labels on only some values, such as its ends, stays numeric.
+    """
     strays = [count for code, count in counts.items() if code not in labels]
     if not strays:
         return True
@@ -32,7 +35,7 @@ def is_categorical(labels: Mapping[str, str], counts: Mapping[str, int], measure
 
 
 def non_answers(labels: Mapping[str, str], present: Iterable[str]) -> dict[float, str]:
-    """Codes whose label says so, or that stand apart beyond a scale's labelled end."""
+    """Return the codes, with their labels, that are labelled as no answer or that lie apart beyond a scale's end."""
     coded = {value: label for code, label in labels.items() if (value := _number(code)) is not None}
     found = {value: label for value, label in coded.items() if _NO_ANSWER.search(label)}
     if unlabelled := [value for code in present if code not in labels and (value := _number(code)) is not None]:
@@ -44,7 +47,7 @@ def non_answers(labels: Mapping[str, str], present: Iterable[str]) -> dict[float
 
 
 def _after_a_gap(codes: list[float]) -> list[float]:
-    """Of codes in order from a scale's end outwards: 5, 8 and 9 give 8 and 9."""
+    """Return the codes after the first jump, given codes in order from a scale's end outwards: 5, 8, 9 give 8, 9."""
     gap = next((place for place in range(1, len(codes)) if abs(codes[place] - codes[place - 1]) > 1), len(codes))
     return codes[gap:]
 

@@ -15,9 +15,9 @@ _CLOCK_TICK = 2.0  # seconds, of the coarsest file system
 
 @contextmanager
 def unchanged(source: Source) -> Iterator[Callable[[], None]]:
-    """Checks on leaving, and yields a quick check for any later reading.
+    """Raise on leaving the block if the source changed within it, and yield a quick check for any later reading.
 
-    A change takes the place of any complaint about the data, of which it is the likely cause.
+    That error replaces any other from the block, of which the change is the likely cause.
     """
     if not isinstance(source, Path):
         yield lambda: None
@@ -42,7 +42,7 @@ def unchanged(source: Source) -> Iterator[Callable[[], None]]:
 
 
 def _status(path: Path) -> list[tuple[float, float, int, int]]:
-    """Of the file, or of each part of the folder. Empty for what cannot be read, which its reader will report."""
+    """Return the times, size and inode of a file, or of each part of a folder. An unreadable path gives []."""
     try:
         found = [file.stat() for file in (list_parts(path) if path.is_dir() else [path])]
     except (OSError, DataError):

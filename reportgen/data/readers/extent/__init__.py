@@ -1,1 +1,1 @@
-"""Where a table starts and ends: its header, and the rows under it that are not data."""
+"""Finds where a table starts and ends: its header, and the rows under it that are not data."""

@@ -1,4 +1,4 @@
-"""Which rows under the header are data. Every command and every format asks here."""
+"""Decides which rows under the header are data, and not headings, notes or totals, for every command and format."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from reportgen.arrays import Ints
-from reportgen.data.arrow import encode, matches
+from reportgen.data.arrow import Array, encode, matches, text_bytes
 from reportgen.data.parsing.cells import as_text
 from reportgen.data.readers.extent.grid import ColumnGrid, Columns, Extent, Grid, Row, may_hold_words
 from reportgen.data.readers.extent.notes import footnotes, headings
@@ -31,15 +31,19 @@ _FOOT = 4  # rows, which are tested for sums and means though they have no label
 
 
 class DoubtfulRowsError(DataError):
-    """Some rows may or may not be data."""
+    """Raised when some rows may or may not be data, so that the user must decide."""
 
-    def __init__(self, message: str, finding: str, certain: list[int], doubtful: list[int]) -> None:
-        super().__init__(message)
+    def __init__(self, finding: str, advice: str, certain: list[int], doubtful: list[int]) -> None:
+        super().__init__(f"{finding}. {advice}")
         self.finding, self.doubtful = finding, doubtful
         self.certain = certain  # the rows that are certainly not data
 
 
 def find_extent(name: str, grid: Grid, width: int, data: Data) -> Extent:
+    """Return the rows to leave out: those that the spec declares, or else the headings, notes and summaries found.
+
+    The whole table is examined only if its ends look odd, or if it has a word such as "Total".
+    """
     if data.skip_rows is not None or data.last_row is not None:
         return _declared(name, grid, data)
     count = min(500, max(20, CELLS_AT_EACH_END // max(1, width)))
@@ -64,12 +68,13 @@ def find_extent(name: str, grid: Grid, width: int, data: Data) -> Extent:
         ways_out = (
             f"If it is not data, set {skip_rows_line([*left_out, *doubts])}. If it is, set {skip_rows_line(left_out)}."
         )
-        raise DoubtfulRowsError(f"{finding}. {ways_out}", finding, sorted(left_out), sorted(doubts))
+        raise DoubtfulRowsError(finding, ways_out, sorted(left_out), sorted(doubts))
     _check_ids_keep_their_rows(name, grid, data, left_out)
     return Extent(frozenset(left_out), left_out=dict(Counter(left_out[number] for number in sorted(left_out))))
 
 
 def _declared(name: str, grid: Grid, data: Data) -> Extent:
+    """Return the extent that `data.skip_rows` and `data.last_row` declare, with the number of rows left out."""
     extent = Extent(frozenset(data.skip_rows or ()), data.last_row)
     for key, number in (("skip_rows", min(extent.skipped, default=None)), ("last_row", extent.last)):
         if number is not None and number <= grid.header_row:
@@ -85,7 +90,7 @@ def _declared(name: str, grid: Grid, data: Data) -> Extent:
 
 
 def _has_odd_ends(shape: Shape) -> bool:
-    """Whether the rows at the table's ends give a reason to go through all the others."""
+    """Return whether the table's first and last rows suggest headings, notes or summaries."""
     if headings(shape) or footnotes(shape) or _has_a_telling_label(shape):
         return True
     table, last = Arithmetic.of(shape, [Columns.of(shape.rows)]), shape.rows[-1]
@@ -97,7 +102,7 @@ def _has_odd_ends(shape: Shape) -> bool:
 
 
 def _has_a_telling_label(shape: Shape) -> bool:
-    """Whether a label at the ends is rare there, or marks summaries there. The N of a Y/N column does neither."""
+    """Return whether a summary label at the table's ends is rare or marks real summaries, unlike the N of Y/N."""
     if not any(map(is_label, {shape.rows[place].cells[column] for place, column in np.argwhere(shape.words).tolist()})):
         return False
     ends = ColumnGrid(Columns.of(shape.rows).cells, header_row=0)
@@ -108,7 +113,7 @@ def _has_a_telling_label(shape: Shape) -> bool:
 
 
 def _judge(grid: Grid, shape: Shape, labelled: Mapping[Label, Ints]) -> tuple[dict[int, str], dict[int, str]]:
-    """Returns, by number, the kind of each row that is not data, and why each doubtful row is doubtful."""
+    """Return the kind of each row that is not data, and the reason for each doubtful row, both by row number."""
     kinds = {row.number: "note" for row in footnotes(shape)} | {row.number: "heading" for row in headings(shape)}
     if len(shape.rows) == len(kinds):
         return {}, {}
@@ -125,21 +130,26 @@ def _judge(grid: Grid, shape: Shape, labelled: Mapping[Label, Ints]) -> tuple[di
 
 
 def _find_labels(grid: Grid) -> tuple[Ints, dict[Label, Ints]]:
-    """Returns the numbers of all the rows, and of those that have each label such as "Total"."""
+    """Return the numbers of all non-empty rows, and the numbers of the rows with each label such as "Total"."""
     numbers, found = [], defaultdict(list)
     for batch in grid.batches():
         numbers.append(batch.numbers)
         for column, cells in enumerate(batch.cells):
-            if may_hold_words(cells.type):
-                codes, texts = encode(as_text(cells))
+            if may_hold_words(cells.type) and _has_letters(cells := as_text(cells)):
+                codes, texts = encode(cells)
                 for code in np.flatnonzero(matches(texts, LIKE_A_LABEL)).tolist():
                     if is_label(text := texts[code].as_py()):
                         found[column, text].append(batch.numbers[codes == code])
     return np.concatenate(numbers), {label: np.concatenate(each) for label, each in found.items()}
 
 
+def _has_letters(texts: Array) -> bool:
+    """Return whether any byte may be a letter. A delimited file's numbers are text here, and need no searching."""
+    return bool(text_bytes(texts)[1].max(initial=0) >= ord("A"))
+
+
 def _without_levels(grid: Grid, shape: Shape, labelled: dict[Label, Ints]) -> dict[Label, Ints]:
-    """Drops the frequent labels whose first rows are no summaries: levels, and free text that uses such words."""
+    """Drop the frequent labels whose first rows are not summaries: levels such as "Average", and free text."""
     kept: dict[Label, Ints] = {}
     for column in sorted({column for column, _ in labelled}):
         own = {label: numbers for label, numbers in labelled.items() if label[0] == column}
@@ -153,7 +163,7 @@ def _without_levels(grid: Grid, shape: Shape, labelled: dict[Label, Ints]) -> di
 
 
 def _are_summaries(grid: Grid, shape: Shape, tried: Ints, labelled: Mapping[Label, Ints], column: int) -> bool:
-    """Whether most of the rows that are tried are summaries. The table is read only as far as the last of them."""
+    """Return whether most of the `tried` rows are summaries. The table is read only as far as the last of them."""
 
     def batches() -> Iterator[Columns]:
         for batch in grid.batches():
@@ -174,7 +184,7 @@ def _labelled_rows(grid: Grid, labelled: Mapping[Label, Ints]) -> dict[Label, li
 
 
 def _unlabelled(table: Arithmetic, rows: Sequence[Row], judged: Iterable[int]) -> list[Row]:
-    """Among the first row, the last few, and those with a column's largest value."""
+    """Return the unlabelled summaries among the first row, the last few, and those with a column's largest value."""
     ordinary = ~np.isin(table.numbers, list(judged))
     if not ordinary.any():
         return []
@@ -188,12 +198,13 @@ def _shown(row: Row) -> str:
 
 
 def _numbered_ids(data: Data) -> set[int]:
-    """The rows that `data.exclude` names by their places, from 1."""
+    """Return the ids in `data.exclude` that are row numbers (from 1), which they are only without `data.id`."""
     ids = [text for rule in data.exclude for text in rule.ids or ()] if data.id is None else []
     return {int(text) for text in ids if text.isdecimal() and len(text) < 19}
 
 
 def _excluded_rows(grid: Grid, data: Data, numbers: set[int]) -> set[int]:
+    """Return which of these row numbers `data.exclude` names, by id or by value."""
     if not data.exclude or not numbers:
         return set()
     places = _numbered_ids(data)
@@ -204,7 +215,7 @@ def _excluded_rows(grid: Grid, data: Data, numbers: set[int]) -> set[int]:
 
 
 def _check_ids_keep_their_rows(name: str, grid: Grid, data: Data, left_out: Iterable[int]) -> None:
-    """Rows are numbered without those left out, and whoever wrote the spec may have counted them."""
+    """Raise if leaving out rows would renumber the rows that `data.exclude` names by number."""
     first, places = min(left_out, default=None), _numbered_ids(data)
     if first is not None and places and max(places) > sum(1 for _ in grid.rows(range(grid.header_row + 1, first))):
         raise DataError(

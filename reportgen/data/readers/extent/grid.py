@@ -1,4 +1,4 @@
-"""The rows under a header as a spreadsheet would show them, and which of them are data."""
+"""Presents the rows under a header as a spreadsheet would number them, and records which of them are data."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -22,7 +22,7 @@ class Row(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """Some consecutive rows, by column."""
+    """A batch of rows, held as their row numbers and an Arrow array for each column."""
 
     numbers: Ints
     cells: Sequence[Array]
@@ -33,11 +33,12 @@ class Columns(NamedTuple):
         return cls(np.array([row.number for row in rows], np.int64), list(map(text_array, cells)))
 
     def filled(self) -> "Columns":
+        """Return the batch without its empty rows."""
         filled = filled_rows(self.cells)
         return Columns(self.numbers[filled], [select(cells, filled) for cells in self.cells])
 
     def rows(self, places: Ints) -> list[Row]:
-        """Returns the rows at these places, other than empty ones."""
+        """Return the rows at these indices, other than empty ones."""
         texts = zip(*(as_text(take(cells, places)).to_pylist() for cells in self.cells), strict=True)
         return [
             Row(number, list(row)) for number, row in zip(self.numbers[places].tolist(), texts, strict=True) if any(row)
@@ -45,6 +46,7 @@ class Columns(NamedTuple):
 
 
 def filled_rows(columns: Sequence[Array]) -> Mask:
+    """Return a mask of the rows that have at least one non-empty cell."""
     filled = np.zeros(len(columns[0]) if columns else 0, bool)
     for cells in columns:
         filled |= ~(np.isnan(to_floats(cells)) if is_numeric(cells) else is_among(as_text(cells), [""]))
@@ -58,31 +60,34 @@ def may_hold_words(kind: Any) -> bool:
 
 
 def mentions(cells: Array, pattern: str) -> bool:
+    """Return whether any text in a column matches the pattern."""
     texts = cells.dictionary if pa.types.is_dictionary(cells.type) else cells
     return may_hold_words(texts.type) and bool(matches(as_text(texts), pattern).any())
 
 
 class Grid(Protocol):
-    """`ends` and `mentions` are quick, and for a clean table they are all that is asked."""
+    """The numbered rows under a header, in any format. A clean table needs only the quick `ends` and `mentions`."""
 
     @property
     def header_row(self) -> int: ...
 
     def ends(self, count: int) -> list[Row]:
-        """Up to this many rows from each end. Their numbers show only which are neighbours."""
+        """Return up to `count` rows from each end of the table. Their numbers show only which are neighbours."""
 
     def mentions(self, pattern: str) -> bool:
-        """Whether this occurs anywhere in the table's text."""
+        """Return whether a regular expression matches anywhere in the table's text."""
 
     def batches(self) -> Iterator[Columns]:
-        """Yields every row that is not empty, for work on whole columns."""
+        """Yield all the non-empty rows in batches, for work on whole columns."""
 
     def rows(self, wanted: Collection[int] | None = None) -> Iterator[Row]:
-        """Yields the rows that are not empty, or of these the ones with the wanted numbers."""
+        """Yield the non-empty rows, or only those whose numbers are `wanted`."""
 
 
 @dataclass(frozen=True)
 class Extent:
+    """The rows of a file that are data: all but the `skipped` row numbers and any after `last`."""
+
     skipped: frozenset[int] = frozenset()
     last: int | None = None
     left_out: Mapping[str, int] = field(default_factory=dict)  # rows, by kind: heading, note, summary or declared
@@ -95,6 +100,7 @@ class Extent:
         return number in self.skipped or (self.last is not None and number > self.last)
 
     def holds(self, numbers: Ints) -> Mask:
+        """Return a mask of the row numbers that are data."""
         return ~np.isin(numbers, list(self.skipped)) & (numbers <= (self.last or np.inf))
 
 
@@ -106,7 +112,7 @@ class TypedGrid(ABC):
 
     @abstractmethod
     def read(self, start: int, stop: int) -> Iterator[Columns]:
-        """Yields batches that hold at least the rows at these places, counted from 0."""
+        """Yield batches that include the rows with indices from `start` to before `stop`, counted from 0."""
 
     def ends(self, count: int) -> list[Row]:
         first, last = range(min(count, self.count)), range(max(count, self.count - count), self.count)

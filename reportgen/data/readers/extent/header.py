@@ -1,4 +1,4 @@
-"""Finding the header among a sheet's or a text file's first rows."""
+"""Finds the header among a sheet's or a text file's first rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ Cells = Sequence[str]
 
 @dataclass(frozen=True)
 class HeaderRows:
+    """The row or rows taken as the header, the column names that they give, and the rows around them."""
+
     rows: int | list[int]  # as `data.header_row` gives them
     names: list[str]
     other_rows: dict[int, Cells]  # by number: those above and just below, where a name that is not found may stand
@@ -36,11 +38,12 @@ def count_numbers(row: Sequence[str]) -> int:
 
 
 def listed_rows(declared: int | list[int] | None) -> list[int]:
+    """Return `data.header_row` as a list of row numbers, which is empty if it is not set."""
     return [declared] if isinstance(declared, int) else declared or []
 
 
 def find_header(name: str, rows: Sequence[Cells], declared: int | list[int] | None, comments: int = 0) -> HeaderRows:
-    """Returns the header that the spec declares, or else the one found under the first `comments` rows."""
+    """Return the header that the spec declares, or else the one found under the first `comments` rows."""
     numbers = listed_rows(declared) or [comments + _find_row(name, rows[comments:])]
     for number in numbers:
         if number > len(rows) or not count_filled(rows[number - 1]):
@@ -54,7 +57,7 @@ def find_header(name: str, rows: Sequence[Cells], declared: int | list[int] | No
 
 
 def _joined(rows: Sequence[Cells]) -> list[str]:
-    """Joins each column's cells from the top down. A heading spans the empty cells to its right."""
+    """Return column names from a header of several rows, joined top down. A heading spans empty cells to its right."""
     names, above = [], [""] * len(rows)
     for column in zip_longest(*rows, fillvalue=""):
         cells = [cell.strip() for cell in column]
@@ -66,7 +69,7 @@ def _joined(rows: Sequence[Cells]) -> list[str]:
 
 
 def _completes(rows: Sequence[Cells], top: int, taken: int) -> bool:
-    """Whether row `top` and the next name every column once, where the one of them that was taken does not."""
+    """Return whether row `top` and the next together name every column once, where the row `taken` alone does not."""
     if top + 2 > len(rows):
         return False
     upper, lower, *below = rows[top - 1 : top + 4]
@@ -80,7 +83,7 @@ def _completes(rows: Sequence[Cells], top: int, taken: int) -> bool:
 
 
 def _find_row(name: str, rows: Sequence[Cells]) -> int:
-    """The header's row, from 1. Titles, notes and headings of groups of columns fill fewer cells than it does."""
+    """Return the header's row number, from 1. Titles, notes and headings of column groups fill fewer cells than it."""
     filled = {number: count for number, row in enumerate(rows[:ROWS_SEARCHED], 1) if (count := count_filled(row))}
     if not filled:
         raise DataError(f"{name} is empty. It needs a row of column names, and then the data.")

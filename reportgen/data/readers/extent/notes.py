@@ -1,4 +1,4 @@
-"""Rows of words at a table's ends: units or question texts under the header, and notes at the foot."""
+"""Finds rows of words at a table's ends: units or question texts under the header, and notes at the foot."""
 
 import re
 from itertools import takewhile
@@ -15,7 +15,7 @@ _PROSE = re.compile(r"[^\W\d]{2,}\W+[^\W\d]{2,}")
 
 
 def headings(shape: Shape) -> list[Row]:
-    """First rows that have words in the numeric columns, and no number."""
+    """Return the rows just under the header that have words in the numeric columns and no number, as units do."""
     numeric = shape.numeric
 
     def is_heading(place: int) -> bool:
@@ -33,7 +33,7 @@ def headings(shape: Shape) -> list[Row]:
 
 
 def footnotes(shape: Shape) -> list[Row]:
-    """The first note under the last row of data, and all that follows it."""
+    """Return the first note under the last row of data, and all the rows that follow it."""
     if shape.words.shape[1] < 2:
         return []
     numeric = shape.numeric
@@ -50,7 +50,10 @@ def footnotes(shape: Shape) -> list[Row]:
 
 
 def _has_data(shape: Shape, place: int) -> bool:
-    """In delimited text, "Source: survey, 2020" falls into cells, of which one is a number."""
+    """Return whether a row looks like data.
+
+    A note such as "Source: survey, 2020" may split into a word and a number.
+    """
     row, numbers, words = shape.rows[place], shape.numbers[place], shape.words[place]
     if not any(row.cells[: len(numbers)]):
         return False
@@ -62,7 +65,7 @@ def _has_data(shape: Shape, place: int) -> bool:
 
 
 def _is_like_the_first(shape: Shape, row: Row) -> bool:
-    """Ids may all start with #."""
+    """Return whether a row starts with the same symbol as the first row, as ids that all start with # do."""
     return cell(shape.rows[0], 0)[:1] == row.cells[0][:1] and not row.cells[0][:1].isalpha()
 
 

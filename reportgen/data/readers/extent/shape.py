@@ -1,4 +1,4 @@
-"""What an ordinary row of a table looks like, judged by the rows at its ends."""
+"""Describes what a table's ordinary rows look like, judged by the rows at its ends."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Floats, Mask
-from reportgen.data.arrow import Array, is_among, is_numeric, matches, text_array, to_floats
+from reportgen.data.arrow import is_among, is_numeric, matches, text_array, to_floats
 from reportgen.data.parsing.cells import as_text
 from reportgen.data.parsing.numbers import PLACEHOLDER, Decimal, is_number, read_numbers, read_typed
 from reportgen.data.readers.extent.grid import Columns, Row
@@ -14,7 +14,7 @@ from reportgen.data.readers.extent.grid import Columns, Row
 
 @dataclass(frozen=True)
 class Shape:
-    """The masks have a row for each of `rows`, and a column for each of the header's."""
+    """The rows at a table's ends, with masks (rows by columns) of the cells that are numbers and that are words."""
 
     rows: Sequence[Row]
     numbers: Mask
@@ -24,7 +24,7 @@ class Shape:
 
     @classmethod
     def of(cls, rows: Sequence[Row], width: int, markers: Sequence[str]) -> "Shape":
-        texts = _flat(rows, range(width))
+        texts = text_array([cell(row, column) for row in rows for column in range(width)])
         present = ~is_among(texts, ["", *markers]) & ~matches(texts, PLACEHOLDER)
         point, comma = is_number(texts, "."), is_number(texts, ",")
         numbers, words = present & (point | comma), present & ~point & ~comma
@@ -33,36 +33,28 @@ class Shape:
 
     @property
     def numeric(self) -> Mask:
-        """Of the columns."""
+        """A mask of the columns that hold more numbers than words."""
         return np.asarray(self.numbers.sum(axis=0) > self.words.sum(axis=0))
 
     def values(self, batch: Columns, columns: Sequence[int]) -> Floats:
-        """Returns the numbers in these columns, with NaN for any other cell."""
-        values, codes = (
-            np.full((len(batch.numbers), len(columns)), np.nan),
-            read_typed(list(self.markers), self.decimal),
-        )
+        """Return a batch's numbers in these columns as a matrix, with NaN for any other cell."""
+        values = np.full((len(batch.numbers), len(columns)), np.nan)
+        codes = read_typed(list(self.markers), self.decimal)
         for place, cells in enumerate(batch.cells[column] for column in columns if column < len(batch.cells)):
             values[:, place] = to_floats(cells) if is_numeric(cells) else read_numbers(as_text(cells), self.decimal)
         values[~(np.abs(values) < 1e100) | np.isin(values, codes[np.isfinite(codes)])] = np.nan
         return values
 
     def is_set_apart(self, row: Row) -> bool:
-        """Whether it lacks text in a column where nearly all other rows have some."""
+        """Return whether a row is empty in a column where nearly all other rows have words, as a total often is."""
         usual = np.flatnonzero(self.words.mean(axis=0) > 0.8).tolist()
         return not all(cell(row, column) for column in usual)
 
     def is_name(self, column: int, but: str) -> bool:
-        """Whether the column's other cells all differ, as names and ids do, or are numbers."""
+        """Return whether a column is numeric, or its cells other than `but` all differ, as names and ids do."""
         others = [text for row in self.rows if (text := cell(row, column)) and text != but]
         return bool(self.numeric[column]) or len(set(others)) == len(others)
 
 
 def cell(row: Row, column: int) -> str:
     return row.cells[column] if column < len(row.cells) else ""
-
-
-def _flat(rows: Sequence[Row], columns: Sequence[int]) -> Array:
-    padding = [""] * (max(columns, default=0) + 1)
-    padded = (row.cells + padding for row in rows)
-    return text_array([cells[column] for cells in padded for column in columns])

@@ -1,4 +1,4 @@
-"""Rows that hold the others' sums, means or the like.
+"""Finds summary rows, which hold other rows' sums, means or the like.
 
 There are two signs: a label such as "Total", and the arithmetic. A row with both is a summary, and one with either is
 in doubt. The arithmetic counts only where chance would hardly give it.
@@ -62,16 +62,18 @@ _NAMED = {
 
 
 def is_label(text: str) -> bool:
+    """Return whether a cell could label a summary row, as "Total", "Mean age" or "SD" could."""
     return len(text) <= _LONGEST_LABEL and bool(_POSSIBLE.match(text))
 
 
 def is_clear(label: Label) -> bool:
+    """Return whether a label is nothing but an unambiguous summary word, such as "Total" but not "Max"."""
     return bool(_CLEAR.fullmatch(label[1]))
 
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """The numeric columns of some rows."""
+    """A table's numeric columns as a matrix, for testing whether a row is a statistic of other rows."""
 
     shape: Shape
     columns: list[int]
@@ -88,14 +90,18 @@ class Arithmetic:
 
     @cached_property
     def largest(self) -> set[int]:
-        """The rows that hold a column's largest value, as a total would."""
+        """The numbers of the rows that hold a column's largest absolute value, as a total would."""
         return {int(self.numbers[np.abs(np.nan_to_num(column)).argmax()]) for column in self.values.T}
 
     def own(self, row: Row) -> Floats:
+        """Return one row's values in the numeric columns."""
         return np.asarray(self.values[np.searchsorted(self.numbers, row.number)])
 
     def chance(self, row: Row, others: Mask | slice, statistics: Iterable[str], share: float) -> float | None:
-        """Roughly, of agreeing this well by accident. None unless that share of its numbers agree, within rounding."""
+        """Return the rough probability that a row matches statistics of the `others` this closely by accident.
+
+        Return None unless at least `share` of its numbers match one of the statistics, within rounding.
+        """
         own, rows = self.own(row), self.values[others]
         if not len(rows) or np.isnan(own).all():
             return None
@@ -112,7 +118,7 @@ class Arithmetic:
 
 
 def _chance_of_a_match(own: Floats, rows: Floats, slack: Floats) -> Floats:
-    """For each column, about how likely an ordinary value is to fall this close to a given one."""
+    """Return, for each column, the rough probability that an ordinary value falls within `slack` of `own`."""
     ties = (np.abs(rows - own) <= slack).mean(axis=0)
     spread = np.fmax(np.nanstd(rows, axis=0), np.abs(own - np.nanmean(rows, axis=0)) / 2)
     return np.asarray(np.fmin(1, np.maximum(ties, slack / spread)))
@@ -120,13 +126,13 @@ def _chance_of_a_match(own: Floats, rows: Floats, slack: Floats) -> Floats:
 
 @lru_cache(1000)
 def _last_place(text: str, decimal: str) -> float:
-    """The value of a number's last digit, to which it was rounded."""
+    """Return the place value of a number's last digit, such as 0.01 for "1.25"."""
     fraction = re.search(rf"[{decimal}](\d{{1,30}})", text)
     return 10.0 ** -len(fraction[1]) if fraction else 1.0
 
 
 def judge_labelled(labelled: dict[Label, list[Row]], table: Arithmetic) -> tuple[list[Row], list[Row]]:
-    """The summaries, and the rows in doubt."""
+    """Return the labelled rows that the arithmetic shows to be summaries, and those that stay in doubt."""
     marked = {row.number for rows in labelled.values() for row in rows}
     at_foot = set(takewhile(marked.__contains__, table.numbers[::-1][: len(marked)].tolist()))
     clear = {row.number for label, rows in labelled.items() if is_clear(label) for row in rows}
@@ -162,25 +168,27 @@ def judge_labelled(labelled: dict[Label, list[Row]], table: Arithmetic) -> tuple
 
 
 def _is_beyond_chance(chances: Sequence[float | None], limit: float) -> bool:
-    """Whether most of a label's rows agree with the arithmetic, each fairly well and all together within the limit."""
+    """Return whether most of a label's rows match the arithmetic, each fairly well and jointly within `limit`."""
     found = [chance for chance in chances if chance is not None]
     return bool(2 * len(found) > len(chances) and np.median(found) < CHANCE_WITH_LABEL and np.prod(found) < limit)
 
 
 def _is_level(label: Label, rows: Sequence[Row], shape: Shape) -> bool:
+    """Return whether a label looks like an ordinary level: it recurs, in a column whose other values recur too."""
     return len(rows) > 1 and not shape.is_name(*label) and not all(map(shape.is_set_apart, rows))
 
 
 def _best_chance(
     row: Row, label: Label, table: Arithmetic, scopes: Iterable[Mask | slice], share: float
 ) -> float | None:
+    """Return a row's smallest chance of an accidental match, over the sets of rows that it may summarise."""
     statistics = next(names for pattern, names in _NAMED.items() if re.search(pattern, label[1], re.IGNORECASE))
     found = (table.chance(row, others, statistics, share) for others in scopes)
     return min((chance for chance in found if chance is not None), default=None)
 
 
 class _Ordinary(NamedTuple):
-    """The rows that a summary may sum up, and the places at which each unbroken stretch of them starts and stops."""
+    """A mask of the rows that a summary may cover, and the indices where each unbroken run of them starts and stops."""
 
     mask: Mask
     starts: Ints
@@ -195,7 +203,7 @@ class _Ordinary(NamedTuple):
 def _scopes(
     row: Row, table: Arithmetic, choices: Sequence[_Ordinary], *, is_outstanding: bool
 ) -> Iterator[Mask | slice]:
-    """What a row may sum up: the stretch above it, the stretch below it, or the whole table."""
+    """Yield the sets of rows that a row may summarise: the run above it, the run below it, and the whole table."""
     place = int(np.searchsorted(table.numbers, row.number))
     for mask, starts, stops in (each for each in choices if is_outstanding or not each.mask[place]):
         if above := np.searchsorted(starts, place):
@@ -207,7 +215,7 @@ def _scopes(
 
 
 def unlabelled_summaries(candidates: Iterable[Row], table: Arithmetic, ordinary: Mask) -> Iterator[Row]:
-    """Those that hold the sums or means of all the other rows, or of all those above."""
+    """Yield the candidates that hold the sums or means of all the other rows, or of all those above."""
     for row in candidates:
         for others in (ordinary & (table.numbers != row.number), ordinary & (table.numbers < row.number)):
             if others.sum() < 4:
@@ -222,5 +230,5 @@ def unlabelled_summaries(candidates: Iterable[Row], table: Arithmetic, ordinary:
 
 
 def _dwarfs(row: Row, table: Arithmetic, others: Mask) -> bool:
-    """Whether it is over twice as large as all the others, in more than one column."""
+    """Return whether a row is over twice as large as all the others, in more than one column."""
     return bool((np.abs(table.own(row)) > 2 * np.abs(np.nan_to_num(table.values[others])).max(axis=0)).sum() > 1)
