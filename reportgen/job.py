@@ -36,7 +36,8 @@ from reportgen.render.tables import csv_files, private_files
 from reportgen.render.toolchain import toolchains
 from reportgen.results.analysis import plain, to_json
 from reportgen.spec.loading import SpecSource, load_spec
-from reportgen.spec.models import Format, Spec
+from reportgen.spec.models import Spec
+from reportgen.spec.report import Format
 from reportgen.spec.resolved import resolved_yaml
 from reportgen.workers import begin
 

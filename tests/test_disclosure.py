@@ -14,7 +14,7 @@ from support import codes, contents, least_squares, linear_data, results_of, run
 from reportgen.disclosure import disclose_columns
 from reportgen.disclosure.rounding import rounding_steps, within_a_step
 from reportgen.results.data import ColumnSummary
-from reportgen.spec.models import Report
+from reportgen.spec.report import Report
 
 PREDICTORS = ["age", "tenure", "absence"]
 OPEN = {"row_values": True}

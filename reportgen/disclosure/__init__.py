@@ -30,7 +30,7 @@ from reportgen.results.predictor import Geometry, Predictor
 from reportgen.results.privacy import DOMINANT_SHARE, REVEALING_LEVERAGE, RoundingReason, RowFacts
 from reportgen.results.rows import RowData
 from reportgen.results.selection import Validation
-from reportgen.spec.models import Report
+from reportgen.spec.report import Report
 
 # These fields of the results describe the data or the design. Every other is taken to follow from the final model,
 # but for those that hold fits of their own.

@@ -11,8 +11,9 @@ from pydantic import ValidationError
 from reportgen.errors import ReportgenError, SpecError
 from reportgen.spec.binding import binding_problems
 from reportgen.spec.messages import problems_in
-from reportgen.spec.models import Data, Format, Report, Spec
+from reportgen.spec.models import Data, Spec
 from reportgen.spec.origin import Key, Origin, SpecProblem
+from reportgen.spec.report import Format, Report
 from reportgen.spec.rules import conflicts
 from reportgen.spec.yaml_text import read_yaml
 

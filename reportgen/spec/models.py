@@ -1,14 +1,14 @@
 """The spec's keys, defaults and descriptions. The JSON Schema and docs/spec.md come from here."""
 
+# ruff: noqa: RUF012 (Pydantic copies a default for each instance)
+
 import codecs
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PrivateAttr,
     TypeAdapter,
@@ -26,6 +26,7 @@ from reportgen.spec.fields import (
     Number,
     OneOrMore,
     Positive,
+    Section,
     Share,
     Text,
     Texts,
@@ -34,31 +35,17 @@ from reportgen.spec.fields import (
     row_numbers,
 )
 from reportgen.spec.origin import Origin
+from reportgen.spec.report import Report
 
 GoalName = Literal["prediction", "explanation", "effect"]
 StrategyName = Literal["backward", "forward", "stepwise", "best_subset", "lasso", "ridge", "none"]
 CriterionName = Literal["aic", "aicc", "bic", "adj_r2", "p_value", "cv_mse"]
 FamilyName = Literal["gaussian", "binomial", "poisson"]
 ErrorsName = Literal["classical", "hc3", "cr1", "cr2", "newey_west"]
-Format = Literal["html", "pdf", "docx"]
 
 PENALISED = ("lasso", "ridge")
 
 _Squeezed = BeforeValidator(lambda value: "".join(value.lower().split()) if isinstance(value, str) else value)
-
-
-class Section(BaseModel):
-    """A group of keys in the spec. It is immutable, refuses unknown keys, and gives a blank key its default."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_means_default(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping):
-            return given
-        known = {field.alias or name for name, field in cls.model_fields.items()}
-        return {key: value for key, value in given.items() if value is not None or key not in known}
 
 
 _RowNumber = Annotated[int, Field(ge=1)]
@@ -203,29 +190,6 @@ class Resampling(Section):
     """The number of bootstrap resamples that measure the selection's stability. 0 turns that off."""
     fold_column: Text | None = None
     """A column that gives each row's fold, in place of `folds`."""
-
-
-class Report(Section):
-    formats: Annotated[list[Annotated[Format, AnyCase]], OneOrMore, Field(min_length=1)] = ["html", "pdf"]
-    """The documents to write. Word (`docx`) needs pandoc."""
-    row_values: bool = False
-    """Name every flagged row, print their data, and round nothing for privacy."""
-    min_group: Annotated[int, Field(ge=1)] = 5
-    """A result that rests on fewer rows than this is rounded or withheld, so that no row can be worked out."""
-    authors: Texts = []
-    """Who signs the report."""
-    client: Text | None = None
-    """Who the report is for."""
-    date: Text | None = None
-    """The date to print. Without it the report has none."""
-    logo: FilePath | None = None
-    """A logo for the report, as a PNG, JPEG or SVG file."""
-    paper: Annotated[Literal["a4", "letter"], AnyCase] = "a4"
-    """The page size of the PDF and the Word file."""
-    notes: FilePath | None = None
-    """A Markdown file of the author's own conclusions."""
-    templates: FilePath | None = None
-    """A folder whose files replace the templates or stylesheets of the same name."""
 
 
 def _is_true(value: Any) -> bool:
