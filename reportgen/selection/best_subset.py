@@ -36,7 +36,7 @@ class BestSubset:
 
         design, n, main = scope.design, sample.n, work_limit is None
         largest_rank = scope.largest_rank(n, spare_rows=1) - sample.absorbed
-        space = exact.Space(design.owner, design.needs, scope.pool, scope.forced, largest_rank)
+        space = exact.ModelSet(design.owner, design.needs, scope.pool, scope.forced, largest_rank)
         assert isinstance(scope.estimator, LeastSquares)  # its bounds hold for nothing else
         r_factor = scope.estimator.aimed(sample)
         floor = rounding_floor(r_factor[:, -1])

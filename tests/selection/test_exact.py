@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.selection.exact import Found, Space, schedule, search_by_folds, search_by_penalty, tree
+from reportgen.selection.exact import Found, ModelSet, schedule, search_by_folds, search_by_penalty, tree
 
 AMPLE = 10**13
 KINDS = ["plain", "factors", "hierarchy", "aliased", "wide", "perfect", "polynomial", "near_duplicates"]
@@ -18,7 +18,7 @@ KINDS = ["plain", "factors", "hierarchy", "aliased", "wide", "perfect", "polynom
 class Case:
     x: Floats
     y: Floats
-    space: Space
+    space: ModelSet
 
     @property
     def floor(self) -> float:
@@ -111,7 +111,7 @@ def make_case(kind: str, seed: int, terms: int) -> Case:
         pool[random.integers(terms)] = False
     max_rank = 5 if kind == "wide" else int(random.integers(1, 6)) if seed % 5 == 0 else n - 3
     scales = 10.0 ** random.integers(-7, 15, len(owner))
-    return Case(x * scales, y, Space(owner, needs, pool | forced, forced, max_rank))
+    return Case(x * scales, y, ModelSet(owner, needs, pool | forced, forced, max_rank))
 
 
 def penalties(n: int, p: int) -> dict[str, Floats]:
@@ -210,7 +210,7 @@ def test_bounds_lose_no_model_in_a_deep_tree(seed: int) -> None:
     x = random.normal(size=(n, terms)) @ (np.eye(terms) + 0.1 * (seed % 4) * random.normal(size=(terms, terms)))
     y = x @ random.normal(scale=0.25, size=terms) + random.normal(size=n)
     everything = np.ones(terms, bool)
-    space = Space(np.arange(-1, terms), np.zeros((terms, terms), bool), everything, ~everything, n)
+    space = ModelSet(np.arange(-1, terms), np.zeros((terms, terms), bool), everything, ~everything, n)
     case = Case(np.column_stack([np.ones(n), x]), y, space)
     rss = {key: case.rss(list(np.flatnonzero([True, *key]))) for key in product((False, True), repeat=terms)}
     for penalty in penalties(n, terms + 1).values():

@@ -10,15 +10,15 @@ from support import needs_shared
 
 from reportgen.arrays import Floats
 from reportgen.numerics.jit import entry_point
-from reportgen.selection.exact import Found, Space, search_by_folds, search_by_penalty
+from reportgen.selection.exact import Found, ModelSet, search_by_folds, search_by_penalty
 
 AMPLE = 10**12
 DIABETES = Path(__file__).parents[3] / "shared" / "data" / "diabetes64.csv"
 
 
-def free_space(terms: int) -> Space:
+def free_space(terms: int) -> ModelSet:
     everything = np.ones(terms, bool)
-    return Space(np.arange(-1, terms), np.zeros((terms, terms), bool), everything, ~everything, terms + 1)
+    return ModelSet(np.arange(-1, terms), np.zeros((terms, terms), bool), everything, ~everything, terms + 1)
 
 
 def noise(rows: int, terms: int) -> Floats:
@@ -26,7 +26,7 @@ def noise(rows: int, terms: int) -> Floats:
     return np.column_stack([np.ones(rows), np.random.default_rng(0).normal(size=(rows, terms + 1))])
 
 
-def by_aic(data: Floats, space: Space | None = None, *, budget: int = AMPLE, threads: int = 1) -> Found:
+def by_aic(data: Floats, space: ModelSet | None = None, *, budget: int = AMPLE, threads: int = 1) -> Found:
     rows, width = data.shape
     factor, penalty = np.linalg.qr(data, mode="r"), 2.0 * np.arange(width)
     space = space or free_space(width - 2)

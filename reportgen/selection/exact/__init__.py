@@ -14,6 +14,6 @@ The modules, from the outside in:
 """
 
 from reportgen.selection.exact.criteria import search_by_folds, search_by_penalty
-from reportgen.selection.exact.problem import Found, Space
+from reportgen.selection.exact.problem import Found, ModelSet
 
-__all__ = ["Found", "Space", "search_by_folds", "search_by_penalty"]
+__all__ = ["Found", "ModelSet", "search_by_folds", "search_by_penalty"]

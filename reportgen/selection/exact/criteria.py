@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.selection.exact.problem import Found, Problem, Space, root_node
+from reportgen.selection.exact.problem import Found, ModelSet, Problem, root_node
 from reportgen.selection.exact.schedule import search
 
 _SMALLEST_FLOOR = 1e-300  # keeps the logarithm finite
@@ -13,7 +13,7 @@ _SMALLEST_FLOOR = 1e-300  # keeps the logarithm finite
 
 def search_by_penalty(
     factor: Floats,
-    space: Space,
+    space: ModelSet,
     n: float,
     penalty: Floats,
     rss_floor: float,
@@ -38,7 +38,7 @@ def search_by_penalty(
 def search_by_folds(
     train: Floats,
     test: Floats,
-    space: Space,
+    space: ModelSet,
     floor: float,
     *,
     budget: int,
@@ -72,7 +72,7 @@ def _by_column(factors: Floats) -> Floats:
 
 
 def _problem(
-    space: Space,
+    space: ModelSet,
     whole: Floats,
     folds: Floats,
     fitted_rows: int,

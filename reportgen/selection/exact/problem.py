@@ -15,7 +15,7 @@ FREE, IN, OUT = 0, 1, 2
 
 
 @dataclass(frozen=True)
-class Space:
+class ModelSet:
     """The models that may be chosen, over p design columns and T terms."""
 
     owner: Ints  # (p,) each column's term, or -1 for the intercept in column 0; a term's columns are adjacent
@@ -55,7 +55,7 @@ class Problem(NamedTuple):
     margin: float
 
 
-def root_node(space: Space) -> Node:
+def root_node(space: ModelSet) -> Node:
     """Return the root of the tree: forced terms in, terms that are or need a term outside the pool out, others free."""
     usable = space.pool & ~(space.needs & ~space.pool).any(axis=1)
     return np.where(space.forced, IN, np.where(usable, FREE, OUT)).astype(np.int8)
