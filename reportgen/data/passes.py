@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from reportgen.data.blocks import Block
 from reportgen.data.engines import Engine, Handle
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.keys import Recode
-from reportgen.data.rows import Chosen, LazyColumns, Rows
+from reportgen.data.rows import Rows
 from reportgen.data.scales import Scale
 from reportgen.progress import track
 
@@ -77,38 +77,29 @@ def _visit_rows(visit: Callable[[Rows], T], roles: Roles, view: BlockView, block
 
 
 def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
-    """Return a block's used rows, whose columns are recoded and rescaled on demand."""
-    places = view.indices()
+    """Return a block's used rows, with the whole table's codes and on the model's scales."""
+    indices = view.indices()
 
-    def used(column: NDArray[Any], chosen: Chosen) -> NDArray[Any]:
-        at = chosen if places is None else places[chosen]
-        return column[at] if isinstance(at, slice) else column.take(at)
+    def used(column: NDArray[Any]) -> NDArray[Any]:
+        return column if indices is None else column.take(indices)
 
-    @cache
-    def recode(column: str | KeyColumn) -> Ints:
-        return np.concatenate([view.recodes[column], [-1, -1]], dtype=np.int64)  # missing is -1 or -2
+    def recoded(column: str | KeyColumn, codes: NDArray[np.int32]) -> Ints:
+        recode = np.concatenate([view.recodes[column], [-1, -1]], dtype=np.int64)  # a missing value is -1 or -2
+        return recode.take(used(codes))
 
-    def values(name: str, chosen: Chosen) -> NDArray[Any]:
-        if name in block.carried:
-            return used(block.carried[name], chosen)
-        if name in roles.coded:
-            parsed = recode(name).take(used(block.levels[name].codes, chosen))
-        else:
-            parsed = used(block.numbers[name], chosen)
+    def values(name: str) -> NDArray[Any]:
+        parsed = recoded(name, block.levels[name].codes) if name in roles.coded else used(block.numbers[name])
         return roles.scales[name](parsed) if name in roles.scales else parsed
-
-    def codes(role: str, chosen: Chosen) -> Ints:
-        column = roles.keys[role]
-        return recode(column).take(used(block.keys[column].codes, chosen))
 
     def ids(chosen: Ints) -> list[str]:
         chosen = np.asarray(chosen, np.int64)
-        return block.name_rows(view.rows_before, chosen if places is None else places[chosen])
+        return block.name_rows(view.rows_before, chosen if indices is None else indices[chosen])
 
+    carried = {name: used(column) for name, column in block.carried.items()}
     return Rows(
-        places=view.used_before + np.arange(block.count if places is None else len(places)),
-        values=LazyColumns((*roles.columns, *block.carried), values),
-        keys=LazyColumns(roles.keys, codes),
+        places=view.used_before + np.arange(block.count if indices is None else len(indices)),
+        values={name: values(name) for name in roles.columns} | carried,
+        keys={role: recoded(column, block.keys[column].codes) for role, column in roles.keys.items()},
         ids=ids,
-        times=used(block.numbers[roles.time.name], slice(None)) if roles.time else None,
+        times=used(block.numbers[roles.time.name]) if roles.time else None,
     )

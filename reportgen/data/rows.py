@@ -1,6 +1,6 @@
 """Defines `Rows`, one block of rows as a pass sees it, and `NewRows`, a batch of rows to predict."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,44 +12,8 @@ from reportgen.data.arrow import Array
 
 # A numeric column is float64. A categorical one is integer codes into its `ColumnSummary.levels`.
 Values = Mapping[str, NDArray[Any]]
-Chosen = Ints | slice  # some of the rows
 
 _SLICE_CELLS = 300_000
-
-
-class LazyColumns(Mapping[str, NDArray[Any]]):
-    """A mapping of columns that are computed on first use, so that a pass over a few rows computes only those."""
-
-    def __init__(self, names: Iterable[str], make: Callable[[str, Chosen], NDArray[Any]]) -> None:
-        self._made: dict[str, NDArray[Any] | None] = dict.fromkeys(names)
-        self._make = make
-
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        if (column := self._made[name]) is None:
-            column = self._made[name] = self._make(name, slice(None))
-        return column
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._made
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._made)
-
-    def __len__(self) -> int:
-        return len(self._made)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)
-
-    def at(self, chosen: Chosen) -> Values:
-        return {name: self._make(name, chosen) if made is None else made[chosen] for name, made in self._made.items()}
-
-
-def values_at(columns: Values, chosen: Chosen) -> Values:
-    """Return the chosen rows of each column."""
-    if isinstance(columns, LazyColumns):
-        return columns.at(chosen)
-    return {name: column[chosen] for name, column in columns.items()}
 
 
 @dataclass(frozen=True)
@@ -81,8 +45,9 @@ class Rows:
         consecutive = len(at) and at[-1] - at[0] == len(at) - 1 and (np.diff(at) == 1).all()
         return self._at(slice(at[0], at[-1] + 1) if consecutive else at)
 
-    def _at(self, chosen: Chosen) -> "Rows":
-        values, keys = values_at(self.values, chosen), values_at(self.keys, chosen)
+    def _at(self, chosen: Ints | slice) -> "Rows":
+        values = {name: column[chosen] for name, column in self.values.items()}
+        keys = {role: codes[chosen] for role, codes in self.keys.items()}
         return Rows(self.places[chosen], values, keys, times=None if self.times is None else self.times[chosen])
 
     def without(self, places: Ints) -> "Rows":
@@ -96,13 +61,12 @@ class Rows:
 
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
+        times = [part.times for part in parts if part.times is not None]
         return cls(
             np.concatenate([part.places for part in parts]),
             {name: np.concatenate([part.values[name] for part in parts]) for name in parts[0].values},
             {role: np.concatenate([part.keys[role] for part in parts]) for role in parts[0].keys},
-            times=np.concatenate(times)
-            if (times := [part.times for part in parts if part.times is not None])
-            else None,
+            times=np.concatenate(times) if times else None,
         )
 
 

@@ -25,18 +25,18 @@ def _stands_out(value: float, count: int, profile: Profile) -> bool:
         return False
     if value % 100 == 0 and value % profile.step == 0 and 0 < low - value <= 5 * profile.step:
         return False  # it carries on a scale of round numbers, such as -200, 0, 200, 400
-    gap, repeats = max(low - value, value - high) / (high - low), count > 2
+    distance, repeats = max(low - value, value - high) / (high - low), count > 2
     if value < 0 <= low and -value != high:
         if value <= -99 and value % 100:
             return True
         # -1 follows on from 0 in a scale or a temperature, but not in an age or an income.
-        is_apart = low - value > 2 or high > 200 or (low - value > 1 and gap > 0.1)
+        is_apart = low - value > 2 or high > 200 or (low - value > 1 and distance > 0.1)
         if repeats and high > 10 and is_apart:
             return True
     if not repeats and _may_end_a_long_tail(value, profile):
         return False
     are_prices = profile.whole and high > 20 and low % 10 == high % 10 == 9
-    return abs(value) > 1 and -value != high and not are_prices and gap > (0.25 if repeats else 2)
+    return abs(value) > 1 and -value != high and not are_prices and distance > (0.25 if repeats else 2)
 
 
 def _may_end_a_long_tail(value: float, profile: Profile) -> bool:

@@ -39,10 +39,10 @@ _ZONES = {
     "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
     "jst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13,
 }  # fmt: skip
-_GAP = "[ \u00a0\u202f]"
+_SPACE = "[ \u00a0\u202f]"
 _CLOCK = (
     r"(?i)^(?P<day>.*?)(?:,?[ T]+(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
-    rf"{_GAP}?(?P<half>[ap]\.?m\.?)? ?(?P<zone>{'|'.join(_ZONES)}|(?:utc|gmt)?[-+]\d\d?(?::?[0-5]\d)?)?)?$"
+    rf"{_SPACE}?(?P<half>[ap]\.?m\.?)? ?(?P<zone>{'|'.join(_ZONES)}|(?:utc|gmt)?[-+]\d\d?(?::?[0-5]\d)?)?)?$"
 )
 _MONTH_NAME = re.compile(
     r"(?i)(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"

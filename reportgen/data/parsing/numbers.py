@@ -31,9 +31,15 @@ def _pattern(decimal: Decimal | None) -> str:
     # The second form of groups is India's: 12,34,567.
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{mark}\d{{3}})+|[1-9]\d?(?:{mark}\d\d)+{mark}\d{{3}})"
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)" if decimal else whole
-    size, gap, minus = rf"{digits}(?:[eE][-+]?\d+)?", f"[{_SPACES}]*", "[-+−–]"
-    amount = f"(?:{_SIGN}{gap}{size}|{size}(?:{gap}{_SIGN})?)"
-    forms = (f"{minus}?{amount}", f"{_SIGN}{gap}{minus}{size}", rf"\({amount}\)", rf"{_SIGN}{gap}\({size}\)", _INFINITY)
+    size, spaces, minus = rf"{digits}(?:[eE][-+]?\d+)?", f"[{_SPACES}]*", "[-+−–]"
+    amount = f"(?:{_SIGN}{spaces}{size}|{size}(?:{spaces}{_SIGN})?)"
+    forms = (
+        f"{minus}?{amount}",
+        f"{_SIGN}{spaces}{minus}{size}",
+        rf"\({amount}\)",
+        rf"{_SIGN}{spaces}\({size}\)",
+        _INFINITY,
+    )
     return f"^(?:{'|'.join(forms)})$"
 
 

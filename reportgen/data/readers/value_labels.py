@@ -42,14 +42,14 @@ def non_answers(labels: Mapping[str, str], present: Iterable[str]) -> dict[float
         others = coded.keys() - found.keys()
         above = sorted(value for value in others if value > max(unlabelled))
         below = sorted((value for value in others if value < min(unlabelled)), reverse=True)
-        found |= {value: coded[value] for value in (*_after_a_gap(above), *_after_a_gap(below))}
+        found |= {value: coded[value] for value in (*_after_a_jump(above), *_after_a_jump(below))}
     return found
 
 
-def _after_a_gap(codes: list[float]) -> list[float]:
+def _after_a_jump(codes: list[float]) -> list[float]:
     """Return the codes after the first jump, given codes in order from a scale's end outwards: 5, 8, 9 give 8, 9."""
-    gap = next((place for place in range(1, len(codes)) if abs(codes[place] - codes[place - 1]) > 1), len(codes))
-    return codes[gap:]
+    jump = next((place for place in range(1, len(codes)) if abs(codes[place] - codes[place - 1]) > 1), len(codes))
+    return codes[jump:]
 
 
 def _number(code: str) -> float | None:

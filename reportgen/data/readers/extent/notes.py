@@ -41,10 +41,10 @@ def footnotes(shape: Shape) -> list[Row]:
     for place in reversed(foot):
         row = shape.rows[place]
         first = next(filter(None, row.cells))
-        after_gap = row.number > shape.rows[place - 1].number + 1
+        after_empty_row = row.number > shape.rows[place - 1].number + 1
         out_of_place = (shape.words[place] & numeric).any() or len(row.cells) != len(numeric)
         is_prose = _PROSE.search(first) and (out_of_place or len(first) > 2 * _longest(shape, min(foot)))
-        if _NOTE.match(first) or is_prose or (shape.words[place].any() and (after_gap or len(row.cells) == 1)):
+        if _NOTE.match(first) or is_prose or (shape.words[place].any() and (after_empty_row or len(row.cells) == 1)):
             return list(shape.rows[place:])
     return []
 
