@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from reportgen.render.assets import Assets
@@ -22,6 +22,9 @@ class Content:
     figures: Mapping[str, bytes]  # SVG, by name
     pictures: Mapping[str, bytes]  # the figures as PNG, for Word
     skipped: tuple[str, ...] = ()  # formats that the spec lists but that are not to be rendered
+    analyses: Mapping[str, "Content"] = field(default_factory=dict)  # the further analyses, by name
+    changes: Mapping[str, Any] = field(default_factory=dict)  # of a further analysis: its patch, as in the spec
+    group: str | None = None  # the value of the `for_each` column that this report is about
 
     def figure_size(self, name: str) -> tuple[float, float]:
         """Return the named figure's width and height, in points."""

@@ -8,6 +8,7 @@ from typing import Any
 from reportgen.render.assets import Assets
 from reportgen.render.environment import blaming_templates, environment, exports, words
 from reportgen.render.names import Names, printable
+from reportgen.render.marks import marked, named_figure, named_table
 from reportgen.render.read_only import read_only
 from reportgen.render.sections import PART_VIEWS, SECTIONS, SUMMARY_VIEWS
 from reportgen.render.wordings import wordings
@@ -39,6 +40,7 @@ def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: A
     with blaming_templates(assets):
         for variable, file in wording:
             vars(context[variable]).update(exports(file, assets, context))
+        context["p"].table, context["p"].figure = named_table(context["p"].table), named_figure(context["p"].figure)
         return printable(environment(assets).get_template(name).render(context))
 
 
@@ -73,4 +75,5 @@ def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mappi
             {each.name: {"number": number, "heading": each.heading} for number, each in enumerate(present, 1)}
         ),
         "next_number": next_number,
+        "marked": marked,
     }
