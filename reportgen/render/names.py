@@ -14,6 +14,10 @@ _RIGHT_TO_LEFT_RUN = re.compile(f"{_RIGHT_TO_LEFT}(?:[ _…]{{0,3}}{_RIGHT_TO_LE
 # The noun that a phrase is about comes before any preposition, bracket or comma.
 _AFTER_THE_NOUN = re.compile(r" (?:of|per|in|for|at|on|by|to|from|with|before|after) |[(,]")
 _PLURAL = re.compile(r"[a-z]{2}(?<!ic)(?<![siu])s$")
+_IRREGULAR_PLURALS = {"person": "people", "child": "children", "man": "men", "woman": "women"}
+_ONE_OR_TWO_WORDS = re.compile(r"[^\W\d_]{3,}([ -][^\W\d_]+)?")
+_NAMES_NO_GROUP = {"yes", "true", "false", "none", "not", "non", "with", "without", "before", "after", "pre", "post"}
+_NAMES_NO_THING = {"code", "name", "number", "key", "index", "num", "ref", "uuid"}
 _POWERS = {1: "", 2: "²", 3: "³"}
 
 
@@ -27,6 +31,12 @@ def isolated(text: str) -> str:
     return _RIGHT_TO_LEFT_RUN.sub("\\g<0>\u200e", text)
 
 
+def nouns(spec: Mapping[str, Any]) -> dict[str, str]:
+    """Return the report's words for one case and for several (`report.rows_are`), as variables for templates."""
+    one, many = spec["report"].get("rows_are") or ("row", "rows")
+    return {"case": one, "cases": many, "Case": one[:1].upper() + one[1:], "Cases": many[:1].upper() + many[1:]}
+
+
 class Names:
     """The display labels of columns, terms, values and comparisons. Templates have an instance as `names`."""
 
@@ -37,6 +47,8 @@ class Names:
         self._columns, self._layout, self._words = results["columns"], results.get("layout"), words
         absorbed = results["absorption"]["columns"] if results.get("absorption") else []
         self._others = {name: each["label"] for name, each in (options or {}).items() if each["label"]}
+        firsts = (re.split(r"\W", label)[0] for label in self._others.values())
+        self._opening_words = {word for word in firsts if word.islower()}
         self._others |= {column["name"]: column["label"] for column in absorbed}
 
     def column(self, name: str) -> str:
@@ -46,9 +58,38 @@ class Names:
     def columns(self, names: Iterable[str]) -> list[str]:
         return list(map(self.column, names))
 
+    def capitalised(self, text: str) -> str:
+        """Capitalise a sentence or a cell that opens with one of the author's labels, such as "hourly pay".
+
+        A column's own name, a level, and a label such as "pH" keep their case.
+        """
+        first = re.match(r"\s*(?:<b>)?([^\W\d_]+)\b", text)
+        if not first or first[1] not in self._opening_words:
+            return text
+        return text[: first.start(1)] + first[1].capitalize() + text[first.end(1) :]
+
     def is_plural(self, phrase: str) -> bool:
         """Guess whether a label is plural: "Traffic deaths" is, and "Body mass" and "Number of visits" are not."""
-        return bool(_PLURAL.search(_AFTER_THE_NOUN.split(phrase)[0].strip()))
+        noun = _AFTER_THE_NOUN.split(phrase)[0].strip()
+        return bool(_PLURAL.search(noun)) or noun.lower().rpartition(" ")[2] in _IRREGULAR_PLURALS.values()
+
+    def plural(self, name: str) -> str | None:
+        """Return the plural of a column's label, as "states", or None for a label such as "site_id" or "Zip code"."""
+        label = self.column(name)
+        start, space, noun = label.rpartition(" ")
+        if not _ONE_OR_TWO_WORDS.fullmatch(label) or noun.lower() in _NAMES_NO_THING or noun.lower().endswith("id"):
+            return None
+        if self.is_plural(label):
+            return label
+        regular = re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if re.search(r"(s|x|ch|sh)$", noun) else "s")
+        return start + space + _IRREGULAR_PLURALS.get(noun.lower(), regular)
+
+    def levels_are_words(self, name: str) -> bool:
+        """Return whether a column's levels name their groups alone, as "Female" does and "B", "2" or "yes" do not."""
+        levels = self._columns[name]["levels"] if name in self._columns else ()
+        return bool(levels) and all(
+            _ONE_OR_TWO_WORDS.fullmatch(level) and level.lower() not in _NAMES_NO_GROUP for level in levels
+        )
 
     def unit(self, name: str) -> str | None:
         """Return a column's unit, or None. A date column is modelled in years."""

@@ -1,7 +1,7 @@
 """The layout of a table's columns, for the table macro in templates/parts.html."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -27,9 +27,18 @@ class TableLayout:
     widths: list[float]  # in percent; empty where the medium finds them itself
 
 
-def lay_out_table(header: Sequence[str], rows: Sequence[Sequence[str]], medium: str, keep_empty: bool) -> TableLayout:
+def lay_out_table(
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    medium: str,
+    keep_empty: bool,
+    capitalise: Callable[[str], str] = lambda text: text,
+) -> TableLayout:
     """Give each column one number format, and choose the table's CSS classes and column widths for the medium."""
-    columns = [(heading, in_one_format([row[index] for row in rows])) for index, heading in enumerate(header)]
+    columns = [
+        (capitalise(heading), in_one_format([capitalise(row[index]) for row in rows]))
+        for index, heading in enumerate(header)
+    ]
     columns = [(heading, cells) for heading, cells in columns if keep_empty or any(cell.strip() for cell in cells)]
     numeric = [any(isinstance(cell, Numeral) for cell in cells) for _, cells in columns]
     body = [
