@@ -29,6 +29,7 @@ def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: A
     wording = [
         ("p", "estimates.html"),
         ("p", "checks.html"),
+        ("p", "phrases.html"),
         ("p", "parts.html"),
         *(("family", f"family_{name}.html") for name in family),
         ("absorbed", "absorbed_none.html"),

@@ -9,9 +9,10 @@ from typing import Any
 from markupsafe import Markup
 
 
-def marked(kind: str, name: str, markup: str) -> Markup:
-    """Return markup between two marks that give its kind, such as "table", and its name."""
-    return Markup("<!--{0} {1}-->{2}<!--/{0}-->").format(kind, name, markup)
+def marked(kind: str, name: str | list[str], markup: str) -> Markup:
+    """Return markup between two marks that give its kind, such as "table", and its name or names."""
+    names = Markup("<>").join([name] if isinstance(name, str) else name)
+    return Markup("<!--{0} {1}-->{2}<!--/{0}-->").format(kind, names, markup)
 
 
 def named_table(macro: Callable[..., str]) -> Callable[..., str]:
