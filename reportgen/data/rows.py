@@ -18,10 +18,7 @@ _SLICE_CELLS = 300_000
 
 @dataclass(frozen=True)
 class Rows:
-    """Some of the used rows, which have no missing value and no zero weight.
-
-    A pass gets one block of them at a time.
-    """
+    """Some of the used rows, which have no missing value and no zero weight. A pass gets a block of them at a time."""
 
     places: Ints  # the rows' indices among all the used rows
     values: Values  # the response's, predictors', weights' and exposure's columns, untransformed

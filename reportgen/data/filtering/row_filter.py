@@ -81,10 +81,7 @@ class FilteredBlock:
 
 
 def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block: Block) -> FilteredBlock:
-    """Decide which of a block's rows are used, and gather statistics.
-
-    `singletons` indexes rows read that are dropped.
-    """
+    """Decide which of a block's rows are used, and gather statistics. The rows read at `singletons` are dropped."""
     stats = BlockStatistics()
     by_id, by_rule, held = _apply_rules(row_filter, block, rows_before, stats)
     included = ~(by_id | by_rule | held)

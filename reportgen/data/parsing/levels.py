@@ -97,9 +97,6 @@ def near_duplicates(counts: Counter[str]) -> dict[str, str]:
 
 
 def _bare(level: str) -> str:
-    """Strip a level of case, invisible characters, repeated spaces, and outer stops and quotes.
-
-    A+ and A- stay apart.
-    """
+    """Strip a level of case, invisible characters, extra spaces, and outer stops and quotes. A+ and A- stay apart."""
     visible = "".join(each for each in unicodedata.normalize("NFKC", level) if unicodedata.category(each) != "Cf")
     return " ".join(visible.casefold().replace("’", "'").split()).rstrip(".,;: ").strip('"') or level

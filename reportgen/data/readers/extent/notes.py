@@ -50,10 +50,7 @@ def footnotes(shape: Shape) -> list[Row]:
 
 
 def _has_data(shape: Shape, place: int) -> bool:
-    """Return whether a row looks like data.
-
-    A note such as "Source: survey, 2020" may split into a word and a number.
-    """
+    """Return whether a row looks like data, and not like "Source: survey, 2020" split into a word and a number."""
     row, numbers, words = shape.rows[place], shape.numbers[place], shape.words[place]
     if not any(row.cells[: len(numbers)]):
         return False
