@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from reportgen.errors import MissingToolError, OutputError
+from reportgen.render.assets import Assets
 
 _ONE_PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
@@ -35,7 +36,7 @@ def placeholder_image(name: str) -> bytes:
     return _ONE_PIXEL + name.encode()
 
 
-def render_docx(page: str, paper: str, pictures: Mapping[str, bytes]) -> bytes:
+def render_docx(page: str, paper: str, pictures: Mapping[str, bytes], assets: Assets | None = None) -> bytes:
     """Convert HTML to Word, by way of pandoc's JSON, where images that would read a file or a URL are removed."""
     document = _pandoc(page.encode(), "--sandbox", "--from=html-native_divs-native_spans", "--to=json")
     closed = json.loads(document, object_hook=_without_outside_images)

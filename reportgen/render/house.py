@@ -1,0 +1,125 @@
+"""The house style: the colours that follow from `report.style.accent`, and the font that `font` names."""
+
+import io
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+_LEAST_CONTRAST = 5.0  # with white. WCAG asks 4.5 of text, which this still gives on the accent's pale tint
+_SAMPLE = "The estimate is 4.4% lower (95% interval 0.9% to 7.7%), among the 1,238 rows that the model uses."
+_SAMPLE_WIDTH = 40.0  # in ems, in the built-in font
+_LEAST_SCALE = 0.75
+
+
+@dataclass(frozen=True)
+class Font:
+    """A font family, and the contents of its regular face and, if there is one, its bold face."""
+
+    family: str
+    faces: tuple[bytes, ...]  # empty where a stored spec names a family that this machine lacks
+    installed: bool  # An installed family is named and never copied, since its licence may forbid that.
+
+    @cached_property
+    def _advances(self) -> dict[str, float]:
+        face = open_face(self.faces[0])
+        return {
+            chr(code): face["hmtx"][glyph][0] / face["head"].unitsPerEm for code, glyph in face.getBestCmap().items()
+        }
+
+    def width(self, text: str) -> float:
+        """Return a text's width in ems. Characters that the font lacks count as nothing, since another sets them."""
+        return sum(self._advances.get(character, 0) for character in text) if self.faces else 0
+
+    @property
+    def scale(self) -> float:
+        """The factor, at most 1, that makes text in this font take about the room that it does in the built-in one."""
+        return round(max(_LEAST_SCALE, _SAMPLE_WIDTH / max(self.width(_SAMPLE), _SAMPLE_WIDTH)), 2)
+
+    def plain_faces(self) -> list[bytes]:
+        """Return the faces as TrueType or OpenType, since Word and matplotlib cannot read every web format."""
+        files = []
+        for face in map(open_face, self.faces):
+            face.flavor = None
+            face.save(file := io.BytesIO())
+            files.append(file.getvalue())
+        return files
+
+
+@dataclass(frozen=True)
+class HouseStyle:
+    """The accent colour (as "#rrggbb"), font and footer of a report. None stands for the built-in choice."""
+
+    accent: str | None = None
+    font: Font | None = None
+    footer: str | None = None
+
+    @property
+    def rule(self) -> str:
+        """The colour of the rule over the title, which is the accent as given."""
+        return self.accent or "#123f66"
+
+    @property
+    def heading(self) -> str:
+        """The colour of headings: the accent, darkened until it can be read."""
+        return darkened(self.rule, _LEAST_CONTRAST)
+
+    @property
+    def link(self) -> str:
+        return self.heading if self.accent else "#17578c"
+
+    @property
+    def tint(self) -> str:
+        """The pale background of the answer."""
+        return _hex([255 - 0.06 * (255 - each) for each in rgb(self.heading)]) if self.accent else "#eff4f9"
+
+
+def rgb(colour: str) -> bytes:
+    return bytes.fromhex(colour[1:])
+
+
+def darkened(colour: str, least_contrast: float) -> str:
+    """Return the lightest shade of a colour that has this contrast ratio with white, as WCAG 2 defines it."""
+    shades = (_hex([each * percent / 100 for each in rgb(colour)]) for percent in range(100, -1, -1))
+    return next(shade for shade in shades if 1.05 / (_luminance(shade) + 0.05) >= least_contrast)
+
+
+def _luminance(colour: str) -> float:
+    linear = [each / 255 / 12.92 if each <= 10 else ((each / 255 + 0.055) / 1.055) ** 2.4 for each in rgb(colour)]
+    return float(0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2])
+
+
+def _hex(channels: Sequence[float]) -> str:
+    return "#" + bytes(map(round, channels)).hex()
+
+
+def open_face(content: bytes) -> Any:
+    """Parse a font file with fontTools. Of a collection, this is the first face."""
+    from fontTools.ttLib import TTFont
+
+    return TTFont(io.BytesIO(content), fontNumber=0, recalcTimestamp=False, recalcBBoxes=False)
+
+
+def installed_families() -> dict[str, Path]:
+    """Return the file of the regular face of each installed font family, by the family's name."""
+    if program := shutil.which("fc-list"):  # what the PDF is set from. matplotlib's list misses newly installed fonts
+        pattern = "--format=%{family}\t%{slant}\t%{width}\t%{weight}\t%{file}\n"
+        listed = subprocess.run([program, pattern, ":outline=true"], capture_output=True, check=False).stdout
+        faces = [
+            ((slant != "0", width != "100", weight != "80"), name, file)
+            for names, slant, width, weight, file in (line.split("\t", 4) for line in os.fsdecode(listed).splitlines())
+            for name in names.split(",")
+            if file.lower().endswith((".ttf", ".otf", ".ttc", ".woff", ".woff2"))
+        ]
+    else:
+        from matplotlib.font_manager import fontManager
+
+        faces = [
+            ((each.style != "normal", each.stretch != "normal", each.weight != 400), each.name, str(each.fname))
+            for each in fontManager.ttflist
+        ]
+    return {name: Path(file) for _, name, file in sorted(faces, reverse=True)}  # the most regular comes last, and stays
