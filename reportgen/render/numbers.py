@@ -65,6 +65,11 @@ def in_one_format(cells: Sequence[str]) -> list[str]:
     return [again(cell) for cell in cells]
 
 
+def in_own_digits(number: str) -> Numeral:
+    """Return a printed number that keeps its digits in a table, whatever decimals the rest of its column has."""
+    return Numeral(number)
+
+
 def _magnitude(value: float) -> int:
     return math.floor(math.log10(abs(value))) if value else 0
 

@@ -82,6 +82,10 @@ class LevelError:
     rmse: float = nan
     bias: float = nan  # prediction minus actual
     coverage: float = nan  # the share of the rows that fall inside their prediction intervals
+    # The ratio study, as `Holdout` has it. These three are for a holdout of a log response, and are unweighted.
+    median_ratio: float = nan
+    cod: float = nan
+    prd: float = nan
     withheld: bool = False  # whether it is left out for privacy, so that only `n` is given
 
 

@@ -31,7 +31,7 @@ def comparison_tables(results: Record) -> dict[str, TidyTable]:
             "column statistic df df_residual p_value",
             [{"column": name, **test} for name, test in results["by_tests"].items() if test],
         ),
-        "holdout_by": (_ERRORS, _levels(results["holdout_by"])),
+        "holdout_by": (f"{_ERRORS} median_ratio cod prd", _levels(results["holdout_by"])),
         "nested_models": (
             f"model n r2 within_r2 aic terms comparison {_ESTIMATE}",
             list(_with_effects(results, [{"model": name, **model} for name, model in models.items()])),

@@ -4,6 +4,8 @@ from reportgen.render.numbers import fixed, like, percent
 from reportgen.render.views.base import Record, TableRows
 from reportgen.render.views.comparisons import ComparisonsView, smallest
 
+_RATIO_DECIMALS = {"median_ratio": 3, "cod": 1, "prd": 3}
+
 
 class ByLevelView(ComparisonsView):
     @property
@@ -35,11 +37,12 @@ class ByLevelView(ComparisonsView):
         return rows
 
     def error_rows(self, levels: Record) -> TableRows:
-        """Return a table row for each level: its size, RMSE, bias and interval coverage."""
+        """Return a table row for each level: its size, RMSE, bias, interval coverage and any ratio study."""
         finest = smallest(level["rmse"] for level in levels.values())
         rows = []
         for name, level in levels.items():
             coverage = "" if level["coverage"] is None else percent(level["coverage"])
             numbers = [like(level["rmse"], finest), like(level["bias"], finest), coverage]
-            rows.append([name, fixed(level["n"]), *([self.withheld, "", ""] if level["withheld"] else numbers)])
+            numbers += ["" if level[key] is None else fixed(level[key], n) for key, n in _RATIO_DECIMALS.items()]
+            rows.append([name, fixed(level["n"]), *([self.withheld, *[""] * 5] if level["withheld"] else numbers)])
         return rows

@@ -10,6 +10,7 @@ from reportgen.render.numbers import (
     exact,
     fixed,
     in_one_format,
+    in_own_digits,
     like,
     p_value,
     percent,
@@ -90,9 +91,11 @@ class ModelView(SectionView):
         if not found:
             return [self.words["cells"]["aliased"] if name in model["aliased"] else ""] + [""] * (len(keys) - 1)
         scaled = {key: found[key] and units * found[key] for key in keys}
-        return [
+        cells = [
             p_value(found[key]) if key == "p_value" else coefficient(scaled[key], scaled["std_error"]) for key in keys
         ]
+        # More decimals would only pad a rounded number with zeros.
+        return [in_own_digits(cell) if self.is_rounded(model) else cell for cell in cells]
 
     def fit_rows(self, measures: Iterable[str]) -> TableRows:
         """Return a table row of fit statistics for each shown model. `measures` are keys of a model or its F test."""

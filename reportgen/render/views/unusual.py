@@ -2,7 +2,7 @@
 
 import statistics
 
-from reportgen.render.numbers import UNDEFINED, coefficient, digits, exact, fixed, like
+from reportgen.render.numbers import UNDEFINED, coefficient, digits, exact, fixed, in_own_digits, like
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
 
@@ -69,7 +69,7 @@ class UnusualView(SectionView):
     def refit_rows(self, label: Macro) -> TableRows:
         """Return a table row for each coefficient, in the final model and in the refit without influential rows.
 
-        A tiny slope is given per thousand or per million, so that it does not pad the rounded ones with zeros.
+        A tiny slope is given per thousand or per million, as in the table of coefficients.
         """
         models = [(model, self.is_rounded(model)) for model in (self.final, self.r["models"]["refit"])]
         units = self.slope_units
@@ -93,7 +93,7 @@ class UnusualView(SectionView):
             return [self.words["cells"]["aliased"], ""]
         estimate, std_error = units * found["estimate"], found["std_error"] and units * found["std_error"]
         if rounded:
-            return [like(estimate, std_error or estimate), digits(std_error, 2)]
+            return [in_own_digits(like(estimate, std_error or estimate)), in_own_digits(digits(std_error, 2))]
         return [coefficient(estimate, std_error), coefficient(std_error, std_error)]
 
 

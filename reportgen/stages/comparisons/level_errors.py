@@ -1,5 +1,6 @@
-"""`by` for predictions: each level's error, bias and coverage, out of fold and in the holdout."""
+"""`by` for predictions: each level's error, bias and coverage, and in the holdout its ratio study too."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -8,6 +9,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.data.rows import Rows
+from reportgen.prediction.measures import Compared, RatioStudy
 from reportgen.prediction.rows import Predicted, RowPredictor
 from reportgen.results.comparisons import LevelError
 from reportgen.stages.context import Context
@@ -27,9 +29,20 @@ def errors_by_level(context: Context, validated: Validated | None) -> ByLevel:
 
 
 def holdout_by_level(context: Context, predictor: RowPredictor) -> ByLevel:
+    """Return the holdout's errors by column and level, with each level's ratio study if the response is a log."""
     if not ((holdout := context.data.holdout) and context.spec.by):
         return {}
-    return _summarise(context, holdout.map(partial(_held_out, predictor, _sizes(context)), "Scoring the holdout"))
+    studies = defaultdict[tuple[str, str], RatioStudy](partial(RatioStudy, holdout.count))
+    score = partial(_held_out, predictor, _sizes(context), context.data.formula.response.transform == "log")
+    blocks = []
+    for sums, compared in holdout.map(score, "Scoring the holdout"):
+        blocks.append(sums)
+        for (name, code), rows in compared.items():
+            studies[name, context.data.key_labels[f"by:{name}"].names[code]].add(rows)
+    found = _summarise(context, blocks)
+    for (name, level), study in studies.items():
+        found[name][level] = replace(found[name][level], **study.result())
+    return found
 
 
 def _sizes(context: Context) -> dict[str, int]:
@@ -45,8 +58,18 @@ def _out_of_fold(folds: FoldPredictors, sizes: Mapping[str, int], rows: Rows) ->
     return _sums(folds.predict(rows)[1], sizes, tested_rows(folds, rows))
 
 
-def _held_out(predictor: RowPredictor, sizes: Mapping[str, int], rows: Rows) -> Sums:
-    return _sums(predictor.predict(rows.values), sizes, rows)
+def _held_out(
+    predictor: RowPredictor, sizes: Mapping[str, int], is_log: bool, rows: Rows
+) -> tuple[Sums, dict[tuple[str, int], Compared]]:
+    """Return a block's sums and, for a log response, its actual and predicted values by column and level code."""
+    predicted, by_level = predictor.predict(rows.values), {}
+    compared = predicted.compared
+    for name in sizes if is_log else ():
+        codes = rows.keys[f"by:{name}"]
+        for code in np.unique(codes[codes >= 0]).tolist():
+            own = codes == code
+            by_level[name, code] = Compared(compared.actual[own], compared.prediction[own], compared.weights[own])
+    return _sums(predicted, sizes, rows), by_level
 
 
 def _sums(predicted: Predicted, sizes: Mapping[str, int], rows: Rows) -> Sums:
