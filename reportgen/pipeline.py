@@ -25,7 +25,6 @@ from reportgen.stages.findings import find
 from reportgen.stages.fit import Fits, fit_models
 from reportgen.stages.holdout import score_holdout
 from reportgen.stages.impute import describe_gaps, fit_the_other_way, impute_gaps
-from reportgen.stages.infer import estimate_covariances
 from reportgen.stages.observations import list_observations
 from reportgen.stages.ordered_residuals import residuals_in_order
 from reportgen.stages.predictor import build_predictor, final_row_predictor
@@ -39,7 +38,7 @@ from reportgen.stages.singletons import reduce_without_singletons
 from reportgen.stages.stability import measure_stability
 from reportgen.stages.subsample_fit import SubsampleFit, fit_subsample
 from reportgen.stages.validate import validate
-from reportgen.stages.variants import Variant, fit_variants
+from reportgen.stages.variants import Variant, estimate_covariances, fit_variants
 from reportgen.terms import Formula
 
 

@@ -39,8 +39,8 @@ def sweeps_between(share_missing: float) -> int:
     return min(25, max(2, math.ceil(math.log(0.05) / math.log(math.sqrt(share_missing)))))
 
 
-def work_of(rows: int, width: int, family: str, lacking: Sequence[tuple[int, int]]) -> float:
-    """Estimate the work of imputing, in the units of `resampling.budget`.
+def seconds_to_impute(rows: int, width: int, family: str, lacking: Sequence[tuple[int, int]]) -> float:
+    """Estimate the seconds that one core needs for the imputations, by a fixed formula of the sizes.
 
     `lacking` has each incomplete column's number of missing values, and of levels (0 if it is numeric).
     """
@@ -51,7 +51,7 @@ def work_of(rows: int, width: int, family: str, lacking: Sequence[tuple[int, int
         its_model = (levels - 1) * newton if levels else 3e5 + 0.1 * width**3 + rows * (50 + width)
         sweep += its_model + gaps * (a_draw + 15 * width + 10 * levels**2)
     sweeps = (_BURN_IN + IMPUTATIONS) * sweeps_between(max((gaps for gaps, _ in lacking), default=1) / (rows + 1))
-    return sweeps * sweep + IMPUTATIONS * 4 * newton
+    return 1e-9 * (sweeps * sweep + IMPUTATIONS * 4 * newton)
 
 
 def impute(design: Design, rows: Rows, seed: int) -> tuple[Filling, ...]:

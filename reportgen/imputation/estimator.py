@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
-from reportgen.arrays import Mask
+from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.dataset import ChangedPasses
 from reportgen.data.rows import Rows
 from reportgen.models.estimator import Estimator
@@ -25,10 +24,23 @@ class PoolingEstimator:
     ) -> None:
         """The population is the first imputation's, and each of the later fillings writes over its gaps."""
         self.first, self._population, self._later, self._estimator_for = first, population, later, estimator_for
+        self.design, self.default_errors = first.design, first.default_errors
         self._fits: dict[object, Fit | None] = {}
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "first"), name)
+    def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
+        return self.first.reduce(population, whole)
+
+    def lone_rows(self, sample: Sample) -> Ints:
+        return self.first.lone_rows(sample)
+
+    def loss(self, coefficients: Floats, sample: Sample) -> Floats:
+        return self.first.loss(coefficients, sample)
+
+    def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
+        return self.first.distance(first, second, sample)
+
+    def measures(self, deviance: float, rank: int, sample: Sample) -> dict[str, float]:
+        return self.first.measures(deviance, rank, sample)
 
     @cached_property
     def _others(self) -> list[tuple[Estimator, Sample]]:

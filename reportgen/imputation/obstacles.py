@@ -10,7 +10,7 @@ from reportgen.data.deriving.table import raw_columns
 from reportgen.data.rows import Rows, is_gap
 from reportgen.data.wording import quote
 from reportgen.design.matrix import Design
-from reportgen.imputation.chain import work_of
+from reportgen.imputation.chain import seconds_to_impute
 
 MOST_CELLS = 10_000_000  # of the design matrix, which a chain holds in memory
 
@@ -23,11 +23,11 @@ class Obstacle:
     message: str
 
 
-def too_large(data: Dataset, design: Design, work_limit: float) -> Obstacle | None:
+def too_large(data: Dataset, design: Design, most_seconds: float) -> Obstacle | None:
     """From the columns' summaries alone, before any row is fetched."""
     n, columns = data.rows.used, (data.columns[name] for name in data.formula.predictor_columns)
     lacking = [(min(each.missing, n), len(each.levels) or 2 * each.zero_one) for each in columns if each.missing]
-    if n * design.width <= MOST_CELLS and work_of(n, design.width, design.family, lacking) <= work_limit:
+    if n * design.width <= MOST_CELLS and seconds_to_impute(n, design.width, design.family, lacking) <= most_seconds:
         return None
     return Obstacle(
         "too_large",

@@ -9,11 +9,9 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.design.origins import as_listed
-from reportgen.models.estimator import Estimator
 from reportgen.models.fit import working_rows
 from reportgen.models.influence import LONE
 from reportgen.numerics.least_squares import Solution, norms, solve
-from reportgen.numerics.products import rows_times
 from reportgen.resampling.groups import Groups
 from reportgen.resampling.samples import Sample
 
@@ -40,17 +38,17 @@ def aliased_last(design: Design, sample: Sample, first: Mask, last: Mask) -> Rel
     return {design.names[column]: relations[design.names[column]] for column in np.intersect1d(own, solution.aliased)}
 
 
-def rows_of_leverage_one(estimator: Estimator, sample: Sample) -> Ints:
+def rows_of_leverage_one(design: Design, sample: Sample) -> Ints:
     """Their places, in the full model."""
-    solution = solve(sample.r_factor, np.arange(estimator.design.width))
+    solution = solve(sample.r_factor, np.arange(design.width))
     if not a_group_holds(LONE, sample.groups, solution):
         return np.empty(0, np.int64)
-    return np.concatenate(list(sample.population.map(partial(_in_block, estimator, solution), "Finding singletons")))
+    return np.concatenate(list(sample.population.map(partial(_in_block, design, solution), "Finding singletons")))
 
 
 def a_group_holds(share: float, groups: Groups, solution: Solution) -> bool:
     """Over this share of some direction of the fit. A row's leverage is never more, which saves most data a pass."""
-    q = rows_times(groups.stack[:, solution.columns], solution.r_inverse)
+    q = groups.stack[:, solution.columns] @ solution.r_inverse
     suspects = np.flatnonzero(np.bincount(groups.labels, norms(q.T) ** 2) > share)
     return any(_exceeds(q[groups.labels == group], share) for group in suspects)
 
@@ -61,7 +59,6 @@ def _exceeds(q: Floats, share: float) -> bool:
     return bool(lapack.dpotrf(share * np.eye(len(product)) - product)[1])
 
 
-def _in_block(estimator: Estimator, solution: Solution, rows: Rows) -> Ints:
-    columns = np.append(solution.columns, -1)
-    parts = (estimator.row_matrix(part)[:, columns] for part in rows.in_slices(solution.rank))
+def _in_block(design: Design, solution: Solution, rows: Rows) -> Ints:
+    parts = (design.weighted_matrix(part, solution.columns) for part in rows.in_slices(solution.rank))
     return rows.places[np.concatenate([working_rows(part, solution).leverage for part in parts]) > LONE]

@@ -32,7 +32,6 @@ class CrossProducts:
         self._diagonal, self._response = swept.diagonal(axis1=1, axis2=2).copy(), swept[:, -1].copy()
         self._active = np.full((models, side), from_full)
         self._active[:, 0] = True
-        self.work = models * (1e5 + side**2 * (25 + side / 25))
         wanted = np.column_stack([layout.inside(included), np.zeros(models, dtype=bool)])
         while (differs := self._active != wanted).any():
             self._sweep(differs.argmax(axis=1), differs.any(axis=1), adding=not from_full)
@@ -64,7 +63,6 @@ class CrossProducts:
                 solved = np.linalg.solve(blocks, loads[..., None])[..., 0]
             trial.rss[:, group] -= (loads * solved).sum(axis=-1) * self._totals[:, None]
             trial.rank[:, group] += (1 if adding else -1) * moves.sum(axis=-1)
-            self.work += moves.size * (40 + (len(columns.T) > 1) * (300 + 40 * len(columns.T)))
         return trial
 
     def move(self, terms: Ints, adding: bool) -> None:
@@ -92,7 +90,6 @@ class CrossProducts:
         self._response -= row[:, -1:] * scaled
         self._rows[:, self._count], self._scales[:, self._count] = row, scale
         self._count += 1
-        self.work += len(models) * (5e3 + row.shape[1] * (50 + row.shape[1] / 10))
 
         # The pivot's own row and column are replaced, and so owe nothing to the updates so far.
         models, column, own = models[wanted], column[wanted], scaled[wanted] * (1 if adding else -1)

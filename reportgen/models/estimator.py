@@ -1,115 +1,47 @@
-"""What the searches and the stages ask of a kind of model."""
+"""What the stages ask of a kind of model: to fit and to predict.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+A kind of model that can also be searched or penalised implements the protocols of `searching.py` too.
+"""
+
+from typing import Protocol
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
-from reportgen.models.fit import Fit, LinearPredictor, Penalty, PenaltyKind
+from reportgen.models.fit import Fit, LinearPredictor, Penalty
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 
-Broadcast = Any  # floats or arrays
-
-
-@dataclass(frozen=True)
-class Scores:
-    """By sample and term. The present models have one column, which broadcasts."""
-
-    deviance: Floats
-    rank: Ints
-    cv_error: Floats  # the mean of the folds' mean losses
-    slack_below: Floats | float = 0.0  # how far the exact deviance may lie below each
-    slack_above: Floats | float = 0.0
-
-
-class Candidates(Protocol):
-    """One model for each of some samples, and the models one move away from it."""
-
-    @property
-    def included(self) -> Mask: ...
-
-    @property
-    def work(self) -> float:
-        """So far, in the units of `resampling.budget`."""
-
-    def now(self) -> Scores: ...
-
-    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
-        """With each wanted term added or dropped. With `needs`, a term is added together with those that it needs.
-
-        Unless `exact` is asked for, the scores may have slack.
-        """
-
-    def move(self, terms: Ints, adding: bool) -> None:
-        """One term for each sample, or -1 to leave its model as it is."""
-
 
 class Estimator(Protocol):
+    """Fits any subset of a design's terms on a sample of the rows, as least squares or logistic regression does."""
+
     @property
     def design(self) -> Design: ...
 
     @property
     def default_errors(self) -> str:
-        """The standard errors for independent rows."""
-
-    @property
-    def scale_parameters(self) -> int:
-        """Those beside the coefficients, as sigma is."""
-
-    @property
-    def overdispersion(self) -> float:
-        """The full model's dispersion where counts are overdispersed, and otherwise 1.
-
-        `misfit` and `log_p` divide deviances by it, which turns AIC into QAIC (Burnham and Anderson, 2002).
-        """
-
-    @property
-    def fold_fit_work(self) -> float:
-        """That of a fold's `predictor`, beyond the algebra on its R factor."""
-
-    def row_matrix(self, rows: Rows) -> Floats:
-        """The weighted [X y] that samples are reduced from."""
+        """The name of the standard errors that suit this model where the rows are independent, such as "hc3"."""
 
     def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
-        """`whole` is the sample of all the used rows, where these are a few more or fewer. See `reduce_row_by_row`."""
+        """Return the sample of all the population's rows, reduced to the R factors of its groups.
+
+        For a check that adds or omits a few rows, `whole` is the reported sample, whose other groups are reused.
+        """
 
     def lone_rows(self, sample: Sample) -> Ints:
-        """The places of those that alone determine a coefficient of the full model. See `rows_of_leverage_one`."""
+        """Return the indices of the rows of leverage 1, each of which alone determines a coefficient."""
 
     def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:
-        """None where the rows are too few."""
+        """Return the fit of these terms, or None where the sample has too few rows for them."""
 
     def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
-        """Fitted on `train`, for rows like those of `target`."""
-
-    def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
-        """A row of coefficients, on all the design's columns, for each of these decreasing penalties."""
-
-    def largest_penalty(self, columns: Ints, sample: Sample) -> float:
-        """The smallest at which the lasso keeps no column."""
-
-    def path_work(self, sample: Sample) -> float: ...
-
-    def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
-        """Returns how far two sets of coefficients predict apart: the root of the mean deviance between them."""
+        """Return the equation of these terms fitted on `train`, completed for levels that only `target` has."""
 
     def loss(self, coefficients: Floats, sample: Sample) -> Floats:
-        """The deviance of each row of coefficients on the sample's rows."""
+        """Return the deviance on the sample of each row of coefficients. For least squares it is the RSS."""
 
-    def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool, reported: bool) -> Candidates:
-        """Unless their scores are `reported`, they only choose terms, and may lose digits that no choice depends on."""
-
-    def repeat_work(self, work: float, sample: Sample) -> float:
-        """What a search that was so much work on this sample will be on a fold or a resample."""
-
-    def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
-        """Minus twice the log-likelihood, but for a constant. A criterion adds its penalty to this."""
-
-    def log_p(self, small: Broadcast, large: Broadcast, df_term: Broadcast, df_residual: Broadcast) -> Floats:
-        """Of the test between nested models, from their deviances. It is 0 where there is nothing to test."""
+    def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
+        """Return how far two sets of coefficients predict apart: the root of the mean deviance between them."""
 
     def measures(self, deviance: float, rank: int, sample: Sample) -> dict[str, float]:
-        """The values that the report prints, under the criteria's names."""
+        """Return AIC, BIC and the other measures of a fit with this deviance, under their names in results.json."""

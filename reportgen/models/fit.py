@@ -16,7 +16,6 @@ from reportgen.design.origins import Listed, as_listed
 from reportgen.design.scenarios import Change
 from reportgen.families import LINEAR_PROBABILITY
 from reportgen.numerics.least_squares import Solution, norms, qr_r, solve, wald
-from reportgen.numerics.products import rows_times
 from reportgen.resampling.samples import Sample
 from reportgen.transforms import untransformed
 
@@ -148,7 +147,7 @@ class WorkingModel:
 
 def working_rows(weighted: Floats, solution: Solution) -> WorkingRows:
     x, root_weights = weighted[:, :-1], weighted[:, 0]
-    q, fitted = rows_times(x, solution.r_inverse), x @ solution.coefficients
+    q, fitted = x @ solution.r_inverse, x @ solution.coefficients
     leverage = np.minimum(np.einsum("ij,ij->i", q, q), 1)
     return WorkingRows(q, leverage, weighted[:, -1] - fitted, root_weights, fitted / root_weights)
 
@@ -229,11 +228,6 @@ class UnpenalisedFit(Fit):
     def hypothesis(self, terms: Mask) -> Floats:
         """Rows of weights that are all zero exactly if the model can do without these terms."""
         return self.spread(self.working.solution.hypothesis(self.design.columns_of(terms)[1:]))
-
-    @property
-    def refitting_work(self) -> float:
-        """That of fitting it again without each of its terms. Least squares needs no pass for it."""
-        return 0.0
 
     def importance(self, terms: Mask) -> float:
         """The R² that is lost without these terms."""

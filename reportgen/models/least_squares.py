@@ -7,10 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.models.aliasing import rows_of_leverage_one
-from reportgen.models.estimator import Broadcast, Candidates
 from reportgen.models.fit import (
     Fit,
     LinearPredictor,
@@ -21,9 +19,11 @@ from reportgen.models.fit import (
     WorkingModel,
 )
 from reportgen.models.penalised import Standardised
+from reportgen.models.searching import Broadcast, Candidates
 from reportgen.models.updating import UpdatedCandidates
 from reportgen.numerics.least_squares import Solution, rounding_floor, solve, squared_error
 from reportgen.numerics.tails import log_f_test
+from reportgen.resampling.plan import ResampleMethod
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample, reduce_row_by_row
 
@@ -45,18 +45,11 @@ class LeastSquares:
     def overdispersion(self) -> float:
         return 1.0
 
-    @property
-    def fold_fit_work(self) -> float:
-        return 0.0
-
-    def row_matrix(self, rows: Rows) -> Floats:
-        return self.design.weighted_matrix(rows)
-
     def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
-        return reduce_row_by_row(population, self.row_matrix, self.design.width, whole)
+        return reduce_row_by_row(population, self.design.weighted_matrix, self.design.width, whole)
 
     def lone_rows(self, sample: Sample) -> Ints:
-        return rows_of_leverage_one(self, sample)
+        return rows_of_leverage_one(self.design, sample)
 
     def aimed(self, sample: Sample) -> Floats:
         """The sample's R factor, with the target and the response in each other's place."""
@@ -100,9 +93,6 @@ class LeastSquares:
     def largest_penalty(self, columns: Ints, sample: Sample) -> float:
         return Standardised(sample.r_factor, columns).largest_useful_penalty
 
-    def path_work(self, sample: Sample) -> float:
-        return 2e5 + sample.cells * (200 + sample.cells / 10_000)
-
     def distance(self, first: Floats, second: Floats, sample: Sample) -> float:
         return float(np.linalg.norm(sample.r_factor[:, :-1] @ (second - first)) / np.sqrt(sample.total_weight))
 
@@ -113,8 +103,8 @@ class LeastSquares:
     def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool, reported: bool) -> Candidates:
         return UpdatedCandidates(self.design, samples, self.aimed, included, cross_validate, reported)
 
-    def repeat_work(self, work: float, sample: Sample) -> float:
-        return work
+    def resample_method(self, starts_full: bool) -> ResampleMethod:
+        return "factor"
 
     def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
         return np.asarray(n * np.log(deviance))

@@ -28,10 +28,6 @@ class Space(Protocol):
 
     included: Mask  # by model and term
 
-    @property
-    def work(self) -> float:
-        """So far, in the units of `resampling.budget`."""
-
     def now(self) -> Trial: ...
 
     def try_moves(self, terms: Ints, adding: bool, needs: Mask | None = None) -> Trial:

@@ -28,10 +28,6 @@ class PooledFit(UnpenalisedFit):
     def estimable(self, weights: Floats) -> Mask:
         return np.asarray(np.all([part.estimable(weights) for part in self.parts], axis=0))
 
-    @property
-    def refitting_work(self) -> float:
-        return self.parts[0].refitting_work
-
     def importance(self, terms: Mask) -> float:
         return self.parts[0].importance(terms)
 

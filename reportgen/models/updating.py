@@ -7,8 +7,8 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.design.matrix import Design
 from reportgen.models.cross_products import CrossProducts
-from reportgen.models.estimator import Scores
 from reportgen.models.moves import Space, Trial
+from reportgen.models.searching import Scores
 from reportgen.models.wide_terms import OpenSpace, WideTerms, wide_terms
 from reportgen.models.workspace import Workspace
 from reportgen.numerics.least_squares import rounding_floor
@@ -16,8 +16,6 @@ from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import search_folds
 
 Aim = Callable[[Sample], Floats]  # a sample's R factor, with what the search predicts as its last column
-
-_WORK_OF_A_STEP = 4e5  # that of Python, however few the columns and the samples
 
 
 def fold_factors(sample: Sample, aim: Aim) -> list[tuple[Floats, Floats]]:
@@ -56,15 +54,6 @@ class UpdatedCandidates:
         open_space: OpenSpace = Workspace if reported or cross_validate else _quickest
         models, wide = (trains, tests, design.owner, included.repeat(self._copies, axis=0)), wide_terms(design.widths)
         self._space = WideTerms(*models, wide, open_space) if wide.any() else open_space(*models)
-        self._other_work = 4.0 * sum(train.size for train in trains)
-
-    @property
-    def work(self) -> float:
-        return self._space.work + self._other_work
-
-    @work.setter
-    def work(self, total: float) -> None:
-        self._other_work = total - self._space.work
 
     @property
     def included(self) -> Mask:
@@ -74,7 +63,6 @@ class UpdatedCandidates:
         return self._scores(self._space.now())
 
     def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
-        self._other_work += _WORK_OF_A_STEP
         return self._scores(self._space.try_moves(np.flatnonzero(wanted.any(axis=0)), adding, needs))
 
     def move(self, terms: Ints, adding: bool) -> None:

@@ -47,11 +47,6 @@ class WideTerms:
         self._narrow = np.flatnonzero(~wide)
         self._place = np.append(np.where(wide, -1, np.cumsum(~wide) - 1), -1)  # among the narrow terms; -1 stays -1
         self._spaces: dict[bytes, tuple[Space, Ints]] = {}
-        self._own_work = 0.0
-
-    @property
-    def work(self) -> float:
-        return self._own_work + sum(space.work for space, _ in self._spaces.values())
 
     def now(self) -> Trial:
         return self._by_model(self.included, lambda space: space.now())
@@ -113,7 +108,6 @@ class WideTerms:
             owner = np.append(-1, self._place[self._owner[others]])
             space = self._open_space(trains, tests, owner, self.included[:, self._narrow])
             self._spaces[terms.tobytes()] = space, np.array(ranks) - 1
-            self._own_work += sum(len(train) * len(columns) * (20 + len(columns) / 16) for train, _ in self._pairs)
         return self._spaces[terms.tobytes()]
 
 

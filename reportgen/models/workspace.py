@@ -17,8 +17,6 @@ from reportgen.numerics.least_squares import ALIASED, eliminate, invert, norms
 
 # After a pivot this small, updates have lost digits that the test for aliasing needs, and the model is rebuilt.
 _WEAK_PIVOT = 1e-4
-# From this many cells in a model, an update in place is worth a call for each model.
-_LARGE = 5000
 
 
 class Workspace:
@@ -38,7 +36,6 @@ class Workspace:
         self.columns[:, -1] -= self._dot(self.columns[:, :1], self.columns[:, -1]) * self.columns[:, 0]
         self.vectors = np.zeros(shape)  # the last is the response's residual
         self.active = np.zeros(shape[:2], dtype=bool)
-        self.work = 0.0
         for model in range(len(trains)):
             self._rebuild(model)
 
@@ -53,7 +50,6 @@ class Workspace:
         residual = self.vectors[:, -1]
         aliased = None if adding else self._aliased_columns()
         for group, columns in self.layout.by_width(terms, needs):
-            self.work += len(rss) * columns.size * self.vectors.shape[2] * (1 + 2 * (columns.shape[1] - 1))
             if not adding and columns.shape[1] == 1 and aliased is None and self.height == residual.shape[-1]:
                 losses, counts = self._single_drops(columns[:, 0])
                 rss[:, group] += losses
@@ -98,12 +94,8 @@ class Workspace:
             change = np.where(self.active, -self._dot(self.vectors, self.columns[models, column]) * scale, change)
         else:
             change = np.where(self.active, change, self._dot(self.columns, direction))
-        if self.vectors[0].size < _LARGE:
-            self.vectors += change[:, :, None] * direction[:, None, :]
-        else:
-            for model in np.flatnonzero(done):
-                blas.dger(1.0, direction[model], change[model], a=self.vectors[model].T, overwrite_a=True)
-        self.work += 1.5 * self.vectors.size + 5e3 * len(models)
+        for model in np.flatnonzero(done):  # BLAS's rank-one update works in place
+            blas.dger(1.0, direction[model], change[model], a=self.vectors[model].T, overwrite_a=True)
         self.vectors[done, column[done]] = (direction * scale)[done]
         self.active[done, column[done]] = adding
         return np.asarray(done & (length < _WEAK_PIVOT if adding else length > 1 / _WEAK_PIVOT))
@@ -164,7 +156,6 @@ class Workspace:
             held_out_q = inverse.T @ columns[active, height:]
             vectors[:, height:] = columns[:, height:] - columns[:, :rank] @ held_out_q
             vectors[active, height:] = inverse @ held_out_q
-        self.work += 1e5 + columns.size * (30 + len(columns) / 12)
         self.active[model] = False
         self.active[model, active] = True
 

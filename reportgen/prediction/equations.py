@@ -7,7 +7,6 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Values, spans
 from reportgen.design.matrix import Design, row_count
-from reportgen.numerics.products import rows_times
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Equations:
             fitted[part] = (self.coefficients @ x.T)[models[part], np.arange(len(x))]
             for model, r_inverse in enumerate(self.r_inverses):
                 own = np.flatnonzero(models[part] == model)
-                q = rows_times(x if len(own) == len(x) else x[own], r_inverse)
+                q = (x if len(own) == len(x) else x[own]) @ r_inverse
                 leverage[part.start + own] = np.einsum("ij,ij->i", q, q)
         fitted += self.design.offset(values)
         return Linear(fitted, self.sigmas[models] * np.sqrt(self.design.root_weights(values) ** -2 + leverage))

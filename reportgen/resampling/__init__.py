@@ -1,1 +1,1 @@
-"""Samples of the rows: groups, folds, bootstrap resamples, and how many of them the budget of work allows."""
+"""Samples of the rows: groups, folds, bootstrap resamples, and the plan of how many are drawn."""

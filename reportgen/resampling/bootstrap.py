@@ -1,17 +1,14 @@
 """Bootstrap resamples of whole groups."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from reportgen.resampling.quick_reducer import QuickReducer
+from reportgen.resampling.quick_reducer import with_quick_reducer
 from reportgen.resampling.samples import Sample
 
 
 class Bootstrap:
     def __init__(self, whole: Sample, seed: int) -> None:
-        reducer = QuickReducer(whole)
-        self.whole, self.seed, self.work_each = replace(whole, quick_reducer=reducer), seed, reducer.work_each
+        self.whole, self.seed = with_quick_reducer(whole), seed
         self.present = np.flatnonzero(whole.counts)
 
     def draw(self, numbers: range) -> list[Sample]:

@@ -32,7 +32,6 @@ class QuickReducer:
         is_small = 8 * len(whole.counts) * stack.shape[1] ** 2 <= USUAL_GROUP_BYTES
         self._basis = (not is_small and _SparseBasis.where_safe(whole)) or _OrthogonalBasis(whole)
         self._absent = ALIASED * norms(stack)
-        self.work_each = self._basis.work_each
 
     def __call__(self, counts: Ints) -> list[Floats]:
         r_factors = self._basis.r_factors(counts)
@@ -46,7 +45,6 @@ class _OrthogonalBasis:
         self.labels = whole.groups.labels
         self.q, self.r = np.linalg.qr(whole.groups.stack)
         self.products = self._group_products(len(whole.counts))
-        self.work_each = (len(self.q) * (self.products is None) + 4 * len(self.r)) * len(self.r) ** 2 / 30
 
     def r_factors(self, counts: Ints) -> list[Floats]:
         side = len(self.r)
@@ -89,11 +87,6 @@ class _SparseBasis:
         upper, _ = _root(basis._product(whole.counts), _SOUND_PIVOT)
         rank = eliminate(whole.r_factor, side)[0]
         return basis if len(upper) == rank else None
-
-    @property
-    def work_each(self) -> float:
-        height, side = self.rows.shape
-        return float(5 * self.rows.nnz**2 / height + side**2 * (20 + side / 50))
 
     def r_factors(self, counts: Ints) -> list[Floats]:
         roots = (_root(self._product(each), _ROUNDING_PIVOT) for each in counts)

@@ -72,7 +72,7 @@ class Sample:
 
     @property
     def cells(self) -> int:
-        """The size of its R factor, by which work is counted."""
+        """The number of cells in its R factor."""
         return self.r_factor.size
 
     def excerpt(self, most: int, seed: int) -> Rows:

@@ -12,13 +12,10 @@ from reportgen.numerics.least_squares import rounding_floor, total_weight
 from reportgen.resampling.samples import Sample
 from reportgen.selection.criteria import ABOUT_AS_GOOD, Criterion
 from reportgen.selection.rivals import MOST_RIVALS
-from reportgen.selection.search import Choice, Scope
+from reportgen.selection.search import Choice, Purpose, Scope
 
-# The main search gives up after this much work: a few minutes of one core.
-WORK_LIMIT = 2e11
-# What one unit of the solver's own count is, in the units of `Choice.work`.
-_SOLVER_UNIT = 1 / 7
-_SETUP_WORK = 3e5
+# The search gives up after so much work by its own count, of which one core does about 7e9 in a second.
+LIMITS: dict[Purpose, int] = {"report": 1_400_000_000_000, "validate": 140_000_000_000, "check": 14_000_000_000}
 
 
 @dataclass(frozen=True)
@@ -28,19 +25,19 @@ class BestSubset:
     def batch_size(self, sample: Sample) -> int:
         return 1
 
-    def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
-        return [self._choose(sample, scope, work_limit) for sample in samples]
+    def choose(self, samples: Sequence[Sample], scope: Scope, purpose: Purpose) -> list[Choice]:
+        return [self._choose(sample, scope, purpose) for sample in samples]
 
-    def _choose(self, sample: Sample, scope: Scope, work_limit: float | None) -> Choice:
+    def _choose(self, sample: Sample, scope: Scope, purpose: Purpose) -> Choice:
         from reportgen.selection import exact  # numba is slow to import
 
-        design, n, main = scope.design, sample.n, work_limit is None
+        design, n, main = scope.design, sample.n, purpose == "report"
         largest_rank = scope.largest_rank(n, spare_rows=1) - sample.absorbed
         space = exact.ModelSet(design.owner, design.needs, scope.pool, scope.forced, largest_rank)
         assert isinstance(scope.estimator, LeastSquares)  # its bounds hold for nothing else
         r_factor = scope.estimator.aimed(sample)
         floor = rounding_floor(r_factor[:, -1])
-        budget = int((work_limit or WORK_LIMIT) / _SOLVER_UNIT)
+        budget = LIMITS[purpose]
         count, threads = (1 + MOST_RIVALS, usable_cores()) if main else (1, 1)
         if self.criterion.held_out:
             pairs = fold_factors(sample, scope.estimator.aimed)
@@ -56,5 +53,4 @@ class BestSubset:
             found = exact.search_by_penalty(
                 r_factor, space, n, penalty, floor, budget=budget, count=count, margin=ABOUT_AS_GOOD, threads=threads
             )
-        work = _SETUP_WORK + found.work * _SOLVER_UNIT
-        return Choice(found.subsets[0], rivals=found.subsets[1:], complete=found.complete, work=work)
+        return Choice(found.subsets[0], rivals=found.subsets[1:], complete=found.complete)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.models.estimator import Broadcast
+from reportgen.models.searching import Broadcast
 from reportgen.spec.models import CriterionName
 
 # Scores tie where the errors behind them are this close, relatively.

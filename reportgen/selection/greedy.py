@@ -11,7 +11,7 @@ from reportgen.arrays import Floats, Mask
 from reportgen.resampling.samples import Sample
 from reportgen.selection.criteria import TIE, Criterion
 from reportgen.selection.scoreboard import Scoreboard, Scored, batch_size
-from reportgen.selection.search import Choice, Move, Scope
+from reportgen.selection.search import Choice, Move, Purpose, Scope
 
 # Adding stops this many rows short of a saturated model.
 SPARE_ROWS = 3
@@ -31,16 +31,14 @@ class Greedy:
         shared = 1 if self.criterion.held_out else min(10, 4_000_000 // sample.cells)
         return max(shared, batch_size(sample, self.criterion))
 
-    def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
-        walk = _Walk(self, samples, scope, record=work_limit is None)
+    def choose(self, samples: Sequence[Sample], scope: Scope, purpose: Purpose) -> list[Choice]:
+        walk = _Walk(self, samples, scope, record=purpose == "report")
         live = np.ones(len(samples), dtype=bool)
         while live.any():
             added = walk.add_step(live) if self.adds else np.False_
             live = added | (walk.drop_step(live) if self.drops else np.zeros_like(live))
-        work = scope.estimator.repeat_work(walk.board.candidates.work / len(samples), samples[0])
         return [
-            Choice(terms.copy(), tuple(moves), work=work)
-            for terms, moves in zip(walk.board.included, walk.moves, strict=True)
+            Choice(terms.copy(), tuple(moves)) for terms, moves in zip(walk.board.included, walk.moves, strict=True)
         ]
 
 

@@ -14,7 +14,7 @@ from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import Split, search_folds
 from reportgen.resampling.threads import map_in_threads
 from reportgen.results.selection import PenaltyPath
-from reportgen.selection.search import Choice, Scope
+from reportgen.selection.search import Choice, Purpose, Scope
 
 GRID_POINTS = 100
 _PATHS_SHOWN = 30
@@ -28,21 +28,20 @@ class PenaltySearch:
     def batch_size(self, sample: Sample) -> int:
         return 5
 
-    def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
+    def choose(self, samples: Sequence[Sample], scope: Scope, purpose: Purpose) -> list[Choice]:
         return [self._choose(sample, scope) for sample in samples]
 
     def _choose(self, sample: Sample, scope: Scope) -> Choice:
-        size, fits = self.rule, 1
+        size = self.rule
         if isinstance(size, str):
             grid = self._grid(sample, scope)
             errors, std_errors = self._error_curve(sample, scope, grid)
             best = errors.argmin()
             allowed = errors[best] + (std_errors[best] if size == "1se" else 0)
-            size, fits = float(grid[np.argmax(errors <= allowed)]), 1 + sample.population.grouping.folds
+            size = float(grid[np.argmax(errors <= allowed)])
         penalty = Penalty(self.kind, size)
         used = scope.estimator.predictor(scope.pool, penalty, sample, sample).columns
-        work = fits * scope.estimator.path_work(sample)
-        return Choice(scope.design.terms_of(used), penalty=penalty, work=work)
+        return Choice(scope.design.terms_of(used), penalty=penalty)
 
     def path(self, sample: Sample, scope: Scope, chosen: Penalty) -> PenaltyPath:
         """For the report."""

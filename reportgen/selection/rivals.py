@@ -9,17 +9,17 @@ from reportgen.selection.scoreboard import Scoreboard, batch_size
 from reportgen.selection.search import Scope
 
 MOST_RIVALS = 9
-_SWAP_WORK = 5e8
 _ROUGHLY = 0.05  # of a score, which is enough to find the rivals. Those that are reported are scored exactly
 
 
-def nearby_rivals(sample: Sample, scope: Scope, criterion: Criterion, chosen: Mask, largest_rank: int) -> Mask:
+def nearby_rivals(
+    sample: Sample, scope: Scope, criterion: Criterion, chosen: Mask, largest_rank: int, neighbours: int
+) -> Mask:
     """The best of the models one addition, drop or swap away, and of their own neighbours. The best comes first."""
     scores: dict[bytes, float] = {}
 
-    def explore(models: list[Mask]) -> float:
-        """Returns the work."""
-        size, work = batch_size(sample, criterion), 0.0
+    def explore(models: list[Mask]) -> None:
+        size = batch_size(sample, criterion)
         for start in range(0, len(models), size):
             included = np.array(models[start : start + size])
             board = Scoreboard([sample] * len(included), scope, criterion, included)
@@ -31,8 +31,6 @@ def nearby_rivals(sample: Sample, scope: Scope, criterion: Criterion, chosen: Ma
                     candidates &= (moved.rank > now.rank) & (moved.rank <= largest_rank)
                 for model, term in zip(*np.nonzero(candidates), strict=True):
                     scores.setdefault(_toggled(included[model], term).tobytes(), float(moved.score[model, term]))
-            work += board.candidates.work
-        return work
 
     def gap(model: bytes) -> float:
         """Rounded, so that models with the same fit keep their order on any machine."""
@@ -42,11 +40,10 @@ def nearby_rivals(sample: Sample, scope: Scope, criterion: Criterion, chosen: Ma
         close = [model for model in scores if gap(model) <= ABOUT_AS_GOOD and model != chosen.tobytes()]
         return [np.frombuffer(model, dtype=bool) for model in sorted(close, key=gap)[:MOST_RIVALS]]
 
-    work = explore([chosen])
-    affordable = int(_SWAP_WORK / max(work, sample.cells * scope.design.width * (10 if criterion.held_out else 1)))
+    explore([chosen])
     smaller = [_toggled(chosen, term) for term in np.flatnonzero(scope.droppable(chosen))]
-    explore(sorted(smaller, key=lambda model: gap(model.tobytes()))[:affordable])
-    explore(best()[:affordable])
+    explore(sorted(smaller, key=lambda model: gap(model.tobytes()))[:neighbours])
+    explore(best()[:neighbours])
     return np.array(best(), dtype=bool).reshape(-1, len(chosen))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.models.estimator import Scores
+from reportgen.models.searching import Scores
 from reportgen.resampling.samples import Sample
 from reportgen.selection.criteria import TIE, Criterion
 from reportgen.selection.search import Scope

@@ -8,16 +8,20 @@ import numpy as np
 
 from reportgen.arrays import Ints, Mask
 from reportgen.design.matrix import Design
-from reportgen.models.estimator import Estimator
 from reportgen.models.fit import Penalty
+from reportgen.models.searching import SelectingEstimator
 from reportgen.resampling.samples import Sample
+
+# Why a search is made. The one that is reported records its steps and its rivals. The exact search gives up sooner in
+# validation, and sooner still in a check or a bootstrap resample.
+Purpose = Literal["report", "validate", "check"]
 
 
 @dataclass(frozen=True)
 class Scope:
     """The terms that a search may use and must keep, and the estimator that scores its candidates."""
 
-    estimator: Estimator
+    estimator: SelectingEstimator
     pool: Mask
     forced: Mask
 
@@ -64,12 +68,11 @@ class Choice:
     for_focus: Mask | None = None  # the terms that the second search added
     rivals: Mask | None = None  # the next best models, where the search itself finds them
     complete: bool = True  # false where an exact search ran out of work
-    work: float = 0  # about one unit to a nanosecond of one core, but counted and never timed
 
 
 class Search(Protocol):
     def batch_size(self, sample: Sample) -> int:
         """How many such samples are best searched together."""
 
-    def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
-        """`work_limit` is for each sample. It is None for the main search, which also records its steps and rivals."""
+    def choose(self, samples: Sequence[Sample], scope: Scope, purpose: Purpose) -> list[Choice]:
+        """Return the terms that the search selects on each sample."""

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.models.estimator import Estimator
 from reportgen.models.least_squares import LeastSquares
+from reportgen.models.searching import SelectingEstimator
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.threads import map_in_threads
 from reportgen.selection.best_subset import BestSubset
 from reportgen.selection.criteria import CRITERIA
 from reportgen.selection.greedy import Greedy
 from reportgen.selection.penalty import PenaltySearch
-from reportgen.selection.search import Choice, Scope, Search
+from reportgen.selection.search import Choice, Purpose, Scope, Search
 from reportgen.spec.models import Spec, StrategyName
 from reportgen.terms import Formula
 
@@ -23,7 +23,7 @@ class Everything:
     def batch_size(self, sample: Sample) -> int:
         return 100
 
-    def choose(self, samples: Sequence[Sample], scope: Scope, work_limit: float | None) -> list[Choice]:
+    def choose(self, samples: Sequence[Sample], scope: Scope, purpose: Purpose) -> list[Choice]:
         return [Choice(scope.pool) for _ in samples]
 
 
@@ -51,7 +51,7 @@ class Selector:
     focus_scopes: tuple[Scope, ...]
 
     @classmethod
-    def of(cls, spec: Spec, formula: Formula, estimator: Estimator) -> "Selector":
+    def of(cls, spec: Spec, formula: Formula, estimator: SelectingEstimator) -> "Selector":
         design = estimator.design
         focus = design.mask([formula.focus] if formula.focus else [])
         forced = design.with_contained(design.mask(formula.keep) | focus)
@@ -61,18 +61,18 @@ class Selector:
         focus_scopes = [Scope(LeastSquares(design, target), others, forced & others) for target in targets]
         return cls(SEARCHES[spec.strategy](spec), Scope(estimator, np.ones_like(focus), forced), tuple(focus_scopes))
 
-    def choose(self, samples: Sequence[Sample], work_limit: float | None) -> list[Choice]:
-        choices = self.search.choose(samples, self.scope, work_limit)
+    def choose(self, samples: Sequence[Sample], purpose: Purpose) -> list[Choice]:
+        choices = self.search.choose(samples, self.scope, purpose)
         for scope in self.focus_scopes:
             if all(choice.for_focus is not None and choice.terms.all() for choice in choices):
                 break  # a focus of many levels soon brings in every term
-            choices = list(map(_joined, choices, self.search.choose(samples, scope, work_limit)))
+            choices = list(map(_joined, choices, self.search.choose(samples, scope, purpose)))
         return choices
 
-    def choose_in_threads(self, samples: Sequence[Sample], work_limit: float, task: str) -> list[Choice]:
+    def choose_in_threads(self, samples: Sequence[Sample], purpose: Purpose, task: str) -> list[Choice]:
         size = self.search.batch_size(samples[0])
         batches = [samples[start : start + size] for start in range(0, len(samples), size)]
-        done = map_in_threads(partial(self.choose, work_limit=work_limit), batches, task)
+        done = map_in_threads(partial(self.choose, purpose=purpose), batches, task)
         return [choice for batch in done for choice in batch]
 
 
@@ -83,5 +83,4 @@ def _joined(first: Choice, second: Choice) -> Choice:
         terms=first.terms | added,
         for_focus=added if first.for_focus is None else added | first.for_focus,
         complete=first.complete and second.complete,
-        work=first.work + second.work,
     )

@@ -15,7 +15,6 @@ from reportgen.models.glm.dispersion import deans_sums, deans_test
 from reportgen.numerics.keyed import KeyedSums
 from reportgen.numerics.least_squares import ALIASED, Solution, norms, rounding_floor
 from reportgen.numerics.normality import jarque_bera
-from reportgen.numerics.products import rows_times
 from reportgen.numerics.ties import descending_key
 from reportgen.results.diagnostics import Assumptions, AssumptionTest, Curvature, Recomputation
 from reportgen.results.models import FTest
@@ -41,7 +40,7 @@ def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
     # The tests depend only on the span of the design, and an orthonormal basis of it is safe for any of them.
     x, y = fit.weighted[:, :-1], fit.weighted[:, -1]
     is_safe = recomputation.condition < _SAFE_CONDITION
-    basis = rows_times(x, fit.solution.r_inverse) if is_safe else np.linalg.qr(x)[0]
+    basis = x @ fit.solution.r_inverse if is_safe else np.linalg.qr(x)[0]
     residuals = y - basis @ (y @ basis)
     with np.errstate(divide="ignore", invalid="ignore"):  # a test that comes to NaN is not reported
         tests = _tests(fit, basis, residuals)

@@ -14,7 +14,7 @@ from reportgen.stages.context import Context
 from reportgen.transforms import transformed
 
 _MOST_PAIRS = 200
-_REFIT_WORK = 2e10
+_MOST_REFITS = 20  # as many collinear terms as the report's table shows
 
 
 def measure_collinearity(context: Context, final: Fit) -> tuple[Collinearity, tuple[tuple[str, ...], Floats]]:
@@ -49,8 +49,7 @@ def _collinear_terms(context: Context, fit: UnpenalisedFit, correlation: Floats)
     def describe(place: int, term: int) -> CollinearTerm:
         partner, closeness = _closest_term(fit, term, correlation)
         dropped = design.with_containing(np.arange(len(design.terms)) == term) & fit.terms
-        affordable = place < 3 or place * context.sample.cells * fit.rank < _REFIT_WORK
-        measures = _measures_of(context, fit.terms & ~dropped) if affordable else {}
+        measures = _measures_of(context, fit.terms & ~dropped) if place < _MOST_REFITS else {}
         centre = uncentred.get(term, ())
         cured = bool(centre) and if_centred.get(term, np.inf) < max(cut, inflation[term] / 5)
         return CollinearTerm(

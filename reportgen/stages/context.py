@@ -1,7 +1,7 @@
 """The first pass: the rows reduced to groups, and the state that every later stage reads."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,7 +20,9 @@ from reportgen.models.covariance.choice import default_errors, named_errors
 from reportgen.models.estimator import Estimator
 from reportgen.models.glm.estimator import Glm
 from reportgen.models.least_squares import LeastSquares
+from reportgen.models.searching import SelectingEstimator
 from reportgen.resampling.groups import Grouping, Groups
+from reportgen.resampling.plan import Plan, Problem, plan_resampling
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 from reportgen.selection.selector import Selector
@@ -62,6 +64,28 @@ class Context:
     def grouping(self) -> Grouping:
         return self.sample.population.grouping
 
+    @cached_property
+    def problem(self) -> Problem:
+        """The size of the search, from which the plan of resampling follows."""
+        spec, design = self.spec, self.design
+        by_folds = isinstance(spec.penalty, str) if spec.strategy in PENALISED else spec.criterion == "cv_mse"
+        is_stepwise = spec.strategy in ("backward", "forward", "stepwise")
+        return Problem(
+            rows=self.n,
+            columns=design.width,
+            terms=len(design.terms),
+            strategy=spec.strategy,
+            by_likelihood=design.family in FAMILIES,
+            inner_folds=self.grouping.folds * by_folds,
+            resample_method=self.selector.scope.estimator.resample_method(spec.strategy == "backward")
+            if is_stepwise
+            else "exact",
+        )
+
+    @property
+    def plan(self) -> Plan:
+        return plan_resampling(self.problem, self.grouping.folds, self.spec.resampling.bootstrap)
+
     @property
     def default_errors(self) -> Errors:
         return default_errors(self.data, self.estimator.default_errors)
@@ -89,7 +113,8 @@ def reduce_rows(data: Dataset, formula: Formula) -> Context:
     spec, design = data.spec, _design(data, formula)
     _refuse_too_wide(spec, design)
     population = Population(data.map, _grouping(data, design))
-    estimator = first = _estimator(data, design, population)
+    first = _estimator(data, design, population)
+    estimator: Estimator = first
     if data.fillings:
         estimator = PoolingEstimator(first, population, data.fillings[1:], partial(_estimator, data, design))
     sample = estimator.reduce(population)
@@ -98,7 +123,7 @@ def reduce_rows(data: Dataset, formula: Formula) -> Context:
     return Context(data, formula, design, estimator, Selector.of(spec, formula, first), sample, subsample)
 
 
-def _estimator(data: Dataset, design: Design, population: Population) -> Estimator:
+def _estimator(data: Dataset, design: Design, population: Population) -> SelectingEstimator:
     if data.spec.absorb:
         return absorbing_estimator(data, design, population)
     if design.family in FAMILIES:

@@ -5,7 +5,6 @@ import numpy as np
 from reportgen.errors import ModelError
 from reportgen.models.covariance.newey_west import periods_of
 from reportgen.numerics.least_squares import norms
-from reportgen.numerics.products import rows_times
 from reportgen.numerics.second_fit import Counts, FitRequest, SecondFit
 from reportgen.results.diagnostics import Recomputation
 from reportgen.stages.subsample_fit import SubsampleFit
@@ -24,7 +23,7 @@ def request_second_fit(fit: SubsampleFit) -> FitRequest:
         weighted = fit.within.demeaned(fit.within.raw)
         x, y = weighted[:, :-1], weighted[:, -1]
     return FitRequest(
-        x=rows_times(x, fit.solution.r_inverse),
+        x=x @ fit.solution.r_inverse,
         y=y,
         counts=counts,
         errors=errors.name,

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.arrays import Mask
 from reportgen.data.dataset import ChangedPasses, Dataset
 from reportgen.data.rows import Rows, is_gap
 from reportgen.design.matrix import Design
@@ -15,7 +14,6 @@ from reportgen.imputation.obstacles import Obstacle, tied_columns, too_large, to
 from reportgen.imputation.refilling import Refiller, fill_other_rows
 from reportgen.models.fit import Fit
 from reportgen.models.pooled import pool
-from reportgen.resampling.budget import CHECK_IMPUTATION_WORK, IMPUTATION_WORK
 from reportgen.results.gaps import Gaps, Pattern
 from reportgen.results.thresholds import MANY_GAPS
 from reportgen.spec.rules import why_not_imputed
@@ -25,6 +23,8 @@ from reportgen.stages.select import select
 from reportgen.stages.variants import Variant, on_other_rows, sample_of
 
 _MOST_PATTERNS = 10
+# Estimated seconds: of an imputation that the spec asks for, and of one that only serves a check.
+_LONGEST_IMPUTATION, _LONGEST_CHECK = 60, 3
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def impute_gaps(context: Context) -> tuple[Context, Imputed]:
     imputed = Imputed(_incomplete(rows))
     if context.spec.strategy == "none":
         return _filled(context, fillings), imputed
-    chosen = _choices(context, fillings)
+    chosen = np.array([select(_filled(context, fillings, each)).terms for each in range(len(fillings))])
     differences = (chosen[:, None] != chosen).sum(axis=2)
     first = int(differences.sum(axis=1).argmin())  # the one whose selection is nearest to the majority's
     imputed = replace(imputed, agreeing=int((differences[first] == 0).sum()), searched=len(chosen))
@@ -65,7 +65,7 @@ def rows_to_impute(context: Context) -> tuple[Design, Rows] | None:
     if data.spec.data.incomplete_rows != "impute" or not (for_new_rows or _lacking_a_predictor(data)):
         return None
     widest = with_every_term(context)
-    found = _fetch(widest.data, widest.design, IMPUTATION_WORK)
+    found = _fetch(widest.data, widest.design, _LONGEST_IMPUTATION)
     if isinstance(found, Obstacle):
         raise data.spec.origin.error(("data", "incomplete_rows"), found.message)
     return (widest.design, found) if for_new_rows or _incomplete(found) else None
@@ -79,8 +79,8 @@ def _incomplete(rows: Rows) -> int:
     return int(np.any([is_gap(column) for column in rows.values.values()], axis=0).sum())
 
 
-def _fetch(data: Dataset, design: Design, work_limit: float) -> Rows | Obstacle:
-    if obstacle := tied_columns(data) or too_large(data, design, work_limit):
+def _fetch(data: Dataset, design: Design, most_seconds: float) -> Rows | Obstacle:
+    if obstacle := tied_columns(data) or too_large(data, design, most_seconds):
         return obstacle
     with_keys, with_gaps = (Rows.join(list(each(_detached, "Imputing"))) for each in (data.map, data.unfilled))
     rows = replace(with_keys, values={**with_keys.values, **with_gaps.values})
@@ -104,13 +104,6 @@ def _filled_for_prediction(context: Context, refiller: Refiller) -> Context:
         holdout = replace(holdout, map=ChangedPasses(holdout.map, partial(fill_other_rows, refiller.model)))
     data = replace(data, map=ChangedPasses(data.map, refiller.filling), holdout=holdout)
     return replace(reduce_rows(data, context.formula), refiller=refiller)
-
-
-def _choices(context: Context, fillings: tuple[Filling, ...]) -> Mask:
-    """The terms that the search selects in each imputation, or in as many as the limit on work allows."""
-    first = select(_filled(context, fillings))
-    affordable = min(len(fillings), int(IMPUTATION_WORK / 10 / max(first.work, 1)))
-    return np.array([first.terms, *(select(_filled(context, fillings, each)).terms for each in range(1, affordable))])
 
 
 def fit_the_other_way(context: Context, final: Fit, imputed: Imputed) -> OtherWay:
@@ -139,7 +132,7 @@ def _with_gaps_imputed(context: Context, final: Fit) -> OtherWay:
         return OtherWay()
     if unsuited := why_not_imputed(context.spec):
         return OtherWay(unchecked=unsuited[0])
-    rows = _fetch(wider, context.design, CHECK_IMPUTATION_WORK)
+    rows = _fetch(wider, context.design, _LONGEST_CHECK)
     if isinstance(rows, Obstacle):
         return OtherWay(unchecked=rows.code)
     filled = (ChangedPasses(wider.map, each) for each in impute(context.design, rows, data.spec.resampling.seed))

@@ -10,23 +10,13 @@ from reportgen.design.matrix import INTERCEPT
 from reportgen.families import FAMILIES
 from reportgen.models.aliasing import named_relations
 from reportgen.models.collinearity import variance_inflation
-from reportgen.models.covariance import Covariance, Request, covariances
+from reportgen.models.covariance import Covariance, Request
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.results.models import Coefficient, Model
 from reportgen.stages.context import Context
-from reportgen.stages.fit import Fits
 from reportgen.stages.joint_tests import joint_test, wald_test
-from reportgen.stages.variants import Variant
 
 Covariances = Mapping[Request, Covariance]
-
-
-def estimate_covariances(context: Context, fits: Fits, variants: list[Variant]) -> Covariances:
-    wanted = [(fits.full, context.errors), (fits.selected, context.errors)]
-    # A prediction's checks read no errors, but the refit without influential rows has a table of its own.
-    read = [variant for variant in variants if context.goal.answer == "effects" or variant.name == "influential"]
-    wanted += [(variant.fit, variant.errors or context.errors) for variant in read]
-    return covariances((fit, errors) for fit, errors in wanted if isinstance(fit, UnpenalisedFit))
 
 
 def describe_model(context: Context, fit: Fit, found: Covariances) -> Model:

@@ -8,23 +8,21 @@ from scipy import special
 from reportgen.arrays import Floats, Mask
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import UnpenalisedFit
+from reportgen.numerics.tails import log_f_test
 from reportgen.results.models import FTest
 from reportgen.stages.context import Context
-
-# Past this much, a likelihood's deviances are left out. On so many rows Wald's tests say nearly the same.
-MOST_WORK = 5e8
 
 
 def tests_by_deviance(context: Context, fit: UnpenalisedFit, covariance: Covariance) -> bool:
     """Return whether terms are tested by the deviance that they explain. Robust errors need Wald's test."""
-    return covariance.name == "classical" and not context.data.fillings and fit.refitting_work <= MOST_WORK
+    return covariance.name == "classical" and not context.data.fillings
 
 
 def joint_test(context: Context, fit: UnpenalisedFit, covariance: Covariance, terms: Mask) -> FTest | None:
     """Return the test that all the coefficients of these terms are zero. One coefficient alone keeps its own test."""
     weights = fit.hypothesis(terms)
     if len(weights) > 1 and math.isinf(fit.working.df_for_intervals) and tests_by_deviance(context, fit, covariance):
-        return deviance_test(context, fit, fit.importance(terms) * fit.null_deviance, len(weights))
+        return deviance_test(fit, fit.importance(terms) * fit.null_deviance, len(weights))
     return wald_test(fit, covariance, weights)
 
 
@@ -33,12 +31,12 @@ def wald_test(fit: UnpenalisedFit, covariance: Covariance, weights: Floats) -> F
     return covariance.f_test(weights @ fit.coefficients, weights)
 
 
-def deviance_test(context: Context, fit: UnpenalisedFit, deviance: float, df: int) -> FTest:
+def deviance_test(fit: UnpenalisedFit, deviance: float, df: int) -> FTest:
     """Return the F-test of so much explained deviance, or the likelihood-ratio test over the fit's own dispersion."""
     scaled, df_residual = deviance / fit.working.classical_scale, fit.working.df_for_intervals
     if math.isinf(df_residual):
         return FTest(scaled / df, df, df_residual, float(special.chdtrc(df, scaled)))
-    log_p = context.estimator.log_p(fit.deviance + deviance, fit.deviance, df, fit.df_residual)
+    log_p = log_f_test(fit.deviance + deviance, fit.deviance, df, fit.df_residual)
     return FTest(scaled / df, df, df_residual, np.exp(log_p).item())
 
 

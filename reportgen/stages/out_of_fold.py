@@ -16,14 +16,13 @@ from reportgen.numerics.distribution import EXACT_VALUES
 from reportgen.prediction.equations import Equations
 from reportgen.prediction.families import family_of
 from reportgen.prediction.rows import Predicted, RowPredictor
-from reportgen.resampling.budget import affordable_folds, can_search_folds_again
 from reportgen.resampling.forward import Forward, stretch_starts
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import KFold, Split, Splitter, splits_of
 from reportgen.resampling.threads import map_in_threads
 from reportgen.results.predictor import Horizon
-from reportgen.selection.search import Choice
+from reportgen.selection.search import Choice, Purpose
 from reportgen.selection.selector import Selector
 from reportgen.stages.context import Context
 from reportgen.stages.horizon import horizon_of
@@ -83,45 +82,40 @@ class HeldOut:
 class CrossValidation:
     context: Context
     splitter: Splitter
-    requested: int  # folds, before the rule on work
-    work_each: float
+    requested: int  # folds, before the plan cut them
     horizon: Horizon | None = None  # where it trains on the past
 
     @classmethod
-    def plan(cls, context: Context, work_each: float) -> "CrossValidation | None":
+    def plan(cls, context: Context) -> "CrossValidation | None":
         if context.sample.absorbed:  # the effects say nothing of a new unit
             return None
         folds = context.grouping.folds
         if folds < 2:
             return None
         if context.grouping.folds_given:
-            return cls(context, KFold(folds), folds, work_each)
+            return cls(context, KFold(folds), folds)
         if context.spec.time and context.data.key_counts["time"] > 1:
-            return cls._forward(context, context.spec.time, work_each)
-        return cls(context, KFold(affordable_folds(folds, work_each)), folds, work_each)
+            return cls._forward(context, context.spec.time)
+        return cls(context, KFold(context.plan.folds), folds)
 
     @classmethod
-    def _forward(cls, context: Context, time: str, work_each: float) -> "CrossValidation":
+    def _forward(cls, context: Context, time: str) -> "CrossValidation":
         data = context.data
         starts = stretch_starts(data.key_sizes["time"], context.spec.resampling.folds, context.design.width)
-        latest = starts[-affordable_folds(len(starts), work_each) :]
+        latest = starts[-context.plan.folds :]
         horizon = horizon_of(time, data.key_labels["time"], latest)
-        return cls(context, Forward(latest, context.estimator.reduce), len(starts), work_each, horizon)
+        return cls(context, Forward(latest, context.estimator.reduce), len(starts), horizon)
 
     @property
     def splits(self) -> list[Split]:
         return self._splits_of(self.context.sample)
 
-    @property
-    def can_search_again(self) -> bool:
-        return can_search_folds_again(self.work_each)
-
     def _splits_of(self, sample: Sample) -> list[Split]:
         refiller, reduce_rows = self.context.refiller, self.context.estimator.reduce
         return splits_of(sample, Refilled(self.splitter, refiller, reduce_rows) if refiller else self.splitter)
 
-    def select(self, selector: Selector, work_limit: float) -> FoldChoices:
-        choices = selector.choose_in_threads([split.train for split in self.splits], work_limit, "Validating")
+    def select(self, selector: Selector, purpose: Purpose) -> FoldChoices:
+        choices = selector.choose_in_threads([split.train for split in self.splits], purpose, "Validating")
         return {split.label: choice for split, choice in zip(self.splits, choices, strict=True)}
 
     def fixed(self, choice: Choice) -> FoldChoices:

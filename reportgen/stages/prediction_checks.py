@@ -15,7 +15,6 @@ from reportgen.data.rows import Rows
 from reportgen.families import FAMILIES
 from reportgen.models.fit import Fit
 from reportgen.prediction.rows import RowPredictor
-from reportgen.resampling.budget import check_limit
 from reportgen.results.answer import Check
 from reportgen.results.thresholds import ERROR_MOVES, PREDICTIONS_MOVE
 from reportgen.stages.context import Context
@@ -40,7 +39,7 @@ def judge_prediction(
     """Return the check with its error, the shift of its predictions, and its verdict."""
     if validated:
         summary = validated.summary
-        before, now = _Score(summary.in_units.final, summary.deviance.final), _out_of_fold(fits, variant, validated)
+        before, now = _Score(summary.in_units.final, summary.deviance.final), _out_of_fold(variant, validated)
     else:
         before, now = _on_fitted_rows(context, fits.final), _on_fitted_rows(context, variant.fit)
     is_exact = not fits.final.deviance and context.design.family != "binomial"  # whose zero is only separation's limit
@@ -84,7 +83,7 @@ def _squared_errors(predictor: RowPredictor, rows: Rows) -> float:
     return float(predictor.family.losses(predictor.predict(rows.values).linear, rows.values)[0])
 
 
-def _out_of_fold(fits: Fits, variant: Variant, validated: Validated) -> _Score:
+def _out_of_fold(variant: Variant, validated: Validated) -> _Score:
     """Return a check's score out of fold, where it has one.
 
     Each fold keeps the model that was chosen without it, unless the check is another way to choose.
@@ -94,10 +93,8 @@ def _out_of_fold(fits: Fits, variant: Variant, validated: Validated) -> _Score:
         return _Score()
     if variant.name in ("full", "selected"):
         return _Score(getattr(summary.in_units, variant.name), getattr(summary.deviance, variant.name))
-    if variant.selector and not folds.can_search_again:
-        return _Score()
     if variant.selector:
-        choices = folds.select(variant.selector, 3 * check_limit(fits.choice.work) / len(folds.splits))
+        choices = folds.select(variant.selector, "check")
     elif variant.dropped is not None:
         choices = {fold: replace(choice, terms=choice.terms & ~variant.dropped) for fold, choice in choices.items()}
     held_out = folds.held_out(choices, variant.fit.sample)

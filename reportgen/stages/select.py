@@ -17,6 +17,8 @@ from reportgen.selection.scoreboard import Scoreboard, Scored
 from reportgen.selection.search import Choice
 from reportgen.stages.context import Context
 
+_LONGEST_SEARCH = 300  # seconds by `Problem.seconds`, for each 100,000 rows
+
 
 def refuse_too_few_rows(context: Context) -> None:
     spec, parameters = context.spec, context.design.width
@@ -29,9 +31,21 @@ def refuse_too_few_rows(context: Context) -> None:
         )
 
 
+def _refuse_too_slow(context: Context) -> None:
+    """Refuse a stepwise search of a likelihood that would take many minutes. One that adds terms by BIC stops early."""
+    spec, problem = context.spec, context.problem
+    is_long = spec.strategy == "backward" or (spec.strategy in ("forward", "stepwise") and spec.criterion != "bic")
+    if is_long and problem.by_likelihood and problem.seconds() > _LONGEST_SEARCH * max(1, context.n / 100_000):
+        raise ModelError(
+            f"Searching {problem.terms:,} terms on the exact likelihood of {context.n:,} rows would take too long. "
+            "Use `strategy: lasso` or `none`, search forward by `bic`, or list fewer terms."
+        )
+
+
 def select(context: Context) -> Choice:
     refuse_too_few_rows(context)
-    (choice,) = context.selector.choose([context.sample], work_limit=None)
+    _refuse_too_slow(context)
+    (choice,) = context.selector.choose([context.sample], "report")
     if not choice.complete:
         raise ModelError(
             f"The exact best subset of {len(context.design.terms):,} terms takes more work than best_subset allows. "
@@ -61,7 +75,7 @@ class _Account:
         self.measure = "aic" if self.criterion.by_test else context.spec.criterion
         self.chosen = choice.terms if choice.for_focus is None else choice.terms & ~choice.for_focus
         self.board = self._board(self.chosen)
-        self.dispersion = 1.0 if self.criterion.held_out else context.estimator.overdispersion
+        self.dispersion = 1.0 if self.criterion.held_out else self.scope.estimator.overdispersion
         self.rank_limit = self.scope.largest_rank(context.n, spare_rows=1)
 
     def complete(self, selection: Selection, search: Greedy | BestSubset) -> Selection:
@@ -129,7 +143,9 @@ class _Account:
         rivals, names = self.choice.rivals, self.context.design.term_names
         if rivals is None:
             limit = self.scope.largest_rank(self.context.n, SPARE_ROWS)
-            rivals = nearby_rivals(self.whole, self.scope, self.criterion, self.chosen, limit)
+            rivals = nearby_rivals(
+                self.whole, self.scope, self.criterion, self.chosen, limit, self.context.plan.neighbours
+            )
         base = self.board.now().score[0, 0]
         found = (
             Rival(

@@ -1,14 +1,12 @@
 """How often the selection picks each term and each model, over bootstrap resamples."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.resampling.bootstrap import Bootstrap
-from reportgen.resampling.budget import affordable_resamples, repeat_limit
 from reportgen.resampling.groups import FEWEST_RESAMPLED
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.threads import map_in_threads
@@ -19,9 +17,8 @@ from reportgen.stages.fit import Fits
 
 # Past this share of unusable resamples, the rest are a biased few and no shares are given.
 _UNUSABLE_SHARE = 0.1
-_PILOT = 4
 _MODELS_SHOWN = 8
-_WORTH_THREADS = 2e6  # of work for each resample. Less is mostly Python, where threads only hinder each other
+_WORTH_THREADS = 0.002  # seconds for a resample. Less is mostly Python, where threads only hinder each other
 
 
 def measure_stability(context: Context, fits: Fits) -> Stability | None:
@@ -33,7 +30,7 @@ def measure_stability(context: Context, fits: Fits) -> Stability | None:
     stability = Stability(
         requested, 0, units="groups" if grouped else "clusters" if "cluster" in context.data.key_counts else "rows"
     )
-    if (grouped and grouping.count < FEWEST_RESAMPLED) or not affordable_resamples(requested, main.work):
+    if (grouped and grouping.count < FEWEST_RESAMPLED) or not (count := context.plan.resamples):
         return stability
 
     bootstrap, whole = Bootstrap(context.sample, spec.resampling.seed), context.sample
@@ -43,32 +40,18 @@ def measure_stability(context: Context, fits: Fits) -> Stability | None:
     def repeat(numbers: range) -> list[Choice | None]:
         samples = bootstrap.draw(numbers)
         usable = [sample for sample in samples if sample.distinct_rows > needed]
-        choices = dict(
-            zip(usable, context.selector.choose(usable, repeat_limit(main.work)) if usable else [], strict=True)
-        )
+        choices = dict(zip(usable, context.selector.choose(usable, "check") if usable else [], strict=True))
         return [None if _exhausts(context, sample, choices.get(sample)) else choices[sample] for sample in samples]
 
-    # Copies of rows make noise look like signal, so a resample can be far more work than the data. A pilot shows it.
-    size = context.selector.search.batch_size(whole)
-    pilot = min(affordable_resamples(requested, main.work), max(2 * size, _PILOT))
-    done = _in_batches(repeat, 0, pilot, size, threads=True)
-    work = np.mean([choice.work for choice in done if choice] or [main.work]) + bootstrap.work_each
-    count = affordable_resamples(requested, float(work))
-    done = (done + _in_batches(repeat, pilot, count, size, threads=bool(work > _WORTH_THREADS)))[:count]
-
-    choices = [choice for choice in done if choice]
+    size, problem = context.selector.search.batch_size(whole), context.problem
+    batches = [range(first, min(first + size, count)) for first in range(0, count, size)]
+    in_threads = problem.seconds(problem.resample_method) > _WORTH_THREADS
+    done = map_in_threads(repeat, batches, "Resampling") if in_threads else map(repeat, batches)
+    choices = [choice for batch in done for choice in batch if choice]
     stability = replace(stability, resamples=count, too_few_rows=count - len(choices))
     if not choices or stability.too_few_rows > _UNUSABLE_SHARE * count:
         return stability
     return _with_shares(stability, context, main, choices)
-
-
-def _in_batches(
-    repeat: Callable[[range], list[Choice | None]], start: int, stop: int, size: int, threads: bool
-) -> list[Choice | None]:
-    batches = [range(first, min(first + size, stop)) for first in range(start, stop, size)]
-    done = map_in_threads(repeat, batches, "Resampling") if threads else map(repeat, batches)
-    return [choice for batch in done for choice in batch]
 
 
 def _exhausts(context: Context, sample: Sample, choice: Choice | None) -> bool:

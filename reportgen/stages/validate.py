@@ -9,7 +9,6 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
 from reportgen.prediction.measures import Compared, results_of
-from reportgen.resampling.budget import repeat_limit, work_of_a_fold
 from reportgen.results.selection import ErrorByModel, Validation
 from reportgen.selection.search import Choice
 from reportgen.stages.context import Context
@@ -35,10 +34,9 @@ class Validated:
 
 
 def validate(context: Context, fits: Fits) -> Validated | None:
-    work_each = work_of_a_fold(fits.choice.work, context.estimator.fold_fit_work, context.design.width)
-    if (folds := CrossValidation.plan(context, work_each)) is None:
+    if (folds := CrossValidation.plan(context)) is None:
         return None
-    selected = folds.select(context.selector, repeat_limit(fits.choice.work))
+    selected = folds.select(context.selector, "validate")
     models = {"selected": selected, "mean": folds.fixed(Choice(np.zeros_like(fits.final.terms)))}
     if fits.full:
         models["full"] = folds.fixed(Choice(fits.full.terms))

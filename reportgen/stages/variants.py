@@ -7,9 +7,8 @@ import numpy as np
 
 from reportgen.arrays import Mask
 from reportgen.data.dataset import Dataset
-from reportgen.models.covariance import Errors
-from reportgen.models.fit import Fit
-from reportgen.resampling.budget import check_limit, repeat_limit
+from reportgen.models.covariance import Errors, covariances
+from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
@@ -22,6 +21,7 @@ from reportgen.selection.selector import Selector
 from reportgen.stages.context import Context
 from reportgen.stages.diagnose import InfluenceSummary
 from reportgen.stages.fit import Fits
+from reportgen.stages.infer import Covariances
 from reportgen.stages.serial_correlation import in_runs
 from reportgen.terms import Term
 
@@ -59,7 +59,7 @@ def _other_rows(context: Context, fits: Fits, influence: InfluenceSummary | None
     if influence and len(influence.influential) and context.spec.refit_without_influential:
         sample = context.without_rows(influence.influential)
         if refitted := on(sample):
-            (choice,) = context.selector.choose([sample], repeat_limit(fits.choice.work))
+            (choice,) = context.selector.choose([sample], "validate")
             yield Variant("influential", refitted, reselected=choice)
     places = influence.most_influential(MOST_INFLUENTIAL) if influence else np.empty(0, np.int64)
     if len(places) == MOST_INFLUENTIAL and (refitted := on(context.without_rows(places))):
@@ -114,7 +114,7 @@ def _other_selections(context: Context, fits: Fits) -> Iterator[Variant]:
     else:
         return
     selector = Selector.of(spec.model_copy(update={key: subject}), context.formula, context.selector.scope.estimator)
-    (choice,) = selector.choose([context.sample], check_limit(fits.choice.work))
+    (choice,) = selector.choose([context.sample], "check")
     if refitted := context.estimator.fit(choice.terms, context.sample, choice.penalty):
         yield Variant("neighbour", refitted, subject, choice, selector)
 
@@ -127,3 +127,12 @@ def _without_terms(context: Context, fits: Fits, collinearity: Collinearity) -> 
         dropped = np.array([term.name in collinear.dropped for term in context.design.terms])
         if refitted := context.estimator.fit(fits.final.terms & ~dropped, context.sample, fits.final.penalty):
             yield Variant("without", refitted, collinear.term, dropped=dropped)
+
+
+def estimate_covariances(context: Context, fits: Fits, variants: list[Variant]) -> Covariances:
+    """Return the covariance of the coefficients of each fit whose standard errors are read. They share their passes."""
+    wanted = [(fits.full, context.errors), (fits.selected, context.errors)]
+    # A prediction's checks read no errors, but the refit without influential rows has a table of its own.
+    read = [variant for variant in variants if context.goal.answer == "effects" or variant.name == "influential"]
+    wanted += [(variant.fit, variant.errors or context.errors) for variant in read]
+    return covariances((fit, errors) for fit, errors in wanted if isinstance(fit, UnpenalisedFit))

@@ -12,7 +12,6 @@ from reportgen.models.cross_products import CrossProducts
 from reportgen.models.wide_terms import WideTerms, wide_terms
 from reportgen.models.workspace import Workspace
 from reportgen.numerics.least_squares import eliminate, merged, qr_r
-from reportgen.numerics.products import rows_times
 from reportgen.resampling.bootstrap import Bootstrap
 from reportgen.resampling.groups import Groups
 from reportgen.resampling.quick_reducer import _SparseBasis
@@ -146,14 +145,6 @@ def test_resamples_of_wide_factors_have_the_rank_and_the_error_of_their_rows(noi
         rank, order, r = eliminate(sample.r_factor, rows.shape[1] - 1)
         rss, expected_rank, _ = refit(drawn, drawn[:0], np.ones(200, dtype=bool), np.arange(-1, 200))
         assert (rank, (r[rank:, order.argmax()] ** 2).sum()) == approx((expected_rank, rss), rel=1e-8)
-
-
-@pytest.mark.parametrize("order", ["C", "F"])
-def test_sparse_rows_multiply_as_dense_ones_do(order):
-    random = np.random.default_rng(4)
-    rows, matrix = np.eye(300)[random.integers(300, size=50)].copy(order), random.normal(size=(300, 7))
-    rows[:, 0], rows[30:] = random.normal(size=50), random.normal(size=(20, 300))
-    assert np.allclose(rows_times(rows, matrix), rows @ matrix, rtol=0, atol=1e-12)
 
 
 def test_a_tall_and_wide_factor_has_the_cross_products_of_its_rows():

@@ -11,7 +11,6 @@ from support import ROOT, assert_holds, least_squares, report_text, results_of, 
 
 from reportgen.disclosure.small_groups import withheld_groups
 from reportgen.errors import SpecError
-from reportgen.stages.comparisons import anova
 
 DATA = pd.read_csv(ROOT / "tests/reference/comparisons.csv")
 FROM_R = json.loads((ROOT / "tests/reference/comparisons.json").read_text())
@@ -112,13 +111,12 @@ def test_a_nested_model_may_bend_a_straight_predictor():
     assert results["nested_models"]["Curved"]["r2"] > results["models"]["full"]["r2"]
 
 
-def test_a_costly_analysis_of_deviance_has_walds_tests(monkeypatch, tmp_path):
-    monkeypatch.setattr(anova, "MOST_WORK", 0)
-    monkeypatch.setattr("reportgen.stages.joint_tests.MOST_WORK", 0)
-    results = run(DATA, **TREATED, response="event")
-    found = results.to_dict()
-    assert found["anova"]["terms"]["x"]["p_value"] == approx(found["models"]["full"]["coefficients"]["x"]["p_value"])
-    assert "deviances were not computed" in report_text(results, tmp_path / "out")
+def test_the_analysis_of_deviance_is_the_same_where_slight_terms_are_not_refitted(monkeypatch):
+    keys = TREATED | {"response": "event", "predictors": ["treated", "x", "z", "job", "w", "after"]}
+    exact = results_of(DATA, **keys)["anova"]["terms"]
+    monkeypatch.setattr("reportgen.models.glm.fit._MANY_REFITS", 0)
+    for term, test in results_of(DATA, **keys)["anova"]["terms"].items():
+        assert test == approx(exact[term], rel=0.02)
 
 
 @pytest.mark.parametrize("gap", [0, 10])

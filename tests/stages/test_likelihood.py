@@ -141,7 +141,7 @@ def test_importance_is_the_same_where_refitting_every_column_is_too_much_work(ki
         return {each["comparison"]["name"]: each["importance"] for each in effects}
 
     exact = importance()
-    monkeypatch.setattr("reportgen.models.glm.fit._IMPORTANCE_WORK", 0)
+    monkeypatch.setattr("reportgen.models.glm.fit._MANY_REFITS", 0)
     assert list(found := importance()) == list(exact)
     assert found == approx(exact, rel=0.02)
 
@@ -177,7 +177,7 @@ def test_the_bootstraps_shares_are_within_five_points_of_exact_ones(kind, n, str
 
 
 def test_a_search_that_would_take_too_long_is_refused(monkeypatch):
-    monkeypatch.setattr(candidates, "WORK_LIMIT", 1e5)
+    monkeypatch.setattr("reportgen.stages.select._LONGEST_SEARCH", 1e-4)
     data = drawn(200)
     with pytest.raises(ModelError, match="strategy: lasso"):
         results_of(data)

@@ -8,7 +8,7 @@ from scipy import stats
 from support import ROOT, codes, linear_data, report_text, results_of, run
 
 from reportgen.errors import ModelError
-from reportgen.resampling import budget
+from reportgen.resampling import plan
 from reportgen.selection import best_subset
 
 SIMULATIONS = runpy.run_path(str(ROOT / "benchmarks/simulate.py"))
@@ -75,14 +75,14 @@ def test_too_few_distinct_rows_give_a_finding_in_place_of_shares():
     assert "too_few_to_resample" in codes(results)
 
 
-def test_costly_resampling_is_cut_by_work_and_the_report_says_so(monkeypatch, tmp_path):
-    monkeypatch.setattr(budget, "_BUDGET", 3e7)
+def test_costly_resampling_is_cut_by_its_size_and_the_report_says_so(monkeypatch, tmp_path):
+    monkeypatch.setattr(plan, "_SECONDS_FOR_RESAMPLES", 0.03)
     results = run(linear_data(slopes=[1, 0, 0, 0, 0, 0, 0, 0]), resampling={"bootstrap": 2000})
     assert 20 <= results.to_dict()["stability"]["resamples"] < 2000
     assert "a limit on computing cut them from 2,000" in report_text(results, tmp_path)
 
 
 def test_an_exact_search_past_its_limit_names_the_alternatives(monkeypatch):
-    monkeypatch.setattr(best_subset, "WORK_LIMIT", 1e4)
+    monkeypatch.setitem(best_subset.LIMITS, "report", 70_000)
     with pytest.raises(ModelError, match="stepwise or lasso"):
         run(linear_data(80, slopes=[0] * 50), strategy="best_subset")

@@ -125,6 +125,7 @@ def test_a_fit_that_has_not_converged_is_refused(monkeypatch):
 def test_the_cross_check_still_checks_a_design_of_the_worst_condition(monkeypatch):
     data = linear_data().assign(x3=lambda d: d.x1 + 1e-8 * d.x3)
     assert results_of(data, **QUICK)["assumptions"]["recomputation"]["condition"] > 1e8
-    monkeypatch.setattr(cross_check, "rows_times", lambda x, change: 1.05 * x @ change)
+    request = cross_check.FitRequest
+    monkeypatch.setattr(cross_check, "FitRequest", lambda x, **others: request(x=1.05 * x, **others))
     with pytest.raises(ModelError, match="disagree"):
         results_of(data, **QUICK)

@@ -112,9 +112,6 @@ class AbsorbedLeastSquares(LeastSquares):
     def of(cls, design: Design, population: Population, factors: Factors) -> "AbsorbedLeastSquares":
         return cls(design, population=population, effects=fit_effects(population, design, factors))
 
-    def row_matrix(self, rows: Rows) -> Floats:
-        return self.effects.matrix(rows)
-
     def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
         """A row more or less moves the effects, and with them every group."""
         effects = self.effects

@@ -10,7 +10,6 @@ from reportgen.arrays import Floats, Mask
 from reportgen.data.rows import Rows
 from reportgen.models.fit import WorkingModel, WorkingRows
 from reportgen.numerics.least_squares import norms, wald
-from reportgen.numerics.products import rows_times
 from reportgen.results.models import FTest
 
 
@@ -40,7 +39,7 @@ class Covariance:
 
     def in_q(self, weights: Floats) -> Floats:
         solution = self.model.solution
-        return rows_times(weights[:, solution.columns], solution.r_inverse)
+        return np.asarray(weights[:, solution.columns] @ solution.r_inverse)
 
     def undefined(self, weights: Floats) -> Mask:
         """Where the unseen directions carry over a millionth of the variance."""

@@ -5,19 +5,15 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.errors import ModelError
-from reportgen.models.estimator import Scores
 from reportgen.models.glm.irls import ROUGH
 from reportgen.models.glm.likelihood import Candidate, Likelihood, Quadratic
 from reportgen.models.glm.resamples import TOLERANCE, BatchedFits, is_resampled
+from reportgen.models.searching import Scores
 from reportgen.models.updating import UpdatedCandidates
 from reportgen.numerics.least_squares import solve
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import search_folds
 
-# About a minute of one core. On more rows than this it grows with them, as any pass does.
-WORK_LIMIT = 1.3e11
-_ROWS_WITHIN_LIMIT = 100_000
 _RESAMPLE_TOLERANCE = 0.01  # of the deviance, for the folds of a bootstrap resample
 
 
@@ -39,20 +35,15 @@ class ExactCandidates:
         self._fitted: list[dict[bytes, Candidate]] = [
             likelihood.candidates if sample is likelihood.whole else {} for sample in samples
         ]
-        self._work_by_step: dict[Hashable, float] = {}  # counted even where an earlier search has done it
         self._cv_errors: dict[Hashable, float] = {}
         # By sample and term, the deviance without that term when it was last fitted. Further drops can only raise it.
         self._floors = np.zeros(included.shape)
-        self._present = [Candidate(None, np.inf, 0)] * len(samples)
+        self._present = [Candidate(None, np.inf)] * len(samples)
         self._present = self._fit(np.arange(len(samples)), included)
 
     @property
     def included(self) -> Mask:
         return self._ranks.included
-
-    @property
-    def work(self) -> float:
-        return sum(self._work_by_step.values())
 
     def now(self) -> Scores:
         deviance = np.array([[present.deviance] for present in self._present])
@@ -67,8 +58,6 @@ class ExactCandidates:
             low, high = self._bounds(deviance, changing, adding, needs)
             deviance = np.where(np.isfinite(high), (low + high) / 2, low)
             return Scores(deviance, rank, cv_error, deviance - low, high - deviance)
-        if self._samples[0] is self._likelihood.whole:
-            self._refuse_too_long(int(changing[0].sum()), adding)
         samples, terms = np.nonzero(changing)
         models = self.included[samples] | (False if needs is None else needs[terms])
         models[np.arange(len(terms)), terms] = adding
@@ -82,16 +71,6 @@ class ExactCandidates:
         self._ranks.move(terms, adding)
         self._floors[adding & (terms >= 0)] = 0
         self._present = self._fit(np.arange(len(terms)), self.included)
-
-    def _refuse_too_long(self, refits: int, adding: bool) -> None:
-        """A backward search's steps shrink, and add up to about a third of the terms times its present one."""
-        n, steps = self._samples[0].n, 1 if adding else max(1, self.included[0].sum() / 3)
-        done = sum(each.work for each in self._fitted[0].values())
-        if done + refits * steps * self._present[0].work > WORK_LIMIT * max(1, n / _ROWS_WITHIN_LIMIT):
-            raise ModelError(
-                f"Searching {len(self._design.terms):,} terms on the exact likelihood of {n:,} rows would take "
-                "too long. Use `strategy: lasso` or `none`, search forward by `bic`, or list fewer terms."
-            )
 
     def _bounds(self, now: Floats, changing: Mask, adding: bool, needs: Mask | None) -> tuple[Floats, Floats]:
         """Returns the least and the greatest deviance that each move can give, by sample and term."""
@@ -112,8 +91,6 @@ class ExactCandidates:
             expansion = everything.expand(present.coefficients)
             least_information = max(float(np.linalg.eigvalsh(expansion.information)[0]), 1e-100)
             present.quadratic = everything.r_factor(expansion), expansion.reach**2 / least_information
-        work = likelihood.work_of_a_pass(sample, self._design.width)
-        self._work_by_step[at, "quadratic", self.included[at].tobytes()] = work
         return present.quadratic
 
     def _bounds_on_change(
@@ -145,7 +122,6 @@ class ExactCandidates:
             fits = list(map(self._fit_alone, samples[new].tolist(), models[new]))
         for place, fit in zip(new, fits, strict=True):
             self._fitted[keys[place][0]][keys[place][1]] = fit
-        self._work_by_step |= {key: self._fitted[key[0]][key[1]].work for key in keys}
         return [self._fitted[at][key] for at, key in keys]
 
     def _fit_together(self, batched: BatchedFits, samples: Ints, models: Mask) -> list[Candidate]:
@@ -153,17 +129,14 @@ class ExactCandidates:
         present = np.array([each.deviance for each in self._present])[samples]
         # Under separation many models have the same limit, and they must tie.
         deviances = np.where(np.abs(deviances - present) < TOLERANCE, present, deviances)
-        work = 3 * self._likelihood.work_of_a_pass(self._samples[0], self._design.width)
-        return [Candidate(None, deviance, work) for deviance in deviances.tolist()]
+        return [Candidate(None, deviance) for deviance in deviances.tolist()]
 
     def _fit_alone(self, at: int, terms: Mask) -> Candidate:
         surface = self._likelihood.surface(terms, self._samples[at])
-        maximum, rank = surface.maximise(self._start_for(at, terms)), surface.basis.rank
-        work = 3e5 + rank**3 + (1 + maximum.passes) * self._likelihood.work_of_a_pass(self._samples[at], rank)
+        maximum = surface.maximise(self._start_for(at, terms))
         return Candidate(
             surface.on_design(maximum.last.coefficients if maximum.separated else maximum.coefficients),
             maximum.deviance,
-            work,
             maximum.separated,
         )
 
@@ -184,7 +157,7 @@ class ExactCandidates:
         if not self._cross_validate:
             return 0.0
         likelihood, folds = self._likelihood, search_folds(self._samples[at])
-        if (key := (at, "folds", terms.tobytes())) not in self._cv_errors:
+        if (key := (at, terms.tobytes())) not in self._cv_errors:
             fitted, errors = self._fitted[at][terms.tobytes()], []
             start = (
                 likelihood.null_coefficients if fitted.coefficients is None or fitted.separated else fitted.coefficients
@@ -193,7 +166,7 @@ class ExactCandidates:
             for fold in folds:
                 trained = likelihood.estimate_from(start, terms, fold.train, tolerance)
                 errors.append(likelihood.deviances(trained.coefficients[None], fold.test)[0] / fold.test.n)
-            self._cv_errors[key], self._work_by_step[key] = float(np.mean(errors)), len(folds) * fitted.work
+            self._cv_errors[key] = float(np.mean(errors))
         return self._cv_errors[key]
 
 

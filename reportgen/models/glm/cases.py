@@ -12,7 +12,6 @@ from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.numerics.least_squares import Solution
-from reportgen.numerics.products import rows_times
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.samples import Sample
 
@@ -83,7 +82,7 @@ def _visit_block(
     def visit_slice(part: Rows) -> Any:
         times = np.ones(part.count) if counts is None else counts[grouping.labels(part)].astype(np.float64)
         cases = Cases.of(design, part, basis.columns if basis else None)
-        return visit(replace(cases, x=rows_times(cases.x, basis.r_inverse) if basis else cases.x, times=times))
+        return visit(replace(cases, x=cases.x @ basis.r_inverse if basis else cases.x, times=times))
 
     if counts is not None:
         rows = rows.take(np.flatnonzero(counts[grouping.labels(rows)]))

@@ -15,7 +15,6 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.families import Family
 from reportgen.models.aliasing import rows_of_leverage_one
-from reportgen.models.estimator import Broadcast, Candidates
 from reportgen.models.fit import Fit, LinearPredictor, PenalisedFit, Penalty, PenaltyKind
 from reportgen.models.glm.candidates import ExactCandidates
 from reportgen.models.glm.fit import GlmFit, GlmModel
@@ -24,9 +23,11 @@ from reportgen.models.glm.likelihood import Likelihood
 from reportgen.models.glm.penalised import PenalisedLikelihood
 from reportgen.models.glm.resamples import OWN_QUADRATIC, SHARED_QUADRATIC, BatchedFits, Quadratics, is_resampled
 from reportgen.models.penalised import Standardised
+from reportgen.models.searching import Broadcast, Candidates
 from reportgen.models.updating import UpdatedCandidates
 from reportgen.numerics.least_squares import solve
 from reportgen.numerics.tails import log_chi_square
+from reportgen.resampling.plan import ResampleMethod
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample, reduce_row_by_row
 
@@ -42,11 +43,6 @@ class Glm:
         self._likelihood = Likelihood(design, family, self._reduce(population, None))
         self._quadratics = Quadratics(self._likelihood)
 
-    @property
-    def fold_fit_work(self) -> float:
-        likelihood = self._likelihood
-        return 3 * likelihood.work_of_a_pass(likelihood.whole, self.design.width)
-
     @cached_property
     def overdispersion(self) -> float:
         likelihood = self._likelihood
@@ -54,20 +50,16 @@ class Glm:
             return 1.0
         return likelihood.overdispersion(likelihood.all_terms, likelihood.whole, likelihood.full)
 
-    def row_matrix(self, rows: Rows) -> Floats:
-        return self.design.weighted_matrix(rows)
-
     def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
         if population is self._likelihood.whole.population:
             return self._likelihood.whole
         return self._reduce(population, whole)
 
     def _reduce(self, population: Population, whole: Sample | None) -> Sample:
-        # Not `row_matrix`, which would take this estimator along to wherever the rows are.
         return reduce_row_by_row(population, self.design.weighted_matrix, self.design.width, whole)
 
     def lone_rows(self, sample: Sample) -> Ints:
-        return rows_of_leverage_one(self, sample)
+        return rows_of_leverage_one(self.design, sample)
 
     def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:
         if sample.n < 2:
@@ -113,10 +105,6 @@ class Glm:
         move = _RESAMPLE_PATH_MOVE if is_resampled(sample) else _PATH_MOVE
         return penalised.path(kind, sizes, self._likelihood.null_coefficients, move)
 
-    def path_work(self, sample: Sample) -> float:
-        of_a_step = 2e5 + sample.cells * (20 + 1.5 * len(sample.r_factor))
-        return 8 * (of_a_step + self._likelihood.work_of_a_pass(sample, self.design.width))
-
     def largest_penalty(self, columns: Ints, sample: Sample) -> float:
         scale = Standardised(sample.r_factor, columns)
         if self.design.exposure is None:  # the intercept's residuals are then those of least squares
@@ -133,26 +121,22 @@ class Glm:
         return math.sqrt(sum(sample.population.map(visit, "Comparing")) / sample.n)
 
     def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool, reported: bool) -> Candidates:
-        likelihood, quadratics = self._likelihood, self._quadratics
         if not is_resampled(samples[0]):
-            return ExactCandidates(likelihood, samples, included, cross_validate)
-        # A search that starts far from the full model needs a quadratic that holds further from its centre.
-        if quadratics.largest_variance > (OWN_QUADRATIC if included.all() else SHARED_QUADRATIC):
-            return ExactCandidates(likelihood, samples, included, cross_validate, self._batched)
-        shared = cross_validate or quadratics.largest_variance <= SHARED_QUADRATIC
-        aim = quadratics.shared if shared else quadratics.own
-        candidates = UpdatedCandidates(self.design, samples, aim, included, cross_validate, reported)
-        candidates.work += 0 if shared else len(samples) * self.fold_fit_work
-        return candidates
+            return ExactCandidates(self._likelihood, samples, included, cross_validate)
+        if (method := self.resample_method(starts_full=bool(included.all()))) == "exact":
+            return ExactCandidates(self._likelihood, samples, included, cross_validate, self._batched)
+        aim = self._quadratics.shared if cross_validate or method == "factor" else self._quadratics.own
+        return UpdatedCandidates(self.design, samples, aim, included, cross_validate, reported)
+
+    def resample_method(self, starts_full: bool) -> ResampleMethod:
+        """A search that starts far from the full model needs a quadratic that holds further from its centre."""
+        if self._quadratics.largest_variance <= SHARED_QUADRATIC:
+            return "factor"
+        return "quadratic" if starts_full and self._quadratics.largest_variance <= OWN_QUADRATIC else "exact"
 
     @cached_property
     def _batched(self) -> BatchedFits | None:
         return BatchedFits.where_possible(self._likelihood)
-
-    def repeat_work(self, work: float, sample: Sample) -> float:
-        if not sample.is_whole or self._quadratics.largest_variance > OWN_QUADRATIC:
-            return work
-        return min(work, sample.cells * self.design.width)
 
     def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
         return np.asarray(deviance / self.overdispersion)

@@ -18,9 +18,9 @@ from reportgen.models.glm.marginal import Request, standardised_means
 from reportgen.models.glm.residuals import chance_beyond, surprising_residual
 from reportgen.numerics.least_squares import qr_r, solve
 
-# Importance refits the model without each column. Where all those refits together are more work than this, a column
-# whose Wald statistic is under this share of the null deviance keeps that instead.
-_IMPORTANCE_WORK, _SLIGHT_IMPORTANCE = 3e10, 0.001
+# Importance refits the model without each column. Where the rows times the terms times the squared rank pass the first
+# of these, a column whose Wald statistic is under the second, as a share of the null deviance, keeps that instead.
+_MANY_REFITS, _SLIGHT_IMPORTANCE = 1e9, 0.001
 _LARGEST_LINK = 300.0
 
 
@@ -138,13 +138,9 @@ class GlmFit(UnpenalisedFit):
             self.design, likelihood.family, self.coefficients, likelihood.whole.population, requests
         )
 
-    @property
-    def refitting_work(self) -> float:
-        return 4 * len(self.design.terms) * self.likelihood.work_of_a_pass(self.sample, self.rank)
-
     def importance(self, terms: Mask) -> float:
         """Returns the share of the null deviance that the model would no longer explain without these terms."""
-        may_approximate = self.refitting_work > _IMPORTANCE_WORK and not self.working.separated
+        may_approximate = self.n * len(self.design.terms) * self.rank**2 > _MANY_REFITS and not self.working.separated
         if may_approximate and (by_wald := super().importance(terms)) < _SLIGHT_IMPORTANCE:
             return by_wald
         rest, x = self.terms & ~terms, self.sample.r_factor[:, :-1]

@@ -93,7 +93,6 @@ class Candidate:
 
     coefficients: Floats | None  # None where only the deviance was found
     deviance: float
-    work: float
     separated: bool = False
     quadratic: Quadratic | None = None  # about it, once a search has stood there
 
@@ -124,9 +123,6 @@ class Likelihood:
 
     def has_full_model(self, sample: Sample) -> bool:
         return self.design.width < sample.distinct_rows
-
-    def work_of_a_pass(self, sample: Sample, rank: int) -> float:
-        return 6e4 + sample.distinct_rows * (60 + 3 * rank + rank**2 / 8)
 
     def surface(self, terms: Mask, sample: Sample) -> Surface:
         basis = solve(sample.r_factor, self.design.columns_of(terms))

@@ -19,11 +19,6 @@ def with_terms(context: Context, data: Dataset, terms: Sequence[Term]) -> Contex
     return reduce_rows(data, replace(context.formula, terms=tuple(dict.fromkeys(terms)), keep=()))
 
 
-def errors_of(reported: Context, further: Context) -> Errors:
-    """The reported method, unless that is CR2 and the further design is too wide for it."""
-    return further.errors if reported.errors.name == "cr2" else reported.errors
-
-
 def covariances_of(fits: Sequence[UnpenalisedFit], errors: Errors) -> list[Covariance]:
     found = covariances((fit, errors) for fit in fits)
     return [found[fit, errors] for fit in fits]

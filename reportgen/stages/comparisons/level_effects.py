@@ -18,7 +18,7 @@ from reportgen.results.comparisons import LevelEffect, LevelTest
 from reportgen.results.data import ColumnSummary
 from reportgen.results.models import FTest
 from reportgen.stages.comparisons.arms import arms_of
-from reportgen.stages.comparisons.further import covariances_of, errors_of, restated, with_terms
+from reportgen.stages.comparisons.further import covariances_of, restated, with_terms
 from reportgen.stages.comparisons.level_terms import as_categorical, with_products
 from reportgen.stages.context import Context
 from reportgen.stages.contrasts import Averages, change_of_coefficient
@@ -51,7 +51,7 @@ def _of_column(
     if not isinstance(fit, UnpenalisedFit):
         problem = f"an effect for each level of '{name}' needs more parameters than {context.n:,} rows can estimate."
         raise context.spec.origin.error(("by",), f"{problem} Merge its levels, or name another column.")
-    (covariance,) = covariances_of([fit], errors_of(context, wider))
+    (covariance,) = covariances_of([fit], context.errors)
     means, cells = _level_totals(wider, column)
     changes = [
         _within(

@@ -7,7 +7,7 @@ from reportgen.results.answer import Comparison
 from reportgen.results.comparisons import NestedModel
 from reportgen.results.models import Layout
 from reportgen.stages.assemble import layout_of
-from reportgen.stages.comparisons.further import covariances_of, errors_of, restated, with_terms
+from reportgen.stages.comparisons.further import covariances_of, restated, with_terms
 from reportgen.stages.context import Context
 from reportgen.stages.contrasts import Averages
 from reportgen.stages.estimates import estimates
@@ -25,7 +25,7 @@ def fit_nested_models(
     wider = with_terms(context, context.data, context.formula.nested[-1][1])
     fits = [_fit(wider, name, terms) for name, terms in entries.items()]
     averages, models = Averages(wider), {}
-    for name, fit, covariance in zip(entries, fits, covariances_of(fits, errors_of(context, wider)), strict=True):
+    for name, fit, covariance in zip(entries, fits, covariances_of(fits, context.errors), strict=True):
         model = describe_model(wider, fit, {(fit, wider.errors): covariance})
         effects = estimates(wider, [restated(averages, fit, each) for each in compared], fit, covariance)
         models[name] = NestedModel(
