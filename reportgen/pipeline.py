@@ -14,31 +14,31 @@ from reportgen.results.rows import RowData
 from reportgen.spec.models import Spec
 from reportgen.stages import assemble
 from reportgen.stages.absorb import describe_absorption, level_effects
-from reportgen.stages.answer import state_answer
-from reportgen.stages.assumptions import assess
+from reportgen.stages.answer.effects import state_answer
 from reportgen.stages.collinearity import measure_collinearity
 from reportgen.stages.comparisons import with_comparisons
 from reportgen.stages.context import Context
-from reportgen.stages.cross_check import cross_check, request_second_fit
-from reportgen.stages.diagnose import diagnose, most_leveraged_rows
-from reportgen.stages.findings import find
-from reportgen.stages.fit import Fits, fit_models
-from reportgen.stages.holdout import score_holdout
+from reportgen.stages.diagnose.assumptions import assess
+from reportgen.stages.diagnose.cross_check import cross_check, request_second_fit
+from reportgen.stages.diagnose.observations import list_observations
+from reportgen.stages.diagnose.ordered_residuals import residuals_in_order
+from reportgen.stages.diagnose.residuals import summarise_residuals
+from reportgen.stages.diagnose.subsample_fit import SubsampleFit, fit_subsample
+from reportgen.stages.diagnose.unusual_rows import diagnose, most_leveraged_rows
+from reportgen.stages.findings.rules import find
+from reportgen.stages.fit.models import Fits, fit_models
+from reportgen.stages.fit.separation import find_separation
+from reportgen.stages.fit.serial_correlation import allow_for_serial_correlation
+from reportgen.stages.fit.singletons import reduce_without_singletons
 from reportgen.stages.impute import describe_gaps, fit_the_other_way, impute_gaps
-from reportgen.stages.observations import list_observations
-from reportgen.stages.ordered_residuals import residuals_in_order
-from reportgen.stages.predictor import build_predictor, final_row_predictor
-from reportgen.stages.residuals import summarise_residuals
+from reportgen.stages.refit.variants import Variant, estimate_covariances, fit_variants
+from reportgen.stages.refit.verdicts import check_answer
 from reportgen.stages.row_facts import gather_row_facts
 from reportgen.stages.select import describe_selection, select
-from reportgen.stages.sensitivity import check_answer
-from reportgen.stages.separation import find_separation
-from reportgen.stages.serial_correlation import allow_for_serial_correlation
-from reportgen.stages.singletons import reduce_without_singletons
-from reportgen.stages.stability import measure_stability
-from reportgen.stages.subsample_fit import SubsampleFit, fit_subsample
-from reportgen.stages.validate import validate
-from reportgen.stages.variants import Variant, estimate_covariances, fit_variants
+from reportgen.stages.validate.holdout import score_holdout
+from reportgen.stages.validate.predictor import build_predictor, final_row_predictor
+from reportgen.stages.validate.stability import measure_stability
+from reportgen.stages.validate.validation import validate
 from reportgen.terms import Formula
 
 

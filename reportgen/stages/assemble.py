@@ -5,9 +5,9 @@ from reportgen.results.analysis import Size
 from reportgen.results.diagnostics import Diagnostics, Refit
 from reportgen.results.models import Layout, Models, Piece
 from reportgen.stages.context import Context
-from reportgen.stages.fit import Fits
-from reportgen.stages.infer import Covariances, describe_model
-from reportgen.stages.variants import Variant
+from reportgen.stages.fit.inference import Covariances, describe_model
+from reportgen.stages.fit.models import Fits
+from reportgen.stages.refit.variants import Variant
 from reportgen.terms import Part
 
 

@@ -19,8 +19,8 @@ from reportgen.results.thresholds import MANY_GAPS
 from reportgen.spec.rules import why_not_imputed
 from reportgen.stages.comparisons.level_terms import with_every_term
 from reportgen.stages.context import Context, reduce_rows
+from reportgen.stages.refit.variants import Variant, on_other_rows, sample_of
 from reportgen.stages.select import select
-from reportgen.stages.variants import Variant, on_other_rows, sample_of
 
 _MOST_PATTERNS = 10
 # Estimated seconds: of an imputation that the spec asks for, and of one that only serves a check.

@@ -2,10 +2,10 @@
 
 from reportgen.data.dataset import Dataset
 from reportgen.stages.context import Context
-from reportgen.stages.fit import refuse_aliased_focus
+from reportgen.stages.fit.models import refuse_aliased_focus
+from reportgen.stages.fit.singletons import reduce_without_singletons
 from reportgen.stages.impute import rows_to_impute
 from reportgen.stages.select import refuse_too_few_rows
-from reportgen.stages.singletons import reduce_without_singletons
 
 
 def check_ready(dataset: Dataset) -> Context:

@@ -18,8 +18,8 @@ from reportgen.results.diagnostics import FlaggedRow
 from reportgen.results.privacy import DOMINANT_SHARE, REVEALING_LEVERAGE, ExposedRow, KeyPath, RowFacts
 from reportgen.stages.comparisons.level_errors import tested_rows
 from reportgen.stages.context import Context
-from reportgen.stages.out_of_fold import FoldPredictors
-from reportgen.stages.validate import Validated
+from reportgen.stages.validate.out_of_fold import FoldPredictors
+from reportgen.stages.validate.validation import Validated
 
 # Under `absorb`, a row with less leverage than this on the published slopes is fitted by its unit's private effect.
 _OWN_LEVERAGE = 0.01

@@ -10,7 +10,7 @@ from support import codes, linear_data, report_text, results_of, run
 
 from reportgen.models.covariance import Inference
 from reportgen.numerics.multiplicity import holm, holm_over_groups
-from reportgen.stages.estimates import interval_of_test
+from reportgen.stages.answer.estimates import interval_of_test
 
 PLAIN = {"strategy": "none", "resampling": {"bootstrap": 0, "folds": 0}}
 Z = stats.norm.ppf(0.975)

@@ -9,7 +9,7 @@ from pytest import approx
 from support import SHARED, codes, linear_data, needs_shared, report_text, results_of, run
 
 from reportgen.results.answer import Estimate
-from reportgen.stages.sensitivity import _recheck
+from reportgen.stages.refit.verdicts import _recheck
 
 SELECTED = {"goal": "effect", "focus": "x1", "criterion": "bic"}
 

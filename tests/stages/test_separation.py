@@ -13,7 +13,7 @@ from reportgen.errors import ModelError
 from reportgen.families import FAMILIES
 from reportgen.models.glm import irls
 from reportgen.models.glm.cases import Cases, HeldCases
-from reportgen.stages import cross_check
+from reportgen.stages.diagnose import cross_check
 
 QUICK = {"strategy": "none", "resampling": {"bootstrap": 0, "folds": 0}, "serial_correlation": False}
 ROBUST = [

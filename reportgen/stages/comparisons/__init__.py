@@ -6,15 +6,15 @@ from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.prediction.rows import RowPredictor
 from reportgen.results.analysis import Analysis
 from reportgen.results.privacy import KeyPath
+from reportgen.stages.answer.contrasts import Averages
 from reportgen.stages.comparisons.anova import analyse_variance
 from reportgen.stages.comparisons.arms import adjusted_means, arms_of, compare_pairs, describe_arms
 from reportgen.stages.comparisons.level_effects import effects_by_level
 from reportgen.stages.comparisons.level_errors import errors_by_level, holdout_by_level
 from reportgen.stages.comparisons.nested import fit_nested_models
 from reportgen.stages.context import Context
-from reportgen.stages.contrasts import Averages
-from reportgen.stages.infer import Covariances
-from reportgen.stages.validate import Validated
+from reportgen.stages.fit.inference import Covariances
+from reportgen.stages.validate.validation import Validated
 
 
 def with_comparisons(

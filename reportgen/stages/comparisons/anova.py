@@ -10,7 +10,7 @@ from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.comparisons import Anova, TermTest
 from reportgen.results.models import FTest
 from reportgen.stages.context import Context
-from reportgen.stages.joint_tests import deviance_test, tests_by_deviance, wald_test
+from reportgen.stages.fit.joint_tests import deviance_test, tests_by_deviance, wald_test
 
 MOST_TERMS = 100
 

@@ -15,9 +15,9 @@ from reportgen.numerics.multiplicity import holm
 from reportgen.results.answer import Answer, Comparison, Estimate
 from reportgen.results.comparisons import AdjustedMean, Arm, Described, Pair
 from reportgen.results.data import ColumnSummary
+from reportgen.stages.answer.contrasts import Averages, between
+from reportgen.stages.answer.estimates import as_estimates, in_units, is_known, rests_on_one_coefficient
 from reportgen.stages.context import Context
-from reportgen.stages.contrasts import Averages, between
-from reportgen.stages.estimates import as_estimates, in_units, is_known, rests_on_one_coefficient
 
 MOST_ARMS = 50
 

@@ -7,8 +7,8 @@ from reportgen.data.dataset import Dataset
 from reportgen.models.covariance import Covariance, Errors, covariances
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.answer import Comparison
+from reportgen.stages.answer.contrasts import Averages, Contrast, between, contrasts
 from reportgen.stages.context import Context, reduce_rows
-from reportgen.stages.contrasts import Averages, Contrast, between, contrasts
 from reportgen.terms import Term
 
 

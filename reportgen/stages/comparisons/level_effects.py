@@ -17,12 +17,12 @@ from reportgen.results.answer import Comparison, Estimate
 from reportgen.results.comparisons import LevelEffect, LevelTest
 from reportgen.results.data import ColumnSummary
 from reportgen.results.models import FTest
+from reportgen.stages.answer.contrasts import Averages, change_of_coefficient
+from reportgen.stages.answer.estimates import as_estimates, can_estimate
 from reportgen.stages.comparisons.arms import arms_of
 from reportgen.stages.comparisons.further import covariances_of, restated, with_terms
 from reportgen.stages.comparisons.level_terms import as_categorical, with_products
 from reportgen.stages.context import Context
-from reportgen.stages.contrasts import Averages, change_of_coefficient
-from reportgen.stages.estimates import as_estimates, can_estimate
 from reportgen.terms import Part
 
 _REPEATED = ("estimate", "std_error", "ci_low", "ci_high", "p_value")

@@ -13,8 +13,8 @@ from reportgen.prediction.measures import Compared, RatioStudy
 from reportgen.prediction.rows import Predicted, RowPredictor
 from reportgen.results.comparisons import LevelError
 from reportgen.stages.context import Context
-from reportgen.stages.out_of_fold import FoldPredictors
-from reportgen.stages.validate import Validated
+from reportgen.stages.validate.out_of_fold import FoldPredictors
+from reportgen.stages.validate.validation import Validated
 
 ByLevel = dict[str, dict[str, LevelError]]
 Sums = dict[str, Floats]  # by column, a row for each level

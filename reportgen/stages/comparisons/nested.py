@@ -6,12 +6,12 @@ from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.answer import Comparison
 from reportgen.results.comparisons import NestedModel
 from reportgen.results.models import Layout
+from reportgen.stages.answer.contrasts import Averages
+from reportgen.stages.answer.estimates import estimates
 from reportgen.stages.assemble import layout_of
 from reportgen.stages.comparisons.further import covariances_of, restated, with_terms
 from reportgen.stages.context import Context
-from reportgen.stages.contrasts import Averages
-from reportgen.stages.estimates import estimates
-from reportgen.stages.infer import describe_model
+from reportgen.stages.fit.inference import describe_model
 from reportgen.terms import Term
 
 

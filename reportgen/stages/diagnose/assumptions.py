@@ -26,8 +26,8 @@ from reportgen.results.thresholds import (
     SPREAD_RATIO,
     WIDESPREAD_T,
 )
-from reportgen.stages.likeliest_bend import likeliest_bend
-from reportgen.stages.subsample_fit import SubsampleFit
+from reportgen.stages.diagnose.likeliest_bend import likeliest_bend
+from reportgen.stages.diagnose.subsample_fit import SubsampleFit
 
 _FEWEST_DF = 5
 _SAFE_CONDITION = 1e4  # up to which the fit's own R gives a basis that is orthonormal to twelve digits

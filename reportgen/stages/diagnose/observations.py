@@ -3,7 +3,7 @@
 from reportgen.prediction.rows import RowPredictor
 from reportgen.results.rows import Observations
 from reportgen.stages.context import Context
-from reportgen.stages.diagnose import InfluenceSummary
+from reportgen.stages.diagnose.unusual_rows import InfluenceSummary
 
 
 def list_observations(

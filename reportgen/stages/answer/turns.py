@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.answer import Comparison
-from reportgen.stages.contrasts import Averages, Contrast, between
+from reportgen.stages.answer.contrasts import Averages, Contrast, between
 
 _MIDDLE = 0.9  # of the rows. Beyond them a curve is too loosely held to speak of
 _POINTS = 101

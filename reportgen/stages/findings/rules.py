@@ -13,8 +13,8 @@ from reportgen.results.models import Model
 from reportgen.results.selection import Validation
 from reportgen.results.thresholds import FEW_LARGE_MISSES, FEWEST_CR1_CLUSTERS, ROWS_FOR_NORMALITY
 from reportgen.spec.models import Spec
-from reportgen.stages.holdout_findings import holdout_findings
-from reportgen.stages.likelihood_findings import (
+from reportgen.stages.findings.holdout import holdout_findings
+from reportgen.stages.findings.likelihood import (
     beats_chance,
     beats_the_mean,
     few_events,

@@ -11,14 +11,14 @@ from reportgen.models.fit import UnpenalisedFit
 from reportgen.numerics.ties import descending_key
 from reportgen.results.answer import Check, CheckName, Effect, Estimate, Rechecked, Verdict
 from reportgen.results.thresholds import ESTIMATE_MOVES
-from reportgen.stages.answer import Stated, judged_together
+from reportgen.stages.answer.effects import Stated, judged_together
+from reportgen.stages.answer.estimates import estimates
 from reportgen.stages.context import Context
-from reportgen.stages.estimates import estimates
-from reportgen.stages.fit import Fits
-from reportgen.stages.infer import Covariances
-from reportgen.stages.prediction_checks import judge_prediction
-from reportgen.stages.validate import Validated
-from reportgen.stages.variants import Variant
+from reportgen.stages.fit.inference import Covariances
+from reportgen.stages.fit.models import Fits
+from reportgen.stages.refit.prediction_verdicts import judge_prediction
+from reportgen.stages.refit.variants import Variant
+from reportgen.stages.validate.validation import Validated
 
 _VERDICTS: tuple[Verdict, ...] = ("holds", "unknown", "moves", "changes")  # a check takes the last that occurs
 _MOST_LISTED = 12

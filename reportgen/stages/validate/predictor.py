@@ -12,10 +12,10 @@ from reportgen.prediction.smearing import smearing_sums
 from reportgen.results.analysis import FORMAT
 from reportgen.results.predictor import Centre, Geometry, Predictor, Smearing
 from reportgen.stages.context import Context
-from reportgen.stages.diagnose import InfluenceSummary
-from reportgen.stages.fit import Fits
-from reportgen.stages.intervals import textbook_multiplier, with_intervals
-from reportgen.stages.validate import Validated
+from reportgen.stages.diagnose.unusual_rows import InfluenceSummary
+from reportgen.stages.fit.models import Fits
+from reportgen.stages.validate.intervals import textbook_multiplier, with_intervals
+from reportgen.stages.validate.validation import Validated
 from reportgen.terms import Transform
 
 

@@ -13,7 +13,7 @@ from reportgen.resampling.threads import map_in_threads
 from reportgen.results.selection import ModelShare, Stability
 from reportgen.selection.search import Choice
 from reportgen.stages.context import Context
-from reportgen.stages.fit import Fits
+from reportgen.stages.fit.models import Fits
 
 # Past this share of unusable resamples, the rest are a biased few and no shares are given.
 _UNUSABLE_SHARE = 0.1

@@ -17,7 +17,7 @@ from reportgen.prediction.rows import RowPredictor
 from reportgen.prediction.spread import fit_spread
 from reportgen.results.predictor import SpreadCurve
 from reportgen.stages.context import Context
-from reportgen.stages.out_of_fold import FoldPredictors, row_predictor
+from reportgen.stages.validate.out_of_fold import FoldPredictors, row_predictor
 
 
 def textbook_multiplier(context: Context, final: Fit) -> float:

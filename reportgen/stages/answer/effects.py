@@ -11,13 +11,13 @@ from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.multiplicity import holm, holm_over_groups
 from reportgen.numerics.ties import largest
 from reportgen.results.answer import Answer, Curve, Effect, Estimate
+from reportgen.stages.answer.contrasts import Averages, Contrast, contrasts
+from reportgen.stages.answer.curves import fitted_curves
+from reportgen.stages.answer.estimates import estimates
+from reportgen.stages.answer.turns import sides_of_a_turn
 from reportgen.stages.context import Context
-from reportgen.stages.contrasts import Averages, Contrast, contrasts
-from reportgen.stages.curves import fitted_curves
-from reportgen.stages.estimates import estimates
-from reportgen.stages.infer import Covariances
-from reportgen.stages.joint_tests import joint_test, p_value_of, wald_test
-from reportgen.stages.turns import sides_of_a_turn
+from reportgen.stages.fit.inference import Covariances
+from reportgen.stages.fit.joint_tests import joint_test, p_value_of, wald_test
 
 _LEADING_COLUMNS = 6
 

@@ -7,7 +7,7 @@ from reportgen.models.covariance.newey_west import periods_of
 from reportgen.numerics.least_squares import norms
 from reportgen.numerics.second_fit import Counts, FitRequest, SecondFit
 from reportgen.results.diagnostics import Recomputation
-from reportgen.stages.subsample_fit import SubsampleFit
+from reportgen.stages.diagnose.subsample_fit import SubsampleFit
 
 # The tolerance grows with the design's condition, but only from the first of these to the second.
 _TOLERANCES = (1e-6, 1e-3)

@@ -15,7 +15,7 @@ from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.serial import SerialCorrelation
 from reportgen.results.thresholds import CLEAR_DEPARTURE, FEWEST_RUNS, SERIAL_CORRELATION
 from reportgen.stages.context import Context, reduce_rows
-from reportgen.stages.file_order import find_file_order
+from reportgen.stages.fit.file_order import find_file_order
 from reportgen.stages.select import select
 
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from reportgen.arrays import Floats
 from reportgen.results.diagnostics import Curvature
-from reportgen.stages.subsample_fit import SubsampleFit
+from reportgen.stages.diagnose.subsample_fit import SubsampleFit
 
 _TERMS_PAIRED = 6  # those that move the fitted values most
 

@@ -14,7 +14,7 @@ from reportgen.models.covariance import Covariance, Request
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.results.models import Coefficient, Model
 from reportgen.stages.context import Context
-from reportgen.stages.joint_tests import joint_test, wald_test
+from reportgen.stages.fit.joint_tests import joint_test, wald_test
 
 Covariances = Mapping[Request, Covariance]
 

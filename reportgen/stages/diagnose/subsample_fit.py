@@ -15,8 +15,8 @@ from reportgen.models.glm.fit import GlmModel
 from reportgen.models.influence import influence
 from reportgen.numerics.least_squares import Solution
 from reportgen.stages.context import Context
-from reportgen.stages.diagnose import InfluenceSummary
-from reportgen.stages.within import Within
+from reportgen.stages.diagnose.unusual_rows import InfluenceSummary
+from reportgen.stages.diagnose.within import Within
 from reportgen.terms import Term
 
 

@@ -12,8 +12,8 @@ from reportgen.prediction.measures import Compared, results_of
 from reportgen.results.selection import ErrorByModel, Validation
 from reportgen.selection.search import Choice
 from reportgen.stages.context import Context
-from reportgen.stages.fit import Fits
-from reportgen.stages.intervals import (
+from reportgen.stages.fit.models import Fits
+from reportgen.stages.validate.intervals import (
     Calibration,
     StandardisedErrors,
     learn_spread,
@@ -21,7 +21,7 @@ from reportgen.stages.intervals import (
     textbook_multiplier,
     with_intervals,
 )
-from reportgen.stages.out_of_fold import CrossValidation, FoldChoices, FoldPredictors, HeldOut
+from reportgen.stages.validate.out_of_fold import CrossValidation, FoldChoices, FoldPredictors, HeldOut
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from reportgen.models.covariance import Covariance
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.answer import Curve, Line
 from reportgen.results.data import ColumnSummary
-from reportgen.stages.contrasts import Averages, partners_of, shape_of
-from reportgen.stages.estimates import in_units, is_known
-from reportgen.stages.joint_tests import joint_test, p_value_of
+from reportgen.stages.answer.contrasts import Averages, partners_of, shape_of
+from reportgen.stages.answer.estimates import in_units, is_known
+from reportgen.stages.fit.joint_tests import joint_test, p_value_of
 
 _MOST_CURVES = 6
 _MOST_LINES = 8

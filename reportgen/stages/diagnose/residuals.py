@@ -13,7 +13,7 @@ from reportgen.results.data import ColumnSummary
 from reportgen.results.rows import BinnedResiduals, ResidualPanel, Residuals
 from reportgen.results.thresholds import RESIDUAL_PANELS
 from reportgen.stages.context import Context
-from reportgen.stages.diagnose import InfluenceSummary
+from reportgen.stages.diagnose.unusual_rows import InfluenceSummary
 
 # A point for each row, in each predictor's panel, would let a reader line up the residuals and rebuild the rows.
 SMALLEST_GROUP = 4

@@ -19,10 +19,10 @@ from reportgen.selection.criteria import CRITERIA
 from reportgen.selection.search import Choice
 from reportgen.selection.selector import Selector
 from reportgen.stages.context import Context
-from reportgen.stages.diagnose import InfluenceSummary
-from reportgen.stages.fit import Fits
-from reportgen.stages.infer import Covariances
-from reportgen.stages.serial_correlation import in_runs
+from reportgen.stages.diagnose.unusual_rows import InfluenceSummary
+from reportgen.stages.fit.inference import Covariances
+from reportgen.stages.fit.models import Fits
+from reportgen.stages.fit.serial_correlation import in_runs
 from reportgen.terms import Term
 
 # A cut of 1 seldom fires on large data, so this many of the most influential rows are always left out once.

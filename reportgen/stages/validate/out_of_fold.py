@@ -25,7 +25,7 @@ from reportgen.results.predictor import Horizon
 from reportgen.selection.search import Choice, Purpose
 from reportgen.selection.selector import Selector
 from reportgen.stages.context import Context
-from reportgen.stages.horizon import horizon_of
+from reportgen.stages.validate.horizon import horizon_of
 
 _WIDE = 100  # columns, from which a fit spends its time outside Python
 

@@ -18,10 +18,10 @@ from reportgen.prediction.rows import RowPredictor
 from reportgen.results.answer import Check
 from reportgen.results.thresholds import ERROR_MOVES, PREDICTIONS_MOVE
 from reportgen.stages.context import Context
-from reportgen.stages.fit import Fits
-from reportgen.stages.intervals import with_intervals
-from reportgen.stages.validate import Validated
-from reportgen.stages.variants import Variant
+from reportgen.stages.fit.models import Fits
+from reportgen.stages.refit.variants import Variant
+from reportgen.stages.validate.intervals import with_intervals
+from reportgen.stages.validate.validation import Validated
 
 _CLEAR_GAIN = 10  # in the deviance of all the rows: a difference that chance seldom gives
 

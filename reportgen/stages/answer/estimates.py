@@ -9,8 +9,8 @@ from reportgen.families import FAMILIES, LINEAR_PROBABILITY
 from reportgen.models.covariance import Covariance, Inference
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.answer import Estimate
+from reportgen.stages.answer.contrasts import Contrast
 from reportgen.stages.context import Context
-from reportgen.stages.contrasts import Contrast
 
 _NEARLY_ZERO = 1e-6  # a test statistic, below which the ratio of two such statistics is only rounding
 

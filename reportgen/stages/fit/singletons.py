@@ -10,7 +10,7 @@ from reportgen.data.rows import Rows
 from reportgen.errors import SpecError
 from reportgen.stages.absorb import without_singleton_units
 from reportgen.stages.context import Context, reduce_rows
-from reportgen.stages.fit import refuse_aliased_focus
+from reportgen.stages.fit.models import refuse_aliased_focus
 from reportgen.terms import Formula
 
 MOST_SET_ASIDE = 0.1  # of the rows

@@ -1,0 +1,1 @@
+"""The last step: the rules that decide which findings qualify the answer."""

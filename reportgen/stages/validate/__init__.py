@@ -1,0 +1,1 @@
+"""The step that measures error on new data, calibrates prediction intervals, and resamples the selection."""
