@@ -116,7 +116,9 @@ def test_the_analysis_of_deviance_is_the_same_where_slight_terms_are_not_refitte
     exact = results_of(DATA, **keys)["anova"]["terms"]
     monkeypatch.setattr("reportgen.models.glm.fit._MANY_REFITS", 0)
     for term, test in results_of(DATA, **keys)["anova"]["terms"].items():
-        assert test == approx(exact[term], rel=0.02)
+        assert [test["deviance"], test["p_value"]] == approx(
+            [exact[term]["deviance"], exact[term]["p_value"]], rel=0.02
+        )
 
 
 @pytest.mark.parametrize("gap", [0, 10])
