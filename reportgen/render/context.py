@@ -8,7 +8,11 @@ from typing import Any
 from reportgen.render.assets import Assets
 from reportgen.render.environment import blaming_templates, environment, exports, words
 from reportgen.render.marks import marked, named_figure, named_table
+<<<<<<< ours
 from reportgen.render.names import Names, printable
+=======
+from reportgen.render.names import Names, nouns, printable
+>>>>>>> theirs
 from reportgen.render.read_only import read_only
 from reportgen.render.sections import PART_VIEWS, SECTIONS, SUMMARY_VIEWS
 from reportgen.render.wordings import wordings
@@ -21,9 +25,8 @@ _PATHS = {"data": {"path"}, "report": {"logo", "notes", "templates"}}  # which d
 def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:
     """Render a template with the macros for this family and goal, and with `more` as extra variables."""
     family = wordings(results, spec)
-    context = _context(
-        read_only(results), read_only(spec.model_dump(by_alias=True, exclude=_PATHS)), words(assets, family)
-    )
+    keys = spec.model_dump(by_alias=True, exclude=_PATHS)
+    context = _context(read_only(results), read_only(keys), words(assets, family, nouns(keys)))
     context |= read_only(more)
     # A later file replaces what an earlier one gave the same variable.
     wording = [
@@ -65,6 +68,7 @@ def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mappi
 
     return {
         **macros,
+        **nouns(spec),
         "r": results,
         "final": results["models"][results["final"]] if "models" in results else None,
         "spec": spec,
