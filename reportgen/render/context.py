@@ -8,11 +8,7 @@ from typing import Any
 from reportgen.render.assets import Assets
 from reportgen.render.environment import blaming_templates, environment, exports, words
 from reportgen.render.marks import marked, named_figure, named_table
-<<<<<<< ours
-from reportgen.render.names import Names, printable
-=======
 from reportgen.render.names import Names, nouns, printable
->>>>>>> theirs
 from reportgen.render.read_only import read_only
 from reportgen.render.sections import PART_VIEWS, SECTIONS, SUMMARY_VIEWS
 from reportgen.render.wordings import wordings
