@@ -15,7 +15,8 @@ from reportgen.render.wordings import wordings
 from reportgen.results import thresholds
 from reportgen.spec.models import Spec
 
-_PATHS = {"data": {"path"}, "report": {"logo", "notes", "templates"}}  # which differ from one machine to the next
+# The keys that hold paths, which differ from one machine to the next.
+_PATHS = {"data": {"path"}, "report": {"logo", "notes", "body", "templates", "word_template", "style"}}
 
 
 def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:

@@ -62,7 +62,8 @@ def render_html(content: Content, medium: Medium = "html") -> str:
         fits_one_page=partial(fits_one_page, content, medium),
         most_on_page_one=partial(most_on_page_one, content, medium),
         notes=_markdown(content.assets.notes) if content.assets.notes else None,
-        logo=content.assets.logo_url,
+        logo=content.assets.logo and content.assets.logo.url(medium),
+        house=content.assets.house,
         alphabets=["latin", *(name for name, letters in _ALPHABETS.items() if re.search(letters, users_text))],
     )
     return _START + isolated(page)
