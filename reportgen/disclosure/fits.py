@@ -1,4 +1,4 @@
-"""How the numbers of a fit are rounded. A number that this file does not know gets two digits."""
+"""Rounding of a fit's numbers for publication. A number that no rule here covers gets two significant digits."""
 
 import math
 from collections.abc import Sequence
@@ -35,15 +35,15 @@ _INTERVALS = (("estimate", "ci_low", "ci_high"), ("shown", "shown_low", "shown_h
 
 @dataclass(frozen=True)
 class Precision:
-    """How coarsely a part of the results is published."""
+    """The settings for how coarsely one part of the results is rounded for publication."""
 
     # False where a row shows only in sums of squares. Estimates then stay exact, and errors are rounded up.
     rounds_estimates: bool = True
-    criterion_step: float = 1.0  # for AIC and its like, of which two digits would say nothing
+    criterion_step: float = 1.0  # the step for AIC and its like, of which two digits would say nothing
     least_error: float = 0.0  # a level of the response, such as an intercept, is rounded as if its error were this much
 
     def applied_to(self, part: Any, name: str = "") -> Any:
-        """A rounded copy of a part of the results. `name` is the field that holds it."""
+        """Return a rounded copy of a part of the results. `name` is the field that holds it."""
         return rewrite(part, self._rule, (name,))
 
     def _rule(self, node: Any, path: KeyPath) -> Any:
@@ -67,7 +67,7 @@ class Precision:
         return round_p_value(value) if name.endswith("p_value") else two_digits(value)
 
     def _own_fields(self, node: Any) -> dict[str, Any]:
-        """The fields of a record that are rounded with an eye to its other fields."""
+        """Return, rounded, those fields of a record whose step depends on its other fields."""
         if hasattr(node, "estimate") and hasattr(node, "std_error"):
             return self._estimate(node)
         if isinstance(node, Line):
@@ -79,7 +79,7 @@ class Precision:
         return {}
 
     def _estimate(self, node: Any) -> dict[str, Any]:
-        """Estimates and their intervals are rounded to a tenth of the standard error, on each of their scales."""
+        """Return an estimate's fields, rounded to a tenth of the standard error on each of their scales."""
         is_level = isinstance(node, AdjustedMean) or (isinstance(node, Coefficient) and node.term is None)
         error = max(node.std_error, self.least_error * is_level)
         own = {"std_error": two_digits(node.std_error, round if self.rounds_estimates else math.ceil)}
@@ -94,13 +94,16 @@ class Precision:
         return own
 
     def _value(self, value: float, error: float, outwards: Direction | None) -> float:
-        """An estimate or, given the direction away from it, an end of its interval."""
+        """Round an estimate or, where `outwards` gives the direction away from it, an end of its interval."""
         if outwards is None:
             return to_tenth_of(value, error) if self.rounds_estimates else value
         return interval_end(value, error, round if self.rounds_estimates else outwards)
 
     def _line(self, line: Line) -> dict[str, Any]:
-        """A quarter of the band's width stands for the standard error or, without a band, a tenth of the rise."""
+        """Return a curve's fitted values and confidence band, rounded to a tenth of their standard errors.
+
+        A quarter of the band's width stands for the standard error or, without a band, a tenth of the curve's rise.
+        """
         errors = np.subtract(line.high, line.low) / 4
         known = [value for value in line.fitted if math.isfinite(value)] or [0.0]
         errors = np.maximum(np.where(errors > 0, errors, np.ptp(known) / 10), self.least_error).tolist()
@@ -110,6 +113,8 @@ class Precision:
         }
 
     def _search(self, selection: Selection) -> dict[str, Any]:
+        """Return the fields of a search by AIC or its like, with each value of the criterion rounded."""
+
         def scored(records: Sequence[Step | Rival]) -> tuple[Any, ...]:
             return tuple(replace(self.applied_to(each), value=self._number(each.value, "aic")) for each in records)
 
@@ -118,7 +123,7 @@ class Precision:
 
 
 def _shown_per_unit(node: Any, name: str) -> float:
-    """How many of the readers' units there are to a unit of the modelled scale, near this one of the shown numbers."""
+    """Return the displayed units (such as percent) per unit of the modelled scale, near the field `name`."""
     if isinstance(node, AdjustedMean):
         return float((node.shown_high - node.shown_low) / 4 / (node.std_error or math.nan))
     modelled = getattr(node, dict(zip(_INTERVALS[1], _INTERVALS[0], strict=True))[name])
@@ -144,7 +149,7 @@ def round_predictor(predictor: Predictor, precision: Precision, sigma: float, n:
 
 
 def round_gap_model(model: GapModel, dominated: Sequence[str]) -> GapModel:
-    """Give each dominated column's mean and standard deviation two digits, and keep its correlations."""
+    """Return the imputation model with each dominated column's mean and SD rounded, and its correlations kept."""
     names = [column.name for column in model.columns for _ in range(len(column.levels or (0, 1)) - 1)]
     if set(names).isdisjoint(dominated):
         return model
@@ -157,7 +162,7 @@ def round_gap_model(model: GapModel, dominated: Sequence[str]) -> GapModel:
 
 
 def _round_geometry(geometry: Geometry, root: Floats, n: int) -> Geometry:
-    """The inverse root gives the predictors' sums of squares and products, and so a dominant row's predictors."""
+    """Round model.json's R⁻¹, which would give the predictors' cross-products, and so a dominant row's values."""
     least = 0.1 * max(root[0, 0], n**-0.5)  # a huge weight shrinks the intercept's entry
     columns = [_nearest_plane(column, root, 0.1, least * bool(at)) for at, column in enumerate(root.T)]
     # No leverage grows by more than this factor, so no fitted row comes to count as far from the data.

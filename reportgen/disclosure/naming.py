@@ -1,4 +1,4 @@
-"""Which rows the handed-over files may name."""
+"""Removal of the ids of rows that the published files may not name."""
 
 from dataclasses import replace
 from math import nan
@@ -12,10 +12,10 @@ from reportgen.results.privacy import RowFacts, RowId
 
 
 def without_names(analysis: Analysis, facts: RowFacts) -> Analysis:
-    """Take each row that may not be named out of every list, together with any record whose `id` it is.
+    """Return the results with each row that may not be named removed from every list, along with its records.
 
-    The counts beside the lists stay. For a yes or no, a row's residual and influence tell its outcome. So rows are
-    then named only for high leverage, which follows from the predictors and the coefficients.
+    The counts beside the lists stay. With a binary response, a row's residual and influence tell its outcome. So rows
+    are then named only for high leverage, which follows from the predictors and the coefficients.
     """
     exposed, diagnostics = {row.id for row in facts.exposed}, analysis.diagnostics
     hides_outcomes = analysis.layout.family in ("binomial", LINEAR_PROBABILITY)
@@ -44,5 +44,5 @@ def without_names(analysis: Analysis, facts: RowFacts) -> Analysis:
 
 
 def _id_order(id_: str) -> tuple[int, str]:
-    """Sort ids as text, but row numbers as numbers."""
+    """Return a sort key that puts row numbers in numeric order, and other ids by length and then as text."""
     return len(id_), id_

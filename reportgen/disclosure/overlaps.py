@@ -1,4 +1,4 @@
-"""Groups of several `by` columns that differ by only a few rows, and so give those rows by subtraction."""
+"""Protection against differencing: groups of two `by` columns that differ by a few rows would reveal those rows."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,15 +6,15 @@ from itertools import combinations
 
 import numpy as np
 
-Table = Mapping[tuple[str | None, ...], int]  # the rows in each combination of the columns' levels
+Table = Mapping[tuple[str | None, ...], int]  # the number of rows in each combination of the columns' levels
 Levels = set[str | None]
 
 
 def withheld_for_overlaps(tables: Sequence[Table], withheld: Sequence[Levels], min_group: int) -> list[Levels]:
-    """Each column's withheld levels, with more added until no sums and differences of the rest isolate a few rows.
+    """Return each column's withheld levels, extended until no sum or difference of the rest isolates a few rows.
 
-    Withheld levels count as one group, since the whole less the others gives them together. It is the later of two
-    columns that gives way.
+    Withheld levels count as one group, since the whole less the others gives them together. Where two columns overlap,
+    the later one's levels are withheld.
     """
     withheld = [{*levels, None} for levels in withheld]
     changed = True
@@ -33,6 +33,7 @@ def withheld_for_overlaps(tables: Sequence[Table], withheld: Sequence[Levels], m
 
 
 def _merged(table: Table, withheld: Sequence[Levels], columns: Sequence[int]) -> Table:
+    """Return the table's counts over these columns alone, with each column's withheld levels merged under None."""
     cells = Counter[tuple[str | None, ...]]()
     for levels, rows in table.items():
         cells[tuple(None if levels[at] in withheld[at] else levels[at] for at in columns)] += rows
@@ -40,7 +41,7 @@ def _merged(table: Table, withheld: Sequence[Levels], columns: Sequence[int]) ->
 
 
 def _cell_in_a_small_cut(cells: Table, min_group: int) -> tuple[str | None, ...] | None:
-    """A cell that two columns' groups isolate, together with so few others that they have under `min_group` rows.
+    """Return a cell that subtracting two columns' groups would isolate among under `min_group` rows, or None.
 
     Take the levels as the nodes of a graph, and the cells as its edges. Some levels of one column less some of the
     other leave just the rows on the edges of a cut, and the smallest cut through an edge is a maximum flow.
@@ -61,7 +62,7 @@ def _cell_in_a_small_cut(cells: Table, min_group: int) -> tuple[str | None, ...]
 
 
 def _isolates_a_small_cell(cells: Table, min_group: int) -> bool:
-    """Whether a small cell's indicator is a linear combination of the levels' indicators: it then has leverage 1."""
+    """Return whether a small cell's indicator is a linear combination of the levels' indicators (has leverage 1)."""
     codes = [
         np.unique([repr(level) for level in levels], return_inverse=True)[1] for levels in zip(*cells, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""Rounding to round decimal steps. Each result remembers its step, which `verify` needs."""
+"""Rounding to decimal steps for publication. Each result remembers its step, which `verify` needs."""
 
 import math
 from collections.abc import Callable
@@ -14,11 +14,13 @@ _RANGE_STEP = 1 / 10
 
 
 class Rounded(float):
+    """A float that was rounded for publication, and remembers the step that it was rounded to."""
+
     step: float  # how far it moves if a number behind it falls to the next step
 
 
 def rounding_steps(disclosed: object) -> dict[KeyPath, float]:
-    """The step of each rounded number, by its path in results.json or model.json.
+    """Return the step of each rounded number, by its path in results.json or model.json.
 
     A value at the edge of a step can fall to either side on another machine, so `verify` allows this much.
     """
@@ -26,13 +28,17 @@ def rounding_steps(disclosed: object) -> dict[KeyPath, float]:
 
 
 def within_a_step(steps: dict[KeyPath, float], path: KeyPath, first: Any, second: Any) -> bool:
+    """Return whether the number at this path was rounded, and its two versions are at most one step apart."""
     if path not in steps or not (isinstance(first, float) and isinstance(second, float)):
         return False
     return abs(first - second) <= steps[path] * (1 + 1e-6)
 
 
 def widen(low: float, high: float) -> tuple[float, float]:
-    """The step follows the range, not the size, so timestamps keep their meaning and 0 to 1 stays as it is."""
+    """Round a column's minimum down and its maximum up, to a step of at most a tenth of their range.
+
+    The step follows the range and not the size, so timestamps keep their meaning and 0 to 1 stays as it is.
+    """
     if not 0 < high - low < math.inf:
         return low, high
     step = round_step(_RANGE_STEP * (high - low))
@@ -51,19 +57,24 @@ def interval_end(value: float, std_error: float, direction: Direction = round) -
 
 
 def to_tenth_of(value: float, std_error: float, direction: Direction = round) -> float:
+    """Round a value to a step of at most a tenth of its standard error or, if it has none, to two digits."""
     if not 0 < std_error < math.inf:
         return two_digits(value, direction)
     return to_step(value, round_step(std_error / 10), direction)
 
 
 def two_digits(value: float, direction: Direction = round) -> float:
+    """Round a value to two significant digits."""
     if value == 0 or not math.isfinite(value):
         return value
     return to_step(value, Decimal(1).scaleb(_decimal(value).adjusted() - 1), direction)
 
 
 def round_p_value(value: float) -> float:
-    """Two digits of a p-value or, below 0.0001, of its exponent: two digits of 3.7e-30 would give t to four."""
+    """Round a p-value to two significant digits or, below 0.0001, up to a power of ten.
+
+    Two digits of 3.7e-30 would give the t statistic to four.
+    """
     if 0 < value < 1e-4:
         power = Rounded(f"1e{math.ceil(two_digits(math.log10(value), math.ceil))}")
         power.step = power * 1e10 if power < 1e-99 else power * 10
@@ -74,20 +85,23 @@ def round_p_value(value: float) -> float:
 
 
 def round_share(value: float) -> float:
-    """Two digits of a share such as R² or, where those would make a perfect fit of it, of what it lacks of 1."""
+    """Round a share such as R² to two significant digits or, where that would give 1, round 1 - share to two."""
     if not 0.995 <= value < 1:
         return two_digits(value)
     return to_step(value, Decimal(1).scaleb(_decimal(1 - value).adjusted() - 1))
 
 
 def round_step(most: float) -> Decimal:
-    """1, 2 or 5 times a power of ten. A step that was itself exact could be read off its multiples."""
+    """Return the largest step up to `most` that is 1, 2 or 5 times a power of ten.
+
+    A step that was itself an exact result could be read off its multiples.
+    """
     limit = Decimal(f"{most:.6g}")
     return max(step for digit in (1, 2, 5) if (step := Decimal(digit).scaleb(limit.adjusted())) <= limit)
 
 
 def to_step(value: float, step: Decimal | float, direction: Direction = round) -> float:
-    """In decimal arithmetic, where 0.3 is a whole number of steps of 0.1."""
+    """Round a value to a multiple of `step`, in decimal arithmetic, where 0.3 is exactly three steps of 0.1."""
     if not math.isfinite(value):
         return value
     size = Decimal(str(step))
@@ -101,7 +115,7 @@ def _decimal(value: float) -> Decimal:
 
 
 def rounded_ratio(numerator: float, denominator: float) -> float:
-    """Two digits of the ratio of two rounded numbers, which moves with a step in either."""
+    """Return the ratio of two rounded numbers to two digits, with a step that covers one step in either."""
     ratio = Rounded(two_digits(numerator / denominator))
     up, down = (each.step if isinstance(each, Rounded) else 0 for each in (numerator, denominator))
     ends = (two_digits((abs(numerator) + side * up) / (denominator - side * down)) for side in (1, -1))

@@ -1,4 +1,4 @@
-"""Where the results hold a robust error that rests on a small group's residuals alone.
+"""Finding the robust standard errors in the results that rest on a small group's residuals alone.
 
 Such an error is the spread of the group's rows, and the estimate is their mean. With two rows, that gives them both.
 """
@@ -17,7 +17,7 @@ from reportgen.results.privacy import RowFacts
 
 
 def errors_of_small_groups(analysis: Analysis, facts: RowFacts) -> tuple[set[KeyPath], tuple[str, ...]]:
-    """The paths of those errors, with their intervals and tests, and the columns that define the groups."""
+    """Return the paths of small groups' robust errors, intervals and tests, and the columns that define the groups."""
     small: dict[str, set[str | None]] = {}
     for group in facts.small_groups:
         for name, level in group.items():
@@ -34,8 +34,10 @@ def errors_of_small_groups(analysis: Analysis, facts: RowFacts) -> tuple[set[Key
 
 @dataclass(frozen=True)
 class _SmallLevels:
+    """A search of the results for the numbers that rest on a level with under `min_group` rows."""
+
     analysis: Analysis
-    levels: dict[str, set[str | None]]  # by column: those that a small group has
+    levels: dict[str, set[str | None]]  # by column, the levels that some small group has
 
     def paths(self) -> Iterator[KeyPath]:
         terms = [name for name, own in self.analysis.layout.terms.items() if any(p.column in self.levels for p in own)]
@@ -63,12 +65,12 @@ class _SmallLevels:
 
     @cached_property
     def _effects(self) -> set[int]:
-        """The places of the answer's effects that compare a small group."""
+        """The indices of the answer's effects that compare a small group."""
         return {at for at, effect in enumerate(self.analysis.answer.effects) if self._compares_one(effect.comparison)}
 
     @cached_property
     def _references(self) -> set[str]:
-        """The columns whose reference is small, and so is in all their comparisons. So is a numeric column's group."""
+        """The columns whose every comparison involves a small group: their reference level, or their non-zero rows."""
         return {name for name, own in self.levels.items() if self.analysis.columns[name].reference in own}
 
     def _is_small(self, column: str, *levels: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The rule of disclosure for tables by group: a small group shows only its count, and no subtraction gives it."""
+"""Cell suppression in tables by group: a small group shows only its count, and no subtraction gives its values."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,9 +15,10 @@ from reportgen.results.privacy import RowFacts
 
 
 def withheld_groups(sizes: Mapping[str, int], min_group: int, unlisted: int = 0) -> set[str]:
-    """The whole less the groups shown gives the rest together, so the next smallest join them until they are enough.
+    """Return the groups to withhold: those under `min_group` rows, and the next smallest until they total as many.
 
-    This is complementary suppression. `unlisted` rows count in the whole, and in no group.
+    This is complementary suppression: the whole less the groups shown gives the withheld ones together. `unlisted` rows
+    count in the whole, and in no group.
     """
     withheld, rows = set(), unlisted
     for name in sorted(sizes, key=sizes.__getitem__):
@@ -28,7 +29,7 @@ def withheld_groups(sizes: Mapping[str, int], min_group: int, unlisted: int = 0)
 
 
 def without_small_groups(analysis: Analysis, facts: RowFacts, min_group: int) -> Analysis:
-    """The results with only the count of each small arm, level of `by`, level in a nested model, or holdout."""
+    """Return the results with only the count of each small arm, level of `by`, nested model's level or holdout."""
     described = _arms(analysis, min_group)
     arms = {level for level, arm in described.items() if arm.withheld}
     holdout, findings = analysis.holdout, analysis.findings
@@ -53,7 +54,10 @@ def without_small_groups(analysis: Analysis, facts: RowFacts, min_group: int) ->
 
 
 def _arms(analysis: Analysis, min_group: int) -> dict[str, Arm]:
-    """Where gaps are imputed, few rows of a large arm may have some column, and some rows may be in no known arm."""
+    """Return the arms' descriptions, without the small arms' columns, or any column that few of an arm's rows have.
+
+    Where missing values are imputed, few rows of a large arm may have a column, and some rows may be in no known arm.
+    """
     arms = analysis.arms
     unlisted = analysis.rows.used - sum(arm.n for arm in arms.values())
     small = withheld_groups({level: arm.n for level, arm in arms.items()}, min_group, unlisted)
@@ -77,7 +81,10 @@ def _by_columns(
     min_group: int,
     n: int = 0,
 ) -> dict[str, dict[str, Any]]:
-    """`n` is the size of the whole, where some of its rows may be in no level."""
+    """Return the tables of `by`, with only the count of each level that is small or that overlaps would reveal.
+
+    `n` is the size of the whole, where some of its rows may be in no level.
+    """
     withheld = withheld_for_overlaps(
         tables, [{*_small_levels(levels, min_group, n)} for levels in by.values()], min_group
     )
@@ -88,7 +95,10 @@ def _by_columns(
 
 
 def _small_levels(levels: Mapping[str, LevelEffect | LevelError], min_group: int, n: int) -> set[str]:
-    """An effect is as small as its smallest arm. A level that has no estimate can neither reveal nor hide one."""
+    """Return the levels of one `by` column to withhold, counting an effect as small as its smallest arm.
+
+    A level that has no estimate can neither reveal nor hide one.
+    """
     sizes = {
         name: level.n if isinstance(level, LevelError) else level.fewest
         for name, level in levels.items()
@@ -104,7 +114,10 @@ def _count_alone(level: LevelEffect | LevelError) -> LevelEffect | LevelError:
 
 
 def _nested(model: NestedModel, analysis: Analysis, min_group: int) -> NestedModel:
-    """With few other terms, a level's coefficient is its group's mean. A model that is reported anyway stays whole."""
+    """Return a nested model without the coefficients of its small levels, unless the model is reported anyway.
+
+    With few other terms, a level's coefficient is its group's mean.
+    """
     layout, reported = analysis.nested_layout, filter(None, (analysis.models.full, analysis.models.selected))
     if layout is None or any(set(model.terms) == set(each.terms) for each in reported):
         return model
@@ -128,5 +141,6 @@ def _nested(model: NestedModel, analysis: Analysis, min_group: int) -> NestedMod
 
 
 def _sizes(column: ColumnSummary, n: int) -> dict[str, int]:
+    """Return the number of rows at each level of a categorical or 0/1 column."""
     ones = round(n * (column.mean or 0))
     return dict(zip(column.groups, (n - ones, ones) if column.zero_one else column.counts, strict=True))

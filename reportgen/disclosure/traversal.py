@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 def _children(node: Any) -> dict[Any, Any]:
-    """The parts of a sequence by index, of a dataclass by field name, or of a dict by key. Anything else has none."""
+    """Return the parts of a sequence by index, of a dataclass by field name, or of a dict by key."""
     if isinstance(node, float | int | str):  # most nodes are, and `is_dataclass` is slow
         return {}
     if isinstance(node, tuple | list):
@@ -30,7 +30,7 @@ def walk(node: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
 
 
 def rewrite(node: T, rule: Callable[[Any, KeyPath], Any], path: KeyPath = ()) -> T:
-    """A copy of the node in which each outermost part is replaced by `rule(part, path)`, where that is not None."""
+    """Return a copy of the node with each outermost part replaced by `rule(part, path)`, where that is not None."""
     result: Any = rule(node, path)
     if result is None:
         parts = {key: rewrite(child, rule, (*path, str(key))) for key, child in _children(node).items()}
