@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 from reportgen.audit.manifest import sha256
 
-_FOOTER = re.compile(r"Run [0-9a-f]{16}\s*Page \d+ of \d+")
+_FOOTER = re.compile(r"Run [0-9a-f]{16}(.*?)Page \d+ of \d+", re.DOTALL)  # with any footer of the author's between
 _POINTS_PER_PIXEL = 0.75
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _EMBED = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}embed"
@@ -68,8 +68,10 @@ def _pdf(content: bytes) -> Substance:
     reader = PdfReader(io.BytesIO(content))
     notes = [note.get_object() for page in reader.pages for note in page.annotations or []]
     pages = [_page_text(page) for page in reader.pages]
+    bodies = [body for body, _ in pages]
+    footers = {_squeezed(footer) for body in bodies for footer in _FOOTER.findall(body)}
     return Substance(
-        _squeezed([*_running_text([body for body, _ in pages]), *(labels for _, labels in pages)]),
+        _squeezed([*_running_text(bodies), *(labels for _, labels in pages), *sorted(footers)]),
         pictures=sorted({_pixels(image.data or b"") for page in reader.pages for image in page.images}),
         annotations={_annotation(note) for note in notes},
         attachments={name: list(versions) for name, versions in reader.attachments.items()},

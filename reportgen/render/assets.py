@@ -43,7 +43,7 @@ def built_in_templates() -> dict[str, bytes]:
 
 @dataclass(frozen=True)
 class Assets:
-    """The user's files that a report is made from. The output folder keeps copies, so that `verify` can render again."""
+    """The user's files that go into a report. The output folder keeps copies, so that `verify` can render again."""
 
     notes: str | None = None
     logo: Picture | None = None

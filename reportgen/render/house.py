@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -10,9 +11,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from reportgen.errors import MissingToolError
+from reportgen.render.pictures import data_url
+
 _LEAST_CONTRAST = 5.0  # with white. WCAG asks 4.5 of text, which this still gives on the accent's pale tint
 _SAMPLE = "The estimate is 4.4% lower (95% interval 0.9% to 7.7%), among the 1,238 rows that the model uses."
-_SAMPLE_WIDTH = 40.0  # in ems, in the built-in font
+_SAMPLE_WIDTH = 41.1  # in ems, in the built-in font
 _LEAST_SCALE = 0.75
 
 
@@ -39,6 +43,16 @@ class Font:
     def scale(self) -> float:
         """The factor, at most 1, that makes text in this font take about the room that it does in the built-in one."""
         return round(max(_LEAST_SCALE, _SAMPLE_WIDTH / max(self.width(_SAMPLE), _SAMPLE_WIDTH)), 2)
+
+    @property
+    def css_names(self) -> str:
+        """The font's entries for a CSS `font-family` list, each followed by a comma, with no character of markup."""
+        return "'Report house'," * (not self.installed) + "'" + re.sub(r"[^\w .+-]", "", self.family) + "',"
+
+    @property
+    def urls(self) -> list[str]:
+        """The faces to embed in a page, as `data:` URLs."""
+        return [] if self.installed else [data_url("font/sfnt", face) for face in self.faces]
 
     def plain_faces(self) -> list[bytes]:
         """Return the faces as TrueType or OpenType, since Word and matplotlib cannot read every web format."""
@@ -76,6 +90,16 @@ class HouseStyle:
     def tint(self) -> str:
         """The pale background of the answer."""
         return _hex([255 - 0.06 * (255 - each) for each in rgb(self.heading)]) if self.accent else "#eff4f9"
+
+    @property
+    def css_footer(self) -> str:
+        """The footer for a CSS string, with every character escaped that could end the string or the style sheet."""
+        return re.sub(r"[^\w ,.]", lambda match: f"\\{ord(match[0]):06x} ", self.footer or "")
+
+    def check_font(self, format: str) -> None:
+        """Raise MissingToolError if this format is to be set in a family that is not installed."""
+        if self.font and not self.font.faces:
+            raise MissingToolError(f"The {format} file needs the font '{self.font.family}'. Install it.", format)
 
 
 def rgb(colour: str) -> bytes:

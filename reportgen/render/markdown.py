@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from reportgen.errors import OutputError
 from reportgen.render.pictures import Picture
@@ -70,11 +70,6 @@ def _link_back(renderer: Any, tokens: Sequence["Token"], index: int, options: An
 
 def _put_footnotes_in_place(state: Any) -> None:
     """Move each footnote's text to its mark, in a span that the PDF and Word then set at the foot of the page."""
-    from markdown_it.token import Token
-
-    def markup(text: str) -> "Token":
-        return Token("html_inline", "", 0, content=text)
-
     start = next((index for index, each in enumerate(state.tokens) if each.type == "footnote_block_open"), None)
     if start is None:
         return
@@ -83,17 +78,25 @@ def _put_footnotes_in_place(state: Any) -> None:
         if token.type == "footnote_open":
             notes.append([])
         elif token.content:
-            lines = token.children or [Token("code_inline", "code", 0, content=token.content)]
-            notes[-1] += [markup("<br>")] * bool(notes[-1]) + lines
+            notes[-1] += [_markup("<br>")] * bool(notes[-1]) + (token.children or [_markup(escape(token.content))])
     del state.tokens[start:]
-
-    def in_place(tokens: Sequence["Token"], inside: tuple[int, ...] = ()) -> Iterator["Token"]:
-        for token in tokens:
-            if token.type != "footnote_ref":
-                yield token
-            elif (number := token.meta["id"]) not in inside:  # a note within a note goes in brackets
-                opening, closing = (" (", ")") if inside else ('<span class="footnote">', "</span>")
-                yield from (markup(opening), *in_place(notes[number], (*inside, number)), markup(closing))
-
     for block in state.tokens:
-        block.children = block.children and list(in_place(block.children))
+        block.children = block.children and list(_with_notes(block.children, notes))
+
+
+def _with_notes(
+    tokens: Sequence["Token"], notes: list[list["Token"]], inside: tuple[int, ...] = ()
+) -> Iterator["Token"]:
+    """Yield inline tokens with each footnote's own in place of its mark. A note within a note goes in brackets."""
+    for token in tokens:
+        if token.type != "footnote_ref":
+            yield token
+        elif (number := token.meta["id"]) not in inside:
+            opening, closing = (" (", ")") if inside else ('<span class="footnote">', "</span>")
+            yield from (_markup(opening), *_with_notes(notes[number], notes, (*inside, number)), _markup(closing))
+
+
+def _markup(text: str) -> "Token":
+    from markdown_it.token import Token
+
+    return Token("html_inline", "", 0, content=str(text))

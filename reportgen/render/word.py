@@ -1,34 +1,28 @@
 """The conversion of the report's HTML to Word, through pandoc."""
 
 import base64
-import io
 import json
 import os
 import re
 import shutil
 import subprocess
-import zipfile
 from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from reportgen.errors import MissingToolError, OutputError
 from reportgen.render.assets import Assets
+from reportgen.render.word_package import finished
 
 _ONE_PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
 )  # as PNG
-_PAGES = {"a4": (11906, 16838), "letter": (12240, 15840)}  # in twentieths of a point
 _PAGE_BREAK = '<w:p><w:pPr><w:pageBreakBefore/><w:spacing w:after="0" w:line="20" w:lineRule="exact"/></w:pPr></w:p>'
-# pandoc's defaults (12 points, with serifs and pale headings), and ours in their place.
-_STYLES = {
-    r"(?s)<w:rPrDefault>.*?</w:rPrDefault>": "<w:rPrDefault><w:rPr>"
-    '<w:rFonts w:ascii="Calibri" w:hAnsi="Calibri"/><w:sz w:val="19"/><w:szCs w:val="19"/><w:lang w:val="en-GB"/>'
-    "</w:rPr></w:rPrDefault>",
-    r'<w:color [^>]*w:val="(4F81BD|345A8A|0F4761)"[^>]*>': '<w:color w:val="123F66"/>',
-    r'<w:spacing w:before="480" w:after="0"\s*/>': '<w:spacing w:before="0" w:after="0"/>',
-    r'<w:spacing w:before="180" w:after="180"\s*/>': '<w:spacing w:before="80" w:after="80"/>',
-    r'(?s)(w:ascii="Consolas"[^>]*>\s*)<w:sz w:val="22"\s*/>': r'\1<w:sz w:val="16"/>',
-}
+# The Word style of a paragraph, by its HTML class. pandoc drops these classes, but takes a style from a div.
+_PARAGRAPH_STYLES = {"question": "Subtitle", "byline": "Byline", "lead": "Answer Lead", "note": "Note"}
+_DIV_STYLES = {"answer": "Answer", "panels": "Figure"}
+_TAG_STYLES = {"serious": "Serious", "changes": "Serious", "caution": "Caution", "moves": "Caution"}
 
 
 def placeholder_image(name: str) -> bytes:
@@ -38,49 +32,61 @@ def placeholder_image(name: str) -> bytes:
 
 def render_docx(page: str, paper: str, pictures: Mapping[str, bytes], assets: Assets | None = None) -> bytes:
     """Convert HTML to Word, by way of pandoc's JSON, where images that would read a file or a URL are removed."""
-    document = _pandoc(page.encode(), "--sandbox", "--from=html-native_divs-native_spans", "--to=json")
-    closed = json.loads(document, object_hook=_without_outside_images)
-    closed["blocks"] = [each for block in closed["blocks"] for each in _with_page_break(block)]
-    closed["meta"] = {}  # the page has its own title
-    return _finished(_pandoc(json.dumps(closed).encode(), "--from=json", "--to=docx", "--output=-"), paper, pictures)
+    assets = assets or Assets()
+    assets.house.check_font("docx")
+    parsed = _pandoc(_with_word_styles(page).encode(), "--sandbox", "--from=html", "--to=json")
+    document = json.loads(parsed, object_hook=_for_word) | {"meta": {}}  # the page has its own title
+    with TemporaryDirectory() as folder:
+        options = ["--from=json", "--to=docx", "--output=-"]
+        if assets.word_template:
+            (template := Path(folder, "template.docx")).write_bytes(assets.word_template)
+            options.append(f"--reference-doc={template}")
+        docx = _pandoc(json.dumps(document).encode(), *options)
+    return finished(docx, paper, {placeholder_image(name): picture for name, picture in pictures.items()}, assets)
 
 
 def pandoc_version() -> str | None:
     return _pandoc(b"", "--version").split()[1].decode() if shutil.which("pandoc") else None
 
 
-def _finished(docx: bytes, paper: str, pictures: Mapping[str, bytes]) -> bytes:
-    """Return pandoc's Word file with our styles, the paper size, and each real picture for its placeholder."""
-    real = {placeholder_image(name): picture for name, picture in pictures.items()}
-    width, height = _PAGES[paper]
-    margins = " ".join(f'w:{side}="900"' for side in ("top", "right", "bottom", "left"))
-    section = f'<w:sectPr><w:pgSz w:w="{width}" w:h="{height}"/><w:pgMar {margins}/></w:sectPr>'
-    body = {
-        r"(?s)<w:sectPr\s*/>|<w:sectPr>.*?</w:sectPr>": section,
-        "<wp:inline>": '<wp:inline distL="0" distR="0">',  # or LibreOffice pads panels until two no longer fit a line
-        # A figure stays on the page of its caption.
-        r"(<w:pStyle [^>]*>)(</w:pPr><w:r><w:drawing>)": r"\1<w:keepNext/>\2",
-    }
-    edits = {"word/styles.xml": _STYLES, "word/document.xml": body}
-    with zipfile.ZipFile(io.BytesIO(docx)) as given, zipfile.ZipFile(file := io.BytesIO(), "w") as styled:
-        for entry in given.infolist():
-            content = given.read(entry)
-            for pattern, replacement in edits.get(entry.filename, {}).items():
-                content = re.sub(pattern.encode(), replacement.encode(), content)
-            styled.writestr(entry, real.get(content, content), zipfile.ZIP_STORED if content in real else None)
-    return file.getvalue()
+def _with_word_styles(page: str) -> str:
+    """Return the HTML with the attributes that tell pandoc which Word style each special paragraph or tag has."""
+
+    def paragraph(pattern: str, style: str) -> tuple[str, str]:
+        return pattern, rf'<div custom-style="{style}"><p>\1</p></div>'
+
+    edits = [
+        (r"</?main>", ""),  # pandoc would read nothing outside it
+        paragraph(r"<h1\b[^>]*>(.*?)</h1>", "Title"),
+        paragraph(r'(<img class="logo"[^>]*>)', "Logo"),
+        ('<img class="logo"', '<img height="34pt"'),
+        paragraph(r'(?<=<div class="answer">)\s*<h2\b[^>]*>(.*?)</h2>', "Answer Heading"),
+        paragraph(r"<p\b[^>]*>(<b>Figure .*?)</p>", "Image Caption"),
+        *(paragraph(f'<p class="{name}">(.*?)</p>', style) for name, style in _PARAGRAPH_STYLES.items()),
+        (r'(<div class="panels">)(.*?)</div>', r"\1<p>\2</p></div>"),
+        *((f'<div class="{name}"', f'<div custom-style="{style}"') for name, style in _DIV_STYLES.items()),
+        *(
+            (rf'<(b|span) class="tag {name}">(.*?)</\1>', rf'<span custom-style="{style}">\2</span>')
+            for name, style in _TAG_STYLES.items()
+        ),
+    ]
+    for pattern, replacement in edits:
+        page = re.sub(pattern, replacement, page, flags=re.DOTALL)
+    return page
 
 
-def _with_page_break(block: dict[str, Any]) -> list[dict[str, Any]]:
-    """Return a pandoc block as a list, with a page break before it if it is a heading of class `new-page`."""
-    starts_page = block["t"] == "Header" and "new-page" in block["c"][1][1]
-    return [{"t": "RawBlock", "c": ["openxml", _PAGE_BREAK]}, block] if starts_page else [block]
-
-
-def _without_outside_images(node: dict[str, Any]) -> dict[str, Any]:
-    """Return a pandoc node, or empty text if it is an image from anywhere but a `data:` URL."""
-    outside = node.get("t") == "Image" and not node["c"][2][0].startswith("data:")
-    return {"t": "Str", "c": ""} if outside else node
+def _for_word(node: dict[str, Any]) -> dict[str, Any]:
+    """Return a node of pandoc's JSON as Word needs it. An image from anywhere but a `data:` URL becomes nothing."""
+    match node:
+        case {"t": "Image", "c": [_, _, [source, _]]} if not source.startswith("data:"):
+            return {"t": "Str", "c": ""}
+        case {"t": "Span", "c": [[_, ["footnote"], _], text]}:
+            return {"t": "Note", "c": [{"t": "Para", "c": text}]}
+        case {"t": "Header", "c": [level, attributes, text]}:
+            heading = {"t": "Header", "c": [max(level - 1, 1), attributes, text]}  # h1 is the title
+            page_break = {"t": "RawBlock", "c": ["openxml", _PAGE_BREAK]}
+            return {"t": "Div", "c": [["", [], []], [page_break, heading]]} if "new-page" in attributes[1] else heading
+    return node
 
 
 def _pandoc(given: bytes, *options: str) -> bytes:

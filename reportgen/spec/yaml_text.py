@@ -26,6 +26,7 @@ _HINTS = {
     "flow mapping": "Close the { }, and put text that holds ? : [ ] { } or a comma in quotes.",
 }
 _EMPTY_MARKER = 'this entry is empty, since # starts a comment. Put such a marker in quotes: - "#N/A"'
+_EMPTY_COLOUR = 'this is empty, since # starts a comment. Put the colour in quotes: "#7a0026"'
 
 
 def read_yaml(file: Path) -> tuple[Any, Origin, list[SpecProblem]]:
@@ -108,6 +109,8 @@ class _Builder:
             self.lines[inner] = _line(event)
             start = next(self.events)
             blank = isinstance(start, yaml.ScalarEvent) and not start.style and start.value in ("", "~", "null")
+            if inner[-2:] == ("style", "accent") and blank and not getattr(start, "value", ""):
+                self.problems.append((inner, _EMPTY_COLOUR))
             mapping[event.value] = None if blank else self._value(start, inner)
         return mapping
 

@@ -17,7 +17,7 @@ from reportgen.render.figures import (
     unusual,
 )
 from reportgen.render.figures.canvas import Panel, Subject
-from reportgen.render.figures.painting import house_style, paint_png, paint_svg
+from reportgen.render.figures.painting import paint_panels
 from reportgen.render.names import Names
 from reportgen.render.wordings import wordings
 from reportgen.results.analysis import Analysis, plain
@@ -52,6 +52,4 @@ def draw_figures(analysis: Analysis, rows: RowData, spec: Spec, assets: Assets, 
     subject = Subject(
         analysis, rows, spec, names, phrases["methods"] | phrases["axes"], 100 if "probability" in family else 1
     )
-    paint = paint_png if kind == "png" else paint_svg
-    with house_style(kind):
-        return {panel.name: paint(panel) for drawing in DRAWINGS for panel in drawing(subject)}
+    return paint_panels((panel for drawing in DRAWINGS for panel in drawing(subject)), kind, assets.house)

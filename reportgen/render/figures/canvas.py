@@ -69,6 +69,7 @@ class Panel:
         self.width, self.height = width - left - 10, height - bottom - 8
         self.x_span, self.y_span = (0.0, 1.0), (0.0, 1.0)
         self.marks: list[Mark] = []
+        self.takes_accent = True  # whether a house style's accent is painted in place of BLUE
         self._taken: list[tuple[float, float, float, float]] = []
 
     @classmethod

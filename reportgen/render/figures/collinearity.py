@@ -17,6 +17,7 @@ def correlations(subject: Subject) -> Iterator[Panel]:
         return
     labels = [f"{subject.names.term(name)} ({number})" for number, name in enumerate(found.shown, 1)]
     panel = Panel.of_rows("correlations", WIDE, labels, 16 if count <= _NUMBERED else 10)
+    panel.takes_accent = False  # the caption names its colours
     row_height = panel.height / count
     panel.x_span = -0.5, max(count - 1.5, panel.width / 40)
     for index in range(count - 1):

@@ -7,7 +7,7 @@ _UNWANTED = re.compile(r"<(metadata|defs)>.*?</\1>|<!--.*?-->|</?g\b[^>]*>", re.
 _LONG_NUMBER = re.compile(r"-?\d+\.\d{3,}")
 
 
-def minify(svg: str) -> str:
+def minify(svg: str, first_fonts: str) -> str:
     """Return the SVG with no prolog, ids, style sheet or definitions (panels use none), and with two decimals."""
     size = re.search(r'width="([\d.]+)pt" height="([\d.]+)pt"', svg)
     assert size
@@ -17,7 +17,7 @@ def minify(svg: str) -> str:
     body = re.sub(r">\s+<", "><", re.sub(r"<[^>]+>", _minify_tag, body)).strip()
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}pt" height="{height:g}pt" '
-        f'viewBox="0 0 {width:g} {height:g}" font-family="{_FONTS}" stroke-linejoin="round">{body}'
+        f'viewBox="0 0 {width:g} {height:g}" font-family="{first_fonts}{_FONTS}" stroke-linejoin="round">{body}'
     )
 
 

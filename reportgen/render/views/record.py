@@ -18,4 +18,5 @@ class RecordView(SectionView):
             (labels["data"].replace("{}", inputs["data"]["name"]), inputs["data"]["sha256"]),
         ]
         hashes += [(labels[key], inputs[key]) for key in ("spec", "templates", "notes", "logo") if inputs[key]]
-        return [[label, show(value)] for label, value in [*hashes, *inputs["own_templates"].items()]]
+        own = ({"body.md": inputs["body"]} if inputs["body"] else {}) | inputs["own_files"] | inputs["own_templates"]
+        return [[label, show(value)] for label, value in [*hashes, *own.items()]]
