@@ -18,7 +18,7 @@ from reportgen.render.figures import (
 )
 from reportgen.render.figures.canvas import Panel, Subject
 from reportgen.render.figures.painting import paint_panels
-from reportgen.render.names import Names
+from reportgen.render.names import Names, nouns
 from reportgen.render.wordings import wordings
 from reportgen.results.analysis import Analysis, plain
 from reportgen.results.rows import RowData
@@ -45,7 +45,7 @@ DRAWINGS: tuple[Callable[[Subject], Iterator[Panel]], ...] = (
 def draw_figures(analysis: Analysis, rows: RowData, spec: Spec, assets: Assets, kind: str) -> dict[str, bytes]:
     """Draw each figure that applies to these results as `kind`, "svg" or "png", and return them by panel name."""
     family = wordings({"layout": vars(analysis.layout)}, spec)
-    phrases = words(assets, family)
+    phrases = words(assets, family, nouns(spec.model_dump()))
     names = Names(
         plain({"columns": analysis.columns, "layout": analysis.layout}), phrases, spec.model_dump()["columns"]
     )
