@@ -21,7 +21,7 @@ _HELD_BACK = 48
 
 
 class CrossProducts:
-    """A `Space` without held-out rows. The intercept's row and column are zero, since the others are centred."""
+    """A `ModelUpdater` without held-out rows. The intercept's row and column are zero, since the others are centred."""
 
     def __init__(self, swept: Floats, totals: Floats, layout: TermColumns, included: Mask, from_full: bool) -> None:
         self.included, self._layout, self._base, self._totals = included.copy(), layout, swept, totals

@@ -60,7 +60,7 @@ class WorkingRows:
     deviance_residuals: Floats | None = None  # where they are not the weighted ones
 
 
-class FurtherColumns(Protocol):
+class EffectColumns(Protocol):
     """The columns of Q that absorbed effects have, and that clustered errors need. Each row is per root weight."""
 
     @property
@@ -99,7 +99,7 @@ class WorkingModel:
         return self.df_residual
 
     @property
-    def further_columns(self) -> FurtherColumns | None:
+    def effect_columns(self) -> EffectColumns | None:
         return None
 
     @property

@@ -23,7 +23,7 @@ class Trial:
         return Trial(self.rss[:, None] + each, self.rank[:, None] + each, self.held_out[:, None] + each)
 
 
-class Space(Protocol):
+class ModelUpdater(Protocol):
     """Many least-squares models at once, each able to score and make any one-term move without a refit."""
 
     included: Mask  # by model and term

@@ -7,9 +7,9 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.design.matrix import Design
 from reportgen.models.cross_products import CrossProducts
-from reportgen.models.moves import Space, Trial
+from reportgen.models.moves import ModelUpdater, Trial
 from reportgen.models.searching import Scores
-from reportgen.models.wide_terms import OpenSpace, WideTerms, wide_terms
+from reportgen.models.wide_terms import MakeUpdater, WideTerms, wide_terms
 from reportgen.models.workspace import Workspace
 from reportgen.numerics.least_squares import rounding_floor
 from reportgen.resampling.samples import Sample
@@ -24,7 +24,7 @@ def fold_factors(sample: Sample, aim: Aim) -> list[tuple[Floats, Floats]]:
     return [(aim(fold.train), aim(fold.test) / np.sqrt(len(folds) * fold.test.total_weight)) for fold in folds]
 
 
-def _quickest(trains: Sequence[Floats], tests: Sequence[Floats], owner: Ints, included: Mask) -> Space:
+def _quickest(trains: Sequence[Floats], tests: Sequence[Floats], owner: Ints, included: Mask) -> ModelUpdater:
     return CrossProducts.where_safe(trains, owner, included) or Workspace(trains, tests, owner, included)
 
 
@@ -51,22 +51,22 @@ class UpdatedCandidates:
         self._weight = np.array([[sample.total_weight] for sample in samples])
         self._absorbed = np.array([[sample.absorbed] for sample in samples])
         trains, tests = zip(*pairs, strict=True)
-        open_space: OpenSpace = Workspace if reported or cross_validate else _quickest
+        make_updater: MakeUpdater = Workspace if reported or cross_validate else _quickest
         models, wide = (trains, tests, design.owner, included.repeat(self._copies, axis=0)), wide_terms(design.widths)
-        self._space = WideTerms(*models, wide, open_space) if wide.any() else open_space(*models)
+        self._updater = WideTerms(*models, wide, make_updater) if wide.any() else make_updater(*models)
 
     @property
     def included(self) -> Mask:
-        return self._space.included[:: self._copies]
+        return self._updater.included[:: self._copies]
 
     def now(self) -> Scores:
-        return self._scores(self._space.now())
+        return self._scores(self._updater.now())
 
     def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
-        return self._scores(self._space.try_moves(np.flatnonzero(wanted.any(axis=0)), adding, needs))
+        return self._scores(self._updater.try_moves(np.flatnonzero(wanted.any(axis=0)), adding, needs))
 
     def move(self, terms: Ints, adding: bool) -> None:
-        self._space.move(np.repeat(terms, self._copies), adding)
+        self._updater.move(np.repeat(terms, self._copies), adding)
 
     def _scores(self, trial: Trial) -> Scores:
         shape = (len(self._floor), self._copies, -1)

@@ -1,7 +1,7 @@
 """Searches in which a few terms have most of the columns, as a factor of many levels does.
 
 Such a term is never moved column by column. For each set of them that the search meets, they are projected out of the
-other columns once (Frisch, Waugh and Lovell), and the narrow terms move in the small space that is left.
+other columns once (Frisch, Waugh and Lovell), and the narrow terms move in the small updater that is left.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,18 +9,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.models.moves import Space, Trial
+from reportgen.models.moves import ModelUpdater, Trial
 from reportgen.numerics.least_squares import back_solve, eliminate, norms, qr_r
 
 # From training and test R factors, each column's term, and each model's terms.
-OpenSpace = Callable[[Sequence[Floats], Sequence[Floats], Ints, Mask], Space]
+MakeUpdater = Callable[[Sequence[Floats], Sequence[Floats], Ints, Mask], ModelUpdater]
 
 _LEAST_WIDTH = 24
 _MOST_TERMS = 4
 
 
 def wide_terms(widths: Ints) -> Mask:
-    """The widest few, where a space for every set of them would be less work than one for all the columns."""
+    """The widest few, where a updater for every set of them would be less work than one for all the columns."""
     order = np.argsort(-widths, kind="stable")[: min(_MOST_TERMS, int((widths >= _LEAST_WIDTH).sum()))]
     # A move updates every column, and first makes each term's own columns orthogonal.
     work = [
@@ -31,7 +31,7 @@ def wide_terms(widths: Ints) -> Mask:
 
 
 class WideTerms:
-    """A `Space` made of a small one for each set of wide terms. All of those move together."""
+    """A `ModelUpdater` made of a small one for each set of wide terms. All of those move together."""
 
     def __init__(
         self,
@@ -40,16 +40,16 @@ class WideTerms:
         owner: Ints,
         included: Mask,
         wide: Mask,
-        open_space: OpenSpace,
+        make_updater: MakeUpdater,
     ) -> None:
-        self.included, self._owner, self._wide, self._open_space = included.copy(), owner, wide, open_space
+        self.included, self._owner, self._wide, self._make_updater = included.copy(), owner, wide, make_updater
         self._pairs = list(zip(trains, tests, strict=True))
         self._narrow = np.flatnonzero(~wide)
         self._place = np.append(np.where(wide, -1, np.cumsum(~wide) - 1), -1)  # among the narrow terms; -1 stays -1
-        self._spaces: dict[bytes, tuple[Space, Ints]] = {}
+        self._updaters: dict[bytes, tuple[ModelUpdater, Ints]] = {}
 
     def now(self) -> Trial:
-        return self._by_model(self.included, lambda space: space.now())
+        return self._by_model(self.included, lambda updater: updater.now())
 
     def try_moves(self, terms: Ints, adding: bool, needs: Mask | None = None) -> Trial:
         trial = self.now().for_terms(len(self._wide))
@@ -60,7 +60,7 @@ class WideTerms:
         if plain.any():
             places = self._place[terms[plain]]
             narrow_needs = None if needs is None else needs[np.ix_(self._narrow, self._narrow)]
-            found = self._by_model(self.included, lambda space: space.try_moves(places, adding, narrow_needs))
+            found = self._by_model(self.included, lambda updater: updater.try_moves(places, adding, narrow_needs))
             _put(trial, np.s_[:, terms[plain]], found, np.s_[:, places])
         for term, together in zip(terms[~plain], moved[~plain], strict=True):
             _put(trial, np.s_[:, term], self._with_wide(together, adding), np.s_[:])
@@ -69,25 +69,25 @@ class WideTerms:
     def move(self, terms: Ints, adding: bool) -> None:
         self.included[terms >= 0, terms[terms >= 0]] = adding
         if (self._place[terms] >= 0).any():
-            for space, _ in self._spaces.values():
-                space.move(self._place[terms], adding)
+            for updater, _ in self._updaters.values():
+                updater.move(self._place[terms], adding)
 
     def _with_wide(self, moved: Mask, adding: bool) -> Trial:
         """These terms, of which some are wide, added or dropped at once."""
         included, narrow = np.where(moved, adding, self.included), moved[self._narrow]
         if not narrow.any():
-            return self._by_model(included, lambda space: space.now())
+            return self._by_model(included, lambda updater: updater.now())
         first, together = np.flatnonzero(narrow)[:1], np.outer(narrow, narrow) & ~np.eye(len(narrow), dtype=bool)
-        found = self._by_model(included, lambda space: space.try_moves(first, adding, together))
+        found = self._by_model(included, lambda updater: updater.try_moves(first, adding, together))
         return Trial(found.rss[:, first[0]], found.rank[:, first[0]], found.held_out[:, first[0]])
 
-    def _by_model(self, included: Mask, ask: Callable[[Space], Trial]) -> Trial:
-        """Each model's answer, from the space of its own wide terms."""
+    def _by_model(self, included: Mask, ask: Callable[[ModelUpdater], Trial]) -> Trial:
+        """Each model's answer, from the updater of its own wide terms."""
         sets = included & self._wide
         trial = None
         for terms in {each.tobytes(): each for each in sets}.values():
-            space, further_rank = self._space_of(terms)
-            found = ask(space)
+            updater, further_rank = self._updater_of(terms)
+            found = ask(updater)
             found = Trial(found.rss, (found.rank.T + further_rank).T, found.held_out)
             if trial is None:
                 trial = found
@@ -97,18 +97,18 @@ class WideTerms:
         assert trial is not None
         return trial
 
-    def _space_of(self, terms: Mask) -> tuple[Space, Ints]:
+    def _updater_of(self, terms: Mask) -> tuple[ModelUpdater, Ints]:
         """And the rank that these wide terms add, by model."""
-        if terms.tobytes() not in self._spaces:
+        if terms.tobytes() not in self._updaters:
             inside = np.flatnonzero(np.append(terms, True)[self._owner])
             others = np.flatnonzero(np.append(~self._wide, False)[self._owner])
             columns = np.concatenate([inside, others, [-1]])
             projected = [_project(train[:, columns], test[:, columns], len(inside)) for train, test in self._pairs]
             trains, tests, ranks = zip(*projected, strict=True)
             owner = np.append(-1, self._place[self._owner[others]])
-            space = self._open_space(trains, tests, owner, self.included[:, self._narrow])
-            self._spaces[terms.tobytes()] = space, np.array(ranks) - 1
-        return self._spaces[terms.tobytes()]
+            updater = self._make_updater(trains, tests, owner, self.included[:, self._narrow])
+            self._updaters[terms.tobytes()] = updater, np.array(ranks) - 1
+        return self._updaters[terms.tobytes()]
 
 
 def _project(train: Floats, test: Floats, count: int) -> tuple[Floats, Floats, int]:

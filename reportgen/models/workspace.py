@@ -1,4 +1,4 @@
-"""The `Space` for any design and for reported numbers, which updates an orthogonal factorisation.
+"""The `ModelUpdater` for any design and for reported numbers, which updates an orthogonal factorisation.
 
 Each design column has one vector. For a column outside the model it is the column's residual: the direction that
 adding it would gain. For a column inside, it is the column's dual (a column of X (X'X)^-1): the direction that

@@ -11,7 +11,7 @@ from reportgen.arrays import Floats, Mask
 from reportgen.resampling.samples import Sample
 from reportgen.selection.criteria import TIE, Criterion
 from reportgen.selection.scoreboard import Scoreboard, Scored, batch_size
-from reportgen.selection.search import Choice, Move, Purpose, Scope
+from reportgen.selection.search import Choice, Purpose, Scope, TermMove
 
 # Adding stops this many rows short of a saturated model.
 SPARE_ROWS = 3
@@ -48,7 +48,7 @@ class _Walk:
         start = np.tile(scope.forced if rules.adds else scope.pool, (len(samples), 1))
         self.board = Scoreboard(samples, scope, rules.criterion, start, reported=record)
         self.largest_rank = np.array([[scope.largest_rank(sample.n, SPARE_ROWS)] for sample in samples])
-        self.moves: list[list[Move]] = [[] for _ in samples]
+        self.moves: list[list[TermMove]] = [[] for _ in samples]
         self.visited = [{terms.tobytes()} for terms in start]
 
     def add_step(self, live: Mask) -> Mask:
@@ -113,7 +113,7 @@ class _Walk:
                 for sample in np.flatnonzero(terms >= 0):
                     after = float(now.deviance[sample, 0]), int(now.rank[sample, 0]), float(now.cv_error[sample, 0])
                     term = int(terms[sample])
-                    self.moves[sample].append(Move(action, term, math.exp(log_p[sample, term]), *after))
+                    self.moves[sample].append(TermMove(action, term, math.exp(log_p[sample, term]), *after))
         return np.asarray(moved)
 
     def _forbid_revisits(self, chosen: Mask) -> None:

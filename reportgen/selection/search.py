@@ -51,7 +51,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Move:
+class TermMove:
     action: Literal["add", "drop"]
     term: int
     p_value: float  # of the term's test when the move was decided; NaN for a term that adds no rank
@@ -63,7 +63,7 @@ class Move:
 @dataclass(frozen=True)
 class Choice:
     terms: Mask
-    moves: tuple[Move, ...] = ()
+    moves: tuple[TermMove, ...] = ()
     penalty: Penalty | None = None  # lasso and ridge
     for_focus: Mask | None = None  # the terms that the second search added
     rivals: Mask | None = None  # the next best models, where the search itself finds them

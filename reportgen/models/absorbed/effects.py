@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
-from reportgen.models.absorbed.indicators import Indicators
+from reportgen.models.absorbed.indicators import IndicatorColumns
 from reportgen.models.absorbed.projection import Leverages, Projection
 from reportgen.models.absorbed.totals import Factors, gather
 from reportgen.numerics.least_squares import ALIASED, norms
@@ -33,7 +33,7 @@ class Effects:
     nested: tuple[bool, ...]  # by factor: whether each level lies in one cluster
     exact_leverage: bool
     leverages: Leverages
-    indicators: Indicators | None
+    indicators: IndicatorColumns | None
 
     def matrix(self, rows: Rows, columns: Ints | None = None) -> Floats:
         """The weighted [X y] less the effects, with only these columns of X."""
@@ -103,7 +103,7 @@ def fit_effects(population: Population, design: Design, factors: Factors) -> Eff
         nested=totals.nested,
         exact_leverage=projection.is_factorised,
         leverages=projection.leverages(),
-        indicators=Indicators.of(projection, totals, bool(design.weights)),
+        indicators=IndicatorColumns.of(projection, totals, bool(design.weights)),
     )
     within = totals.squares - total_weight * means**2 - between
     if (within <= _NEARLY_SWALLOWED * totals.squares)[1:].any():

@@ -11,7 +11,7 @@ from reportgen.design.matrix import Design
 from reportgen.models.absorbed.effects import Effects, fit_effects
 from reportgen.models.absorbed.totals import Factors
 from reportgen.models.aliasing import a_group_holds
-from reportgen.models.fit import FurtherColumns, WorkingModel, WorkingRows
+from reportgen.models.fit import EffectColumns, WorkingModel, WorkingRows
 from reportgen.models.influence import LONE
 from reportgen.models.least_squares import LeastSquares
 from reportgen.numerics.least_squares import Solution, qr_r, solve
@@ -66,7 +66,7 @@ class AbsorbedModel(WorkingModel):
     concentrated: bool = True  # whether one cluster may hold most of some direction of the fit
 
     @property
-    def further_columns(self) -> FurtherColumns | None:
+    def effect_columns(self) -> EffectColumns | None:
         return self.effects.indicators
 
     @property

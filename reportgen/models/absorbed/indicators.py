@@ -19,7 +19,7 @@ MOST_LEVELS = 500  # of a factor that needs a column for each
 
 
 @dataclass(frozen=True)
-class Indicators:
+class IndicatorColumns:
     """Rows of both kinds of column are per root of their weight."""
 
     factors: Factors
@@ -30,7 +30,7 @@ class Indicators:
     slots: Ints | None  # by unit: its place among its cluster's units, where they do not drop out
 
     @classmethod
-    def of(cls, projection: Projection, totals: Totals, weighted: bool) -> "Indicators | None":
+    def of(cls, projection: Projection, totals: Totals, weighted: bool) -> "IndicatorColumns | None":
         """None where they would be too many."""
         factors, weights = projection.factors, projection.unit_weights
         units_nested, *others_nested = totals.nested

@@ -35,11 +35,11 @@ class Errors:
 
     def sandwich(self, model: WorkingModel, clusters: int = 0) -> Sandwich[Any] | None:
         """None needs no pass."""
-        cr2 = CR2(weighted=bool(model.design.weights), further=model.further_columns)
+        cr2 = CR2(weighted=bool(model.design.weights), effects=model.effect_columns)
         methods: dict[str, Sandwich[Any] | None] = {
             "classical": None,
             "hc3": HC3(),
-            "cr1": CR1(model.may_rest_on_one_cluster, model.further_columns),
+            "cr1": CR1(model.may_rest_on_one_cluster, model.effect_columns),
             "cr2": ByLeverage(cr2) if clusters > MOST_ADJUSTED else cr2,
             "newey_west": NeweyWest(self.lags),
         }

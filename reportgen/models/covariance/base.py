@@ -81,15 +81,15 @@ class Additive(Protocol):
     def __add__(self, later: Self) -> Self: ...
 
 
-Share = TypeVar("Share", bound=Additive)
+BlockSums = TypeVar("BlockSums", bound=Additive)
 
 
-class Sandwich(Protocol[Share]):
+class Sandwich(Protocol[BlockSums]):
     """A robust covariance: each block of rows gives a share, and the shares are added in the file's order."""
 
-    def share(self, working: WorkingRows, rows: Rows) -> Share: ...
+    def share(self, working: WorkingRows, rows: Rows) -> BlockSums: ...
 
-    def finish(self, total: Share, model: WorkingModel, n: int) -> "Covariance | Sandwich[Any]":
+    def finish(self, total: BlockSums, model: WorkingModel, n: int) -> "Covariance | Sandwich[Any]":
         """Returns the covariance or, where that takes another pass, the method for that pass."""
 
 

@@ -42,4 +42,4 @@ class ByLeverage:
         if slight.all():
             return ClusterCovariance("cr1", model, cr1_root(scores, count, model, n), count - 1, np.empty((rank, 0)))
         others = Unadjusted(total.keys[~slight], cr1_root(scores[slight], count, model, n), count)
-        return CR2(self.cr2.weighted, self.cr2.further, others)
+        return CR2(self.cr2.weighted, self.cr2.effects, others)

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance
-from reportgen.models.fit import FurtherColumns, WorkingModel, WorkingRows
+from reportgen.models.fit import EffectColumns, WorkingModel, WorkingRows
 from reportgen.models.influence import LONE
 from reportgen.numerics.keyed import KeyedSums
 from reportgen.numerics.least_squares import qr_r
@@ -34,7 +34,7 @@ class ClusterCovariance(Covariance):
 @dataclass(frozen=True)
 class CR1:
     probed: bool = True  # whether to look for what single clusters determine
-    further: FurtherColumns | None = None  # only for that
+    effects: EffectColumns | None = None  # only for that
 
     def share(self, working: WorkingRows, rows: Rows) -> ClusterScores:
         scores = working.q * np.where(working.leverage > LONE, 0, working.residuals)[:, None]
@@ -43,7 +43,7 @@ class CR1:
 
     def _probes(self, working: WorkingRows, rows: Rows) -> Floats:
         q, numbers = working.q, np.sin(np.outer(_FREQUENCIES, rows.keys["cluster"]))
-        span = np.hstack([q, self.further.crossing(rows) * working.root_weights[:, None]]) if self.further else q
+        span = np.hstack([q, self.effects.crossing(rows) * working.root_weights[:, None]]) if self.effects else q
         return np.array([(span.T * each) @ span for each in (*numbers, (numbers**2).sum(axis=0))])
 
     def finish(self, total: ClusterScores, model: WorkingModel, n: int) -> Covariance:

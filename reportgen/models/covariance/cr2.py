@@ -15,7 +15,7 @@ from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance
 from reportgen.models.covariance.cluster_rows import ClusterRows
 from reportgen.models.covariance.wishart import wishart_df
-from reportgen.models.fit import FurtherColumns, WorkingModel, WorkingRows
+from reportgen.models.fit import EffectColumns, WorkingModel, WorkingRows
 from reportgen.numerics.least_squares import norms, qr_r
 from reportgen.results.models import FTest
 
@@ -92,15 +92,15 @@ class CR2:
     """With weights, the working model is still one variance for the unweighted errors, as in clubSandwich."""
 
     weighted: bool
-    further: FurtherColumns | None = None
+    effects: EffectColumns | None = None
     unadjusted: Unadjusted | None = None
 
     def share(self, working: WorkingRows, rows: Rows) -> ClusterRows:
         """[Z e], with any nested columns between. The fit's own columns come first."""
         span, residuals, root_weights = working.q, working.residuals[:, None], working.root_weights[:, None]
-        nested = self.further.nested(rows) * root_weights if self.further else span[:, :0]
-        if self.further:
-            span = np.hstack([span, self.further.crossing(rows) * root_weights])
+        nested = self.effects.nested(rows) * root_weights if self.effects else span[:, :0]
+        if self.effects:
+            span = np.hstack([span, self.effects.crossing(rows) * root_weights])
         clusters = rows.keys["cluster"]
         if self.unadjusted:
             adjusted = np.isin(clusters, self.unadjusted.others)
@@ -117,7 +117,7 @@ class CR2:
 
     def finish(self, total: ClusterRows, model: WorkingModel, n: int) -> Covariance:
         rank, clusters = model.solution.rank, list(total.batches())
-        nested = self.further.nested_width if self.further else 0
+        nested = self.effects.nested_width if self.effects else 0
         width = clusters[0].shape[2] - 2 * nested - 1
         kernel = _weighted_kernel(clusters, width // 2) if self.weighted else None
         batches, scores, unseen = [], [], []
@@ -133,7 +133,7 @@ class CR2:
             unseen.append(self._unseen(z, axes, singular)[:, :rank])
         sums = np.concatenate(scores)
         root, count = qr_r(sums).T, len(sums)
-        if self.further is None and model.parameters > rank:
+        if self.effects is None and model.parameters > rank:
             # Absorbed effects that have too many levels for a column each are allowed for as CR1 does, by their count.
             root = root * np.sqrt((n - rank) / model.df_for_cr1)
         if self.unadjusted:

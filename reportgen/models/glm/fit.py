@@ -14,7 +14,7 @@ from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows, work
 from reportgen.models.glm.cases import Cases, HeldCases
 from reportgen.models.glm.irls import REPORTED
 from reportgen.models.glm.likelihood import Likelihood, Surface
-from reportgen.models.glm.marginal import Request, standardised_means
+from reportgen.models.glm.marginal import MeanRequest, standardised_means
 from reportgen.models.glm.residuals import chance_beyond, surprising_residual
 from reportgen.numerics.least_squares import qr_r, solve
 
@@ -131,7 +131,7 @@ class GlmFit(UnpenalisedFit):
     def for_readers(self, differences: Floats) -> Floats:
         return self.likelihood.family.shown_per_unit * differences
 
-    def _means(self, requests: Sequence[Request]) -> tuple[Floats, Floats]:
+    def _means(self, requests: Sequence[MeanRequest]) -> tuple[Floats, Floats]:
         """Over the reported rows, whichever rows this fit is on, so that a check answers the same question."""
         likelihood = self.likelihood
         return standardised_means(

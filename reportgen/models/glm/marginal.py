@@ -12,11 +12,11 @@ from reportgen.design.scenarios import RowTest, Scenario
 from reportgen.families import Family
 from reportgen.resampling.population import Population
 
-Request = tuple[Scenario, RowTest | None]  # with a test, only the rows that pass it are averaged
+MeanRequest = tuple[Scenario, RowTest | None]  # with a test, only the rows that pass it are averaged
 
 
 def standardised_means(
-    design: Design, family: Family, coefficients: Floats, population: Population, requests: Sequence[Request]
+    design: Design, family: Family, coefficients: Floats, population: Population, requests: Sequence[MeanRequest]
 ) -> tuple[Floats, Floats]:
     """With an exposure each is a rate: all the expected events over all the exposure."""
     keys = [(scenario.key, id(test)) for scenario, test in requests]
@@ -28,13 +28,15 @@ def standardised_means(
 
 
 def _block_totals(
-    design: Design, family: Family, coefficients: Floats, requests: Sequence[Request], rows: Rows
+    design: Design, family: Family, coefficients: Floats, requests: Sequence[MeanRequest], rows: Rows
 ) -> Floats:
     parts = rows.in_slices(design.width + len(requests))
     return np.asarray(sum(_totals(design, family, coefficients, requests, part) for part in parts))
 
 
-def _totals(design: Design, family: Family, coefficients: Floats, requests: Sequence[Request], rows: Rows) -> Floats:
+def _totals(
+    design: Design, family: Family, coefficients: Floats, requests: Sequence[MeanRequest], rows: Rows
+) -> Floats:
     """A row for each request: the gradient of the sum of the means, that sum, and the sum of the exposures."""
     x, offset = design.matrix(rows.values, response=False), design.offset(rows.values)
     eta, exposure = x @ coefficients + offset, np.exp(offset)
