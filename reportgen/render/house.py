@@ -1,5 +1,6 @@
 """The house style: the colours that follow from `report.style.accent`, and the font that `font` names."""
 
+import colorsys
 import io
 import os
 import re
@@ -108,7 +109,9 @@ def rgb(colour: str) -> bytes:
 
 def darkened(colour: str, least_contrast: float) -> str:
     """Return the lightest shade of a colour that has this contrast ratio with white, as WCAG 2 defines it."""
-    shades = (_hex([each * percent / 100 for each in rgb(colour)]) for percent in range(100, -1, -1))
+    hue, lightness, saturation = colorsys.rgb_to_hls(*(each / 255 for each in rgb(colour)))
+    steps = (colorsys.hls_to_rgb(hue, lightness * percent / 100, saturation) for percent in range(100, -1, -1))
+    shades = (_hex([255 * each for each in step]) for step in steps)
     return next(shade for shade in shades if 1.05 / (_luminance(shade) + 0.05) >= least_contrast)
 
 

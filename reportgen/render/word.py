@@ -59,6 +59,7 @@ def _with_word_styles(page: str) -> str:
         (r"</?main>", ""),  # pandoc would read nothing outside it
         paragraph(r"<h1\b[^>]*>(.*?)</h1>", "Title"),
         paragraph(r'(<img class="logo"[^>]*>)', "Logo"),
+        (r'<span class="hash">(.*?)</span>', r"<code>\1</code>"),
         ('<img class="logo"', '<img height="34pt"'),
         paragraph(r'(?<=<div class="answer">)\s*<h2\b[^>]*>(.*?)</h2>', "Answer Heading"),
         paragraph(r"<p\b[^>]*>(<b>Figure .*?)</p>", "Image Caption"),

@@ -62,6 +62,8 @@ def finished(docx: bytes, paper: str, replacements: Mapping[bytes, bytes], asset
     package[_STYLES] = with_styles(package[_STYLES], house, template_styles)
     body = re.sub(r"(?s)<w:tbl>.*?</w:tbl>", _table, package[_DOCUMENT])
     body = re.sub(r'\bcx="(\d+)" cy="(\d+)"', _picture_size, body)
+    # pandoc gives an SVG no ordinary picture beside it, and LibreOffice then shows nothing.
+    body = re.sub(r'<a:blip>(?=.*?<asvg:svgBlip [^>]*(r:embed="\w+"))', r"<a:blip \1>", body)
     # Without these distances, LibreOffice pads panels until two no longer fit a line.
     package[_DOCUMENT] = body.replace("<wp:inline>", '<wp:inline distL="0" distR="0">')
     _set_page(package, paper)

@@ -47,7 +47,7 @@ def _styles(house: HouseStyle) -> dict[str, str]:
     box += f'{_space(4, 4)}<w:ind w:left="110" w:right="110"/>'
     paragraphs = {
         "Body Text": (_space(3, 4), ""),
-        "First Paragraph": (_space(3, 4), ""),
+        "First Paragraph": (_space(6, 4), ""),
         "Compact": (_space(1, 1.5), ""),
         "Title": (
             f"{_KEEP}<w:pBdr>{_line('top', 3, house.rule, gap=7)}</w:pBdr>{_space(0, 2)}",
@@ -79,7 +79,7 @@ def _styles(house: HouseStyle) -> dict[str, str]:
     characters = {
         "Hyperlink": text(None, house.link),
         "footnote reference": '<w:vertAlign w:val="superscript"/>',
-        "Verbatim Char": '<w:rFonts w:ascii="Consolas" w:hAnsi="Consolas"/><w:sz w:val="15"/>',
+        "Verbatim Char": '<w:rFonts w:ascii="Consolas" w:hAnsi="Consolas"/><w:sz w:val="14"/>',
         "Serious": text(None, "#a32a12", bold=True),
         "Caution": text(None, "#8f5200", bold=True),
     }
