@@ -82,7 +82,7 @@ def test_a_factor_moves_whole_and_a_square_keeps_its_column(strategy):
 def test_no_selected_term_still_gives_a_whole_report(goal, tmp_path):
     text = report_text(run(linear_data(slopes=[0, 0]), goal=goal, criterion="bic", final="selected"), tmp_path)
     assert "No term was selected" in text
-    assert "7. Record" in text
+    assert "A7. Record" in text
 
 
 @pytest.mark.parametrize("criterion", ["aic", "p_value"])

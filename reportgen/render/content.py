@@ -26,6 +26,11 @@ class Content:
     changes: Mapping[str, Any] = field(default_factory=dict)  # of a further analysis: its patch, as in the spec
     group: str | None = None  # the value of the `for_each` column that this report is about
 
+    @property
+    def by_prefix(self) -> dict[str, "Content"]:
+        """This analysis and the further ones, each by the prefix that its ids and pictures have in the document."""
+        return {"": self} | {f"analysis{number}-": each for number, each in enumerate(self.analyses.values(), 1)}
+
     def figure_size(self, name: str) -> tuple[float, float]:
         """Return the named figure's width and height, in points."""
         width, height = re.findall(rb'(?:width|height)="([\d.]+)pt"', self.figures[name])[:2]

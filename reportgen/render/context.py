@@ -1,13 +1,12 @@
 """The variables that a template is given: the results, the spec, the views, and the macros that word them."""
 
-from collections import Counter
 from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
 from reportgen.render.assets import Assets
 from reportgen.render.environment import blaming_templates, environment, exports, words
-from reportgen.render.marks import marked, named_figure, named_table
+from reportgen.render.marks import marked, named_figure, named_table, next_number, section_number
 from reportgen.render.names import Names, nouns, printable
 from reportgen.render.read_only import read_only
 from reportgen.render.sections import PART_VIEWS, SECTIONS, SUMMARY_VIEWS
@@ -19,30 +18,53 @@ from reportgen.spec.models import Spec
 _PATHS = {"data": {"path"}, "report": {"logo", "notes", "body", "templates", "word_template", "style"}}
 
 
-def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:
-    """Render a template with the macros for this family and goal, and with `more` as extra variables."""
-    family = wordings(results, spec)
-    keys = spec.model_dump(by_alias=True, exclude=_PATHS)
-    context = _context(read_only(results), read_only(keys), words(assets, family, nouns(keys)))
-    context |= read_only(more)
-    # A later file replaces what an earlier one gave the same variable.
-    wording = [
-        ("p", "estimates.html"),
-        ("p", "checks.html"),
-        ("p", "phrases.html"),
-        ("p", "parts.html"),
-        *(("family", f"family_{name}.html") for name in family),
-        ("absorbed", "absorbed_none.html"),
-        *([("absorbed", "absorbed.html")] if results.get("absorption") else []),
-        ("goal", f"goal_{spec.goal}.html"),
-        ("findings", "findings.html"),
-        ("advice", "advice.html"),
-    ]
-    with blaming_templates(assets):
+class Templates:
+    """The templates of one analysis, with the macros for its family and goal, and with `more` as extra variables.
+
+    With a `medium` among those, the output is for a document, and has marks in place of its numbers (see marks.py).
+    Without one it is for plain text, in which a section goes by its heading.
+    """
+
+    def __init__(self, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> None:
+        self._assets, family = assets, wordings(results, spec)
+        keys = spec.model_dump(by_alias=True, exclude=_PATHS)
+        self.context = context = _context(read_only(results), read_only(keys), words(assets, family, nouns(keys)))
+        self.sections = {each: each.heading.format(**nouns(keys)) for each in SECTIONS if each.applies(results, keys)}
+        contents = {
+            each.name: {"number": section_number(each.name) if "medium" in more else f"“{heading}”", "heading": heading}
+            for each, heading in self.sections.items()
+        }
+        context |= read_only({"contents": contents, **more})
+        # A later file replaces what an earlier one gave the same variable.
+        wording = [
+            ("p", "estimates.html"),
+            ("p", "checks.html"),
+            ("p", "phrases.html"),
+            ("p", "parts.html"),
+            *(("family", f"family_{name}.html") for name in family),
+            ("absorbed", "absorbed_none.html"),
+            *([("absorbed", "absorbed.html")] if results.get("absorption") else []),
+            ("goal", f"goal_{spec.goal}.html"),
+            ("findings", "findings.html"),
+            ("advice", "advice.html"),
+        ]
         for variable, file in wording:
-            vars(context[variable]).update(exports(file, assets, context))
+            vars(context[variable]).update(self.macros(file))
         context["p"].table, context["p"].figure = named_table(context["p"].table), named_figure(context["p"].figure)
-        return printable(environment(assets).get_template(name).render(context))
+
+    def macros(self, name: str) -> dict[str, Any]:
+        """Return the macros and variables that a template defines."""
+        with blaming_templates(self._assets):
+            return exports(name, self._assets, self.context)
+
+    def render(self, template: str, /, **more: Any) -> str:
+        with blaming_templates(self._assets):
+            return printable(environment(self._assets).get_template(template).render(self.context | more))
+
+
+def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:
+    """Render one template that stands alone, such as the terminal's lines."""
+    return Templates(results, spec, assets, **more).render(name)
 
 
 def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mapping[str, Any]) -> dict[str, Any]:
@@ -56,13 +78,6 @@ def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mappi
         **PART_VIEWS,
         **{section.name: section.view for section in SECTIONS},
     }
-    present = [section for section in SECTIONS if section.applies(results, spec)]
-    used = Counter[str]()
-
-    def next_number(kind: str) -> int:
-        used[kind] += 1
-        return used[kind]
-
     return {
         **macros,
         **nouns(spec),
@@ -73,9 +88,6 @@ def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mappi
         "words": phrases,
         "limits": SimpleNamespace(**{name: value for name, value in vars(thresholds).items() if name.isupper()}),
         "views": read_only({name: view(results, spec, names, phrases, macros["p"]) for name, view in views.items()}),
-        "contents": read_only(
-            {each.name: {"number": number, "heading": each.heading} for number, each in enumerate(present, 1)}
-        ),
         "next_number": next_number,
         "marked": marked,
     }

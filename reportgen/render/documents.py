@@ -1,26 +1,25 @@
 """The rendering of the report in each format that the spec asks for, all from the same templates."""
 
 from concurrent.futures import Executor
+from typing import get_args
 
 from reportgen.render.content import Content
-from reportgen.render.html import render_html
+from reportgen.render.html import Medium, render_pages
 from reportgen.render.word import render_docx
 from reportgen.results.analysis import to_json
 from reportgen.workers import begin
 
 
 def render_documents(content: Content, worker: Executor | None) -> dict[str, bytes]:
-    """Return report.html, .pdf and .docx, as far as the spec asks for them. Any `worker` makes the PDF meanwhile."""
+    """Return the report and any separate appendix in each format, by file name. Any `worker` makes the PDF."""
     formats = set(content.spec.report.formats) - set(content.skipped)
-    pdf = begin(worker, _pdf, (render_html(content, "pdf"), _attachments(content))) if "pdf" in formats else None
-    documents = {}
-    if "html" in formats:
-        documents["report.html"] = render_html(content).encode()
-    if "docx" in formats:
-        documents["report.docx"] = render_docx(
-            render_html(content, "docx"), content.spec.report.paper, content.pictures
-        )
-    return documents | ({"report.pdf": pdf()} if pdf else {})
+    pages = {medium: render_pages(content, medium) if medium in formats else {} for medium in get_args(Medium)}
+    pdfs = {name: begin(worker, _pdf, (page, _attachments(content))) for name, page in pages["pdf"].items()}
+    documents = {f"{name}.html": page.encode() for name, page in pages["html"].items()}
+    pictures = {prefix + name: png for prefix, each in content.by_prefix.items() for name, png in each.pictures.items()}
+    for name, page in pages["docx"].items():
+        documents[f"{name}.docx"] = render_docx(page, content.spec.report.paper, pictures, content.assets)
+    return documents | {f"{name}.pdf": pdf() for name, pdf in pdfs.items()}
 
 
 def _attachments(content: Content) -> dict[str, bytes]:

@@ -1,18 +1,55 @@
-"""The marks that templates leave in their HTML, by which parts.py later moves, numbers and links the parts.
+"""The marks that templates leave in their HTML, by which the parts are later moved, numbered and linked.
 
 A mark is an HTML comment. Text from the data or from the author is escaped, and so can never be taken for one.
+A pair such as `<!--table NAME-->...<!--/table-->` encloses a table, a figure, a caption, or a stretch that belongs
+to another section. A single mark stands for a number that is known only when every part has its place.
 """
 
+import re
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 from markupsafe import Markup
 
+_SEPARATOR = Markup("<>")  # between a part's names, none of which can hold it once escaped
+_SERIALS = count()  # which only tell the marks apart, and are never printed
+
+EXHIBIT = re.compile(r"<!--(table|figure) (.*?)-->.*?<!--/\1-->", re.DOTALL)
+STRETCH = re.compile(r"<!--section (\w+)-->(.*?)<!--/section-->", re.DOTALL)
+CAPTION = re.compile(r"<!--caption -->.*?<!--/caption-->", re.DOTALL)
+NUMBER = re.compile(r"<!--number (\w+) (\d+)-->")
+PLACE = re.compile(r"<!--place (\S+)-->")  # where a body puts a section
+ID = re.compile(r'<\w+[^<>]* id="([^"]+)"')
+APPENDIX = Markup("<!--appendix-->")  # after which tables and figures are numbered A1, A2 and so on
+
 
 def marked(kind: str, name: str | list[str], markup: str) -> Markup:
     """Return markup between two marks that give its kind, such as "table", and its name or names."""
-    names = Markup("<>").join([name] if isinstance(name, str) else name)
+    names = _SEPARATOR.join([name] if isinstance(name, str) else name)
     return Markup("<!--{0} {1}-->{2}<!--/{0}-->").format(kind, names, markup)
+
+
+def names_of(exhibit: re.Match[str]) -> list[str]:
+    """Return the names that a marked table or figure goes by. One named "by.Job" also goes by "by"."""
+    names = [Markup(name).unescape() for name in exhibit[2].split(_SEPARATOR) if name]
+    return list(dict.fromkeys(each for name in names for each in (name.partition(".")[0], name)))
+
+
+def next_number(kind: str) -> Markup:
+    """Return the mark for the number of a new table or figure."""
+    return Markup("<!--number {} {}-->").format(kind, next(_SERIALS))
+
+
+def reference(exhibit: str) -> Markup:
+    """Return the mark for a link, such as "Table 2", to the table or figure that has this markup."""
+    number = NUMBER.search(exhibit)
+    return Markup("<!--ref {}-->").format(number[2]) if number else Markup()
+
+
+def section_number(name: str) -> Markup:
+    """Return the mark for a section's number. Inside a link, it is that of the section with the link's target."""
+    return Markup("<!--number of {}.-->").format(name)
 
 
 def named_table(macro: Callable[..., str]) -> Callable[..., str]:

@@ -1,4 +1,4 @@
-"""The report's numbered sections, in order. The contents, the headings and every link take their numbers from here."""
+"""The standard sections that follow page one, in order, and the views that their templates use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,21 +24,25 @@ from reportgen.render.views.validation import ValidationView
 
 @dataclass(frozen=True)
 class ReportSection:
-    """A numbered section of the report. `applies(results, spec)` says whether a report has it."""
+    """A numbered section of the report. `applies(results, spec)` says whether a report can have it."""
 
     name: str  # its template is NAME.html, which finds its view at `views.NAME`
     heading: str
     view: type[SectionView] = SectionView
     applies: Callable[[Record, Record], bool] = lambda results, spec: True
+    in_main_part: bool = False  # and otherwise in the appendix
+    has_template: bool = True  # without one, it holds what other templates send to it by `p.in_section`
 
 
 SECTIONS = (
-    ReportSection("data", "Data", DataView),
-    ReportSection("comparisons", "Comparisons", applies=has_comparisons),
+    ReportSection("data", "Data", DataView, in_main_part=True),
+    ReportSection("comparisons", "Comparisons", applies=has_comparisons, in_main_part=True),
+    ReportSection("estimates", "Estimates", in_main_part=True, has_template=False),
+    ReportSection("preparation", "How the data were prepared", has_template=False),
     ReportSection("selection", "Selection", SelectionView),
     ReportSection("model", "Model", ModelView),
     ReportSection("assumptions", "Assumptions", AssumptionsView),
-    ReportSection("unusual", "Unusual rows", UnusualView),
+    ReportSection("unusual", "Unusual {cases}", UnusualView),
     ReportSection("collinearity", "Collinearity", CollinearityView),
     ReportSection("record", "Record", RecordView),
 )

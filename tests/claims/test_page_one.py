@@ -94,7 +94,7 @@ EXPLANATION = {
     r"The search no longer selects x1": (case(slopes=(0, -1), cells=far_row(30)), case(cells=far_row(40))),
     r"The search also selects x1": (case(slopes=(1, -1), cells=far_row(4)), case(cells=far_row(40))),
     r"This rests on row 1\.": (case(slopes=(0, -1), cells=far_row(30), **TEXTBOOK), case(cells=far_row(30))),
-    r"Section 3 has 1 more predictor\.": (case(slopes=[1] * 7), case(slopes=[1] * 6)),
+    r"Section 2 has 1 more predictor\.": (case(slopes=[1] * 7), case(slopes=[1] * 6)),
     r"These are associations, and need not be causes": (case(), case(**PREDICT)),
     r"The direction for x2 stays clear throughout\. What can be said of x1 depends on the check": (
         case(slopes=(0, -2), cells=far_row(30), **TEXTBOOK),
@@ -114,7 +114,7 @@ EFFECTS = {
     r"higher where x1 is [\d.]+ than where it is −": (square(0.2, **EFFECT), case(**EFFECT)),
     r"y clearly differs with g \(p < 0\.001": (arms(3, **ARMS), arms(3, gap=0, **ARMS)),
     r"no clear difference in y with g": (arms(3, gap=0, **ARMS), arms(3, **ARMS)),
-    r"Section 4 gives 1 more comparison\..*covers all 4 comparisons": (arms(5, **ARMS), arms(4, **ARMS)),
+    r"Section 3 gives 1 more comparison\..*covers all 4 comparisons": (arms(5, **ARMS), arms(4, **ARMS)),
     r"the direction of that one comparison is unclear": (arms(3, **ARMS), arms(2, **ARMS)),
     r"do not settle the direction\. That is not evidence of no effect": (
         case(slopes=(0.1, 1), **EFFECT),

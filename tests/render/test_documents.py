@@ -105,7 +105,7 @@ def test_the_pdf_carries_its_record(example, crime):
     for number, page in enumerate(pdf.pages, 1):
         assert f"Page {number} of {len(pdf.pages)}" in page.extract_text()
         assert manifest["run_id"][:16] in page.extract_text()
-    assert "7. Record" in str(pdf.outline)
+    assert "A7. Record" in str(pdf.outline)
     assert "It selects the same terms" in pdf.pages[0].extract_text()  # page one is whole on one page
 
 
@@ -127,7 +127,7 @@ def test_word_has_the_same_content_and_the_same_bytes_each_time(tmp_path):
     first, second = (results.write(tmp_path / name, ["docx"]) / "report.docx" for name in "ab")
     archive = zipfile.ZipFile(first)
     text = html.unescape(re.sub("<[^>]+>", "", archive.read("word/document.xml").decode()))
-    for part in ("<b>A & B</b>", "Does the answer survive?", "7. Record", f"{results.coefficients.estimate[1]:.2f}"):
+    for part in ("<b>A & B</b>", "Does the answer survive?", "A7. Record", f"{results.coefficients.estimate[1]:.2f}"):
         assert part in text
     assert sum(name.endswith(".png") for name in archive.namelist()) == len(list((tmp_path / "a/figures").iterdir()))
     pictures = [Image.open(archive.open(name)) for name in archive.namelist() if name.endswith(".png")]

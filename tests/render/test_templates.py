@@ -41,11 +41,11 @@ def test_a_users_template_may_import_the_parts_and_build_its_own_table(tmp_path)
         {% for name in r.columns %}{% do rows.append([name, r.columns[name].missing|fixed]) %}{% endfor %}
         {{ p.table("Mine.", ["Name", "Gaps"], rows) }}"""
     text = report_text(with_templates(tmp_path, {"data.html": own}), tmp_path / "out")
-    assert "1. Data Table 2. Mine. Name Gaps y 0 x1 0 x2 0 2. Selection" in text
+    assert "1. Data Table 2. Mine. Name Gaps y 0 x1 0 x2 0 2. Estimates" in text
 
 
 def test_a_new_section_renumbers_the_links(tmp_path, monkeypatch):
-    monkeypatch.setattr(context, "SECTIONS", (ReportSection("_scope", "Scope"), *SECTIONS))
+    monkeypatch.setattr(context, "SECTIONS", (ReportSection("_scope", "Scope", in_main_part=True), *SECTIONS))
     text = report_text(with_templates(tmp_path, {"_scope.html": "<p>Mine.</p>"}), tmp_path / "out")
     assert "1. Scope Mine. 2. Data" in text
     assert "the usual advice. Section 2" in text
