@@ -52,6 +52,7 @@ class Assets:
     pictures: Mapping[str, Mapping[str, Picture]] = field(default_factory=dict)  # by "notes" or "body", then by path
     house: HouseStyle = field(default_factory=HouseStyle)
     word_template: bytes | None = None
+    text_files: Mapping[str, str] = field(default_factory=dict, compare=False)  # the texts' paths, for messages
 
     @classmethod
     def read(cls, spec: Spec) -> "Assets":
@@ -66,6 +67,7 @@ class Assets:
             pictures={key: _pictures(spec, key, paths[key], text) for key, text in texts.items()},
             house=HouseStyle(report.style.accent, _font(spec, paths), " ".join((report.style.footer or "").split())),
             word_template=_word_template(spec, paths["word_template"]) if report.word_template else None,
+            text_files={key: str(paths[key]) for key in texts},
         )
 
     @property

@@ -57,7 +57,6 @@ def _with_word_styles(page: str) -> str:
 
     edits = [
         (r"</?main>", ""),  # pandoc would read nothing outside it
-        paragraph(r"<h1\b[^>]*>(.*?)</h1>", "Title"),
         paragraph(r'(<img class="logo"[^>]*>)', "Logo"),
         (r'<span class="hash">(.*?)</span>', r"<code>\1</code>"),
         ('<img class="logo"', '<img height="34pt"'),
@@ -84,7 +83,10 @@ def _for_word(node: dict[str, Any]) -> dict[str, Any]:
         case {"t": "Span", "c": [[_, ["footnote"], _], text]}:
             return {"t": "Note", "c": [{"t": "Para", "c": text}]}
         case {"t": "Header", "c": [level, attributes, text]}:
-            heading = {"t": "Header", "c": [max(level - 1, 1), attributes, text]}  # h1 is the title
+            heading: dict[str, Any] = {"t": "Header", "c": [level - 1, attributes, text]}
+            if level == 1:
+                style = [attributes[0], [], [["custom-style", "Title"]]]
+                heading = {"t": "Div", "c": [style, [{"t": "Para", "c": text}]]}
             page_break = {"t": "RawBlock", "c": ["openxml", _PAGE_BREAK]}
             return {"t": "Div", "c": [["", [], []], [page_break, heading]]} if "new-page" in attributes[1] else heading
     return node
