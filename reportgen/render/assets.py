@@ -1,20 +1,21 @@
 """The files that a report is rendered from: the built-in templates, and those that the spec names."""
 
 import io
+import json
 import os
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from reportgen.errors import SpecError
-from reportgen.render.house import Font, HouseStyle, installed_families, open_face
+from reportgen.render.house import Font, HouseStyle, character_widths, installed_families, open_face
 from reportgen.render.markdown import pictures_named
 from reportgen.render.pictures import Picture
 from reportgen.render.pictures import data_url as data_url
@@ -31,6 +32,8 @@ TEMPLATES = next(folder for folder in (_PACKAGE / "templates", _PACKAGE.parent /
 _TEMPLATE_SUFFIXES = (".html", ".htm", ".j2", ".jinja", ".css", ".txt")
 _TEXTS = ("notes", "body")
 _WORD_TEMPLATE = "inputs/word_template.docx"
+# An installed family's widths are stored, so that a recipient without the font can still check the HTML and figures.
+_FONT_WIDTHS = "inputs/font_widths.json"
 _FONT_SUFFIXES = {b"OTTO": "otf", b"ttcf": "ttc", b"wOFF": "woff", b"wOF2": "woff2"}  # by a file's first bytes
 
 
@@ -116,6 +119,8 @@ class Assets:
         files = {
             f"inputs/{key}/{path}": each.content for key, own in self.pictures.items() for path, each in own.items()
         }
+        if (font := self.house.font) and font.installed:
+            files[_FONT_WIDTHS] = json.dumps({font.family: font.widths}, sort_keys=True).encode()
         return files | self._font_files() | ({_WORD_TEMPLATE: self.word_template} if self.word_template else {})
 
 
@@ -183,28 +188,29 @@ def _font(spec: Spec, paths: Mapping[str, Path]) -> Font | None:
     """Read the font's files, or find its installed family."""
     name = spec.report.style.font
     if "style.font" in paths:
-        faces = [_face(spec, key, paths[key]) for key in ("style.font", "style.bold_font") if key in paths]
-        return Font(faces[0][0], tuple(content for _, content in faces), installed=False)
+        fonts = [_font_file(spec, key, paths[key]) for key in ("style.font", "style.bold_font") if key in paths]
+        return replace(fonts[0], faces=tuple(each.faces[0] for each in fonts))
     if "style.bold_font" in paths:
         raise _error(spec, "style.bold_font", "this applies only where `font` is a file. Remove it.")
     if name is None:
         return None
     families = installed_families()
-    for family, file in families.items():
-        if family.casefold() == name.casefold():
-            return Font(name, (file.read_bytes(),), installed=True)
-    if spec.origin.file and spec.data.sha256 and spec.origin.file.with_name("manifest.json").is_file():
-        return Font(name, (), installed=True)  # a recipient who lacks the font can still check all but PDF and Word
-    hint = suggest(name, sorted(families), "installed families")
-    raise _error(spec, "style.font", f"no font called '{name}' is installed. Install it, or give its file. {hint}")
+    faces = [file.read_bytes() for family, file in families.items() if family.casefold() == name.casefold()][:1]
+    if spec.origin.file and spec.origin.file.name == "spec.yaml":  # as an output folder's is
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            stored = dict(json.loads((spec.origin.folder / _FONT_WIDTHS).read_bytes())[name])
+            return Font(name, tuple(faces), True, {each: float(width) for each, width in stored.items()})
+    if not faces:
+        hint = suggest(name, sorted(families), "installed families")
+        raise _error(spec, "style.font", f"no font called '{name}' is installed. Install it, or give its file. {hint}")
+    return Font(name, tuple(faces), True, character_widths(faces[0]))
 
 
-def _face(spec: Spec, key: str, path: Path) -> tuple[str, bytes]:
-    """Read a font file, and return its family's name and its bytes."""
+def _font_file(spec: Spec, key: str, path: Path) -> Font:
     content = _bytes(spec, key, path, _MAX_FONT_BYTES)
     try:
-        Font("", (content,), installed=False).width("a")
-        return str(open_face(content)["name"].getDebugName(1) or "House font"), content
+        family = open_face(content)["name"].getDebugName(1) or "House font"
+        return Font(family, (content,), False, character_widths(content))
     except Exception:  # a damaged file can fail inside fontTools in any way
         raise _error(spec, key, f"{path} is not a TrueType, OpenType or WOFF font. Give one of those.") from None
 

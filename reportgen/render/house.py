@@ -6,9 +6,8 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ _LEAST_CONTRAST = 5.0  # with white. WCAG asks 4.5 of text, which this still giv
 _SAMPLE = "The estimate is 4.4% lower (95% interval 0.9% to 7.7%), among the 1,238 rows that the model uses."
 _SAMPLE_WIDTH = 41.1  # in ems, in the built-in font
 _LEAST_SCALE = 0.75
+_END_OF_SIGNS = 0x2300  # in Unicode, after the mathematical operators
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,11 @@ class Font:
     family: str
     faces: tuple[bytes, ...]  # empty where a stored spec names a family that this machine lacks
     installed: bool  # An installed family is named and never copied, since its licence may forbid that.
-
-    @cached_property
-    def _advances(self) -> dict[str, float]:
-        face = open_face(self.faces[0])
-        return {
-            chr(code): face["hmtx"][glyph][0] / face["head"].unitsPerEm for code, glyph in face.getBestCmap().items()
-        }
+    widths: Mapping[str, float]  # of the regular face's characters, in ems
 
     def width(self, text: str) -> float:
-        """Return a text's width in ems. Characters that the font lacks count as nothing, since another sets them."""
-        return sum(self._advances.get(character, 0) for character in text) if self.faces else 0
+        """Return a text's width in ems. Characters that `widths` lacks count as nothing."""
+        return sum(self.widths.get(character, 0) for character in text)
 
     @property
     def scale(self) -> float:
@@ -129,6 +123,13 @@ def open_face(content: bytes) -> Any:
     from fontTools.ttLib import TTFont
 
     return TTFont(io.BytesIO(content), fontNumber=0, recalcTimestamp=False, recalcBBoxes=False)
+
+
+def character_widths(content: bytes) -> dict[str, float]:
+    """Return the width in ems of a font's letters, digits and signs. Chinese characters are one em in every font."""
+    face = open_face(content)
+    glyphs = {chr(code): glyph for code, glyph in face.getBestCmap().items() if code < _END_OF_SIGNS}
+    return {each: round(face["hmtx"][glyph][0] / face["head"].unitsPerEm, 3) for each, glyph in glyphs.items()}
 
 
 def installed_families() -> dict[str, Path]:

@@ -17,7 +17,7 @@ from support import contents, invoke, linear_data, visible_text, write_case
 
 from reportgen.render.figures.canvas import WIDE, Panel
 from reportgen.render.figures.painting import paint_panels
-from reportgen.render.house import Font, HouseStyle
+from reportgen.render.house import Font, HouseStyle, character_widths
 
 FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
 FOOTER = 'Secret "; } </style></w:t><script> & \\ {{ 7 * 7 }}'
@@ -155,7 +155,7 @@ def test_a_word_template_keeps_its_styles_page_and_footer_and_gains_ours(styled,
         ("img/../../outside.png", "outside the text's folder"),
         ("%2E%2E/outside.png", "outside the text's folder"),
         ("ABSOLUTE", "outside the text's folder"),
-        ("link.png", "links out of it"),
+        ("link.png", "a link out of it"),
         ("https://example.invalid/a.png", "outside the text's folder"),
         ("gone.png", "is not there"),
         ("cut.png", "is damaged"),
@@ -199,10 +199,11 @@ def test_an_installed_family_is_not_copied_and_a_recipient_without_it_can_check_
     families = "reportgen.render.assets.installed_families"
     monkeypatch.setattr(families, lambda: {"DejaVu Serif": FONTS / "DejaVuSerif.ttf"})
     assert build(tmp_path, style={"font": "dejavu serif"}).returncode == 0
-    assert not (tmp_path / "out/inputs").exists()
-    assert invoke("verify", tmp_path / "out").returncode == 0
+    assert [file.name for file in (tmp_path / "out/inputs").iterdir()] == ["font_widths.json"]
     monkeypatch.setattr(families, dict)
-    assert invoke("verify", tmp_path / "out").returncode == 3
+    assert invoke("verify", tmp_path / "out").returncode == 0
+    again = invoke("run", tmp_path / "out/spec.yaml", "--format", "html,docx", "--out", tmp_path / "again")
+    assert (again.returncode, "needs the font 'dejavu serif'" in again.stderr) == (2, True)
 
 
 def test_every_accent_gives_text_that_meets_wcag_on_white_and_on_its_tint():
@@ -222,7 +223,7 @@ def test_every_accent_gives_text_that_meets_wcag_on_white_and_on_its_tint():
 def test_a_wide_font_keeps_each_label_whole_and_inside_its_figure(file):
     labels = ["little, still lit (it is)", "Without the five most influential rows", "WWW 1,000,000"]
     face = (FONTS / file).read_bytes()
-    house = HouseStyle(font=Font("Wide", (face,), installed=False))
+    house = HouseStyle(font=Font("Wide", (face,), False, character_widths(face)))
     for label in labels:
         (text,) = ElementTree.fromstring(paint_panels([Panel.of_rows("a", WIDE, [label])], "svg", house)["a"])
         ems = ImageFont.truetype(io.BytesIO(face), 1000).getlength(label) / 1000
