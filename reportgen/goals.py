@@ -14,7 +14,6 @@ class Goal:
     final: Literal["full", "selected"]  # the default final model
     answer: Literal["error", "effects"]  # what page one states and the sensitivity checks repeat
     has_focus: bool
-    drops_collinear_terms: bool  # in a sensitivity check; not with a focus, where such a term may be a confounder
     severities: Mapping[str, Severity | None]  # by finding code, where it depends on the goal; None omits it
 
 
@@ -23,7 +22,6 @@ GOALS = {
         final="selected",
         answer="error",
         has_focus=False,
-        drops_collinear_terms=True,
         severities={
             "no_better_than_chance": None,
             "no_full_model": "caution",
@@ -39,7 +37,6 @@ GOALS = {
         final="full",
         answer="effects",
         has_focus=False,
-        drops_collinear_terms=True,
         severities={
             "no_better_than_chance": "serious",
             "no_full_model": "serious",
@@ -55,7 +52,6 @@ GOALS = {
         final="selected",
         answer="effects",
         has_focus=True,
-        drops_collinear_terms=False,
         severities={
             "no_better_than_chance": None,
             "no_full_model": "serious",

@@ -1,4 +1,4 @@
-"""The stages, in order."""
+"""The analysis from start to finish: each stage is called in order, and the results are then disclosed."""
 
 from dataclasses import dataclass, replace
 
@@ -21,8 +21,7 @@ from reportgen.stages.context import Context
 from reportgen.stages.diagnose.assumptions import assess
 from reportgen.stages.diagnose.cross_check import cross_check, request_second_fit
 from reportgen.stages.diagnose.observations import list_observations
-from reportgen.stages.diagnose.ordered_residuals import residuals_in_order
-from reportgen.stages.diagnose.residuals import summarise_residuals
+from reportgen.stages.diagnose.residuals import residuals_in_order, summarise_residuals
 from reportgen.stages.diagnose.subsample_fit import SubsampleFit, fit_subsample
 from reportgen.stages.diagnose.unusual_rows import diagnose, most_leveraged_rows
 from reportgen.stages.findings.rules import find
@@ -31,7 +30,7 @@ from reportgen.stages.fit.separation import find_separation
 from reportgen.stages.fit.serial_correlation import allow_for_serial_correlation
 from reportgen.stages.fit.singletons import reduce_without_singletons
 from reportgen.stages.impute import describe_gaps, fit_the_other_way, impute_gaps
-from reportgen.stages.refit.variants import Variant, estimate_covariances, fit_variants
+from reportgen.stages.refit.variants import Variant, estimate_covariances, fit_variants, without_influential
 from reportgen.stages.refit.verdicts import check_answer
 from reportgen.stages.row_facts import gather_row_facts
 from reportgen.stages.select import describe_selection, select
@@ -44,7 +43,7 @@ from reportgen.terms import Formula
 
 @dataclass(frozen=True)
 class Outcome:
-    """All that `analyse` finds. The cross-check's second fit can be made elsewhere, and `finish` takes it in."""
+    """Everything that `analyse` finds, short of the cross-check, whose second fit may run in another process."""
 
     spec: Spec
     exact: Analysis  # with the data's findings alone, and no assumption tests; never to be written out
@@ -59,6 +58,7 @@ class Outcome:
         return request_second_fit(self.subsample_fit) if self.subsample_fit else None
 
     def finish(self, second_fit: SecondFit | None) -> Analysis:
+        """Return the publishable results, with the cross-check, assumption tests and findings added."""
         fit = self.subsample_fit
         assumptions = assess(fit, cross_check(fit, second_fit)) if fit and second_fit else None
         exact = replace(self.exact, assumptions=assumptions)
@@ -66,6 +66,7 @@ class Outcome:
 
 
 def analyse(data: Dataset, formula: Formula) -> Outcome:
+    """Run every stage on the data, and return the results, the figures' data and the model for `predict`."""
     announce("Fitting")
     context, serial_correlation = allow_for_serial_correlation(reduce_without_singletons(data, formula))
     context, imputed = impute_gaps(context)
@@ -135,9 +136,9 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
 
 
 def _published_fits(fits: Fits, variants: list[Variant]) -> dict[KeyPath, Fit]:
-    """The models and the checks on other rows, by their places in the results."""
-    models = {"full": fits.full, "selected": fits.selected}
-    models["refit"] = next((variant.fit for variant in variants if variant.name == "influential"), None)
+    """Return the models, and the checks that were fitted on other rows, by their paths in the results."""
+    refit = without_influential(variants)
+    models = {"full": fits.full, "selected": fits.selected, "refit": refit.fit if refit else None}
     checks = {str(at): each.fit for at, each in enumerate(variants) if each.fit.sample is not fits.final.sample}
     return {
         (key, name): fit for key, own in (("models", models), ("checks", checks)) for name, fit in own.items() if fit
@@ -145,6 +146,6 @@ def _published_fits(fits: Fits, variants: list[Variant]) -> dict[KeyPath, Fit]:
 
 
 def _with_disclosed_ranges(context: Context) -> Context:
-    """A fitted value at a column's true extreme would give it away, so curves must be computed at the rounded one."""
+    """Return the context with each column's range rounded: a curve drawn to a true extreme would reveal it."""
     columns = disclose_columns(dict(context.design.columns), context.spec.report)
     return replace(context, design=replace(context.design, columns=columns))

@@ -1,4 +1,4 @@
-"""Under `absorb`: the rows that can take part, what the effects must leave, and an account of them."""
+"""Absorbed fixed effects (`absorb`): removing singletons, refusing what cannot be estimated, and describing them."""
 
 from functools import partial
 
@@ -22,13 +22,16 @@ def _role(column: str) -> str:
 
 
 def without_singleton_units(data: Dataset) -> Dataset:
-    """A level's only row is fitted exactly by its effect. Taking it out can leave another alone (Correia, 2015)."""
+    """Return the data without the rows that are alone in a level of an absorbed column.
+
+    Such a row is fitted exactly by its effect. Removing it can leave another alone, so this repeats (Correia, 2015).
+    """
     if data.spec.data.singletons == "keep":
         return data
     sizes = {role: data.key_sizes[role].copy() for role in map(_role, data.spec.absorb)}
     places = np.empty(0, np.int64)
     while once := {role: counts == 1 for role, counts in sizes.items() if (counts == 1).any()}:
-        alone = Rows.join(list(data.map(partial(_alone, once, places), "Finding singletons")))
+        alone = Rows.join(list(data.map(partial(_singleton_rows, once, places), "Finding singletons")))
         places = np.union1d(places, alone.places)
         for role, counts in sizes.items():
             np.subtract.at(counts, alone.keys[role], 1)
@@ -41,13 +44,15 @@ def without_singleton_units(data: Dataset) -> Dataset:
     return data.without_singletons(places) if len(places) else data
 
 
-def _alone(once: dict[str, Mask], gone: Ints, rows: Rows) -> Rows:
+def _singleton_rows(once: dict[str, Mask], gone: Ints, rows: Rows) -> Rows:
+    """Return the rows whose level is marked in `once`, other than those whose indices are in `gone`."""
     alone = np.any([levels[rows.keys[role]] for role, levels in once.items()], axis=0)
     alone[rows.locate(gone)] = False
     return rows.take(np.flatnonzero(alone))
 
 
 def absorbing_estimator(data: Dataset, design: Design, rows: Population) -> AbsorbedLeastSquares:
+    """Return the least-squares estimator with fixed effects, or raise if they leave nothing to estimate."""
     factors = Factors.of({role: data.key_counts[role] for role in map(_role, data.spec.absorb)})
     estimator = AbsorbedLeastSquares.of(design, rows, factors)
     _refuse_too_few_rows(data, estimator.effects)
@@ -66,6 +71,7 @@ def _refuse_too_few_rows(data: Dataset, effects: Effects) -> None:
 
 
 def _refuse_swallowed(data: Dataset, effects: Effects) -> None:
+    """Raise if the response, the focus or every predictor is collinear with the fixed effects."""
     design, absorbed = effects.design, " and ".join(f"'{name}'" for name in data.spec.absorb)
     if len(data.spec.absorb) == 1:
         cause = f"never changes within one {absorbed}, so the absorbed effects swallow it"
@@ -100,6 +106,7 @@ def describe_absorption(data: Dataset, final: Fit) -> Absorption | None:
 
 
 def level_effects(data: Dataset, final: Fit) -> tuple[LevelEffects, ...]:
+    """Return the estimated fixed effect of each level of each absorbed column."""
     if not isinstance(final.sample, AbsorbedSample):
         return ()
     found = final.sample.effects.in_model(final.coefficients)

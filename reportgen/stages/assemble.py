@@ -1,4 +1,4 @@
-"""The parts of the results that only restate what is already known."""
+"""The parts of the results that need no new computation: the problem's size, its terms and the models' tables."""
 
 from reportgen.design.bases import Member
 from reportgen.results.analysis import Size
@@ -7,7 +7,7 @@ from reportgen.results.models import Layout, Models, Piece
 from reportgen.stages.context import Context
 from reportgen.stages.fit.inference import Covariances, describe_model
 from reportgen.stages.fit.models import Fits
-from reportgen.stages.refit.variants import Variant
+from reportgen.stages.refit.variants import Variant, without_influential
 from reportgen.terms import Part
 
 
@@ -19,6 +19,7 @@ def size_of(context: Context, fits: Fits) -> Size:
 
 
 def layout_of(context: Context) -> Layout:
+    """Return the columns, transforms and levels that make up the response, each term and each coefficient."""
     design, focus = context.design, context.formula.focus
 
     def piece(part: Part, member: Member = None) -> Piece:
@@ -38,14 +39,15 @@ def layout_of(context: Context) -> Layout:
 
 
 def models_of(context: Context, fits: Fits, variants: list[Variant], covariances: Covariances) -> Models:
-    refit = next((variant.fit for variant in variants if variant.name == "influential"), None)
+    refit = without_influential(variants)
     return Models(
         describe_model(context, fits.full, covariances) if fits.full else None,
         describe_model(context, fits.selected, covariances),
-        describe_model(context, refit, covariances) if refit else None,
+        describe_model(context, refit.fit, covariances) if refit else None,
     )
 
 
 def refit_of(context: Context, variants: list[Variant], diagnostics: Diagnostics | None) -> Refit | None:
-    choice = next((variant.reselected for variant in variants if variant.name == "influential"), None)
+    """Return the influential rows and the terms that are selected without them, where that refit was made."""
+    choice = refit.reselected if (refit := without_influential(variants)) else None
     return Refit(diagnostics.influential, context.design.term_names(choice.terms)) if choice and diagnostics else None

@@ -18,7 +18,7 @@ _MOST_REFITS = 20  # as many collinear terms as the report's table shows
 
 
 def measure_collinearity(context: Context, final: Fit) -> tuple[Collinearity, tuple[tuple[str, ...], Floats]]:
-    """Also returns the whole correlation matrix, with its columns' names."""
+    """Return the summary of collinearity, and the whole correlation matrix with its columns' names."""
     names, everything = context.design.names, correlations(context.design, context.sample)
     columns = np.flatnonzero(np.isfinite(everything.diagonal()))
     matrix = everything[np.ix_(columns, columns)]
@@ -41,6 +41,7 @@ def measure_collinearity(context: Context, final: Fit) -> tuple[Collinearity, tu
 
 
 def _collinear_terms(context: Context, fit: UnpenalisedFit, correlation: Floats) -> tuple[CollinearTerm, ...]:
+    """Describe each term whose variance inflation factor (VIF) is over the spec's threshold, highest first."""
     design, cut, inflation = context.design, context.spec.thresholds.vif, variance_inflation(fit)
     high = [term for term, vif in inflation.items() if vif > cut * (1 + 1e-9)]
     high.sort(key=lambda term: float(descending_key(inflation[term])))
@@ -62,14 +63,14 @@ def _collinear_terms(context: Context, fit: UnpenalisedFit, correlation: Floats)
             dropped=design.term_names(dropped),
             adj_r2=measures.get("adj_r2", np.nan),
             aic=measures.get("aic", np.nan),
-            structural=inflation_among(fit, term, ~_family(context, term)) <= cut,
+            structural=inflation_among(fit, term, ~_related_terms(context, term)) <= cut,
         )
 
     return tuple(describe(place, term) for place, term in enumerate(high))
 
 
 def _closest_term(fit: UnpenalisedFit, term: int, correlation: Floats) -> tuple[str, float]:
-    """The other term that has the column most correlated with one of this term's, and that correlation."""
+    """Return the name of the other term that has the column most correlated with this term's, and that correlation."""
     columns = fit.columns[1:]
     own = fit.design.owner[columns] == term
     with_others = correlation[np.ix_(columns[own], columns[~own])]
@@ -83,7 +84,7 @@ def _measures_of(context: Context, terms: Mask) -> dict[str, float]:
     return context.estimator.measures(refit.deviance, refit.rank, context.sample)
 
 
-def _family(context: Context, term: int) -> Mask:
+def _related_terms(context: Context, term: int) -> Mask:
     """Return the term, those that share a column with it through a power or a product, and those derived from it.
 
     No comparison holds these fixed while the term moves, so their collinearity with it harms no estimate.
@@ -97,7 +98,7 @@ def _family(context: Context, term: int) -> Mask:
 
 
 def _if_centred(context: Context, terms: Mask) -> tuple[dict[int, tuple[str, ...]], dict[int, float]]:
-    """By term: the uncentred columns in the powers and products that it is part of, and its VIF once they are."""
+    """Return two dicts by term: the uncentred columns in its powers and products, and its VIF once they are centred."""
     design, values = context.design, context.subsample.values
     compound, centres, uncentred = terms & design.compound, dict(design.centres), {}
     for term in np.flatnonzero(terms).tolist():

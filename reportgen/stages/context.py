@@ -1,4 +1,4 @@
-"""The first pass: the rows reduced to groups, and the state that every later stage reads."""
+"""The first pass over the data, which reduces the rows to R factors, and the `Context` that every stage reads."""
 
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -39,14 +39,16 @@ _MAGNITUDES = (1e-60, 1e60)
 
 @dataclass(frozen=True)
 class Context:
+    """The state that the stages share: the data, the design, the estimator and the reduced rows."""
+
     data: Dataset
     formula: Formula
     design: Design
     estimator: Estimator
     selector: Selector
     sample: Sample  # all the used rows
-    subsample: Rows
-    refiller: Refiller | None = None  # where gaps are filled for prediction
+    subsample: Rows  # up to SUBSAMPLE_ROWS of them, in memory
+    refiller: Refiller | None = None  # where missing values are imputed for prediction
 
     @property
     def spec(self) -> Spec:
@@ -87,29 +89,28 @@ class Context:
         return plan_resampling(self.problem, self.grouping.folds, self.spec.resampling.bootstrap)
 
     @property
-    def default_errors(self) -> Errors:
-        return default_errors(self.data, self.estimator.default_errors)
-
-    @property
     def errors(self) -> Errors:
-        return named_errors(self.data) or self.default_errors
+        return named_errors(self.data) or default_errors(self.data, self.estimator.default_errors)
 
     @property
     def resolved_spec(self) -> Spec:
-        """With the errors that the data decided."""
+        """The spec with the kind of standard errors, and their lags, as the data decided them."""
         errors = self.errors
         lags = errors.lags if errors.name == "newey_west" else None
         return self.spec.model_copy(update={"standard_errors": errors.name, "lags": lags})
 
     def without_rows(self, places: Ints) -> Sample:
+        """Return the sample of the used rows without those at these indices."""
         return self.estimator.reduce(self.sample.population.without(places), self.sample)
 
     def with_rows(self, rows: Rows) -> Sample:
+        """Return the sample of the used rows with these further rows added."""
         population = self.sample.population.with_rows(rows, present=np.flatnonzero(self.sample.counts))
         return self.estimator.reduce(population, self.sample)
 
 
 def reduce_rows(data: Dataset, formula: Formula) -> Context:
+    """Build the design and the estimator, reduce the rows to R factors in one pass, and return the context."""
     spec, design = data.spec, _design(data, formula)
     _refuse_too_wide(spec, design)
     population = Population(data.map, _grouping(data, design))

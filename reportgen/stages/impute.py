@@ -1,4 +1,4 @@
-"""Rows with gaps: the imputations of `incomplete_rows: impute`, and the check of each way against the other."""
+"""Missing values: the imputations of `incomplete_rows: impute`, and the check of imputing against dropping rows."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,6 +29,8 @@ _LONGEST_IMPUTATION, _LONGEST_CHECK = 60, 3
 
 @dataclass(frozen=True)
 class Imputed:
+    """The number of rows that were imputed, and how many of the imputations searched chose the reported terms."""
+
     rows: int = 0
     agreeing: int | None = None
     searched: int | None = None
@@ -36,12 +38,17 @@ class Imputed:
 
 @dataclass(frozen=True)
 class OtherWay:
+    """The check that handles missing values the other way (imputed or dropped), or the reason why there is none."""
+
     variants: tuple[Variant, ...] = ()
     unchecked: str | None = None
 
 
 def impute_gaps(context: Context) -> tuple[Context, Imputed]:
-    """The new context's estimator pools every reported fit. Searches and diagnostics see its first imputation."""
+    """Return the context with missing values imputed, if the spec asks for that, and an account of the imputation.
+
+    The new context's estimator pools every reported fit. Searches and diagnostics see its first imputation.
+    """
     if (task := rows_to_impute(context)) is None:
         return context, Imputed()
     design, rows = task
@@ -59,9 +66,9 @@ def impute_gaps(context: Context) -> tuple[Context, Imputed]:
 
 
 def rows_to_impute(context: Context) -> tuple[Design, Rows] | None:
-    """With the design of their imputation model. None where the spec asks for no imputation, or nothing is missing."""
+    """Return the imputation model's design and all the rows, or None if there is nothing to impute."""
     data = context.data
-    for_new_rows = context.goal.answer == "error"  # which may have gaps though these have none
+    for_new_rows = context.goal.answer == "error"  # which may lack values though these rows lack none
     if data.spec.data.incomplete_rows != "impute" or not (for_new_rows or _lacking_a_predictor(data)):
         return None
     widest = with_every_term(context)
@@ -80,6 +87,7 @@ def _incomplete(rows: Rows) -> int:
 
 
 def _fetch(data: Dataset, design: Design, most_seconds: float) -> Rows | Obstacle:
+    """Return all the rows in memory, with their missing values, or the reason why they cannot be imputed."""
     if obstacle := tied_columns(data) or too_large(data, design, most_seconds):
         return obstacle
     with_keys, with_gaps = (Rows.join(list(each(_detached, "Imputing"))) for each in (data.map, data.unfilled))
@@ -92,13 +100,17 @@ def _detached(rows: Rows) -> Rows:
 
 
 def _filled(context: Context, fillings: tuple[Filling, ...], first: int = 0) -> Context:
+    """Return the context on these imputations, rotated so that number `first` is the one that is searched."""
     fillings = fillings[first:] + fillings[:first]
     data = replace(context.data, map=ChangedPasses(context.data.map, fillings[0]), fillings=fillings)
     return reduce_rows(data, context.formula)
 
 
 def _filled_for_prediction(context: Context, refiller: Refiller) -> Context:
-    """Once, and without the response: random draws would only add to the error of a prediction."""
+    """Return the context with each missing value, in the holdout too, imputed once and without the response.
+
+    Random draws would only add to the error of a prediction.
+    """
     data, holdout = context.data, context.data.holdout
     if holdout:
         holdout = replace(holdout, map=ChangedPasses(holdout.map, partial(fill_other_rows, refiller.model)))
@@ -107,7 +119,7 @@ def _filled_for_prediction(context: Context, refiller: Refiller) -> Context:
 
 
 def fit_the_other_way(context: Context, final: Fit, imputed: Imputed) -> OtherWay:
-    """The final terms on the complete rows or, where those are the reported rows, with the gaps imputed."""
+    """Refit the final terms on the complete rows if values were imputed, or with imputation if rows were dropped."""
     if context.goal.answer != "effects" or not _lacking_a_predictor(context.data):
         return OtherWay()
     if context.spec.data.incomplete_rows == "impute":
@@ -141,6 +153,7 @@ def _with_gaps_imputed(context: Context, final: Fit) -> OtherWay:
 
 
 def describe_gaps(context: Context, imputed: Imputed, other_way: OtherWay) -> Gaps | None:
+    """Return the counts and commonest patterns of missing values, or None where no row is incomplete."""
     data = context.data
     if not (incomplete := data.rows.count_removed("missing") + imputed.rows):
         return None

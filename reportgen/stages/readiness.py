@@ -1,4 +1,4 @@
-"""All that can stop a run before its search, for `check` and `init`."""
+"""The checks that can stop a run before its search, which `check` and `init` make too."""
 
 from reportgen.data.dataset import Dataset
 from reportgen.stages.context import Context
@@ -9,6 +9,7 @@ from reportgen.stages.select import refuse_too_few_rows
 
 
 def check_ready(dataset: Dataset) -> Context:
+    """Raise any error that a run would raise before its search, and otherwise return the context."""
     context = reduce_without_singletons(dataset, dataset.formula)
     refuse_too_few_rows(context)
     if not context.selector.scope.is_wide(context.n):

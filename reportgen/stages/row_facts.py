@@ -54,7 +54,7 @@ def gather_row_facts(
     validated: Validated | None,
     most_leveraged: tuple[FlaggedRow, ...],
 ) -> RowFacts:
-    """`fits` holds the published fits, by their places in the results."""
+    """Return the facts about single rows and small groups that disclosure needs. `fits` are keyed by results path."""
     found = {fit: _high_leverages(fit) for fit in dict.fromkeys(fits.values())}
     # A fit on more rows than the used ones numbers them in its own way.
     places = [place for fit, rows in found.items() if fit.n <= context.n for place in rows]
@@ -79,7 +79,7 @@ def gather_row_facts(
 
 
 def _high_leverages(fit: Fit) -> dict[int, float]:
-    """The leverages above REVEALING_LEVERAGE, by row index. A penalised fit has those of its terms unpenalised."""
+    """Return the leverages above REVEALING_LEVERAGE, by row index. A penalised fit is taken without its penalty."""
     if fit.unpenalised is None:
         return {}
     model, sample = fit.unpenalised.working, fit.sample
@@ -96,7 +96,7 @@ def _leverages_in_block(model: WorkingModel, absorbed: bool, rows: Rows) -> dict
     for part in rows.in_slices(model.solution.rank):
         working = model.scoring_rows(part)
         leverage = working.leverage
-        if absorbed:  # the first column of Q is the intercept's, whose place the effects take
+        if absorbed:  # the first column of Q is the intercept's, which the fixed effects replace
             suspects = np.flatnonzero(leverage - working.q[:, 0] ** 2 > _OWN_LEVERAGE)
             if len(suspects):
                 leverage[suspects] = model.rows(part.take(suspects)).leverage
@@ -106,7 +106,7 @@ def _leverages_in_block(model: WorkingModel, absorbed: bool, rows: Rows) -> dict
 
 
 def _gaps(context: Context) -> Counter[str]:
-    """How many of each column's values are imputed. A column's summaries are those of its other values."""
+    """Return the number of imputed values in each column. A column's summaries are those of its observed values."""
     data = context.data
     names = [name for name, column in data.columns.items() if column.missing]
     if data.spec.data.incomplete_rows != "impute" or not names:
@@ -119,7 +119,7 @@ def _gaps_in_block(names: list[str], rows: Rows) -> Counter[str]:
 
 
 def _extreme(column: ColumnSummary, n: int) -> tuple[float, float]:
-    """A numeric column's value that is furthest from its mean, and that value's share of the sum of squares.
+    """Return a numeric column's value that is furthest from its mean, and that value's share of the sum of squares.
 
     A column of 0 and 1 has none: its mean is a count, and its rarer value makes a group like any level.
     """
@@ -130,7 +130,7 @@ def _extreme(column: ColumnSummary, n: int) -> tuple[float, float]:
 
 
 def _small_cells(context: Context) -> list[tuple[_Cells, Mask]]:
-    """Each way that the terms group the rows, where it makes a group of under `min_group`, with those groups' mask.
+    """Return each cross-classification that has groups of under `min_group` rows, with a mask of those groups.
 
     The groups are a column's levels, the combinations of levels in a product, and a numeric column's non-zero rows.
     """
@@ -159,6 +159,8 @@ def _cell_sizes(every: list[_Cells], rows: Rows) -> list[Ints]:
 def _exposed_rows(
     places: list[int], dominant: dict[str, float], small: list[tuple[_Cells, Mask]], rows: Rows
 ) -> list[ExposedRow]:
+    """Return a block's rows that have a dominant value, are in a small group, or have a revealing leverage."""
+
     def ids(mask: Mask) -> list[str]:
         assert rows.ids
         return rows.ids(np.flatnonzero(mask)) if mask.any() else []
@@ -174,6 +176,7 @@ def _exposed_rows(
 
 
 def _residual_size(context: Context, final: Fit) -> float:
+    """Return the standard deviation of a weighted fit's unweighted residuals, or 0 without weights."""
     if not (context.design.weights and final.unpenalised):
         return 0.0
     working = final.unpenalised.working.scoring_rows(context.subsample)
@@ -181,6 +184,7 @@ def _residual_size(context: Context, final: Fit) -> float:
 
 
 def _crossed(context: Context, validated: Validated | None) -> dict[str, list[Counter[tuple[str | None, ...]]]]:
+    """Return the row counts in each combination of the `by` columns' levels, for each arm and for the holdout."""
     data, roles = context.data, [f"by:{name}" for name in context.spec.by]
     labels = [[*data.key_labels[role].names, None] for role in roles]  # an unknown level's code is -1
 
@@ -194,7 +198,7 @@ def _crossed(context: Context, validated: Validated | None) -> dict[str, list[Co
                 by_arm.setdefault(arm, Counter())[levels] += size
         return list(by_arm.values())
 
-    focus = context.formula.focus if context.goal.has_focus else None
+    focus = context.formula.focus
     grouped = tuple(data.columns[name] for name in (focus.columns if focus else ()) if data.columns[name].groups)
     folds = validated.predictors if validated and not focus else None
     return {

@@ -1,4 +1,4 @@
-"""Choose the terms, and give an account of the choice."""
+"""The step that selects the terms, and describes the search for the results."""
 
 from dataclasses import replace
 
@@ -21,6 +21,7 @@ _LONGEST_SEARCH = 300  # seconds by `Problem.seconds`, for each 100,000 rows
 
 
 def refuse_too_few_rows(context: Context) -> None:
+    """Raise if the strategy needs the full model, and there are too few rows to fit it."""
     spec, parameters = context.spec, context.design.width
     if context.selector.scope.is_wide(context.n) and spec.strategy in ("backward", "none"):
         others = "forward, stepwise, lasso or ridge" if context.goal.answer == "error" else "forward or stepwise"
@@ -43,6 +44,7 @@ def _refuse_too_slow(context: Context) -> None:
 
 
 def select(context: Context) -> Choice:
+    """Return the terms that the spec's strategy chooses on all the rows. Raise if the search would take too long."""
     refuse_too_few_rows(context)
     _refuse_too_slow(context)
     (choice,) = context.selector.choose([context.sample], "report")
@@ -55,6 +57,7 @@ def select(context: Context) -> Choice:
 
 
 def describe_selection(context: Context, choice: Choice) -> Selection:
+    """Return the search as results.json holds it: its steps, the terms left out and why, and the rival models."""
     search, design = context.selector.search, context.design
     selection = Selection(context.spec.strategy, kept=design.term_names(context.selector.scope.forced))
     if isinstance(search, PenaltySearch) and choice.penalty:
@@ -62,12 +65,12 @@ def describe_selection(context: Context, choice: Choice) -> Selection:
         path = search.path(context.sample, context.selector.scope, choice.penalty)
         return replace(selection, left_out=shrunk, penalty=choice.penalty.size, path=path)
     if isinstance(search, Greedy | BestSubset):
-        return _Account(context, choice).complete(selection, search)
+        return _SearchDescription(context, choice).complete(selection, search)
     return selection
 
 
-class _Account:
-    """Of a search by a criterion, in the measure that the report prints."""
+class _SearchDescription:
+    """A builder of the description of a stepwise or best-subset search, in the measure that the report prints."""
 
     def __init__(self, context: Context, choice: Choice) -> None:
         self.context, self.choice, self.whole, self.scope = context, choice, context.sample, context.selector.scope
@@ -140,6 +143,7 @@ class _Account:
         return tuple(why(term) for term in np.flatnonzero(~self.choice.terms).tolist())
 
     def _rivals(self) -> tuple[Rival, ...]:
+        """Return the other models that score about as well as the chosen one."""
         rivals, names = self.choice.rivals, self.context.design.term_names
         if rivals is None:
             limit = self.scope.largest_rank(self.context.n, SPARE_ROWS)

@@ -1,4 +1,4 @@
-"""Comparisons that a reader can picture, each as a change from one scenario to another.
+"""The comparisons that make up the answer, such as one more unit of x, each as a change between two scenarios.
 
 A comparison sets one column to two values in every row and averages the difference. So it means the same in every
 model, whichever of that column's powers and products the model holds.
@@ -28,13 +28,15 @@ from reportgen.terms import Part, Term
 
 @dataclass(frozen=True)
 class Contrast:
+    """A comparison as the report describes it, with the change in the design's columns that estimates it."""
+
     comparison: Comparison
     change: Change
-    terms: Mask  # all those that use its column, or a column that is derived from it
+    terms: Mask  # the terms that use its column, or a column that is derived from it
 
 
 class Averages:
-    """Averages over the rows, each of which costs a pass only if it is asked for.
+    """Means and quantiles over the used rows. Each costs a pass over the data only if it is asked for.
 
     With `among`, the means of the design's columns are those of the rows that pass this test.
     """
@@ -67,7 +69,10 @@ class Averages:
         return rows
 
     def _row_by_factoring(self, setting: Setting) -> Floats:
-        """A power or a product of set columns is a multiple of a smaller column, whose mean is already known."""
+        """Return the mean of the design's columns if every row had this setting, without a pass over the data.
+
+        A power or a product of set columns is a multiple of a lower-order column, whose mean is already known.
+        """
         row, touched = self.means.copy(), self.design.columns_of(self.design.using(*setting))
         multiples, rests = self.design.factored(setting, touched)
         row[touched] = multiples * self.means[rests]
@@ -77,7 +82,7 @@ class Averages:
         return self.middle(column, 0.5)
 
     def middle(self, column: ColumnSummary, share: float) -> tuple[float, float]:
-        """The quantiles around this share of the rows, as round numbers, or the range where they coincide."""
+        """Return the rounded quantiles that enclose this central share of a column, or its range if they coincide."""
         assert column.mean is not None and column.minimum is not None and column.maximum is not None
         deviations = Distribution(self.context.n)
         for values in self.context.data.map(partial(_values, column.name), "Finding quantiles"):
@@ -117,13 +122,14 @@ def _moments_of_log(name: str, rows: Rows) -> Moments:
 
 
 def contrasts(averages: Averages, fit: UnpenalisedFit) -> list[Contrast]:
+    """Return the contrasts that the answer states: those of the focus or, without one, of each predictor in the fit."""
     context = averages.context
     design, focus = context.design, context.formula.focus
     if focus is None:
         names = [name for name in context.formula.predictor_columns if (design.using(name) & fit.terms).any()]
-        return [each for name in names for each in _of_column(averages, design.columns[name], fit)]
+        return [each for name in names for each in _column_contrasts(averages, design.columns[name], fit)]
     if len(focus.parts) == 1 and focus.parts[0].power == 1:
-        return list(_of_column(averages, design.columns[focus.columns[0]], fit))
+        return list(_column_contrasts(averages, design.columns[focus.columns[0]], fit))
     terms = design.mask([focus])
     own = design.columns_of(terms)[1:]
     is_double = _treated_cell(context) is not None and (design.with_containing(terms) & fit.terms).sum() == 1
@@ -138,14 +144,17 @@ def contrasts(averages: Averages, fit: UnpenalisedFit) -> list[Contrast]:
 
 
 def change_of_coefficient(context: Context, weights: Floats) -> Change:
-    """A difference in differences is what the rows that have the product would lose without it (Puhani, 2012)."""
+    """Return the change that stands for one coefficient, given as weights on the design's columns.
+
+    For a difference in differences, it is what the treated rows would lose without the product (Puhani, 2012).
+    """
     if (cell := _treated_cell(context)) is None:
         return Change(weights, raised_by(0 * weights), raised_by(weights))
     return Change(weights, raised_by(-weights), raised_by(0 * weights), partial(_is_in_cell, cell))
 
 
 def _treated_cell(context: Context) -> Setting | None:
-    """Where the focus is a product of two columns of two values each: the values at which it is 1."""
+    """Return the values at which a focus that is a product of two binary columns is 1, or None for any other focus."""
     focus = context.formula.focus
     if focus is None or len(focus.parts) != 2 or any(part.transform or part.power > 1 for part in focus.parts):
         return None
@@ -159,7 +168,8 @@ def _is_in_cell(cell: Setting, values: Values) -> Mask:
     return np.asarray(np.all([values[name] == value for name, value in cell.items()], axis=0))
 
 
-def _of_column(averages: Averages, column: ColumnSummary, fit: UnpenalisedFit) -> Iterator[Contrast]:
+def _column_contrasts(averages: Averages, column: ColumnSummary, fit: UnpenalisedFit) -> Iterator[Contrast]:
+    """Yield a column's contrasts: each level against the reference, or two values of a numeric column."""
     design, name = averages.design, column.name
     held = design.terms_in(design.changed_by(name) & fit.terms)
     averaged = any(partners_of(design, name, term) for term in held)
@@ -169,7 +179,7 @@ def _of_column(averages: Averages, column: ColumnSummary, fit: UnpenalisedFit) -
                 comparison = Comparison("level", name, column.reference, level, averaged=averaged)
                 yield between(averages, fit, column.levels.index(column.reference), code, comparison)
     elif column.minimum != column.maximum:
-        yield between(averages, fit, *_numeric(averages, column, shape_of(design, column, held), averaged))
+        yield between(averages, fit, *_numeric_comparison(averages, column, shape_of(design, column, held), averaged))
 
 
 def partners_of(design: Design, name: str, term: Term) -> list[str]:
@@ -226,7 +236,10 @@ def between(averages: Averages, fit: UnpenalisedFit, start: float, end: float, c
 def _scenarios(
     design: Design, own: Ints, start: float, end: float, comparison: Comparison
 ) -> tuple[Scenario, Scenario]:
-    """A step starts from each row's own value, which matters only where the model is not linear."""
+    """Return the scenarios before and after a comparison.
+
+    A step starts from each row's own value, which matters only where the model is not linear.
+    """
     name, kind = comparison.name, comparison.kind
     is_one_step = (design.columns[name].minimum, design.columns[name].maximum) == (0, comparison.step)  # as 0 and 1
     if kind in ("step", "ratio") and not is_one_step:
@@ -250,7 +263,7 @@ def _sum_and_count(changes: Callable[[Values], Floats], values: Values) -> Float
 
 @dataclass(frozen=True)
 class _PossibleRows:
-    """The test of whether the data allow a comparison in a row: it is defined there, and the model can estimate it."""
+    """A test of the rows in which a comparison is possible: it is defined there, and the model can estimate it."""
 
     model: WorkingModel
     columns: Ints
@@ -267,7 +280,9 @@ class _PossibleRows:
         return np.append(possible.sum(), self.changes(values)[possible].sum(axis=0))
 
 
-def _numeric(averages: Averages, column: ColumnSummary, shape: str, averaged: bool) -> tuple[float, float, Comparison]:
+def _numeric_comparison(
+    averages: Averages, column: ColumnSummary, shape: str, averaged: bool
+) -> tuple[float, float, Comparison]:
     """Return the two values of a numeric column that are compared, and the comparison."""
     name, mean, sd = column.name, column.mean or 0.0, column.sd or 1.0
     if shape == "straight":

@@ -1,4 +1,4 @@
-"""The fitted response along each column that no single slope describes."""
+"""Curves of the fitted response along each column that no single slope describes."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -12,7 +12,7 @@ from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.answer import Curve, Line
 from reportgen.results.data import ColumnSummary
 from reportgen.stages.answer.contrasts import Averages, partners_of, shape_of
-from reportgen.stages.answer.estimates import in_units, is_known
+from reportgen.stages.answer.estimates import fitted_means, in_units
 from reportgen.stages.fit.joint_tests import joint_test, p_value_of
 
 _MOST_CURVES = 6
@@ -26,17 +26,19 @@ Axes = tuple[ColumnSummary, ColumnSummary | None]  # the column along the x axis
 def fitted_curves(
     averages: Averages, fit: UnpenalisedFit, covariance: Covariance, names: list[str]
 ) -> tuple[Curve, ...]:
+    """Return up to six fitted curves with confidence bands, for the named columns that bend or interact."""
     axes = _along_what_varies(fit, _axes(averages.design, fit.terms, names))
     return tuple(_curve(averages, fit, covariance, *each) for each in islice(axes, _MOST_CURVES))
 
 
 def _is_swallowed(fit: UnpenalisedFit, column: ColumnSummary) -> bool:
+    """Return whether a column's own term is collinear with the fixed effects."""
     terms = (fit.design.terms[fit.design.owner[each]] for each in fit.sample.swallowed)
     return any(term.columns == (column.name,) for term in terms)
 
 
 def _along_what_varies(fit: UnpenalisedFit, axes: Iterator[Axes]) -> Iterator[Axes]:
-    """The fit says nothing along a column that absorbed effects swallow."""
+    """Yield the axes, swapped or skipped where the x axis is collinear with the fixed effects and so has no slope."""
     for along, by in axes:
         if not _is_swallowed(fit, along):
             yield along, by
@@ -45,7 +47,7 @@ def _along_what_varies(fit: UnpenalisedFit, axes: Iterator[Axes]) -> Iterator[Ax
 
 
 def _axes(design: Design, held: Mask, names: list[str]) -> Iterator[Axes]:
-    """An interaction is drawn once, along its most varied column."""
+    """Yield the axes of each curve to draw. An interaction is drawn once, along its column with the most values."""
     drawn = set[frozenset[str]]()
     for name in sorted(names, key=lambda name: (bool(design.columns[name].levels), design.columns[name].zero_one)):
         own, terms = design.columns[name], design.terms_in(design.changed_by(name) & held)
@@ -61,6 +63,7 @@ def _axes(design: Design, held: Mask, names: list[str]) -> Iterator[Axes]:
 
 
 def _commonest(column: ColumnSummary, count: int) -> list[int]:
+    """Return the codes of a column's most frequent levels, in the levels' order."""
     return sorted(np.argsort(-np.array(column.counts), kind="stable")[:count].tolist())
 
 
@@ -79,10 +82,7 @@ def _curve(
         mean_rows = averages.rows_if(settings)
         if by and _is_swallowed(fit, by):  # the effects hold the line's height, so it is drawn about the average
             mean_rows += averages.means - averages.rows_if([setting])
-        mean_rows[:, list(fit.sample.swallowed)] = list(fit.sample.swallowed.values())
-        fitted, gradients = fit.averages(settings, mean_rows)
-        fitted = np.where(is_known(fit, mean_rows), fitted, np.nan)
-        found = covariance.infer(fitted, gradients, level)
+        fitted, found = fitted_means(fit, covariance, settings, mean_rows, level)
         return Line(at, *(tuple(in_units(fit, each)) for each in (fitted, found.low, found.high)))
 
     if by is None:

@@ -24,11 +24,14 @@ _LEADING_COLUMNS = 6
 
 @dataclass(frozen=True)
 class Stated:
+    """The answer that page one states, with the contrasts that the sensitivity checks estimate again."""
+
     answer: Answer
-    contrasts: list[Contrast]  # behind each effect, for the checks to repeat
+    contrasts: list[Contrast]  # one for each of the answer's effects
 
 
 def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stated:
+    """Return the final model's effects, most important first, and its curves. A prediction gets only its splines."""
     if context.goal.answer != "effects" or not isinstance(final, UnpenalisedFit):
         return Stated(Answer((), _spline_curves(context, final, covariances), ()), [])
     covariance, averages, focus = covariances[final, context.errors], Averages(context), context.formula.focus
@@ -36,11 +39,11 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
     effects, estimable, impossible = [], [], []
     wanted = contrasts(averages, final)
     if focus and [each.comparison.kind for each in wanted] == ["range"]:
-        wanted = _telling_ranges(averages, wanted[0], final, covariance)
+        wanted = _ranges_to_compare(averages, wanted[0], final, covariance)
     for contrast, value in zip(wanted, estimates(context, wanted, final, covariance), strict=True):
         if value:
             if (key := contrast.terms.tobytes()) not in tests:
-                tests[key] = _as_a_whole(context, final, covariance, contrast)
+                tests[key] = _importance_and_tests(context, final, covariance, contrast)
             effects.append(Effect(contrast.comparison, value, *tests[key]))
             estimable.append(contrast)
         else:
@@ -60,10 +63,13 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
     return Stated(answer, [estimable[place] for place in order])
 
 
-def _telling_ranges(
+def _ranges_to_compare(
     averages: Averages, quartiles: Contrast, fit: UnpenalisedFit, covariance: Covariance
 ) -> list[Contrast]:
-    """Across a U, a fall and a rise cancel. So where both are clear, each side is compared by itself."""
+    """Return the contrasts for a curved focus: between its quartiles, or on each side of its turning point.
+
+    Across a U, a fall and a rise cancel. So where both are clear, each side is compared by itself.
+    """
     if not (sides := sides_of_a_turn(averages, fit, quartiles.comparison)):
         return [quartiles]
     across, *on_sides = estimates(averages.context, [quartiles, *sides], fit, covariance)
@@ -73,14 +79,14 @@ def _telling_ranges(
 
 
 def _spline_curves(context: Context, final: Fit, covariances: Covariances) -> tuple[Curve, ...]:
-    """A spline cannot be read from its coefficients, so it is drawn under every goal."""
+    """Return the curves of the model's splines, which every goal draws, since their coefficients cannot be read."""
     names = [name for name in context.formula.spline_columns if (context.design.using(name) & final.terms).any()]
     if not names or not isinstance(final, UnpenalisedFit):
         return ()
     return fitted_curves(Averages(context), final, covariances[final, context.errors], names)
 
 
-def _as_a_whole(
+def _importance_and_tests(
     context: Context, fit: UnpenalisedFit, covariance: Covariance, contrast: Contrast
 ) -> tuple[float, float, float]:
     """Return the importance of a contrast's terms, their p-value, and the p-value of their shape.
@@ -97,7 +103,7 @@ def _as_a_whole(
 
 
 def _adjusted_for(context: Context, fit: UnpenalisedFit) -> tuple[str, ...]:
-    """What the fitted model holds beside the focus. A product is adjusted for its own parts."""
+    """Return the names of the fitted terms other than the focus. A product is adjusted for its own parts."""
     design, focus = context.design, context.formula.focus
     if focus is None:
         return ()
@@ -164,7 +170,7 @@ def _uncompared(context: Context, effects: Sequence[Effect]) -> int:
 
 
 def _with_leaders(effects: list[Effect]) -> tuple[Effect, ...]:
-    """Marks the clearest comparison of each of the most important columns."""
+    """Return the effects with `leading` set on the largest t-value of each of the six most important columns."""
     leaders = set()
     for name in list(dict.fromkeys(effect.comparison.name for effect in effects))[:_LEADING_COLUMNS]:
         places = [place for place, effect in enumerate(effects) if effect.comparison.name == name]

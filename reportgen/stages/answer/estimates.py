@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.arrays import Floats, Mask
+from reportgen.design.matrix import Setting
 from reportgen.families import FAMILIES, LINEAR_PROBABILITY
 from reportgen.models.covariance import Covariance, Inference
 from reportgen.models.fit import UnpenalisedFit
@@ -37,13 +38,22 @@ def can_estimate(fit: UnpenalisedFit, weights: Floats) -> Mask:
     return np.asarray(weights[:, fit.columns].any(axis=1) & fit.estimable(weights))
 
 
-def is_known(fit: UnpenalisedFit, mean_rows: Floats) -> Mask:
-    """Return, for each mean row of the design, whether it is defined and the data determine its fitted value."""
-    return np.asarray(fit.estimable(np.nan_to_num(mean_rows)) & ~np.isnan(mean_rows).any(axis=1))
+def fitted_means(
+    fit: UnpenalisedFit, covariance: Covariance, settings: Sequence[Setting], mean_rows: Floats, level: float
+) -> tuple[Floats, Inference]:
+    """Return the mean response under each setting, on the modelled scale, and its standard errors and intervals.
+
+    `mean_rows` holds the design's column means under each setting. A result is NaN where the data do not determine it.
+    """
+    mean_rows[:, list(fit.sample.swallowed)] = list(fit.sample.swallowed.values())
+    fitted, gradients = fit.averages(settings, mean_rows)
+    is_known = fit.estimable(np.nan_to_num(mean_rows)) & ~np.isnan(mean_rows).any(axis=1)
+    fitted = np.where(is_known, fitted, np.nan)
+    return fitted, covariance.infer(fitted, gradients, level)
 
 
 def in_units(fit: UnpenalisedFit, averages: Floats) -> Floats:
-    """Return mean responses in the response's own units. Least squares can pass the ends of a probability."""
+    """Return mean responses in the response's own units. A linear probability model's are clipped to 0 and 1."""
     return averages.clip(0, 1) if fit.design.family == LINEAR_PROBABILITY else fit.in_units(averages)
 
 
@@ -61,7 +71,7 @@ def as_estimates(
     gradients: Floats,
     hypotheses: Floats | None = None,
 ) -> list[Estimate]:
-    """Return these differences in the mean response, each with its standard error by the delta method.
+    """Return an `Estimate` of each difference in the mean response, with its standard error by the delta method.
 
     A row of `hypotheses` holds the weights of the coefficient whose test that difference takes, or NaN where the
     difference has a test of its own. It matters only in a logistic or Poisson model, since otherwise the tests agree.

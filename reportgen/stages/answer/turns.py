@@ -1,4 +1,4 @@
-"""Where a curve turns: its lowest or highest point, well inside the data."""
+"""The turning point of a fitted curve: its lowest or highest point, if that is well inside the data."""
 
 import math
 from dataclasses import replace
@@ -9,12 +9,12 @@ from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.answer import Comparison
 from reportgen.stages.answer.contrasts import Averages, Contrast, between
 
-_MIDDLE = 0.9  # of the rows. Beyond them a curve is too loosely held to speak of
+_MIDDLE = 0.9  # the central share of the rows that is searched. Beyond it, a curve is too uncertain
 _POINTS = 101
 
 
 def sides_of_a_turn(averages: Averages, fit: UnpenalisedFit, comparison: Comparison) -> list[Contrast]:
-    """From the low end of the column to the turn, and from there to the high end. Empty where there is no turn."""
+    """Return the contrasts from a column's low end to the curve's turn and on to its high end, or none if no turn."""
     name = comparison.name
     low, high = averages.middle(averages.design.columns[name], _MIDDLE)
     points = np.linspace(low, high, _POINTS).round(1 - math.floor(math.log10(high - low))).clip(low, high)

@@ -25,8 +25,8 @@ def with_comparisons(
     validated: Validated | None,
     predictor: RowPredictor,
 ) -> tuple[Analysis, dict[KeyPath, Fit]]:
-    """The results with these tables added, and the further fits that they publish, by their places in the results."""
-    compared = [effect.comparison for effect in analysis.answer.effects] if context.goal.has_focus else []
+    """Return the results with the comparison tables added, and the further fits that they publish, by path."""
+    compared = [effect.comparison for effect in analysis.answer.effects] if context.formula.focus else []
     nested_models, nested_layout, nested = fit_nested_models(context, compared)
     fits: dict[KeyPath, Fit] = {("nested_models", name): fit for name, fit in nested.items()}
     analysis = replace(
@@ -35,7 +35,7 @@ def with_comparisons(
         nested_layout=nested_layout,
         holdout_by=holdout_by_level(context, predictor),
     )
-    if context.goal.has_focus:
+    if context.formula.focus:
         by, by_tests = effects_by_level(context, final, compared)
         analysis = replace(analysis, by=by, by_tests=by_tests)
     else:

@@ -16,6 +16,7 @@ MOST_TERMS = 100
 
 
 def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covariance) -> Anova | None:
+    """Return the type II table, which tests each term given all the others that do not contain it."""
     design, places = fit.design, np.flatnonzero(fit.terms)
     if not 0 < len(places) <= MOST_TERMS or not fit.deviance or not fit.null_deviance:
         return None
@@ -42,6 +43,7 @@ def _explained(fit: UnpenalisedFit, terms: Mask) -> float:
 
 
 def _by_wald(fit: UnpenalisedFit, covariance: Covariance, together: Mask, containing: Mask) -> FTest | None:
+    """Return Wald's type II test of a term. `together` is the term and those `containing` it."""
     weights = fit.hypothesis(together)
     test = wald_test(fit, covariance, weights)
     if test is None or not len(others := fit.hypothesis(containing)):
@@ -50,7 +52,7 @@ def _by_wald(fit: UnpenalisedFit, covariance: Covariance, together: Mask, contai
 
 
 def _uncorrelated(covariance: Covariance, weights: Floats, others: Floats) -> Floats:
-    """The part of a hypothesis whose estimates are uncorrelated with those of a smaller one inside it."""
+    """Return the part of a hypothesis whose estimates are uncorrelated with those of a smaller one nested in it."""
 
     def standardised(rows: Floats) -> tuple[Floats, Floats]:
         loads = covariance.in_q(rows) @ covariance.root

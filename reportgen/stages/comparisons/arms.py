@@ -1,4 +1,4 @@
-"""A categorical or 0/1 focus: its arms described, their adjusted means, and every pair of them."""
+"""The arms (levels) of a categorical or 0/1 focus: their descriptions, adjusted means and pairwise differences."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from reportgen.results.answer import Answer, Comparison, Estimate
 from reportgen.results.comparisons import AdjustedMean, Arm, Described, Pair
 from reportgen.results.data import ColumnSummary
 from reportgen.stages.answer.contrasts import Averages, between
-from reportgen.stages.answer.estimates import as_estimates, in_units, is_known, rests_on_one_coefficient
+from reportgen.stages.answer.estimates import as_estimates, fitted_means, in_units, rests_on_one_coefficient
 from reportgen.stages.context import Context
 
 MOST_ARMS = 50
@@ -29,6 +29,7 @@ class Arms:
 
 
 def arms_of(context: Context) -> Arms | None:
+    """Return the levels of the focus, or None unless it is a single column with 2 to 50 levels."""
     if (name := context.formula.focus_column) is None:
         return None
     column = context.data.columns[name]
@@ -39,6 +40,7 @@ def arms_of(context: Context) -> Arms | None:
 
 
 def describe_arms(context: Context, arms: Arms) -> dict[str, Arm]:
+    """Return each arm's size, and the mean and SD or the counts of each column within it, before any imputation."""
     derived = context.design.followers.following(arms.column)  # which differ between the arms by definition
     columns = {name: column for name, column in context.data.columns.items() if name not in derived}
     blocks = context.data.unfilled(partial(_sums, arms, columns), "Describing the arms")
@@ -53,7 +55,11 @@ def describe_arms(context: Context, arms: Arms) -> dict[str, Arm]:
 
 
 def _sums(arms: Arms, columns: Mapping[str, ColumnSummary], rows: Rows) -> dict[str, Floats]:
-    """For each column, a row for each arm: its counts by level, or its count and the sums of two powers."""
+    """Return a block's totals by column, with a row for each arm.
+
+    A categorical column has its counts by level. A numeric one has its count, and the sum and the sum of squares of its
+    deviations from the overall mean.
+    """
     rows = rows.take(np.flatnonzero(~is_gap(rows.values[arms.column])))
     every, count = np.asarray(rows.values[arms.column], np.int64), len(arms.codes)
     sizes, sums = np.bincount(every, minlength=count), {}
@@ -83,24 +89,29 @@ def _describe(column: ColumnSummary, sums: Floats) -> Described:
 def adjusted_means(
     averages: Averages, arms: Arms, fit: UnpenalisedFit, covariance: Covariance
 ) -> dict[str, AdjustedMean]:
-    """By marginal standardisation. The errors take the other columns as fixed, as emmeans and marginaleffects do."""
+    """Return each arm's adjusted mean: the mean fitted response if every row were in it (marginal standardisation).
+
+    The standard errors take the other columns as fixed, as emmeans and marginaleffects do.
+    """
     settings = [{arms.column: code} for code in arms.codes.values()]
-    mean_rows = averages.rows_if(settings)
-    mean_rows[:, list(fit.sample.swallowed)] = list(fit.sample.swallowed.values())
-    linked, gradients = fit.averages(settings, mean_rows)
-    found = covariance.infer(linked, gradients, averages.context.spec.confidence)
+    linked, found = fitted_means(
+        fit, covariance, settings, averages.rows_if(settings), averages.context.spec.confidence
+    )
     means, slopes = fit.as_means(linked)
     table = np.column_stack(
         [means, slopes * found.std_error, *in_units(fit, np.array([linked, found.low, found.high]))]
     )
-    table[~is_known(fit, mean_rows)] = np.nan
+    table[np.isnan(linked)] = np.nan
     return {level: AdjustedMean(*row) for level, row in zip(arms.codes, table.tolist(), strict=True)}
 
 
 def compare_pairs(
     averages: Averages, arms: Arms, fit: UnpenalisedFit, covariance: Covariance, answer: Answer
 ) -> dict[str, Pair]:
-    """Those that the model can estimate. The one pair of two arms is the answer itself, which saves a pass."""
+    """Return the difference between each pair of arms that the model can estimate, with Holm's correction.
+
+    The one pair of two arms is the answer itself, which saves a pass.
+    """
     pairs = list(combinations(arms.codes, 2))
     if len(pairs) == 1 and answer.effects:
         found = {pairs[0]: answer.effects[0].value}
@@ -116,7 +127,7 @@ def compare_pairs(
 def _estimate_pairs(
     averages: Averages, arms: Arms, fit: UnpenalisedFit, covariance: Covariance
 ) -> dict[tuple[str, str], Estimate]:
-    """Each is the difference between two arms' differences from the reference."""
+    """Return each estimable pair's difference, from the two arms' differences from the reference."""
     levels, codes, comparison = list(arms.codes), list(arms.codes.values()), Comparison("level", arms.column)
     contrasts = [between(averages, fit, codes[0], code, comparison) for code in codes]
     changes = [contrast.change for contrast in contrasts]

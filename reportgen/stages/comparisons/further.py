@@ -1,4 +1,4 @@
-"""Further models on the same rows, and the answer's comparisons made again in them."""
+"""Helpers that fit further models on the same rows, and estimate the answer's comparisons again in them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from reportgen.terms import Term
 
 
 def with_terms(context: Context, data: Dataset, terms: Sequence[Term]) -> Context:
-    """A context whose design has these terms. It is the same one where that already does."""
+    """Return a context whose design has these terms: the given one if it already does."""
     if set(terms) <= set(context.design.terms):
         return context
     return reduce_rows(data, replace(context.formula, terms=tuple(dict.fromkeys(terms)), keep=()))
@@ -25,6 +25,7 @@ def covariances_of(fits: Sequence[UnpenalisedFit], errors: Errors) -> list[Covar
 
 
 def restated(averages: Averages, fit: UnpenalisedFit, comparison: Comparison) -> Contrast:
+    """Return the contrast that makes one of the answer's comparisons in another fit or design."""
     if comparison.kind == "coefficient":
         return next(each for each in contrasts(averages, fit) if each.comparison.name == comparison.name)
     column = averages.design.columns[comparison.name]

@@ -1,4 +1,4 @@
-"""`by` under `goal: effect`: the effect within each level, from the final model with the column's products added."""
+"""Subgroup effects (`by` under `goal: effect`), from the final model with the `by` column's interactions added."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -32,7 +32,7 @@ def effects_by_level(
     context: Context, final: Fit, compared: Sequence[Comparison]
 ) -> tuple[dict[str, dict[str, LevelEffect]], dict[str, LevelTest | None]]:
     """Return, by column, its levels' effects and the test that they differ, with Holm's correction over the columns."""
-    found = {name: _of_column(context, final, compared, name) for name in context.spec.by if compared}
+    found = {name: _effects_within(context, final, compared, name) for name in context.spec.by if compared}
     adjusted = holm(np.array([test.p_value if test else np.nan for _, test in found.values()])).tolist()
     tests = {
         name: LevelTest(**vars(test), holm_p_value=p_value) if test else None
@@ -41,9 +41,10 @@ def effects_by_level(
     return {name: levels for name, (levels, _) in found.items()}, tests
 
 
-def _of_column(
+def _effects_within(
     context: Context, final: Fit, compared: Sequence[Comparison], name: str
 ) -> tuple[dict[str, LevelEffect], FTest | None]:
+    """Return the effect within each level of one `by` column, and the test that those effects differ."""
     data, column = as_categorical(context.data, name)
     terms = with_products(context, context.design.terms_in(final.terms), Part(column.name, column.name))
     wider = with_terms(context, data, terms)
@@ -75,7 +76,7 @@ def _of_column(
 
 
 def _level_totals(context: Context, by: ColumnSummary) -> tuple[Floats, Ints]:
-    """A row for each level: the mean of the design's columns, and its rows in each cell of a focus that has cells."""
+    """Return two arrays with a row for each level of `by`: the design's column means, and the counts by arm."""
     focus = context.formula.focus
     assert focus
     sizes = {name: count for name in focus.columns if (count := len(context.design.columns[name].groups))}
@@ -103,7 +104,7 @@ class _LevelAverages(Averages):
 
 
 def _within(averages: Averages, fit: UnpenalisedFit, comparison: Comparison, by: str, code: int) -> Change | None:
-    """The comparison over the level's own rows. None where they do not allow it, as where they lack an arm."""
+    """Return a comparison's change over one level's rows, or None if they do not allow it (they lack an arm, say)."""
     if comparison.kind == "coefficient":
         change = change_of_coefficient(averages.context, _coefficient_at(averages.design, comparison.name, by, code))
     else:
@@ -114,7 +115,7 @@ def _within(averages: Averages, fit: UnpenalisedFit, comparison: Comparison, by:
 
 
 def _coefficient_at(design: Design, name: str, by: str, code: int) -> Floats:
-    """Weights for a coefficient, plus that of its product with this level."""
+    """Return the weights that add a coefficient to that of its product with one level of `by`."""
     own = set(design.recipes[design.names.index(name)])
     wanted = (own, own | {(Part(by, by), code)})
     return np.asarray(design.listed_coefficients[[set(recipe) in wanted for recipe in design.recipes]].sum(axis=0))
@@ -127,7 +128,10 @@ def _is_at_level(by: str, code: int, also: RowTest | None, values: Values) -> Ma
 def _estimate(
     context: Context, fit: UnpenalisedFit, covariance: Covariance, changes: list[Change | None], each: int
 ) -> tuple[list[tuple[Estimate | None, ...]], FTest | None]:
-    """`changes` has `each` comparisons for the first level, and then for the next."""
+    """Return each level's estimates, and the test that the levels differ.
+
+    `changes` has `each` comparisons for the first level, and then as many for the next.
+    """
     found: list[Estimate | None] = [None] * len(changes)
     places, test = np.flatnonzero([change is not None for change in changes]), None
     if len(places):
@@ -139,7 +143,7 @@ def _estimate(
 
 
 def _test_differences(covariance: Covariance, values: Floats, gradients: Floats, comparison: Ints) -> FTest | None:
-    """Wald's test that each comparison is the same in all the levels where it has a standard error."""
+    """Return Wald's test that each comparison is the same in all the levels where it has a standard error."""
     usable = ~covariance.undefined(gradients)
     runs = [np.flatnonzero(usable & (comparison == each)) for each in np.unique(comparison)]
     before, after = np.concatenate([run[:-1] for run in runs]), np.concatenate([run[1:] for run in runs])

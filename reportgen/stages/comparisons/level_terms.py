@@ -14,16 +14,19 @@ from reportgen.terms import Part, Term
 
 
 def with_every_term(context: Context) -> Context:
-    """With all the terms that any table may fit, and that imputations must therefore suit."""
+    """Return a context with every term that any table may fit, all of which the imputations must suit."""
     data, terms = context.data, [*context.design.terms, *(term for _, own in context.formula.nested for term in own)]
-    for name in context.spec.by if context.goal.has_focus else ():
+    for name in context.spec.by if context.formula.focus else ():
         data, column = as_categorical(data, name)
         terms = with_products(context, terms, Part(column.name, column.name))
     return with_terms(context, data, terms)
 
 
 def as_categorical(data: Dataset, name: str) -> tuple[Dataset, ColumnSummary]:
-    """A column that is not a categorical predictor is only a key of the rows, and becomes one under its role's name."""
+    """Return the data with a `by` column available as a categorical column, and that column's summary.
+
+    A column that is not a categorical predictor is only a key of the rows, so it is added under its role's name.
+    """
     if name in data.columns and data.columns[name].levels:
         return data, data.columns[name]
     role = f"by:{name}"
@@ -39,7 +42,10 @@ def _with_key_as_column(role: str, rows: Rows) -> Rows:
 
 
 def with_products(context: Context, held: list[Term], by: Part) -> list[Term]:
-    """The column multiplies the focus, what the focus contains, and any other curve in the same columns."""
+    """Return the terms `held`, plus the `by` column and its product with each term in the focus's columns.
+
+    Those terms are the focus, what it contains, and any other curve in the same columns.
+    """
     focus = context.formula.focus
     assert focus
     followers, columns = context.design.followers, set(focus.columns)

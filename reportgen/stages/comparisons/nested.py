@@ -1,4 +1,4 @@
-"""`nested_models`: each entry's terms are added to those before it."""
+"""The spec's `nested_models`: a sequence of models, each of which adds its terms to those before it."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ from reportgen.terms import Term
 def fit_nested_models(
     context: Context, compared: Sequence[Comparison]
 ) -> tuple[dict[str, NestedModel], Layout | None, dict[str, UnpenalisedFit]]:
-    """The models' tables, their own layout (their terms need not be among the predictors), and the fits."""
+    """Return the nested models' tables, their own layout (their terms need not be predictors), and their fits."""
     entries = dict(context.formula.nested)
     if not entries:
         return {}, None, {}

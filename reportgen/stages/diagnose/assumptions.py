@@ -1,4 +1,4 @@
-"""The tests of the assumptions, and the transformation that would help."""
+"""Tests of linearity, constant variance, normality and overdispersion, and the transformation that would help."""
 
 from dataclasses import replace
 from functools import partial
@@ -34,6 +34,7 @@ _SAFE_CONDITION = 1e4  # up to which the fit's own R gives a basis that is ortho
 
 
 def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
+    """Return the tests of the assumptions. None is made on a perfect or separated fit, or under 5 residual df."""
     n = len(fit.weighted)
     if fit.solution.rss == 0 or fit.separated or fit.model.df_residual < _FEWEST_DF:
         return Assumptions(n, fit.sampled, None, None, None, None, (), recomputation, fit.durbin_watson)
@@ -45,7 +46,7 @@ def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
     with np.errstate(divide="ignore", invalid="ignore"):  # a test that comes to NaN is not reported
         tests = _tests(fit, basis, residuals)
     failed = any(test and test.failed for test in tests)
-    transform = _better_scale(fit, basis) if failed and not (fit.transformed or fit.cases) else None
+    transform = _better_scale(fit, basis) if failed and not (fit.model.design.response.transform or fit.cases) else None
     curved, dispersion = _curved(fit, basis, residuals), _dispersion(fit, basis)
     if not curved and (linearity := tests[1]) and linearity.failed:
         curved = tuple(likeliest_bend(fit, residuals, partial(_unexplained, fit, basis)))
@@ -55,26 +56,29 @@ def assess(fit: SubsampleFit, recomputation: Recomputation) -> Assumptions:
 def _tests(
     fit: SubsampleFit, basis: Floats, residuals: Floats
 ) -> tuple[AssumptionTest | None, AssumptionTest | None, AssumptionTest | None]:
-    """Those that apply, in the order of `Assumptions`."""
+    """Return the tests of constant variance, linearity and normality, with None for any that does not apply."""
     if fit.model.design.family != "gaussian":  # a yes or no, or a count, has neither one variance nor normal errors
         return None, _linearity(fit, basis, residuals), None
     return _constant_variance(fit, basis, residuals), _linearity(fit, basis, residuals), _normality(fit)
 
 
 def _test(statistic: float, df: int, p_value: float, size: float, matters: float) -> AssumptionTest | None:
-    """On many rows any departure is significant, so a test fails only where it is also large enough to matter."""
+    """Return a test's result, which fails only where it is significant and its `size` is over `matters`.
+
+    On many rows any departure is significant, however slight.
+    """
     failed = bool(p_value < CLEAR_DEPARTURE and size > matters)
     return AssumptionTest(float(statistic), df, float(p_value), float(size), failed) if np.isfinite(p_value) else None
 
 
 def _unexplained(fit: SubsampleFit, basis: Floats, columns: Floats) -> Floats:
-    """What the model leaves of some weighted columns."""
+    """Return the residuals of some weighted columns on the model's columns and any fixed effects."""
     demeaned = fit.within.demeaned(columns)
     return np.asarray(demeaned - basis @ (basis.T @ demeaned))
 
 
 def _test_of_added(fit: SubsampleFit, added: Floats, residuals: Floats) -> FTest | None:
-    """Wald's test of some more columns, with the same kind of errors as the estimates.
+    """Return Wald's test of adding some columns to the model, with the same kind of errors as the estimates.
 
     They are orthonormal, and orthogonal to the model, so the fit with them needs no new factorisation.
     """
@@ -98,7 +102,7 @@ def _test_of_added(fit: SubsampleFit, added: Floats, residuals: Floats) -> FTest
 
 
 def _design_effect(fit: SubsampleFit, scores: Floats) -> float:
-    """How many times more the sum of these scores varies by cluster than by row.
+    """Return the design effect: the variance of these scores' sum by cluster, over its variance by row.
 
     A chi-square that takes the rows as independent is divided by this (Rao and Scott's first-order correction).
     """
@@ -110,7 +114,7 @@ def _design_effect(fit: SubsampleFit, scores: Floats) -> float:
 
 
 def _constant_variance(fit: SubsampleFit, basis: Floats, residuals: Floats) -> AssumptionTest | None:
-    """Koenker's studentised Breusch-Pagan test: n times the R² of the squared residuals on the model's columns."""
+    """Return Koenker's studentised Breusch-Pagan test: n times the R² of the squared residuals on the columns."""
     if fit.solution.rank < 2:
         return None
     residuals = residuals / np.sqrt(np.maximum(1 - fit.within.leverage, 1e-9))  # small units' are otherwise smaller
@@ -126,7 +130,7 @@ def _constant_variance(fit: SubsampleFit, basis: Floats, residuals: Floats) -> A
 
 
 def _dispersion(fit: SubsampleFit, basis: Floats) -> AssumptionTest | None:
-    """Tests counts for overdispersion. Pearson's statistic gives the size of the departure."""
+    """Return Dean's test of counts for overdispersion, with Pearson's dispersion as the size of the departure."""
     if fit.model.design.family != "poisson" or fit.cases is None:
         return None
     counts, means, leverage = fit.cases.y, fit.weighted[:, 0] ** 2, (basis**2).sum(axis=1)
@@ -135,9 +139,9 @@ def _dispersion(fit: SubsampleFit, basis: Floats) -> AssumptionTest | None:
 
 
 def _linearity(fit: SubsampleFit, basis: Floats, residuals: Floats) -> AssumptionTest | None:
-    """Ramsey's RESET: the F-test of the fitted values' square and cube."""
+    """Return Ramsey's RESET: the F-test of adding the fitted values' square and cube."""
     root_weights = fit.weighted[:, 0]
-    fitted = fit.within.raw[:, :-1] @ fit.solution.coefficients / root_weights  # absorbed effects hold the errors too
+    fitted = fit.within.raw[:, :-1] @ fit.solution.coefficients / root_weights  # no fixed effects: they hold noise
     if fitted.std() <= ALIASED * np.abs(fitted).max():
         return None
     powers = ((fitted - fitted.mean()) / fitted.std())[:, None] ** [2, 3] * root_weights[:, None]
@@ -150,7 +154,7 @@ def _linearity(fit: SubsampleFit, basis: Floats, residuals: Floats) -> Assumptio
 
 
 def _least_bend(fit: SubsampleFit, columns: int, level: float) -> float:
-    """The share of the residual variation that a bend must pass.
+    """Return the share of the residual variation that added powers must explain to count as curvature.
 
     Powers give a few rows much leverage, and robust tests of them reject too often, so the plain F-test must agree.
     """
@@ -158,7 +162,7 @@ def _least_bend(fit: SubsampleFit, columns: int, level: float) -> float:
 
 
 def _normality(fit: SubsampleFit) -> AssumptionTest | None:
-    """Jarque and Bera's test, on the standardised residuals."""
+    """Return Jarque and Bera's test of normality, on the standardised residuals."""
     residuals, z = fit.std_residuals, np.nan_to_num(fit.std_residuals)
     defined = residuals[np.isfinite(residuals)]
     statistic, skewness, excess = jarque_bera((defined - defined.mean()) / defined.std())
@@ -167,7 +171,10 @@ def _normality(fit: SubsampleFit) -> AssumptionTest | None:
 
 
 def _better_scale(fit: SubsampleFit, basis: Floats) -> Literal["log", "sqrt"] | None:
-    """Box and Cox's likelihood. Scaling by the geometric mean is what makes the three fits comparable."""
+    """Return the transformation of the response that the Box-Cox likelihood clearly prefers, or None.
+
+    Scaling by the geometric mean makes the three fits comparable.
+    """
     root_weights = fit.weighted[:, 0]
     y = fit.within.raw[:, -1] / root_weights
     if y.min() <= 0:
@@ -185,7 +192,10 @@ def _better_scale(fit: SubsampleFit, basis: Floats) -> Literal["log", "sqrt"] | 
 
 
 def _curved(fit: SubsampleFit, basis: Floats, residuals: Floats) -> tuple[Curvature, ...]:
-    """The F-test of each straight term's square, allowing for how many are tried. One odd row is not a bend."""
+    """Return the linear terms whose square clearly improves the fit, by F-tests with Bonferroni's correction.
+
+    One odd row is not curvature, so the square must stay clear without any one row.
+    """
     root_weights, df = fit.weighted[:, :1], fit.model.df_residual - 1
     x = fit.within.raw[:, list(fit.straight)] / root_weights
     squares = (x - x.mean(axis=0)) ** 2 * root_weights
@@ -206,7 +216,7 @@ def _curved(fit: SubsampleFit, basis: Floats, residuals: Floats) -> tuple[Curvat
 
 
 def _t_values_without_each_row(leverage: Floats, added: Floats, residuals: Floats, df: int) -> Floats:
-    """By row and added column: that column's t-value, signed so that it is positive on all the rows.
+    """Return each added column's t-value without each row in turn, signed to be positive on all the rows.
 
     Each added column has length 1 and is orthogonal to the model. The formulas are those of deleting a row from least
     squares (Belsley, Kuh and Welsch), for the model with one added column.

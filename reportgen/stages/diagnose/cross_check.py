@@ -1,4 +1,4 @@
-"""The final model, fitted again by statsmodels and compared with ours."""
+"""The cross-check, which compares our final model with the same one fitted by statsmodels."""
 
 import numpy as np
 
@@ -14,7 +14,10 @@ _TOLERANCES = (1e-6, 1e-3)
 
 
 def request_second_fit(fit: SubsampleFit) -> FitRequest:
-    """Any invertible change of columns gives the same fit, and ours makes X'X nearly the identity."""
+    """Return the arrays and options from which statsmodels refits the final model.
+
+    Any invertible change of columns gives the same fit, so X is multiplied by R⁻¹, which makes X'X nearly the identity.
+    """
     model, errors, counts = fit.model, fit.compared_errors, None
     if cases := fit.cases:
         start = fit.solution.r_factor @ fit.solution.coefficients
@@ -36,6 +39,7 @@ def request_second_fit(fit: SubsampleFit) -> FitRequest:
 
 
 def cross_check(fit: SubsampleFit, theirs: SecondFit) -> Recomputation:
+    """Return the relative differences between our fit and statsmodels', and raise if rounding cannot explain them."""
     ours, change, errors = fit.solution, fit.solution.r_inverse, fit.compared_errors.name
     lengths, y = norms(fit.weighted[:, :-1]), fit.weighted[:, -1]
     params = lengths * (change @ theirs.coefficients)

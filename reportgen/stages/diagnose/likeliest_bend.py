@@ -1,4 +1,4 @@
-"""Where a missed bend most likely lies, when RESET finds one and no single column's square does."""
+"""The search for the likeliest missing term, for when RESET finds curvature and no single column's square does."""
 
 from collections.abc import Callable, Iterator
 from itertools import combinations
@@ -19,7 +19,7 @@ Candidate = tuple[tuple[str, ...], str, Floats]
 def likeliest_bend(fit: SubsampleFit, residuals: Floats, unexplained: Callable[[Floats], Floats]) -> list[Curvature]:
     """Return the spline or the product that would explain the residuals best, once for each of its columns.
 
-    `unexplained` gives what the model leaves of some weighted columns. The p-value is that of the plain F-test, and
+    `unexplained` gives the residuals of weighted columns on the model. The p-value is that of the plain F-test, and
     serves only to rank the candidates.
     """
     tested = []

@@ -1,4 +1,4 @@
-"""The residuals that the figures show."""
+"""The summaries of the residuals that the diagnostic figures draw."""
 
 import math
 from dataclasses import replace
@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.arrays import Floats
+from reportgen.models.covariance.newey_west import periods_of
 from reportgen.models.fit import Fit
 from reportgen.models.influence import Influence, influence
 from reportgen.prediction.likelihood_measures import bin_starts
 from reportgen.results.data import ColumnSummary
 from reportgen.results.rows import BinnedResiduals, ResidualPanel, Residuals
-from reportgen.results.thresholds import RESIDUAL_PANELS
+from reportgen.results.serial import SerialCorrelation
+from reportgen.results.thresholds import POINTS_IN_ORDER, RESIDUAL_PANELS
 from reportgen.stages.context import Context
 from reportgen.stages.diagnose.unusual_rows import InfluenceSummary
 
@@ -24,6 +26,7 @@ _COOKS_SHOWN = 20
 
 
 def summarise_residuals(context: Context, final: Fit, summary: InfluenceSummary | None) -> Residuals | None:
+    """Return the subsample's residuals for the figures: against fitted values, leverage and each predictor."""
     fit, values = final.unpenalised, context.subsample.values
     if summary is None or fit is None or fit.working.solution.rss == 0:
         return None
@@ -57,7 +60,10 @@ def summarise_residuals(context: Context, final: Fit, summary: InfluenceSummary 
 
 
 def _binned(rows: Influence, variances: Floats) -> BinnedResiduals:
-    """Gelman and Hill's. Rows of one fitted value stay together, or their order in the file would make a pattern."""
+    """Return the binned residuals of a GLM (Gelman and Hill): the mean residual in each bin of fitted values.
+
+    Rows of one fitted value stay together, or their order in the file would make a pattern.
+    """
     n, fitted = len(variances), np.log(np.maximum(rows.fitted, 1e-300)).round(8)
     values, group_of, sizes = np.unique(fitted, return_inverse=True, return_counts=True)
     starts = bin_starts(sizes.astype(float), min(_MOST_BINS, math.isqrt(n)), SMALLEST_GROUP + 2)
@@ -69,7 +75,10 @@ def _binned(rows: Influence, variances: Floats) -> BinnedResiduals:
 
 
 def _panel(column: ColumnSummary, x: Floats, residuals: Floats) -> tuple[ResidualPanel, float] | None:
-    """With the strength of its pattern: the z-score of its groups' means, as a chi-square."""
+    """Return the residuals' mean and spread in groups of one predictor, and the strength of their pattern.
+
+    The strength is the chi-square of the groups' means, as a z-score. With under two groups, the result is None.
+    """
     if column.type == "categorical":
         group_of = x.astype(np.int64)
     else:
@@ -88,3 +97,26 @@ def _panel(column: ColumnSummary, x: Floats, residuals: Floats) -> tuple[Residua
     positions = np.arange(len(shown), dtype=float) if levels else np.bincount(group_of, x)[shown] / sizes[shown]
     pattern = (sizes[shown] @ means**2 - len(shown)) / np.sqrt(2 * len(shown))
     return ResidualPanel(column.name, positions, levels, means, np.sqrt(np.maximum(variances, 0))), float(pattern)
+
+
+def residuals_in_order(context: Context, final: Fit, serial: SerialCorrelation | None) -> ResidualPanel | None:
+    """Return the residuals in the order of time or of the file, averaged over neighbouring rows, for their figure.
+
+    A row's position would identify it, and its own residual would give its response away.
+    """
+    has_order = context.spec.time or (serial and (serial.dependent or serial.runs))
+    if not has_order or (fit := final.unpenalised) is None or fit.deviance == 0:
+        return None
+    rows, report = context.subsample, context.spec.report
+    residuals = influence(fit.working.rows(rows), fit.working).std_residual[np.argsort(periods_of(rows), kind="stable")]
+    defined = np.flatnonzero(np.isfinite(residuals))
+    if (count := min(POINTS_IN_ORDER, len(defined) // (1 if report.row_values else report.min_group))) < 2:
+        return None
+    groups = np.array_split(defined, count)
+    return ResidualPanel(
+        column=context.spec.time or "",
+        positions=np.array([1 + group.mean() * context.n / rows.count for group in groups]),
+        levels=(),
+        means=np.array([residuals[group].mean() for group in groups]),
+        spreads=np.array([residuals[group].std() for group in groups]),
+    )

@@ -1,4 +1,4 @@
-"""The final terms fitted on the subsample: what the cross-check and the assumption tests are given."""
+"""The final terms fitted on the subsample, which is the input of the cross-check and the assumption tests."""
 
 from dataclasses import dataclass
 
@@ -22,19 +22,20 @@ from reportgen.terms import Term
 
 @dataclass(frozen=True)
 class SubsampleFit:
+    """The final terms fitted on at most 10,000 rows in memory, for the cross-check and the assumption tests."""
+
     weighted: Floats  # [X y], less any absorbed effects
     within: Within
-    rows: Rows  # their places and keys alone
+    rows: Rows  # their indices and keys alone
     model: WorkingModel
     errors: Errors  # of the estimates
     compared_errors: Errors  # the nearest that statsmodels has
-    std_errors: Floats  # by those
+    std_errors: Floats  # by `compared_errors`
     std_residuals: Floats
     largest_leverage: float
     sampled: bool
-    transformed: bool
     straight: dict[int, Term]  # by column of `weighted`: numeric terms that no power or product bends
-    normal_equations: float  # the reported fit's relative departure from them, on all the rows
+    normal_equations: float  # how far the reported fit is from satisfying these, relatively, on all the rows
     cases: Cases | None  # for a likelihood family: the rows, unweighted
     separated: bool
     durbin_watson: float  # of all the rows
@@ -68,7 +69,6 @@ def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None
         std_residuals=measures.std_residual,
         largest_leverage=float(measures.leverage.max()),
         sampled=sampled,
-        transformed=bool(context.design.response.transform),
         straight=_straight_terms(fit, model.solution.columns),
         normal_equations=np.nan if _is_separated(fit.working) else _departure(fit, summary),
         cases=model.cases(rows) if isinstance(model, GlmModel) else None,
@@ -82,9 +82,10 @@ def _is_separated(model: WorkingModel) -> bool:
 
 
 def _statsmodels_has(covariance: Covariance) -> bool:
-    """It has no rule for rare levels or for what one cluster determines, and would magnify a perfect fit's rounding.
+    """Return whether statsmodels can reproduce these standard errors.
 
-    Nor does it know the leverage of absorbed effects.
+    It has no rule for rare levels or for what one cluster determines, does not know the leverage of fixed effects, and
+    would magnify a perfect fit's rounding.
     """
     if covariance.name == "hc3" and covariance.model.parameters > covariance.model.solution.rank:
         return False
@@ -93,6 +94,7 @@ def _statsmodels_has(covariance: Covariance) -> bool:
 
 
 def _straight_terms(fit: UnpenalisedFit, columns: Ints) -> dict[int, Term]:
+    """Return the numeric terms that enter the fit only linearly, by their index among `columns`."""
     design = fit.design
     bent = design.needs[fit.terms].any(axis=0) | design.compound
     return {
@@ -106,7 +108,10 @@ def _straight_terms(fit: UnpenalisedFit, columns: Ints) -> dict[int, Term]:
 
 
 def _departure(fit: UnpenalisedFit, summary: InfluenceSummary) -> float:
-    """At the least-squares solution Q'e is zero, and e'e is the sum of squares that the R factor gave."""
+    """Return how far a fit is from solving the normal equations, relative to the length of its residuals.
+
+    At the least-squares solution Q'e is zero, and e'e is the sum of squares that the R factor gave.
+    """
     length = np.sqrt(fit.working.solution.rss)
     departure = max(np.linalg.norm(summary.gradient), abs(np.sqrt(summary.squares) - length))
     return float(departure / (length + 1e-5 * fit.response_size))

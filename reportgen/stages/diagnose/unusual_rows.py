@@ -28,10 +28,12 @@ _RARE = 0.05  # a level's share of the rows
 
 @dataclass(frozen=True)
 class Cuts:
+    """The thresholds above which a row has high leverage, is an outlier, or is influential."""
+
     leverage: float
     std_residual: float
     cooks_distance: float
-    flagged_beyond: float  # an outlier within this is listed, but is not for that among the flagged rows
+    flagged_beyond: float  # an outlier must pass this too, to count among the flagged rows
 
     def flags(self, rows: Influence) -> dict[Measure, Mask]:
         return {
@@ -42,22 +44,23 @@ class Cuts:
         }
 
     def notable(self, rows: Influence) -> dict[Measure, Mask]:
+        """Return the flags that put a row in the report's table, where an outlier must pass `flagged_beyond`."""
         return self.flags(rows) | {"outliers": np.abs(rows.std_residual) > self.flagged_beyond}
 
 
 @dataclass(frozen=True)
 class InfluenceSummary:
-    """A bounded summary of some rows. Those of blocks join into that of the file."""
+    """The influence measures of all the rows, or of the most extreme, with totals. Blocks' summaries are joined."""
 
     places: Ints  # of the listed rows
     ids: list[str]
     measures: Influence
     counts: Counter[str]  # of all the rows, by flag
-    influential: Ints  # all their places, however many, so that the refit follows the rule
+    influential: Ints  # the indices of all such rows, listed or not, so that the refit leaves out every one
     reach: float  # the largest leverage, per unit of weight
     gradient: Floats  # Q'e, which is zero at the solution
     squares: float  # e'e
-    stretch: Stretch  # of e, in order
+    stretch: Stretch  # the sums over neighbouring residuals that give the Durbin-Watson statistic
 
     def joined(self, other: "InfluenceSummary", limit: int | None) -> "InfluenceSummary":
         measures, ids = Influence.join([self.measures, other.measures]), self.ids + other.ids
@@ -75,11 +78,13 @@ class InfluenceSummary:
         )
 
     def most_influential(self, count: int) -> Ints:
+        """Return the indices of up to `count` rows with the largest Cook's distances."""
         rows = largest(self.measures.cooks_distance, count)
         return self.places[rows[self.measures.cooks_distance[rows] > 0]]
 
 
 def diagnose(context: Context, final: Fit) -> tuple[InfluenceSummary, Diagnostics] | tuple[None, None]:
+    """Return the final model's influence measures, and their summary for the results, from one pass."""
     if (fit := final.unpenalised) is None:
         return None, None
     n, given = context.n, context.spec.thresholds
@@ -116,7 +121,7 @@ def diagnose(context: Context, final: Fit) -> tuple[InfluenceSummary, Diagnostic
 def most_leveraged_rows(
     context: Context, final: Fit, summary: InfluenceSummary | None, found: Diagnostics | None
 ) -> tuple[FlaggedRow, ...]:
-    """The rows that would be flagged, and in what order, if only leverage counted. Only a yes or no needs them."""
+    """Return the rows of highest leverage, which are all that the report may name if the response is binary."""
     if not (summary and found and context.data.columns[context.design.response.column].zero_one):
         return ()
     leverage, cut = summary.measures.leverage, found.leverage_cut
@@ -154,6 +159,7 @@ def _summarise(model: WorkingModel, cuts: Cuts, limit: int | None, rows: Rows) -
 
 
 def _extremes(measures: Influence, limit: int | None) -> Ints:
+    """Return the indices of the `limit` largest rows by each of leverage, residual and Cook's distance, or of all."""
     if limit is None:
         return np.arange(len(measures.leverage))
     sizes = (measures.leverage, np.abs(measures.std_residual), measures.cooks_distance)
@@ -192,7 +198,10 @@ def _flagged_rows(
 
 
 def _oddity(column: ColumnSummary, value: float) -> tuple[float, Oddity]:
-    """How many standard deviations out a value is. A level counts as its indicator would."""
+    """Return how many standard deviations a value lies from its column's mean, and whether it is high, low or rare.
+
+    A level counts as its indicator would.
+    """
     if column.type == "categorical":
         share = column.counts[int(value)] / sum(column.counts)
         return float(np.sqrt(1 / share - 1)) if share < _RARE else 0.0, Oddity(column.name, "rare")

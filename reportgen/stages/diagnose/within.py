@@ -1,4 +1,4 @@
-"""A subsample's absorbed effects, taken out by another method than the fit's, for the cross-check and the tests."""
+"""The within transformation of the subsample, by a method independent of the fit's, for the cross-check and tests."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -14,10 +14,12 @@ from reportgen.models.fit import WorkingModel
 
 @dataclass(frozen=True)
 class Within:
+    """The subsample's rows with the indicators of their fixed effects, from which columns can be demeaned."""
+
     raw: Floats  # the weighted [X y], with the effects still in it
     indicators: sparse.csr_array  # weighted, and each of length 1. There are none where nothing is absorbed
-    rank: int  # of those, beyond the intercept
-    leverage: Floats  # that they add
+    rank: int  # of the indicators, beyond the intercept
+    leverage: Floats  # what the indicators add to each row's leverage
 
     @classmethod
     def of(cls, model: WorkingModel, rows: Rows) -> "Within":
@@ -32,7 +34,7 @@ class Within:
         return cls(raw, sparse.hstack(blocks, format="csr"), model.effects.rank, leverage)
 
     def demeaned(self, columns: Floats) -> Floats:
-        """Weighted columns less their effects, by LSMR (Fong and Saunders). Each keeps its overall mean."""
+        """Return weighted columns less their fixed effects, by LSMR (Fong and Saunders). Each keeps its mean."""
         if not self.rank:
             return columns
         from scipy.sparse.linalg import lsmr

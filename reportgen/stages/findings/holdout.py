@@ -1,4 +1,4 @@
-"""Is the holdout worse than validation claimed, by more than chance explains and by enough to matter?"""
+"""The findings that the holdout is worse than validation claimed, beyond chance and by enough to matter."""
 
 import math
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def holdout_findings(holdout: Holdout, validation: Validation | None, level: flo
 
 
 def _chance_of_ratio(ratio: float, holdout: Holdout, validation: Validation) -> float:
-    """An F-test of the two mean squares, on the degrees of freedom that the holdout's kurtosis leaves them (Box)."""
+    """Return the p-value of the holdout's RMSE over validation's, by an F-test with Box's correction for kurtosis."""
     kurtosis = max(3, holdout.n / max(holdout.effective_rows, 1))
     rows = (holdout.n, validation.rows_tested)
     return float(special.fdtrc(*(2 * count / (kurtosis - 1) for count in rows), ratio**2))

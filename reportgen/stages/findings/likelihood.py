@@ -1,4 +1,4 @@
-"""What qualifies the answer only for a yes/no response or a count."""
+"""The rules for findings that apply only to a binary response or a count."""
 
 from collections.abc import Iterator
 
@@ -11,18 +11,22 @@ from reportgen.results.models import Model
 from reportgen.results.selection import Validation
 
 _EVENTS_ADVISED, _EVENTS_TOO_FEW = 10, 5  # for each coefficient (Peduzzi and others, 1996)
-# Of the out-of-fold deviance. With 5% of events, a model of AUC 0.62 gains only about 2%.
+# The least useful fall in the out-of-fold deviance. With 5% of events, a model of AUC 0.62 gains only about 2%.
 _LEAST_GAIN = 0.003
 _USUAL_COOKS_DISTANCE = 1.0
 _NEARLY_LONE = 0.9  # a leverage
 
 
 def beats_the_mean(validation: Validation) -> bool:
+    """Return whether the out-of-fold deviance is at least 0.3% below that of the mean alone."""
     return validation.deviance.final < (1 - _LEAST_GAIN) * validation.deviance.mean
 
 
 def beats_chance(model: Model) -> bool:
-    """By the likelihood ratio, since Wald's test loses its power near separation (Hauck and Donner)."""
+    """Return whether the likelihood-ratio test rejects the null model at 5%, where that test is valid.
+
+    Wald's test loses its power near separation (Hauck and Donner).
+    """
     if model.standard_errors != "classical" and not model.separated:
         return False
     scale = model.dispersion if model.overdispersed else 1
@@ -32,6 +36,7 @@ def beats_chance(model: Model) -> bool:
 
 
 def few_events(results: Analysis) -> Iterator[Finding]:
+    """Yield a finding where a GLM has under ten events for each coefficient."""
     if results.layout.family not in FAMILIES:
         return
     n, coefficients = results.rows.used, (results.models.full.k if results.models.full else results.size.parameters) - 1
@@ -43,7 +48,10 @@ def few_events(results: Analysis) -> Iterator[Finding]:
 
 
 def influence_is_only_overdispersion(results: Analysis, cut: float) -> bool:
-    """Cook's distance takes the dispersion to be 1, and grows in step with the true one."""
+    """Return whether overdispersion alone explains the Cook's distances above the cut.
+
+    Cook's distance takes the dispersion to be 1, and grows in step with the true one.
+    """
     test = results.assumptions.dispersion if results.assumptions else None
     return bool(
         test and test.failed and results.diagnostics and results.diagnostics.largest_cooks_distance < cut * test.size
@@ -51,7 +59,9 @@ def influence_is_only_overdispersion(results: Analysis, cut: float) -> bool:
 
 
 def influence_is_only_large_counts(results: Analysis, cut: float) -> bool:
-    """A row weighs as much as its expected count, so in a right model the largest often has a Cook's distance over 1.
+    """Return whether the influential rows of a Poisson model are only large counts that it fits well.
+
+    A row weighs as much as its expected count, so in a right model the largest often has a Cook's distance over 1.
 
     That is no fault, unless its residual is a surprise or it all but determines a coefficient.
     """
@@ -63,6 +73,7 @@ def influence_is_only_large_counts(results: Analysis, cut: float) -> bool:
 
 
 def overdispersion(results: Analysis, final: Model, estimates_matter: bool) -> Iterator[Finding]:
+    """Yield the finding that counts are overdispersed, as severe as its harm to the search and the intervals."""
     if not (results.assumptions and (test := results.assumptions.dispersion) and test.failed):
         return
     # Criteria are scaled by the full model's dispersion, unless there is no full model or it is not overdispersed.

@@ -1,4 +1,4 @@
-"""What qualifies the answer. Each rule reads the finished analysis, and templates/findings.html words its code."""
+"""The rules that decide the findings. Each reads the finished analysis; templates/findings.html words its code."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -28,6 +28,8 @@ _MOVED = ("moves", "changes")
 
 @dataclass(frozen=True)
 class Evidence:
+    """The finished results and their spec, which each rule for a finding reads."""
+
     results: Analysis
     spec: Spec
 
@@ -42,11 +44,11 @@ class Evidence:
 
     @property
     def is_amount(self) -> bool:
-        """The response is neither a yes or no nor a count."""
+        """Whether the response is continuous, and so neither binary nor a count."""
         return self.results.layout.family == "gaussian"
 
     def by_goal(self, code: str, **details: Any) -> Iterator[Finding]:
-        """The finding, as severe as the goal makes it, if it is one at all."""
+        """Yield the finding with the severity that the goal gives it, unless the goal omits it."""
         if severity := self.goal.severities[code]:
             yield Finding(code, severity, details)
 
@@ -55,13 +57,14 @@ class Evidence:
 
 
 def find(analysis: Analysis, spec: Spec) -> tuple[Finding, ...]:
-    """Adds to the findings that the analysis has from its data."""
+    """Return the data's own findings and those of every rule, the most severe first."""
     evidence = Evidence(analysis, spec)
     findings = [*analysis.findings, *(finding for rule in RULES for finding in rule(evidence))]
     return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
 
 
 def _worth(e: Evidence) -> Iterator[Finding]:
+    """Yield the findings that the model fits suspiciously well, has no terms, or is no better than the mean."""
     validation, widest = e.results.validation, e.results.models.full or e.final
     if e.final.r2 > 0.9999 and not widest.separated:
         yield Finding("perfect_fit", "serious" if e.final.r2 > 1 - 1e-9 else "caution")
@@ -78,7 +81,10 @@ def _worth(e: Evidence) -> Iterator[Finding]:
 
 
 def _has_a_clear_coefficient(model: Model) -> bool:
-    """With Bonferroni's correction. On a few clusters, a joint test can miss what a single coefficient shows."""
+    """Return whether some slope is significant under CR2 errors, with Bonferroni's correction.
+
+    On a few clusters, a joint test can miss what a single coefficient shows.
+    """
     p_values = [each.p_value for each in model.coefficients.values() if each.term]
     return model.standard_errors == "cr2" and any(p_value * len(p_values) < 0.05 for p_value in p_values)
 
@@ -126,7 +132,7 @@ def _unusual_rows(e: Evidence) -> Iterator[Finding]:
 
 
 def _influential(e: Evidence, verdict: Verdict | None) -> Iterator[Finding]:
-    """`verdict` is that of the refit without those rows, where there is one."""
+    """Yield the finding on influential rows. `verdict` is that of the refit without them, where there is one."""
     cut = e.spec.thresholds.cooks_distance
     if verdict != "changes" and influence_is_only_large_counts(e.results, cut):
         return

@@ -1,4 +1,4 @@
-"""What a file is sorted by. Sorting makes neighbouring rows alike although they are independent."""
+"""Detection of what a file is sorted by. Sorting makes neighbouring rows alike although they are independent."""
 
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -20,7 +20,7 @@ _RESTART = 2.5
 
 @dataclass(frozen=True)
 class Steps:
-    """A column's changes from each row to the next, in its commoner direction and against it."""
+    """The count and total size of a column's changes from row to row, in its commoner direction and against it."""
 
     forward: float
     forward_length: float
@@ -38,7 +38,7 @@ class Steps:
 
     @property
     def is_sorted(self) -> bool:
-        """Wholly, or within groups."""
+        """Whether the column is sorted, either wholly or within groups of rows."""
         if not self.back:
             return self.one_way
         restarts = self.back_length / self.back >= _RESTART * self.forward_length / self.forward
@@ -52,6 +52,7 @@ class FileOrder:
 
 
 def find_file_order(context: Context) -> FileOrder:
+    """Return whether the file is sorted by its response, and which numeric predictors it is sorted by."""
     response, names = context.design.response.column, list(context.formula.predictor_columns)
     totals = np.sum(list(context.data.map(partial(_count_steps, response, names), "Finding the order")), axis=0)
     of_response = Steps.of(totals[0, 0])
@@ -67,9 +68,10 @@ def find_file_order(context: Context) -> FileOrder:
 
 
 def _only_the_outcome_persists(context: Context) -> bool:
-    """A yes or no that is sorted within groups looks like a series that seldom switches, but its predictors do not.
+    """Return whether, given a binary response, no predictor is autocorrelated.
 
-    Given the outcome, they are then unlike their neighbours, and so the order does nothing to a slope's error.
+    A binary response that is sorted within groups looks like a series that seldom switches. But its predictors are then
+    unlike their neighbours, and so the order does nothing to a slope's error.
     """
     response, names = context.design.response.column, list(context.formula.predictor_columns)
     means = np.sum(list(context.data.map(partial(_sums_by_outcome, response, names), "Finding the order")), axis=0)
@@ -91,7 +93,10 @@ def _series_given_outcome(response: str, names: list[str], means: Floats, rows: 
 
 
 def _count_steps(response: str, names: list[str], rows: Rows) -> Floats:
-    """For each predictor: the response's steps, its own, and the response's where the predictor stays the same."""
+    """Return the counts and total sizes of rises and falls from row to row, in shape (3, predictors, 4).
+
+    The first axis has the response's steps, the predictor's own, and the response's where the predictor stays the same.
+    """
     steps, totals = np.diff(rows.values[response]), np.zeros((3, len(names), 4))
     totals[0] = _ups_and_downs(steps)
     for place, name in enumerate(names):

@@ -1,4 +1,4 @@
-"""Standard errors for all the fits, and each fit's tables."""
+"""A fitted model's table for the results: its coefficients, standard errors, tests and measures of fit."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -20,6 +20,7 @@ Covariances = Mapping[Request, Covariance]
 
 
 def describe_model(context: Context, fit: Fit, found: Covariances) -> Model:
+    """Return a fit as results.json holds it. A penalised fit has estimates, but no standard errors or tests."""
     model = _estimates_alone(fit)
     if isinstance(fit, UnpenalisedFit):
         model = _with_inference(model, context, fit, found[fit, context.errors])
@@ -27,7 +28,7 @@ def describe_model(context: Context, fit: Fit, found: Covariances) -> Model:
 
 
 def _without_intercept(model: Model) -> Model:
-    """Absorbed effects take its place."""
+    """Return the model without its intercept, which the fixed effects replace."""
 
     def others(values: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in values.items() if name != INTERCEPT}

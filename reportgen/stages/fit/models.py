@@ -13,6 +13,8 @@ from reportgen.stages.context import Context
 
 @dataclass(frozen=True)
 class Fits:
+    """The full model (None where there are too few rows), the selected one, and which of the two is final."""
+
     choice: Choice  # the search's
     full: Fit | None
     selected: Fit
@@ -36,7 +38,10 @@ def fit_models(context: Context, choice: Choice) -> Fits:
 
 
 def refuse_aliased_focus(context: Context, terms: Mask) -> None:
-    """The focus is tested last, so that it is never a confounder that gives way."""
+    """Raise if the focus is constant, or an exact linear combination of the other terms.
+
+    The focus is tested last, so that a confounder is never dropped as aliased in its favour.
+    """
     if not context.formula.focus:
         return
     design = context.design

@@ -1,4 +1,4 @@
-"""Which predictors separate the response, where a likelihood has no finite maximum."""
+"""Finding the predictors that separate the response, where a GLM's likelihood has no finite maximum."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,6 +16,7 @@ _NEGLIGIBLE = 1e-4  # of the largest move
 
 
 def find_separation(final: Fit) -> Iterator[Finding]:
+    """Yield a finding that names the separating columns, if the final model is separated."""
     fit = final.parts[0] if isinstance(final, PooledFit) else final
     if isinstance(fit, GlmFit) and fit.working.separated:
         suspects = _diverging_columns(fit)[:_MOST_SUSPECTS]
@@ -25,14 +26,14 @@ def find_separation(final: Fit) -> Iterator[Finding]:
 
 
 def _maximum(fit: GlmFit, columns: Iterable[str]) -> Maximum:
-    """Of the fit's terms that use no other column."""
+    """Maximise the likelihood over those of the fit's terms that use only these columns."""
     others = set(fit.design.data_columns(fit.terms)) - set(columns)
     surface = fit.likelihood.surface(fit.terms & ~fit.design.using(*others), fit.sample)
     return surface.maximise(fit.likelihood.null_coefficients)
 
 
 def _diverging_columns(fit: GlmFit) -> list[str]:
-    """By how far Newton's method, which never ends, still moves their part of the linear predictor."""
+    """Return the columns whose coefficients diverge, by how far Newton's last step moved the linear predictor."""
     design, surface = fit.design, fit.likelihood.surface(fit.terms, fit.sample)
     step = surface.on_design(surface.maximise(fit.likelihood.null_coefficients).last.step)
     centred = fit.sample.r_factor[1:, :-1]  # without the intercept's row, R is that of the centred columns
@@ -47,7 +48,7 @@ def _diverging_columns(fit: GlmFit) -> list[str]:
 
 
 def _separating_together(fit: GlmFit, suspects: list[str]) -> list[str]:
-    """A set from which none can be spared, by backward elimination. Empty where it takes more than the suspects."""
+    """Return a minimal set of suspects that separates the response, by backward elimination, or [] if none does."""
     if not _maximum(fit, suspects).separated:
         return []
     needed = suspects

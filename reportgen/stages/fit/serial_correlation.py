@@ -1,4 +1,4 @@
-"""Where neighbouring rows depend on each other, runs of them count as clusters (Bester, Conley and Hansen)."""
+"""Serial correlation: its test, and its remedy of clustering by runs of rows (Bester, Conley and Hansen)."""
 
 from dataclasses import replace
 from functools import partial
@@ -20,7 +20,10 @@ from reportgen.stages.select import select
 
 
 def allow_for_serial_correlation(context: Context) -> tuple[Context, SerialCorrelation | None]:
-    """The test is made whatever was asked, so that the spec that records the decision gives the same results."""
+    """Test the residuals for serial correlation. Return the context, clustered by runs if need be, and the test.
+
+    The test is made whatever the spec asks, so that the spec that records the decision gives the same results.
+    """
     data, asked = context.data, context.spec.serial_correlation
     found = None if context.spec.cluster else _test(context)
     wanted = bool(found and found.dependent and _periods(data) >= FEWEST_RUNS) if asked == "auto" else asked
@@ -37,7 +40,7 @@ def allow_for_serial_correlation(context: Context) -> tuple[Context, SerialCorre
 
 
 def in_runs(data: Dataset) -> Dataset:
-    """With each row's run as its cluster. Runs are equally many periods long, and no period is split."""
+    """Return the data clustered by runs of consecutive periods. Runs are equally long, and no period is split."""
     periods = _periods(data)
     count = min(periods, max(FEWEST_RUNS, round(1.5 * periods ** (1 / 3))))
     starts = -(-np.arange(count) * periods // count)
@@ -57,6 +60,7 @@ def _periods(data: Dataset) -> int:
 
 
 def _test(context: Context) -> SerialCorrelation | None:
+    """Return the test of the residuals' lag-one autocorrelation, allowing for a sorted file, or None with no fit."""
     if (fit := _fullest_fit(context)) is None or fit.deviance == 0:
         return None
     series = _clearest(context.data, partial(residuals_of, fit.working))
@@ -71,12 +75,14 @@ def _test(context: Context) -> SerialCorrelation | None:
 
 
 def _fullest_fit(context: Context) -> UnpenalisedFit | None:
+    """Return the full model or, where there are too few rows for it, the selected terms without a penalty."""
     scope = context.selector.scope
     fit = context.estimator.fit(select(context).terms if scope.is_wide(context.n) else scope.pool, context.sample)
     return fit.unpenalised if fit else None
 
 
 def _clearest(data: Dataset, residuals: Residuals) -> Series:
+    """Return the rows' series of residuals or, where only that is clearly autocorrelated, the periods' means."""
     return max(residual_series(data, residuals), key=_is_clear)
 
 

@@ -1,4 +1,4 @@
-"""Set aside the rows that alone determine a coefficient: they tell nothing of the rest, and it would disclose them."""
+"""Removal of singletons, the rows of leverage 1: each tells nothing of the rest, and a coefficient would reveal it."""
 
 from functools import partial
 
@@ -20,8 +20,9 @@ _KEEP = (
 
 
 def reduce_without_singletons(data: Dataset, formula: Formula) -> Context:
+    """Return the context once no singleton remains. Raise if that costs the focus, or a tenth of the rows."""
     first = context = reduce_rows(without_singleton_units(data), formula)
-    while data.spec.data.singletons == "drop" and len(places := _find(context)):
+    while data.spec.data.singletons == "drop" and len(places := _find_singletons(context)):
         count = first.n - context.n + len(places)
         if count > MOST_SET_ASIDE * first.n:
             raise data.spec.origin.error(
@@ -39,6 +40,7 @@ def reduce_without_singletons(data: Dataset, formula: Formula) -> Context:
 
 
 def _has_focus(context: Context) -> bool:
+    """Return whether the focus, if there is one, can still be estimated."""
     scope = context.selector.scope
     try:
         refuse_aliased_focus(context, scope.forced if scope.is_wide(context.n) else scope.pool)
@@ -47,7 +49,8 @@ def _has_focus(context: Context) -> bool:
     return True
 
 
-def _find(context: Context) -> Ints:
+def _find_singletons(context: Context) -> Ints:
+    """Return the indices of the rows of leverage 1 or, with no full model, of the rows that are alone in a level."""
     if not context.selector.scope.is_wide(context.n):
         return context.estimator.lone_rows(context.sample)
     once = {name: np.array(context.design.columns[name].counts) == 1 for name in context.formula.predictor_columns}

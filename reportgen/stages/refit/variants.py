@@ -1,4 +1,4 @@
-"""The other models that the answer is checked against."""
+"""The fits of the sensitivity checks: the final model on other rows, with other terms, or with other errors."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.arrays import Mask
 from reportgen.data.dataset import Dataset
 from reportgen.models.covariance import Errors, covariances
+from reportgen.models.covariance.choice import default_errors
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.population import Population
@@ -31,6 +32,8 @@ MOST_INFLUENTIAL = 5
 
 @dataclass(frozen=True)
 class Variant:
+    """One sensitivity check's fit, with what was changed to get it."""
+
     name: CheckName
     fit: Fit
     subject: str | None = None
@@ -43,6 +46,7 @@ class Variant:
 def fit_variants(
     context: Context, fits: Fits, influence: InfluenceSummary | None, collinearity: Collinearity
 ) -> list[Variant]:
+    """Return the fit of each sensitivity check that applies, other than those on missing values."""
     return [
         *_other_rows(context, fits, influence),
         *_all_rows(context, fits),
@@ -52,7 +56,14 @@ def fit_variants(
     ]
 
 
+def without_influential(variants: list[Variant]) -> Variant | None:
+    """Return the refit without the influential rows, which also has a table of its own, if it was made."""
+    return next((variant for variant in variants if variant.name == "influential"), None)
+
+
 def _other_rows(context: Context, fits: Fits, influence: InfluenceSummary | None) -> Iterator[Variant]:
+    """Yield the refits without the influential rows, without the top five, and with excluded rows put back."""
+
     def on(sample: Sample) -> Fit | None:
         return context.estimator.fit(fits.final.terms, sample, fits.final.penalty)
 
@@ -69,7 +80,10 @@ def _other_rows(context: Context, fits: Fits, influence: InfluenceSummary | None
 
 
 def _all_rows(context: Context, fits: Fits) -> Iterator[Variant]:
-    """Where candidates that the final model does without cost rows. Absorbed effects belong to the used rows alone."""
+    """Yield the refit on all rows that have the final model's columns, where unused candidates cost some rows.
+
+    There is none under `absorb`, since the fixed effects belong to the used rows alone.
+    """
     design, data, final = context.design, context.data, fits.final
     unused = set(context.formula.with_nested_terms().predictor_columns) - set(design.data_columns(final.terms))
     if context.spec.absorb or not any(data.columns[name].missing for name in unused):
@@ -82,12 +96,16 @@ def _all_rows(context: Context, fits: Fits) -> Iterator[Variant]:
 
 
 def on_other_rows(context: Context, terms: tuple[Term, ...], *, with_gaps: bool) -> Dataset | None:
-    """Those that have these terms' columns or, with gaps, that lack nothing else. None where there is no such row."""
+    """Return the data's rows that are complete in these terms, or None if there are none.
+
+    With `with_gaps`, the rows that lack only values that can be imputed are included too.
+    """
     other = context.data.complete_in(context.data, terms, with_gaps)
     return in_runs(other) if other and context.spec.serial_correlation is True else other
 
 
 def sample_of(context: Context, other: Dataset) -> Sample:
+    """Return another dataset's rows reduced to one sample, which can be fitted but not resampled."""
     units = other.key_counts.get("cluster", other.rows.used)
     grouping = Grouping(units, slots=1, folds=1, folds_given=False, seed=0)  # nothing is resampled
     return context.estimator.reduce(Population(other.map, grouping))
@@ -95,11 +113,11 @@ def sample_of(context: Context, other: Dataset) -> Sample:
 
 def _other_errors(context: Context, fits: Fits) -> Iterator[Variant]:
     if context.goal.answer == "effects" and context.errors.name == "classical":  # they change no prediction
-        robust = context.default_errors if "cluster" in context.data.key_counts else Errors("hc3")
-        yield Variant("robust", fits.final, errors=robust)
+        yield Variant("robust", fits.final, errors=default_errors(context.data, "hc3"))
 
 
 def _other_selections(context: Context, fits: Fits) -> Iterator[Variant]:
+    """Yield whichever of the full and selected models is not final, and the choice of a neighbouring criterion."""
     spec = context.spec
     if spec.strategy == "none":
         return
@@ -120,7 +138,8 @@ def _other_selections(context: Context, fits: Fits) -> Iterator[Variant]:
 
 
 def _without_terms(context: Context, fits: Fits, collinearity: Collinearity) -> Iterator[Variant]:
-    if not context.goal.drops_collinear_terms:
+    """Yield the final model without each of its most collinear terms in turn."""
+    if context.formula.focus:  # such a term may then be a confounder
         return
     real = [term for term in collinearity.terms if not (term.centre or term.structural)]
     for collinear in real[:COLLINEAR_TERMS_CHECKED]:

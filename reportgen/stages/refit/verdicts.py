@@ -1,4 +1,4 @@
-"""Does the answer survive? The answer under each check, judged by a fixed rule."""
+"""The verdicts of the sensitivity checks: whether the answer holds, moves or changes in each, by a fixed rule."""
 
 import math
 from dataclasses import replace
@@ -37,6 +37,8 @@ def check_answer(
     covariances: Covariances,
     validated: Validated | None,
 ) -> tuple[Check, ...]:
+    """Return each sensitivity check with its verdict, judged by the effects or by the error of prediction."""
+
     def judge(variant: Variant) -> Check:
         check = _unjudged(context, fits, variant)
         if context.goal.answer == "error":
@@ -75,25 +77,28 @@ def _judge_effects(check: Check, context: Context, variant: Variant, stated: Sta
         if variant.dropped is None or not (variant.dropped & contrast.terms).any()
     ]
     values = estimates(context, [stated.contrasts[place] for place in places], fit, covariance)
-    effects = stated.answer.effects
-    if not context.goal.has_focus:
+    effects, has_focus = stated.answer.effects, context.formula.focus is not None
+    if not has_focus:
         values = [value for value, _ in judged_together(context, [effects[place] for place in places], values)]
     cut, rechecked = _shift_that_counts(context, variant, effects), []
     for place, now in zip(places, values, strict=True):
         # Among hundreds of terms some interval always comes to include zero, so only the leading ones can change.
-        on_page_one = effects[place].leading or context.goal.has_focus
+        on_page_one = effects[place].leading or has_focus
         rechecked.append(Rechecked(place, now, *_recheck(variant.name, effects[place].value, now, cut, on_page_one)))
-    nothing_to_judge = context.goal.has_focus and not effects
+    nothing_to_judge = has_focus and not effects
     verdict = max((each.verdict for each in rechecked), key=_VERDICTS.index, default=_VERDICTS[nothing_to_judge])
     moved = [each for each in rechecked if each.verdict in ("moves", "changes")]
-    if not context.goal.has_focus:
+    if not has_focus:
         moved.sort(key=lambda each: (each.verdict != "changes", descending_key(np.nan_to_num(abs(each.shift)))))
         rechecked = moved[:_MOST_LISTED]
     return replace(check, verdict=verdict, effects=tuple(rechecked), moved=len(moved))
 
 
 def _shift_that_counts(context: Context, variant: Variant, effects: tuple[Effect, ...]) -> float:
-    """In standard errors. Other rows move some estimate by chance, and a check is judged against that."""
+    """Return the shift, in standard errors, beyond which a check counts as moving an estimate.
+
+    Changing the rows moves some estimate by chance, and a check is judged against that.
+    """
     if variant.name == "top_five":
         # An error from a few clusters can itself be small by chance.
         least = ESTIMATE_MOVES if "cluster" in context.data.key_counts else _LEAST_TOP_FIVE_SHIFT
@@ -112,7 +117,10 @@ def _shift_that_counts(context: Context, variant: Variant, effects: tuple[Effect
 def _recheck(
     name: CheckName, before: Estimate, now: Estimate | None, cut: float, stated: bool
 ) -> tuple[float, Verdict]:
-    """The shift in standard errors, and the verdict. Only what page one states can change, or be unknown."""
+    """Return an estimate's shift under a check, in standard errors, and the verdict on it.
+
+    Only an estimate that page one has `stated` can get the verdict "changes" or "unknown".
+    """
     if math.isnan(before.std_error):
         return np.nan, "unknown" if stated else "holds"
     if now is None:
@@ -131,16 +139,20 @@ def _recheck(
 
 
 def _unit_of_shift(name: CheckName, before: Estimate, now: Estimate) -> float:
-    """A row swells a robust error by just its own pull, and so could never move the estimate past that error.
+    """Return the standard error in which a check's shift is measured.
 
-    So the error without the rows counts too. Dropping any five of the most influential shrinks it, but not by half.
+    A row swells a robust error by just its own pull, and so could never move the estimate past that error. So the error
+    without the rows counts too. Dropping the five most influential always shrinks it, but not by half.
     """
     without_rows = {"influential": now.std_error, "top_five": 2 * now.std_error}.get(name)
     return float(np.fmin(before.std_error, without_rows or np.nan))
 
 
 def _verdict_if_dropped(before: Estimate, cut: float) -> Verdict:
-    """A search drops a barely clear term as readily as an interval crosses zero."""
+    """Return the verdict on an estimate that a check's model lacks: "changes" only if it was well clear of zero.
+
+    A search drops a barely clear term as readily as an interval crosses zero.
+    """
     if not before.direction:
         return "holds"
     return "changes" if min(abs(before.ci_low), abs(before.ci_high)) > cut * before.std_error else "moves"

@@ -1,4 +1,4 @@
-"""The final model, scored once on rows that took no part in anything."""
+"""Scoring of the final model on the holdout: the rows that took no part in selection or fitting."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,9 @@ from reportgen.stages.context import SUBSAMPLE_ROWS, Context
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredHoldout:
+    """The holdout's measures of error, and the points for its figure."""
+
     summary: Holdout
     points: tuple[Floats, Floats]  # predicted and observed, of all the rows or of evenly spaced ones
 
@@ -30,7 +32,7 @@ class _ScoredBlock:
     beyond_horizon: int
 
 
-def score_holdout(context: Context, predictor: RowPredictor, horizon: Horizon | None) -> Scored | None:
+def score_holdout(context: Context, predictor: RowPredictor, horizon: Horizon | None) -> ScoredHoldout | None:
     if (holdout := context.data.holdout) is None:
         return None
     score = partial(_score, predictor, horizon, math.ceil(holdout.count / SUBSAMPLE_ROWS))
@@ -44,7 +46,7 @@ def score_holdout(context: Context, predictor: RowPredictor, horizon: Horizon | 
     coverage = inside / (with_interval or np.nan)
     summary = Holdout(holdout.count, holdout.unscorable, beyond_horizon, coverage, **results_of(measures))
     predicted, observed = np.concatenate(shown, axis=1)
-    return Scored(summary, (predicted, observed))
+    return ScoredHoldout(summary, (predicted, observed))
 
 
 def _score(predictor: RowPredictor, horizon: Horizon | None, every: int, rows: Rows) -> _ScoredBlock:

@@ -1,4 +1,4 @@
-"""How far ahead forward validation tests."""
+"""The horizon of forward validation: how far beyond the fitted times its predictions were tested."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from reportgen.results.predictor import Horizon
 
 
 def horizon_of(column: str, labels: KeyLabels, starts: tuple[int, ...]) -> Horizon:
-    """`starts` are the ranks of the stretches' first times."""
+    """Return how far ahead forward validation tested. `starts` holds the rank of each fold's first time."""
     times = labels.times
     periods, last_fitted = len(times) - starts[-1], np.array(starts) - 1
     span = float((times[last_fitted + periods] - times[last_fitted]).max())

@@ -21,19 +21,23 @@ from reportgen.stages.validate.out_of_fold import FoldPredictors, row_predictor
 
 
 def textbook_multiplier(context: Context, final: Fit) -> float:
+    """Return the t quantile of the textbook prediction interval, or NaN for a GLM or a penalised fit."""
     if not isinstance(final, UnpenalisedFit) or family_of(context.design).intervals != "textbook":
         return np.nan
     return t_multiplier(final.working.df_for_intervals, context.spec.confidence)
 
 
 def learn_spread(context: Context, final: Fit, predictors: FoldPredictors, forward: bool) -> tuple[SpreadCurve, ...]:
-    """Its shape comes from the subsample. The multiplier, which sets the widths, then comes from every row."""
+    """Return the curves that say how the size of out-of-fold errors varies between rows, or () if it does not.
+
+    Their shape comes from the subsample. The multiplier, which sets the intervals' widths, then comes from every row.
+    """
     folds, predicted = predictors.predict(context.subsample)
     errors = predicted.standardised_errors
     judged, names = np.isfinite(errors), context.design.data_columns(final.terms)
     values = {name: predicted.values[name][judged] for name in names}
     # The final model's own fitted values: a fold's would differ by the very errors that are being explained.
-    fitted = _final_predictor(context, final).predict(predicted.values).linear.fitted[judged]
+    fitted = with_intervals(context, final, np.nan, every_row=True).predict(predicted.values).linear.fitted[judged]
     columns = [context.design.columns[name] for name in names]
     errors, folds = errors[judged], folds[judged]
     if forward:  # a stretch's drift, with a slope that is slightly off, would pass for a spread
@@ -43,13 +47,11 @@ def learn_spread(context: Context, final: Fit, predictors: FoldPredictors, forwa
     return fit_spread(np.abs(errors), folds, fitted, values, columns)
 
 
-def _final_predictor(context: Context, final: Fit, *, every_row: bool = True) -> RowPredictor:
-    model = context.estimator.predictor(final.terms, final.penalty, final.sample, final.sample)
-    return row_predictor(context, [model], every_row=every_row)
-
-
 class StandardisedErrors:
-    """Of every row that was tested. Add each block's, and then ask. `without` is a fold to leave out."""
+    """An accumulator of the standardised out-of-fold errors, which gives the prediction intervals' multiplier.
+
+    Add each block's errors, and then ask. In each method, `without` is a fold to leave out.
+    """
 
     def __init__(self, rows: int, folds: int) -> None:
         self.sizes, self.sizes_by_fold = Distribution(rows), [Distribution(rows) for _ in range(folds)]
@@ -65,7 +67,7 @@ class StandardisedErrors:
             own.add(sizes[np.flatnonzero(folds == fold)])
 
     def conformal(self, level: float, without: int | None) -> float:
-        """The ⌈level (n + 1)⌉-th smallest size."""
+        """Return the conformal multiplier: the ⌈level (n + 1)⌉-th smallest absolute error."""
         left_out = Distribution(0) if without is None else self.sizes_by_fold[without]
         if not (count := self.sizes.count - left_out.count):
             return np.nan
@@ -74,7 +76,7 @@ class StandardisedErrors:
         return float(values[place])
 
     def student(self, level: float, without: int | None) -> float:
-        """Their root mean square times t, on Satterthwaite's degrees of freedom.
+        """Return the errors' root mean square times the t quantile, on Satterthwaite's degrees of freedom.
 
         The part of the error that a fold's rows share, such as a series' drift, has been seen only once in each fold.
         """
@@ -89,6 +91,8 @@ class StandardisedErrors:
 
 @dataclass(frozen=True)
 class Calibration:
+    """The rule that turns out-of-fold errors into the multiplier of the prediction intervals."""
+
     errors: StandardisedErrors
     level: float
     t: float  # the textbook's multiplier, or NaN where it has none
@@ -106,7 +110,7 @@ class Calibration:
 
     @property
     def coverage(self) -> float:
-        """Each fold is judged by the other folds' multiplier."""
+        """The share of out-of-fold rows inside their intervals, with each fold judged by the others' multiplier."""
         multipliers = np.array([self.multiplier(fold) for fold in range(len(self.errors.sizes_by_fold))])
         pairs = [pair for pair in zip(self.errors.sizes_by_fold, multipliers, strict=True) if np.isfinite(pair[1])]
         judged = sum(sizes.count for sizes, _ in pairs)
@@ -116,18 +120,16 @@ class Calibration:
 def with_intervals(
     context: Context, final: Fit, multiplier: float, spread: tuple[SpreadCurve, ...] = (), *, every_row: bool = False
 ) -> RowPredictor:
-    return replace(_final_predictor(context, final, every_row=every_row), multiplier=multiplier, spread=spread)
+    """Return the final model as a predictor of rows, whose intervals have this multiplier and spread."""
+    model = context.estimator.predictor(final.terms, final.penalty, final.sample, final.sample)
+    return replace(row_predictor(context, [model], every_row=every_row), multiplier=multiplier, spread=spread)
 
 
 def median_width(context: Context, predictor: RowPredictor) -> float:
-    """Over the used rows, in the response's units."""
+    """Return the median width of the prediction intervals over the used rows, in the response's units."""
     if np.isnan(predictor.multiplier):
         return np.nan
-    widths, equations = Distribution(context.n), predictor.equations
-    if predictor.family.is_additive and not equations.r_inverses and all(curve.column for curve in predictor.spread):
-        # No width depends on the design matrix, which is most of the cost of a pass.
-        intercept = replace(equations, columns=equations.columns[:1], coefficients=np.zeros((1, 1)))
-        predictor = replace(predictor, equations=intercept)
+    widths = Distribution(context.n)
     for block in context.data.map(partial(_widths, predictor), "Validating"):
         widths.add(block)
     return widths.quantile(0.5)

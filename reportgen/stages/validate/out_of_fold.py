@@ -1,4 +1,4 @@
-"""Any model's out-of-fold error, on the same splits."""
+"""Cross-validation: the out-of-fold error of any model, always on the same splits."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -34,7 +34,11 @@ FoldChoices = Mapping[int, Choice]
 
 
 def row_predictor(context: Context, models: Sequence[LinearPredictor], *, every_row: bool = True) -> RowPredictor:
-    """Over very many rows the leverages are left out: they are nearly all negligible, and are most of a pass's cost."""
+    """Return one predictor that holds all these models, such as one for each fold.
+
+    If it is to predict `every_row` of over 200,000, leverage is left out of its standard errors: it is nearly always
+    negligible, and is most of a pass's cost.
+    """
     columns: Ints = np.unique(np.concatenate([model.columns for model in models]))
 
     def on_all_columns(model: LinearPredictor, own: Floats) -> Floats:
@@ -55,15 +59,15 @@ def row_predictor(context: Context, models: Sequence[LinearPredictor], *, every_
 
 @dataclass(frozen=True)
 class FoldPredictors:
-    """Predicts each row by the model that was fitted without it."""
+    """The folds' models together, which predict each row by the model that was fitted without it."""
 
     models: RowPredictor  # one for each split
     grouping: Grouping
-    split_of: Ints  # by group: the place of the split that tests it, or -1 if none does
-    refill: Filling | None = None  # of each row's gaps, as learned without it
+    split_of: Ints  # by group: the index of the split that tests it, or -1 if none does
+    refill: Filling | None = None  # each row's missing values, as imputed by a model fitted without it
 
     def predict(self, rows: Rows) -> tuple[Ints, Predicted]:
-        """Of those rows that a split tests: each one's split, and its prediction."""
+        """Return, for the rows that some split tests, the index of each one's split and its prediction."""
         rows = self.refill(rows) if self.refill else rows
         splits = self.split_of[self.grouping.labels(rows)]
         tested = np.flatnonzero(splits >= 0)
@@ -72,6 +76,8 @@ class FoldPredictors:
 
 @dataclass(frozen=True)
 class HeldOut:
+    """A model's out-of-fold errors, and the folds' models that made them."""
+
     rmse: float
     rmse_in_units: float
     deviance: float  # the mean
@@ -80,6 +86,8 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class CrossValidation:
+    """The splits of one analysis, K-fold or forward in time, on which any model can be selected and scored."""
+
     context: Context
     splitter: Splitter
     requested: int  # folds, before the plan cut them
@@ -87,6 +95,7 @@ class CrossValidation:
 
     @classmethod
     def plan(cls, context: Context) -> "CrossValidation | None":
+        """Return the splits that the spec and the size allow, or None where nothing can be validated."""
         if context.sample.absorbed:  # the effects say nothing of a new unit
             return None
         folds = context.grouping.folds
@@ -115,14 +124,19 @@ class CrossValidation:
         return splits_of(sample, Refilled(self.splitter, refiller, reduce_rows) if refiller else self.splitter)
 
     def select(self, selector: Selector, purpose: Purpose) -> FoldChoices:
+        """Return the model that the selector chooses on each split's training rows."""
         choices = selector.choose_in_threads([split.train for split in self.splits], purpose, "Validating")
         return {split.label: choice for split, choice in zip(self.splits, choices, strict=True)}
 
     def fixed(self, choice: Choice) -> FoldChoices:
+        """Return the same choice of terms for every split."""
         return {split.label: choice for split in self.splits}
 
     def held_out(self, choices: FoldChoices, sample: Sample) -> HeldOut:
-        """Fitted on this sample but scored on the context's own: leaving out hard rows would flatter any check."""
+        """Return the out-of-fold errors of these choices, trained on `sample` and scored on the reported rows.
+
+        A check that left hard rows out of its scoring too would be flattered.
+        """
         context, estimator = self.context, self.context.estimator
         trains = {split.label: split.train for split in self._splits_of(sample)}
 
@@ -139,7 +153,10 @@ class CrossValidation:
         return HeldOut(math.sqrt(modelled), math.sqrt(in_units), deviance, predictors)
 
     def _losses(self, models: list[LinearPredictor], predictors: FoldPredictors) -> Floats:
-        """As `PredictionFamily.losses` gives them. The test samples' factors spare a pass where they can."""
+        """Return the total squared error on the modelled scale, the same in the response's units, and the deviance.
+
+        The test samples' R factors spare a pass where they can.
+        """
         context = self.context
         loss = sum(
             float(context.estimator.loss(model.spread(context.design.width), split.test))

@@ -20,6 +20,7 @@ from reportgen.terms import Transform
 
 
 def final_row_predictor(context: Context, fits: Fits, validated: Validated | None) -> RowPredictor:
+    """Return the final model as a predictor of rows, with the intervals that validation calibrated."""
     if validated:
         return with_intervals(context, fits.final, validated.summary.multiplier, validated.predictors.models.spread)
     # After selection the textbook interval is too narrow, so without folds there is none.
@@ -30,6 +31,7 @@ def final_row_predictor(context: Context, fits: Fits, validated: Validated | Non
 def build_predictor(
     context: Context, final: Fit, rows: RowPredictor, summary: InfluenceSummary | None, validated: Validated | None
 ) -> Predictor:
+    """Return the contents of model.json, before any rounding for privacy."""
     design = context.design
     terms = tuple(design.terms_in(final.terms))
     names, refiller = design.data_columns(final.terms), context.refiller
@@ -60,6 +62,7 @@ def build_predictor(
 
 
 def _smearing(context: Context, final: Fit, predictor: RowPredictor) -> Smearing | None:
+    """Return Duan's smearing factor, which gives the mean of a log or root response, or None without a transform."""
     if (transform := context.design.response.transform) is None or context.sample.absorbed:
         return None
     variance = final.deviance / context.sample.total_weight
@@ -76,6 +79,7 @@ def _smearing_sums(predictor: RowPredictor, transform: Transform, variance: floa
 
 
 def _geometry(context: Context, final: Fit, summary: InfluenceSummary) -> Geometry:
+    """Return R⁻¹ and the aliased columns' relations, from which `predict` finds a new row's leverage."""
     assert final.unpenalised
     solution, columns = final.unpenalised.working.solution, context.design.columns_of(final.terms)
     return Geometry(

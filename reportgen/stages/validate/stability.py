@@ -22,6 +22,7 @@ _WORTH_THREADS = 0.002  # seconds for a resample. Less is mostly Python, where t
 
 
 def measure_stability(context: Context, fits: Fits) -> Stability | None:
+    """Repeat the selection on bootstrap resamples, and return how often each term and each model is chosen."""
     spec, grouping, main = context.spec, context.grouping, fits.choice
     requested = spec.resampling.bootstrap
     if not requested or spec.strategy in ("none", "ridge"):  # neither leaves a term out
@@ -55,7 +56,7 @@ def measure_stability(context: Context, fits: Fits) -> Stability | None:
 
 
 def _exhausts(context: Context, sample: Sample, choice: Choice | None) -> bool:
-    """Whether the model has a parameter for every distinct row, and so fits the resample whatever the data."""
+    """Return whether a resample is unusable: it has no model, or one with a parameter for every distinct row."""
     if choice is None:
         return True
     return choice.penalty is None and len(context.design.columns_of(choice.terms)) >= sample.distinct_rows

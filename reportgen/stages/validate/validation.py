@@ -1,4 +1,4 @@
-"""Error on new data and honest prediction intervals, with the whole selection repeated inside each fold."""
+"""Error on new data and calibrated prediction intervals, with the whole selection repeated inside each fold."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,6 +26,8 @@ from reportgen.stages.validate.out_of_fold import CrossValidation, FoldChoices, 
 
 @dataclass(frozen=True)
 class Validated:
+    """The results of cross-validation, with the folds and their models for the later stages to reuse."""
+
     summary: Validation
     folds: CrossValidation
     final: FoldChoices
@@ -34,6 +36,7 @@ class Validated:
 
 
 def validate(context: Context, fits: Fits) -> Validated | None:
+    """Cross-validate the selected, full and mean-only models, and calibrate the final model's intervals."""
     if (folds := CrossValidation.plan(context)) is None:
         return None
     selected = folds.select(context.selector, "validate")
@@ -87,7 +90,10 @@ def validate(context: Context, fits: Fits) -> Validated | None:
 
 
 def _score_rows(context: Context, predictors: FoldPredictors, real: bool) -> tuple[StandardisedErrors, dict[str, Any]]:
-    """One pass gives both the intervals' errors and the family's measures."""
+    """Return the standardised out-of-fold errors and the family's measures of error, from one pass.
+
+    `real` is False for a perfect fit, whose errors are only rounding and so count as zero.
+    """
     errors = StandardisedErrors(context.n, len(predictors.models.equations.coefficients))
     measures = predictors.models.family.validation_measures(context.n)
     for folds, standardised, compared in context.data.map(partial(_score, predictors), "Validating"):
