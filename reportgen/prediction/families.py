@@ -27,10 +27,6 @@ class PredictionFamily(Protocol):
         """Whether all three `losses` equal the estimator's own loss, so that they need no pass over the rows."""
 
     @property
-    def is_additive(self) -> bool:
-        """Whether an interval is the prediction plus or minus a margin that does not depend on it."""
-
-    @property
     def intervals(self) -> Intervals:
         """The kind of prediction interval that the family has."""
 
@@ -62,10 +58,6 @@ class Gaussian:
 
     @property
     def loss_is_deviance(self) -> bool:
-        return self.is_additive
-
-    @property
-    def is_additive(self) -> bool:
         return self.design.response.transform is None
 
     def inverse_link(self, fitted: Floats, values: Values) -> Floats:
@@ -95,7 +87,6 @@ class LinearProbability(Gaussian):
     """Prediction of a binary response by least squares. Predictions and interval ends are clipped to [0, 1]."""
 
     loss_is_deviance = False
-    is_additive = False
 
     def inverse_link(self, fitted: Floats, values: Values) -> Floats:
         return np.clip(fitted, 0, 1)
@@ -112,7 +103,7 @@ class _ByLikelihood:
     """The inverse link and the losses that logistic and Poisson prediction share."""
 
     design: Design
-    loss_is_deviance = is_additive = False
+    loss_is_deviance = False
 
     def inverse_link(self, fitted: Floats, values: Values) -> Floats:
         return FAMILIES[self.design.family].mean(fitted)
