@@ -39,6 +39,7 @@ def layout_of(context: Context) -> Layout:
 
 
 def models_of(context: Context, fits: Fits, variants: list[Variant], covariances: Covariances) -> Models:
+    """Return the tables of the full model, the selected model and the refit without influential rows."""
     refit = without_influential(variants)
     return Models(
         describe_model(context, fits.full, covariances) if fits.full else None,

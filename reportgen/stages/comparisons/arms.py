@@ -24,6 +24,8 @@ MOST_ARMS = 50
 
 @dataclass(frozen=True)
 class Arms:
+    """The column of a categorical or 0/1 focus, and the code of each of its levels."""
+
     column: str
     codes: dict[str, int]  # by level, the reference first
 

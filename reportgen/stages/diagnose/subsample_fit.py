@@ -46,6 +46,7 @@ class SubsampleFit:
 
 
 def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None) -> SubsampleFit | None:
+    """Return the final terms fitted on the subsample, or None where it cannot support an unpenalised fit."""
     if (fit := final.unpenalised) is None or summary is None:
         return None
     rows, sampled = context.subsample, context.subsample.count < context.n

@@ -23,6 +23,7 @@ class Fits:
 
 
 def fit_models(context: Context, choice: Choice) -> Fits:
+    """Fit the full model, where the rows allow it, and the chosen terms, and decide which is final."""
     scope, estimator = context.selector.scope, context.estimator
     full = None if scope.is_wide(context.n) else estimator.fit(scope.pool, context.sample)
     selected = full if context.spec.strategy == "none" else estimator.fit(choice.terms, context.sample, choice.penalty)
