@@ -69,8 +69,10 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--data", type=Path, metavar="FILE", help="in place of the spec's data.path")
 
     diff = command("diff", "Say what changed between two output folders")
-    diff.add_argument("first", type=Path, metavar="DIR")
-    diff.add_argument("second", type=Path, metavar="DIR")
+    diff.add_argument("first", type=Path, metavar="OLD")
+    diff.add_argument("second", type=Path, metavar="NEW")
+    diff.add_argument("--out", type=Path, metavar="FILE", help="write a note for the client, as .pdf, .html or .docx")
+    diff.add_argument("--exact", action="store_true", help="also list the model's numbers in full, by their keys")
     command("schema", "Print the spec's JSON Schema, for editors")
     return parser
 

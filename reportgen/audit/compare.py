@@ -23,15 +23,15 @@ class Difference:
 
 
 def _brief(value: Any) -> str:
-    text = _in_words(value)
+    text = in_words(value)
     return text if len(text) <= 90 else f"{text[:87]}..."
 
 
-def _in_words(value: Any) -> str:
+def in_words(value: Any) -> str:
     if isinstance(value, dict):
-        value = [f"{key} {_in_words(item)}" for key, item in value.items()]
+        value = [f"{key} {in_words(item)}" for key, item in value.items()]
     if isinstance(value, list | tuple):
-        return ", ".join(map(_in_words, value)) or "(empty)"
+        return ", ".join(map(in_words, value)) or "(empty)"
     if isinstance(value, bool):
         return str(value).lower()
     return "(none)" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)

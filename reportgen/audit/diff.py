@@ -1,9 +1,11 @@
 """Compares two output folders, for `reportgen diff`."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import MISSING, Field, dataclass, fields, is_dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from types import NoneType, UnionType
+from typing import Any, get_args, get_type_hints
 
 from reportgen.audit.compare import Json, differences
 from reportgen.audit.manifest import MANIFEST, read_json
@@ -11,27 +13,66 @@ from reportgen.audit.migrations import read_results, read_spec
 from reportgen.audit.tolerance import Tolerance
 from reportgen.errors import OutputError
 from reportgen.families import FAMILIES
+from reportgen.results.analysis import FORMAT, Analysis, plain
+from reportgen.spec.models import Spec
+from reportgen.spec.yaml_text import read_yaml
 
 # The fields of a column's summary that are compared. The range is left out, since only some runs round it.
 _DESCRIBING = ("type", "missing", "mean", "sd", "levels", "counts")
+_OWN_FILES = ("body", "notes", "logo", "own_templates", "own_files")
 
 
 @dataclass(frozen=True)
 class StoredRun:
     """The manifest's inputs, the spec and the results of one output folder, migrated to the current format."""
 
+    folder: Path
+    format: int
     inputs: Json
-    spec: Json
+    model: Spec
+    report_spec: Spec  # the spec whose `report` made the documents: for a further analysis, the primary one's
     results: Json
 
     @classmethod
     def read(cls, folder: Path) -> "StoredRun":
-        inputs = read_json(folder / MANIFEST, ["inputs"])["inputs"]
-        spec = read_spec(folder).model_dump(mode="json", by_alias=True, exclude={"data": {"path", "sha256"}})
+        manifest, spec = read_json(folder / MANIFEST, ["inputs"]), read_spec(folder)
+        return cls(folder, manifest["format"], manifest["inputs"], spec, spec, read_results(folder))
+
+    def analyses(self) -> dict[str, "StoredRun"]:
+        """Return the further analyses by name. They share the primary one's manifest."""
+        folders = {name: self.folder / each["folder"] for name, each in (self.results.get("analyses") or {}).items()}
+        runs = {name: (folder, read_spec(folder), read_results(folder)) for name, folder in folders.items()}
+        return {
+            name: replace(self, folder=folder, model=spec, results=results, inputs=self.inputs | _data_of(results))
+            for name, (folder, spec, results) in runs.items()
+        }
+
+    @cached_property
+    def spec(self) -> Json:
+        """The spec as JSON, without the data's name and hash, which are among the inputs."""
+        spec = self.model.model_dump(mode="json", by_alias=True, exclude={"data": {"path", "sha256"}})
         spec["columns"] = {
             name: {key: value for key, value in each.items() if value} for name, each in spec["columns"].items()
         }
-        return cls(inputs, spec, read_results(folder))
+        return spec
+
+    @cached_property
+    def stored_keys(self) -> Json:
+        """The content of spec.yaml, before any migration."""
+        return dict(read_yaml(self.folder / "spec.yaml")[0])
+
+    def completed_results(self) -> Json:
+        """Return the results with each field that their format lacked, at its default or else None."""
+        return self.results if self.format == FORMAT else dict(_completed(Analysis, self.results))
+
+    def column_differs(self, other: "StoredRun", name: str) -> bool:
+        """Return whether a column that both runs use has another mean, spread or counts, by more than rounding."""
+        first, second = (run.results["columns"].get(name) for run in (self, other))
+        if not (first and second):
+            return False
+        scale = 1e-9 * max(abs(second["mean"] or 0), second["sd"] or 0)
+        counts = [dict(zip(each["levels"], each["counts"] or (), strict=False)) for each in (first, second)]
+        return counts[0] != counts[1] or any(abs((first[k] or 0) - (second[k] or 0)) > scale for k in ("mean", "sd"))
 
     @property
     def final(self) -> Json:
@@ -43,20 +84,67 @@ class StoredRun:
         return f"models.{self.results['final']}" in (self.results.get("privacy") or {}).get("rounded", {})
 
 
+def _data_of(results: Json) -> Json:
+    return {"data": {key: results["reading"][key] for key in ("name", "format", "sha256")}}
+
+
+def _completed(kind: Any, value: Any) -> Any:
+    """Return a JSON value of the type `kind`, with the missing fields of each dataclass in it filled in."""
+    inner = [each for each in get_args(kind) if each not in (NoneType, ...)]
+    if isinstance(kind, UnionType):
+        return _completed(inner[0], value) if len(inner) == 1 else value
+    if is_dataclass(kind) and isinstance(value, dict):
+        hints = get_type_hints(kind)
+        return value | {
+            each.name: _completed(hints[each.name], value[each.name]) if each.name in value else _default(each)
+            for each in fields(kind)
+        }
+    if inner and isinstance(value, dict):
+        return {key: _completed(inner[-1], each) for key, each in value.items()}
+    return [_completed(inner[0], each) for each in value] if inner and isinstance(value, list) else value
+
+
+def _default(field: "Field[Any]") -> Any:
+    if field.default_factory is not MISSING:
+        return plain(field.default_factory())
+    return None if field.default is MISSING else plain(field.default)
+
+
+def paired_runs(first: Path, second: Path) -> Iterator[tuple[str, StoredRun | None, StoredRun | None]]:
+    """Yield the name of each group and analysis that either folder has, with its run in each, or None."""
+    old, new = dict(_runs(first)), dict(_runs(second))
+    return ((name, old.get(name), new.get(name)) for name in new | old)
+
+
+def _runs(folder: Path) -> Iterator[tuple[str, StoredRun]]:
+    """Yield each analysis in a folder with its name, which is empty for an ordinary folder's primary analysis."""
+    groups = None
+    for group, slug in ({"": ""} if groups is None else groups).items():
+        primary = StoredRun.read(folder / slug)
+        yield group, primary
+        yield from ((f"{group}, {name}" if group else name, run) for name, run in primary.analyses().items())
+
+
 def compare_runs(first: Path, second: Path) -> dict[str, list[str]]:
-    """Return the differences between two output folders, as lines by heading. Empty headings are left out."""
-    a, b = StoredRun.read(first), StoredRun.read(second)
+    """Return the exact differences between the primary analyses of two output folders, as `compare_stored` does."""
+    return compare_stored(StoredRun.read(first), StoredRun.read(second))
+
+
+def compare_stored(a: StoredRun, b: StoredRun) -> dict[str, list[str]]:
+    """Return the exact differences between two runs, as lines by heading. Empty headings are left out."""
     try:
         a = replace(a, results=Tolerance.of(b.results).capped().align(a.results, b.results))
         sections = {
-            "Spec": [*map(str, differences(a.spec, b.spec)), *_changed(a, b, "notes", "logo", "own_templates")],
+            "Spec": [*map(str, differences(a.spec, b.spec)), *_changed(a, b, *_OWN_FILES)],
             "Data": [*_changed(a, b, "data"), *data_changes(a.results, b.results)],
             "Software": [*software_changes(a.inputs, b.inputs)],
             "Model": [*_model(a, b)],
             "Conclusions": [*_influential(a, b), *_conclusions(a.results, b.results)],
         }
     except (KeyError, TypeError, AttributeError):
-        raise OutputError(f"The results in {first} or {second} are damaged. `reportgen verify` says which.") from None
+        raise OutputError(
+            f"The results in {a.folder} or {b.folder} are damaged. `reportgen verify` says which."
+        ) from None
     if not any(sections.values()):
         sections["Other results"] = [*map(str, differences(a.results, b.results))]
     return {heading: lines for heading, lines in sections.items() if lines}
@@ -85,7 +173,7 @@ def _column_changes(first: Json, second: Json, keys: Iterable[str]) -> list[str]
 
 
 def _changed(a: StoredRun, b: StoredRun, *keys: str) -> Iterator[str]:
-    return (str(each) for key in keys for each in differences(a.inputs[key], b.inputs[key], path=(key,)))
+    return (str(each) for key in keys for each in differences(*(run.inputs.get(key) or None for run in (a, b)), (key,)))
 
 
 def _set_changes(what: str, first: list[str], second: list[str]) -> Iterator[str]:

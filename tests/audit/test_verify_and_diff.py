@@ -139,7 +139,7 @@ def test_a_dataframes_report_verifies_against_its_csv(tmp_path):
 )
 def test_diff(out, tmp_path, capsys, rows, keys, expected, absent):
     other = reportgen.run(write_case(tmp_path, linear_data()[:rows], **keys)).write(tmp_path / "other")
-    assert main(["diff", str(out), str(other)]) == int(bool(keys) or rows != 60)
+    assert main(["diff", "--exact", str(out), str(other)]) == int(bool(keys) or rows != 60)
     printed = capsys.readouterr().out
     assert [line for line in expected if line not in printed] == []
     assert absent not in printed

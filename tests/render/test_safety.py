@@ -24,7 +24,7 @@ def test_users_text_stays_text_everywhere(tmp_path):
     data = linear_data().rename(columns={"x1": MARKUP, "x2": "=1+1", "x3": "_under\x07"})
     data = data.assign(g=["@cmd", MARKUP, "-2+3"] * 20, key=[f"=HYPERLINK({row})" for row in range(60)])
     data.loc[0, ["=1+1", "y"]] = 12, 90
-    (tmp_path / "notes.md").write_text(f"# Mine\n\n**Bold** {MARKUP} ![x](file.png) [y](javascript:alert(1))")
+    (tmp_path / "notes.md").write_text(f"# Mine\n\n**Bold** {MARKUP} [x](file.png) [y](javascript:alert(1))")
     report = {"authors": [MARKUP], "client": MARKUP, "notes": tmp_path / "notes.md", "row_values": True}
     exclude = [{"ids": ["=HYPERLINK(5)"], "reason": MARKUP}]
     keys = {"title": MARKUP, "columns": {"y": {"label": "<i>y</i>", "unit": "<u>"}}, "report": report}

@@ -1,0 +1,38 @@
+"""The note that tells a client what changed between two reports, in the newer report's style."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from reportgen.render.assets import Assets
+from reportgen.render.environment import blaming_templates, environment
+from reportgen.render.html import _ALPHABETS, _START
+from reportgen.render.names import isolated, printable
+from reportgen.render.word import render_docx
+from reportgen.spec.models import Spec
+
+
+def render_note(changes: Sequence[Any], old: Spec, new: Spec, medium: str) -> bytes:
+    """Return the note as "html", "pdf" or "docx", from the `Change` of each analysis and the two stored specs."""
+    assets = Assets.read(new.with_keys("report", notes=None, body=None))
+    with blaming_templates(assets):
+        body = (
+            environment(assets)
+            .get_template("changes.html")
+            .render(
+                changes=changes,
+                spec=new.model_dump(),
+                earlier_date=old.report.date,
+                medium=medium,
+                house=assets.house,
+                logo=assets.logo and assets.logo.url(medium),
+                alphabets=["latin", *_ALPHABETS],
+                run_id="",
+            )
+        )
+    page = _START + isolated(printable(body))
+    if medium == "pdf":
+        from reportgen.render.pdf import render_pdf  # needs Pango, which HTML does not
+
+        assets.house.check_font(medium)
+        return render_pdf(page, {})
+    return render_docx(page, new.report.paper, {}, assets) if medium == "docx" else page.encode()
