@@ -2,9 +2,9 @@ title: Forecasting the Treasury bill rate
 question: Given inflation and unemployment, how well could the rate have been forecast?
 data: {path: data/macrodata.csv, id: quarter}
 columns:
-  tbill_rate: {label: Treasury bill rate, unit: "%"}
-  inflation: {label: Inflation, unit: "%"}
-  unemployment: {label: Unemployment, unit: "%"}
+  tbill_rate: {label: Treasury bill rates, unit: "%"}
+  inflation: {label: inflation, unit: "%"}
+  unemployment: {label: unemployment, unit: "%"}
 
 goal: prediction
 response: tbill_rate
@@ -12,3 +12,5 @@ predictors: [inflation, unemployment]
 strategy: none
 time: quarter
 holdout: {column: quarter, above: 2004-12-31}
+
+report: {rows_are: [quarter, quarters]}

@@ -2,11 +2,11 @@ title: The pay gap between women and men in 1985
 question: Were women paid less than men of the same education, experience and occupation?
 data: {path: data/cps1985.csv}
 columns:
-  wage: {label: Hourly wage, unit: $}
-  gender: {label: Gender, reference: male}
-  education: {label: Education, unit: years}
-  experience: {label: Experience, unit: years}
-  occupation: {label: Occupation, reference: worker}
+  wage: {label: hourly pay, unit: $}
+  gender: {label: gender, recode: {male: men, female: women}, reference: men}
+  education: {label: education, unit: years}
+  experience: {label: experience, unit: years}
+  occupation: {label: occupation, recode: {worker: manual}, reference: manual}
 
 goal: effect
 focus: gender
@@ -18,3 +18,5 @@ nested_models:
   Background: [education, spline(experience)]
   Job: [occupation]
 by: [occupation]
+
+report: {rows_are: [worker, workers]}

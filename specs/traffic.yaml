@@ -1,18 +1,21 @@
 title: Beer taxes and traffic deaths, 1982 to 1988
 question: When a state raised its tax on beer, did fewer people die on its roads?
-data: {path: data/fatalities.csv}
+data: {path: data/fatalities.csv, id: state_year}
 columns:
-  deaths: {label: Traffic deaths, unit: "per 10,000 people"}
-  beertax: {label: Tax on a case of beer, unit: $}
-  drinkage: {label: Legal drinking age, unit: years}
-  unemp: {label: Unemployment, unit: "%"}
-  income: {label: Income per head, unit: $}
-  miles: {label: Distance per driver, unit: miles}
-  state: {label: State}
-  year: {label: Year}
+  deaths: {label: traffic deaths, unit: "per 10,000 people"}
+  beertax: {label: beer tax per case, unit: $}
+  drinkage: {label: legal drinking age, unit: years}
+  unemp: {label: unemployment, unit: "%"}
+  income: {label: income per head, unit: $}
+  miles: {label: distance per driver, unit: miles}
+  state: {label: state}
+  year: {label: year}
 
 goal: effect
 focus: beertax
 response: deaths
-predictors: [beertax, drinkage, unemp, log(income), miles]
+predictors: [beertax, drinkage, unemp, spline(income), miles]
 absorb: [state, year]
+strategy: none
+
+report: {rows_are: [state-year, state-years]}

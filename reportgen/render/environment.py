@@ -16,8 +16,6 @@ from reportgen.render.read_only import Sandbox
 from reportgen.render.table_layout import lay_out_table
 from reportgen.version import VERSION
 
-_ROWS = {"case": "row", "cases": "rows", "Case": "Row", "Cases": "Rows"}
-
 
 class _CompiledTemplates(FileSystemBytecodeCache):
     """A disk cache of compiled templates, which are slow to compile. A full or read-only disk is no error."""
@@ -68,10 +66,10 @@ def exports(name: str, assets: Assets, context: dict[str, Any]) -> dict[str, Any
     return {key: value for module in modules for key, value in vars(module).items() if not key.startswith("_")}
 
 
-def words(assets: Assets, wordings: Sequence[str], nouns: dict[str, str] | None = None) -> dict[str, Any]:
+def words(assets: Assets, wordings: Sequence[str], nouns: dict[str, str]) -> dict[str, Any]:
     """Return the phrases of words.txt for figures and tables, with the family's and the user's entries applied."""
     with blaming_templates(assets):
-        built_in, own = (exports(name, assets, nouns or _ROWS) for name in ("default/words.txt", "words.txt"))
+        built_in, own = (exports(name, assets, nouns) for name in ("default/words.txt", "words.txt"))
         layers = [
             layer
             for file in (built_in, own)

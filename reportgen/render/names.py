@@ -33,7 +33,7 @@ def isolated(text: str) -> str:
 
 def nouns(spec: Mapping[str, Any]) -> dict[str, str]:
     """Return the report's words for one case and for several (`report.rows_are`), as variables for templates."""
-    one, many = spec["report"].get("rows_are") or ("row", "rows")
+    one, many = spec["report"]["rows_are"] or ("row", "rows")
     return {"case": one, "cases": many, "Case": one[:1].upper() + one[1:], "Cases": many[:1].upper() + many[1:]}
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 UNDEFINED = "–"
 _MOST_DECIMALS = 9  # in a column. Past that, all of it is in scientific notation
@@ -102,10 +102,17 @@ def coefficient(value: float | None, std_error: float | None) -> Numeral:
 
 def resolution(estimate: Mapping[str, float | None]) -> float | None:
     """Return the uncertainty to round an estimate by: half its interval, or less if an end would round to zero."""
+    if given := estimate.get("resolution"):  # of the table that the estimate is quoted from
+        return given
     low, high = estimate["shown_low"], estimate["shown_high"]
     if low is None or high is None:
         return None
     return max(min((high - low) / 2, 10 * min(abs(low), abs(high))), (high - low) / 100)
+
+
+def common_resolution(estimates: Iterable[Mapping[str, float | None] | None]) -> float | None:
+    """Return the finest `resolution` of these estimates, by which they are all rounded where they stand together."""
+    return min(filter(None, (resolution(each) for each in estimates if each)), default=None)
 
 
 def may_be_years(*values: float | None) -> bool:

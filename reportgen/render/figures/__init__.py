@@ -1,6 +1,7 @@
 """The report's figures. Each panel is a file of its own, so that panels can stack on a phone."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import reportgen.render.figures.backend  # noqa: F401 (before anything imports matplotlib)
 from reportgen.render.assets import Assets
@@ -52,4 +53,13 @@ def draw_figures(analysis: Analysis, rows: RowData, spec: Spec, assets: Assets, 
     subject = Subject(
         analysis, rows, spec, names, phrases["methods"] | phrases["axes"], 100 if "probability" in family else 1
     )
-    return paint_panels((panel for drawing in DRAWINGS for panel in drawing(subject)), kind, assets.house)
+    panels = (_capitalised(panel, names) for drawing in DRAWINGS for panel in drawing(subject))
+    return paint_panels(panels, kind, assets.house)
+
+
+def _capitalised(panel: Panel, names: Names) -> Panel:
+    """Capitalise each of a panel's texts that opens with a label in lower case."""
+    for index, mark in enumerate(panel.marks):
+        if mark.kind == "text":
+            panel.marks[index] = replace(mark, style={**mark.style, "text": names.capitalised(mark.style["text"])})
+    return panel

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.render.figures.canvas import BLUE, GREY, WIDE, Panel, Subject
-from reportgen.render.figures.forest import difference_title, under_checks
+from reportgen.render.figures.forest import difference_title, effect_headline
 from reportgen.render.figures.predictions import out_of_fold
 from reportgen.render.numbers import digits
 from reportgen.results.analysis import plain
@@ -15,8 +15,8 @@ _EFFECTS_SHOWN = 10
 
 
 def headline(subject: Subject) -> Iterator[Panel]:
-    """Yield page one's figure: observed against predicted, standardised effects, or a forest plot, by the goal."""
-    drawings = {"prediction": out_of_fold, "explanation": _comparable_effects, "effect": under_checks}
+    """Yield page one's figure: observed against predicted, standardised effects, or the focus's effect, by the goal."""
+    drawings = {"prediction": out_of_fold, "explanation": _comparable_effects, "effect": effect_headline}
     return drawings[subject.spec.goal](subject)
 
 

@@ -1,10 +1,12 @@
-"""Forest plots of the focus's effect: under each check, and in each level of a `by` column."""
+"""Figures of the focus's effect: by level, by nested model, by group, along a line, and under each check."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from reportgen.render.figures.canvas import SERIES, TALLEST, WIDE, Panel, Subject
+from reportgen.render.figures.canvas import BLUE, ORANGE, SERIES, TALLEST, WIDE, Panel, Subject
+from reportgen.render.numbers import common_resolution, rounded
+from reportgen.render.views.goal_effect import choose_headline
 from reportgen.results.analysis import plain
 from reportgen.results.answer import Estimate
 from reportgen.results.comparisons import LevelEffect, LevelError
@@ -13,21 +15,99 @@ from reportgen.results.thresholds import FOCUS_COMPARISONS, FOREST_LEVELS
 Row = tuple[str, Sequence[Estimate | None]]  # a label, and an estimate for each of the answer's comparisons
 
 
-def under_checks(subject: Subject) -> Iterator[Panel]:
-    """Yield a forest plot of the focus's effect, as reported and under each sensitivity check."""
-    results = subject.results
-    if results.answer.effects:
+def effect_headline(subject: Subject) -> Iterator[Panel]:
+    """Yield page one's figure under `goal: effect`, of the kind that `choose_headline` names."""
+    results, words = subject.results, subject.words
+    kind, column = _headline(subject)
+    if column:
+        yield _levels(subject, "answer", results.by[column], numbered=True)
+    elif kind == "nested":
+        models = results.nested_models
+        rows: list[Row] = [(name, model.effects) for name, model in models.items() if any(model.effects)]
+        final = getattr(results.models, results.final)
+        if not any(set(model.terms) == set(final.terms) for model in models.values()):
+            rows.append((words["as_reported"], _reported(subject)))
+        yield _forest(subject, "answer", rows)
+    elif kind == "groups":
+        yield _groups(subject)
+    elif kind == "slope":
+        yield _slope(subject)
+    elif kind == "checks":
         checks = [(subject.names.check(plain(each)), [one.value for one in each.effects]) for each in results.checks]
-        yield _forest(subject, "answer", [(subject.words["as_reported"], _reported(subject)), *checks])
+        yield _forest(subject, "answer", [(words["as_reported"], _reported(subject)), *checks])
 
 
 def by_level(subject: Subject) -> Iterator[Panel]:
-    """Yield, for each `by` column, a forest plot of the focus's effect in each level and in all the rows."""
-    for number, levels in enumerate(subject.results.by.values(), 1):
-        if rows := _with_estimates(levels):
-            panel = _forest(subject, f"by-{number}", [*rows, (subject.words["all_rows"], _reported(subject))])
-            panel.rule(y=len(rows) - 0.5, lw=0.3)
-            yield panel
+    """Yield a forest plot of the focus's effect by level for each `by` column, unless page one has that plot."""
+    for number, (column, levels) in enumerate(subject.results.by.items(), 1):
+        if _with_estimates(levels) and column != _headline(subject)[1]:
+            yield _levels(subject, f"by-{number}", levels)
+
+
+def _headline(subject: Subject) -> tuple[str | None, str | None]:
+    parts = ("answer", "layout", "by", "by_tests", "nested_models", "arms", "adjusted_means", "checks")
+    return choose_headline(plain({name: getattr(subject.results, name) for name in parts}), subject.spec.confidence)
+
+
+def _levels(
+    subject: Subject, name: str, levels: Mapping[str, LevelEffect | LevelError], numbered: bool = False
+) -> Panel:
+    """Return a forest plot of the effect in each level and overall. `numbered` prints each estimate over its dot."""
+    rows = [*_with_estimates(levels), (subject.words["all_rows"], _reported(subject))]
+    panel = _forest(subject, name, rows)
+    panel.rule(y=len(rows) - 1.5, lw=0.3)
+    if numbered and len(subject.results.answer.effects) == 1:
+        sign = "%" * (subject.results.layout.response.transform == "log")
+        values = [value for _, (value,) in rows if value]
+        finest = common_resolution(plain(values))
+        for row, value in enumerate(values):
+            panel.text(value.shown, row, rounded(value.shown, finest) + sign, shift=(0, 7))
+    return panel
+
+
+def _groups(subject: Subject) -> Panel:
+    """Plot each arm's adjusted mean with its interval and, where it is on the same scale, the arm's plain mean."""
+    results, spec, words = subject.results, subject.spec, subject.words
+    response, focus = results.layout.response, results.layout.terms[results.layout.focus or ""][0].column
+    means = {level: mean for level, mean in results.adjusted_means.items() if not results.arms[level].withheld}
+    adjusted = subject.scale * np.array([[each.shown, each.shown_low, each.shown_high] for each in means.values()])
+    described = [results.arms[level].columns.get(response.column) for level in means]
+    # A plain mean is no geometric mean, rate or weighted mean.
+    has_raw = results.answer.adjusted_for and not (response.transform or spec.exposure or spec.weights)
+    raw = [subject.scale * (d.counts[1] / d.n if d.counts else d.mean) if d and has_raw else np.nan for d in described]
+    zero_one = results.columns[focus].zero_one
+    labels = [subject.names.value(focus, float(level)).capitalize() if zero_one else level for level in means]
+    panel, rows = Panel.of_rows("answer", WIDE, labels, 22 if len(labels) < 7 else 15), np.arange(len(labels))
+    title = words["typical" if response.transform else "mean"].replace("{}", subject.response)
+    panel.x_axis(title, np.append(adjusted, raw))
+    offset = 0.17 if has_raw else 0
+    if has_raw:
+        panel.key([(words["unadjusted"], ORANGE, "-"), (words["adjusted"], BLUE, "-")])
+        panel.dots(raw, rows - offset, 5.5, color=ORANGE)
+    panel.bars(rows + offset, adjusted[:, 1], adjusted[:, 2], lw=1.4)
+    panel.dots(adjusted[:, 0], rows + offset, 5.5)
+    return panel
+
+
+def _slope(subject: Subject) -> Panel:
+    """Plot the difference from the response at the focus's mean, along the focus's range, with a confidence band."""
+    (effect,) = subject.results.answer.effects
+    comparison, value, column = effect.comparison, effect.value, subject.results.columns[effect.comparison.name]
+    mean = column.mean or 0
+    x = np.sort(np.append(np.linspace(column.minimum or 0, column.maximum or 0, 40), mean))
+    steps = np.log(x / mean) / np.log1p(comparison.step) if comparison.kind == "ratio" else (x - mean) / comparison.step
+    lines = np.outer([value.ci_low, value.estimate, value.ci_high], steps)
+    response = subject.results.layout.response
+    if response.transform == "log":
+        lines = 100 * np.expm1(np.minimum(lines, 50))
+    panel = Panel("answer", WIDE, 140)
+    unit = "%" if response.transform else subject.names.unit(response.column)
+    panel.y_axis(subject.words["plain_difference"] + (f" ({unit})" if unit else ""), lines)
+    panel.x_axis(subject.names.with_unit(column.name), x)
+    panel.rule(y=0)
+    panel.band(x, lines[0], lines[2])
+    panel.line(x, lines[1])
+    return panel
 
 
 def difference_title(subject: Subject, shown: bool) -> str:

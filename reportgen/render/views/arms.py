@@ -29,6 +29,11 @@ class ArmsView(ComparisonsView):
         known = sum(sum(arm["lost"].values()) for arm in self.r["arms"].values())
         return int(self.r["rows"]["read"] - self.r["rows"]["used"] - known)
 
+    @property
+    def describes_numbers(self) -> bool:
+        """Whether the baseline table has a mean and standard deviation, and not only counts."""
+        return any(not (column["levels"] or column["zero_one"]) for column in self.r["columns"].values())
+
     def arm_rows(self, levels: Sequence[str], labels: Record) -> TableRows:
         """Return the baseline table ("Table 1"): these arms' row counts, then their summaries of each column."""
         arms, every = [self.r["arms"][level] for level in levels], self.r["arms"].values()

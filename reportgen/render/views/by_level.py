@@ -36,11 +36,11 @@ class ByLevelView(ComparisonsView):
             )
         return rows
 
-    def error_rows(self, levels: Record) -> TableRows:
-        """Return a table row for each level: its size, RMSE, bias, interval coverage and any ratio study."""
+    def error_rows(self, levels: Record, whole: Record | None = None) -> TableRows:
+        """Return a table row for each level: size, RMSE, bias, coverage and any ratio study. Then one for `whole`."""
         finest = smallest(level["rmse"] for level in levels.values())
         rows = []
-        for name, level in levels.items():
+        for name, level in [*levels.items(), *([(self.words["cells"]["all"], whole)] if whole else [])]:
             coverage = "" if level["coverage"] is None else percent(level["coverage"])
             numbers = [like(level["rmse"], finest), like(level["bias"], finest), coverage]
             numbers += ["" if level[key] is None else fixed(level[key], n) for key, n in _RATIO_DECIMALS.items()]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from reportgen.render.numbers import fixed, p_value, resolution, rounded
+from reportgen.render.numbers import common_resolution, fixed, p_value, rounded
 from reportgen.render.views.base import Record, SectionView, TableRows
 
 SHOWN = ("shown", "shown_low", "shown_high")
@@ -27,7 +27,7 @@ class ComparisonsView(SectionView):
     def _estimate_cells(self, values: Sequence[Record | None]) -> TableRows:
         """Return four table cells for each estimate: the difference, the ends of its interval, and its p-value."""
         overall = [effect["value"] for effect in self.r["answer"]["effects"]]
-        finest = smallest(resolution(value) for value in (*values, *overall) if value)
+        finest = common_resolution((*values, *overall))
         return [
             [*(rounded(value[key], finest) for key in SHOWN), p_value(value["p_value"])] if value else [fixed(None)] * 4
             for value in values

@@ -25,6 +25,11 @@ class DataView(SectionView):
         return found
 
     @property
+    def renamed(self) -> list[str]:
+        """The columns whose labels differ from their names by more than case."""
+        return [name for name, column in self.r["columns"].items() if column["label"].lower() != name.lower()]
+
+    @property
     def derives_a_comparison(self) -> bool:
         """Whether the expression of any derived column has a comparison or a logical operator."""
         return any(re.search(r"[<>=]|\b(in|and|or|not)\b", each) for each in self.spec["derive"].values())
@@ -56,8 +61,10 @@ class DataView(SectionView):
     def account_rows(self, action: Macro) -> TableRows:
         """Return the table that accounts for the rows: those read, those removed for each reason, and those used."""
         account, cells = self.r["rows"], self.words["cells"]
+        reasons = [cells["holdout"] if each["kind"] == "holdout" else each["reason"] for each in account["removed"]]
         removed = [
-            [action(each), self.parts.upper_first(each["reason"]), fixed(-each["count"])] for each in account["removed"]
+            [action(each), self.parts.upper_first(reason), fixed(-each["count"])]
+            for each, reason in zip(account["removed"], reasons, strict=True)
         ]
         return [[cells["read"], "", fixed(account["read"])], *removed, [cells["used"], "", fixed(account["used"])]]
 
@@ -81,5 +88,6 @@ class DataView(SectionView):
             mean, sd = (in_own_digits(like(column[key], column["sd"], count)) for key in ("mean", "sd"))
             moments = ["", ""] if column["levels"] else [self.names.in_its_style(name, mean), sd]
             kind = "date" if column["years_since"] else "zero_one" if column["zero_one"] else column["type"]
-            rows.append([label(column), self.words["cells"][kind], values(column), *moments, fixed(column["missing"])])
+            missing = fixed(column["missing"]) if any(each["missing"] for each in columns.values()) else ""
+            rows.append([label(column), self.words["cells"][kind], values(column), *moments, missing])
         return rows

@@ -1,12 +1,78 @@
 """The view of page one under `goal: effect`."""
 
+from reportgen.render.numbers import common_resolution
 from reportgen.render.views.base import Macro, Record, TableRows
 from reportgen.render.views.summary import SummaryView
 from reportgen.results.thresholds import FOCUS_COMPARISONS
 from reportgen.spec.derived import multiplied_columns
 
+_HEADLINE_ROWS = 12  # intervals in page one's figure
+
+
+def uneven_columns(results: Record, confidence: float) -> list[str]:
+    """Return the `by` columns between whose levels the effect clearly differs, after Holm's correction."""
+    p_values = {name: test and test["holm_p_value"] for name, test in results["by_tests"].items()}
+    return [name for name, p_value in p_values.items() if p_value is not None and p_value < 1 - confidence]
+
+
+def choose_headline(results: Record, confidence: float) -> tuple[str | None, str | None]:
+    """Return the kind of page one's figure, or None for no figure, and for the kind "by" its column.
+
+    In order of preference it shows levels that clearly differ, the nested models, the focus's groups, other levels,
+    a straight line along a numeric focus, or the checks if some check moves the estimate.
+    """
+    answer, layout = results["answer"], results["layout"]
+    if not answer["effects"]:
+        return None, None
+    most = _HEADLINE_ROWS // len(answer["effects"][:FOCUS_COMPARISONS])
+
+    def fits(entries: Record) -> bool:
+        return 2 <= sum(any(each["effects"]) for each in entries.values()) <= most
+
+    by = [name for name, levels in results["by"].items() if fits(levels)]
+    uneven = [name for name in uneven_columns(results, confidence) if name in by]
+    groups = sum(mean["shown"] is not None for mean in results["adjusted_means"].values())
+    comparison, value = answer["effects"][0]["comparison"], answer["effects"][0]["value"]
+    is_straight = (
+        comparison["kind"] in ("step", "ratio")
+        and not (results["arms"] or answer["curves"] or answer["followers"] or answer["baseline"])
+        and layout["family"] == "gaussian"
+        and None not in (value["ci_low"], value["ci_high"])
+    )
+    choices: list[tuple[object, str, str | None]] = [
+        *((True, "by", name) for name in uneven),
+        (fits(results["nested_models"]), "nested", None),
+        (2 <= groups <= _HEADLINE_ROWS, "groups", None),
+        *((True, "by", name) for name in by),
+        (is_straight, "slope", None),
+        (any(check["verdict"] in ("moves", "changes") for check in results["checks"]), "checks", None),
+    ]
+    return next(((kind, column) for applies, kind, column in choices if applies), (None, None))
+
 
 class EffectView(SummaryView):
+    @property
+    def headline(self) -> tuple[str | None, str | None]:
+        return choose_headline(self.r, self.spec["confidence"])
+
+    @property
+    def uneven_columns(self) -> list[str]:
+        return uneven_columns(self.r, self.spec["confidence"])
+
+    def ranked_levels(self, column: str) -> list[tuple[str, Record]]:
+        """Return each shown level of a `by` column with its effect, lowest first. Empty for several comparisons."""
+        levels = self.r["by"][column].items() if len(self.r["answer"]["effects"]) == 1 else ()
+        shown = [(name, level["effects"][0]) for name, level in levels if any(level["effects"])]
+        finest = common_resolution([*(value for _, value in shown), self.focus_effects[0]["value"]])  # as in the table
+        shown.sort(key=lambda level: level[1]["shown"])
+        return [(name, {**value, "resolution": finest}) for name, value in shown] if len(shown) > 1 else []
+
+    @property
+    def is_plainly_unclear(self) -> bool:
+        """Whether the answer is one comparison, with no curve or product behind it, whose interval includes zero."""
+        effects = self.focus_effects
+        return len(effects) == 1 and bool(self.unclear(effects)) and not self.r["answer"]["curves"]
+
     @property
     def focus_effects(self) -> list[Record]:
         """The focus's first few comparisons, which page one states."""

@@ -13,7 +13,7 @@ class PredictionView(SummaryView):
 
     @property
     def fails_to_beat_guessing(self) -> bool:
-        return "no_better_than_mean" in (f["code"] for f in self.r["findings"])
+        return self.has_finding("no_better_than_mean")
 
     @property
     def full_predicts_better(self) -> bool:
@@ -21,9 +21,9 @@ class PredictionView(SummaryView):
         errors = self.r["validation"] and self.r["validation"]["in_units"]
         return bool(errors and errors["full"] is not None and errors["full"] < 0.98 * errors["final"])
 
-    def best_and_worst(self, column: str) -> list[tuple[str, Record]]:
+    def best_and_worst(self, by: Record, column: str) -> list[tuple[str, Record]]:
         """Return the (name, results) of a `by` column's levels of least and greatest RMSE, if two can be shown."""
-        shown = [(name, each) for name, each in self.r["by"].get(column, {}).items() if each["rmse"] is not None]
+        shown = [(name, each) for name, each in by.get(column, {}).items() if each["rmse"] is not None]
         shown.sort(key=lambda level: level[1]["rmse"])
         return [shown[0], shown[-1]] if len(shown) > 1 else []
 

@@ -15,7 +15,7 @@ class NestedModelsView(ComparisonsView):
     @cached_property
     def nested_names(self) -> Names:
         """The labels of the nested models' terms, which the main model may not have."""
-        return Names({**self.r, "layout": self.r["nested_layout"]}, self.words)
+        return Names({**self.r, "layout": self.r["nested_layout"]}, self.words, self.spec["columns"])
 
     def effect_rows(self) -> TableRows:
         """Return a table row for each nested model and comparison: the terms added, and the focus's effect."""

@@ -31,6 +31,9 @@ class SummaryView(SectionView):
         grave = [each for each in self.r["findings"] if each["severity"] != "note"][:_FINDINGS_IN_TERMINAL]
         return grave + [each for each in self.r["findings"] if each["code"] == "na_level" and each not in grave]
 
+    def has_finding(self, code: str) -> bool:
+        return any(each["code"] == code for each in self.r["findings"])
+
     @property
     def fails_to_beat_guessing(self) -> bool:
         """Whether the model predicts no better than the mean. Only the goal of prediction asks this."""
