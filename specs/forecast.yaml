@@ -7,7 +7,7 @@ columns:
   unemployment: {label: unemployment, unit: "%"}
 
 goal: prediction
-response: tbill_rate
+response: sqrt(tbill_rate)
 predictors: [inflation, unemployment]
 strategy: none
 time: quarter
