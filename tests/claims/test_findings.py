@@ -74,10 +74,10 @@ CASES = {
         case(resampling={"folds": 0, "bootstrap": 0}, **PREDICT),
         case(resampling={"folds": 2, "bootstrap": 0}, **PREDICT),
     ),
-    "low_coverage": ("prediction intervals held only", in_folds(30), in_folds(1)),
+    "low_coverage": ("In testing, the 95% intervals contained only", in_folds(30), in_folds(1)),
     "holdout_worse": ("clearly worse on the holdout", held_out(lambda d: 2 * d.e), held_out(lambda d: 0.1 * d.e)),
     "holdout_low_coverage": (
-        "of the holdout’s rows",
+        "In the holdout, the 95% intervals contained only",
         held_out(lambda d: np.where(d.index % 4, -d.e, 2.3 - d.e)),
         held_out(lambda d: np.where(d.index % 4, -d.e, 1.3 - d.e)),
     ),
@@ -96,8 +96,8 @@ CASES = {
         yes_no(columns={"y": lambda d: 1 * (d.y * d.y.cumsum()).between(1, 19)}),
         yes_no(columns={"y": lambda d: 1 * (d.y * d.y.cumsum()).between(1, 20)}),
     ),
-    "overdispersed": ("times what a Poisson model assumes", counts(shape=2), counts()),
-    "influential": ("Row 1 is influential", case(cells=far_row(10)), case(cells=far_row(30))),
+    "overdispersed": ("times its variance", counts(shape=2), counts()),
+    "influential": ("Row 1 has an unusually strong influence", case(cells=far_row(10)), case(cells=far_row(30))),
     "top_five": ("five most influential matter together", case(cells=five_together(6)), case(cells=five_together(0))),
     "exclusions_matter": (
         "depends on the rows that were excluded by id",
@@ -124,12 +124,12 @@ CASES = {
         case(columns=plus(lambda d: d.x1**2), predictors=["x1", "x1^2", "x2"]),
     ),
     "uneven_spread": (
-        "errors are larger for some kinds of row",
+        "errors are larger for some rows than",
         case(200, columns=plus(lambda d: 3 * d.e * (d.x1 > 0))),
         case(200, columns=plus(lambda d: 3 * d.e)),
     ),
     "not_normal": (
-        "errors are lopsided",
+        "do not follow a bell curve",
         case(200, columns=plus(lambda d: np.exp(d.e))),
         case(200, columns=plus(lambda d: d.e)),
     ),
@@ -151,17 +151,17 @@ CASES = {
         case(columns={"g": levels(57, 3)}),
     ),
     "lone_clusters": (
-        "No interval can be given for g: b: it rests on a single value of",
+        "No interval can be given for g: b: it rests on a single site",
         case(columns={"site": levels(*[10] * 6), "g": levels(50, 10)}, cluster="site"),
         case(columns={"site": levels(*[10] * 6), "g": levels(25, 35)}, cluster="site"),
     ),
     "few_clusters": (
-        r"only 19 different values of \w+. With fewer than 20",
+        "only 19 sites. With fewer than 20",
         case(columns={"site": cycle(19)}, cluster="site", standard_errors="cr1"),
         case(columns={"site": cycle(20)}, cluster="site", standard_errors="cr1"),
     ),
     "serial_runs": (
-        "In the order of the file, neighbouring rows miss in the same direction.*treat the rows as 8 runs",
+        "similar errors for rows that are neighbours in the file.*treat the rows as 8 runs",
         case(columns=WAVE),
         case(columns=WAVE, serial_correlation=False),
     ),
@@ -181,7 +181,7 @@ CASES = {
         case(cells=gaps(9, "x1", "x2")),
     ),
     "na_level": (
-        "“NA” in region was read as missing, which cost 20 rows",
+        "20 rows were left out because “NA” in region was read as missing",
         case(columns={"region": ["EU", "NA", "SA"] * 20}),
         case(columns={"region": ["EU", "NA", "SA"] * 20}, data={"missing": []}),
     ),

@@ -134,7 +134,7 @@ def test_several_by_columns_are_corrected_too(tmp_path):
             break
     assert min(each["holm_p_value"] for each in tests) == pytest.approx(4 * least)
     text = report_text(found, tmp_path)
-    assert "with 4 columns tried that could be chance" in text and "The effect clearly differs" not in text
+    assert "with 4 breakdowns tried that could be chance" in text and "clearly varies" not in text
 
 
 def test_a_log_response_speaks_of_the_typical_value(tmp_path):
@@ -145,9 +145,8 @@ def test_a_log_response_speaks_of_the_typical_value(tmp_path):
     )
     assert data.cost[data.t == 1].mean() > data.cost[data.t == 0].mean()
     keys = {"goal": "effect", "focus": "t", "predictors": ["t"], "randomised": True}
-    assert "lower typical cost (the geometric mean) by" in report_text(
-        run(data, response="log(cost)", **keys), tmp_path / "log"
-    )
+    text = report_text(run(data, response="log(cost)", **keys), tmp_path / "log")
+    assert "lower typical cost by" in text and "“Typical” means the geometric mean; the ordinary average" in text
     assert "typical cost" not in report_text(run(data, response="cost", **keys), tmp_path / "plain")
 
 
@@ -166,14 +165,15 @@ def test_an_empty_model_of_rare_events_does_not_hold_against_a_good_one(log_odds
 def test_the_all_clear_says_what_was_tried(tmp_path):
     keys = {"goal": "effect", "focus": "x1", "predictors": ["x1", "x2"]}
     text = report_text(run(linear_data(200, 2), **keys, **PLAIN), tmp_path / "fixed")
-    assert "As far as was tried. It holds under the one check that applies: without the five most" in text
-    assert "No other set of terms was checked." in text
+    assert "Yes, as far as it was tested. It holds under the one check that applies." in text
+    assert "Without the five most influential rows" in text
+    assert "No other choice of predictors was checked." in text
     assert "The tests of linearity, constant variance, normal errors, influential rows and collinearity gave" in text
 
     bent = run(linear_data(200, 2).assign(y=lambda data: data.y + data.x2**2), **keys)
     assert "curved" in codes(bent.to_dict())
     text = report_text(bent, tmp_path / "bent")
-    assert "survive? Only within this model." in text and "No check removes the doubt" in text
+    assert "survive? Only if the model is sound." in text and "No check can settle the cautions" in text
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,20 @@ def in_sites(arm):
     return case(120, columns={"g": arm, "site": levels(40, 40, 40)}, predictors=["g"], cluster="site", **ARMS)
 
 
+def sexes(lower, reference, report=None, **keys):
+    """Two groups in g, of which the first is lower by 3."""
+    columns = {"g": [lower, reference] * 30} | plus(lambda d: -3.0 * (d.g == lower))
+    frame, keys = case(columns=columns, report=report or {}, **ARMS, **keys)
+    return frame, keys | {"columns": {"g": {"reference": reference}}}
+
+
+def by_site(count, step):
+    """Sites a, b, ..., in each of which the slope of x1 is `step` above that of the one before, from 2."""
+    columns = {"site": levels(*[40] * count)} | plus(lambda d: step * (d.index // 40) * d.x1)
+    return case(40 * count, noise=0.3, columns=columns, predictors=["x1", "x2"], by=["site"], **EFFECT)
+
+
+STAFF = {"rows_are": ["member of staff", "staff"]}
 TEXTBOOK = {"standard_errors": "classical"}  # under robust errors, one row cannot make an estimate clear
 EXPLANATION = {
     r"x1: y is 2\.00 higher for each increase of 1 \(95% interval": (case(), case(slopes=(-2, -1))),
@@ -73,7 +87,7 @@ EXPLANATION = {
     r"higher for “g02” than for “g00”.*see also 1 other level": (arms(3), arms(2)),
     r"at −?[\d.]+ than at −?[\d.]+ .*The relation is a curve": (square(1), square(0)),
     r"for each increase of 1, on average .*It depends on other predictors": (product(1), product(0)),
-    r"the average covers only the kinds of row": (crossed(whole=False), crossed(whole=True)),
+    r"the average covers only the rows for which": (crossed(whole=False), crossed(whole=True)),
     r"Taken together, though, its levels clearly differ": tuple(
         case(
             82,
@@ -111,23 +125,40 @@ EFFECTS = {
     r"with no adjustment": (case(slopes=(2,), **EFFECT), product(1, **EFFECT | {"focus": "x1:x2"})),
     r"after adjusting for x2, .*x15 and 2 more\.": (case(99, [1] * 17, **EFFECT), case(99, [1] * 16, **EFFECT)),
     r"for each unit of the term x1 × x2": (product(1, **EFFECT | {"focus": "x1:x2"}), product(1, **EFFECT)),
-    r"higher where x1 is [\d.]+ than where it is −": (square(0.2, **EFFECT), case(**EFFECT)),
-    r"y clearly differs with g \(p < 0\.001": (arms(3, **ARMS), arms(3, gap=0, **ARMS)),
-    r"no clear difference in y with g": (arms(3, gap=0, **ARMS), arms(3, **ARMS)),
+    r"higher with x1 at [\d.]+ than at −": (square(0.2, **EFFECT), case(**EFFECT)),
+    r"y clearly differs by g \(p < 0\.001": (arms(3, **ARMS), arms(3, gap=0, **ARMS)),
+    r"no clear difference in y by g": (arms(3, gap=0, **ARMS), arms(3, **ARMS)),
     r"Section 3 gives 1 more comparison\..*covers all 4 comparisons": (arms(5, **ARMS), arms(4, **ARMS)),
     r"the direction of that one comparison is unclear": (arms(3, **ARMS), arms(2, **ARMS)),
-    r"do not settle the direction\. That is not evidence of no effect": (
+    r"no clear link between x1 and y, after adjusting for x2\..*That does not rule out an effect": (
         case(slopes=(0.1, 1), **EFFECT),
         case(slopes=(0.6, 1), **EFFECT),
     ),
     r"The effect is not the same everywhere": (product(1, **EFFECT), product(0, **EFFECT)),
     r"lets the effect vary, but the data do not clearly show": (product(0, **EFFECT), case(**EFFECT)),
     r"all its levels and their products together": (arms(3, predictors=["g*x1"], **ARMS), arms(3, **ARMS)),
+    r"cannot show that g itself is the cause of any difference: the groups": (arms(2, **ARMS), case(**EFFECT)),
+    r"lower for women than for men \(": (sexes("women", "men", STAFF), sexes("Female", "Male", STAFF)),
+    r"lower for Female than for Male staff \(": (sexes("Female", "Male", STAFF), sexes("Female", "Male")),
+    r"lower for g “F” than for “M” \(": (sexes("F", "M", STAFF), sexes("Female", "Male")),
+    r"Compared with placebo, aspirin is estimated to lower y": (
+        sexes("aspirin", "placebo", randomised=True),
+        sexes("aspirin", "placebo"),
+    ),
+    r"120 rows from 3 sites": (in_sites(cycle(2)), arms(2, **ARMS)),
+    r"clearly varies by site \(p < 0\.001\): y is [12]\.\d+ higher \(a\) and [45]\.\d+ higher \(b\)\.": (
+        by_site(2, 2.5),
+        by_site(2, 0),
+    ),
+    r"clearly varies by site .*, from [12]\.\d+ higher \(a\) to 1[12]\.\d+ higher \(f\)": (
+        by_site(6, 2),
+        by_site(4, 2),
+    ),
     r"These are the comparisons for g": (in_sites(levels(40, 40, 40)), in_sites(cycle(3))),
     r"no interval can be given\)": (in_sites(levels(40, 40, 40)), in_sites(cycle(3))),
     r"It holds under the one check that applies": (case(**EFFECT), case(**EFFECT | {"strategy": "backward"})),
-    r"cause and effect only if nothing left out of the model drives both x1 and y": (case(**EFFECT), case()),
-    r"does not count any effect that x1 has by way of": (case(**EFFECT), case(slopes=(2,), **EFFECT)),
+    r"cannot show cause and effect: .* may change with x1 and also affect y": (case(**EFFECT), case()),
+    r"any effect that comes about through x2 is not counted": (case(**EFFECT), case(slopes=(2,), **EFFECT)),
     r"to lower y by 2\.00 \(95% interval [\d.]+ to [\d.]+;": (
         case(slopes=(-2, 1), randomised=True, **EFFECT),
         case(slopes=(-2, 1), **EFFECT),
@@ -151,7 +182,7 @@ PREDICTION = {
         case(slopes=(0, 0), strategy="none", **PREDICT),
         case(strategy="none", **PREDICT),
     ),
-    r"no reason to rely on it\. It was fitted to cases like.*still no real improvement on guessing": (
+    r"no reason to rely on it\. It was fitted to 60 rows, with.*still no real improvement on guessing": (
         case(slopes=(0, 0), strategy="none", **PREDICT),
         case(strategy="none", **PREDICT),
     ),
@@ -159,7 +190,7 @@ PREDICTION = {
     r"and a model with all the listed predictors by": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
     r"and an ordinary fit with all the listed predictors by": (case(strategy="ridge", **PREDICT), case(**PREDICT)),
     r"predicts the same y for every row": (case(slopes=(0, 0), **PREDICT), case(slopes=(1, 0), **PREDICT)),
-    r"Half of its predictions miss by .* Each prediction has a 95% interval": (
+    r"half of the predictions were within .* Each prediction comes with a 95% interval": (
         case(**PREDICT),
         case(noise=0, **PREDICT),
     ),
@@ -168,12 +199,12 @@ PREDICTION = {
         case(columns={"w": [1, 2] * 30}, **PREDICT),
     ),
     r"The model uses x1\.": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
-    r"A prediction is the median y, not the mean": (case(response="log(y)", **PREDICT), case(**PREDICT)),
-    r"cases like these 60 rows: x1 from .* The ranges are rounded outwards": (
+    r"Each prediction is a median and not a mean": (case(response="log(y)", **PREDICT), case(**PREDICT)),
+    r"rows like the 60 that it was fitted to, with x1 from about": (
         case(**PREDICT),
         case(report={"row_values": True}, **PREDICT),
     ),
-    r"and within the other ranges and levels in section 1": (
+    r"section 1 has the rest": (
         case(slopes=[2] * 5, **PREDICT),
         case(slopes=[2] * 4, **PREDICT),
     ),
@@ -185,7 +216,7 @@ PREDICTION = {
 
 EVERY_GOAL = {
     r"gave no reason for caution": (case(), case(29)),
-    r"Yes\. It holds under every check": (case(), case(cells=far_row(20))),
+    r"Yes\. It holds under (both|all \d) checks": (case(), case(cells=far_row(20))),
     r"It stands, but its numbers shift under \d of \d checks": (case(cells=five_together(6)), case()),
     r"Even so, the answer holds without it": (
         case(cells=far_row(32.7), thresholds={"cooks_distance": 0.2}, noise=3),

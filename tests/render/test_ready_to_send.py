@@ -45,7 +45,7 @@ def test_page_one_of_an_effect_gives_n_and_the_p_value(report):
     b, residuals, _ = least_squares(x[:, 1:], frame.y)
     p = 2 * stats.t.sf(b[1] / np.sqrt(residuals @ residuals / 57 * np.linalg.inv(x.T @ x)[1, 1]), 57)
     text = visible_text(report((frame, keys))["summary"])
-    assert f"; p = {p:.3f})" in text and "The analysis uses 60 rows." in text
+    assert f"; p = {p:.3f})" in text and "The analysis covers 60 rows." in text
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_the_verb_agrees_with_the_responses_label(subject, report):
 def test_an_estimate_is_rounded_to_match_its_interval(report):
     text = visible_text(report(case(slopes=(14_088, 1), noise=30_000, **EFFECT))["summary"])
     assert re.search(r"y is 14,100 higher .* \(95% interval \d,\d00 to \d\d,\d00;", text)
-    assert re.search(r"robust errors 14,100 \(\d,\d00 to \d\d,\d00\)", text)
+    assert re.search(r"errors\) 14,100 \(\d,\d00 to \d\d,\d00\)", text)
 
 
 @given(st.lists(st.tuples(st.floats(-1e6, 1e6), st.integers(-2, 8)), min_size=1, max_size=6))
@@ -231,7 +231,7 @@ def test_word_ends_page_one_too(crowded):
 def test_a_mean_of_years_has_no_comma(report):
     frame, keys = case(columns={"built": lambda d: 1900 + 2 * np.arange(60), "cost": lambda d: 2000 + 500 * d.z})
     text = visible_text(report((frame, keys))["data"])
-    assert re.search(r"built Numeric \d+ to \d+ 1959\.0+ ", text)  # 1900 + 2 × 29.5
+    assert re.search(r"built Number \d+ to \d+ 1959\.0+ ", text)  # 1900 + 2 × 29.5
     assert re.search(rf"cost Numeric \S+ to \S+ {int(frame.cost.mean()):,}\.", text)
 
 

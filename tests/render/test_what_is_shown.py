@@ -19,7 +19,7 @@ def test_the_focus_is_first_in_tables_that_are_cut(tmp_path):
     assert "The first 20 of 45 are shown" in text
     for header in ("95% high p-value", "Term VIF", "Estimate Std. error Estimate Std. error"):
         assert f"{header} x45 " in text
-    assert re.search(r"Missing y Numeric [^x]* x45 Numeric", text)
+    assert re.search(r"dev\. y Number [^x]* x45 Number", text)
 
 
 @pytest.mark.parametrize("count", [6, 14])
@@ -42,7 +42,7 @@ def test_a_much_better_rival_is_not_called_about_as_good(tmp_path):
 
 def test_singletons_are_accounted_for(tmp_path):
     text = text_of(case(columns={"g": levels(30, 29, 1)}), tmp_path)
-    assert re.search(r"Read 60 Set aside .* −1 Used 59", text)
+    assert re.search(r"In the data 60 Set aside .* −1 Used 59", text)
 
 
 def test_a_refit_without_one_row_is_printed_as_rounded(tmp_path):

@@ -125,7 +125,7 @@ def test_the_analysis_of_deviance_is_the_same_where_slight_terms_are_not_refitte
 def test_page_one_says_so_only_where_the_levels_differ(gap, tmp_path):
     data = DATA.assign(y=DATA.z + gap * DATA.treated * (DATA.job == "p"))
     text = report_text(run(data, **TREATED, by=["job"]), tmp_path / "out")
-    assert ("clearly differs with job" in text) == bool(gap)
+    assert ("clearly varies by job" in text) == bool(gap)
 
 
 def test_a_level_that_lacks_an_arm_has_no_effect():

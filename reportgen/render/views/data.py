@@ -83,9 +83,10 @@ class DataView(SectionView):
         rows = []
         for name in dict.fromkeys([self.r["layout"]["response"]["column"], *first, *columns]):
             column = columns[name]
-            count = 3 if (column["sd"] or 0) >= 1 and name not in self.r["privacy"]["dominated_columns"] else 2
-            # Each row has its own unit, and so its own decimals.
-            mean, sd = (in_own_digits(like(column[key], column["sd"], count)) for key in ("mean", "sd"))
+            count = 3 if (column["sd"] or 0) >= 1 else 2  # digits. The finest row sets the whole column's
+            mean, sd = (like(column[key], column["sd"], count) for key in ("mean", "sd"))
+            if name in self.r["privacy"]["dominated_columns"]:  # more decimals would pad these rounded ones with zeros
+                mean, sd = (in_own_digits(like(column[key], column["sd"])) for key in ("mean", "sd"))
             moments = ["", ""] if column["levels"] else [self.names.in_its_style(name, mean), sd]
             kind = "date" if column["years_since"] else "zero_one" if column["zero_one"] else column["type"]
             missing = fixed(column["missing"]) if any(each["missing"] for each in columns.values()) else ""
