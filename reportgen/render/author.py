@@ -30,7 +30,7 @@ class Author:
         assets, self._key = self._content.assets, key
         if (source := getattr(assets, key)) is None:
             return None
-        text = AuthorsText(source, getattr(assets, "text_files", {}).get(key, key), lambda: self.names)
+        text = AuthorsText(source, assets.text_files[key], lambda: self.names)
         return text.html(markdown_parser(assets.pictures.get(key, {}), medium, key), key, top_heading)
 
     @cached_property

@@ -29,10 +29,10 @@ def numbered(
         opening, target, word, name, closing = (each or "" for each in link.groups())
         # A further analysis has one section for all its diagnostics, whichever of them a sentence names.
         candidates = (target, name, name[: name.find("-") + 1] + "diagnostics")
-        known = next((each for each in candidates if each in homes or each in redirects), None)
+        known = next((each for each in candidates if each in homes or each in redirects), "")
         if known in redirects:
             return redirects[known]
-        if known is None:
+        if not known:
             return f"{opening}{'The' if word[:1] == 'S' else 'the'} appendix{closing}"
         return opening.replace(f'"#{target}"', f'"#{known}"') + word + homes[known].number + closing
 

@@ -86,7 +86,7 @@ def primary_parts(templates: Templates, **page_one: Any) -> Parts:
     return Parts({"summary": summary, **_sections(templates)})
 
 
-def further_parts(name: str, prefix: str, templates: Templates, primary: Parts, **variables: Any) -> Parts:
+def further_parts(name: str, prefix: str, templates: Templates, primary: Parts, /, **variables: Any) -> Parts:
     """Render a further analysis as a short section and one of diagnostics, without what the primary one says too."""
     said = {_wording(block[0]) for section in primary.sections.values() for block in _BLOCK.finditer(section.markup)}
     shared = set() if variables["changes"].keys() & {"data", "focus", "derive"} else _OF_THE_DATA

@@ -7,7 +7,7 @@ import json
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partialmethod
+from functools import cached_property, partial, partialmethod
 from typing import Any
 
 from markupsafe import Markup
@@ -41,7 +41,7 @@ class Printed(str):
         number = getattr(other, "number", other)
         return holds(str(self), number) if isinstance(number, str) else holds(self.number, number)
 
-    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = (  # type: ignore[assignment]
+    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = (
         partialmethod(_compare, operator.eq),
         partialmethod(_compare, operator.ne),
         partialmethod(_compare, operator.lt),
@@ -87,7 +87,7 @@ def plain_text(markup: str) -> str:
 
 
 class Values:
-    """The live values of one analysis. Each is built on first use, since a text quotes few of them."""
+    """The live values of one analysis. `NAMES` lists those that a text can start from."""
 
     NAMES = ("answer", "effects", "by", "nested", "means", "holdout", "rows", "fit")
 
@@ -95,9 +95,6 @@ class Values:
         self._r, self._final = templates.context["r"], templates.context["final"]
         self._context, self._macros = templates.context, templates.macros("values.html")
         self._effects = self._r["answer"]["effects"]
-        fewest = templates.context["spec"]["report"]["min_group"]
-        reason = Absent(f"is withheld to protect individuals (report.min_group is {fewest})")
-        self._withheld = lambda rows: Value({"rows": _count(rows)}, reason, reason)
 
     @cached_property
     def answer(self) -> Value:
@@ -131,7 +128,7 @@ class Values:
         label = self._context["names"].column
         return Value(
             {
-                column: self._table(levels, lambda level, c=column: self._say("in_level", label(c), level))  # type: ignore[misc]
+                column: self._table(levels, partial(self._say, "in_level", label(column)))
                 for column, levels in self._r["by"].items()
             }
         )
@@ -140,7 +137,7 @@ class Values:
     def nested(self) -> Value:
         models = self._r["nested_models"]
         if self._r["layout"]["focus"]:
-            return self._table(models, lambda name: self._say("in_model", name))
+            return self._table(models, partial(self._say, "in_model"))
         return Value({name: Value({"rows": _count(each["n"]), **_fit(each)}) for name, each in models.items()})
 
     @cached_property
@@ -180,6 +177,11 @@ class Values:
 
     def _say(self, macro: str, *arguments: Any) -> str:
         return plain_text(self._macros[macro](*arguments))
+
+    def _withheld(self, rows: int) -> Value:
+        fewest = self._context["spec"]["report"]["min_group"]
+        reason = Absent(f"is withheld to protect individuals (report.min_group is {fewest})")
+        return Value({"rows": _count(rows)}, reason, reason)
 
     def _table(self, entries: Record, where: Callable[[str], str]) -> Value:
         """Return the focus's effect in each level or nested model, with the digits that their table has."""
@@ -229,7 +231,7 @@ class Values:
         """Return an error of prediction, with whichever further measures `scores` has."""
         error = Printed(self._say("error", rmse), rmse)
         printers: dict[str, Callable[[float], str]] = {
-            "bias": lambda bias: self._say("bias", bias),
+            "bias": partial(self._say, "bias"),
             "coverage": percent,
             "auc": lambda auc: fixed(auc, 3 if auc > 0.99 else 2),
             "median_ratio": lambda ratio: fixed(ratio, 3),
