@@ -13,8 +13,13 @@ from reportgen.render.context import Templates
 _ID_OR_LINK = re.compile(r'(<\w+(?: [^<>]*)? (?:id="|href="#)|<!--number of )')
 _SUBSECTION = re.compile(r"(?=<h3\b)")
 _SUBHEADING = re.compile(r"<h([34])\b.*?</h\1>", re.DOTALL)
-_BLOCK = re.compile(rf"{marks.EXHIBIT.pattern}|<p\b.*?</p>", re.DOTALL)
-_OF_THE_DATA = {"arms", "columns", "correlations"}  # which describe the same rows in every analysis that has them
+_BLOCK = re.compile(rf"{marks.EXHIBIT.pattern}|<p\b(?! class=.lead).*?</p>", re.DOTALL)
+# What describes the data is printed once, unless a further analysis changes one of these keys of the spec.
+_DESCRIPTIONS = {
+    "arms": {"focus", "goal"},
+    "columns": {"data", "derive", "predictors"},
+    "correlations": {"data", "predictors"},
+}
 _POINTER = re.compile(r'<p class="note moved">See ((?:(?!</p>).)*)\.</p>')
 
 
@@ -89,12 +94,15 @@ def primary_parts(templates: Templates, **page_one: Any) -> Parts:
 def further_parts(name: str, prefix: str, templates: Templates, primary: Parts, /, **variables: Any) -> Parts:
     """Render a further analysis as a short section and one of diagnostics, without what the primary one says too."""
     said = {_wording(block[0]) for section in primary.sections.values() for block in _BLOCK.finditer(section.markup)}
-    shared = set() if variables["changes"].keys() & {"data", "focus", "derive"} else _OF_THE_DATA
+    changes = variables["changes"].keys()
+    shared = {name for name, keys in _DESCRIPTIONS.items() if not changes & keys}
 
     def own(markup: str) -> str:
         def unless_said(block: re.Match[str]) -> str:
             return "" if _wording(block[0]) in said or (block[1] and shared & {*marks.names_of(block)}) else block[0]
 
+        if "arms" in shared:
+            markup = re.sub(r'<h4 id="arms">.*?</h4>', "", markup)
         return _ID_OR_LINK.sub(rf"\g<1>{prefix}", _BLOCK.sub(unless_said, markup))
 
     sections = {key: _demoted(each.markup) for key, each in _sections(templates).items() if key != "record"}
