@@ -85,17 +85,14 @@ def render_parts(content: Content, medium: Medium) -> tuple[Templates, dict[str 
     primary, *further = (_templates(each, prefix, content, medium) for prefix, each in content.by_prefix.items())
     others = dict(zip(content.analyses, further, strict=True))
     paged = medium if content.assets.body is None else "html"  # in a body, the summary has no page to itself
-    primary.context["page"] = Namespace(turned=False)  # summary.html sets it if the summary runs onto page two
-    primary.context["title"] = Markup(primary.render("title.html").strip())
-    parts: dict[str | None, Parts] = {
-        None: primary_parts(
-            primary,
-            header=Markup(primary.render("header.html")),
-            analyses={name: each.context for name, each in others.items()},
-            fits_one_page=partial(fits_one_page, content, paged),
-            most_on_page_one=partial(most_on_page_one, content, paged),
-        )
+    primary.context |= {
+        "title": Markup(primary.render("title.html").strip()),
+        "analyses": {name: each.context for name, each in others.items()},
+        "page": Namespace(turned=False),  # summary.html sets it if the summary runs onto page two
+        "fits_one_page": partial(fits_one_page, content, paged),
+        "most_on_page_one": partial(most_on_page_one, content, paged),
     }
+    parts: dict[str | None, Parts] = {None: primary_parts(primary)}
     for (name, templates), prefix in zip(others.items(), list(content.by_prefix)[1:], strict=True):
         changes = content.analyses[name].changes
         parts[name] = further_parts(name, prefix, templates, parts[None], changes=changes, primary=primary.context)

@@ -85,9 +85,10 @@ class Parts:
         return (each for each in found if each[1] == kind)
 
 
-def primary_parts(templates: Templates, **page_one: Any) -> Parts:
-    """Render page one, with these further variables, and the sections of the spec's own analysis."""
-    summary = Section("summary", "Summary", templates.render("summary.html", **page_one), in_main_part=True)
+def primary_parts(templates: Templates) -> Parts:
+    """Render page one and the sections of the spec's own analysis."""
+    header = Markup(templates.render("header.html"))  # which takes some of page one's room
+    summary = Section("summary", "Summary", templates.render("summary.html", header=header), in_main_part=True)
     return Parts({"summary": summary, **_sections(templates)})
 
 
