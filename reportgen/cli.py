@@ -73,6 +73,8 @@ def build_parser() -> argparse.ArgumentParser:
     diff.add_argument("second", type=Path, metavar="NEW")
     diff.add_argument("--out", type=Path, metavar="FILE", help="write a note for the client, as .pdf, .html or .docx")
     diff.add_argument("--exact", action="store_true", help="also list the model's numbers in full, by their keys")
+    values = command("values", "List the names that a report's text can quote, with their values")
+    values.add_argument("folder", type=Path, metavar="DIR")
     command("schema", "Print the spec's JSON Schema, for editors")
     return parser
 

@@ -133,7 +133,7 @@ def test_word_has_the_same_content_and_the_same_bytes_each_time(tmp_path):
     pictures = [Image.open(archive.open(name)) for name in archive.namelist() if name.endswith(".png")]
     assert min(picture.width for picture in pictures) > 400  # no stand-in is left
     assert archive.read("word/document.xml").count(b'<w:pStyle w:val="Figure"') == len(
-        re.findall(r"Figure \d+\.", text)
+        re.findall(r"Figure A?\d+\.", text)
     )
     assert first.read_bytes() == second.read_bytes()
 
