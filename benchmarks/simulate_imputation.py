@@ -15,8 +15,8 @@ from scipy.special import expit
 
 from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
-from reportgen.job import open_spec
 from reportgen.pipeline import analyse
+from reportgen.sources import open_spec
 
 ROWS = 400
 Table = dict[str, Any]

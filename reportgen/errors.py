@@ -8,9 +8,15 @@ class ReportgenError(Exception):
 class SpecError(ReportgenError):
     """The spec is wrong, or does not fit its data."""
 
+    problems: tuple[tuple[tuple[str | int, ...], str], ...] = ()  # each faulty key, with its message but no location
+
 
 class DataError(ReportgenError):
     """The data cannot be read, or can be read in more than one way."""
+
+
+class TooFewRowsError(DataError):
+    """Too few rows are left to analyse. Under `for_each`, that group gets no report, and the run still succeeds."""
 
 
 class ModelError(ReportgenError):

@@ -1,29 +1,29 @@
-"""Runs one spec, from reading its file to writing its output folder."""
+"""Defines `Job`: the finished analyses of one report, and the files of its output folder."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from reportgen.analyses import Neighbours, changes, naming_analysis, summarise_further, with_further_checks
 from reportgen.audit.folder import replace_folder
 from reportgen.audit.manifest import (
     GIT_ATTRIBUTES,
     Files,
     fingerprint,
     hashes,
-    noted_path,
     sha256,
     versions,
     with_manifests,
 )
-from reportgen.audit.migrations import with_its_defaults
 from reportgen.audit.software import REQUIREMENTS, requirements_text
+from reportgen.data.dataset import Dataset
 from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
-from reportgen.data.readers import Source, open_table
+from reportgen.data.readers import Source
 from reportgen.errors import MissingToolError
 from reportgen.numerics.blas import one_blas_thread
 from reportgen.numerics.second_fit import SecondFit, fit_by_statsmodels
@@ -35,52 +35,11 @@ from reportgen.render.documents import render_documents
 from reportgen.render.tables import csv_files, private_files
 from reportgen.render.toolchain import toolchains
 from reportgen.results.analysis import plain, to_json
-from reportgen.spec.loading import SpecSource, load_spec
+from reportgen.sources import DataFiles, analyses_of, open_files
 from reportgen.spec.models import Spec
-from reportgen.spec.report import Format
-from reportgen.spec.resolved import resolved_yaml
+from reportgen.spec.report import Format, Report
+from reportgen.spec.resolved import resolved_patch, resolved_yaml
 from reportgen.workers import begin
-
-
-def open_spec(given: SpecSource, data: Source | None) -> tuple[Spec, Source]:
-    """Return the validated spec and its data source, which is `data` if given, or else the file that the spec names."""
-
-    def find(spec: Spec) -> Source:
-        return find_data(spec) if data is None else data
-
-    spec = load_spec(
-        given,
-        header_of=lambda spec: list(open_table(find(spec), spec.data).header.values()),
-        data_given=data is not None,
-    )
-    return with_noted_holdout(with_its_defaults(spec)), find(spec)
-
-
-def with_noted_holdout(spec: Spec) -> Spec:
-    """Return the spec with the holdout file's path restored, if the spec belongs to an output folder.
-
-    Such a spec has only the file's bare name, and the folder's private manifest has the path.
-    """
-    if not (spec.holdout and spec.holdout.sha256 and spec.origin.file):
-        return spec
-    path = noted_path(spec.origin.folder, "holdout_path")
-    if path is None or not path.exists() or path.name != spec.holdout.path:
-        return spec
-    return spec.with_keys("holdout", path=str(path))
-
-
-def find_data(spec: Spec) -> Path:
-    """Return the path of the spec's data file, or raise a SpecError if it cannot be found."""
-    if spec.data.path is None:
-        raise spec.origin.error(("data", "path"), "this key is required. Add `path:` with the data file.")
-    path = spec.origin.resolve(spec.data.path)
-    # An output folder's spec has only the file's bare name, and its private manifest has the path.
-    candidates = [path, noted_path(spec.origin.folder, "data_path") if spec.origin.file and spec.data.sha256 else None]
-    if found := next((each for each in candidates if each and each.exists()), None):
-        return found
-    raise spec.origin.error(
-        ("data", "path"), f"there is no file {path}. The path is relative to the spec; correct it, or give --data FILE."
-    )
 
 
 @dataclass
@@ -92,47 +51,94 @@ class Job:
     outcome: Outcome
     paths: dict[str, Path | None]  # the input files, by their keys in the private manifest
     second_fit: Callable[[], SecondFit | None]  # waits for the cross-check by statsmodels
+    further: Mapping[str, "Job"] = field(default_factory=dict)  # the entries of `analyses`, by name
+    stored_name: str | None = None  # of the data file, where `verify` is given it under another
+    _drawn: dict[str, Files] = field(default_factory=dict)  # the figures, by their kind
 
     @classmethod
-    def run(cls, spec: Spec, source: Source, scheduler: str | None = None, worker: Executor | None = None) -> "Job":
-        """Load the data and analyse them, and start the cross-check by statsmodels on the worker, if there is one."""
-        assets = Assets.read(spec)
+    def run(
+        cls,
+        spec: Spec,
+        source: Source,
+        scheduler: str | None = None,
+        worker: Executor | None = None,
+        files: DataFiles | None = None,
+    ) -> "Job":
+        """Run each of the spec's analyses, and start their cross-checks by statsmodels on the worker, if there is one.
+
+        `files` are the data as an earlier run has already read them.
+        """
+        assets, files, neighbours = Assets.read(spec), files or open_files(spec, source), Neighbours()
+        jobs = {}
         with one_blas_thread(), open_engine(scheduler) as engine:
-            data = load(spec, source, engine)
-            outcome = analyse(data, data.formula)
-            request = outcome.second_fit_request
-        paths = {"data_path": source.resolve() if isinstance(source, Path) else None}
-        if data.holdout and data.holdout.path:
-            paths["holdout_path"] = data.holdout.path.resolve()
-        return cls(outcome.spec, assets, outcome, paths, begin(worker, fit_by_statsmodels, request))
+            for name, each in analyses_of(spec).items():
+                with naming_analysis(name):
+                    data = load(each, files[name], engine)
+                    outcome = analyse(data, data.formula)
+                    outcome = neighbours.disclosed(outcome, data) if spec.analyses else outcome
+                    second_fit = begin(worker, fit_by_statsmodels, outcome.second_fit_request)
+                jobs[name] = cls(
+                    outcome.spec, assets, outcome, _input_paths(name, files[name].source, data), second_fit
+                )
+                del data  # so that its blocks are freed before the next are parsed
+        primary, further = jobs[None], {name: job for name, job in jobs.items() if name is not None}
+        outcome = with_further_checks(primary.outcome, {name: job.outcome for name, job in further.items()})
+        paths = {key: path for job in jobs.values() for key, path in job.paths.items()}
+        return replace(primary, outcome=outcome, paths=paths, further=further)
+
+    def with_report(self, spec: Spec) -> "Job":
+        """Return the same analysis under another spec's `title` and `report`, whose files are read again."""
+        assets = Assets.read(spec)
+        looks_alike = (assets.house, assets.templates) == (self.assets.house, self.assets.templates)
+        looks_alike &= spec.report.rows_are == self.spec.report.rows_are
+
+        def rewritten(job: Job, further: Mapping[str, Job]) -> Job:
+            title = spec.title if job.spec.title == self.spec.title else job.spec.title
+            own = job.spec.model_copy(update={"title": title, "report": spec.report})
+            new = replace(job, spec=own, assets=assets, further=further, _drawn=job._drawn if looks_alike else {})
+            new.results = job.results
+            return new
+
+        return rewritten(self, {name: rewritten(job, {}) for name, job in self.further.items()})
 
     @cached_property
     def results(self) -> dict[str, Any]:
         """The content of results.json. Its first use waits for the cross-check by statsmodels."""
         announce("Testing the assumptions, and cross-checking")
         with one_blas_thread():
-            return dict(plain(self.outcome.finish(self.second_fit())))
+            results = dict(plain(self.outcome.finish(self.second_fit())))
+        further = {}
+        for name, job in self.further.items():
+            with naming_analysis(name):
+                further[name] = job.results
+        return results | {"analyses": summarise_further(results, further)}
 
     def figures(self, kind: str = "svg") -> Files:
         from reportgen.render.figures import draw_figures  # matplotlib is slow to import
 
         announce("Drawing the figures")
-        return draw_figures(self.outcome.draft, self.outcome.rows, self.spec, self.assets, kind)
+        if kind not in self._drawn:
+            self._drawn[kind] = draw_figures(self.outcome.draft, self.outcome.rows, self.spec, self.assets, kind)
+        return self._drawn[kind]
+
+    def stored_spec(self, formats: Sequence[Format]) -> Spec:
+        """Return the resolved spec as its folder has it: with the inputs' bare names, and patches that are exact."""
+        reading = self.outcome.draft.reading
+        spec = self.spec.with_keys("data", path=self.stored_name or reading.name, sha256=reading.sha256)
+        spec = spec.with_keys("report", formats=list(formats), **self.assets.stored_paths())
+        if spec.holdout and spec.holdout.path:
+            spec = spec.with_keys("holdout", path=spec.origin.resolve(spec.holdout.path).name)
+        alone = spec.model_copy(update={"analyses": {}})
+        patches = {name: resolved_patch(alone, job.stored_spec(formats)) for name, job in self.further.items()}
+        return spec.model_copy(update={"analyses": patches})
 
     def content(self, formats: Sequence[Format]) -> Content:
         """Return all that the documents are rendered from: results, figures, the stored spec and the inputs' hashes."""
-        reading = self.outcome.draft.reading
-        spec = self.spec.with_keys("data", path=reading.name, sha256=reading.sha256)
-        spec = spec.with_keys("report", formats=list(formats), **self.assets.stored_paths())
-        held_out = {}
-        if spec.holdout and spec.holdout.path:
-            name = spec.origin.resolve(spec.holdout.path).name
-            spec = spec.with_keys("holdout", path=name)
-            held_out["holdout"] = {"name": name, "sha256": spec.holdout and spec.holdout.sha256}
-        spec_text = resolved_yaml(spec)
+        reading, spec = self.outcome.draft.reading, self.stored_spec(formats)
+        spec_text, holdout = resolved_yaml(spec), spec.holdout
         inputs = {
             "data": {"name": reading.name, "format": reading.format, "sha256": reading.sha256},
-            **held_out,
+            **({"holdout": {"name": holdout.path, "sha256": holdout.sha256}} if holdout and holdout.path else {}),
             "spec": sha256(spec_text.encode()),
             **self.assets.describe(sha256),
             "templates": fingerprint(hashes(built_in_templates())),
@@ -141,38 +147,87 @@ class Job:
         }
         figures = self.figures()  # before the results, so that statsmodels works meanwhile
         pictures = self.figures("png") if "docx" in formats else {}
-        return Content(self.results, spec, spec_text, inputs, fingerprint(inputs), self.assets, figures, pictures)
+        further = {name: _as_further(job.content(formats), spec) for name, job in self.further.items()}
+        content = Content(self.results, spec, spec_text, inputs, fingerprint(inputs), self.assets, figures, pictures)
+        return replace(content, analyses=further, group=spec.group)
 
     def files(self, content: Content, worker: Executor | None = None) -> Files:
         """Return the bytes of the output folder's files by path, except for the manifest and private/."""
         announce("Writing the report")
-        return {
+        files = {
             **render_documents(content, worker),
+            **self._analysis_files(content),
+            REQUIREMENTS: requirements_text(self.outcome.draft.reading.format),
+            GIT_ATTRIBUTES: b"* -text\n",  # or git may change the line endings, and so the hashes
+            **self.assets.stored_files(),
+        }
+        for name, job in self.further.items():
+            own = job._analysis_files(content.analyses[name])
+            files |= {f"{self.folder_of(name)}/{path}": text for path, text in own.items()}
+        return files
+
+    def folder_of(self, name: str) -> str:
+        """Return the path of a further analysis's files within the output folder."""
+        return str(self.results["analyses"][name]["folder"])
+
+    def _analysis_files(self, content: Content) -> Files:
+        return {
             "results.json": to_json(content.results),
             "model.json": to_json(plain(self.outcome.predictor)),
             "spec.yaml": content.spec_text.encode(),
-            REQUIREMENTS: requirements_text(self.outcome.draft.reading.format),
-            GIT_ATTRIBUTES: b"* -text\n",  # or git may change the line endings, and so the hashes
             **csv_files(content.results, self.outcome.rows),
             **{f"figures/{name}.svg": figure for name, figure in content.figures.items()},
-            **self.assets.stored_files(),
         }
 
-    def write(self, folder: Path, formats: Sequence[Format] | None = None, worker: Executor | None = None) -> None:
-        """Write the output folder. If a format's tool is missing, write the rest and then raise MissingToolError."""
+    def folder_files(
+        self, folder: Path, formats: Sequence[Format] | None = None, worker: Executor | None = None
+    ) -> tuple[Files, list[Format], MissingToolError | None]:
+        """Return all the files for this output folder, the formats among them, and the error if one lacks its tool."""
         formats = list(dict.fromkeys(formats or self.spec.report.formats))
         content = self.content(formats)
         try:
             files = self.files(content, worker)
         except MissingToolError as error:
-            self.write(folder, [each for each in formats if each != error.format] or ["html"], worker)
-            raise MissingToolError(f"{error} The rest of the report is in {folder}.", error.format) from None
+            others: list[Format] = [each for each in formats if each != error.format]
+            return *self.folder_files(folder, others or ["html"], worker)[:2], error
         private = private_files(self.outcome.rows)
-        paths = {key: _relative(path, folder) for key, path in self.paths.items()}
-        replace_folder(folder, with_manifests(files, content.inputs, private, paths, toolchains(formats)))
+        for name, job in self.further.items():
+            own = private_files(job.outcome.rows).items()
+            private |= {path.replace("/", f"/{self.folder_of(name)}/", 1): text for path, text in own}
+        paths = relative_paths(self.paths, folder)
+        return with_manifests(files, content.inputs, private, paths, toolchains(formats)), formats, None
+
+    def write(self, folder: Path, formats: Sequence[Format] | None = None, worker: Executor | None = None) -> None:
+        """Write the output folder. If a format's tool is missing, write the rest and then raise MissingToolError."""
+        files, _, lacking = self.folder_files(folder, formats, worker)
+        replace_folder(folder, files)
+        if lacking:
+            raise MissingToolError(f"{lacking} The rest of the report is in {folder}.", lacking.format)
 
 
-def _relative(path: Path | None, folder: Path) -> str | None:
-    if path is None or path.drive != folder.resolve().drive:
-        return None
-    return Path(os.path.relpath(path, folder.resolve())).as_posix()
+def _as_further(content: Content, primary: Spec) -> Content:
+    """Return a further analysis's content with what it changes. Its own spec.yaml names none of the report's files."""
+    kept = content.spec.report.model_dump(include={"formats", "row_values", "min_group", "rows_are"})
+    alone = content.spec.model_copy(update={"report": Report.model_validate(kept)})
+    patch = changes(primary.model_copy(update={"analyses": {}}), content.spec)
+    return replace(content, spec_text=resolved_yaml(alone), changes=patch)
+
+
+def _input_paths(name: str | None, source: Source, data: Dataset) -> dict[str, Path | None]:
+    """Return an analysis's input files by their keys in the private manifest, which for a further one are hashes."""
+    keys = (
+        ("data_path", "holdout_path")
+        if name is None
+        else (data.reading.sha256, data.spec.holdout and data.spec.holdout.sha256)
+    )
+    paths = {keys[0]: source.resolve() if isinstance(source, Path) else None}
+    return paths | ({str(keys[1]): data.holdout.path.resolve()} if data.holdout and data.holdout.path else {})
+
+
+def relative_paths(paths: Mapping[str, Path | None], folder: Path) -> dict[str, str | None]:
+    """Return the input files' paths relative to an output folder, with None for one on another drive."""
+    start = folder.resolve()
+    return {
+        key: Path(os.path.relpath(path, start)).as_posix() if path and path.drive == start.drive else None
+        for key, path in paths.items()
+    }

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from reportgen.audit.compare import Difference, Json, differences, indented, same_structure
 from reportgen.audit.diff import data_changes, software_changes
@@ -22,25 +23,33 @@ from reportgen.data.readers.hashing import content_hash
 from reportgen.disclosure.rounding import rounding_steps, within_a_step
 from reportgen.disclosure.traversal import rewrite
 from reportgen.errors import DataError, MissingToolError, ModelError, OutputError, SpecError
-from reportgen.job import Job, find_data, with_noted_holdout
+from reportgen.job import Job
 from reportgen.render.content import Content
 from reportgen.render.toolchain import toolchains
 from reportgen.results.analysis import Analysis, plain, to_json
 from reportgen.results.predictor import Predictor
+from reportgen.sources import find_data, with_noted_holdout
 from reportgen.spec.models import Spec
 
 _NUDGE = 1e-9
 
 
-def replay(verdict: Verification, worker: Executor | None) -> None:
-    """Rerun the stored spec on its data, and record in the verdict each way in which the folder differs."""
+def replay(verdict: Verification, worker: Executor | None, job: Job | None = None) -> None:
+    """Rerun the stored spec on its data, and record in the verdict each way in which the folder differs.
+
+    For a group that is checked with all the others, `job` is the rerun, on data that are known to be the same.
+    """
     folder = verdict.folder
     spec, stored = read_spec(folder.path), read_results(folder.path)
     verdict.check_format()
     if {stored["reading"]["sha256"], folder.inputs["data"]["sha256"]} != {spec.data.sha256}:
         verdict.faults.append(f"spec.yaml, results.json and {MANIFEST} do not name the same data.")
-    file = verdict.data or _noted_data(spec)
-    source, same_data = _identify_data(verdict, file, spec.data.sha256)
+    if job and not folder.is_of_earlier_release:
+        verdict.check_unlisted([])
+        _check_whole(verdict, spec, stored, job, same_data=True)
+        return
+    file = verdict.data or noted_data(spec)
+    source, same_data = identify_data(verdict, file, spec.data.sha256)
     # Other data are analysed all the same, which shows where they differ.
     unpinned = with_noted_holdout(spec.with_keys("data", sha256=None))
     holdout = find_holdout_file(unpinned, file)
@@ -64,14 +73,14 @@ def replay(verdict: Verification, worker: Executor | None) -> None:
         verdict.faults.append(f"{refusal}: {error}")
 
 
-def _noted_data(spec: Spec) -> Path:
+def noted_data(spec: Spec) -> Path:
     try:
         return find_data(spec)
     except SpecError:
         raise OutputError(f"The data ({spec.data.path}) were not found. Give them with --data FILE.") from None
 
 
-def _identify_data(verdict: Verification, file: Path, sha256: str | None) -> tuple[Source, bool]:
+def identify_data(verdict: Verification, file: Path, sha256: str | None) -> tuple[Source, bool]:
     """Return the source to analyse, and whether it has the hash of the data that the run recorded."""
     if content_hash(file) == sha256:
         return file, True
@@ -96,6 +105,9 @@ def _identify_data(verdict: Verification, file: Path, sha256: str | None) -> tup
 
 def _check_whole(verdict: Verification, spec: Spec, stored: Json, job: Job, same_data: bool) -> None:
     """Check a folder that this release wrote: its results, inputs, model and every rendered file."""
+    for each in (job, *job.further.values()):  # the data may have been renamed since
+        if each.outcome.draft.reading.sha256 == job.outcome.draft.reading.sha256:
+            each.stored_name = spec.data.path
     folder, content = verdict.folder, job.content(spec.report.formats)
     if software := list(software_changes(folder.inputs, content.inputs)):
         verdict.software_differs = True
@@ -103,27 +115,64 @@ def _check_whole(verdict: Verification, spec: Spec, stored: Json, job: Job, same
     cause = (
         "It was edited, or the software is the cause." if software else "The software is the same, so it was edited."
     )
-    # The data may have been renamed since.
-    reading = content.results["reading"] | {"name": spec.data.path} if same_data else stored["reading"]
-    fresh = content.results | {"reading": reading}
+    parts = {"": (job, stored), **{f"{job.folder_of(name)}/": (each, None) for name, each in job.further.items()}}
+    agreed: dict[str, _Agreed] = {}
+    for prefix, (own, results) in parts.items():
+        results = results or read_results(folder.path / prefix)
+        if (found := _check_results(verdict, prefix, results, own, cause, same_data)) is None:
+            return
+        agreed[prefix] = found
+    _check_inputs(verdict, content.inputs, agreed[""].fresh["reading"])
+
+    def as_stored(prefix: str, own: Content) -> Content:
+        figures = {name: folder.files.get(f"{prefix}figures/{name}.svg", svg) for name, svg in own.figures.items()}
+        return replace(own, results=agreed[prefix].stored, figures=figures)
+
+    # The files are rendered again from the stored numbers and figures, so that they match to the byte on any machine.
+    contents = {"": content, **{f"{job.folder_of(name)}/": each for name, each in content.analyses.items()}}
+    further = {name: as_stored(f"{job.folder_of(name)}/", each) for name, each in content.analyses.items()}
+    text = (folder.path / "spec.yaml").read_bytes().decode()
+    whole = replace(as_stored("", content), spec=spec, spec_text=text, inputs=folder.inputs, run_id=folder.run_id)
+    # requirements.txt describes the run's machine, and `check_software` has checked it.
+    files = {
+        **_rendered(job, replace(whole, analyses=further), verdict),
+        REQUIREMENTS: folder.files.get(REQUIREMENTS, b""),
+    }
+    for prefix, (own, _) in parts.items():
+        files |= {f"{prefix}figures/{name}.svg": svg for name, svg in contents[prefix].figures.items()}
+        model, (results, fresh) = read_model(folder.path / prefix), agreed[prefix]
+        if not _model_changes(model, own.outcome.predictor, Tolerance.of(fresh)):
+            files[f"{prefix}model.json"] = to_json(model)
+            _note_precision(verdict, results, fresh, model, own)
+    same_bits = all(each.stored == each.fresh for each in agreed.values())
+    verdict.check_rendering(Rendering(files, toolchains(spec.report.formats), same_bits, cause))
+
+
+class _Agreed(NamedTuple):
+    """One analysis's stored and recomputed results, which differ by no more than floating-point rounding."""
+
+    stored: Json
+    fresh: Json
+
+
+def _check_results(
+    verdict: Verification, prefix: str, stored: Json, job: Job, cause: str, same_data: bool
+) -> _Agreed | None:
+    """Compare the results.json under `prefix` with the recomputed one. If they differ, record it and return None."""
+    reading = job.results["reading"] | {"name": job.stored_name or job.results["reading"]["name"]}
+    fresh = job.results | {"reading": reading if same_data else stored["reading"]}
     tolerance = Tolerance.of(fresh)
     changes = _result_changes(stored, fresh, tolerance, job)
-    if changes or not same_structure(stored, fresh):
-        changes = changes or ["its keys, their order or their types differ"]
-        if same_data:
-            verdict.faults.append(indented(f"results.json is not what the data give. {cause} Stored -> now:", changes))
-        else:
-            found = [*data_changes(tolerance.align(stored, fresh), fresh)] or changes
-            verdict.faults.append(indented("These data give other results. Stored -> now:", found))
-        return
-    _check_inputs(verdict, content.inputs, reading)
-
-    files = _as_stored(verdict, job, replace(content, results=stored, spec=spec))
-    model = read_model(folder.path)
-    if not _model_changes(model, job.outcome.predictor, tolerance):
-        files = {**files, "model.json": to_json(model)}
-        _note_precision(verdict, stored, fresh, model, job)
-    verdict.check_rendering(Rendering(files, toolchains(spec.report.formats), fresh == stored, cause))
+    if not changes and same_structure(stored, fresh):
+        return _Agreed(stored, fresh)
+    changes = changes or ["its keys, their order or their types differ"]
+    if same_data:
+        heading = f"{prefix}results.json is not what the data give. {cause} Stored -> now:"
+        verdict.faults.append(indented(heading, changes))
+    else:
+        found = [*data_changes(tolerance.align(stored, fresh), fresh)] or changes
+        verdict.faults.append(indented("These data give other results. Stored -> now:", found))
+    return None
 
 
 def _note_precision(verdict: Verification, stored: Json, fresh: Json, model: Json, job: Job) -> None:
@@ -138,7 +187,7 @@ def _note_precision(verdict: Verification, stored: Json, fresh: Json, model: Jso
             "Check it on the kind of processor that the run used. Stored -> now:"
         )
         verdict.unchecked.append(indented(heading, doubts))
-    else:
+    elif job.spec.origin.analysis is None:
         verdict.notes.append(
             f"The recomputed results agree, within {strict.relative:.0e} of each number's scale. "
             "The title, question, labels and units in spec.yaml are the author's own words."
@@ -186,27 +235,12 @@ def _model_changes(stored: Json, fresh: Predictor, tolerance: Tolerance) -> list
     return [str(each) for each in found if not within_a_step(steps, each.path, each.first, each.second)]
 
 
-def _as_stored(verdict: Verification, job: Job, content: Content) -> Files:
-    """Render the files again from the stored numbers and figures, so that they match to the byte on any machine."""
-    folder = verdict.folder
-    as_stored = replace(
-        content,
-        spec_text=(folder.path / "spec.yaml").read_bytes().decode(),
-        inputs=folder.inputs,
-        run_id=folder.run_id,
-        figures={name: folder.files.get(f"figures/{name}.svg", svg) for name, svg in content.figures.items()},
-    )
-    figures = {f"figures/{name}.svg": svg for name, svg in content.figures.items()}
-    # requirements.txt describes the run's machine, and `check_software` has checked it.
-    return {**_rendered(job, as_stored, verdict), **figures, REQUIREMENTS: folder.files.get(REQUIREMENTS, b"")}
-
-
 def _rendered(job: Job, content: Content, verdict: Verification) -> Files:
     """Render the folder's files, skipping and noting in the verdict any format whose tool is missing."""
     try:
         return job.files(content)
     except MissingToolError as error:
-        verdict.skipped.append(f"report.{error.format}")
+        verdict.skipped += [f"{part}.{error.format}" for part in ("report", "appendix")]
         verdict.unchecked.append(f"For report.{error.format}, only its hash vouches. {error}")
         return _rendered(job, replace(content, skipped=(*content.skipped, error.format)), verdict)
 

@@ -6,11 +6,11 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from reportgen.errors import OutputError
 
@@ -21,14 +21,16 @@ _MOST_WORKERS_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more there
 Given = TypeVar("Given")
 Made = TypeVar("Made")
 
+_work: list[Callable[[Any], Any]] = []  # in a worker of `map_in_workers`, the function that it applies
+
 
 @contextmanager
-def start_workers(count: int) -> Iterator[Executor]:
+def start_workers(count: int, work: Callable[[Any], Any] | None = None) -> Iterator[Executor]:
     """Yield a pool of worker processes. Call this before any thread starts. Forked workers inherit the imports."""
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     if sys.platform == "win32":
         count = min(count, _MOST_WORKERS_ON_WINDOWS)
-    workers = ProcessPoolExecutor(count, context, initializer=_follow_parent)
+    workers = ProcessPoolExecutor(count, context, initializer=_follow_parent, initargs=(work,))
     try:
         yield workers
         workers.shutdown(wait=sys.platform != "linux")  # spawned workers leave semaphores behind unless waited for
@@ -46,8 +48,25 @@ def statsmodels_worker() -> Iterator[Executor]:
         yield worker
 
 
-def _follow_parent() -> None:
-    """Make a worker ignore Ctrl-C, and exit when its parent process ends for any reason."""
+def map_in_workers(work: Callable[[Given], Made], items: Sequence[Given], count: int) -> Iterator[Made]:
+    """Yield `work(item)` for each item in order, from up to `count` processes, each of which gets `work` only once."""
+    if min(count, len(items)) < 2:
+        yield from map(work, items)
+        return
+    with start_workers(min(count, len(items)), work) as workers:
+        try:
+            yield from workers.map(_do_work, items)
+        finally:  # after an interrupt, none may still be writing when the caller cleans up
+            workers.shutdown(cancel_futures=True)
+
+
+def _do_work(item: Any) -> Any:
+    return _work[0](item)
+
+
+def _follow_parent(work: Callable[[Any], Any] | None) -> None:
+    """Make a worker keep its `work`, ignore Ctrl-C, and exit when its parent process ends for any reason."""
+    _work[:] = filter(None, [work])
 
     def wait_and_exit() -> None:
         if parent := multiprocessing.parent_process():

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from reportgen.audit.manifest import MANIFEST, PRIVATE_MANIFEST, Files, listed_files, sha256
+from reportgen.audit.manifest import MANIFEST, PRIVATE_MANIFEST, Files, listed_files, listed_groups, sha256
 from reportgen.errors import OutputError
 
 # File managers and office programs leave these beside what they show. They are carried into the new folder.
@@ -38,8 +38,11 @@ def check_replaceable(folder: Path) -> None:
     if not folder.is_dir():
         raise OutputError(f"{folder} is a file. Give --out a folder.")
     if (folder / MANIFEST).is_file():
-        manifests = [name for name in (MANIFEST, PRIVATE_MANIFEST) if (folder / name).is_file()]
-        listed = {name: digest for each in manifests for name, digest in listed_files(folder / each).items()}
+        manifests, listed = set(), dict[str, str]()
+        for prefix in ("", *(f"{slug}/" for slug in (listed_groups(folder) or {}).values())):
+            for each in (prefix + name for name in (MANIFEST, PRIVATE_MANIFEST) if (folder / prefix / name).is_file()):
+                manifests.add(each)
+                listed |= {prefix + name: digest for name, digest in listed_files(folder / each).items()}
         names = [name for name in files_in(folder) if name not in manifests]
     else:  # no need to walk what may be a home directory
         listed, names = {}, sorted(path.name for path in folder.iterdir() if not _is_desktop_file(path))
@@ -57,7 +60,13 @@ def check_replaceable(folder: Path) -> None:
 
 
 def replace_folder(folder: Path, files: Files) -> None:
-    """Write the files to a new folder beside the target, and then swap it into the target's place."""
+    with replacing(folder) as new:
+        write_files(new, files)
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Yield a new folder beside the target, and swap it into the target's place once the block has filled it."""
     target = folder.resolve()
     new, old = (target.with_name(f".{target.name}.reportgen-{state}") for state in ("new", "old"))
     try:
@@ -68,7 +77,12 @@ def replace_folder(folder: Path, files: Files) -> None:
             check_replaceable(folder)
             try:
                 _remove(new, old)
-                _build(new, files, target)
+                new.mkdir()
+                yield new
+                check_replaceable(folder)  # again, since many groups take a while
+                if target.exists():
+                    shutil.copymode(target, new)
+                    _carry_over(target, new)
                 in_use = _holds_working_directory(target)
                 _swap(new, target, old)
                 if in_use:
@@ -87,16 +101,14 @@ def _remove(*folders: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _build(new: Path, files: Files, target: Path) -> None:
-    new.mkdir()
+def write_files(new: Path, files: Files) -> None:
+    """Write an output folder's files into a folder that nobody reads yet."""
+    new.mkdir(exist_ok=True)
     (new / "private").mkdir(mode=0o700)
     # private/.gitignore sorts before its neighbours, so that a kill leaves no rows where git would take them.
     for name in sorted(files):
         (new / name).parent.mkdir(parents=True, exist_ok=True)
         (new / name).write_bytes(files[name])
-    if target.exists():
-        shutil.copymode(target, new)
-        _carry_over(target, new)
 
 
 def _carry_over(target: Path, new: Path) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import platform
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,7 +17,9 @@ MANIFEST = "manifest.json"
 # This lists the files of private/ and the data's path. It is separate because that path differs between folders.
 PRIVATE_MANIFEST = "private/manifest.json"
 GIT_ATTRIBUTES = ".gitattributes"
+ANALYSES = "analyses"  # the folder that holds a folder for each further analysis
 
+_SLUG = re.compile("[a-z0-9-]+")
 _FORMATS = range(1, FORMAT + 1)
 
 Files = Mapping[str, bytes]  # by path inside the output folder, with forward slashes
@@ -58,9 +61,20 @@ def with_manifests(
         "renderers": renderers,
         "outputs": hashes(files),
     }
+    return {**files, MANIFEST: to_json(manifest), **_with_private_manifest(private, paths)}
+
+
+def index_manifests(
+    files: Files, inputs: Mapping[str, Any], groups: Mapping[str, str], paths: Mapping[str, str | None]
+) -> Files:
+    """Return the manifests of a `for_each` folder. `files` are its own files and each group's manifest."""
+    manifest = {"format": FORMAT, "run_id": fingerprint(inputs), "inputs": inputs, "groups": groups}
+    return {MANIFEST: to_json(manifest | {"outputs": hashes(files)}), **_with_private_manifest({}, paths)}
+
+
+def _with_private_manifest(private: Files, paths: Mapping[str, str | None]) -> Files:
     private = {"private/.gitignore": b"*\n", **private}
-    private_manifest = {"format": FORMAT, **paths, "outputs": hashes(private)}
-    return {**files, MANIFEST: to_json(manifest), **private, PRIVATE_MANIFEST: to_json(private_manifest)}
+    return {**private, PRIVATE_MANIFEST: to_json({"format": FORMAT, **paths, "outputs": hashes(private)})}
 
 
 def read_json(file: Path, keys: Iterable[str]) -> dict[str, Any]:
@@ -89,8 +103,23 @@ def listed_files(manifest_file: Path) -> dict[str, str]:
     return outputs
 
 
+def listed_groups(folder: Path) -> dict[str, str] | None:
+    """Return the subfolder of each group that has a report, by the group's value, or None for an ordinary folder."""
+    groups = read_json(folder / MANIFEST, []).get("groups") if (folder / MANIFEST).is_file() else None
+    if groups is None or (isinstance(groups, dict) and all(_SLUG.fullmatch(str(slug)) for slug in groups.values())):
+        return groups
+    raise OutputError(f"{folder / MANIFEST}: its list of groups is damaged. Restore it, or run the spec again.")
+
+
+def run_folder(folder: Path) -> Path:
+    """Return the folder whose manifest covers this one: itself or, for a further analysis, the whole report's."""
+    is_further = folder.resolve().parent.name == ANALYSES and not (folder / MANIFEST).exists()
+    return folder.resolve().parent.parent if is_further else folder
+
+
 def noted_path(folder: Path, key: str) -> Path | None:
-    """Return the path of the data ("data_path") or holdout ("holdout_path") in a folder's private manifest, if any."""
+    """Return an input's path in a folder's private manifest, if any: by "data_path", "holdout_path" or its SHA-256."""
+    folder = run_folder(folder)
     if not (folder / PRIVATE_MANIFEST).is_file():
         return None
     path = read_json(folder / PRIVATE_MANIFEST, ["data_path"]).get(key)

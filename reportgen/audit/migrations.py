@@ -62,6 +62,7 @@ def _columns_2_to_3(spec: Json, results: Json) -> None:
 def _results_2_to_3(results: Json) -> None:
     """Add the fields that format 2 lacked: flags, a guessed encoding, two-digit years, time zones and privacy."""
     results["reading"].update(flags={}, encoding_guessed=False, two_digit_years={}, utc_offsets={})
+    results["analyses"] = {}
     results["privacy"] = None  # it did not record what it rounded
     if results.get("holdout"):
         results["holdout"]["withheld"] = False

@@ -10,12 +10,21 @@ from typing import Any
 from reportgen.audit.compare import differences, indented, printable, shortened
 from reportgen.audit.documents import altered_parts
 from reportgen.audit.folder import files_in
-from reportgen.audit.manifest import GIT_ATTRIBUTES, MANIFEST, Files, fingerprint, listed_files, read_json, sha256
+from reportgen.audit.manifest import (
+    GIT_ATTRIBUTES,
+    MANIFEST,
+    Files,
+    fingerprint,
+    listed_files,
+    listed_groups,
+    read_json,
+    sha256,
+)
 from reportgen.audit.migrations import format_written_by
 from reportgen.audit.software import REQUIREMENTS, dependencies, is_version, read_pins, release_source, uv_command
 from reportgen.version import VERSION
 
-_DOCUMENTS = ("report.html", "report.pdf", "report.docx")
+_DOCUMENTS = (*(f"{part}.{kind}" for part in ("report", "appendix") for kind in ("html", "pdf", "docx")), "index.html")
 _FIRST_WITH_EXIT_3 = (0, 3, 0)
 
 
@@ -111,14 +120,15 @@ class Verification:
     def check_unlisted(self, data_files: list[Path]) -> None:
         """Report files that the manifest does not list, since a reader could take them for part of the report.
 
-        The data files, hidden files and private/ are allowed.
+        The data files, hidden files and private/ are allowed, and so are groups' folders, which are checked in turn.
         """
         folder, data_files = self.folder, [each.resolve() for each in data_files]
+        groups = [f"{slug}/" for slug in (listed_groups(folder.path) or {}).values()]
         others = [
             name
             for name in files_in(folder.path)
             if name not in (*folder.listed, MANIFEST)
-            and not name.startswith(("private/", "."))
+            and not name.startswith(("private/", ".", *groups))
             and not any((folder.path / name).resolve().is_relative_to(each) for each in data_files)
         ]
         self.faults += [f"{name} is not listed in {MANIFEST}." for name in others if name in _DOCUMENTS]

@@ -3,12 +3,17 @@
 import sys
 from pathlib import Path
 
+from reportgen.analyses import naming_analysis
 from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
 from reportgen.errors import ReportgenError
-from reportgen.job import open_spec
+from reportgen.group_folder import raise_failures, summary
+from reportgen.groups import Groups, label
 from reportgen.render.assets import Assets
+from reportgen.render.index import IndexRow
 from reportgen.render.terminal import render_check
+from reportgen.sources import DataFiles, analyses_of, open_files, open_spec
+from reportgen.spec.models import Spec
 from reportgen.stages.readiness import check_ready
 
 
@@ -25,7 +30,27 @@ def main(specs: list[Path], data: Path | None) -> int:
 
 def _check(path: Path, data: Path | None) -> str:
     spec, source = open_spec(path, data)
-    assets = Assets.read(spec)
+    if not spec.for_each:
+        return _check_analyses(spec, open_files(spec, source), Assets.read(spec))
+    groups, rows = Groups(spec, source), []
+    for value in groups.sizes:
+        try:
+            _check_analyses(groups.spec_of(value), groups.files, groups.assets)
+            rows.append(IndexRow(value, label(value), reason=f"{groups.sizes[value]:,} rows. Ready."))
+        except ReportgenError as error:
+            rows.append(groups.too_few_rows(value, error) or groups.failed(value, error))
+    raise_failures(rows)
+    return summary(rows)
+
+
+def _check_analyses(spec: Spec, files: DataFiles, assets: Assets) -> str:
+    """Return how the primary analysis's data were read, and a line for each further analysis."""
+    lines = []
     with open_engine() as engine:
-        context = check_ready(load(spec, source, engine))
-    return render_check(context.data, assets)
+        for name, each in analyses_of(spec).items():
+            with naming_analysis(name):
+                data = check_ready(load(each, files[name], engine)).data
+            lines.append(
+                render_check(data, assets) if name is None else f"{name}: {data.rows.used:,} rows will be used."
+            )
+    return "\n".join(lines)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from reportgen.audit.corrections import corrections_since
-from reportgen.audit.manifest import MANIFEST, listed_files, read_json, sha256
+from reportgen.audit.manifest import MANIFEST, listed_files, listed_groups, read_json, run_folder, sha256
 from reportgen.audit.migrations import read_predictor, read_results, read_spec
 from reportgen.data.deriving.table import raw_columns
 from reportgen.data.engines import open_engine
@@ -28,6 +28,9 @@ _TALLIES = ("rows", "without a prediction", "flagged as extrapolation")
 
 
 def main(folder: Path, new: Path, out: Path | None) -> int:
+    if groups := listed_groups(folder):
+        example = folder / next(iter(groups.values()))
+        raise OutputError(f"{folder} has a model for each group. Give one group's folder, such as {example}.")
     model, spec = _read_model(folder), read_spec(folder)
     _check_scale(folder, model, spec, new)
     counts = Counter[str]()
@@ -58,14 +61,16 @@ def main(folder: Path, new: Path, out: Path | None) -> int:
 def _read_model(folder: Path) -> Predictor:
     file = folder / "model.json"
     model = read_predictor(folder)
-    if listed_files(folder / MANIFEST).get(file.name) != sha256(file.read_bytes()):
+    root = run_folder(folder)
+    name = (folder.resolve() / file.name).relative_to(root.resolve()).as_posix()
+    if listed_files(root / MANIFEST).get(name) != sha256(file.read_bytes()):
         raise OutputError(f"{file} has been changed since it was written. Restore it, or run the spec again.")
     return model
 
 
 def _check_scale(folder: Path, model: Predictor, spec: Spec, new: Path) -> None:
     """Refuse to predict if an earlier release read the model's data on another scale than the new rows get now."""
-    if (written_in := read_json(folder / MANIFEST, [])["format"]) == FORMAT:
+    if (written_in := read_json(run_folder(folder) / MANIFEST, [])["format"]) == FORMAT:
         return
     names = raw_columns(
         spec, [each.name for each in model.columns if each.type == "numeric" or each.name in spec.derive]

@@ -5,18 +5,27 @@ from collections import Counter
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reportgen.errors import OutputError, ReportgenError
 from reportgen.progress import commentary
 from reportgen.workers import STATSMODELS, preload, preloading_if_slow, start_workers, statsmodels_worker
 
+if TYPE_CHECKING:
+    from reportgen.data.readers import Source
+    from reportgen.spec.models import Spec
+    from reportgen.spec.report import Format
+
 
 def main(specs: list[Path], out: Path | None, formats: str | None, data: Path | None, scheduler: str | None) -> int:
-    build = partial(_build, formats=formats, data=data, scheduler=scheduler)
     if len(specs) > 1:
-        return _build_many(build, list(dict.fromkeys(specs)), out or Path("reports"))
+        return _build_many(
+            partial(build, formats=formats, data=data, scheduler=scheduler),
+            list(dict.fromkeys(specs)),
+            out or Path("reports"),
+        )
     with statsmodels_worker() as worker:
-        print(build(specs[0], out or Path("reports", specs[0].stem), worker))
+        print(build(specs[0], out or Path("reports", specs[0].stem), worker, formats, data, scheduler))
     return 0
 
 
@@ -38,18 +47,22 @@ def _build_many(build: "partial[str]", specs: list[Path], parent: Path) -> int:
     return status
 
 
-def _build(
+def build(
     path: Path, folder: Path, worker: Executor | None, formats: str | None, data: Path | None, scheduler: str | None
 ) -> str:
     """Run one spec and write its folder, and return the summary to print."""
     from reportgen.audit.folder import check_replaceable
-    from reportgen.job import Job, open_spec
+    from reportgen.job import Job
+    from reportgen.render.index import answer_sentences
     from reportgen.render.terminal import render_summary
+    from reportgen.sources import open_spec
     from reportgen.spec.loading import parse_formats
 
     spec, source = open_spec(path, data)
     wanted = parse_formats(formats) if formats is not None else spec.report.formats
     check_replaceable(folder)  # now too, and not only after minutes of work
+    if spec.for_each:
+        return _build_groups(spec, source, folder, wanted, scheduler, worker)
     with commentary(str(path)):
         with preloading_if_slow("reportgen.render.figures"):
             job = Job.run(spec, source, scheduler, worker)
@@ -58,4 +71,30 @@ def _build(
         job.write(folder, wanted, worker)
     documents = ", ".join(str(folder / f"report.{each}") for each in dict.fromkeys(wanted))
     summary = render_summary(job.results, job.spec, job.assets, job.outcome.rows.unnamed)
-    return f"{summary}\nWrote {documents}"
+    lines = [
+        f"{name}: {' '.join(answer_sentences(each.results, each.spec, each.assets))}"
+        for name, each in job.further.items()
+    ]
+    return "\n".join([summary, *lines, f"Wrote {documents}"])
+
+
+def _build_groups(
+    spec: "Spec",
+    source: "Source",
+    folder: Path,
+    formats: "list[Format]",
+    scheduler: str | None,
+    worker: Executor | None,
+) -> str:
+    """Write a report for each group, and return the summary to print. Without `worker`, this is itself a worker."""
+    from reportgen.data.engines import usable_cores
+    from reportgen.group_folder import raise_failures, summary, write_groups
+    from reportgen.groups import Groups
+
+    groups = Groups(spec, source, scheduler)
+    preload("reportgen.render.figures", *STATSMODELS)
+    if worker:
+        worker.shutdown()  # its threads must end before the groups' own workers are forked
+    rows = write_groups(groups, folder, formats, workers=usable_cores() if worker and not scheduler else 1)
+    raise_failures(rows, folder)
+    return f"{summary(rows)}\nWrote {folder / 'index.html'}"

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.arrow import Array, is_numeric, select, take, text_array
+from reportgen.data.arrow import Array, from_numpy, is_numeric, select, take, text_array
 from reportgen.data.engines import Engine, Handle
 from reportgen.data.inference.plan import Plan
 from reportgen.data.inference.roles import KeyColumn
@@ -17,7 +17,7 @@ from reportgen.data.parsing.dates import DateFormat, Dates, as_dates
 from reportgen.data.parsing.flags import flags_advice, likely_flags
 from reportgen.data.parsing.keys import KeyCells, as_key, as_time_key
 from reportgen.data.parsing.numbers import Decimal, Marks, is_padded, looks_numeric
-from reportgen.data.readers.table import RowError, Table, TablePart
+from reportgen.data.readers.table import Batch, RowError, Table, TablePart
 from reportgen.data.wording import leave_out, quote, some_quoted
 from reportgen.errors import DataError
 
@@ -139,7 +139,7 @@ def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, BlockSumma
             batch.count,
             values,
             {column.name: as_levels(cells[column.position], column, plan.decimal) for column in plan.levels},
-            None if plan.id is None else as_text(cells[plan.id.position]),
+            _ids(plan, batch),
             keys,
             batch.carried,
             {name: column.clock for name, column in dates.items() if column.clock is not column.values},
@@ -147,6 +147,13 @@ def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, BlockSumma
         marks = {name: column.marks for name, column in measured.items()}
         flags = {name: column.flags for name, column in numbers.items()}
         yield block, BlockSummary(batch.count, batch.empty_rows, marks, flags, set(_cell_kinds(plan, cells, block)))
+
+
+def _ids(plan: Plan, batch: Batch) -> Array | None:
+    """Return the rows' names as text, or None where counting the rows gives them."""
+    if plan.id is not None:
+        return as_text(batch.columns[plan.id.position])
+    return None if batch.row_numbers is None else as_text(from_numpy(batch.row_numbers))
 
 
 def _cell_kinds(plan: Plan, cells: Mapping[int, Array], block: Block) -> Iterator[tuple[str, str]]:

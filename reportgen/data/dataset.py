@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from reportgen.arrays import Ints
 from reportgen.data.deriving.followers import Followers
@@ -80,4 +80,7 @@ class Dataset:
     # Returns the complete cases for these terms. Given True, it also keeps rows that lack only imputable predictors.
     complete_in: Callable[["Dataset", tuple[Term, ...], bool], "Dataset | None"]
     without_singletons: Callable[[Ints], "Dataset"]  # drops the used rows at these sorted indices
+    # Returns the dataset of the spec with a patch laid over it, from the file that is already parsed.
+    patched: Callable[[Mapping[str, Any]], "Dataset"]
+    used_in_file: Callable[[], Ints]  # returns the used rows' indices among all the file's rows
     fillings: tuple[Callable[[Rows], Rows], ...] = ()  # each applies one imputation; `map` shows the first

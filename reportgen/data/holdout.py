@@ -15,6 +15,7 @@ from reportgen.data.inference.other_file import columns_for_other_file, plan_for
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.keys import Key, KeyLabels
 from reportgen.data.passes import BlockPasses, BlockView, Roles, pack_mask
+from reportgen.data.population import Labels, population_masks, restricted
 from reportgen.data.readers import Source
 from reportgen.data.readers.hashing import content_hash
 from reportgen.data.readers.other_file import open_other_file
@@ -50,7 +51,7 @@ def find_holdout_file(spec: Spec, source: Source) -> Path | None:
 def read_holdout_file(path: Path, row_filter: RowFilter, data_sha256: str, engine: Engine) -> HoldoutSource:
     """Parse a holdout file with the data's columns and types.
 
-    Exclusion rules apply to it too, except lists of ids, which name the data's own rows.
+    `data.only` and exclusion rules apply to it too, except lists of ids, which name the data's own rows.
     """
     spec = row_filter.spec
     with unchanged(path) as check_unchanged:
@@ -64,9 +65,12 @@ def read_holdout_file(path: Path, row_filter: RowFilter, data_sha256: str, engin
                 path, spec.data, raw_columns(spec, [row_filter.formula.response.column]), is_scored=True
             )
             required, optional = columns_for_other_file(spec, row_filter.plan), [*filter(None, [spec.data.id])]
-            table = other_file_with_derived(table, spec, required, optional, engine, strict=True)
+            table = other_file_with_derived(table, spec, [*required, *spec.data.only], optional, engine, strict=True)
             plan = plan_for_other_file(table, spec, row_filter.plan, engine)
             parsed = parse_by(plan, table, engine)
+            if spec.data.only:
+                labels = {name: Labels.read(table, spec, name, engine) for name in spec.data.only}
+                parsed = parse_by(plan, restricted(table, population_masks(spec.data.only, labels)), engine)
         except DataError as error:
             raise DataError(f"In the holdout file {path.name}: {error}") from None
     return HoldoutSource(parsed, replace(row_filter, spec=spec, plan=plan), check_unchanged, path, sha256)

@@ -1,47 +1,55 @@
 """Loads a spec's data as a `Dataset`: reads the header, parses the table once, and decides which rows are used."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from reportgen.arrays import Ints
+from reportgen.arrays import Ints, Mask
 from reportgen.data.blocks import Parsed, parse_by
 from reportgen.data.complete_rows import CompleteRows
 from reportgen.data.dataset import Dataset
 from reportgen.data.deriving.followers import Dependencies, Followers
-from reportgen.data.deriving.sources import Prepared, prepare, with_columns
+from reportgen.data.deriving.sources import Prepared, with_columns
 from reportgen.data.engines import Engine, Handle
+from reportgen.data.file import DataFile, infer_and_parse
 from reportgen.data.filtering.account import describe_reading, list_removals, summarise_columns
 from reportgen.data.filtering.arms import lost_by_code
 from reportgen.data.filtering.block_statistics import BlockStatistics
-from reportgen.data.filtering.checks import check_level_order, check_limits, check_rows, check_types
+from reportgen.data.filtering.checks import check_level_order, check_limits, check_rows, check_spellings, check_types
 from reportgen.data.filtering.coding import Coding, on_the_models_scales, settle_coding
 from reportgen.data.filtering.key_checks import check_keys, with_default_cluster
+from reportgen.data.filtering.narrowing import (
+    constant_predictors,
+    without_absent_values,
+    without_keys,
+    without_terms_of,
+)
 from reportgen.data.filtering.put_back import rows_to_put_back
 from reportgen.data.filtering.quality import check_numbers, quality_findings
 from reportgen.data.filtering.response import Response
 from reportgen.data.filtering.row_filter import RowFilter, filter_rows
 from reportgen.data.holdout import HoldoutSource, find_holdout_file, hold_out, read_holdout_file
-from reportgen.data.inference.plan import declared_categorical, is_factor, make_plan
+from reportgen.data.inference.plan import Plan, declared_categorical, is_factor
 from reportgen.data.inference.roles import KeyColumn, key_columns, model_columns, options
 from reportgen.data.keys import Key, KeyCounts, merge_key
 from reportgen.data.knots import with_knots
 from reportgen.data.parsing.dates import DateFormat
 from reportgen.data.passes import BlockPasses, BlockView, Roles
 from reportgen.data.placeholders import with_placeholders
-from reportgen.data.readers import Source, open_table
-from reportgen.data.readers.hashing import content_hash
+from reportgen.data.population import restricted
+from reportgen.data.readers import Source
 from reportgen.data.readers.table import Table, named
-from reportgen.data.readers.watch import unchanged
 from reportgen.data.unique_ids import check_unique_ids
 from reportgen.data.wording import some_quoted
-from reportgen.errors import DataError
+from reportgen.errors import DataError, TooFewRowsError
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
+from reportgen.results.findings import Finding
 from reportgen.spec.binding import bind
+from reportgen.spec.loading import patched
 from reportgen.spec.models import Column, Spec
 from reportgen.terms import Formula
 
@@ -61,49 +69,140 @@ class _ParsedFile:
     sources: dict[str, Column]  # the inferred options of the columns that `derive` uses
     formats: Mapping[str, DateFormat]  # of every date column read, even if only `derive` uses it
     dependencies: Dependencies
+    masks: list[Mask]  # of the rows of `data.only` in each part of the table, or [] for all the rows
+    constant: tuple[str, ...]  # the predictors that were dropped, since they have one value in those rows
+    patched: Callable[[Mapping[str, Any]], Dataset]
 
 
-def load(spec: Spec, source: Source, engine: Engine) -> Dataset:
-    """Read, type and filter the data that a spec describes. Bad data raise `DataError`, and a bad spec `SpecError`."""
-    with unchanged(source) as check_unchanged, ThreadPoolExecutor(1) as background:
-        if spec.data.sha256 is not None:
-            _check_hash(spec, content_hash(source))  # first, since any other complaint about other bytes would mislead
-        table = open_table(source, spec.data)
+def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
+    """Read, type and filter the data that a spec describes. Bad data raise `DataError`, and a bad spec `SpecError`.
+
+    Specs that are given the same `DataFile` share its reading.
+    """
+    file, given = source if isinstance(source, DataFile) else DataFile(source, [spec]), spec
+    with file.reading(spec) as check_unchanged:
+        table = file.table(spec, engine)
         spec, listed = bind(spec, list(table.header.values()), table.other_rows)
         _check_no_column_vanishes(spec, table)
-        formula = listed.with_nested_terms()
-        hashing = background.submit(lambda: spec.data.sha256 or content_hash(source))
+        masks = file.population(spec, engine)
         with table.naming_rows():
-            prepared, parsed = _parse(table, spec, formula, engine)
-        table, spec = prepared.table, prepared.spec
-        sha256 = hashing.result()
-    if not parsed.count:
+            if masks:
+                prepared, parsed = _parse_population(file, masks, spec, listed, engine)
+            else:
+                prepared, parsed = file.parse(spec, listed.with_nested_terms(), engine)
+    table, spec, sha256 = prepared.table, prepared.spec, file.sha256
+    if not parsed.count and not masks:
         raise DataError(f"{table.name} has a header and no rows. Check `data.header_row` and `data.sheet`.")
 
-    factors = tuple(name for name in formula.predictor_columns if is_factor(table, spec, parsed.plan, name))
-    row_filter = RowFilter(
-        spec,
-        formula,
-        parsed.plan,
-        factors,
-        declared=frozenset(name for name in factors if _is_taken_as_spelled(table, spec, name)),
-        nested_only=tuple(name for name in formula.predictor_columns if name not in listed.predictor_columns),
-        has_worded_response=is_factor(table, spec, parsed.plan, formula.response.column),
-    )
+    before = listed.with_nested_terms().predictor_columns
+    if masks:
+        spec, listed, constant_keys = _fit_to_population(table, spec, listed, parsed, engine)
+        if constant_keys:
+            return load(without_keys(constant_keys, given), file, engine)
+    row_filter = _row_filter(table, spec, listed, parsed.plan)
     check_types(row_filter)
     row_filter = replace(row_filter, keeps_gaps=spec.fills_new_rows)  # the holdout is treated as new rows are
     holdout = None
-    if path := find_holdout_file(spec, source):
+    if path := find_holdout_file(spec, file.source):
         as_decided = replace(row_filter, spec=with_columns(spec, prepared.columns))
         holdout = read_holdout_file(path, as_decided, sha256, engine)
     elif spec.holdout:
         holdout = HoldoutSource(parsed, row_filter, check_unchanged)
     formats = {**prepared.formats, **parsed.plan.formats}
-    file = _ParsedFile(
-        listed, table, parsed, sha256, check_unchanged, holdout, prepared.columns, formats, prepared.dependencies
+    read = _ParsedFile(
+        listed,
+        table,
+        parsed,
+        sha256,
+        check_unchanged,
+        holdout,
+        prepared.columns,
+        formats,
+        prepared.dependencies,
+        masks,
+        constant=tuple(name for name in before if name not in row_filter.formula.predictor_columns),
+        patched=lambda patch: load(patched(given, patch), file, engine),
     )
     row_filter = replace(row_filter, keeps_gaps=spec.data.incomplete_rows == "impute")
-    return _dataset(file, row_filter, engine, singletons=np.empty(0, np.int64))
+    return _dataset(read, row_filter, engine, singletons=np.empty(0, np.int64))
+
+
+def _row_filter(table: Table, spec: Spec, listed: Formula, plan: Plan) -> RowFilter:
+    formula = listed.with_nested_terms()
+    factors = tuple(name for name in formula.predictor_columns if is_factor(table, spec, plan, name))
+    return RowFilter(
+        spec,
+        formula,
+        plan,
+        factors,
+        declared=frozenset(name for name in factors if _is_taken_as_spelled(table, spec, name)),
+        nested_only=tuple(name for name in formula.predictor_columns if name not in listed.predictor_columns),
+        has_worded_response=is_factor(table, spec, plan, formula.response.column),
+        keeps_gaps=spec.data.incomplete_rows == "impute",
+    )
+
+
+def _parse_population(
+    file: DataFile, masks: list[Mask], spec: Spec, listed: Formula, engine: Engine
+) -> tuple[Prepared, Parsed]:
+    """Parse the rows of `data.only`, with the types and conventions that the whole file shows.
+
+    Where the whole file cannot be read, the fault may lie in other rows, and so these rows decide alone.
+    """
+    table, formula = file.table(spec, engine), listed.with_nested_terms()
+    whole = spec.with_keys("data", only={}).model_copy(update={"group": None})
+
+    def read_whole() -> tuple[Prepared, Plan] | None:
+        try:
+            prepared, parsed = file.parse(whole, formula, engine)
+        except DataError:
+            return None
+        row_filter = _row_filter(prepared.table, prepared.spec, listed, parsed.plan)
+        check_spellings(row_filter, _first_pass(row_filter, parsed, engine)[0])
+        return prepared, parsed.plan
+
+    if (found := file.once(("plan", whole.model_dump(warnings=False), formula), read_whole)) is None:
+        prepared, parsed = infer_and_parse(
+            restricted(table, masks, empties=True), whole, formula, engine, from_sample=False
+        )
+        found = prepared, parsed.plan
+    prepared, plan = found
+    own = prepared.spec.with_keys("data", only=spec.data.only).model_copy(update={"group": spec.group})
+    return replace(prepared, spec=own), parse_by(plan, prepared.applied_to(restricted(table, masks)), engine)
+
+
+def _fit_to_population(
+    table: Table, spec: Spec, listed: Formula, parsed: Parsed, engine: Engine
+) -> tuple[Spec, Formula, list[str]]:
+    """Return the spec and formula without what the rows of `data.only` lack, and the key columns that do not vary."""
+    fixed = [name for name, values in spec.data.only.items() if len(values) == 1]
+    keys = [column.name for role, column in key_columns(spec).items() if role != "fold"]
+    if fixed_keys := [name for name in keys if name in fixed]:
+        return spec, listed, fixed_keys
+    listed = without_terms_of(fixed, listed)
+    row_filter = _row_filter(table, spec, listed, parsed.plan)
+    stats, used, values = _first_pass(row_filter, parsed, engine)
+    if used < (fewest := max(spec.report.min_group, 3)):
+        problem = f"`data.only` leaves {used:,} usable rows of {parsed.count:,}, and a report needs {fewest}."
+        raise TooFewRowsError(f"{problem} Keep more rows, or leave out the columns with missing values.")
+    listed = without_terms_of(constant_predictors(row_filter, stats), listed)
+    return without_absent_values(row_filter, stats), listed, [name for name in keys if len(values[name]) == 1]
+
+
+def _first_pass(
+    row_filter: RowFilter, parsed: Parsed, engine: Engine
+) -> tuple[BlockStatistics, int, dict[str, set[object]]]:
+    """Return the rows' statistics, the number used, and up to two values from each block of each key column."""
+    stats, used, values = BlockStatistics(), 0, defaultdict[str, set[object]](set)
+    nothing = np.empty(0, np.int64)
+    for block in engine.map(
+        (partial(filter_rows, row_filter, nothing, before), each) for each, before in parsed.blocks
+    ):
+        stats.add(block.stats)
+        used += block.used
+        for column, counts in block.keys.items():
+            values[column.name].update(counts.values[:2].to_pylist())
+    return stats, used, values
 
 
 def _check_no_column_vanishes(spec: Spec, table: Table) -> None:
@@ -115,24 +214,6 @@ def _check_no_column_vanishes(spec: Spec, table: Table) -> None:
                 f"The header of {table.name} seems to have two rows, and only one names {some_quoted(lost)}. Set "
                 f"`data.header_row: {table.header_pair}` to join them, or `{table.layout.header_row}` to do without."
             )
-
-
-def _parse(table: Table, spec: Spec, formula: Formula, engine: Engine) -> tuple[Prepared, Parsed]:
-    """Infer the columns' types from the first rows, and parse the table.
-
-    If later rows contradict those types, or parsing fails, the types are inferred again from all the rows.
-    """
-
-    def attempt(*, whole: bool) -> tuple[Prepared, Parsed]:
-        prepared = prepare(table, spec, formula.predictor_columns, engine, whole=whole)
-        plan_by = partial(make_plan, prepared.table, prepared.spec, formula, engine)
-        parsed = parse_by(plan_by(lambda name: whole), prepared.table, engine)
-        plan = plan_by(lambda name: whole or name in parsed.unsettled) if parsed.unsettled else parsed.plan
-        return prepared, parsed if plan == parsed.plan else parse_by(plan, prepared.table, engine)
-
-    with suppress(DataError):
-        return attempt(whole=False)
-    return attempt(whole=True)
 
 
 def _is_taken_as_spelled(table: Table, spec: Spec, name: str) -> bool:
@@ -177,7 +258,7 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
         key_labels={role: key.labels for role, key in keys.items()},
         holdout=hold_out(file.holdout, coding, roles, fixed.keys, engine) if file.holdout else None,
         put_back=rows_to_put_back(stats.put_back, coding, roles, fixed.keys, fixed.used),
-        findings=tuple(quality_findings(row_filter, stats, parsed.count)),
+        findings=(*quality_findings(row_filter, stats, parsed.count), *_constant_finding(file)),
         map=with_placeholders(passes, columns, row_filter.fillable),
         unfilled=passes,
         missing_patterns=stats.patterns,
@@ -185,7 +266,18 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
         without_singletons=lambda places: _dataset(
             file, row_filter, engine, np.union1d(singletons, _rows_read(fixed.views, places))
         ),
+        patched=file.patched,
+        used_in_file=lambda: _in_file(file.masks, _rows_read(fixed.views, np.arange(fixed.used))),
     )
+
+
+def _constant_finding(file: _ParsedFile) -> list[Finding]:
+    return [Finding("one_value", "note", {"columns": list(file.constant)})] if file.constant else []
+
+
+def _in_file(masks: list[Mask], rows: Ints) -> Ints:
+    """Convert indices among the rows of `data.only` to indices among all the file's rows."""
+    return np.flatnonzero(np.concatenate(masks))[rows] if masks else rows
 
 
 def _resolved(
@@ -231,15 +323,6 @@ def _rows_read(views: list[tuple[Handle, BlockView]], places: Ints) -> Ints:
         inside = places[blocks == block] - view.used_before
         found.append(view.rows_before + (inside if (used := view.indices()) is None else used[inside]))
     return np.concatenate(found)
-
-
-def _check_hash(spec: Spec, actual: str) -> None:
-    if actual != spec.data.sha256:
-        raise spec.origin.error(
-            ("data", "sha256"),
-            f"These are not the data that the spec was written for: their SHA-256 is {actual}. "
-            "Use the original file or, if the change is meant, put this hash in the spec.",
-        )
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def disclose(analysis: Analysis, facts: RowFacts, report: Report) -> Analysis:
     reasons = _beside_withheld(analysis)
     if not report.row_values:
         analysis = _round_small_groups_errors(without_names(analysis, facts), facts)
-        analysis = _round_single_rows(analysis, facts)
+        analysis = _round_single_rows(analysis, facts, report.min_group)
         reasons = _reasons_to_round(analysis, facts, report.min_group) | reasons
         analysis = replace(analysis, privacy=replace(analysis.privacy, dominated_columns=_dominated(facts)))
     if not reasons:
@@ -139,6 +139,7 @@ def _reasons_to_round(analysis: Analysis, facts: RowFacts, min_group: int) -> di
         ("dominant", [*_dominated_errors(analysis, facts), *dominated]),
         ("small_group", with_followers(list(fits)) if small_arm else []),
         ("nearby_fit", [*nearby, *(dominated if refitted else [])]),
+        ("nearby_analysis", with_followers(list(fits)) if _is_near_another(analysis, facts, min_group) else []),
         ("leverage", with_followers(revealing)),
     ]
     return {path: reason for reason, paths in reasons for path in paths}
@@ -170,18 +171,32 @@ def _nearby_fits(fits: dict[KeyPath, Any], analysis: Analysis, min_group: int) -
     Two fits differ by at least the difference in their sizes, and by just that where one holds the other's rows.
     Fits on the reported rows stay exact, so it is the other of such a pair that is rounded.
     """
-    terms = getattr(analysis.models, analysis.final).terms
-    only_groups = all(analysis.columns[piece.column].groups for term in terms for piece in analysis.layout.terms[term])
 
     def is_near(fit: Any) -> bool:
-        # Each estimate is one equation in those rows. In a model of groups alone, it has one group's rows to itself.
-        estimates = len(getattr(fit, "coefficients", None) or getattr(fit, "effects", ()))
-        solvable = estimates * (min_group if only_groups and estimates > 1 else 1) if min_group > 1 else 0
+        solvable = _solvable_rows(fit, analysis, min_group)
         apart = [abs(fit.n - other.n) for other in fits.values()]
         return any(0 < rows < min_group for rows in apart) or abs(fit.n - analysis.rows.used) <= solvable
 
     near = {fit.n for fit in fits.values() if fit.n != analysis.rows.used and is_near(fit)}
     return [path for path, fit in fits.items() if fit.n in near]
+
+
+def _solvable_rows(fit: Any, analysis: Analysis, min_group: int) -> int:
+    """Return the most rows by which two fits can differ, and still give those rows away.
+
+    Each estimate is one equation in those rows. In a model of groups alone, it has one group's rows to itself.
+    """
+    terms = getattr(analysis.models, analysis.final).terms
+    only_groups = all(analysis.columns[piece.column].groups for term in terms for piece in analysis.layout.terms[term])
+    estimates = len(getattr(fit, "coefficients", None) or getattr(fit, "effects", ()))
+    return estimates * (min_group if only_groups and estimates > 1 else 1) if min_group > 1 else 0
+
+
+def _is_near_another(analysis: Analysis, facts: RowFacts, min_group: int) -> bool:
+    """Return whether an earlier analysis of the same response has nearly, but not exactly, this one's rows."""
+    model = analysis.models.full or getattr(analysis.models, analysis.final)
+    few = max(min_group - 1, _solvable_rows(model, analysis, min_group))
+    return any(same_response and 0 < rows <= few for rows, same_response in facts.other_analyses)
 
 
 def _precision(analysis: Analysis, facts: RowFacts, reason: RoundingReason) -> Precision:
@@ -203,9 +218,13 @@ def _round_small_groups_errors(analysis: Analysis, facts: RowFacts) -> Analysis:
     return rewrite(analysis, lambda node, path: precision.applied_to(node, path[-1]) if path in paths else None)
 
 
-def _round_single_rows(analysis: Analysis, facts: RowFacts) -> Analysis:
+def _round_single_rows(analysis: Analysis, facts: RowFacts, min_group: int) -> Analysis:
     """Round the numbers that belong to one row, and the summaries of a column that one row dominates."""
-    dominated = _dominated(facts)
+    # Whatever their responses, two analyses' means of a column give its sum over the rows between them.
+    is_near = any(0 < rows < min_group for rows, _ in facts.other_analyses)
+    dominated = (
+        tuple(analysis.columns) if is_near or _is_near_another(analysis, facts, min_group) else _dominated(facts)
+    )
 
     def summaries(node: Any, path: KeyPath) -> Any:
         if isinstance(node, ColumnSummary | Described) and path[-1] in dominated and node.sd and node.mean is not None:

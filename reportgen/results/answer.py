@@ -16,6 +16,7 @@ CheckName = Literal[
     "selected",  # the selected model, where the final one is full
     "neighbour",  # selected by a similar criterion, or by the other rule for the penalty
     "without",  # without a collinear term
+    "analysis",  # an entry of `analyses` with the same goal, response and focus
 ]
 # An estimate "moves" if it shifts past a cut in thresholds.py, and "changes" if its stated direction differs too.
 Verdict = Literal["holds", "moves", "changes", "unknown"]
@@ -126,7 +127,7 @@ class Check:
     """A sensitivity check: the analysis repeated with one thing changed, and how far the answer moved."""
 
     name: CheckName
-    subject: str | None  # the neighbouring criterion or penalty rule, or the term left out
+    subject: str | None  # the neighbouring criterion or penalty rule, the term left out, or the analysis's name
     n: int  # the number of rows in the check's fit
     r2: float
     verdict: Verdict

@@ -13,7 +13,7 @@ REVEALING_LEVERAGE = 0.99
 # Above this share of a column's sum of squares, a row's value follows from the column's mean and standard deviation.
 DOMINANT_SHARE = 0.9
 
-RoundingReason = Literal["leverage", "nearby_fit", "small_group", "dominant"]
+RoundingReason = Literal["leverage", "nearby_fit", "nearby_analysis", "small_group", "dominant"]
 
 
 class RowId(str):
@@ -46,6 +46,9 @@ class RowFacts:
     # Under "by" and "holdout_by", the rows in each combination of the `by` columns' levels: one such table for each arm
     # of the focus, or one for all the rows. The level None is one that no used row has.
     crossed: dict[str, list[Counter[tuple[str | None, ...]]]]
+    # For each earlier analysis of the same report: the number of rows that only one of the two uses, and whether the
+    # two have the same response.
+    other_analyses: tuple[tuple[int, bool], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -65,9 +65,20 @@ class _Binder:
         )
         self._check_splines(("predictors",), terms.values())
         self._check_knots(self.formula.with_nested_terms().spline_columns)
+        self._check_population(response, focus[0].columns if focus else ())
         for name in set(spec.by).intersection(focus[0].columns if focus else ()):
             message = f"'{name}' is the focus, so it does not vary within one of its own levels. Name another column."
             self.problems.append((("by",), message))
+
+    def _check_population(self, response: Part, focus: Collection[str]) -> None:
+        """Record a problem if `for_each` or `data.only` picks rows by the response, or `for_each` splits the focus."""
+        columns: dict[Key, str | None] = {("data", "only", name): name for name in self.spec.data.only}
+        for key, name in (columns | {("for_each",): self.spec.for_each}).items():
+            if self.derived.gives_away(name, response.column):
+                self.problems.append((key, "choosing rows by the response biases every estimate. Use another column."))
+        if (name := self.spec.for_each) in focus:
+            message = f"'{name}' is the focus, so it does not vary within a group. Name another column."
+            self.problems.append((("for_each",), message))
 
     def _with_nested(self, formula: Formula) -> Formula:
         models = accumulate_models(self.spec.nested_models, self._terms, formula.terms, formula.focus)
@@ -126,7 +137,8 @@ class _Binder:
             if not self.header.matches(text):
                 self._column(("ignore", index), text)
         update = {
-            "data": spec.data.model_copy(update={"id": found["id"], "exclude": rules}),
+            "data": spec.data.model_copy(update={"id": found["id"], "exclude": rules, "only": self._only(spec)}),
+            "for_each": self._column(("for_each",), spec.for_each),
             "resampling": spec.resampling.model_copy(update={"fold_column": found["fold_column"]}),
             "weights": found["weights"],
             "cluster": found["cluster"],
@@ -140,6 +152,14 @@ class _Binder:
             "ignore": [name for text in spec.ignore for name in self.header.matches(text)],
         }
         return spec.model_copy(update=update)
+
+    def _only(self, spec: Spec) -> dict[str | None, list[str]]:
+        """Return `data.only` by the file's column names. A column that is spelt in two ways must meet both lists."""
+        only: dict[str | None, list[str]] = {}
+        for text, values in spec.data.only.items():
+            column = self._column(("data", "only", text), text)
+            only[column] = [value for value in values if value in only.get(column, values)]
+        return only
 
     def _role(self, key: Key, text: str | None, response: Part) -> str | None:
         """Return the column named for a role such as `weights` or `cluster`, which must not leak the response."""
@@ -213,7 +233,8 @@ class _Binder:
                 yield from ((("predictors", index), term) for term in self._terms(("predictors", index), text))
             return
         taken = {response.column, spec.data.id, spec.weights, spec.cluster, spec.resampling.fold_column, *spec.ignore}
-        taken |= {spec.time, spec.exposure, *spec.absorb}
+        taken |= {spec.time, spec.exposure, *spec.absorb, spec.for_each}
+        taken |= {name for name, values in spec.data.only.items() if len(values) == 1}
         behind_response = self.derived.sources(response.column)
         for name in self.header.counts:
             if name not in taken and not self.derived.sources(name) & behind_response:

@@ -38,10 +38,11 @@ def _whole_characters(value: Any) -> Any:
         raise ValueError("a \\u escape here is only half of a character. Type the character itself.") from None
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
+    """Wrap a single value in a list, for a key that takes one value or several."""
     if hasattr(value, "tolist"):  # an array, or a DataFrame's columns
         value = value.tolist()
-    return [value] if isinstance(value, str | int | float) else value
+    return [value] if isinstance(value, str | int | float | datetime.date) else value
 
 
 def _listed_apart(value: Any) -> Any:
@@ -105,7 +106,7 @@ def _as_limit(value: Any) -> Any:
 
 
 AnyCase = BeforeValidator(as_choice)
-OneOrMore = BeforeValidator(_as_list)
+OneOrMore = BeforeValidator(as_list)
 
 Text = Annotated[str, BeforeValidator(_whole_characters), BeforeValidator(_as_text)]
 Texts = Annotated[list[Text], OneOrMore]

@@ -1,6 +1,7 @@
 """Loads a valid spec from a file or a mapping, or raises one error that lists everything wrong with it."""
 
 import os
+import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,11 +14,17 @@ from reportgen.spec.binding import binding_problems
 from reportgen.spec.messages import problems_in
 from reportgen.spec.models import Data, Spec
 from reportgen.spec.origin import Key, Origin, SpecProblem
+from reportgen.spec.patches import Keys, lookup, merged, widenings, with_paths_from
 from reportgen.spec.report import Format, Report
 from reportgen.spec.rules import conflicts
+from reportgen.spec.voiding import without_void_keys
 from reportgen.spec.yaml_text import read_yaml
 
 SpecSource = str | Path | Mapping[str, Any]
+HeaderOf = Callable[[Spec], Sequence[str]]
+
+MAX_EXTENDS = 5
+_OF_THE_WHOLE_REPORT = ("report", "analyses", "for_each", "group", "extends")
 
 # With these in place of what is wrong or absent, the rest of a spec can still be checked.
 _STAND_INS = {"data": {}, "goal": "prediction", "response": "", "predictors": "all"}
@@ -36,9 +43,7 @@ _DECIDED_BY = {
 }
 
 
-def load_spec(
-    source: SpecSource, header_of: Callable[[Spec], Sequence[str]] | None = None, *, data_given: bool = False
-) -> Spec:
+def load_spec(source: SpecSource, header_of: HeaderOf | None = None, *, data_given: bool = False) -> Spec:
     """Return the validated spec from a YAML file or a mapping, or raise a SpecError that lists all its problems.
 
     `header_of` gives the data's column names, so that misspelt columns are reported along with the other errors. With
@@ -46,11 +51,78 @@ def load_spec(
     """
     if not isinstance(source, Mapping | str | os.PathLike):
         raise SpecError(f"A spec is a path or a mapping, not a {type(source).__name__}.")
+    given, origin, problems = _read(source, ())
+    if data_given and given.get("data") is None:
+        given = {**given, "data": {}}
+    spec = _validated(given, origin, problems, header_of)
+    further_specs(spec, header_of)
+    return spec
+
+
+def patched(spec: Spec, patch: Keys, origin: Origin | None = None, header_of: HeaderOf | None = None) -> Spec:
+    """Return the valid spec that results from laying a patch over a spec, without the spec's own `analyses`."""
+    base = spec.model_dump(by_alias=True, exclude_unset=True, exclude={"analyses"}, warnings=False)
+    keys = _laid_over(base, patch)
+    return _validated(keys, origin or spec.origin, list(widenings(base, keys)), header_of)
+
+
+def further_specs(spec: Spec, header_of: HeaderOf | None = None) -> dict[str, Spec]:
+    """Return the spec of each entry of `analyses` by name, or raise one SpecError for all that are wrong."""
+    specs, messages = {}, []
+    for name, patch in spec.analyses.items():
+        origin = spec.origin.of_analysis(name, len(spec.data.exclude))
+        try:
+            if fixed := [key for key in _OF_THE_WHOLE_REPORT if key in patch]:
+                message = "this belongs to the whole report, so an analysis cannot change it. Move it to the top level."
+                raise origin.errors(((key,), message) for key in fixed)
+            specs[name] = patched(spec, patch, origin, header_of)
+        except SpecError as error:
+            messages.append(str(error))
+    if messages:
+        raise SpecError("\n".join(messages))
+    return specs
+
+
+def _read(source: SpecSource, chain: tuple[Path, ...]) -> tuple[Keys, Origin, list[SpecProblem]]:
+    """Return a spec's keys laid over those of the files that it extends. `chain` holds the files that led here."""
     given, origin, problems = (source, Origin(), []) if isinstance(source, Mapping) else read_yaml(Path(source))
     if not isinstance(given, Mapping):
         raise origin.error((), "a spec is a list of `key: value` lines. `reportgen init` writes one to start from.")
-    if data_given and given.get("data") is None:
-        given = {**given, "data": {}}
+    if (named := given.get("extends")) is None:
+        return given, origin, problems
+    if not isinstance(named, str | os.PathLike):
+        raise origin.error(("extends",), "give the path of one spec file.")
+    named = os.fspath(named).replace("\\", "/")
+    file, chain = origin.resolve(named), (*chain, origin.file or Path("spec"))
+    if not file.is_file():
+        raise origin.error(("extends",), f"there is no file {file}. The path is relative to the file that names it.")
+    route = " -> ".join(each.name for each in (*chain, file))
+    if file.resolve() in [each.resolve() for each in chain]:
+        raise origin.error(("extends",), f"these files extend each other in a circle: {route}. Remove one `extends`.")
+    if len(chain) > MAX_EXTENDS:
+        raise origin.error(("extends",), f"this may chain {MAX_EXTENDS} deep, but goes further: {route}. Merge some.")
+    base, base_origin, base_problems = _read(file, chain)
+    if base_problems:
+        raise base_origin.errors(base_problems)
+    base, patch = with_paths_from(posixpath.dirname(named), base), {**given, "extends": None}
+    keys, rules = _laid_over(base, patch), lookup(base, "data", "exclude")
+    origin = origin.over(base_origin, patch, len(rules) if isinstance(rules, list) else 0)
+    return keys, origin, [*problems, *widenings(base, keys)]
+
+
+def _laid_over(base: Keys, patch: Keys) -> Keys:
+    """Return the merged keys without those that the patch makes void. Wrong keys are left for validation to report."""
+    keys = merged(base, patch)
+    if "goal" not in keys:  # a part of a spec, of which it is too early to say which keys apply
+        return keys
+    with suppress(ValidationError):
+        for _ in range(2):  # dropping `randomised` changes the default strategy, and so which keys apply
+            keys = without_void_keys(base, patch, keys, Spec.model_validate(_STAND_INS | keys))
+    return keys
+
+
+def _validated(given: Keys, origin: Origin, problems: list[SpecProblem], header_of: HeaderOf | None) -> Spec:
+    """Return the spec that these keys make, or raise a SpecError with `problems` and all others that it has."""
     try:
         spec = Spec.model_validate(given)
     except ValidationError as error:

@@ -12,6 +12,7 @@ from reportgen.spec.origin import Key, SpecProblem, suggest
 # Keys whose value has several forms get one sentence, in place of a complaint for each form.
 _FORMS = {
     ("predictors",): "give a list of terms, such as [age, log(income)], or the word all.",
+    ("for_each",): "give the name of one column. To split by two, join them under `derive`.",
     ("penalty",): "give min, 1se or a number above 0.",
     ("thresholds", "leverage"): "give 2(p+1)/n, 2p/n or a number above 0 and at most 1.",
     ("serial_correlation",): "give auto, true or false.",

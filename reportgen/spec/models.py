@@ -3,7 +3,7 @@
 # ruff: noqa: RUF012 (Pydantic copies a default for each instance)
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -88,6 +88,8 @@ class Data(Section):
     """The values that mark a missing cell. An empty cell is always missing."""
     sha256: _Sha256 | None = None
     """The data file's SHA-256 hash. If it is given, a file with any other hash is refused."""
+    only: dict[Text, Annotated[Texts, Field(min_length=1)]] = {}
+    """The population, as `column: value` or a list of values. The report says nothing of the other rows."""
     exclude: list[Exclusion] = []
     """Rows to leave out before any fit."""
     singletons: Annotated[Literal["drop", "keep"], AnyCase] = "drop"
@@ -205,6 +207,8 @@ class Spec(Section):
 
     version: Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)] = 1
     """The version of the spec format."""
+    extends: FilePath | None = None
+    """Another spec file, on which this one is a patch. Paths in each file are relative to that file."""
     title: Text | None = None
     """The report's title."""
     question: Text | None = None
@@ -273,6 +277,12 @@ class Spec(Section):
     """For `newey_west`, how many periods apart errors may be correlated."""
     resampling: Resampling = Field(default_factory=Resampling)
     """The settings of cross-validation and the bootstrap."""
+    analyses: Annotated[dict[Annotated[Text, Field(pattern=r"\S")], dict[Text, Any]], Field(max_length=30)] = {}
+    """Further analyses for the same report, as `name: patch`. A patch holds the keys that differ from this spec's."""
+    for_each: Text | None = None
+    """A column, each of whose values gets a whole report of its own."""
+    group: Text | None = None
+    """An output folder's spec sets this to its value of the `for_each` column, which follows the title."""
     report: Report = Field(default_factory=Report)
     """What the documents look like."""
 
@@ -299,14 +309,17 @@ class Spec(Section):
     def _all_in_any_case(cls, value: Any) -> Any:
         return "all" if isinstance(value, str) and as_choice(value) == "all" else value
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _defaults_by_goal(cls, given: Any) -> Any:
+    def _defaults_by_goal(cls, given: Any, validate: Callable[[Any], "Spec"]) -> "Spec":
         if not isinstance(given, Mapping):
-            return given
-        if given.get("strategy") is None and given.get("randomised") and _is_true(given["randomised"]):
+            return validate(given)
+        defaults = {name for name in ("strategy", "final") if given.get(name) is None}
+        if "strategy" in defaults and given.get("randomised") and _is_true(given["randomised"]):
             given = {**given, "strategy": "none"}
         goal, strategy = as_choice(given.get("goal")), as_choice(given.get("strategy"))
         by_goal = GOALS.get(goal if isinstance(goal, str) else "", GOALS["prediction"])
         final = "full" if strategy == "none" else by_goal.final
-        return {**given, "final": final} if given.get("final") is None else given
+        spec = validate({**given, "final": final} if "final" in defaults else given)
+        spec.model_fields_set.difference_update(defaults)  # so that a patched spec chooses them afresh
+        return spec

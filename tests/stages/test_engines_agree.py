@@ -6,7 +6,8 @@ import pytest
 from support import assert_holds, linear_data, spec_of
 
 from reportgen.data.engines import disk
-from reportgen.job import Job, open_spec
+from reportgen.job import Job
+from reportgen.sources import open_spec
 
 N = 300
 EFFECT = {"goal": "effect", "focus": "x1", "strategy": "none"}

@@ -7,8 +7,8 @@ from pytest import approx
 
 from reportgen.data.engines import open_engine
 from reportgen.data.loading import load
-from reportgen.job import open_spec
 from reportgen.models.covariance import Errors, covariances
+from reportgen.sources import open_spec
 from reportgen.stages.context import reduce_rows
 
 PEOPLE = 1100

@@ -16,8 +16,9 @@ from support import ROOT, assert_holds, report_text, results_of, run, spec_of
 
 from reportgen.data.engines import disk
 from reportgen.errors import ModelError
-from reportgen.job import Job, open_spec
+from reportgen.job import Job
 from reportgen.models.glm import candidates, estimator, irls, likelihood
+from reportgen.sources import open_spec
 
 DATA = ROOT / "tests/reference/likelihood.csv"
 REFERENCE = json.loads(DATA.with_suffix(".json").read_text())

@@ -8,8 +8,9 @@ from support import assert_holds, linear_data, run, spec_of
 
 from reportgen.data.engines import disk
 from reportgen.errors import ModelError
-from reportgen.job import Job, open_spec
+from reportgen.job import Job
 from reportgen.resampling.population import Population
+from reportgen.sources import open_spec
 
 N = 130_000
 

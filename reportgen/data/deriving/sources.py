@@ -30,6 +30,13 @@ class Prepared:
     formats: dict[str, DateFormat]  # of the sources that hold dates
     dependencies: Dependencies
 
+    def applied_to(self, table: Table) -> Table:
+        """Return some other rows of the same file with the same derived columns."""
+        if not self.spec.derive:
+            return table
+        spec = with_columns(self.spec, self.columns)
+        return with_derived(table, spec, spec.data.decimal, self.dependencies.carried)
+
 
 def prepare(table: Table, spec: Spec, predictors: Collection[str], engine: Engine, *, whole: bool) -> Prepared:
     """Add the derived columns to a table. Their sources are typed by the first rows or, if `whole`, by all."""

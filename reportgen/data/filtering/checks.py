@@ -11,7 +11,7 @@ from reportgen.data.inference.roles import options, row_rules
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.levels import MAX_LEVELS, canonical, why_doubtful, why_unusable
 from reportgen.data.wording import leave_out, quote, some, some_quoted
-from reportgen.errors import DataError
+from reportgen.errors import DataError, TooFewRowsError
 from reportgen.spec.models import Spec
 
 
@@ -47,9 +47,11 @@ def check_limits(row_filter: RowFilter, stats: BlockStatistics) -> None:
 
 def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: int) -> None:
     """Raise if the used rows cannot be modelled, or if the spec lists an id, value or level that no row has."""
-    _check_exclusions(row_filter.spec, stats)
+    is_whole = not row_filter.spec.data.only  # otherwise `check_spellings` has seen the whole file
+    if is_whole:
+        _check_exclusions(row_filter.spec, stats)
     if not used:
-        raise DataError(_why_no_rows(row_filter.spec, stats, read))
+        raise TooFewRowsError(_why_no_rows(row_filter.spec, stats, read))
     if stats.faults:
         raise DataError(
             "\n".join(
@@ -65,10 +67,17 @@ def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: i
             "is nothing to explain. Check `response`, and what `data.exclude` and missing values remove."
         )
     _check_fillable(row_filter, stats)
-    _check_recodes(row_filter, stats)
+    if is_whole:
+        _check_recodes(row_filter, stats)
     _check_factors(row_filter, stats)
     for name in row_filter.factors:
         check_level_order(row_filter.spec, row_filter.plan.column(name), stats.levels[name])
+
+
+def check_spellings(row_filter: RowFilter, stats: BlockStatistics) -> None:
+    """Raise if a rule or a `recode` lists something that no row has."""
+    _check_exclusions(row_filter.spec, stats)
+    _check_recodes(row_filter, stats)
 
 
 def _check_fillable(row_filter: RowFilter, stats: BlockStatistics) -> None:
@@ -94,7 +103,7 @@ def _check_recodes(row_filter: RowFilter, stats: BlockStatistics) -> None:
 def check_level_order(spec: Spec, column: Field, found: Collection[str]) -> None:
     """Raise at a misspelt level under `levels`, which shows as one that no row has beside one that is not listed."""
     absent, unlisted = [each for each in column.order if each not in found], set(found).difference(column.order)
-    if options(spec, column.name).levels and absent and unlisted:
+    if options(spec, column.name).levels and absent and unlisted and not spec.data.only:
         problem = f"No used row has {some_quoted(absent)}, and {some_quoted(sorted(unlisted))} is not listed."
         raise spec.origin.error(("columns", column.name, "levels"), f"{problem} Check the spelling.")
 

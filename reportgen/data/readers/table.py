@@ -10,7 +10,7 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
 from reportgen.data.arrow import Array
 from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.readers.extent.grid import Extent, Grid
@@ -45,6 +45,7 @@ class Batch:
     columns: Mapping[int, Array]  # by position
     empty_rows: int = 0  # skipped, and not in `count`
     carried: Mapping[str, Floats] = field(default_factory=dict)  # as `Dependencies.carried` in deriving/ defines them
+    row_numbers: Ints | None = None  # in the whole table, from 1, where rows between them were left out
 
 
 class TablePart(Protocol):

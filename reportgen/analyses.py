@@ -1,0 +1,203 @@
+"""Runs a spec's analyses, and relates the further ones to the primary: their rounding, checks and p-values."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from reportgen.audit.manifest import ANALYSES
+from reportgen.audit.slugs import slugs
+from reportgen.data.dataset import Dataset
+from reportgen.disclosure import disclose, disclose_figure_data, disclose_predictor
+from reportgen.errors import ReportgenError, SpecError
+from reportgen.goals import GOALS
+from reportgen.numerics.multiplicity import holm
+from reportgen.pipeline import Outcome
+from reportgen.results.analysis import Analysis, plain
+from reportgen.results.answer import Check, Effect, Estimate, Rechecked, Verdict
+from reportgen.results.thresholds import ERROR_MOVES, ESTIMATE_MOVES
+from reportgen.spec.models import Spec
+from reportgen.spec.patches import difference
+from reportgen.spec.resolved import resolved_keys
+
+Results = Mapping[str, Any]  # the content of a results.json
+
+_VERDICTS: tuple[Verdict, ...] = ("holds", "unknown", "moves", "changes")  # a check takes the last that occurs
+
+
+@contextmanager
+def naming_analysis(name: str | None) -> Iterator[None]:
+    """Add a further analysis's name to any error in the block. One about its spec has the name already."""
+    try:
+        yield
+    except ReportgenError as error:
+        if name is not None and not isinstance(error, SpecError):
+            error.args = (f"In the analysis '{name}': {error}",)
+        raise
+
+
+class Neighbours:
+    """The rows of the analyses so far, against which each later one is rounded if it differs by only a few."""
+
+    def __init__(self) -> None:
+        self._earlier: list[tuple[Analysis, np.ndarray]] = []
+
+    def disclosed(self, outcome: Outcome, data: Dataset) -> Outcome:
+        """Return the outcome as it may be published beside the earlier ones, and count it among them."""
+        own, rows, apart = outcome.exact, np.packbits(np.bincount(data.used_in_file()).astype(bool)), []
+        for other, other_rows in self._earlier:
+            # The sizes also allow for the rows that a fit sets aside, and are all that two files can be compared by.
+            count = abs(own.rows.used - other.rows.used)
+            if own.reading.sha256 == other.reading.sha256:
+                count = max(count, _rows_in_only_one(rows, other_rows))
+            apart.append((count, own.layout.response.column == other.layout.response.column))
+        self._earlier.append((own, rows))
+        if not any(count for count, _ in apart):
+            return outcome
+        facts, report = replace(outcome.facts, other_analyses=tuple(apart)), outcome.spec.report
+        draft = disclose(own, facts, report)
+        if draft.privacy == outcome.draft.privacy:
+            return replace(outcome, facts=facts, draft=draft)
+        predictor = disclose_predictor(outcome.predictor, draft, facts, report)
+        figure_data = disclose_figure_data(outcome.rows, draft, facts, report)
+        return replace(outcome, facts=facts, draft=draft, rows=figure_data, predictor=predictor)
+
+
+def _rows_in_only_one(first: np.ndarray, second: np.ndarray) -> int:
+    """Return the size of the symmetric difference of two sets of rows, each given as packed bits."""
+    size = max(len(first), len(second))
+    return int(np.unpackbits(np.pad(first, (0, size - len(first))) ^ np.pad(second, (0, size - len(second)))).sum())
+
+
+def with_further_checks(primary: Outcome, further: Mapping[str, Outcome]) -> Outcome:
+    """Return the primary outcome with a check for each further analysis that has its goal, response and focus."""
+
+    def question(outcome: Outcome) -> tuple[object, ...]:
+        response = outcome.exact.layout.response
+        return outcome.spec.goal, response.column, response.transform, outcome.spec.event, outcome.exact.layout.focus
+
+    checks = [
+        _as_check(name, primary.exact, each.draft, primary.spec)  # from the draft, which is already rounded
+        for name, each in further.items()
+        if question(each) == question(primary) and _scale(each.exact) == _scale(primary.exact)
+    ]
+    if not checks:
+        return primary
+    exact = replace(primary.exact, checks=(*primary.exact.checks, *checks))
+    return replace(primary, exact=exact, draft=disclose(exact, primary.facts, primary.spec.report))
+
+
+def _scale(analysis: Analysis) -> str:
+    """Return what an analysis's effects are measured in. Both models of a yes or no give differences in probability."""
+    return analysis.layout.family if analysis.layout.family in ("gaussian", "poisson") else "probability"
+
+
+def _as_check(name: str, primary: Analysis, other: Analysis, spec: Spec) -> Check:
+    model, goal = getattr(other.models, other.final), GOALS[spec.goal]
+    check = Check(
+        "analysis", name, other.rows.used, model.r2, "holds", (), 0, math.nan, math.nan, math.nan, (), (), True
+    )
+    if goal.answer == "error":
+        return _judge_error(check, primary, other)
+    effects = [_recheck(at, effect, other, spec.confidence) for at, effect in enumerate(primary.answer.effects)]
+    if not goal.has_focus:  # as in the other checks of an explanation, only what page one states can change
+        effects = [each for each in effects if each.value and primary.answer.effects[each.effect].leading]
+    moved = [each for each in effects if each.verdict in ("moves", "changes")]
+    verdict = max((each.verdict for each in effects), key=_VERDICTS.index, default=_VERDICTS[1])
+    return replace(check, verdict=verdict, effects=tuple(effects if goal.has_focus else moved), moved=len(moved))
+
+
+def _judge_error(check: Check, primary: Analysis, other: Analysis) -> Check:
+    """Return the check with the other analysis's validated error, and the verdict on its ratio to the primary's."""
+    if not (primary.validation and other.validation and primary.validation.in_units.final):
+        return replace(check, verdict="unknown")
+    error = other.validation.in_units.final
+    # On n rows, a root mean square has a relative variance of 1 / (2n).
+    by_chance = 2 * math.sqrt(abs(1 / other.validation.rows_tested - 1 / primary.validation.rows_tested) / 2)
+    size = abs(error / primary.validation.in_units.final - 1) / max(ERROR_MOVES, by_chance)
+    verdict: Verdict = "changes" if size > 2 else "moves" if size > 1 else "holds"
+    return replace(check, error=error, deviance=other.validation.deviance.final, verdict=verdict)
+
+
+def _recheck(at: int, effect: Effect, other: Analysis, confidence: float) -> Rechecked:
+    """Return one of the primary's effects as another analysis estimates it, with the shift and its verdict."""
+    before, now = effect.value, _same_comparison(effect, other)
+    if now is None or not (before.std_error > 0 and now.std_error > 0):
+        return Rechecked(at, now, math.nan, "unknown")
+    shift = (now.estimate - before.estimate) / before.std_error
+    # Where one analysis has some of the other's rows, their difference has the difference of their variances (Hausman).
+    by_chance = special.ndtri((1 + confidence) / 2) * math.sqrt(abs((now.std_error / before.std_error) ** 2 - 1))
+    if abs(shift) <= max(ESTIMATE_MOVES, by_chance):
+        return Rechecked(at, now, shift, "holds")
+    return Rechecked(at, now, shift, "moves" if now.direction == before.direction else "changes")
+
+
+def _same_comparison(effect: Effect, other: Analysis) -> Estimate | None:
+    """Return another analysis's estimate of this comparison, or None if it makes no such comparison."""
+    wanted = effect.comparison
+    for each in other.answer.effects:
+        found, value = each.comparison, each.value
+        if (found.kind, found.name, found.start, found.end) != (wanted.kind, wanted.name, wanted.start, wanted.end):
+            continue
+        if found.kind != "step" or found.step == wanted.step:
+            return value
+        # Other rows may call for another round step. Only a straight line in the response or its log can be rescaled.
+        transform, factor = other.layout.response.transform, wanted.step / found.step
+        if other.layout.family == "gaussian" and transform != "sqrt":
+            scaled = {key: factor * getattr(value, key) for key in ("estimate", "ci_low", "ci_high", "std_error")}
+            for shown, key in (("shown", "estimate"), ("shown_low", "ci_low"), ("shown_high", "ci_high")):
+                scaled[shown] = 100 * math.expm1(scaled[key]) if transform else scaled[key]
+            return replace(value, **scaled)
+    return None
+
+
+def answer_of(results: Results) -> dict[str, Any]:
+    """Return an analysis's answer in a few numbers. Several comparisons have no one estimate, but a joint p-value."""
+    answer = {"n": results["rows"]["used"]}
+    if GOALS[results["goal"]].answer == "error":
+        return answer | {"rmse": results["validation"] and results["validation"]["rmse"]}
+    effects = results["answer"]["effects"] if GOALS[results["goal"]].has_focus else []
+    value = effects[0]["value"] if len(effects) == 1 else {"p_value": effects[0]["whole_p_value"] if effects else None}
+    return answer | {key: value.get(key) for key in ("estimate", "ci_low", "ci_high", "p_value")}
+
+
+def summarise_further(primary: Results, further: Mapping[str, Results]) -> dict[str, Any]:
+    """Return `analyses` of results.json. Those with a response of their own get Holm's p-values among themselves."""
+    folders = slugs(further)
+    answers = {name: {"folder": f"{ANALYSES}/{folders[name]}", **answer_of(each)} for name, each in further.items()}
+    tested = [name for name, answer in answers.items() if "p_value" in answer]
+    response = primary["layout"]["response"]["column"]
+    p_values = [
+        answers[name]["p_value"] if further[name]["layout"]["response"]["column"] != response else None
+        for name in tested
+    ]
+    for name, adjusted in zip(tested, holm(np.array(p_values, float)).tolist(), strict=True):
+        answers[name]["holm_p_value"] = plain(adjusted)
+    return answers
+
+
+def changes(primary: Spec, further: Spec) -> dict[str, Any]:
+    """Return what a further analysis changes, as a patch, without the keys that merely follow from that change.
+
+    It is taken from the resolved specs, so that the stored spec gives the same.
+    """
+    patch = difference(resolved_keys(primary), resolved_keys(further))
+    data = patch.pop("data", {})
+    if "path" in data or "sha256" in data:
+        data = {key: value for key, value in data.items() if key in ("only", "exclude")} | {"path": further.data.path}
+    elif "only" in data and not data.get("exclude"):  # the narrower rows lack what the rules list
+        data.pop("exclude", None)
+    chosen = {key: value for key, value in data.items() if key not in ("decimal", "thousands") and value != []}
+    decided = {"columns", "final", "question", "title", "lags", "standard_errors"}
+    decided |= {"family", "event"} if "response" in patch else set()
+    voided = {
+        key for key, value in patch.items() if value is None and key in ("focus", "randomised", "criterion", "keep")
+    }
+    main = {key: value for key, value in patch.items() if key not in decided | voided} | (
+        {"data": chosen} if chosen else {}
+    )
+    return main or {key: value for key, value in patch.items() if key not in ("title", "question")}

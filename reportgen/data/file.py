@@ -1,0 +1,203 @@
+"""Defines `DataFile`, through which all the analyses of a run share one reading of their data."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from reportgen.arrays import Mask
+from reportgen.data.blocks import Parsed, parse_by
+from reportgen.data.deriving.sources import Prepared, prepare
+from reportgen.data.engines import Engine
+from reportgen.data.engines.disk import Spilled, Store
+from reportgen.data.inference.plan import Plan, make_plan
+from reportgen.data.inference.roles import key_columns, model_columns, options, row_rules
+from reportgen.data.population import Labels, check_values, population_masks
+from reportgen.data.readers import Source, open_table
+from reportgen.data.readers.hashing import content_hash
+from reportgen.data.readers.table import Batch, Request, RowError, Table, TablePart
+from reportgen.data.readers.watch import unchanged
+from reportgen.errors import DataError, SpecError
+from reportgen.spec.binding import bind
+from reportgen.spec.expressions import parse_expression
+from reportgen.spec.models import Spec
+from reportgen.terms import Formula
+
+T = TypeVar("T")
+
+_LAYOUT_KEYS = {"separator", "encoding", "header_row", "skip_rows", "last_row", "sheet"}
+
+
+class DataFile:
+    """A data file or DataFrame, with all that has been read from it so far.
+
+    `specs` are those that will be loaded from it. If there are several, or they take only some rows, the cells of the
+    columns that they use are read once and kept. One analysis of all the rows is parsed straight from the file.
+    """
+
+    def __init__(self, source: Source, specs: Sequence[Spec] = ()) -> None:
+        self.source = source
+        self._specs = specs if len(specs) > 1 or any(spec.data.only or spec.for_each for spec in specs) else ()
+        self._memo: dict[str, Any] = {}
+        self._latest: tuple[str, Parsed] | None = None
+        self._check_first_reading: Callable[[], None] | None = None
+
+    def once(self, key: object, compute: Callable[[], T]) -> T:
+        """Return what `compute` gave the first time that this key was asked for."""
+        if (text := repr(key)) not in self._memo:
+            self._memo[text] = compute()
+        value: T = self._memo[text]
+        return value
+
+    @contextmanager
+    def reading(self, spec: Spec) -> Iterator[Callable[[], None]]:
+        """Guard a block that reads the file, and hash it meanwhile. Yield a check that the file has not changed."""
+        if self._check_first_reading is None:
+            with unchanged(self.source) as check, ThreadPoolExecutor(1) as background:
+                hashing = background.submit(content_hash, self.source)
+                if spec.data.sha256:  # first, since any other complaint about other bytes would mislead
+                    _check_hash(spec, hashing.result())
+                yield check
+                self.sha256, self._check_first_reading = hashing.result(), check
+        else:
+            _check_hash(spec, self.sha256)
+            yield self._check_first_reading
+            self._check_first_reading()
+
+    def table(self, spec: Spec, engine: Engine) -> Table:
+        """Return the table as the spec's keys under `data` lay it out."""
+
+        def opened() -> Table:
+            table = open_table(self.source, spec.data)
+            if not self._specs or engine.parses_again:  # a cluster's workers read the file for themselves
+                return table
+            names = {name for each in self._specs for name in _columns_used(each, table)}
+            positions = {at for at, name in table.header.items() if name in names} - table.unreadable.keys()
+            return _with_cells_kept(table, positions, engine)
+
+        return self.once(("table", spec.data.model_dump(include=_LAYOUT_KEYS)), opened)
+
+    def labels(self, spec: Spec, name: str, engine: Engine) -> Labels:
+        """Return each row's value of a column, which may be derived."""
+
+        def read() -> Labels:
+            table = self.table(spec, engine)
+            with table.naming_rows():
+                table = prepare(table, spec, (), engine, whole=True).table if name in spec.derive else table
+                return Labels.read(table, spec, name, engine)
+
+        depends_on = (spec.derive, spec.columns) if name in spec.derive else options(spec, name)
+        layout = spec.data.model_dump(include={*_LAYOUT_KEYS, "missing", "decimal"})
+        return self.once(("labels", name, depends_on, layout), read)
+
+    def population(self, spec: Spec, engine: Engine) -> list[Mask]:
+        """Return the mask of the rows of `data.only` in each part of the table, or [] if it keeps every row."""
+        labels = {name: self.labels(spec, name, engine) for name in spec.data.only}
+        check_values(spec, labels)
+        return population_masks(spec.data.only, labels)
+
+    def parse(self, spec: Spec, formula: Formula, engine: Engine) -> tuple[Prepared, Parsed]:
+        """Type and parse every row. The latest blocks are used again by a spec that reads the same columns alike."""
+
+        def by_plan(plan: Plan, table: Table, engine: Engine) -> Parsed:
+            derived = (spec.derive, spec.columns, formula.predictor_columns) if spec.derive else ()
+            key = repr((plan, derived, spec.data.model_dump(include={*_LAYOUT_KEYS, "missing"})))
+            if not self._latest or self._latest[0] != key:
+                self._latest = None  # frees those blocks first
+                self._latest = key, parse_by(plan, table, engine)
+            return self._latest[1]
+
+        return infer_and_parse(self.table(spec, engine), spec, formula, engine, by_plan)
+
+
+def infer_and_parse(
+    table: Table,
+    spec: Spec,
+    formula: Formula,
+    engine: Engine,
+    parse: Callable[[Plan, Table, Engine], Parsed] = parse_by,
+    *,
+    from_sample: bool = True,
+) -> tuple[Prepared, Parsed]:
+    """Infer the columns' types from the first rows, and parse the table.
+
+    If later rows contradict those types, or parsing fails, the types are inferred again from all the rows.
+    """
+
+    def attempt(*, whole: bool) -> tuple[Prepared, Parsed]:
+        prepared = prepare(table, spec, formula.predictor_columns, engine, whole=whole)
+        plan_by = partial(make_plan, prepared.table, prepared.spec, formula, engine)
+        parsed = parse(plan_by(lambda name: whole), prepared.table, engine)
+        plan = plan_by(lambda name: whole or name in parsed.unsettled) if parsed.unsettled else parsed.plan
+        return prepared, parsed if plan == parsed.plan else parse(plan, prepared.table, engine)
+
+    if from_sample:
+        with suppress(DataError):
+            return attempt(whole=False)
+    return attempt(whole=True)
+
+
+def _check_hash(spec: Spec, actual: str) -> None:
+    if spec.data.sha256 not in (None, actual):
+        raise spec.origin.error(
+            ("data", "sha256"),
+            f"These are not the data that the spec was written for: their SHA-256 is {actual}. "
+            "Use the original file or, if the change is meant, put this hash in the spec.",
+        )
+
+
+def _columns_used(spec: Spec, table: Table) -> set[str | None]:
+    """Return the names of the columns that a spec reads. One that does not fit this table's header reads none."""
+    try:
+        spec, formula = bind(spec, list(table.header.values()))
+    except SpecError:
+        return set()
+    return {
+        *model_columns(spec, formula.with_nested_terms()),
+        *(column.name for column in key_columns(spec).values()),
+        *(rule.column for rule in row_rules(spec).values()),
+        *(node.value for text in spec.derive.values() for node in parse_expression(text).columns()),
+        *spec.data.only,
+        spec.data.id,
+        spec.for_each,
+    }
+
+
+@dataclass(frozen=True)
+class _KeptPart:
+    """A table part whose cells at `positions` have been read. A request for other columns goes back to the file."""
+
+    positions: Collection[int]
+    batches: object  # handles from a `Store`
+    original: object
+
+    def read(self, request: Request) -> Iterator[Batch]:
+        if any(position not in self.positions for position in request.positions):
+            yield from _loaded(self.original).read(request)
+            return
+        for batch in _loaded(self.batches):
+            yield replace(batch, columns={position: batch.columns[position] for position in request.positions})
+
+
+def _loaded(handle: object) -> Any:
+    return handle.load() if isinstance(handle, Spilled) else handle
+
+
+def _with_cells_kept(table: Table, positions: set[int], engine: Engine) -> Table:
+    """Read these columns' cells into memory, or past its budget to disk, and return a table that reads from there."""
+    store, kept, count = Store(), list[TablePart](), 0
+
+    def keep(part: TablePart) -> tuple[int, TablePart]:
+        batches = list(part.read(Request(tuple(sorted(positions)))))
+        return sum(batch.count for batch in batches), _KeptPart(positions, store.put(batches), store.put(part))
+
+    with table.naming_rows():
+        try:
+            for rows, part in engine.map((keep, part) for part in table.parts()) if positions else ():
+                kept.append(part)
+                count += rows
+        except RowError as error:
+            raise error.after(count) from None
+    return replace(table, parts=lambda: kept) if kept else table

@@ -1,0 +1,99 @@
+"""Fits a spec that was written for a whole file to the rows of `data.only`.
+
+What those rows lack is passed over, and taken out of the spec, since the stored spec must say nothing of other rows.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from reportgen.data.filtering.block_statistics import BlockStatistics
+from reportgen.data.filtering.exclusions import listed
+from reportgen.data.filtering.row_filter import RowFilter
+from reportgen.data.inference.roles import row_rules
+from reportgen.data.parsing.cells import Field
+from reportgen.data.parsing.levels import canonical
+from reportgen.errors import DataError, TooFewRowsError
+from reportgen.spec.models import Column, Rule, Spec
+from reportgen.terms import Formula, Term
+
+
+def without_absent_values(row_filter: RowFilter, stats: BlockStatistics) -> Spec:
+    """Return the spec without the ids, values and levels that it lists and that these rows do not have."""
+    spec = row_filter.spec
+    rules = {key: _present(rule, number, stats, spec) for number, (key, rule) in enumerate(row_rules(spec).items())}
+    holdout = rules.pop(("holdout",), spec.holdout)
+    if spec.holdout and not holdout:
+        raise TooFewRowsError("None of these rows is in the holdout. Widen its rule, or remove it.")
+    columns = dict(spec.columns)
+    for name, given in spec.columns.items():
+        column = row_filter.plan.column(name)
+        if name in spec.data.only:
+            values = spec.data.only[name]
+            cells = [old for old, new in given.recode.items() if new in values]
+            columns[name] = _with_levels(given, column, stats.levels.get(name, values), cells)
+        elif name in row_filter.coded:
+            typed = {text.strip() for owner, text in stats.spellings if owner == name}
+            cells = [*typed, *(column.value_labels.get(text, text) for text in typed)]
+            columns[name] = _with_levels(given, column, stats.levels.get(name, ()), cells)
+    data = spec.data.model_copy(update={"exclude": [rule for rule in rules.values() if rule]})
+    return spec.model_copy(update={"data": data, "holdout": holdout, "columns": columns})
+
+
+def _present(rule: Rule, number: int, stats: BlockStatistics, spec: Spec) -> Rule | None:
+    """Return a rule with only the listed items that some row has, or None if it then matches no row."""
+    key, items = listed(rule)
+    if not key or (key != "ids" and spec.holdout and spec.holdout.path):  # a holdout file may have other values
+        return rule
+    if found := [item for item in items if (number, item) in stats.found]:
+        return rule.model_copy(update={"in_" if key == "in" else key: found})
+    return rule if key == "not_in" else None
+
+
+def _with_levels(given: Column, column: Field, levels: Collection[str], cells: Collection[str]) -> Column:
+    """Return a column's options with only these levels, and with `recode` for only these cells."""
+    if given.type == "numeric":  # its `recode` is how the file is read
+        return given
+    present, typed = {level.casefold() for level in levels}, set(map(canonical, cells))
+
+    def has(level: str) -> bool:
+        return column.level(level.strip()).casefold() in present
+
+    kept = given.model_copy(
+        update={
+            "levels": [level for level in given.levels if has(level)],
+            "recode": {old: new for old, new in given.recode.items() if canonical(old.strip()) in typed},
+            "reference": given.reference if given.reference is not None and has(given.reference) else None,
+        }
+    )
+    return kept if kept.stated_type == given.stated_type else kept.model_copy(update={"type": given.stated_type})
+
+
+def constant_predictors(row_filter: RowFilter, stats: BlockStatistics) -> list[str]:
+    """Return the predictor columns that have one value in all the used rows."""
+    numbers = {name for name, profile in stats.profiles.items() if profile.minimum == profile.maximum}
+    constant = numbers | {name for name, counts in stats.levels.items() if len(counts) == 1}
+    return [name for name in row_filter.formula.predictor_columns if name in constant]
+
+
+def without_terms_of(columns: Collection[str], formula: Formula) -> Formula:
+    """Return the formula without the terms that use these columns. The focus's columns stay, to be refused later."""
+    dropped = set(columns).difference(formula.focus.columns if formula.focus else ())
+
+    def others(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+        return tuple(term for term in terms if dropped.isdisjoint(term.columns))
+
+    if not others(formula.terms):
+        raise DataError("Every predictor has one value in these rows. List another, or take more rows.")
+    nested = tuple((name, others(terms)) for name, terms in formula.nested)
+    return replace(formula, terms=others(formula.terms), keep=others(formula.keep), nested=nested)
+
+
+def without_keys(columns: Collection[str], spec: Spec) -> Spec:
+    """Return the spec without these columns as its cluster, time, absorbed effects or subgroups."""
+    update: dict[str, Any] = {key: None for key in ("cluster", "time") if getattr(spec, key) in columns}
+    for key in ("absorb", "by"):
+        update[key] = [name for name in getattr(spec, key) if name not in columns]
+    if "cluster" in update and not update["absorb"] and spec.standard_errors in ("cr1", "cr2"):
+        update["standard_errors"] = None
+    return spec.model_copy(update=update)

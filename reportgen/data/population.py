@@ -1,0 +1,130 @@
+"""Picks the rows of `data.only` from a table's cells, so that no later step sees any other row."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from reportgen.arrays import Mask
+from reportgen.data.arrow import from_numpy, take
+from reportgen.data.engines import Engine
+from reportgen.data.inference.plan import describe
+from reportgen.data.parsing.cells import Field, as_levels
+from reportgen.data.parsing.levels import sort_levels
+from reportgen.data.readers.table import Batch, Request, RowError, Table, TablePart
+from reportgen.data.wording import quote, some_quoted
+from reportgen.spec.models import Spec
+
+MISSING_VALUE = ""  # stands for a missing cell under `data.only`
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One column's value in every row of a table."""
+
+    column: Field
+    codes: list[NDArray[np.int32]]  # for each part of the table: its rows' indices into `names`
+    names: list[str]
+
+    @classmethod
+    def read(cls, table: Table, spec: Spec, name: str, engine: Engine) -> "Labels":
+        column, codes, names = describe(table, spec, name, spec.data.decimal), [], dict[str, int]()
+        try:
+            for batches in engine.map((partial(_read_levels, column, spec), part) for part in table.parts()):
+                own = [np.empty(0, np.int32)]
+                for local, levels in batches:
+                    recode = [names.setdefault(level, len(names)) for level in (*levels, MISSING_VALUE)]
+                    own.append(np.array(recode, np.int32)[np.maximum(local, -1)])
+                codes.append(np.concatenate(own))
+        except RowError as error:
+            raise error.after(sum(map(len, codes))) from None
+        return cls(column, codes, list(names))
+
+    def counts(self, among: Sequence[Mask] | None = None) -> dict[str, int]:
+        """Return the number of rows with each value, in the levels' order, and with the missing value last."""
+        totals, spellings = Counter[str](), dict[str, str]()
+        for index, codes in enumerate(self.codes):
+            found = np.bincount(codes[among[index]] if among else codes)
+            for code in np.flatnonzero(found):
+                totals[spellings.setdefault(_plain(self.names[code]), self.names[code])] += int(found[code])
+        order = sort_levels(totals.keys() - {MISSING_VALUE}, None, self.column.order)
+        return {name: totals[name] for name in (*order, MISSING_VALUE) if name in totals}
+
+    def codes_of(self, value: str) -> list[int]:
+        """Return the codes of the rows that a spec means by a value."""
+        wanted = _plain(self.column.level(value.strip()))
+        return [code for code, name in enumerate(self.names) if _plain(name) == wanted]
+
+
+def _read_levels(column: Field, spec: Spec, part: TablePart) -> list[tuple[NDArray[np.int32], list[str]]]:
+    cells = (batch.columns[column.position] for batch in part.read(Request((column.position,))))
+    coded = (as_levels(each, column, spec.data.decimal) for each in cells)
+    return [(each.codes, [re.sub(r"(?<=\d) 00:00:00(\.0+)?$", "", name) for name in each.names]) for each in coded]
+
+
+def _plain(value: str) -> str:
+    """Return one spelling for values that are the same: 2.50 is 2.5, 2.0 is 2, and TRUE is true."""
+    if re.fullmatch(r"-?\d+\.\d+", value):
+        return value.rstrip("0").removesuffix(".")
+    return value.lower() if value in ("True", "TRUE", "False", "FALSE") else value
+
+
+def check_values(spec: Spec, labels: Mapping[str, Labels]) -> None:
+    """Raise if `data.only` lists a value that no row of the table has."""
+    for name, values in spec.data.only.items():
+        if absent := [value for value in values if not labels[name].codes_of(value)]:
+            problem = f"No row has {some_quoted(absent)} in column {quote(name)}."
+            is_marker = absent[0] in spec.data.missing
+            way_out = "To read it as a value, set `data.missing: []`." if is_marker else "Check its spelling and case."
+            raise spec.origin.error(("data", "only", name), f"{problem} {way_out}")
+
+
+def population_masks(only: Mapping[str, Sequence[str]], labels: Mapping[str, Labels]) -> list[Mask]:
+    """Return, for each part of the table, the mask of the rows that have one of the listed values in every column."""
+    by_column = []
+    for name, values in only.items():
+        wanted = [code for value in values for code in labels[name].codes_of(value)]
+        by_column.append([np.isin(codes, wanted) for codes in labels[name].codes])
+    return [np.logical_and.reduce(masks) for masks in zip(*by_column, strict=True)]
+
+
+@dataclass(frozen=True)
+class _SomeRows:
+    """A table part whose other rows are left out or, to keep the numbering in messages, emptied."""
+
+    part: TablePart
+    mask: Mask
+    rows_before: int
+    empties: bool
+
+    def read(self, request: Request) -> Iterator[Batch]:
+        start = 0
+        for batch in self.part.read(request):
+            mask = self.mask[start : start + batch.count]
+            rows = np.flatnonzero(mask)
+            if self.empties:
+                or_null = from_numpy(np.where(mask, np.arange(len(mask)), np.nan)).cast(pa.int64())
+                yield replace(batch, columns={at: cells.take(or_null) for at, cells in batch.columns.items()})
+            elif len(rows):
+                columns = {at: take(cells, rows) for at, cells in batch.columns.items()}
+                carried = {name: values[rows] for name, values in batch.carried.items()}
+                yield Batch(len(rows), columns, 0, carried, row_numbers=self.rows_before + start + rows + 1)
+            start += batch.count
+
+
+def restricted(table: Table, masks: Sequence[Mask], *, empties: bool = False) -> Table:
+    """Return the table with only the rows of the masks or, if `empties`, with every cell of the others missing."""
+
+    def parts() -> Iterator[TablePart]:
+        before = 0
+        for part, mask in zip(table.parts(), masks, strict=True):
+            if empties or mask.any():
+                yield _SomeRows(part, mask, before, empties)
+            before += len(mask)
+
+    return replace(table, parts=parts)

@@ -1,0 +1,61 @@
+"""Renders index.html and index.csv, which set the answers of a `for_each` run side by side."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from reportgen.render.assets import Assets
+from reportgen.render.context import render_template
+from reportgen.render.csv_text import csv_rows
+from reportgen.render.environment import blaming_templates, environment
+from reportgen.render.html import _START as PAGE_START
+from reportgen.render.names import isolated, printable
+from reportgen.spec.models import Spec
+
+
+@dataclass(frozen=True)
+class IndexRow:
+    """One group in the index: its answer, or the reason why it has no report."""
+
+    value: str  # as under `data.only`
+    label: str
+    folder: str | None = None
+    documents: tuple[str, ...] = ()  # the formats that were written
+    numbers: Mapping[str, Any] = field(default_factory=dict)  # as an entry of `analyses` in results.json
+    sentences: tuple[str, ...] = ()  # the answer, in page one's words
+    warnings: int = 0  # the findings that are more than notes
+    reason: str | None = None
+    error: str | None = None  # the analyst's message, where the run is to fail. It is not published
+
+
+def answer_sentences(results: Mapping[str, Any], spec: Spec, assets: Assets) -> tuple[str, ...]:
+    """Return the answer as page one words it, as plain text."""
+    return tuple(filter(None, map(str.strip, render_template("answer.txt", results, spec, assets).splitlines())))
+
+
+def index_table(rows: Sequence[IndexRow]) -> tuple[list[str], list[list[Any]]]:
+    """Return the header and rows of index.csv."""
+    numbers = list(dict.fromkeys(["n", *(key for row in rows for key in row.numbers)]))
+    cells = [
+        [row.value, row.folder, *map(row.numbers.get, numbers), " ".join(row.sentences), row.reason] for row in rows
+    ]
+    return ["group", "folder", *numbers, "answer", "reason"], cells
+
+
+def index_files(rows: Sequence[IndexRow], column: str, spec: Spec, assets: Assets) -> dict[str, bytes]:
+    """Return index.html and index.csv. `column` is the one whose values are the groups."""
+    header, cells = index_table(rows)
+    options = spec.columns.get(column)
+    with blaming_templates(assets):
+        page = (
+            environment(assets)
+            .get_template("index.html")
+            .render(
+                groups=[vars(row) | {"error": None} for row in rows],
+                column=(options and options.label) or column,
+                title=spec.title,
+                question=spec.question,
+                accent=spec.report.style.accent,
+            )
+        )
+    return {"index.html": (PAGE_START + isolated(printable(page))).encode(), "index.csv": csv_rows([header, *cells])}
