@@ -1,4 +1,4 @@
-"""An estimator for imputed data. A reported fit is pooled over the imputations; all else is left to the first."""
+"""An estimator for multiply imputed data."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,6 +15,8 @@ from reportgen.resampling.samples import Sample
 
 
 class PoolingEstimator:
+    """An estimator that pools each reported fit over the imputations. Searches and folds use only the first."""
+
     def __init__(
         self,
         first: Estimator,
@@ -22,7 +24,7 @@ class PoolingEstimator:
         later: Sequence[Callable[[Rows], Rows]],
         estimator_for: Callable[[Population], Estimator],
     ) -> None:
-        """The population is the first imputation's, and each of the later fillings writes over its gaps."""
+        """Take the first imputation's estimator and rows. Each of `later` writes another imputation into the rows."""
         self.first, self._population, self._later, self._estimator_for = first, population, later, estimator_for
         self.design, self.default_errors = first.design, first.default_errors
         self._fits: dict[object, Fit | None] = {}
@@ -44,7 +46,7 @@ class PoolingEstimator:
 
     @cached_property
     def _others(self) -> list[tuple[Estimator, Sample]]:
-        """Each later imputation's estimator, and its sample of all the rows. None is resampled, so one group serves."""
+        """The estimator and the whole sample of each later imputation. These are never resampled, so have one group."""
         one_group = replace(self._population.grouping, slots=1, folds=1, folds_given=False)
         populations = [Population(ChangedPasses(self._population.passes, each), one_group) for each in self._later]
         return [(estimator := self._estimator_for(each), estimator.reduce(each)) for each in populations]
@@ -64,7 +66,7 @@ class PoolingEstimator:
 
 
 def _like(sample: Sample, estimator: Estimator, whole: Sample) -> Sample:
-    """The same rows in another imputation."""
+    """Return the rows of `sample` in another imputation, given that imputation's estimator and whole sample."""
     omitted, added = sample.population.omitted, sample.population.added
     if not len(omitted) and added is None:
         return whole

@@ -1,11 +1,10 @@
-"""What a design determines exactly, whatever the response: columns from other columns, and coefficients from rows."""
+"""Aliased columns and rows of leverage 1: what a design determines exactly, whatever the response."""
 
 from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
 
-from reportgen.arrays import Floats, Ints, Mask
+from reportgen.arrays import Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.design.origins import as_listed
@@ -19,6 +18,7 @@ Relations = dict[str, dict[str, float]]  # by name: each aliased column as a sum
 
 
 def named_relations(design: Design, listed: Solution) -> Relations:
+    """Return each aliased column as a linear combination of the others, by name: {"total": {"a": 1, "b": 1}}."""
     names = design.names
     return {
         names[aliased]: {
@@ -31,7 +31,7 @@ def named_relations(design: Design, listed: Solution) -> Relations:
 
 
 def aliased_last(design: Design, sample: Sample, first: Mask, last: Mask) -> Relations:
-    """Those columns of the last terms that are aliased once the first terms are in."""
+    """Return the relations of those columns of the `last` terms that are aliased when they follow the `first` terms."""
     own = design.columns_of(last)[1:]
     solution = solve(sample.r_factor, np.append(design.columns_of(first), own))
     relations = named_relations(design, as_listed(design, solution).solution)
@@ -39,26 +39,22 @@ def aliased_last(design: Design, sample: Sample, first: Mask, last: Mask) -> Rel
 
 
 def rows_of_leverage_one(design: Design, sample: Sample) -> Ints:
-    """Their places, in the full model."""
+    """Return the indices of the rows that have leverage 1 in the full model."""
     solution = solve(sample.r_factor, np.arange(design.width))
-    if not a_group_holds(LONE, sample.groups, solution):
-        return np.empty(0, np.int64)
     return np.concatenate(list(sample.population.map(partial(_in_block, design, solution), "Finding singletons")))
 
 
 def a_group_holds(share: float, groups: Groups, solution: Solution) -> bool:
-    """Over this share of some direction of the fit. A row's leverage is never more, which saves most data a pass."""
+    """Return whether any group's block of the hat matrix has an eigenvalue over `share`.
+
+    If none does, no row's leverage is over it either, and no pass over the rows is needed to tell.
+    """
     q = groups.stack[:, solution.columns] @ solution.r_inverse
     suspects = np.flatnonzero(np.bincount(groups.labels, norms(q.T) ** 2) > share)
-    return any(_exceeds(q[groups.labels == group], share) for group in suspects)
-
-
-def _exceeds(q: Floats, share: float) -> bool:
-    """Whether its largest squared singular value does. Cholesky tells that in a tenth of an SVD's time."""
-    product = q @ q.T if len(q) < q.shape[1] else q.T @ q
-    return bool(lapack.dpotrf(share * np.eye(len(product)) - product)[1])
+    return any(np.linalg.norm(q[groups.labels == group], 2) ** 2 > share for group in suspects)
 
 
 def _in_block(design: Design, solution: Solution, rows: Rows) -> Ints:
+    """Return the indices of this block's rows that have leverage 1."""
     parts = (design.weighted_matrix(part, solution.columns) for part in rows.in_slices(solution.rank))
     return rows.places[np.concatenate([working_rows(part, solution).leverage for part in parts]) > LONE]

@@ -1,4 +1,4 @@
-"""How alike the residuals of neighbouring rows are, in the order of their times or else of the file."""
+"""Serial correlation of the residuals, in the order of the rows' times or, without times, of the file."""
 
 import math
 from collections.abc import Callable
@@ -20,7 +20,7 @@ Residuals = Callable[[Rows], Floats]
 
 @dataclass(frozen=True)
 class Series:
-    """The sums that a series' lag-one statistics need. Those of consecutive stretches add."""
+    """The sums behind the lag-one autocorrelation of a series. Adding two joins consecutive stretches of it."""
 
     count: int
     squares: float
@@ -42,7 +42,7 @@ class Series:
 
     @property
     def p_value(self) -> float:
-        """One-sided. Without dependence the correlation is nearly normal, with mean -1/n and variance 1/n."""
+        """The one-sided p-value of positive autocorrelation. Under independence, r is about normal(-1/n, 1/n)."""
         return float(special.ndtr(-(self.lag_one + 1 / self.count) * math.sqrt(self.count)))
 
     @property
@@ -50,26 +50,29 @@ class Series:
         return 2 - (2 * self.products + self.first**2 + self.last**2) / (self.squares or np.nan)
 
 
-Stretch = Series | KeyedSums  # of some consecutive rows. Where they have times, it is the sums by period
+Stretch = Series | KeyedSums  # the sums for consecutive rows, which are by period where the rows have times
 
 
 def residuals_of(model: WorkingModel, rows: Rows) -> Floats:
+    """Return the model's weighted residuals on these rows."""
     multiples = np.append(-model.solution.coefficients, 1)
     return np.concatenate([model.matrix(part) @ multiples for part in rows.in_slices(model.solution.rank)])
 
 
 def stretch_of(residuals: Floats, rows: Rows) -> Stretch:
+    """Return the sums that one block's residuals contribute to the test of serial correlation."""
     if "time" not in rows.keys:
         return Series.of(residuals)
     return KeyedSums.of(rows.keys["time"], np.column_stack([residuals, residuals**2]))
 
 
 def residual_series(data: Dataset, residuals: Residuals) -> list[Series]:
+    """Return the series of residuals to test for serial correlation, as `series_of` does, after one pass."""
     return series_of(data, reduce(add, data.map(partial(_of_block, residuals), "Ordering residuals")))
 
 
 def series_of(data: Dataset, whole: Stretch) -> list[Series]:
-    """That of the rows and, where some share a time, that of the periods."""
+    """Return the series of the rows' residuals and, where rows share a time, also that of the periods' sums."""
     if isinstance(whole, Series):
         return [whole]
     totals = np.zeros((data.key_counts["time"], 2))

@@ -1,4 +1,4 @@
-"""A model's residuals, less any smooth bend along some columns."""
+"""A model's residuals after removing any smooth curvature along some predictors."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -16,13 +16,14 @@ _KNOTS = (0, 0.1, 0.35, 0.65, 0.9, 1)  # quantiles
 
 @dataclass(frozen=True)
 class Bends:
-    """A natural cubic spline for each column, beside the model's own."""
+    """A regression of a model's residuals on its own columns and a natural cubic spline of each of some predictors."""
 
     model: WorkingModel
     knots: dict[str, Floats]
 
     @classmethod
     def along(cls, names: list[str], model: WorkingModel, subsample: Rows) -> "Bends":
+        """Return the regression for these predictors, with knots at quantiles of the subsample."""
         return cls(model, {name: np.unique(np.quantile(subsample.values[name], _KNOTS)) for name in names})
 
     @property
@@ -30,6 +31,7 @@ class Bends:
         return self.model.solution.rank + sum(len(knots) - 1 for knots in self.knots.values())
 
     def fit(self, passes: Passes) -> Floats:
+        """Return the regression's coefficients, from one pass over the rows."""
         r_factor = qr_r(np.concatenate(list(passes(partial(_reduced, self), "Fitting bends"))))
         return solve(r_factor, np.arange(self.width)).spread(self.width)
 
@@ -37,7 +39,7 @@ class Bends:
         return np.concatenate([self.matrix(part) @ np.append(-coefficients, 1) for part in rows.in_slices(self.width)])
 
     def matrix(self, rows: Rows) -> Floats:
-        """The model's Q, the weighted splines, and the model's residuals."""
+        """Return the regression's [X y]: the model's Q, the weighted splines, and last the model's residuals."""
         working = self.model.rows(rows)
         splines = np.hstack([_natural_spline(rows.values[name], knots) for name, knots in self.knots.items()])
         return np.column_stack([working.q, splines * working.root_weights[:, None], working.residuals])
@@ -48,7 +50,7 @@ def _reduced(bends: Bends, rows: Rows) -> Floats:
 
 
 def _natural_spline(values: Floats, knots: Floats) -> Floats:
-    """The truncated-power basis of Hastie, Tibshirani and Friedman, (5.4), without its constant."""
+    """Return the natural cubic spline basis of Hastie, Tibshirani and Friedman (5.4), without its constant."""
     if len(knots) < 2:
         return np.empty((len(values), 0))
     x, at = ((each - knots[0]) / np.ptp(knots) for each in (values, knots))

@@ -1,4 +1,4 @@
-"""Variance inflation and correlations, of the terms as listed."""
+"""Variance inflation factors (VIF) and correlations of the terms, as the spec lists them."""
 
 import numpy as np
 
@@ -10,12 +10,12 @@ from reportgen.resampling.samples import Sample
 
 
 def variance_inflation(fit: UnpenalisedFit) -> dict[int, float]:
-    """By term: VIF, or GVIF^(1/d) for a term of d columns, as R's `car` computes GVIF."""
+    """Return each term's VIF by its index, or GVIF^(1/d) for a term of d columns, with GVIF as in R's `car`."""
     return _inflation(fit.design, fit.listed.solution)
 
 
 def inflation_of_rows(design: Design, terms: Mask, weighted: Floats) -> dict[int, float]:
-    """The same for a model that is not fitted, from rows of its weighted [X y]."""
+    """Return each term's VIF in a model that has not been fitted, from rows of its weighted [X y]."""
     return _inflation(design, solve(qr_r(weighted), design.columns_of(terms)))
 
 
@@ -30,7 +30,7 @@ def _inflation(design: Design, solution: Solution) -> dict[int, float]:
 
 
 def inflation_among(fit: UnpenalisedFit, term: int, others: Mask) -> float:
-    """One term's VIF against only these other terms."""
+    """Return one term's VIF against only these other terms."""
     owners, deviations = fit.design.owner[fit.columns[1:]], fit.listed.solution.r_factor[1:, 1:]
     own, rest = owners == term, others[owners]
     if not rest.any():
@@ -40,12 +40,12 @@ def inflation_among(fit: UnpenalisedFit, term: int, others: Mask) -> float:
 
 
 def _log_det(columns: Floats) -> float:
-    """Of the columns' cross-product."""
+    """Return the log determinant of the columns' cross-product, X'X."""
     return float(2 * np.log(np.abs(qr_r(columns).diagonal())).sum())
 
 
 def correlations(design: Design, sample: Sample) -> Floats:
-    """Among the design's columns. NaN for the intercept and any other constant."""
+    """Return the correlation matrix of the design's columns, with NaN for the intercept and any other constant."""
     deviations = centred(sample.r_factor)[1][:, :-1] @ design.listed_columns
     lengths = norms(deviations)
     unit = deviations / np.where(lengths > 0, lengths, np.nan)

@@ -13,15 +13,18 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.models.moves import TermColumns, Trial
 from reportgen.numerics.least_squares import norms
 
-# Of any column on all the others, the response too. Errors then stay a hundred times under those that tie.
+# The limit on the VIF of any column of [X y]. Under it, rounding is a hundredth of the tolerance for tied scores.
 _LARGEST_VIF = 1e4
 # A column that varies by under this share of its norm is left to QR, which judges whether it is constant.
 _LEAST_SPREAD = 1e-6
-_HELD_BACK = 48
+_HELD_BACK = 48  # rank-one updates that are applied together
 
 
 class CrossProducts:
-    """A `ModelUpdater` without held-out rows. The intercept's row and column are zero, since the others are centred."""
+    """A `ModelUpdater` that sweeps correlation matrices. It has no held-out rows.
+
+    The intercept's row and column are zero, since the other columns are centred.
+    """
 
     def __init__(self, swept: Floats, totals: Floats, layout: TermColumns, included: Mask, from_full: bool) -> None:
         self.included, self._layout, self._base, self._totals = included.copy(), layout, swept, totals
@@ -38,6 +41,7 @@ class CrossProducts:
 
     @classmethod
     def where_safe(cls, r_factors: Sequence[Floats], owner: Ints, included: Mask) -> "CrossProducts | None":
+        """Return the updater for these R factors, or None where any is too ill-conditioned for cross-products."""
         layout, side = TermColumns(owner, included.shape[1]), len(owner) + 1
         from_full = bool(layout.inside(included).mean() > 0.5)
         swept, totals = np.zeros((len(r_factors), side, side)), np.zeros(len(r_factors))
@@ -71,12 +75,13 @@ class CrossProducts:
             self._sweep(column, wanted, adding)
 
     def _blocks(self, columns: Ints) -> Floats:
-        """By model and term: the cells among the term's own columns."""
+        """Return, for each model and term, the swept matrix's block on the term's own columns."""
         rows = self._rows[:, : self._count, columns].transpose(0, 2, 3, 1)
         held_back = (rows * self._scales[:, None, None, : self._count]) @ rows.transpose(0, 1, 3, 2)
         return np.asarray(self._base[:, columns[:, :, None], columns[:, None, :]] - held_back)
 
     def _sweep(self, column: Ints, wanted: Mask, adding: bool) -> None:
+        """Sweep one column into or out of each wanted model."""
         if self._count == self._rows.shape[1]:
             for base, rows, scales in zip(self._base, self._rows, self._scales, strict=True):
                 base -= (rows.T * scales) @ rows
@@ -102,7 +107,7 @@ class CrossProducts:
 
 
 def _correlations(r_factor: Floats) -> tuple[Floats, Floats, float] | None:
-    """Those of [X y], their inverse, and the response's sum of squares. None where the condition is not small."""
+    """Return the correlations of [X y], their inverse, and y's centred sum of squares; or None if ill-conditioned."""
     intercept, others = r_factor[:, 0], r_factor[:, 1:]
     if len(r_factor) < r_factor.shape[1] or not intercept.any():
         return None

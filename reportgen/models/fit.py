@@ -1,4 +1,4 @@
-"""What every estimator gives: some terms, fitted on a sample."""
+"""The fits that estimators return, and the weighted least-squares problem behind each."""
 
 import math
 from abc import ABC, abstractmethod
@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from reportgen.numerics.least_squares import zero_padded
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design, Setting
@@ -24,16 +25,18 @@ PenaltyKind = Literal["lasso", "ridge"]
 
 @dataclass(frozen=True)
 class Penalty:
+    """A lasso or ridge penalty, with its size (glmnet's lambda)."""
+
     kind: PenaltyKind
     size: float
 
 
 @dataclass(frozen=True)
 class LinearPredictor:
-    """The part of a fit that predicts. It is small, and so can travel to wherever the rows are."""
+    """The equation of a fit, with just what prediction needs. It is small enough to send to a worker process."""
 
     columns: Ints
-    coefficients: Floats  # on those
+    coefficients: Floats  # one for each of those columns
     r_inverse: Floats | None = None  # x @ r_inverse has the leverage as its squared length; None where penalised
     sigma: float = np.nan
 
@@ -43,69 +46,70 @@ class LinearPredictor:
         return cls(columns, coefficients[columns])
 
     def spread(self, width: int) -> Floats:
-        """The coefficients over all the design's columns."""
-        return np.bincount(self.columns, self.coefficients, width).astype(np.float64)
+        """Return the coefficients on all `width` columns of the design, with zero for those that are not used."""
+        return zero_padded(self.coefficients, self.columns, width)
 
 
 @dataclass(frozen=True)
 class WorkingRows:
-    """Some rows, as the fit's weighted least-squares problem sees them."""
+    """Some rows' leverages, residuals and fitted values in a fit's weighted least-squares problem."""
 
     q: Floats  # their rows of Q, in the QR of the weighted X
     leverage: Floats
     residuals: Floats  # weighted
     root_weights: Floats
     fitted: Floats
-    slope: Floats | float = 1.0  # of the fitted value in the linear predictor
-    deviance_residuals: Floats | None = None  # where they are not the weighted ones
+    slope: Floats | float = 1.0  # the derivative of the fitted value by the linear predictor
+    deviance_residuals: Floats | None = None  # a GLM's; None where they equal `residuals`
 
 
 class EffectColumns(Protocol):
-    """The columns of Q that absorbed effects have, and that clustered errors need. Each row is per root weight."""
+    """The columns that absorbed effects add to Q, for clustered errors. Rows lack the square root of their weight."""
 
     @property
-    def nested_width(self) -> int: ...
+    def nested_width(self) -> int:
+        """The number of columns that `nested` returns."""
 
-    def crossing(self, rows: Rows) -> Floats: ...
+    def crossing(self, rows: Rows) -> Floats:
+        """Return these rows' values in the columns of the effects that cross the clusters."""
 
     def nested(self, rows: Rows) -> Floats:
-        """Those that lie within one cluster. Each cluster has its own in the same places."""
+        """Return these rows' values in the columns of the effects that lie within one cluster.
+
+        No two clusters share such an effect, so all the clusters reuse the same few columns.
+        """
 
 
 @dataclass(frozen=True)
 class WorkingModel:
-    """The weighted least-squares problem that a fit solves. It too can travel."""
+    """The weighted least-squares problem that a fit solves, with its solution. It can be sent to a worker process."""
 
     design: Design
     solution: Solution
     df_residual: int
 
     def expected_outliers(self, cut: float, excerpt: Rows, n: int) -> float:
-        """How many of n rows like these a right model would give a standardised residual beyond the cut."""
+        """Return how many of n rows like the excerpt would have a standardised residual past `cut` in a true model."""
         return n * math.erfc(cut / math.sqrt(2))
 
     def least_surprise(self, n: int) -> float:
-        """Whatever the spec's cut, a standardised residual within this is no reason to flag a row."""
+        """Return the smallest standardised residual that may flag one of n rows, whatever the spec's threshold."""
         return 0.0
 
     @property
     def parameters(self) -> int:
-        """The rank, with that of any absorbed effects."""
+        """The number of coefficients that are estimated, including any absorbed effects."""
         return self.solution.rank
 
     @property
     def df_for_cr1(self) -> int:
-        """The rows less the parameters that its correction counts."""
+        """The n - k of CR1's small-sample correction, whose k leaves out effects nested in the clusters."""
         return self.df_residual
 
     @property
     def effect_columns(self) -> EffectColumns | None:
+        """The columns of Q of any absorbed effects, or None where there are none or too many."""
         return None
-
-    @property
-    def may_rest_on_one_cluster(self) -> bool:
-        """False where it is known that no cluster alone determines a direction of the fit."""
-        return True
 
     @property
     def dispersion(self) -> float:
@@ -123,22 +127,23 @@ class WorkingModel:
 
     @property
     def df_for_intervals(self) -> float:
-        """Of the t distribution. Infinite for a family that uses normal quantiles."""
+        """The degrees of freedom of the t distribution for intervals. They are infinite where the normal is used."""
         return self.df_residual
 
     def matrix(self, rows: Rows) -> Floats:
-        """The weighted [X y], on the independent columns."""
+        """Return these rows' weighted [X y], on the columns that are not aliased."""
         return self.design.weighted_matrix(rows, self.solution.columns)
 
     def rows(self, rows: Rows) -> WorkingRows:
+        """Return these rows' leverages, residuals and fitted values."""
         return working_rows(self.matrix(rows), self.solution)
 
     def scoring_rows(self, rows: Rows) -> WorkingRows:
-        """For a use that reads only Q and the residuals, which may cost less."""
+        """Return what `rows` does, but with leverages and fitted values that leave out any absorbed effects."""
         return self.rows(rows)
 
     def refitted(self, rows: Rows) -> "WorkingModel":
-        """The same columns, on just these rows."""
+        """Return the model of the same columns, fitted on just these rows."""
         columns = self.solution.columns
         solution = solve(qr_r(self.matrix(rows)), np.arange(len(columns)))
         solution = replace(solution, columns=columns[solution.columns], aliased=columns[solution.aliased])
@@ -146,6 +151,7 @@ class WorkingModel:
 
 
 def working_rows(weighted: Floats, solution: Solution) -> WorkingRows:
+    """Return the leverages, residuals and fitted values of rows of a weighted [X y] under this solution."""
     x, root_weights = weighted[:, :-1], weighted[:, 0]
     q, fitted = x @ solution.r_inverse, x @ solution.coefficients
     leverage = np.minimum(np.einsum("ij,ij->i", q, q), 1)
@@ -154,6 +160,8 @@ def working_rows(weighted: Floats, solution: Solution) -> WorkingRows:
 
 @dataclass(frozen=True, eq=False)
 class Fit(ABC):
+    """A model of some of a design's terms, fitted on one sample."""
+
     design: Design
     terms: Mask
     sample: Sample
@@ -178,6 +186,8 @@ class Fit(ABC):
 
 @dataclass(frozen=True, eq=False)
 class PenalisedFit(Fit):
+    """A lasso or ridge fit, which has no standard errors."""
+
     without_penalty: "UnpenalisedFit | None"
 
     @property
@@ -187,7 +197,7 @@ class PenalisedFit(Fit):
 
 @dataclass(frozen=True, eq=False)
 class UnpenalisedFit(Fit):
-    """It has standard errors and tests. Weights on coefficients run over all the design's columns."""
+    """A fit that has standard errors and tests. Its `weights` are combinations over all the design's columns."""
 
     working: WorkingModel
 
@@ -197,7 +207,7 @@ class UnpenalisedFit(Fit):
 
     @property
     def columns(self) -> Ints:
-        """Those that are not aliased."""
+        """The indices of the fit's design columns that are not aliased."""
         return self.working.solution.columns
 
     @property
@@ -214,50 +224,58 @@ class UnpenalisedFit(Fit):
 
     @cached_property
     def listed(self) -> Listed:
+        """The solution for the columns as the spec lists them, without the shifts that keep the fit accurate."""
         return as_listed(self.design, self.working.solution)
 
     def spread(self, weights: Floats) -> Floats:
-        """From rows of weights on the fit's own columns."""
-        spread = np.zeros((len(weights), self.design.width))
-        spread[:, self.columns] = weights
-        return spread
+        """Return rows of weights on the fit's own columns as rows on all the design's, padded with zeros."""
+        return zero_padded(weights, self.columns, self.design.width)
 
     def estimable(self, weights: Floats) -> Mask:
+        """Return whether the data determine each row's combination of coefficients."""
         return self.working.solution.estimable(weights)
 
     def hypothesis(self, terms: Mask) -> Floats:
-        """Rows of weights that are all zero exactly if the model can do without these terms."""
+        """Return the combinations of coefficients that are all zero exactly if the model can do without these terms."""
         return self.spread(self.working.solution.hypothesis(self.design.columns_of(terms)[1:]))
 
     def importance(self, terms: Mask) -> float:
-        """The R² that is lost without these terms."""
+        """Return the R² that would be lost without these terms."""
         weights = self.hypothesis(terms)
         unscaled_root = weights[:, self.columns] @ self.working.solution.r_inverse
         return wald(weights @ self.coefficients, unscaled_root) / self.null_deviance
 
     @property
     def own_measures(self) -> dict[str, float | bool]:
-        """Those of results.json that the deviance does not give."""
+        """The measures of fit for results.json that do not follow from the deviance, such as a GLM's dispersion."""
         return {}
 
     def differences(self, changes: Sequence[Change]) -> tuple[Floats, Floats]:
-        """What each change does to the mean response, and a row of that difference's gradient in the coefficients."""
+        """Return each change's effect on the mean response, and a row with its gradient in the coefficients."""
         weights = np.array([change.weights for change in changes])
         return weights @ self.coefficients, weights
 
     def averages(self, settings: Sequence[Setting], mean_rows: Floats) -> tuple[Floats, Floats]:
-        """The same for the mean response under each setting, on the modelled scale. `mean_rows` are the design's."""
+        """Return the mean response under each setting, on the modelled scale, and its gradient in the coefficients.
+
+        `mean_rows` holds the design's mean row under each setting.
+        """
         return mean_rows @ self.coefficients, mean_rows
 
     def as_means(self, averages: Floats) -> tuple[Floats, Floats]:
-        """From the scale of `averages` to that of `differences`, with the slope of that conversion."""
+        """Return `averages` converted to the scale of `differences`, and the derivative of that conversion."""
         return averages, np.ones(len(averages))
 
     def in_units(self, averages: Floats) -> Floats:
+        """Return `averages` in the response's own units, by undoing its transform or link."""
         return untransformed(averages, self.design.response.transform)
 
     def for_readers(self, differences: Floats) -> Floats:
-        """Percent for a log response, percentage points for a yes or no, and for a root from a typical value."""
+        """Return differences in the units that the report quotes.
+
+        These are percent for a log response, percentage points for a yes or no, and for a square root the change from a
+        typical value.
+        """
         transform = self.design.response.transform
         if transform == "log":
             return 100 * (self.in_units(differences) - 1)
@@ -268,5 +286,5 @@ class UnpenalisedFit(Fit):
 
     @property
     def response_size(self) -> float:
-        """The length of the weighted response, against which rounding is judged."""
+        """The norm of the weighted response, against which rounding is judged."""
         return float(norms(self.sample.r_factor[:, -1:])[0])

@@ -13,13 +13,13 @@ LONE = 1 - 1e-10
 
 @dataclass(frozen=True)
 class Influence:
-    """One value for each row. NaN marks what is undefined."""
+    """The influence measures of some rows, as an array for each measure. NaN marks what is undefined."""
 
     fitted: Floats
     se_fit: Floats
     residual: Floats
     leverage: Floats
-    sigma: Floats  # without the row
+    sigma: Floats  # the residual standard deviation without the row
     cooks_distance: Floats
     std_residual: Floats
 
@@ -32,6 +32,7 @@ class Influence:
 
 
 def influence(rows: WorkingRows, model: WorkingModel) -> Influence:
+    """Return the rows' leverages, standardised residuals and Cook's distances under this model."""
     lone = rows.leverage > LONE
     leverage, residuals = np.where(lone, 1, rows.leverage), np.where(lone, 0, rows.residuals)
     room, sigma = np.where(lone, np.nan, 1 - leverage), np.sqrt(model.dispersion)

@@ -7,12 +7,12 @@ from reportgen.numerics.jit import entry_point, kernel
 
 # On the diagonal, this turns a singular active set into a long step, which ends where a coefficient reaches zero.
 _RIDGE = 1e-12
-_ACTIVE_FOR_EACH = 30  # further column that enters at once
-_WEAK_PIVOT = 0.05  # such a column waits, since it may only repeat one that has just entered
+_ACTIVE_FOR_EACH = 30  # one more column may enter in a step for each so many that are active
+_WEAK_PIVOT = 0.05  # below this, such a column waits, since it may only repeat one that has just entered
 
 
 def lasso_path(gram: Floats, covariances: Floats, penalties: Floats) -> Floats:
-    """Minimises b'Gb / 2 - c'b + penalty |b| for each penalty in turn, each from the last one's solution."""
+    """Return a row for each penalty with the b that minimises b'Gb / 2 - c'b + penalty |b|, by warm starts."""
     width = len(covariances)
     path, lower, active = np.zeros((len(penalties), width)), np.zeros((width, width)), np.zeros(width, np.int64)
     _follow(gram, covariances.copy(), penalties, path, lower, active, np.zeros((5, width)))
@@ -23,6 +23,7 @@ def lasso_path(gram: Floats, covariances: Floats, penalties: Floats) -> Floats:
 def _follow(
     gram: Floats, gradient: Floats, penalties: Floats, path: Floats, lower: Floats, active: Ints, scratch: Floats
 ) -> None:
+    """Write each penalty's solution into `path`. The other arrays are scratch, as compiled code cannot allocate."""
     b, signs, step, width, size = scratch[0], scratch[1], scratch[2], len(gradient), 0
     for place, penalty in enumerate(penalties):
         for _ in range(100 + 20 * width):
@@ -48,7 +49,7 @@ def _follow(
 
 @kernel
 def _longest_step(b: Floats, signs: Floats, step: Floats, active: Ints, size: int) -> tuple[float, int]:
-    """The share of the step that keeps every sign, and the place of the column that then reaches zero, or -1."""
+    """Return the share of the step that keeps every sign, and the active index that then reaches zero, or -1."""
     share, leaving = 1.0, -1
     for i in range(size):
         j = active[i]
@@ -61,7 +62,10 @@ def _longest_step(b: Floats, signs: Floats, step: Floats, active: Ints, size: in
 def _admit(
     gram: Floats, gradient: Floats, penalty: float, signs: Floats, lower: Floats, active: Ints, size: int
 ) -> int:
-    """Those that most exceed the penalty. A step costs the square of the active set, so a large set takes several."""
+    """Activate the columns whose gradients most exceed the penalty, and return the new size of the active set.
+
+    A step costs the square of that size, so a large set admits several columns at once.
+    """
     for admitted in range(1 + size // _ACTIVE_FOR_EACH):
         entering, worst = -1, penalty * (1 + 1e-9)
         for j in range(len(gradient)):
@@ -80,7 +84,7 @@ def _admit(
 
 @kernel
 def _remove(lower: Floats, active: Ints, size: int, leaving: int, cosines: Floats, sines: Floats) -> int:
-    """Its row of the Cholesky factor goes, and Givens rotations make the later ones triangular again."""
+    """Take one column out of the active set's Cholesky factor by Givens rotations, and return the set's new size."""
     for row in range(leaving, size - 1):
         active[row] = active[row + 1]
         for k in range(leaving):
@@ -96,7 +100,7 @@ def _remove(lower: Floats, active: Ints, size: int, leaving: int, cosines: Float
 
 @kernel
 def _extend(lower: Floats, gram: Floats, active: Ints, row: int) -> None:
-    """One more row of the active columns' Cholesky factor."""
+    """Add a row to the active columns' Cholesky factor."""
     for i in range(row + 1):
         rest = gram[active[row], active[i]]
         for k in range(i):
@@ -106,6 +110,7 @@ def _extend(lower: Floats, gram: Floats, active: Ints, row: int) -> None:
 
 @kernel
 def _solve(lower: Floats, right: Floats, size: int) -> None:
+    """Overwrite `right` with the solution x of L L' x = right, for the first `size` rows of the factor L."""
     for i in range(size):
         rest = right[i]
         for k in range(i):

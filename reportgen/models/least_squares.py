@@ -30,6 +30,8 @@ from reportgen.resampling.samples import Sample, reduce_row_by_row
 
 @dataclass(frozen=True)
 class LeastSquares:
+    """The estimator for weighted least squares, with searches and penalties."""
+
     design: Design
     target: int = -1  # the column that a search predicts: the response or, for double selection, one of the focus
 
@@ -52,7 +54,7 @@ class LeastSquares:
         return rows_of_leverage_one(self.design, sample)
 
     def aimed(self, sample: Sample) -> Floats:
-        """The sample's R factor, with the target and the response in each other's place."""
+        """Return the sample's R factor, with the target column and the response swapped."""
         if self.target == -1:
             return sample.r_factor
         swapped = sample.r_factor.copy()
@@ -113,7 +115,7 @@ class LeastSquares:
         return log_f_test(small, large, df_term, df_residual)
 
     def measures(self, deviance: float, rank: int, sample: Sample) -> dict[str, float]:
-        """`aic` and `bic` are R's, which count sigma."""
+        """Return adjusted R², sigma and the information criteria. `aic` and `bic` count sigma, as R's do."""
         n, k, total = sample.n, rank, self._total_squares(sample)
         rss = deviance if deviance > rounding_floor(sample.r_factor[:, -1]) else 0.0
         misfit = n * math.log(rss / n) if rss else np.nan

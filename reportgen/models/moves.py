@@ -1,4 +1,4 @@
-"""What the ways of updating least-squares models have in common."""
+"""The protocol for updating least-squares models by one term at a time, and what its implementations share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ from reportgen.arrays import Floats, Ints, Mask
 
 @dataclass(frozen=True)
 class Trial:
-    """By model, and for moves also by term."""
+    """The RSS, rank and held-out error of each model, with a further axis for the terms where moves are tried."""
 
     rss: Floats
     rank: Ints
     held_out: Floats  # the sum of squared errors on the held-out rows
 
     def for_terms(self, count: int) -> "Trial":
-        """A copy for each term, to be overwritten where a move is tried."""
+        """Return a copy with a column for each of `count` terms, to be overwritten where a move is tried."""
         each = np.zeros(count, dtype=np.int64)
         return Trial(self.rss[:, None] + each, self.rank[:, None] + each, self.held_out[:, None] + each)
 
@@ -28,10 +28,11 @@ class ModelUpdater(Protocol):
 
     included: Mask  # by model and term
 
-    def now(self) -> Trial: ...
+    def now(self) -> Trial:
+        """Return the fit of each present model."""
 
     def try_moves(self, terms: Ints, adding: bool, needs: Mask | None = None) -> Trial:
-        """What each of these terms would give, added to (or dropped from) each model. The rest are left as now.
+        """Return the fit of each model with each of these terms added, or dropped. Other terms get the present fit.
 
         With `needs`, each is added together with the terms that it needs.
         """
@@ -41,7 +42,7 @@ class ModelUpdater(Protocol):
 
 
 class TermColumns:
-    """Which design columns a move takes."""
+    """The design columns that belong to each term, and so move when it is added or dropped."""
 
     def __init__(self, owner: Ints, count: int) -> None:
         self.owner = owner
@@ -49,11 +50,11 @@ class TermColumns:
         self.starts = 1 + np.cumsum(self.widths) - self.widths
 
     def inside(self, included: Mask) -> Mask:
-        """By model, with the intercept."""
+        """Return a row for each model that marks its design columns, including the intercept."""
         return np.column_stack([included, np.ones(len(included), dtype=bool)])[:, self.owner]
 
     def by_width(self, terms: Ints, needs: Mask | None) -> Iterator[tuple[Ints, Ints]]:
-        """The terms that move equally many columns, with a row of those columns for each."""
+        """Yield each set of terms that move equally many columns, with a row of those columns for each term."""
         widths = self.widths[terms] + (0 if needs is None else needs[terms] @ self.widths)
         for width in np.flatnonzero(np.bincount(widths)):
             group = terms[widths == width]
@@ -64,7 +65,7 @@ class TermColumns:
                 yield group, 1 + np.nonzero(moved)[1].reshape(len(group), width)
 
     def one_by_one(self, terms: Ints) -> Iterator[tuple[Ints, Mask]]:
-        """The next column of each model's term, and the models that still have one."""
+        """Yield, in turn, the next column of each model's term, and a mask of the models whose term has one left."""
         widths = self.widths[terms] * (terms >= 0)
         for offset in range(widths.max()):
             yield np.where(offset < widths, self.starts[terms] + offset, 0), offset < widths

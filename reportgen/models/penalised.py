@@ -2,16 +2,20 @@
 
 import numpy as np
 
+from reportgen.numerics.least_squares import zero_padded
 from reportgen.arrays import Floats, Ints
 from reportgen.models.fit import Penalty, PenaltyKind
 from reportgen.numerics.least_squares import back_solve, centred, norms, solve, total_weight
 
 
 class Standardised:
-    """An R factor of the centred, scaled columns, divided by the root of n. Constant columns are left out."""
+    """A penalised least-squares problem: the R factor of the standardised columns, divided by the square root of n.
+
+    Constant columns are left out.
+    """
 
     def __init__(self, r_factor: Floats, columns: Ints, like: "Standardised | None" = None) -> None:
-        """IRLS's working rows take their scales, and n, from the unweighted rows that they are `like`."""
+        """Standardise these columns. With `like`, use its scales and n, as IRLS's weighted rows must."""
         self.means, deviations = centred(r_factor)
         self.weight: float = like.weight if like else total_weight(r_factor)
         deviations /= np.sqrt(self.weight)
@@ -22,11 +26,11 @@ class Standardised:
 
     @property
     def largest_useful_penalty(self) -> float:
-        """The smallest at which the lasso keeps no column."""
+        """The smallest penalty at which the lasso keeps no column (glmnet's lambda max)."""
         return float(np.abs(self.y @ self.x).max(initial=0))
 
     def path(self, kind: PenaltyKind, sizes: Floats) -> Floats:
-        """Scaled slopes, one row for each of these decreasing penalties."""
+        """Return a row of standardised slopes for each of these decreasing penalties."""
         if kind == "lasso":
             from reportgen.models.lasso import lasso_path  # numba is slow to import
 
@@ -35,13 +39,13 @@ class Standardised:
         return np.asarray(singular / (singular**2 + sizes[:, None]) * (self.y @ left) @ right)
 
     def original(self, slopes: Floats) -> Floats:
-        """Rows of scaled slopes, as coefficients on the design's own columns."""
-        coefficients = np.zeros((len(slopes), len(self.means) - 1))
-        coefficients[:, self.columns] = slopes / self.spreads
+        """Return rows of standardised slopes as coefficients on the design's own columns, with the intercept."""
+        coefficients = zero_padded(slopes / self.spreads, self.columns, len(self.means) - 1)
         coefficients[:, 0] = self.means[-1] - coefficients @ self.means[:-1]
         return coefficients
 
     def coefficients(self, penalty: Penalty) -> Floats:
+        """Return the coefficients at one penalty, on all the design's columns."""
         slopes = self.path(penalty.kind, np.array([penalty.size]))[0]
         used = np.flatnonzero(slopes)
         if penalty.kind == "lasso" and len(used):

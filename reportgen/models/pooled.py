@@ -1,4 +1,4 @@
-"""One model, fitted on each of several imputations. Its estimates are their means; see also covariance/rubin.py."""
+"""A model that is fitted on each of several imputations and pooled. covariance/rubin.py pools its errors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from reportgen.models.fit import Fit, UnpenalisedFit
 
 @dataclass(frozen=True, eq=False)
 class PooledFit(UnpenalisedFit):
-    """Its sample and working rows, and so its diagnostics, are those of the first imputation."""
+    """A fit whose estimates are the means over the imputations. Its sample and diagnostics are those of the first."""
 
     parts: tuple[UnpenalisedFit, ...]
 
@@ -52,12 +52,13 @@ class PooledFit(UnpenalisedFit):
 
 
 def _means(pairs: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    """Return the mean over the imputations of some estimates, and that of their gradients."""
     values, gradients = zip(*pairs, strict=True)
     return np.mean(values, axis=0), np.mean(gradients, axis=0)
 
 
 def pool(fits: Sequence[Fit | None]) -> PooledFit | None:
-    """None unless every imputation has a fit."""
+    """Return the fit that pools these fits of one model, or None unless every imputation has an unpenalised fit."""
     parts = tuple(fit for fit in fits if isinstance(fit, UnpenalisedFit))
     if len(parts) < len(fits):
         return None

@@ -1,4 +1,4 @@
-"""A least-squares search's candidates, in a workspace: each sample's model, with its folds behind it."""
+"""The candidate models of a least-squares search, which are updated and not refitted."""
 
 from collections.abc import Callable, Sequence
 
@@ -19,16 +19,19 @@ Aim = Callable[[Sample], Floats]  # a sample's R factor, with what the search pr
 
 
 def fold_factors(sample: Sample, aim: Aim) -> list[tuple[Floats, Floats]]:
-    """Each fold's training and test R factor, scaled so that the test errors add up to the cross-validated error."""
+    """Return each fold's training and test R factors, scaled so that test errors sum to the cross-validated error."""
     folds = search_folds(sample)
     return [(aim(fold.train), aim(fold.test) / np.sqrt(len(folds) * fold.test.total_weight)) for fold in folds]
 
 
 def _quickest(trains: Sequence[Floats], tests: Sequence[Floats], owner: Ints, included: Mask) -> ModelUpdater:
+    """Return an updater on cross-products where that is accurate, and otherwise one on an orthogonal factorisation."""
     return CrossProducts.where_safe(trains, owner, included) or Workspace(trains, tests, owner, included)
 
 
 class UpdatedCandidates:
+    """The `Candidates` of least squares. Under cross-validation each sample's model has a copy for each fold."""
+
     def __init__(
         self,
         design: Design,

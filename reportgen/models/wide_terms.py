@@ -1,7 +1,7 @@
 """Searches in which a few terms have most of the columns, as a factor of many levels does.
 
 Such a term is never moved column by column. For each set of them that the search meets, they are projected out of the
-other columns once (Frisch, Waugh and Lovell), and the narrow terms move in the small updater that is left.
+other columns once (Frisch, Waugh and Lovell), and the narrow terms move in the small problem that is left.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.models.moves import ModelUpdater, Trial
 from reportgen.numerics.least_squares import back_solve, eliminate, norms, qr_r
 
-# From training and test R factors, each column's term, and each model's terms.
+# Makes an updater from training and test R factors, each column's term, and each model's terms.
 MakeUpdater = Callable[[Sequence[Floats], Sequence[Floats], Ints, Mask], ModelUpdater]
 
 _LEAST_WIDTH = 24
@@ -20,7 +20,7 @@ _MOST_TERMS = 4
 
 
 def wide_terms(widths: Ints) -> Mask:
-    """The widest few, where a updater for every set of them would be less work than one for all the columns."""
+    """Return which terms to project out: the widest few, where an updater for each subset of them saves work."""
     order = np.argsort(-widths, kind="stable")[: min(_MOST_TERMS, int((widths >= _LEAST_WIDTH).sum()))]
     # A move updates every column, and first makes each term's own columns orthogonal.
     work = [
@@ -31,7 +31,7 @@ def wide_terms(widths: Ints) -> Mask:
 
 
 class WideTerms:
-    """A `ModelUpdater` made of a small one for each set of wide terms. All of those move together."""
+    """A `ModelUpdater` that keeps a small updater for each subset of the wide terms, and moves narrow terms in all."""
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class WideTerms:
                 updater.move(self._place[terms], adding)
 
     def _with_wide(self, moved: Mask, adding: bool) -> Trial:
-        """These terms, of which some are wide, added or dropped at once."""
+        """Return each model's fit with these terms, of which some are wide, added or dropped at once."""
         included, narrow = np.where(moved, adding, self.included), moved[self._narrow]
         if not narrow.any():
             return self._by_model(included, lambda updater: updater.now())
@@ -82,7 +82,7 @@ class WideTerms:
         return Trial(found.rss[:, first[0]], found.rank[:, first[0]], found.held_out[:, first[0]])
 
     def _by_model(self, included: Mask, ask: Callable[[ModelUpdater], Trial]) -> Trial:
-        """Each model's answer, from the updater of its own wide terms."""
+        """Return each model's row of what `ask` gives for the updater of that model's own wide terms."""
         sets = included & self._wide
         trial = None
         for terms in {each.tobytes(): each for each in sets}.values():
@@ -98,7 +98,7 @@ class WideTerms:
         return trial
 
     def _updater_of(self, terms: Mask) -> tuple[ModelUpdater, Ints]:
-        """And the rank that these wide terms add, by model."""
+        """Return the updater with these wide terms projected out, and the rank that they add to each model."""
         if terms.tobytes() not in self._updaters:
             inside = np.flatnonzero(np.append(terms, True)[self._owner])
             others = np.flatnonzero(np.append(~self._wide, False)[self._owner])
@@ -112,7 +112,10 @@ class WideTerms:
 
 
 def _project(train: Floats, test: Floats, count: int) -> tuple[Floats, Floats, int]:
-    """The R factors with their first `count` columns acting as one, in the intercept's place. And those ones' rank."""
+    """Project out the first `count` columns. Return the training and test R factors that remain, and the rank removed.
+
+    A single column stands for those columns, where the intercept was.
+    """
     rank, order, r = eliminate(train, count)
     others = np.argsort(order)[count:]
     small = np.zeros((1 + len(r) - rank, 1 + len(others)))
@@ -125,5 +128,6 @@ def _project(train: Floats, test: Floats, count: int) -> tuple[Floats, Floats, i
 
 
 def _put(trial: Trial, where: object, source: Trial, source_where: object) -> None:
+    """Copy the cells of `source` at `source_where` into those of `trial` at `where`."""
     for name in ("rss", "rank", "held_out"):
         getattr(trial, name)[where] = getattr(source, name)[source_where]

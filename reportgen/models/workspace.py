@@ -20,8 +20,10 @@ _WEAK_PIVOT = 1e-4
 
 
 class Workspace:
+    """A `ModelUpdater` on an orthogonal factorisation, which is accurate for any design."""
+
     def __init__(self, trains: Sequence[Floats], tests: Sequence[Floats], owner: Ints, included: Mask) -> None:
-        """`trains` and `tests` are R factors, with the response last. `included` gives each model's terms."""
+        """Start from training and test R factors, with the response last. `included` gives each model's terms."""
         self.owner, self.layout = owner, TermColumns(owner, included.shape[1])
         self.included = included.copy()
         self.height = max(map(len, trains))
@@ -50,11 +52,6 @@ class Workspace:
         residual = self.vectors[:, -1]
         aliased = None if adding else self._aliased_columns()
         for group, columns in self.layout.by_width(terms, needs):
-            if not adding and columns.shape[1] == 1 and aliased is None and self.height == residual.shape[-1]:
-                losses, counts = self._single_drops(columns[:, 0])
-                rss[:, group] += losses
-                rank[:, group] -= counts
-                continue
             directions, counts = self._directions(columns, adding)
             if aliased is not None:
                 self._spare(directions, counts, group, *aliased)
@@ -83,7 +80,7 @@ class Workspace:
             self._rebuild(int(model))
 
     def _pivot(self, column: Ints, wanted: Mask, adding: bool) -> Mask:
-        """One column in or out of each model. Returns the models whose pivot was weak."""
+        """Move one column into or out of each wanted model, and return the models whose pivot was weak."""
         models = np.arange(len(column))
         length = self._lengths(self.vectors[models, column])
         done = wanted & (length > ALIASED if adding else self.active[models, column])
@@ -100,15 +97,8 @@ class Workspace:
         self.active[done, column[done]] = adding
         return np.asarray(done & (length < _WEAK_PIVOT if adding else length > 1 / _WEAK_PIVOT))
 
-    def _single_drops(self, columns: Ints) -> tuple[Floats, Ints]:
-        """By model and column: the RSS and the rank that dropping it would lose. It copies no vector."""
-        span = self.vectors[:, columns.min() : columns.max() + 1]
-        places, active = columns - columns.min(), self.active[:, columns]
-        loads, lengths = self._dot(span, self.columns[:, -1])[:, places], self._lengths(span)[:, places]
-        return np.divide(loads, lengths, out=np.zeros_like(loads), where=active) ** 2, active.astype(np.int64)
-
     def _directions(self, columns: Ints, adding: bool) -> tuple[Floats, Ints]:
-        """By model and term: an orthonormal basis of what the move gains or loses, padded with zeros, and its size."""
+        """Return, by model and term, a zero-padded orthonormal basis of the move's gain or loss, and its rank."""
         basis = self.vectors[:, columns]
         usable = self.active[:, columns] != adding
         for place in range(columns.shape[1]):
@@ -121,7 +111,7 @@ class Workspace:
         return basis, usable.sum(axis=-1)
 
     def _aliased_columns(self) -> tuple[Floats, Ints] | None:
-        """The columns that wait, aliased, inside each model (padded with zeros), and their terms."""
+        """Return each model's included but aliased columns (zero-padded) and their terms, or None for none."""
         waiting = self.layout.inside(self.included) & ~self.active[:, :-1]
         if not waiting.any():
             return None
@@ -130,7 +120,7 @@ class Workspace:
         return self.columns[models, chosen, : self.height] * waiting[models, chosen][..., None], self.owner[chosen]
 
     def _spare(self, directions: Floats, counts: Ints, terms: Ints, aliased: Floats, owners: Ints) -> None:
-        """A drop does not lose the directions that another term's aliased column would step in and supply."""
+        """Remove from each drop's loss the directions that another term's aliased column would then supply."""
         overlap = directions[..., : self.height] @ aliased.transpose(0, 2, 1)[:, None]
         overlap *= (owners[:, None, :] != terms[None, :, None])[:, :, None, :]
         entangled = np.abs(overlap).max(axis=(2, 3)) > ALIASED
@@ -141,7 +131,7 @@ class Workspace:
             counts[entangled] -= (sizes > ALIASED).sum(axis=1)
 
     def _rebuild(self, model: int) -> None:
-        """From a fresh QR, in whose coordinates the model's own columns span the first `rank` axes."""
+        """Recompute one model's vectors from a fresh QR, in which its own columns span the first `rank` axes."""
         columns, vectors, height = self.columns[model], self.vectors[model], self.height
         inside = np.append(np.append(self.included[model], True)[self.owner], False)
         order = np.argsort(~inside, kind="stable")

@@ -8,11 +8,12 @@ from threadpoolctl import ThreadpoolController
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
+    """Return a context manager inside which BLAS uses one thread."""
     limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
     return limit
 
 
 @cache
 def _libraries() -> ThreadpoolController:
-    """Found once: the search is slow, and can deadlock with a thread that is importing."""
+    """Return the controller of the loaded BLAS libraries. Finding them is slow, and can deadlock with an import."""
     return ThreadpoolController()

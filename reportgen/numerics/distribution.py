@@ -13,12 +13,13 @@ _DROPPED_BITS = np.uint64(52 - 14)
 
 
 def coarse(values: Floats) -> Floats:
+    """Return the values rounded to 14 significant bits."""
     half = np.uint64(1) << _DROPPED_BITS - np.uint64(1)
     return ((np.ascontiguousarray(values).view(np.uint64) + half) >> _DROPPED_BITS << _DROPPED_BITS).view(np.float64)
 
 
 class Distribution:
-    """Add every block's values first, and then ask. `rows` is how many rows the data have."""
+    """The quantiles of values that arrive in blocks. Add them all before asking; `rows` is the data's row count."""
 
     def __init__(self, rows: int) -> None:
         self._rounded = rows > EXACT_VALUES
@@ -47,12 +48,12 @@ class Distribution:
         return self._values, np.cumsum(self._counts)
 
     def smallest(self, rank: int) -> float:
-        """The order statistic, from 1."""
+        """Return the order statistic of this rank, where 1 is the minimum."""
         values, cumulative = self.table
         return float(values[np.searchsorted(cumulative, rank)])
 
     def quantile(self, share: float) -> float:
-        """R's default, type 7."""
+        """Return the quantile by R's default definition, type 7."""
         place = 1 + share * (self.count - 1)
         low, high = self.smallest(math.floor(place)), self.smallest(math.ceil(place))
         return low if low == high else low + (place % 1) * (high - low)

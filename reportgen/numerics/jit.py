@@ -1,4 +1,4 @@
-"""How the searches' inner loops are compiled."""
+"""The decorators that compile the searches' inner loops with numba."""
 
 import contextlib
 import zlib

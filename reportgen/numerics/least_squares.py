@@ -13,9 +13,9 @@ from reportgen.numerics.relations import breaks_relations
 ALIASED = 1e-10
 # Residuals under this share of the response's norm are only rounding.
 ROUNDING = 1e-12
-# So is a part of an aliased column under this share of its norm.
+# A contribution to an aliased column under this share of its norm is only rounding too.
 _NEGLIGIBLE = 1e-8
-# Columns that are worked on together.
+# The number of columns that are tested for aliasing together.
 _PANEL = 32
 
 
@@ -30,17 +30,26 @@ def merged(first: Floats, second: Floats) -> Floats:
 
 
 def norms(matrix: Floats) -> Floats:
+    """Return the Euclidean norm of each column of a matrix, or of each matrix in a stack."""
     return np.asarray(np.sqrt(np.einsum("...ij,...ij->...j", matrix, matrix)))
 
 
+def zero_padded(values: Floats, columns: Ints, width: int) -> Floats:
+    """Return `width` columns that hold these values at these indices, and zeros elsewhere."""
+    padded = np.zeros((*values.shape[:-1], width))
+    padded[..., columns] = values
+    return padded
+
+
 def rounding_floor(response: Floats) -> float:
+    """Return the residual sum of squares under which a fit of this response is perfect but for rounding."""
     return max(ROUNDING**2 * float(response @ response), np.finfo(float).tiny)
 
 
 def eliminate(matrix: Floats, tested: int) -> tuple[int, Ints, Floats]:
-    """QR that passes over the aliased among the first `tested` columns.
+    """Factorise by QR, moving any aliased columns among the first `tested` behind the independent ones.
 
-    Returns the rank, the new order of the columns (the independent ones first), and R in that order.
+    Return the rank of the tested columns, the new order of all the columns, and R in that order.
     """
     limits = ALIASED * norms(matrix)
     empty = (limits == 0) & (np.arange(len(limits)) < tested)
@@ -59,7 +68,7 @@ def eliminate(matrix: Floats, tested: int) -> tuple[int, Ints, Floats]:
 
 
 def _aliased(upper: Floats, limits: Floats) -> Mask:
-    """The columns of a triangle whose residual on the earlier, independent ones is within their limit.
+    """Return which columns of a triangle have a residual, on the earlier independent columns, within their limit.
 
     It goes a panel at a time, since a factor that repeats another has hundreds. The triangle is overwritten.
     """
@@ -81,19 +90,21 @@ def _aliased(upper: Floats, limits: Floats) -> Mask:
 
 
 def invert(r: Floats) -> Floats:
+    """Return the inverse of an upper triangular matrix."""
     return np.asarray(lapack.dtrtri(r)[0])
 
 
 def back_solve(r: Floats, right: Floats, *, transposed: bool = False) -> Floats:
+    """Return the x that solves R x = right, or R' x = right if `transposed`, for an upper triangular R."""
     return np.asarray(lapack.dtrtrs(r, right, trans=int(transposed))[0]) if right.size else right
 
 
 @dataclass(frozen=True)
 class Solution:
-    """Least squares on some columns of a design."""
+    """The least-squares solution on some columns of a design."""
 
-    columns: Ints  # the independent ones
-    r_factor: Floats  # of those
+    columns: Ints  # the indices of the columns that are not aliased
+    r_factor: Floats  # of those columns
     coefficients: Floats
     rss: float  # exactly zero where it is only rounding
     aliased: Ints
@@ -108,13 +119,11 @@ class Solution:
         return invert(self.r_factor)
 
     def spread(self, width: int) -> Floats:
-        """The coefficients over all the design's columns, zero where a column is not used."""
-        coefficients = np.zeros(width)
-        coefficients[self.columns] = self.coefficients
-        return coefficients
+        """Return the coefficients on all `width` columns of the design, with zero for those that are not used."""
+        return zero_padded(self.coefficients, self.columns, width)
 
     def estimable(self, weights: Floats, columns: Ints | None = None) -> Mask:
-        """Whether the data determine each row's combination of coefficients, on these columns or on all the design's.
+        """Return whether the data determine each row's combination of coefficients, on these columns or on all.
 
         One that breaks an aliased column's relation asks about something that the data lack, such as an empty cell.
         """
@@ -126,7 +135,7 @@ class Solution:
         return ~breaks_relations(dependent, independent, self.relations[known])
 
     def hypothesis(self, tested: Ints) -> Floats:
-        """Rows of weights on the coefficients, which are all zero exactly if the model can do without these columns."""
+        """Return combinations of coefficients that are all zero exactly if the model can do without these columns."""
         own, others = np.isin(self.columns, tested), ~np.isin(self.aliased, tested)
         weights, stand_ins = np.eye(self.rank)[own], self.relations[np.ix_(own, others)]
         if not stand_ins.any():
@@ -138,10 +147,10 @@ class Solution:
         return np.asarray(axes[:, (sizes > _NEGLIGIBLE).sum() :].T @ (weights * lengths))
 
     def completed(self, values: Floats, r_factor: Floats) -> tuple[Ints, Floats]:
-        """All the model's columns, with values from those of the independent ones, to predict the factor's rows.
+        """Extend `values` from the independent columns to the aliased ones too. Return the columns and their values.
 
-        What the fitted rows leave open, such as a level that they lack, is set so that those predictions vary least.
-        Setting it to zero would make them depend on the reference levels.
+        What the fitted rows leave open, such as a level that they lack, is set so that predictions for the rows of
+        `r_factor` vary least. Setting it to zero would make them depend on the reference levels.
         """
         columns = np.append(self.columns, self.aliased)
         if not len(self.aliased):
@@ -156,6 +165,7 @@ class Solution:
 
 
 def solve(r_factor: Floats, columns: Ints) -> Solution:
+    """Return the least-squares fit of an R factor's last column on these columns, leaving out any that are aliased."""
     rank, order, r = eliminate(r_factor[:, np.append(columns, -1)], len(columns))
     independent, aliased = order[:rank], np.sort(order[rank:])[:-1]
     r[:rank] *= np.sign(r.diagonal()[:rank])[:, None]  # QR leaves these signs to rounding
@@ -180,7 +190,7 @@ def solve(r_factor: Floats, columns: Ints) -> Solution:
 
 
 def wald(estimates: Floats, root: Floats) -> float:
-    """b' V^-1 b, where V = root root'. NaN where V is singular, as it is with more coefficients than clusters."""
+    """Return b' V⁻¹ b, where V = root root', or NaN where V is singular, as with more coefficients than clusters."""
     upper = qr_r(root.T)
     if len(upper) < len(estimates) or (np.abs(upper.diagonal()) <= 1e-12 * norms(upper)).any():
         return np.nan
@@ -188,17 +198,18 @@ def wald(estimates: Floats, root: Floats) -> float:
 
 
 def squared_error(r_factor: Floats, coefficients: Floats) -> Floats:
-    """The weighted sum of squared errors on the factor's rows. Each row of `coefficients` may be a model."""
+    """Return the weighted sum of squared errors on an R factor's rows, for each row of coefficients."""
     errors = coefficients @ r_factor[:, :-1].T - r_factor[:, -1]
     return np.asarray((errors**2).sum(axis=-1))
 
 
 def total_weight(r_factor: Floats) -> float:
+    """Return the sum of the weights of an R factor's rows, which without weights is their number."""
     return float(r_factor[:, 0] @ r_factor[:, 0])
 
 
 def centred(r_factor: Floats) -> tuple[Floats, Floats]:
-    """The columns' weighted means, and the factor less those means. A constant column becomes exactly zero."""
+    """Return the columns' weighted means, and the R factor less those means. A constant column becomes exactly zero."""
     means = r_factor[:, 0] @ r_factor / total_weight(r_factor)
     deviations = r_factor - np.outer(r_factor[:, 0], means)
     constant = norms(deviations) <= ALIASED * norms(r_factor)

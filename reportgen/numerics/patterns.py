@@ -6,7 +6,10 @@ from reportgen.arrays import Ints, Mask
 
 
 def distinct_rows(mask: Mask) -> tuple[Mask, Ints]:
-    """In sorted order, and each row's place among them. As bytes, they sort many times faster than by `axis=0`."""
+    """Return the mask's distinct rows in sorted order, and each row's index among them.
+
+    Packed into bytes, they sort many times faster than by `np.unique(axis=0)`.
+    """
     packed = np.ascontiguousarray(np.packbits(mask, axis=1))
     _, firsts, places = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
     return mask[firsts], places

@@ -6,6 +6,6 @@ from reportgen.arrays import Floats, Mask
 
 
 def breaks_relations(dependent: Floats, independent: Floats, relations: Floats) -> Mask:
-    """Whether each row's aliased columns differ, by more than rounding, from their sums of the other columns."""
+    """Return whether each row's `dependent` values differ from `independent @ relations` by more than rounding."""
     rounding = 1e-7 * (np.abs(dependent) + np.abs(independent) @ np.abs(relations))
     return np.asarray((np.abs(dependent - independent @ relations) > rounding).any(axis=1))

@@ -18,16 +18,18 @@ _CERTAIN = 1e-15
 
 @dataclass(frozen=True)
 class Counts:
-    """What a binomial or Poisson fit needs beyond X and y."""
+    """The inputs that a binomial or Poisson fit needs beyond X and y."""
 
     family: str
     offset: Floats
     times: Floats
-    start: Floats  # our coefficients. It stays at them only if they are the maximum
+    start: Floats  # our coefficients, at which statsmodels stays only if they are the maximum
 
 
 @dataclass(frozen=True)
 class FitRequest:
+    """The arrays and options of a model for statsmodels to fit."""
+
     x: Floats  # nearly orthonormal once weighted, since statsmodels inverts X'X
     y: Floats
     counts: Counts | None  # without them, x and y are weighted, and less any absorbed effects
@@ -41,12 +43,15 @@ class FitRequest:
 
 @dataclass(frozen=True)
 class SecondFit:
+    """The estimates that statsmodels finds, for comparison with ours."""
+
     coefficients: Floats
     covariance: Floats
     sigma: float  # NaN where the family fixes it
 
 
 def fit_by_statsmodels(request: FitRequest | None) -> SecondFit | None:
+    """Return statsmodels' fit of the request, which is all NaN if it diverged, or None for no request."""
     if request is None:
         return None
     with warnings.catch_warnings(action="ignore"):  # of small samples and perfect fits, which findings cover
@@ -68,9 +73,9 @@ def _ols(request: FitRequest) -> SecondFit:
 
 
 def _wide_ols(request: FitRequest) -> SecondFit:
-    """It solves the normal equations, which are safe for such columns.
+    """Return the OLS fit of many columns from the normal equations, which are safe for nearly orthonormal columns.
 
-    On the rows themselves its SVD would take a minute, and its HC3, which finds the leverages without BLAS, several.
+    On the rows themselves, statsmodels' SVD would take a minute, and its HC3, which does not use BLAS, several.
     """
     from statsmodels.regression.linear_model import OLS
 
@@ -86,12 +91,12 @@ def _wide_ols(request: FitRequest) -> SecondFit:
 
 
 def _glm(request: FitRequest, counts: Counts) -> SecondFit:
-    """Its GLM has no HC3, so robust errors come from its OLS on its own working rows."""
+    """Return statsmodels' GLM fit. That has no HC3, so robust errors come from its OLS on the GLM's working rows."""
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
 
     family = getattr(families, counts.family.title())()
-    # It clips means at 1e-16, which gives weight to rows that have none. So rows that are as good as certain stay out.
+    # statsmodels clips means at 1e-16, which gives weight to rows that have none, so such rows are left out.
     live = np.abs(request.y - family.fitted(request.x @ counts.start + counts.offset)) > _CERTAIN
     live |= np.abs(request.x @ counts.start + counts.offset) < -np.log(_CERTAIN)
     model = GLM(request.y[live], request.x[live], family, offset=counts.offset[live], var_weights=counts.times[live])

@@ -9,7 +9,7 @@ from reportgen.arrays import Floats
 
 
 def log_f_test(rss_small: Any, rss_large: Any, df_term: Any, df_residual: Any) -> Floats:
-    """Between nested models; the arguments broadcast. It is 0 where there is nothing to test."""
+    """Return the log p-value of the F-test between nested models, or 0 for no test. The arguments broadcast."""
     x, a, b = np.broadcast_arrays(np.atleast_1d(np.minimum(rss_large / rss_small, 1)), df_residual / 2, df_term / 2)
     testable = (a > 0) & (b > 0)
     x, a, b = x[testable], a[testable], b[testable]
@@ -24,7 +24,7 @@ def log_f_test(rss_small: Any, rss_large: Any, df_term: Any, df_residual: Any) -
 
 
 def log_chi_square(statistic: Any, df: Any) -> Floats:
-    """The same for a likelihood-ratio test."""
+    """Return the log p-value of a chi-square statistic, or 0 where it has no degrees of freedom."""
     x, a = np.broadcast_arrays(np.atleast_1d(np.maximum(statistic, 0)) / 2, np.asarray(df) / 2)
     p = np.where(a > 0, special.gammaincc(np.maximum(a, 0.5), x), 1)
     log_p = np.log(np.maximum(p, 1e-280))
@@ -34,7 +34,7 @@ def log_chi_square(statistic: Any, df: Any) -> Floats:
 
 
 def _log_gamma_tail(a: Floats, x: Floats) -> Floats:
-    """The incomplete gamma function's continued fraction (DLMF 8.9.2)."""
+    """Return the log of the regularised upper incomplete gamma function, by its continued fraction (DLMF 8.9.2)."""
     fraction = x.copy()
     for m in range(30, 0, -1):
         fraction = x + (m - a) / (1 + m / fraction)
@@ -42,7 +42,7 @@ def _log_gamma_tail(a: Floats, x: Floats) -> Floats:
 
 
 def _log_beta_tail(a: Floats, b: Floats, x: Floats) -> Floats:
-    """The incomplete beta function's continued fraction (DLMF 8.17.22), which converges quickly this far out."""
+    """Return the log of the regularised incomplete beta function far in its tail, by DLMF 8.17.22."""
     fraction = np.ones_like(x)
     for m in range(12, 0, -1):
         fraction = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)) / fraction

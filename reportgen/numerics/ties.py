@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 
 def descending_key(values: ArrayLike) -> NDArray[np.float32]:
-    """For a stable sort, the largest first and NaN last.
+    """Return keys whose stable sort puts the largest value first and NaN last.
 
     Values that differ only by rounding become equal in single precision, so the earlier one wins on any machine.
     """
@@ -14,9 +14,5 @@ def descending_key(values: ArrayLike) -> NDArray[np.float32]:
 
 
 def largest(values: ArrayLike, count: int | None = None) -> NDArray[np.int64]:
-    """The places of the largest values, in that order."""
-    keys = descending_key(values)
-    if count is None or count >= len(keys):
-        return np.argsort(keys, kind="stable")
-    close = np.flatnonzero(keys <= np.partition(keys, count)[count])
-    return close[np.argsort(keys[close], kind="stable")[:count]]
+    """Return the indices of the `count` largest values, or of all, with the largest first."""
+    return np.argsort(descending_key(values), kind="stable")[:count]

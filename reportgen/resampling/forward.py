@@ -13,11 +13,11 @@ from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import Split
 
-_TESTED_SHARE = 0.6  # of the stretches. A model fitted on less than the rest would say little of the final one
+_TESTED_SHARE = 0.6  # of the stretches. A model trained on under 40% would say little about the final one
 
 
 def stretch_starts(rows_by_time: Ints, stretches: int, parameters: int) -> tuple[int, ...]:
-    """The rank of the first time in each stretch that is tested. All have equally many times, counted from the end.
+    """Return the index of the first period of each test stretch. All have equally many periods, counted from the end.
 
     The earliest are left out while the rows before them are few for the model, but never the last.
     """
@@ -31,7 +31,7 @@ def stretch_starts(rows_by_time: Ints, stretches: int, parameters: int) -> tuple
 
 @dataclass(frozen=True)
 class _ByStretch(Grouping):
-    """A group is one fold's rows in one stretch, so a search inside a training sample still has its K folds."""
+    """A grouping by stretch of time and fold, so that a search inside a training sample still has its K folds."""
 
     starts: tuple[int, ...]
 
@@ -46,7 +46,10 @@ class _ByStretch(Grouping):
 
 @dataclass(frozen=True, eq=False)
 class Forward:
-    """A sample's own groups are random, or clusters that may cross time, so its rows are reduced afresh."""
+    """The splitter that tests each stretch of time on a fit to all the earlier rows.
+
+    A sample's own groups are random, or clusters that may cross time, so its rows are reduced afresh.
+    """
 
     starts: tuple[int, ...]
     reduce: Callable[[Population], Sample]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from reportgen.numerics.least_squares import qr_r
 SINGLE_ROWS = 5000
 GROUPS = 200
 FEWEST_RESAMPLED = 50  # groups
-# Of the groups' R factors. They pass the first only where that leaves enough to resample.
+# Limits on the memory of the groups' R factors. The first is exceeded only to give enough groups to resample.
 USUAL_GROUP_BYTES, MOST_GROUP_BYTES = 64 << 20, 128 << 20
 # Rows are reduced in slices of this many cells, which is enough to give each group many rows at a time.
 SLICE_CELLS = 3_000_000
@@ -23,16 +22,17 @@ SLICE_CELLS = 3_000_000
 
 @dataclass(frozen=True)
 class Grouping:
-    """Deals rows to groups, by their place among the used rows and the seed alone. Fold = group % folds."""
+    """The assignment of rows to groups, by row index (or cluster) and seed alone. A group's fold is group % folds."""
 
     units: int  # the rows, or the clusters where there are any
-    slots: int
+    slots: int  # the groups that units are dealt to. Where the data give the folds, each fold has so many
     folds: int
     folds_given: bool
     seed: int
 
     @classmethod
     def plan(cls, rows: int, width: int, units: int, folds: int, folds_given: bool, seed: int) -> "Grouping":
+        """Return the grouping for data of this size: a group for each unit if they are few, or else about 200."""
         folds = max(1, min(folds, units))
         per_fold = max(2, min(GROUPS, USUAL_GROUP_BYTES // (8 * width**2)) // folds)
         if 8 * width**2 * folds * (to_resample := math.ceil(FEWEST_RESAMPLED / folds)) <= MOST_GROUP_BYTES:
@@ -47,44 +47,23 @@ class Grouping:
         return self.slots * self.folds if self.folds_given else self.slots
 
     def labels(self, rows: Rows) -> Ints:
+        """Return the group of each row."""
         if "group" in rows.keys:
             return rows.keys["group"]
-        if "cluster" in rows.keys:
-            return self._in_folds(_slots_of_all(self).take(rows.keys["cluster"]), rows.keys.get("fold"))
-        return self._in_folds(self.assign(rows.places), rows.keys.get("fold"))
-
-    def order(self, labels: Ints) -> Ints:
-        """That of the rows by group. In so small a type, it takes a radix sort."""
-        return np.argsort(labels.astype(np.min_scalar_type(self.count)), kind="stable")
-
-    def _in_folds(self, slots: Ints, folds: Ints | None) -> Ints:
-        return slots if folds is None else slots * self.folds + folds
+        slots = self.assign(rows.keys.get("cluster", rows.places))
+        return slots * self.folds + rows.keys["fold"] if "fold" in rows.keys else slots
 
     def assign(self, units: Ints) -> Ints:
-        """Each run of `slots` units is a random permutation of the slots, which keeps groups and folds balanced."""
-        present = np.bincount(units // self.slots) > 0  # np.unique would sort
-        runs, run_of = np.flatnonzero(present), (np.cumsum(present) - 1)[units // self.slots]
+        """Return each unit's slot. Each run of `slots` units is a random permutation, which balances the groups."""
+        runs, run_of = np.unique(units // self.slots, return_inverse=True)
         members = runs[:, None] * self.slots + np.arange(self.slots)
         keys = _scramble(members.astype(np.uint64) + _scramble(np.array([self.seed], dtype=np.uint64)))
         keys[members >= self.units] = np.iinfo(np.uint64).max  # the last run may be short
-        return np.asarray(_argsort_rows(keys)[run_of, units % self.slots])
-
-
-@lru_cache(maxsize=2)
-def _slots_of_all(grouping: Grouping) -> Ints:
-    """A block's clusters may be any of them, so all are dealt once."""
-    return grouping.assign(np.arange(grouping.units))
-
-
-def _argsort_rows(keys: np.ndarray) -> Ints:
-    """Of random keys. Sorting them with their places in their last bits is several times as quick as `np.argsort`."""
-    last_bits = np.uint64(2 ** keys.shape[1].bit_length() - 1)
-    tagged = keys & ~last_bits | np.arange(keys.shape[1], dtype=np.uint64)
-    return np.asarray((np.sort(tagged, axis=1) & last_bits).view(np.int64))
+        return np.asarray(np.argsort(keys, axis=1, kind="stable")[run_of, units % self.slots])
 
 
 def _scramble(keys: np.ndarray) -> np.ndarray:
-    """SplitMix64: a random number for each key, with no generator to carry from block to block."""
+    """Return a pseudo-random number for each key by SplitMix64, which needs no generator carried between blocks."""
     keys = keys * np.uint64(0x9E3779B97F4A7C15)
     keys = (keys ^ keys >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     keys = (keys ^ keys >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
@@ -102,11 +81,14 @@ class Groups:
 
     @classmethod
     def of_rows(cls, weighted: Floats, labels: Ints, count: int) -> "Groups":
-        log_weights = log_weights_of(weighted, labels, count)
+        """Return the `count` groups of these rows of a weighted [X y], given each row's group."""
+        # The intercept's column holds the square root of each row's weight.
+        log_weights = np.bincount(labels, 2 * np.log(weighted[:, 0]), count).astype(np.float64)
         return cls(weighted, labels, np.bincount(labels, minlength=count), log_weights).reduced()
 
     @classmethod
     def combine(cls, parts: Iterable["Groups"]) -> "Groups":
+        """Return the groups of all these parts' rows, reducing them as they arrive so that memory stays bounded."""
         pending: list[Groups] = []
         for part in parts:
             pending.append(part)
@@ -116,38 +98,27 @@ class Groups:
 
     @property
     def column_sizes(self) -> Floats:
+        """The largest absolute value in each column of the stack."""
         return np.asarray(np.abs(self.stack).max(axis=0))
 
     def reduced(self) -> "Groups":
+        """Return these groups, with each one that has more rows than columns replaced by its R factor."""
         width = self.stack.shape[1]
         heights = np.bincount(self.labels, minlength=len(self.sizes))
         tall = np.flatnonzero(heights > width)
         if not len(tall):
             return self
-        in_order = (np.diff(self.labels) >= 0).all()
-        stack, ends = self.stack if in_order else self.stack[np.argsort(self.labels, kind="stable")], np.cumsum(heights)
+        stack, ends = self.stack[np.argsort(self.labels, kind="stable")], np.cumsum(heights)
         short = heights[self.labels] <= width
         factors = [qr_r(stack[ends[group] - heights[group] : ends[group]]) for group in tall]
         labels = np.concatenate([self.labels[short], np.repeat(tall, width)])
         return Groups(np.concatenate([self.stack[short], *factors]), labels, self.sizes, self.log_weights)
 
     def without(self, groups: Ints) -> "Groups":
+        """Return these groups, with the given ones emptied."""
         stays = ~np.isin(np.arange(len(self.sizes)), groups)
         rows = stays[self.labels]
         return Groups(self.stack[rows], self.labels[rows], self.sizes * stays, self.log_weights * stays)
-
-
-def log_weights_of(weighted: Floats, labels: Ints, count: int) -> Floats:
-    """By group. The intercept's column holds the root of each row's weight."""
-    return np.bincount(labels, 2 * np.log(weighted[:, 0]), count).astype(np.float64)
-
-
-def products_by_group(in_order: Floats, sizes: Ints) -> Floats:
-    """Each group's cross-product, from rows that are sorted by group."""
-    products = np.zeros((len(sizes), in_order.shape[1], in_order.shape[1]))
-    for product, own in zip(products, np.split(in_order, np.cumsum(sizes)[:-1]), strict=True):
-        np.matmul(own.T, own, out=product)
-    return products
 
 
 def _joined(parts: Sequence[Groups]) -> Groups:

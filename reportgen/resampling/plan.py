@@ -19,7 +19,7 @@ _SECONDS_FOR_FOLDS, _SECONDS_FOR_RESAMPLES, _SECONDS_FOR_RIVALS = 60, 30, 0.5
 
 @dataclass(frozen=True)
 class Problem:
-    """What the cost of one search depends on."""
+    """The size and kind of a search, from which its time is estimated."""
 
     rows: int
     columns: int
@@ -47,6 +47,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class Plan:
+    """The numbers of folds, bootstrap resamples and neighbouring models that a run searches."""
+
     folds: int
     resamples: int  # 0 where too few would remain to give shares
     neighbours: int  # the models next to the chosen one, whose own neighbours are searched for rivals

@@ -17,31 +17,34 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """The used rows or, for a check, those less a few or plus a few."""
+    """The rows that samples are drawn from: the used rows or, for a check, those with a few omitted or added."""
 
     passes: Passes
     grouping: Grouping
-    omitted: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # sorted places
+    omitted: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # sorted row indices
     added: Rows | None = None  # each with its group as a key
 
     def map(self, visit: Callable[[Rows], T], task: str) -> Iterator[T]:
+        """Yield what `visit` returns for each block of rows, in one pass. `task` names the pass in the progress
+        display.
+        """
         yield from self.passes(partial(_visit_without, visit, self.omitted), task)
         if self.added:
             yield visit(self.added)
 
     def fetch(self, places: Ints) -> Rows:
-        """These rows, whose places must be sorted."""
+        """Return the rows at these indices, which must be sorted."""
         return Rows.join(list(self.passes(partial(_pick, places), "Finding rows")))
 
     def reduce(self, matrix: RowMatrix, width: int, only: Ints | None = None) -> Groups:
-        """Each group's R factor; with `only`, of just those groups."""
+        """Return each group's R factor of `matrix(rows)`, or with `only` those of just these groups."""
         return Groups.combine(self.map(partial(_reduce, self.grouping, matrix, width, only), "Fitting"))
 
     def without(self, places: Ints) -> "Population":
         return replace(self, omitted=np.sort(places))
 
     def with_rows(self, rows: Rows, present: Ints) -> "Population":
-        """They are dealt to the groups that are present, and join their own cluster's where it has one."""
+        """Return the population with these rows added to the `present` groups, or to their own cluster's group."""
         clusters = rows.keys.get("cluster")
         groups = present[(np.arange(rows.count) if clusters is None else clusters) % len(present)]
         if clusters is not None and not self.grouping.folds_given:
@@ -59,11 +62,11 @@ def _pick(places: Ints, rows: Rows) -> Rows:
 
 
 def _reduce(grouping: Grouping, matrix: RowMatrix, width: int, only: Ints | None, rows: Rows) -> Groups:
-    """Group by group and a slice at a time, since categorical columns can make the design far wider than the block."""
+    """Return one block's groups. It goes a slice at a time, since categories can make the design far wider than it."""
     labels = grouping.labels(rows)
     at = np.arange(rows.count) if only is None else np.flatnonzero(np.isin(labels, only))
     if grouping.slots < grouping.units:
-        at = at[grouping.order(labels[at])]
+        at = at[np.argsort(labels[at], kind="stable")]
     return Groups.combine(
         Groups.of_rows(matrix(rows.take(part)), labels[part], grouping.count) for part in slices(at, width, SLICE_CELLS)
     )

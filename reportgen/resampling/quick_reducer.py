@@ -13,20 +13,24 @@ from scipy.linalg import lapack
 
 from reportgen.arrays import Floats, Ints
 from reportgen.numerics.least_squares import ALIASED, eliminate, norms
-from reportgen.resampling.groups import MOST_GROUP_BYTES, USUAL_GROUP_BYTES, products_by_group
+from reportgen.resampling.groups import MOST_GROUP_BYTES, USUAL_GROUP_BYTES
 from reportgen.resampling.samples import Sample, repeated
 
 # A column, or a stack, is sparse where at most this share of its cells are not zero.
 _SPARSE = 0.1
-# Squared pivots of a sparse basis. The whole sample's are over the first, or under the second and only rounding.
+# A sparse basis is used if the whole sample's squared pivots are over the first of these, but for true aliases. In a
+# resample, one under the second is only rounding.
 _SOUND_PIVOT, _ROUNDING_PIVOT = 1e-6, 1e-9
 
 
 def with_quick_reducer(whole: Sample) -> Sample:
+    """Return the sample with a `QuickReducer`, which its resamples and their folds then use."""
     return replace(whole, quick_reducer=QuickReducer(whole))
 
 
 class QuickReducer:
+    """A function from rows of group counts to those samples' R factors, by Cholesky in a well-conditioned basis."""
+
     def __init__(self, whole: Sample) -> None:
         stack = whole.groups.stack
         is_small = 8 * len(whole.counts) * stack.shape[1] ** 2 <= USUAL_GROUP_BYTES
@@ -41,6 +45,8 @@ class QuickReducer:
 
 
 class _OrthogonalBasis:
+    """The basis Q of the groups' stack, in which any resample's cross-product is near the identity."""
+
     def __init__(self, whole: Sample) -> None:
         self.labels = whole.groups.labels
         self.q, self.r = np.linalg.qr(whole.groups.stack)
@@ -56,16 +62,17 @@ class _OrthogonalBasis:
         return [upper @ self.r[order] for upper, order in (_root(product, 1e-11) for product in products)]
 
     def _group_products(self, count: int) -> Floats | None:
-        """Each group's Q'Q as a row, where they fit in memory."""
+        """Return each group's Q'Q as a row, or None where they would not fit in memory."""
         if 8 * count * len(self.r) ** 2 > MOST_GROUP_BYTES:
             return None
-        in_order = self.q[np.argsort(self.labels, kind="stable")]
-        return products_by_group(in_order, np.bincount(self.labels, minlength=count)).reshape(count, -1)
+        ends = np.cumsum(np.bincount(self.labels, minlength=count))
+        by_group = np.split(self.q[np.argsort(self.labels, kind="stable")], ends[:-1])
+        return np.array([(own.T @ own).ravel() for own in by_group])
 
 
 @dataclass(frozen=True)
 class _SparseBasis:
-    """The sparse columns, each of length 1, and the Q of the dense ones. The stack is `rows @ to_design`."""
+    """A basis of the sparse columns, scaled to norm 1, and the Q of the dense ones. The stack is `rows @ to_design`."""
 
     rows: Any  # scipy's sparse arrays
     to_design: Any
@@ -73,6 +80,7 @@ class _SparseBasis:
 
     @classmethod
     def where_safe(cls, whole: Sample) -> "_SparseBasis | None":
+        """Return the basis, or None where the stack is too dense or too ill-conditioned for it."""
         stack = whole.groups.stack
         filled, side = np.count_nonzero(stack, axis=0) / len(stack), stack.shape[1]
         if filled.mean() > _SPARSE or len(stack) < side:
@@ -99,6 +107,6 @@ class _SparseBasis:
 
 
 def _root(product: Floats, tolerance: float) -> tuple[Floats, Ints]:
-    """Pivoted Cholesky: as many rows as the rank, and the order of their columns."""
+    """Return the pivoted Cholesky factor, with as many rows as the rank, and the order of its columns."""
     upper, pivots, rank, _ = lapack.dpstrf(product, tol=tolerance)
     return np.triu(upper[:rank]), pivots - 1

@@ -1,4 +1,4 @@
-"""A sample: all the rows, a training fold or a bootstrap resample, each as a count of every group."""
+"""Samples of the rows, and their reduction to R factors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -18,16 +18,19 @@ Reducer = Callable[[Ints], list[Floats]]
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """All the rows, a fold or a bootstrap resample, held as a count of each group and the R factor that they give."""
+
     population: Population
     groups: Groups
     counts: Ints  # how often each group is in the sample
     r_factor: Floats  # of the sample's weighted [X y]
     quick_reducer: Reducer | None = None  # the bootstrap's, in place of a QR
     splits: dict[object, object] = field(default_factory=dict, init=False)  # by splitter, once they are made
-    curves: dict[object, object] = field(default_factory=dict, init=False)  # of error against penalty, likewise
+    curves: dict[object, object] = field(default_factory=dict, init=False)  # cached curves of error against penalty
 
     @classmethod
     def of_all(cls, population: Population, groups: Groups) -> "Sample":
+        """Return the sample that has each of these groups once."""
         return cls(population, groups, (groups.sizes > 0).astype(np.int64), qr_r(groups.stack))
 
     @cached_property
@@ -36,21 +39,22 @@ class Sample:
 
     @property
     def absorbed(self) -> int:
-        """The rank of any effects that were taken out of the rows. Every model on them has these parameters too."""
+        """The rank of any absorbed fixed effects, which every model on the sample has as further parameters."""
         return 0
 
     @cached_property
     def is_whole(self) -> bool:
-        """Whether it has each of its population's rows once, as no fold or resample does."""
+        """Whether the sample has each of its population's rows exactly once, as no fold or resample does."""
         return bool(np.array_equal(self.counts, self.groups.sizes > 0))
 
     @property
     def swallowed(self) -> dict[int, float]:
-        """The design's columns that those effects leave constant, with that value."""
+        """The design's columns that are collinear with the fixed effects, each with the constant that is left of it."""
         return {}
 
     @property
     def distinct_rows(self) -> int:
+        """The number of rows in the sample, counting each once however often it was drawn."""
         return int(self.groups.sizes[self.counts > 0].sum())
 
     @property
@@ -59,7 +63,7 @@ class Sample:
 
     @cached_property
     def total_squares(self) -> float:
-        """The response's, about its mean."""
+        """The response's weighted sum of squares about its mean."""
         return solve(self.r_factor, np.array([0])).rss
 
     @property
@@ -68,15 +72,16 @@ class Sample:
 
     @property
     def log_weights(self) -> float:
+        """The sum of the logs of the rows' weights, which the log-likelihood needs."""
         return float(self.counts @ self.groups.log_weights)
 
     @property
     def cells(self) -> int:
-        """The number of cells in its R factor."""
+        """The number of cells in the sample's R factor."""
         return self.r_factor.size
 
     def excerpt(self, most: int, seed: int) -> Rows:
-        """A random few of the used rows."""
+        """Return a random subsample of at most this many of the used rows."""
         places = np.random.default_rng(seed).choice(self.n, min(self.n, most), replace=False)
         return self.population.fetch(np.sort(places))
 
@@ -84,13 +89,16 @@ class Sample:
         return replace(self, counts=counts, r_factor=r_factor)
 
     def subsamples(self, counts: Ints) -> list["Sample"]:
-        """One for each row of counts."""
+        """Return a sample of the same groups for each row of counts."""
         reduce = self.quick_reducer or partial(_by_qr, self.groups)
         return list(map(self.with_counts, counts, reduce(counts)))
 
 
 def reduce_row_by_row(population: Population, matrix: RowMatrix, width: int, whole: Sample | None) -> Sample:
-    """Where each row of the matrix depends on that row alone, `whole` lends the groups that are unchanged."""
+    """Return the population's whole sample, for a matrix each of whose rows depends on one row of data alone.
+
+    Given `whole`, only the groups that have lost or gained rows are reduced afresh.
+    """
     if whole is None:
         return Sample.of_all(population, population.reduce(matrix, width))
     grouping, parts = population.grouping, [whole.groups]
@@ -107,5 +115,5 @@ def _by_qr(groups: Groups, counts: Ints) -> list[Floats]:
 
 
 def repeated(stack: Floats, times: Ints) -> Floats:
-    """With the cross-products that the rows would have if each were there so many times."""
+    """Return the rows scaled to have the cross-product that they would have if each were repeated so many times."""
     return stack[times > 0] * np.sqrt(times[times > 0])[:, None]

@@ -1,4 +1,4 @@
-"""A splitter divides a sample's groups into pairs of training and test samples."""
+"""Splitters, which divide a sample's groups into pairs of training and test samples."""
 
 from dataclasses import dataclass
 from itertools import accumulate
@@ -15,6 +15,8 @@ _INNER_FOLDS = 5
 
 @dataclass(frozen=True)
 class Split:
+    """One fold of a validation: its number, and its training and test samples."""
+
     label: int
     train: Sample
     test: Sample
@@ -22,27 +24,32 @@ class Split:
 
 class Splitter(Protocol):
     def split(self, sample: Sample) -> list[Split]:
-        """No row is in two test samples. The samples may have a grouping of their own."""
+        """Return the sample's splits. No row is in two test samples, and they may have a grouping of their own."""
 
 
 def splits_of(sample: Sample, splitter: Splitter) -> list[Split]:
+    """Return the splitter's splits of this sample, which are made once and kept with the sample."""
     if splitter not in sample.splits:
         sample.splits[splitter] = splitter.split(sample)
     return cast(list[Split], sample.splits[splitter])
 
 
 def search_folds(sample: Sample) -> list[Split]:
-    """For `cv_mse` and the choice of a penalty. The exact search's bound needs each pair to make up all the rows."""
+    """Return the K folds on which `cv_mse` is scored and a penalty is chosen.
+
+    The exact search's bound needs each training and test pair to make up all the rows.
+    """
     return splits_of(sample, KFold(sample.population.grouping.folds))
 
 
 @dataclass(frozen=True)
 class KFold:
-    """Each fold is tested on a fit to all the others. Copies of a row share a fold, since they share a group."""
+    """The splitter for K-fold cross-validation. A resample's copies of a row share a group, and so share a fold."""
 
     count: int
 
     def _labels(self, sample: Sample) -> Ints:
+        """Return the fold of each group."""
         labels, present = np.arange(len(sample.counts)) % self.count, sample.counts > 0
         # Inside one of only two folds, the groups are dealt anew.
         return labels if len(np.unique(labels[present])) > 1 else np.cumsum(present) % _INNER_FOLDS
@@ -56,14 +63,13 @@ class KFold:
         tests = sample.subsamples(held)
         if sample.quick_reducer:
             trains = sample.subsamples(sample.counts - held)
-        else:
-            trains = list(
-                map(sample.with_counts, sample.counts - held, _all_but_each([test.r_factor for test in tests]))
-            )
+        else:  # merging the folds' R factors is much quicker than a QR of the groups for each fold
+            r_factors = _all_but_each([test.r_factor for test in tests])
+            trains = list(map(sample.with_counts, sample.counts - held, r_factors))
         return list(map(Split, labels.tolist(), trains, tests))
 
 
 def _all_but_each(parts: list[Floats]) -> list[Floats]:
-    """For each R factor, that of all the others: of those before it, merged with those after it."""
+    """Return, for each R factor, that of all the others: those before it, merged with those after it."""
     before, after = list(accumulate(parts[:-1], merged)), list(accumulate(parts[:0:-1], merged))[::-1]
     return [after[0], *map(merged, before[:-1], after[1:]), before[-1]]

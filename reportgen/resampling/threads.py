@@ -12,6 +12,7 @@ Done = TypeVar("Done")
 
 
 def map_in_threads(work: Callable[[Piece], Done], pieces: Sequence[Piece], task: str) -> list[Done]:
+    """Return `work` of each piece, in order, computed in threads. `task` names the work in the progress display."""
     if len(pieces) == 1:
         return [work(pieces[0])]
     pool = ThreadPoolExecutor(usable_cores())

@@ -20,6 +20,8 @@ LIMITS: dict[Purpose, int] = {"report": 1_400_000_000_000, "validate": 140_000_0
 
 @dataclass(frozen=True)
 class BestSubset:
+    """The search that finds the best of all subsets of the terms, by branch and bound."""
+
     criterion: Criterion
 
     def batch_size(self, sample: Sample) -> int:

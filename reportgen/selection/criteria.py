@@ -9,7 +9,7 @@ from reportgen.arrays import Floats
 from reportgen.models.searching import Broadcast
 from reportgen.spec.models import CriterionName
 
-# Scores tie where the errors behind them are this close, relatively.
+# Two scores tie where the relative difference of their errors is under this.
 TIE = 1e-10
 # Models within this much of the chosen one's score are about as good.
 ABOUT_AS_GOOD = 2.0
@@ -17,14 +17,16 @@ ABOUT_AS_GOOD = 2.0
 
 @dataclass(frozen=True)
 class Criterion:
+    """A rule for comparing models, such as AIC: its penalty, and how a search uses it."""
+
     penalty: Callable[[Broadcast, Broadcast], Broadcast]  # of rank k and n
-    neighbour: CriterionName  # what the check tries in its place
+    neighbour: CriterionName  # the criterion that the robustness check tries instead
     spare_rows: int = 1  # the penalty is defined where n - k is at least this
     held_out: bool = False  # the error is cross-validated, and not the deviance
     by_test: bool = False  # steps are decided by tests; the penalty only compares finished models
 
     def penalties(self, k: Broadcast, n: Broadcast) -> Floats:
-        """A model too large for the rows is worse than any other, and the larger the worse."""
+        """Return the penalty for rank k on n rows. A model too large for the rows gets a huge one, rising with k."""
         fitting = np.minimum(k, n - self.spare_rows)
         return np.asarray(self.penalty(fitting, n) + 1e3 * n * (k - fitting), dtype=np.float64)
 

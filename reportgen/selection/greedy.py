@@ -19,6 +19,8 @@ SPARE_ROWS = 3
 
 @dataclass(frozen=True)
 class Greedy:
+    """A backward, forward or stepwise search, which makes the best single move until none improves the model."""
+
     adds: bool
     drops: bool
     criterion: Criterion
@@ -27,9 +29,7 @@ class Greedy:
     drop_all_at_once: bool
 
     def batch_size(self, sample: Sample) -> int:
-        # The steps of a wide search on cross-products are so small that several samples should share them.
-        shared = 1 if self.criterion.held_out else min(10, 4_000_000 // sample.cells)
-        return max(shared, batch_size(sample, self.criterion))
+        return batch_size(sample, self.criterion)
 
     def choose(self, samples: Sequence[Sample], scope: Scope, purpose: Purpose) -> list[Choice]:
         walk = _Walk(self, samples, scope, record=purpose == "report")
@@ -43,6 +43,8 @@ class Greedy:
 
 
 class _Walk:
+    """The state of a greedy search on several samples: each one's present model, and the moves that led to it."""
+
     def __init__(self, rules: Greedy, samples: Sequence[Sample], scope: Scope, record: bool) -> None:
         self.rules, self.scope, self.record = rules, scope, record
         start = np.tile(scope.forced if rules.adds else scope.pool, (len(samples), 1))
@@ -52,6 +54,7 @@ class _Walk:
         self.visited = [{terms.tobytes()} for terms in start]
 
     def add_step(self, live: Mask) -> Mask:
+        """Make the best addition, if any helps, in each live sample, and return the samples that moved."""
         included, needs = self.board.included, self.scope.design.needs
         single = self.scope.addable(included)
         chosen, log_p = self._best_addition(single & live[:, None])
@@ -64,6 +67,7 @@ class _Walk:
         return self._take(chosen, log_p, adding=True)
 
     def _best_addition(self, candidates: Mask, needs: Mask | None = None) -> tuple[Mask, Floats]:
+        """Return a mask of each sample's best addition, if any helps, and every candidate's log p-value."""
         now, moved = self.board.now(), self.board.try_moves(candidates, adding=True, needs=needs)
         candidates = candidates & (moved.rank > now.rank) & (moved.rank <= self.largest_rank)
         log_p = self._log_p(now, moved, candidates, adding=True)
@@ -74,6 +78,7 @@ class _Walk:
         return chosen, log_p
 
     def drop_step(self, live: Mask) -> Mask:
+        """Make the best drop, if any helps, in each live sample, and return the samples that moved."""
         candidates = self.scope.droppable(self.board.included) & live[:, None]
         now, moved = self.board.now(), self.board.try_moves(candidates, adding=False)
         log_p = self._log_p(now, moved, candidates, adding=False)
@@ -89,7 +94,7 @@ class _Walk:
         return self._take(chosen, log_p, adding=False)
 
     def _log_p(self, now: Scored, moved: Scored, candidates: Mask, adding: bool) -> Floats:
-        """Zero where no test decides, and none is recorded."""
+        """Return each move's log p-value, or zeros where tests neither decide the search nor are recorded."""
         if self.record or self.rules.criterion.by_test:
             return self.board.log_p(now, moved, candidates, adding)
         return np.zeros(candidates.shape)
@@ -99,7 +104,7 @@ class _Walk:
         return _first_best(moved, candidates & (moved < now - tie), tie)
 
     def _take(self, chosen: Mask, log_p: Floats, adding: bool) -> Mask:
-        """Makes the chosen moves, in listed order, and returns the samples that moved."""
+        """Make the chosen moves, in listed order, and return the samples that moved."""
         if self.rules.adds and self.rules.drops:
             self._forbid_revisits(chosen)
         moved = chosen.any(axis=1)
@@ -117,6 +122,7 @@ class _Walk:
         return np.asarray(moved)
 
     def _forbid_revisits(self, chosen: Mask) -> None:
+        """Cancel, in `chosen`, any move back to a model that the sample has visited, so that a search cannot cycle."""
         after = self.board.included ^ chosen
         for sample in np.flatnonzero(chosen.any(axis=1)):
             model = after[sample].tobytes()
@@ -125,16 +131,18 @@ class _Walk:
 
 
 def _tie_in(log_p: Floats) -> Floats:
+    """Return the difference within which these log p-values count as tied."""
     return TIE * np.maximum(1, np.abs(log_p))
 
 
 def _first_best(scores: Floats, candidates: Mask, tie: Floats) -> Mask:
-    """In each row, the first listed of the candidates that tie for the smallest score."""
+    """Return a mask of the first candidate in each row among those that tie for the smallest score."""
     best = np.where(candidates, scores, np.inf).min(axis=1, keepdims=True)
     return _first(candidates & (scores <= best + tie))
 
 
 def _first(mask: Mask) -> Mask:
+    """Return the mask with only the first true value of each row kept."""
     first, at = np.zeros_like(mask), (np.arange(len(mask)), mask.argmax(axis=1))
     first[at] = mask[at]
     return first

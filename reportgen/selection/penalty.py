@@ -22,6 +22,8 @@ _PATHS_SHOWN = 30
 
 @dataclass(frozen=True)
 class PenaltySearch:
+    """The lasso or ridge as a search, whose penalty is given or is chosen by cross-validation."""
+
     kind: PenaltyKind
     rule: Literal["min", "1se"] | float
 
@@ -44,7 +46,7 @@ class PenaltySearch:
         return Choice(scope.design.terms_of(used), penalty=penalty)
 
     def path(self, sample: Sample, scope: Scope, chosen: Penalty) -> PenaltyPath:
-        """For the report."""
+        """Return the standardised slopes and the cross-validated error at each penalty, for the report's figures."""
         grid = np.unique(np.append(self._grid(sample, scope), chosen.size))[::-1].copy()
         scale = Standardised(sample.r_factor, scope.columns)
         slopes = scope.estimator.penalty_path(self.kind, grid, scope.columns, sample)[:, scale.columns] * scale.spreads
@@ -56,7 +58,7 @@ class PenaltySearch:
         return PenaltyPath(tuple(grid), tuple(errors), tuple(std_errors), paths)
 
     def _grid(self, sample: Sample, scope: Scope) -> Floats:
-        """From a penalty that leaves nothing (or for ridge, next to nothing) down to one that hardly binds."""
+        """Return a geometric grid of penalties, from one that leaves next to nothing down to one that hardly binds."""
         wide = sample.n <= len(scope.columns)
         if self.kind == "ridge":
             return np.geomspace(1e4, 1e-3 if wide else 1e-5, GRID_POINTS)
@@ -64,7 +66,7 @@ class PenaltySearch:
         return np.asarray(largest * np.geomspace(1, 1e-2 if wide else 1e-4, GRID_POINTS))
 
     def _error_curve(self, sample: Sample, scope: Scope, grid: Floats) -> tuple[Floats, Floats]:
-        """For each penalty, the cross-validated error and its standard error. The check's rule reads the same curve."""
+        """Return each penalty's cross-validated error and its standard error, cached for the robustness check."""
         key = (self.kind, id(scope.estimator), scope.pool.tobytes(), grid.tobytes())
         if key not in sample.curves:  # the estimator is held with it, so that its id stays its own
             sample.curves[key] = scope.estimator, self._cross_validated(sample, scope, grid)

@@ -1,4 +1,4 @@
-"""The models about as good as a chosen one, found by walking out from it."""
+"""Rivals: the models that score about as well as the chosen one, found by a local search around it."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _ROUGHLY = 0.05  # of a score, which is enough to find the rivals. Those that ar
 def nearby_rivals(
     sample: Sample, scope: Scope, criterion: Criterion, chosen: Mask, largest_rank: int, neighbours: int
 ) -> Mask:
-    """The best of the models one addition, drop or swap away, and of their own neighbours. The best comes first."""
+    """Return a row of terms for each rival, best first, among the models a few additions, drops or swaps away."""
     scores: dict[bytes, float] = {}
 
     def explore(models: list[Mask]) -> None:
@@ -33,7 +33,7 @@ def nearby_rivals(
                     scores.setdefault(_toggled(included[model], term).tobytes(), float(moved.score[model, term]))
 
     def gap(model: bytes) -> float:
-        """Rounded, so that models with the same fit keep their order on any machine."""
+        """Return the model's score less the chosen one's, rounded so that ties keep their order on any machine."""
         return round(scores[model] - scores[chosen.tobytes()], 5)
 
     def best() -> list[Mask]:

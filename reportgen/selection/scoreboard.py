@@ -1,4 +1,4 @@
-"""A criterion's view of a search's candidates."""
+"""The scoring of a search's candidate models by a criterion."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +14,8 @@ from reportgen.selection.search import Scope
 
 @dataclass(frozen=True)
 class Scored:
+    """The fit and the criterion's score of candidate models, with a row for each sample and a column for each move."""
+
     deviance: Floats
     rank: Ints
     cv_error: Floats
@@ -21,12 +23,14 @@ class Scored:
 
 
 def batch_size(sample: Sample, criterion: Criterion) -> int:
-    """Enough that threads spend their time inside numpy, and few enough to stay in the processor's cache."""
+    """Return how many samples to search together: enough to keep threads inside numpy, and few enough for the cache."""
     copies = 2 * (1 + sample.population.grouping.folds) if criterion.held_out else 1
     return max(1, min(64, 800_000 // (copies * sample.cells)))
 
 
 class Scoreboard:
+    """The present models of a search on several samples, and their possible moves, scored by one criterion."""
+
     def __init__(
         self, samples: Sequence[Sample], scope: Scope, criterion: Criterion, included: Mask, reported: bool = True
     ) -> None:
@@ -44,7 +48,10 @@ class Scoreboard:
     def try_moves(
         self, wanted: Mask, adding: bool, needs: Mask | None = None, within: float = 0, tolerance: float = 0
     ) -> Scored:
-        """Exact, to this tolerance, for every candidate that could come within so much of the best model in sight."""
+        """Return the scores that adding, or dropping, each wanted term would give.
+
+        A score is exact to `tolerance` if it could come `within` so much of the best. Others may be only estimates.
+        """
         scores = self.candidates.try_moves(wanted, adding, needs)
         # The most promising candidate is refitted first, since its exact score may rule out the others.
         for only_best in (True, False):
@@ -68,6 +75,7 @@ class Scoreboard:
         self.candidates.move(terms, adding)
 
     def log_p(self, now: Scored, moved: Scored, wanted: Mask, adding: bool) -> Floats:
+        """Return the log p-value of the test between each present model and each wanted move from it."""
         small, large = (now, moved) if adding else (moved, now)
         df_term = (large.rank - small.rank) * wanted
         return self.estimator.log_p(small.deviance, large.deviance, df_term, self.n - large.rank)

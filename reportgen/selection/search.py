@@ -1,4 +1,4 @@
-"""What every search is given, and what it gives back."""
+"""The protocol for searches, with their input (`Scope`) and their result (`Choice`)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,24 +34,28 @@ class Scope:
         return self.design.columns_of(self.pool)
 
     def is_wide(self, n: int) -> bool:
-        """Whether the rows are too few for the full model."""
+        """Return whether n rows are too few for the full model."""
         return len(self.columns) >= n
 
     def largest_rank(self, n: int, spare_rows: int) -> int:
-        """Half the rows where there is no full model, and otherwise all but a few."""
+        """Return the largest rank that a search may reach: n - spare_rows, or n / 2 where there is no full model."""
         return n // 2 if self.is_wide(n) else n - spare_rows
 
     def addable(self, included: Mask) -> Mask:
+        """Return the terms that each model may add: those outside it whose lower-order terms are all in it."""
         lacks_a_part = ~included @ self.design.needs.T if self.design.has_compound else np.False_
         return np.asarray(self.pool & ~included & ~lacks_a_part)
 
     def droppable(self, included: Mask) -> Mask:
+        """Return the terms that each model may drop: those that are not forced, and that no term of it contains."""
         is_needed = included @ self.design.needs if self.design.has_compound else np.False_
         return np.asarray(included & ~self.forced & ~is_needed)
 
 
 @dataclass(frozen=True)
 class TermMove:
+    """One step of a stepwise search: the term that it added or dropped, and the fit afterwards."""
+
     action: Literal["add", "drop"]
     term: int
     p_value: float  # of the term's test when the move was decided; NaN for a term that adds no rank
@@ -62,17 +66,19 @@ class TermMove:
 
 @dataclass(frozen=True)
 class Choice:
+    """The terms that a search selected on one sample, and how it reached them."""
+
     terms: Mask
     moves: tuple[TermMove, ...] = ()
     penalty: Penalty | None = None  # lasso and ridge
-    for_focus: Mask | None = None  # the terms that the second search added
+    for_focus: Mask | None = None  # the terms that double selection added, since they predict the focus
     rivals: Mask | None = None  # the next best models, where the search itself finds them
     complete: bool = True  # false where an exact search ran out of work
 
 
 class Search(Protocol):
     def batch_size(self, sample: Sample) -> int:
-        """How many such samples are best searched together."""
+        """Return how many samples like this one are best searched together."""
 
     def choose(self, samples: Sequence[Sample], scope: Scope, purpose: Purpose) -> list[Choice]:
         """Return the terms that the search selects on each sample."""

@@ -20,6 +20,8 @@ from reportgen.terms import Formula
 
 
 class Everything:
+    """The search of `strategy: none`, which keeps every term."""
+
     def batch_size(self, sample: Sample) -> int:
         return 100
 
@@ -45,6 +47,8 @@ SEARCHES: dict[StrategyName, Callable[[Spec], Search]] = {
 
 @dataclass(frozen=True)
 class Selector:
+    """A spec's search with its scope, followed under double selection by a search for each column of the focus."""
+
     search: Search
     scope: Scope
     # Double selection: the same search also looks for what predicts each column of the focus.
@@ -62,6 +66,7 @@ class Selector:
         return cls(SEARCHES[spec.strategy](spec), Scope(estimator, np.ones_like(focus), forced), tuple(focus_scopes))
 
     def choose(self, samples: Sequence[Sample], purpose: Purpose) -> list[Choice]:
+        """Return the terms that are selected on each sample, including those that double selection adds."""
         choices = self.search.choose(samples, self.scope, purpose)
         for scope in self.focus_scopes:
             if all(choice.for_focus is not None and choice.terms.all() for choice in choices):
@@ -77,6 +82,7 @@ class Selector:
 
 
 def _joined(first: Choice, second: Choice) -> Choice:
+    """Return the first choice with the terms of the second added, as chosen for the focus."""
     added = second.terms & ~first.terms
     return replace(
         first,

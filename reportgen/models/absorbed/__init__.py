@@ -1,6 +1,6 @@
-"""Fixed effects that are fitted and not listed.
+"""Absorbed fixed effects, which are fitted but get no rows in the table of coefficients.
 
 By the Frisch-Waugh-Lovell theorem, least squares on columns less their fitted effects has the slopes and residuals of
-the model with all the indicators. `totals` is the pass, `projection` the algebra, `effects` what is done to each block
-of rows, `leaving_out` the update for a few rows less, and `estimator` what the stages see.
+the model with all the indicators. `totals` sums the rows by level, `projection` solves for the effects, `effects`
+subtracts them from each block of rows, `indicators` serves clustered errors, and `estimator` is what the stages use.
 """

@@ -1,4 +1,4 @@
-"""The absorbed effects of each column of [X y], on one set of rows. They can travel to wherever the rows are."""
+"""The fitted fixed effects of each column of [X y], and their subtraction from rows (the within transformation)."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,20 +14,23 @@ from reportgen.models.absorbed.totals import Factors, gather
 from reportgen.numerics.least_squares import ALIASED, norms
 from reportgen.resampling.population import Population
 
-# Sums of squares cannot show whether the effects leave less than this share of a column, so the rows are looked at.
-_NEARLY_SWALLOWED = 1e-8
+# Where the effects leave under this share of a column's sum of squares, rounding hides the rest, so a pass measures it.
+_NEARLY_COLLINEAR = 1e-8
 
 
 @dataclass(frozen=True)
 class Effects:
-    """They average zero, so each column keeps its overall mean and the design its intercept, as in Stata's `areg`."""
+    """The fixed effects of each column of [X y] on one set of rows. They can be sent to a worker process.
+
+    They average zero, so each column keeps its overall mean and the design its intercept, as in Stata's `areg`.
+    """
 
     design: Design
     factors: Factors
     values: Floats  # by level, and column of [X y]
     means: Floats  # by column
-    swallowed: Mask  # by column: the effects leave nothing of it
-    between_squares: float  # of the response: the part of its sum of squares that the effects take
+    swallowed: Mask  # by column: whether it is collinear with the fixed effects
+    between_squares: float  # the part of the response's sum of squares that the effects explain
     weights: Floats  # by level
     rank: int  # beyond the intercept
     nested: tuple[bool, ...]  # by factor: whether each level lies in one cluster
@@ -36,29 +39,19 @@ class Effects:
     indicators: IndicatorColumns | None
 
     def matrix(self, rows: Rows, columns: Ints | None = None) -> Floats:
-        """The weighted [X y] less the effects, with only these columns of X."""
+        """Return the weighted [X y] of these rows less the fixed effects, with only these columns of X."""
         matrix = self.design.matrix(rows.values, columns)
         wanted = np.append(np.arange(self.design.width) if columns is None else columns, self.design.width)
-        fitted, *later = (self._at(levels, wanted) for levels in self.factors.levels(rows))
-        for each in later:
-            fitted += each
-        matrix -= fitted
+        for levels in self.factors.levels(rows):
+            matrix -= self.values.take(levels, axis=0).take(wanted, axis=1)
         swallowed = self.swallowed[wanted]  # made exactly constant, and so aliased with the intercept
         matrix[:, swallowed] = self.means[wanted[swallowed]]
         if self.design.weights:
             matrix *= self.design.root_weights(rows.values)[:, None]
         return matrix
 
-    def _at(self, levels: Ints, columns: Ints) -> Floats:
-        """A level's whole row is quickest to fetch, unless little of it is wanted."""
-        width = len(self.means)
-        if 3 * len(columns) < width:
-            return self.values[np.ix_(levels, columns)]
-        values = self.values.take(levels, axis=0)
-        return values if np.array_equal(columns, np.arange(width)) else values[:, columns]
-
     def leverage(self, rows: Rows) -> Floats:
-        """Per unit of weight, what the indicators add to the intercept's."""
+        """Return what the fixed effects add to each row's leverage beyond the intercept, per unit of its weight."""
         return self.leverages.at(self.factors.levels(rows)) - 1 / self.total_weight
 
     @cached_property
@@ -67,12 +60,12 @@ class Effects:
 
     @property
     def counted_by_cr1(self) -> int:
-        """fixest's count, beyond the intercept: the levels of the factors that are not nested in the clusters."""
+        """The number of effects that CR1's correction counts: as in fixest, those not nested in the clusters."""
         spans = (span for span, inside in zip(self.factors.spans, self.nested, strict=True) if not inside)
         return min(self.rank, sum(int(np.count_nonzero(self.weights[span])) - 1 for span in spans))
 
     def in_model(self, coefficients: Floats) -> dict[str, Floats]:
-        """By factor: each level's effect on the response, given these slopes, as a difference from the average."""
+        """Return, for each factor, each level's effect on the response given these slopes, relative to the average."""
         effects, found = self.values @ np.append(-coefficients, 1), {}
         for role, span in zip(self.factors.roles, self.factors.spans, strict=True):
             found[role] = effects[span] - effects[span] @ self.weights[span] / self.total_weight
@@ -80,6 +73,7 @@ class Effects:
 
 
 def fit_effects(population: Population, design: Design, factors: Factors) -> Effects:
+    """Fit the factors' fixed effects to every column of [X y], and find the columns that are collinear with them."""
     factors = factors.widened(population.added) if population.added else factors
     totals = gather(population, design, factors)
     projection = Projection.of(factors, totals)
@@ -106,11 +100,12 @@ def fit_effects(population: Population, design: Design, factors: Factors) -> Eff
         indicators=IndicatorColumns.of(projection, totals, bool(design.weights)),
     )
     within = totals.squares - total_weight * means**2 - between
-    if (within <= _NEARLY_SWALLOWED * totals.squares)[1:].any():
+    if (within <= _NEARLY_COLLINEAR * totals.squares)[1:].any():
         within = np.sum(list(population.map(partial(_within_squares, effects), "Absorbing")), axis=0)
     return replace(effects, swallowed=within <= ALIASED**2 * totals.squares)
 
 
 def _within_squares(effects: Effects, rows: Rows) -> Floats:
+    """Return each column's weighted sum of squares in these rows, less its mean and its fixed effects."""
     matrices = map(effects.matrix, rows.in_slices(effects.design.width))
     return np.asarray(sum(norms(matrix - np.outer(matrix[:, 0], effects.means)) ** 2 for matrix in matrices))

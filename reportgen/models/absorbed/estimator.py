@@ -1,4 +1,4 @@
-"""Least squares with absorbed effects, as the searches and the stages see it."""
+"""The estimator for least squares with absorbed fixed effects."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,7 +10,6 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.models.absorbed.effects import Effects, fit_effects
 from reportgen.models.absorbed.totals import Factors
-from reportgen.models.aliasing import a_group_holds
 from reportgen.models.fit import EffectColumns, WorkingModel, WorkingRows
 from reportgen.models.influence import LONE
 from reportgen.models.least_squares import LeastSquares
@@ -19,17 +18,13 @@ from reportgen.resampling.groups import Grouping
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 
-# A subsample has whole units where that leaves it this many.
+# A subsample draws at least this many units (levels of the largest factor), and thins their rows if it must.
 _FEWEST_UNITS = 100
-# Of a direction that lies within one cluster, the effects spread less than the rest of this over the other clusters.
-_CLUSTER_SHARE = 0.5
-# Likewise for one row of equal weight with the others, but where only a handful of rows connect two levels.
-_ROW_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class AbsorbedSample(Sample):
-    """Its groups hold the rows less their effects.
+    """A sample whose groups hold the rows less their fixed effects.
 
     A fold or resample of them is exact for the effects that are nested in the clusters, and holds the others fixed.
     """
@@ -45,7 +40,7 @@ class AbsorbedSample(Sample):
         return {column: self.effects.means[column] for column in np.flatnonzero(self.effects.swallowed)[1:].tolist()}
 
     def excerpt(self, most: int, seed: int) -> Rows:
-        """Rows drawn one by one would mostly be alone in their units."""
+        """Return about `most` random rows, drawn by whole units. Rows drawn singly would mostly be singletons."""
         if self.n <= most:
             return super().excerpt(most, seed)
         factors, random = self.effects.factors, np.random.default_rng(seed)
@@ -55,6 +50,7 @@ class AbsorbedSample(Sample):
 
 
 def _of_units(role: str, chosen: Mask, share: float, seed: int, rows: Rows) -> Rows:
+    """Return a share of the rows of the chosen units, picked by row index and seed alone."""
     at = np.flatnonzero(chosen[rows.keys[role]])
     golden_ratio = (1 + 5**0.5) / 2  # its multiples spread evenly, however the rows are cut into blocks
     return rows.take(at[(rows.places[at] + seed % 1000) * golden_ratio % 1 < share])
@@ -62,16 +58,13 @@ def _of_units(role: str, chosen: Mask, share: float, seed: int, rows: Rows) -> R
 
 @dataclass(frozen=True)
 class AbsorbedModel(WorkingModel):
+    """The least-squares problem of a fit with absorbed effects, on the within-transformed rows."""
+
     effects: Effects
-    concentrated: bool = True  # whether one cluster may hold most of some direction of the fit
 
     @property
     def effect_columns(self) -> EffectColumns | None:
         return self.effects.indicators
-
-    @property
-    def may_rest_on_one_cluster(self) -> bool:
-        return self.concentrated
 
     @property
     def parameters(self) -> int:
@@ -85,7 +78,7 @@ class AbsorbedModel(WorkingModel):
         return self.effects.matrix(rows, self.solution.columns)
 
     def rows(self, rows: Rows) -> WorkingRows:
-        """With the leverages and fitted values of the model that has all the indicators."""
+        """Return the rows' working values, with the leverages and fitted values of the model with indicators."""
         within = super().rows(rows)
         return replace(
             within,
@@ -105,6 +98,8 @@ class AbsorbedModel(WorkingModel):
 
 @dataclass(frozen=True)
 class AbsorbedLeastSquares(LeastSquares):
+    """Least squares with fixed effects that are absorbed, as by Stata's `areg` or R's fixest."""
+
     population: Population = field(kw_only=True)
     effects: Effects = field(kw_only=True)  # on that population
 
@@ -113,7 +108,7 @@ class AbsorbedLeastSquares(LeastSquares):
         return cls(design, population=population, effects=fit_effects(population, design, factors))
 
     def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
-        """A row more or less moves the effects, and with them every group."""
+        """Return the population's whole sample. No group is reused, since a row more or less moves the effects."""
         effects = self.effects
         if population is not self.population:
             effects = fit_effects(population, self.design, effects.factors)
@@ -123,16 +118,16 @@ class AbsorbedLeastSquares(LeastSquares):
         )
 
     def lone_rows(self, sample: Sample) -> Ints:
-        """But for those that the effects alone determine: they reveal nothing, since the effects stay private."""
+        """Return the indices of the rows of leverage 1, except those that the fixed effects alone fit exactly.
+
+        Those reveal nothing, since the effects stay private.
+        """
         model = self._working_model(solve(sample.r_factor, np.arange(self.design.width)), sample)
-        if not (self.design.weights or a_group_holds(_ROW_SHARE, sample.groups, model.solution)):
-            return np.empty(0, np.int64)
         return np.concatenate(list(sample.population.map(partial(_lone_in_block, model), "Finding singletons")))
 
     def _working_model(self, solution: Solution, sample: Sample) -> AbsorbedModel:
         df_residual = sample.n - solution.rank - sample.absorbed
-        concentrated = a_group_holds(_CLUSTER_SHARE, sample.groups, solution)
-        return AbsorbedModel(self.design, solution, df_residual, _effects_of(sample), concentrated)
+        return AbsorbedModel(self.design, solution, df_residual, _effects_of(sample))
 
     def _total_squares(self, sample: Sample) -> float:
         return super()._total_squares(sample) + _effects_of(sample).between_squares

@@ -1,4 +1,4 @@
-"""The absorbed indicators as further orthonormal columns of Q, which cluster-robust errors need.
+"""The indicators of absorbed effects as further orthonormal columns of Q, which cluster-robust errors need.
 
 Effects that are nested in the clusters drop out of CR2 (Pustejovsky and Tipton, 2018), and those that cross them do
 not. With weights the nested ones stay too, but no two clusters share a unit, so all can use the same few columns.
@@ -20,18 +20,18 @@ MOST_LEVELS = 500  # of a factor that needs a column for each
 
 @dataclass(frozen=True)
 class IndicatorColumns:
-    """Rows of both kinds of column are per root of their weight."""
+    """The columns that absorbed effects add to Q. Multiply each row by the square root of its weight before use."""
 
     factors: Factors
     shares: sparse.csr_array
     unit_weights: Floats
     of_units: Floats  # by unit, where the units cross the clusters: contrasts among them
     root: Floats  # z @ root are the other levels' columns
-    slots: Ints | None  # by unit: its place among its cluster's units, where they do not drop out
+    slots: Ints | None  # by unit: its index among its cluster's units, where nested units do not drop out
 
     @classmethod
     def of(cls, projection: Projection, totals: Totals, weighted: bool) -> "IndicatorColumns | None":
-        """None where they would be too many."""
+        """Return the columns for these effects, or None where a factor would need over MOST_LEVELS of them."""
         factors, weights = projection.factors, projection.unit_weights
         units_nested, *others_nested = totals.nested
         drops_out = np.array(others_nested, bool) & (units_nested and not weighted)
@@ -63,7 +63,7 @@ class IndicatorColumns:
 
 
 def _contrasts(weights: Floats) -> Floats:
-    """Orthogonal to the intercept, which the design has."""
+    """Return contrasts among the levels that are orthonormal under these weights, and orthogonal to the intercept."""
     present = np.flatnonzero(weights)
     contrasts, roots = np.zeros((len(weights), len(present) - 1)), np.sqrt(weights[present])
     contrasts[present] = null_space(roots[None]) / roots[:, None]
@@ -71,6 +71,7 @@ def _contrasts(weights: Floats) -> Floats:
 
 
 def _places_among_equals(values: Ints) -> Ints:
+    """Return how many earlier values equal each value: [7, 3, 7, 7] gives [0, 0, 1, 2]."""
     order, places = np.argsort(values, kind="stable"), np.empty(len(values), np.int64)
     places[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
     return places

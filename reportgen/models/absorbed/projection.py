@@ -1,10 +1,9 @@
-"""Least squares on the indicators alone, from their cross-products.
+"""Least squares on the indicators of the absorbed factors, from their cross-products.
 
 The units' indicators are orthogonal, so they are eliminated exactly. That leaves the Schur complement S: the
 cross-product of the other levels' indicators, each less its mean within units. A row's values of those are z, below.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,17 +26,14 @@ _CHUNK_CELLS = 1_000_000
 
 
 def _reciprocal(values: Floats) -> Floats:
-    """Zero for a level that has no rows."""
+    """Return 1 / weight for each level, and zero for a level that has no rows."""
     return np.asarray(np.divide(1, values, out=np.zeros_like(values), where=values > 0))
-
-
-def _dense_if_full(matrix: sparse.csr_array) -> Floats | sparse.csr_array:
-    """As that of people by years is. It then takes little more memory, and is several times as quick to use."""
-    return matrix.toarray() if 4 * matrix.nnz >= math.prod(matrix.shape) else matrix
 
 
 @dataclass(frozen=True)
 class Projection:
+    """The solver that turns sums by level into fixed effects. Its units are the levels of the largest factor."""
+
     factors: Factors
     weights: Floats  # by level
     shares: sparse.csr_array  # by unit and other level: the share of the unit's weight that has that level
@@ -64,12 +60,12 @@ class Projection:
 
     @cached_property
     def _schur(self) -> Floats:
-        explained = self.shares.T @ _dense_if_full(self.shares.multiply(self.unit_weights[:, None]).tocsr())
-        return np.asarray(self.among_others.toarray() - explained)
+        explained = self.shares.T @ self.shares.multiply(self.unit_weights[:, None])
+        return np.asarray((self.among_others - explained).toarray())
 
     @cached_property
     def root(self) -> Floats:
-        """root @ root.T is a generalised inverse of S, so the rows' z @ root are orthonormal columns."""
+        """A matrix such that root @ root.T is a generalised inverse of S, so that z @ root has orthonormal columns."""
         scaled = self._schur * self._scale * self._scale[:, None]
         if scaled.diagonal().max(initial=0) <= _REDUNDANT:  # LAPACK always accepts the first pivot
             return np.zeros((len(scaled), 0))
@@ -80,12 +76,15 @@ class Projection:
 
     @cached_property
     def rank(self) -> int:
-        """Of all the indicators. For three large factors it may be too high, which errs towards wider intervals."""
+        """The rank of all the indicators. With three large factors it may be too high, which widens intervals."""
         others = self.root.shape[1] if self.is_factorised else self._rank_by_components()
         return int(np.count_nonzero(self.unit_weights)) + others
 
     def _rank_by_components(self) -> int:
-        """Each set of levels that rows connect, in a pair of factors, has one redundant level (Abowd et al., 2002)."""
+        """Return the rank of the factors other than the largest, by counting connected components.
+
+        Each set of levels that rows connect, in a pair of factors, has one redundant level (Abowd et al., 2002).
+        """
         from scipy.sparse.csgraph import connected_components
 
         links, spans, rank = sparse.vstack([self.shares, self.among_others], format="csr"), self.factors.spans, 0
@@ -99,7 +98,7 @@ class Projection:
         return rank
 
     def solve_in_place(self, sums: Floats, lengths: Floats) -> None:
-        """Turns some columns' sums by level into the effects that fit them. `lengths` are weighted too."""
+        """Overwrite each column's weighted sums by level with its fixed effects. `lengths` are the weighted norms."""
         of_units, others = sums[: self.factors.units], sums[self.factors.units :]
         left = others - self.shares.T @ of_units
         if self.is_factorised:
@@ -110,6 +109,7 @@ class Projection:
         of_units -= self.shares @ others
 
     def _iterate(self, left: Floats, length: float) -> Floats:
+        """Solve S x = left by conjugate gradients, to a tolerance that is relative to the column's norm, `length`."""
         from scipy.sparse.linalg import LinearOperator, cg
 
         def scaled_schur(vector: Floats) -> Floats:
@@ -127,11 +127,14 @@ class Projection:
         return np.asarray(self._scale * solution)
 
     def root_without(self, dropped: Mask) -> Floats:
-        """Like `root`, for only those directions that are orthogonal to these levels' z."""
+        """Return `root` restricted to the directions that are orthogonal to the dropped levels' columns of z."""
         return self.root @ null_space(self._schur[dropped] @ self.root, rcond=1e-7) if dropped.any() else self.root
 
     def leverages(self) -> "Leverages":
-        """Past the limit S is replaced by a diagonal that exceeds it, so that they are lower bounds."""
+        """Return the tables that give each row's leverage from the fixed effects.
+
+        Past MOST_FACTORISED levels, a diagonal matrix that exceeds S replaces it, so the leverages are lower bounds.
+        """
         if self.is_factorised:
             inverse = self.root @ self.root.T
             mixed = _product_at_own_cells(self.shares, inverse)
@@ -141,30 +144,31 @@ class Projection:
         cells = self.shares.indices, self.shares.indptr
         of_units = sparse.csr_array((mixed * self.shares.data, *cells), self.shares.shape).sum(axis=1)
         of_units += _reciprocal(self.unit_weights)
-        return Leverages(of_units, _dense_if_full(sparse.csr_array((mixed, *cells), self.shares.shape)), inverse)
+        return Leverages(of_units, sparse.csr_array((mixed, *cells), self.shares.shape), inverse)
 
 
 @dataclass(frozen=True)
 class Leverages:
-    """A row's, per unit of its weight, is 1 / (its unit's weight) + z' S⁻ z, where z = indicators - shares."""
+    """The tables from which a row's leverage on the indicators is looked up.
+
+    Per unit of the row's weight, it is 1 / (its unit's weight) + z' S⁻ z, where z = indicators - shares.
+    """
 
     of_units: Floats  # 1 / weight + shares' S⁻ shares
-    mixed: Floats | sparse.csr_array  # shares @ S⁻, at the cells that have rows
+    mixed: sparse.csr_array  # shares @ S⁻, at the cells that have rows
     inverse: Floats | sparse.csr_array  # S⁻
 
     def at(self, levels: list[Ints]) -> Floats:
-        # In a sparse matrix, many units are twice as quick to look up in order.
-        order = np.argsort(levels[0]) if sparse.issparse(self.mixed) else slice(None)
-        units, others = levels[0][order], [each[order] - len(self.of_units) for each in levels[1:]]
-        in_order, leverage = self.of_units[units], np.empty(len(units))
+        """Return the leverage per unit of weight of rows that have these levels, with one array for each factor."""
+        units, others = levels[0], [each - len(self.of_units) for each in levels[1:]]
+        leverage = self.of_units[units]
         for own in others if len(units) else ():
-            in_order += sum(self.inverse[own, other] for other in others) - 2 * self.mixed[units, own]
-        leverage[order] = in_order
+            leverage += sum(self.inverse[own, other] for other in others) - 2 * self.mixed[units, own]
         return leverage
 
 
 def _product_at_own_cells(left: sparse.csr_array, right: Floats) -> Floats:
-    """The values of left @ right where left has any, in the order of its own."""
+    """Return left @ right at only the cells that `left` stores, in the order of `left.data`."""
     found, step = np.empty(left.nnz), max(1, _CHUNK_CELLS // max(1, len(right)))
     for start in range(0, left.shape[0] if left.nnz else 0, step):
         part, first = left[start : start + step], left.indptr[start]

@@ -1,4 +1,4 @@
-"""Standard errors: one file for each method, and one pass over the rows for any number of fits."""
+"""Standard errors. Each method has a module, and one pass over the rows serves any number of fits."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -34,12 +34,12 @@ class Errors:
     lags: int = 0
 
     def sandwich(self, model: WorkingModel, clusters: int = 0) -> Sandwich[Any] | None:
-        """None needs no pass."""
+        """Return the sandwich estimator for these errors on this model, or None for classical errors."""
         cr2 = CR2(weighted=bool(model.design.weights), effects=model.effect_columns)
         methods: dict[str, Sandwich[Any] | None] = {
             "classical": None,
             "hc3": HC3(),
-            "cr1": CR1(model.may_rest_on_one_cluster, model.effect_columns),
+            "cr1": CR1(model.effect_columns),
             "cr2": ByLeverage(cr2) if clusters > MOST_ADJUSTED else cr2,
             "newey_west": NeweyWest(self.lags),
         }
@@ -51,6 +51,8 @@ Request = tuple[UnpenalisedFit, Errors]
 
 @dataclass(frozen=True)
 class _Task:
+    """One sandwich estimator to be summed over the rows for one model, leaving out the omitted row indices."""
+
     model: WorkingModel
     method: Sandwich[Any]
     omitted: Ints
@@ -62,6 +64,7 @@ class _Task:
 
 
 def covariances(requests: Iterable[Request]) -> dict[Request, Covariance]:
+    """Return the covariance for each pair of a fit and a kind of errors. Imputed fits are pooled by Rubin's rules."""
     parts = {(fit, errors): fit.parts if isinstance(fit, PooledFit) else (fit,) for fit, errors in requests}
     found = _of_single_fits((part, errors) for (_, errors), each in parts.items() for part in each)
     return {
@@ -73,7 +76,10 @@ def covariances(requests: Iterable[Request]) -> dict[Request, Covariance]:
 
 
 def _of_single_fits(requests: Iterable[Request]) -> dict[Request, Covariance]:
-    """There is one pass for each table that the fits are on. Fits of the same terms on one sample share their work."""
+    """Return the covariances of fits that are not pooled, in one pass for each table that they are on.
+
+    Fits of the same terms on the same sample share one result.
+    """
     first: dict[object, Request] = {}
     alike = {
         (fit, errors): first.setdefault((fit.sample, fit.terms.tobytes(), errors), (fit, errors))
@@ -96,7 +102,7 @@ def _of_single_fits(requests: Iterable[Request]) -> dict[Request, Covariance]:
 
 
 def covariance_of_rows(model: WorkingModel, errors: Errors, rows: Rows, working: WorkingRows) -> Covariance:
-    """For a model that was fitted on just these rows."""
+    """Return the covariance of a model that was fitted on just these rows, which are in memory."""
     if (method := errors.sandwich(model)) is None:
         return classical(model)
     found = method.finish(_share(method, model, working, rows), model, rows.count)
@@ -105,6 +111,7 @@ def covariance_of_rows(model: WorkingModel, errors: Errors, rows: Rows, working:
 
 
 def _in_one_pass(tasks: dict[Request, _Task]) -> dict[Request, Covariance]:
+    """Return the covariances of fits on one table, from a shared pass and any second pass that a method asks for."""
     passes = next(iter(tasks))[0].sample.population.passes
     blocks = passes(partial(_shares, list(tasks.values())), "Robust errors")
     totals = reduce(lambda so_far, block: list(map(add, so_far, block)), blocks)
@@ -122,6 +129,7 @@ def _in_one_pass(tasks: dict[Request, _Task]) -> dict[Request, Covariance]:
 
 
 def _with_floor(covariance: Covariance) -> Covariance:
+    """Return the covariance, raised to at least the classical one where the fit is separated."""
     return covariance.at_least_classical() if covariance.model.residuals_understate_variance else covariance
 
 

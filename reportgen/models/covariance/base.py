@@ -1,4 +1,4 @@
-"""The coefficients' covariance, and what a method of estimating it supplies."""
+"""The covariance of a fit's coefficients, and the protocol for sandwich estimators of it."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self, TypeVar
@@ -15,7 +15,7 @@ from reportgen.results.models import FTest
 
 @dataclass(frozen=True)
 class Inference:
-    """For each of some estimates."""
+    """The standard errors, t statistics, p-values and confidence limits of some estimates, as one array each."""
 
     std_error: Floats
     statistic: Floats
@@ -26,9 +26,10 @@ class Inference:
 
 @dataclass(frozen=True)
 class Covariance:
-    """Each row of `weights`, on all the design's columns, is one combination of coefficients.
+    """The covariance of a fit's coefficients, which gives errors and tests for linear combinations of them.
 
-    All is kept in the basis of Q and as a root, since a product of roots loses half the digits of a poor design.
+    Each row of a `weights` argument is one combination, over all the design's columns. The covariance is kept as a
+    square root in the basis of Q, since multiplying it out would lose half the digits of an ill-conditioned design.
     """
 
     name: str
@@ -38,11 +39,12 @@ class Covariance:
     unseen: Floats  # columns: directions within a single row or cluster, whose variance no residual shows
 
     def in_q(self, weights: Floats) -> Floats:
+        """Return the combinations in the basis of Q: weights @ R⁻¹."""
         solution = self.model.solution
         return np.asarray(weights[:, solution.columns] @ solution.r_inverse)
 
     def undefined(self, weights: Floats) -> Mask:
-        """Where the unseen directions carry over a millionth of the variance."""
+        """Return which combinations have no standard error: `unseen` carries over a millionth of their variance."""
         loads = self.in_q(weights)
         return norms((loads @ self.unseen).T) > 1e-3 * norms(loads.T)
 
@@ -50,7 +52,7 @@ class Covariance:
         return np.where(self.undefined(weights), np.nan, norms((self.in_q(weights) @ self.root).T))
 
     def at_least_classical(self) -> Self:
-        """Raises the variance to the classical one along each principal axis, and so in every combination."""
+        """Return this covariance raised to the classical one along each principal axis, and so in every combination."""
         variances, axes = np.linalg.eigh(np.nan_to_num(self.root @ self.root.T))
         return replace(self, root=axes * np.sqrt(np.maximum(variances, self.model.classical_scale)))
 
@@ -58,6 +60,7 @@ class Covariance:
         return np.full(len(weights), self.df)
 
     def infer(self, estimates: Floats, weights: Floats, level: float) -> Inference:
+        """Return the standard errors, two-sided t-tests and confidence intervals of these combinations."""
         std_errors, df = self.std_errors(weights), self.degrees_of_freedom(weights)
         statistics = estimates / np.where(std_errors > 0, std_errors, np.nan)
         margins = special.stdtrit(df, (1 + level) / 2) * std_errors
@@ -65,7 +68,10 @@ class Covariance:
         return Inference(std_errors, statistics, p_values, estimates - margins, estimates + margins)
 
     def f_test(self, estimates: Floats, weights: Floats) -> FTest | None:
-        """Wald's test that all are zero. With classical errors it is the F-test between the nested models."""
+        """Return Wald's test that all the combinations are zero, or None where it is undefined.
+
+        With classical errors it is the F-test between the nested models.
+        """
         count = len(weights)
         if not count or self.undefined(weights).any():
             return None
@@ -85,15 +91,17 @@ BlockSums = TypeVar("BlockSums", bound=Additive)
 
 
 class Sandwich(Protocol[BlockSums]):
-    """A robust covariance: each block of rows gives a share, and the shares are added in the file's order."""
+    """A robust estimator of covariance that is summed block by block, in the file's order."""
 
-    def share(self, working: WorkingRows, rows: Rows) -> BlockSums: ...
+    def share(self, working: WorkingRows, rows: Rows) -> BlockSums:
+        """Return this block's contribution to the sums."""
 
     def finish(self, total: BlockSums, model: WorkingModel, n: int) -> "Covariance | Sandwich[Any]":
-        """Returns the covariance or, where that takes another pass, the method for that pass."""
+        """Return the covariance or, where that takes another pass, the method for that pass."""
 
 
 def classical(model: WorkingModel) -> Covariance:
+    """Return the model-based covariance, which is the dispersion times the inverse of X'WX."""
     rank = model.solution.rank
     return Covariance(
         "classical", model, np.sqrt(model.classical_scale) * np.eye(rank), model.df_for_intervals, np.empty((rank, 0))
@@ -101,9 +109,11 @@ def classical(model: WorkingModel) -> Covariance:
 
 
 def root_of(product: Floats) -> Floats:
+    """Return a matrix L such that L @ L.T is this positive semi-definite matrix."""
     variances, axes = np.linalg.eigh(product)
     return np.asarray(axes * np.sqrt(np.maximum(variances, 0)))
 
 
 def t_multiplier(df: float, level: float) -> float:
+    """Return the t quantile that multiplies a standard error in a two-sided interval at this level."""
     return float(special.stdtrit(df, (1 + level) / 2))

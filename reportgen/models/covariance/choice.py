@@ -1,4 +1,4 @@
-"""Which standard errors a table gets."""
+"""The choice of standard errors, from the spec or by default."""
 
 from reportgen.data.dataset import Dataset
 from reportgen.models.covariance import Errors
@@ -6,10 +6,12 @@ from reportgen.models.covariance.newey_west import default_lags
 
 
 def default_errors(data: Dataset, for_independent_rows: str) -> Errors:
+    """Return CR2 where the rows are clustered, and otherwise the errors named for independent rows."""
     return Errors("cr2" if "cluster" in data.key_counts else for_independent_rows)
 
 
 def named_errors(data: Dataset) -> Errors | None:
+    """Return the errors that the spec names, or None if it names none. Raise where the data cannot support them."""
     spec = data.spec
     if spec.standard_errors in ("cr1", "cr2") and "cluster" not in data.key_counts:
         problem = f"{spec.standard_errors} needs clusters. Name their column under `cluster`, or use hc3."

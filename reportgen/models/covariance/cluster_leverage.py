@@ -22,10 +22,12 @@ MOST_ADJUSTED = 5000
 
 @dataclass(frozen=True)
 class ByLeverage:
+    """The first pass of CR2 on very many clusters, which finds those that have enough leverage to need adjusting."""
+
     cr2: CR2
 
     def share(self, working: WorkingRows, rows: Rows) -> KeyedSums:
-        """Returns each cluster's score and leverage.
+        """Return each cluster's score and leverage.
 
         With weights a second leverage counts them again, as CR2's degrees of freedom do.
         """
@@ -33,7 +35,7 @@ class ByLeverage:
         return KeyedSums.of(rows.keys["cluster"], np.column_stack([working.q * working.residuals[:, None], *leverages]))
 
     def finish(self, total: KeyedSums, model: WorkingModel, n: int) -> Covariance | CR2:
-        """Returns CR1 where every cluster is slight, and otherwise the method for a second pass."""
+        """Return CR1 where every cluster is slight, and otherwise the method for a second pass."""
         rank, count = model.solution.rank, len(total.keys)
         scores, leverages = total.sums[:, :rank], total.sums[:, rank:]
         slight = (leverages * rank <= SLIGHT * leverages.sum(axis=0)).all(axis=1)

@@ -1,4 +1,4 @@
-"""A matrix's rows by cluster, each cluster in no more rows than the matrix has columns."""
+"""The rows that CR2 holds in memory, by cluster. No cluster takes more rows than the matrix has columns."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ MOST_HELD_CELLS = 100_000_000  # 800 MB, of which CR2 needs several copies
 
 @dataclass(frozen=True)
 class ClusterRows:
-    """A cluster's rows are kept until there are more of them than columns, and then only their cross-product is."""
+    """A matrix's rows by cluster. A cluster with more rows than columns is kept only as its cross-product."""
 
     products: dict[int, Floats]
     clusters: Ints  # of `rows`, in order
@@ -42,7 +42,10 @@ class ClusterRows:
         return ClusterRows.of(clusters, rows, self.products | sums)
 
     def batches(self) -> Iterator[Floats]:
-        """By cluster, row and column, for each height. A cluster's rows here have its true rows' cross-product."""
+        """Yield the clusters of each height as an array of shape (cluster, row, column).
+
+        A cluster that is kept as a cross-product is given rows that have that cross-product.
+        """
         _, starts, heights = np.unique(self.clusters, return_index=True, return_counts=True)
         for height in np.unique(heights):
             yield self.rows[starts[heights == height][:, None] + np.arange(height)]

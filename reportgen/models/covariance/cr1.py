@@ -19,6 +19,8 @@ _FREQUENCIES = (12.9898, 78.233, 37.719)
 
 @dataclass(frozen=True)
 class ClusterScores:
+    """The sums that CR1 needs: each cluster's score, and probes for what single clusters determine."""
+
     scores: KeyedSums
     probes: Floats  # Q'DQ for each diagonal D of arbitrary numbers, and last the sum of Q'D²Q
 
@@ -27,19 +29,21 @@ class ClusterScores:
 
 
 class ClusterCovariance(Covariance):
+    """A CR1 covariance, which has no joint test of more combinations than it has degrees of freedom."""
+
     def f_test(self, estimates: Floats, weights: Floats) -> FTest | None:
         return super().f_test(estimates, weights) if len(weights) <= self.df else None
 
 
 @dataclass(frozen=True)
 class CR1:
-    probed: bool = True  # whether to look for what single clusters determine
-    effects: EffectColumns | None = None  # only for that
+    """The CR1 sandwich estimator: the cross-product of the clusters' scores, with a small-sample factor."""
+
+    effects: EffectColumns | None = None  # needed only to find what single clusters determine
 
     def share(self, working: WorkingRows, rows: Rows) -> ClusterScores:
         scores = working.q * np.where(working.leverage > LONE, 0, working.residuals)[:, None]
-        probes = self._probes(working, rows) if self.probed else np.empty(0)
-        return ClusterScores(KeyedSums.of(rows.keys["cluster"], scores), probes)
+        return ClusterScores(KeyedSums.of(rows.keys["cluster"], scores), self._probes(working, rows))
 
     def _probes(self, working: WorkingRows, rows: Rows) -> Floats:
         q, numbers = working.q, np.sin(np.outer(_FREQUENCIES, rows.keys["cluster"]))
@@ -49,17 +53,17 @@ class CR1:
     def finish(self, total: ClusterScores, model: WorkingModel, n: int) -> Covariance:
         count = len(total.scores.keys)
         root = cr1_root(total.scores.sums, count, model, n)
-        unseen = _within_single_clusters(total.probes)[: len(root)] if self.probed else root[:, :0]
+        unseen = _within_single_clusters(total.probes)[: len(root)]
         return ClusterCovariance("cr1", model, root, count - 1, unseen)
 
 
 def cr1_root(scores: Floats, clusters: int, model: WorkingModel, n: int) -> Floats:
-    """Returns a root of the scores' cross-product, with CR1's correction for a fit on so many clusters and rows."""
+    """Return a root of the scores' cross-product, with CR1's correction for a fit on so many clusters and rows."""
     return np.asarray(qr_r(scores).T * np.sqrt((n - 1) / model.df_for_cr1 * clusters / ((clusters - 1) or np.nan)))
 
 
 def _within_single_clusters(probes: Floats) -> Floats:
-    """The directions of the fit that lie within single clusters, as those of a cluster's own indicator do.
+    """Return the directions of the fit that lie within single clusters, as that of a cluster's own indicator does.
 
     The residuals are orthogonal to them, so the scores say nothing of their variance and the formula gives nearly zero.
     They are the directions that stay in the model's span when each cluster is multiplied by a number of its own.

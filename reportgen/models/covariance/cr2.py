@@ -27,24 +27,26 @@ _POOLS = 1000  # unadjusted clusters count towards the degrees of freedom as thi
 
 @dataclass(frozen=True)
 class Unadjusted:
-    """The clusters whose leverage is so slight that their scores are CR1's."""
+    """The part of a CR2 covariance from the clusters whose leverage is so slight that their scores are CR1's."""
 
     others: Ints  # the clusters that are adjusted
     root: Floats  # of these clusters' part of the covariance
-    clusters: int  # of both kinds
+    clusters: int  # the number of clusters, adjusted or not
 
 
 @dataclass(frozen=True)
 class Adjusted:
-    """Some clusters of one height. The arrays are by cluster, row and column."""
+    """The CR2 adjustments of the clusters that have one number of rows, as arrays of shape (cluster, row, column)."""
 
     z: Floats
     loads: Floats  # loads' e is a cluster's adjusted score
-    own_loads: Floats  # on its own errors, once any nested effects are fitted
+    own_loads: Floats  # the score's loads on the cluster's own errors, once any nested effects are fitted
 
 
 @dataclass(frozen=True)
 class CR2Covariance(Covariance):
+    """A CR2 covariance, which gives each estimate its own Satterthwaite degrees of freedom."""
+
     batches: list[Adjusted]
     kernel: Floats | None  # K; None where it is I
 
@@ -61,7 +63,9 @@ class CR2Covariance(Covariance):
         return df
 
     def f_test(self, estimates: Floats, weights: Floats) -> FTest | None:
-        """Hotelling's T², on the Wishart's degrees of freedom."""
+        """Return the HTZ joint test, which is Hotelling's T² on the Wishart's degrees of freedom, or None if it has
+        none.
+        """
         count = len(weights)
         if count > self.df or count * self._cells_per_estimate > MOST_CELLS:
             return None
@@ -79,7 +83,7 @@ class CR2Covariance(Covariance):
         return sum(len(batch.z) * batch.z.shape[2] for batch in self.batches)
 
     def _score_covariances(self, loads: Floats) -> tuple[Floats, Floats, Floats]:
-        """As `wishart_df` takes them."""
+        """Return `own`, `left` and `right` for `wishart_df`: the covariances of these estimates' adjusted scores."""
         adjusted = [batch.loads @ loads.T for batch in self.batches]
         own = np.concatenate([(each := batch.own_loads @ loads.T).mT @ each for batch in self.batches])
         left = np.concatenate([each.mT @ batch.z for batch, each in zip(self.batches, adjusted, strict=True)])
@@ -89,14 +93,19 @@ class CR2Covariance(Covariance):
 
 @dataclass(frozen=True)
 class CR2:
-    """With weights, the working model is still one variance for the unweighted errors, as in clubSandwich."""
+    """The CR2 (bias-reduced) sandwich estimator.
+
+    With weights, the working model is still one variance for the unweighted errors, as in clubSandwich.
+    """
 
     weighted: bool
     effects: EffectColumns | None = None
     unadjusted: Unadjusted | None = None
 
     def share(self, working: WorkingRows, rows: Rows) -> ClusterRows:
-        """[Z e], with any nested columns between. The fit's own columns come first."""
+        """Return the block's rows of [Z e] by cluster, with any nested effects' columns between. Z starts with the
+        fit's.
+        """
         span, residuals, root_weights = working.q, working.residuals[:, None], working.root_weights[:, None]
         nested = self.effects.nested(rows) * root_weights if self.effects else span[:, :0]
         if self.effects:
@@ -141,7 +150,9 @@ class CR2:
         return CR2Covariance("cr2", model, root, count - 1, np.concatenate(unseen).T, batches, kernel)
 
     def _unseen(self, z: Floats, axes: Floats, singular: Mask) -> Floats:
-        """Where a block is singular, a direction of the fit lies within that cluster, and no residual shows it."""
+        """Return the directions of the fit that lie within one cluster: there its block is singular, and no residual
+        shows.
+        """
         directions = (axes.mT @ z)[singular]
         if self.weighted:
             directions = directions[:, z.shape[2] // 2 :]
@@ -149,9 +160,10 @@ class CR2:
 
 
 def _without_nested(z: Floats, nested: Floats) -> tuple[Floats, Floats, Floats]:
-    """Nested columns [V U] of a cluster's own put P = I - U V' in the place of I, and P V in that of Z's V.
+    """Sweep each cluster's nested effects out of Z, and return the new Z, P P' and P.
 
-    Returns the new Z, P P' and P. No residual lies along the nested V, so those directions are filled in with ones.
+    The cluster's nested columns [V U] replace I by P = I - U V', and Z's V by P V. No residual lies along the nested V,
+    so P P' is given eigenvalues of 1 in those directions.
     """
     (v, u), (z_v, z_u) = np.split(nested, 2, axis=2), np.split(z, 2, axis=2)
     sweep = np.eye(z.shape[1]) - u @ v.mT
@@ -161,6 +173,9 @@ def _without_nested(z: Floats, nested: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _weighted_kernel(clusters: list[Floats], half: int) -> Floats:
-    """With Z = [V U] the hat matrix is U V', so (I - H)(I - H)' is I - V U' - U V' + U V'V U'."""
+    """Return the K of a weighted fit, such that the residuals' covariance is I - Z K Z'.
+
+    With Z = [V U] the hat matrix is U V', so (I - H)(I - H)' is I - V U' - U V' + U V'V U'.
+    """
     product = sum(np.tensordot(rows[:, :, :half], rows[:, :, :half], ([0, 1], [0, 1])) for rows in clusters)
     return np.block([[np.zeros((half, half)), np.eye(half)], [np.eye(half), -product]])

@@ -1,4 +1,4 @@
-"""HC3, as in R's `sandwich::vcovHC`, but for levels of very few rows."""
+"""HC3 errors, as in R's `sandwich::vcovHC`, with the classical errors as a floor for levels of very few rows."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,8 @@ from reportgen.results.thresholds import RARE_LEVEL
 
 @dataclass(frozen=True)
 class RowScores:
+    """The sums that HC3 needs from some rows."""
+
     product: Floats  # of the scores, in the basis of Q
     lone: Floats  # the rows of Q that have leverage 1
 
@@ -27,7 +29,10 @@ class RowScores:
 
 @dataclass(frozen=True)
 class RareLevelCovariance(Covariance):
-    """Two or three residuals can all be small by chance, so what involves their level is at least classical."""
+    """An HC3 covariance in which any estimate that involves a rare level has at least its classical error.
+
+    The two or three residuals of such a level can all be small by chance.
+    """
 
     rare: Mask  # of the fit's columns
 
@@ -48,6 +53,8 @@ class RareLevelCovariance(Covariance):
 
 
 class HC3:
+    """The HC3 sandwich estimator, which divides each residual by 1 - leverage."""
+
     def share(self, working: WorkingRows, rows: Rows) -> RowScores:
         lone = working.leverage > LONE
         scores = working.q * (working.residuals / np.where(lone, np.inf, 1 - working.leverage))[:, None]
@@ -63,7 +70,7 @@ class HC3:
 
 
 def _columns_of_rare_levels(model: WorkingModel, n: int) -> Mask:
-    """A rare reference is in all its factor's comparisons, and in the intercept."""
+    """Return which of the fit's columns involve a rare level. A rare reference level involves the intercept too."""
     design, columns = model.design, model.solution.columns
     rare = np.zeros(len(columns), bool)
     for place, column in enumerate(columns.tolist()):
@@ -75,7 +82,10 @@ def _columns_of_rare_levels(model: WorkingModel, n: int) -> Mask:
 
 
 def _rows_compared(column: ColumnSummary, member: Member, n: int) -> tuple[float, float]:
-    """At an indicator's level, and at its reference. A column of 0 and 1 is an indicator too."""
+    """Return the numbers of rows at an indicator's level and at its reference, or infinities for another column.
+
+    A column of only 0 and 1 counts as an indicator.
+    """
     if column.reference is not None:
         return column.counts[member or 0], column.counts[column.levels.index(column.reference)]
     mean, sd = column.mean or 0.0, column.sd or 0.0

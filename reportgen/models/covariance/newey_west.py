@@ -17,16 +17,20 @@ from reportgen.numerics.keyed import KeyedSums
 
 
 def periods_of(rows: Rows) -> Ints:
+    """Return each row's period: the rank of its time or, without times, its index."""
     return rows.keys.get("time", rows.places)
 
 
 def default_lags(periods: int) -> int:
-    """Newey and West's (1994) rule for Bartlett's kernel."""
+    """Return the number of lags by Newey and West's (1994) rule for Bartlett's kernel."""
     return int(4 * (periods / 100) ** (2 / 9))
 
 
 def _bartlett_product(scores: Floats, lags: int) -> Floats:
-    """Two periods j apart share lags + 1 - j moving windows of lags + 1 periods, which is Bartlett's weight."""
+    """Return the sum of the scores' lagged cross-products under Bartlett's weights, 1 - j / (lags + 1).
+
+    It sums moving windows of lags + 1 periods, of which two periods j apart share lags + 1 - j.
+    """
     width = lags + 1
     running = np.cumsum(np.pad(scores, ((width, lags), (0, 0))), axis=0)
     windows = running[width:] - running[:-width]
@@ -39,7 +43,10 @@ def _last(rows: Floats, count: int) -> Floats:
 
 @dataclass(frozen=True)
 class ScoresInOrder:
-    """Of consecutive rows that are each a period. Only those within `lags` of an end can meet any other rows."""
+    """The Bartlett sum of a run of consecutive rows, each its own period.
+
+    The first and last `lags` scores are kept, since only they pair with the rows of a neighbouring run.
+    """
 
     lags: int
     product: Floats
@@ -60,6 +67,8 @@ class ScoresInOrder:
 
 @dataclass(frozen=True)
 class PeriodScores:
+    """The sums that Newey-West errors need from some rows."""
+
     scores: KeyedSums | ScoresInOrder  # by time, where the rows have one
     lone: Floats  # the rows of Q that have leverage 1
 
@@ -69,6 +78,8 @@ class PeriodScores:
 
 @dataclass(frozen=True)
 class NeweyWest:
+    """The Newey-West sandwich estimator, which allows for serial correlation up to this many lags."""
+
     lags: int
 
     def share(self, working: WorkingRows, rows: Rows) -> PeriodScores:

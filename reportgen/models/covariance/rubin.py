@@ -1,4 +1,4 @@
-"""Rubin's rules, over whichever errors each imputation has, with Barnard and Rubin's degrees of freedom."""
+"""Rubin's rules for pooling the imputations' covariances, with Barnard and Rubin's degrees of freedom."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from reportgen.results.models import FTest
 
 @dataclass(frozen=True)
 class RubinCovariance(Covariance):
+    """The covariance of a pooled fit: the mean within imputations, plus (1 + 1/m) times that between them."""
+
     fit: PooledFit
     parts: Sequence[Covariance]
     within: Floats  # roots of the two parts of the variance, on the design's columns
@@ -30,13 +32,14 @@ class RubinCovariance(Covariance):
         return cls(first.name, first.model, root, first.df, first.unseen, fit, parts, within, between)
 
     def undefined(self, weights: Floats) -> Mask:
-        """Also where imputed values alone decide whether it can be estimated."""
+        """Return which combinations have no standard error in some imputation, or are estimable in only some."""
         undefined = np.any([part.undefined(weights) for part in self.parts], axis=0)
         if all(np.array_equal(part.columns, self.fit.columns) for part in self.fit.parts):
             return np.asarray(undefined)
         return np.asarray(undefined | ~self.fit.estimable(weights))
 
     def _variances(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Return each combination's variance within imputations, and that between them."""
         within = np.mean([part.std_errors(weights) ** 2 for part in self.parts], axis=0)
         return within, norms((weights @ self.between).T) ** 2
 
@@ -50,7 +53,7 @@ class RubinCovariance(Covariance):
         return _combined_df(missing**2 / (len(self.parts) - 1), complete, missing)
 
     def f_test(self, estimates: Floats, weights: Floats) -> FTest | None:
-        """D1, of Li, Raghunathan and Rubin, with any small-sample correction that the complete-data test makes."""
+        """Return Li, Raghunathan and Rubin's D1 test, with any small-sample correction of the complete-data test."""
         first, count = self.parts[0], len(weights)
         if not count or self.undefined(weights).any():
             return None
@@ -69,7 +72,7 @@ class RubinCovariance(Covariance):
 
 
 def _combined_df(inverse_large_sample: Floats, complete: Floats, missing: Floats) -> Floats:
-    """`missing` is the share of the variance that is due to the gaps."""
+    """Return Barnard and Rubin's degrees of freedom. `missing` is the share of variance due to missing values."""
     observed = (1 - 2 / (complete + 3)) * complete * (1 - missing)
     with np.errstate(divide="ignore"):
         return np.asarray(1 / (inverse_large_sample + 1 / observed))

@@ -10,42 +10,33 @@ from reportgen.arrays import Floats
 
 # Past this many multiplications, the sum of tr(P P) between clusters is estimated from some random probes.
 _MOST_WORK, _PROBES = 2e10, 64
-# A cluster's own left' right is subtracted from a sum over all pairs. Above this size, that would cost digits.
+# A cluster's pair with itself is subtracted from a sum over all pairs. Above this size that would lose digits.
 _HEAVY = 100.0
 
 
 def wishart_df(own: Floats, left: Floats, right: Floats) -> float:
-    """`own` is by cluster, estimate and estimate; `left` and `right` are by cluster, direction and estimate."""
+    """Return the degrees of freedom of some estimates' cluster-robust covariance, or NaN where it is singular.
+
+    `own` has the shape (cluster, estimate, estimate), and `left` and `right` (cluster, direction, estimate).
+    """
     count = own.shape[1]
-    if count == 1 and len(left) <= left.shape[1]:
-        return _satterthwaite_df(own[:, 0, 0], left[:, :, 0], right[:, :, 0])
     within = own - left.mT @ right
     variances, axes = np.linalg.eigh(within.sum(axis=0))
     if not variances[0] > 1e-14 * variances[-1]:
         return np.nan
     standardise = axes / np.sqrt(variances)
     total = _variances(standardise.T @ within @ standardise).sum()
-    return float(count * (count + 1) / (total + _between(_times(left, standardise), _times(right, standardise))))
-
-
-def _times(stack: Floats, matrix: Floats) -> Floats:
-    """`stack @ matrix`, without a product for each cluster."""
-    return np.asarray(stack * matrix if matrix.size == 1 else np.tensordot(stack, matrix, 1))
-
-
-def _satterthwaite_df(own: Floats, left: Floats, right: Floats) -> float:
-    """For one estimate, where the clusters are few enough for P itself."""
-    pairs = np.diag(own) - left @ right.T
-    return float(pairs.trace() ** 2 / (pairs**2).sum()) if pairs.trace() > 0 else np.nan
+    total += _between(np.tensordot(left, standardise, 1), np.tensordot(right, standardise, 1))
+    return float(count * (count + 1) / total)
 
 
 def _variances(pairs: Floats) -> Floats:
-    """tr(P P) + tr(P)², which each pair of clusters adds to the total variance."""
+    """Return tr(P P) + tr(P)² for each matrix P, which is what a pair of clusters adds to the total variance."""
     return np.asarray(np.einsum("gst,gts->g", pairs, pairs) + np.einsum("gss->g", pairs) ** 2)
 
 
 def _between(left: Floats, right: Floats) -> float:
-    """Summed over all pairs of different clusters."""
+    """Return the sum of tr(P P) + tr(P)² over all pairs of different clusters."""
     light = np.abs(np.einsum("gis,gis->g", left, right)) < _HEAVY
     total = _light_pairs(left[light], right[light])
     for cluster in np.flatnonzero(~light):
@@ -56,7 +47,7 @@ def _between(left: Floats, right: Floats) -> float:
 
 
 def _light_pairs(left: Floats, right: Floats) -> float:
-    """Sums over pairs of different clusters, by summing over all pairs and taking off each cluster's own.
+    """Return the sum of `_between` as a sum over all pairs, less each cluster's pair with itself.
 
     The sums over the two clusters of a pair are taken apart, so the work grows only in step with the clusters.
     """
@@ -79,6 +70,6 @@ def _light_pairs(left: Floats, right: Floats) -> float:
 
 
 def _sum_of_products(a: Floats, b: Floats, c: Floats, d: Floats) -> float:
-    """Returns the sum of (a_g · b_h)(c_g · d_h) over pairs of different rows g and h, through the smaller matrices."""
+    """Return the sum of (a_g · b_h)(c_g · d_h) over pairs of different rows g and h, through the smaller matrices."""
     products = (a @ b.T) * (c @ d.T) if len(a) <= a.shape[1] else (a.T @ c) * (b.T @ d)
     return float(products.sum() - np.vecdot(a, b) @ np.vecdot(c, d))

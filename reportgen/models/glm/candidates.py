@@ -1,4 +1,4 @@
-"""A search's candidates on the exact likelihood, as R's `step` scores them."""
+"""The candidate models of a GLM's stepwise search, scored on the exact likelihood as by R's `step`."""
 
 from collections.abc import Hashable, Sequence
 
@@ -18,7 +18,7 @@ _RESAMPLE_TOLERANCE = 0.01  # of the deviance, for the folds of a bootstrap resa
 
 
 class ExactCandidates:
-    """One model for each of some samples. A candidate is refitted unless a bound on its deviance rules it out."""
+    """The `Candidates` of a GLM. Each is refitted, unless a bound on its deviance rules it out."""
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class ExactCandidates:
         self._present = self._fit(np.arange(len(terms)), self.included)
 
     def _bounds(self, now: Floats, changing: Mask, adding: bool, needs: Mask | None) -> tuple[Floats, Floats]:
-        """Returns the least and the greatest deviance that each move can give, by sample and term."""
+        """Return the least and the greatest deviance that each move can give, by sample and term."""
         low, high = np.zeros(now.shape) if adding else np.maximum(now, self._floors), np.full(now.shape, np.inf)
         for at in np.flatnonzero(changing.any(axis=1)).tolist():
             if quadratic := self._quadratic(at):
@@ -82,7 +82,7 @@ class ExactCandidates:
         return np.where(changing, low, now), np.where(changing, high, now)
 
     def _quadratic(self, at: int) -> Quadratic | None:
-        """Returns the deviance of all the columns, expanded about this sample's present model if that is finite."""
+        """Return the deviance of all the columns, expanded about this sample's present model if that is finite."""
         likelihood, sample, present = self._likelihood, self._samples[at], self._present[at]
         if present.coefficients is None or present.separated:
             return None
@@ -96,7 +96,7 @@ class ExactCandidates:
     def _bounds_on_change(
         self, at: int, about: Quadratic, changing: Mask, adding: bool, needs: Mask | None
     ) -> tuple[Floats, Floats]:
-        """Returns the least and the greatest change in this sample's deviance, by term.
+        """Return the least and the greatest change in this sample's deviance, by term.
 
         Both families are self-concordant: moving no linear predictor by more than r changes no weight by more than a
         factor of exp(r). And r² is at most the quadratic's change times the largest x' H⁻¹ x.
@@ -113,7 +113,7 @@ class ExactCandidates:
         return change * _mean_curvature(-move), most
 
     def _fit(self, samples: Ints, models: Mask) -> list[Candidate]:
-        """Returns the fit of each row of terms on the sample of that index."""
+        """Return the fit of each row of terms on the sample of that index."""
         keys = [(at, terms.tobytes()) for at, terms in zip(samples.tolist(), models, strict=True)]
         new = [place for place, (at, key) in enumerate(keys) if key not in self._fitted[at]]
         if self._batched and new:
@@ -125,6 +125,7 @@ class ExactCandidates:
         return [self._fitted[at][key] for at, key in keys]
 
     def _fit_together(self, batched: BatchedFits, samples: Ints, models: Mask) -> list[Candidate]:
+        """Return the fit of each row of terms on its sample, by batched Newton steps that give only the deviance."""
         deviances = batched.deviances([self._samples[at] for at in samples], models)
         present = np.array([each.deviance for each in self._present])[samples]
         # Under separation many models have the same limit, and they must tie.
@@ -141,7 +142,7 @@ class ExactCandidates:
         )
 
     def _start_for(self, at: int, terms: Mask) -> Floats:
-        """Returns the coefficients on these terms that come nearest to the present model's linear predictors."""
+        """Return the coefficients on these terms that come nearest to the present model's linear predictors."""
         present = self._present[at]
         if present.coefficients is None:
             return self._likelihood.null_coefficients
@@ -153,7 +154,7 @@ class ExactCandidates:
         return solve(r_factor, self._design.columns_of(terms)).spread(self._design.width)
 
     def _cv_error(self, at: int, terms: Mask) -> float:
-        """Returns the mean over the folds of the held-out deviance of a row. The terms must have been fitted."""
+        """Return the mean over the folds of the held-out deviance of a row. The terms must have been fitted."""
         if not self._cross_validate:
             return 0.0
         likelihood, folds = self._likelihood, search_folds(self._samples[at])
@@ -171,6 +172,6 @@ class ExactCandidates:
 
 
 def _mean_curvature(move: Floats) -> Floats:
-    """The deviance's rise over the quadratic's, where the log of the curvature changes evenly by so much."""
+    """Return the ratio of the deviance's rise to its quadratic's, where the log curvature changes evenly by `move`."""
     move = np.where(np.abs(move) < 1e-5, np.copysign(1e-5, move), move)
     return np.asarray(2 * (np.expm1(move) - move) / move**2)

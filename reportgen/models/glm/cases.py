@@ -1,4 +1,4 @@
-"""A sample's rows as a likelihood reads them: from memory where they are few, and otherwise by a pass."""
+"""The rows that a likelihood is summed over: held in memory where they are few, and otherwise read in passes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,10 +18,12 @@ from reportgen.resampling.samples import Sample
 
 @dataclass(frozen=True)
 class Cases:
+    """Some rows as arrays for a likelihood: the design matrix, the response, the offset and the frequency weights."""
+
     x: Floats
     y: Floats
     offset: Floats
-    times: Floats  # how often the sample has each
+    times: Floats  # how many times each row is in the sample
 
     @classmethod
     def of(cls, design: Design, rows: Rows, columns: Ints | None = None) -> "Cases":
@@ -29,31 +31,33 @@ class Cases:
         return cls(x, design.observed(rows.values), design.offset(rows.values), np.ones(rows.count))
 
     def take(self, times: Ints) -> "Cases":
+        """Return the rows with these frequencies, leaving out those of frequency zero."""
         rows = slice(None) if times.all() else np.flatnonzero(times)
         return Cases(self.x[rows], self.y[rows], self.offset[rows], times[rows].astype(np.float64))
 
     @cached_property
     def reach(self) -> float:
-        """The largest length of a row of X."""
+        """The largest Euclidean norm of a row of X."""
         return float(np.sqrt(np.einsum("ij,ij->i", self.x, self.x).max(initial=0)))
 
 
 class CaseSource(Protocol):
-    """`x` comes in the basis of Q of the unweighted columns, so sums of products stay well conditioned."""
+    """A sample's rows, block by block. `x` is the Q of the unweighted columns, which keeps X'WX well conditioned."""
 
     def total(self, visit: Callable[[Cases], Any]) -> Any:
-        """The sum of what `visit` gives for each block."""
+        """Return the sum over the blocks of what `visit` returns for each."""
 
 
 @dataclass(frozen=True)
 class HeldCases:
+    """A `CaseSource` of one block, which is held in memory."""
+
     cases: Cases
 
     @classmethod
     def of(cls, everything: Cases, basis: Solution) -> "HeldCases":
-        """`everything` has all the design's columns."""
-        x = everything.x if basis.rank == everything.x.shape[1] else everything.x[:, basis.columns]
-        return cls(replace(everything, x=x @ basis.r_inverse))
+        """Return the source of rows that have all the design's columns, converted to this basis."""
+        return cls(replace(everything, x=everything.x[:, basis.columns] @ basis.r_inverse))
 
     def total(self, visit: Callable[[Cases], Any]) -> Any:
         return visit(self.cases)
@@ -61,6 +65,8 @@ class HeldCases:
 
 @dataclass(frozen=True)
 class StreamedCases:
+    """A `CaseSource` that reads the data in a pass for each sum."""
+
     design: Design
     sample: Sample
     basis: Solution | None  # None for the design's own columns

@@ -14,7 +14,7 @@ from reportgen.results.thresholds import CLEAR_DEPARTURE, OVERDISPERSED
 
 
 def overdispersion(source: CaseSource, fit: Expansion, df_residual: int) -> float:
-    """Returns Pearson's dispersion where the counts are clearly overdispersed, and otherwise exactly 1."""
+    """Return Pearson's dispersion where the counts are clearly overdispersed, and otherwise exactly 1."""
     if df_residual < 1 or not (ratio := fit.pearson / df_residual) > OVERDISPERSED:
         return 1.0
     sums = source.total(partial(_sums_of_block, fit.coefficients, invert(fit.upper)))
@@ -22,12 +22,12 @@ def overdispersion(source: CaseSource, fit: Expansion, df_residual: int) -> floa
 
 
 def deans_sums(counts: Floats, means: Floats, leverages: Floats) -> Floats:
-    """Returns a column for each row, with its part in the three sums that `deans_test` takes."""
+    """Return a column for each row, with its part in the three sums that `deans_test` takes."""
     return np.array([(counts - means) ** 2 - counts + leverages * means, means, means**2])
 
 
 def deans_test(sums: Floats) -> tuple[float, float]:
-    """Returns the statistic and the p-value of Dean's (1992) adjusted score test against the negative binomial.
+    """Return the statistic and the p-value of Dean's (1992) adjusted score test against the negative binomial.
 
     Its tail is Satterthwaite's chi-square. Pearson's statistic is no test, since small means make it vary far more
     than a chi-square.

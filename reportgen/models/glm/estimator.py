@@ -1,4 +1,4 @@
-"""Maximum likelihood as an estimator. Samples are reduced unweighted, so ranks and correlations are as for any model.
+"""The estimator for logistic and Poisson regression. Samples are reduced unweighted, to give ranks and correlations.
 
 Every fit, and every search of all the rows or of a fold, is on the exact likelihood. Only the bootstrap approximates.
 """
@@ -36,6 +36,8 @@ _PATH_MOVE, _RESAMPLE_PATH_MOVE = 0.03, 0.3
 
 
 class Glm:
+    """Logistic or Poisson regression by maximum likelihood, with searches and penalties."""
+
     scale_parameters = 0
 
     def __init__(self, design: Design, family: Family, population: Population) -> None:
@@ -129,7 +131,10 @@ class Glm:
         return UpdatedCandidates(self.design, samples, aim, included, cross_validate, reported)
 
     def resample_method(self, starts_full: bool) -> ResampleMethod:
-        """A search that starts far from the full model needs a quadratic that holds further from its centre."""
+        """Return how a bootstrap resample is searched: on a shared quadratic, on its own, or exactly.
+
+        A search that starts far from the full model needs a quadratic that holds further from its centre.
+        """
         if self._quadratics.largest_variance <= SHARED_QUADRATIC:
             return "factor"
         return "quadratic" if starts_full and self._quadratics.largest_variance <= OWN_QUADRATIC else "exact"
@@ -157,7 +162,7 @@ class Glm:
 
 
 def _divergence(design: Design, family: Family, coefficients: Floats, rows: Rows) -> float:
-    """Returns the deviance that the second model would add if the first were true: twice Kullback and Leibler's."""
+    """Return the deviance that the second model would add if the first were true: twice Kullback and Leibler's."""
     total = 0.0
     for part in rows.in_slices(design.width):
         first, second = (design.matrix(part.values, response=False) @ coefficients).T + design.offset(part.values)

@@ -1,4 +1,4 @@
-"""A fitted generalised linear model, and its rows as IRLS's last step sees them."""
+"""A fitted generalised linear model, and the weighted least-squares problem of its last IRLS step."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ _LARGEST_LINK = 300.0
 
 
 def working_matrix(design: Design, family: Family, columns: Ints, coefficients: Floats, rows: Rows) -> Floats:
-    """Returns IRLS's weighted [X z] about these coefficients, where z is the working response."""
+    """Return IRLS's weighted [X z] about these coefficients, where z is the working response."""
     matrix = design.matrix(rows.values, columns)
     linear = matrix[:, :-1] @ coefficients
     eta = linear + design.offset(rows.values)
@@ -36,6 +36,8 @@ def working_matrix(design: Design, family: Family, columns: Ints, coefficients: 
 
 @dataclass(frozen=True)
 class GlmModel(WorkingModel):
+    """The weighted least-squares problem of a GLM's last IRLS step."""
+
     family: Family
     separated: bool  # the coefficients are then Firth's
     overdispersion: float  # Pearson's dispersion where counts are overdispersed, and otherwise 1
@@ -46,12 +48,12 @@ class GlmModel(WorkingModel):
 
     @property
     def classical_scale(self) -> float:
-        """Overdispersed counts get the errors and tests of R's `quasipoisson`."""
+        """The factor on the classical covariance: Pearson's dispersion if overdispersed, as in `quasipoisson`, or 1."""
         return self.overdispersion
 
     @property
     def residuals_understate_variance(self) -> bool:
-        """The rows that separate the response all have residuals near zero, however little they tell."""
+        """Whether the fit is separated. The separating rows then have residuals near zero, however little they tell."""
         return self.separated
 
     @property
@@ -91,7 +93,7 @@ class GlmModel(WorkingModel):
         return replace(self, solution=solution, df_residual=rows.count - basis.rank, separated=found.separated)
 
     def cases(self, rows: Rows) -> Cases:
-        """Those whose plain likelihood is at its maximum here: under separation, Firth's adjusted ones."""
+        """Return the rows as data whose plain likelihood this fit maximises: if separated, Firth's adjusted data."""
         cases = Cases.of(self.design, rows, self.solution.columns)
         if not self.separated:
             return cases
@@ -101,6 +103,8 @@ class GlmModel(WorkingModel):
 
 @dataclass(frozen=True, eq=False)
 class GlmFit(UnpenalisedFit):
+    """An unpenalised logistic or Poisson fit, whose effects are averaged over the rows (marginal standardisation)."""
+
     working: GlmModel
     likelihood: Likelihood
 
@@ -115,7 +119,7 @@ class GlmFit(UnpenalisedFit):
         return means[1::2] - means[::2], gradients[1::2] - gradients[::2]
 
     def averages(self, settings: Sequence[Setting], mean_rows: Floats) -> tuple[Floats, Floats]:
-        """On the link's scale, so that an interval stays within what the response can be."""
+        """Return each setting's mean response and its gradient on the link's scale, which keeps intervals in range."""
         family = self.likelihood.family
         means, gradients = self._means([(set_to(self.design, setting), None) for setting in settings])
         with np.errstate(divide="ignore"):  # a mean may round to 0 or 1
@@ -132,14 +136,17 @@ class GlmFit(UnpenalisedFit):
         return self.likelihood.family.shown_per_unit * differences
 
     def _means(self, requests: Sequence[MeanRequest]) -> tuple[Floats, Floats]:
-        """Over the reported rows, whichever rows this fit is on, so that a check answers the same question."""
+        """Return the mean response under each scenario, and its gradient.
+
+        The mean is over the reported rows, whichever rows this fit is on, so that a check answers the same question.
+        """
         likelihood = self.likelihood
         return standardised_means(
             self.design, likelihood.family, self.coefficients, likelihood.whole.population, requests
         )
 
     def importance(self, terms: Mask) -> float:
-        """Returns the share of the null deviance that the model would no longer explain without these terms."""
+        """Return the share of the null deviance that the model would no longer explain without these terms."""
         may_approximate = self.n * len(self.design.terms) * self.rank**2 > _MANY_REFITS and not self.working.separated
         if may_approximate and (by_wald := super().importance(terms)) < _SLIGHT_IMPORTANCE:
             return by_wald

@@ -1,4 +1,4 @@
-"""Maximum likelihood by Newton's method, which under a canonical link is IRLS; and Firth's fit where it has no end.
+"""Maximum likelihood by Newton's method, which under a canonical link is IRLS, and Firth's fit for separated data.
 
 Each step is one pass. Coefficients here are in the basis of the cases' own columns.
 """
@@ -33,7 +33,7 @@ _MOST_STEPS = 500
 
 @dataclass(frozen=True)
 class Expansion:
-    """The deviance to second order, about some coefficients."""
+    """The second-order Taylor expansion of the deviance about some coefficients."""
 
     coefficients: Floats
     deviance: float
@@ -54,7 +54,7 @@ class Expansion:
 
     @cached_property
     def upper(self) -> Floats:
-        """Cholesky's factor of the information. Under separation some directions have none left, and get a trace."""
+        """The Cholesky factor of the information. Where separation makes that singular, a tiny ridge is added."""
         upper, failed = lapack.dpotrf(self.information, clean=1)
         if failed:
             trace = 1e-13 * self.information.trace() + 1e-300
@@ -76,7 +76,7 @@ class Expansion:
 
     @property
     def longest_move(self) -> float:
-        """A bound on how far that step moves any row's linear predictor."""
+        """A bound on how far Newton's step moves any row's linear predictor."""
         return self.reach * float(np.sqrt(self.step @ self.step))
 
     @property
@@ -87,7 +87,9 @@ class Expansion:
 
     @property
     def r_factor(self) -> Floats:
-        """Of the working [X z]: least squares on it is that step, and its RSS is the deviance that it promises."""
+        """The R factor of IRLS's working [X z]. Least squares on it is Newton's step, with the promised deviance as
+        RSS.
+        """
         size = len(self.score)
         r_factor = np.zeros((size + 1, size + 1))
         r_factor[:size, :size] = self.upper
@@ -97,6 +99,7 @@ class Expansion:
 
 
 def expand(source: CaseSource, family: Family, coefficients: Floats) -> Expansion:
+    """Return the deviance, score and information at these coefficients, from one pass over the rows."""
     expansion: Expansion = source.total(partial(_expand, family, coefficients))
     return expansion
 
@@ -113,9 +116,10 @@ def _expand(family: Family, coefficients: Floats, cases: Cases) -> Expansion:
 
 @dataclass(frozen=True)
 class Maximum:
+    """The end of Newton's method: its last expansion, and whether the response is separated."""
+
     last: Expansion
     separated: bool
-    passes: int
 
     @property
     def coefficients(self) -> Floats:
@@ -123,7 +127,7 @@ class Maximum:
 
     @property
     def deviance(self) -> float:
-        """Under separation, its limit."""
+        """The deviance at the maximum or, under separation, its limit."""
         deviance = self.last.deviance - self.last.gain
         return deviance if deviance > 100 * _FLAT else 0.0
 
@@ -137,7 +141,7 @@ def not_converged() -> ModelError:
 
 @np.errstate(over="ignore", invalid="ignore")  # a wild start or step overflows, and is then given up
 def better_start(source: CaseSource, family: Family, start: Floats, null: Floats) -> Expansion:
-    """Expands about `start`, unless that is far from the maximum and fits worse than the intercept alone."""
+    """Return the expansion about `start`, or about `null` if `start` is far from the maximum and fits worse."""
     first = expand(source, family, start)
     if first.longest_move < 1 / 2 or np.array_equal(start, null):
         return first
@@ -147,7 +151,7 @@ def better_start(source: CaseSource, family: Family, start: Floats, null: Floats
 
 @np.errstate(over="ignore", invalid="ignore")
 def maximise(source: CaseSource, family: Family, now: Expansion, tolerance: float) -> Maximum:
-    """Runs Newton's method with step halving, until it converges or finds separation. Otherwise it raises."""
+    """Run Newton's method with step halving until it converges or finds separation, and raise if it does neither."""
     passes, idle, lowest, stretched = 1, 0, now.deviance, False
     while passes < _MOST_STEPS:
         stalled = idle >= _IDLE_STEPS and now.gain < _NEAR_MAXIMUM
@@ -155,12 +159,12 @@ def maximise(source: CaseSource, family: Family, now: Expansion, tolerance: floa
         suspect = moving or now.is_singular
         is_flat = now.gain < _FLAT or stalled
         if (moving and stalled) or (suspect and is_flat and _is_separated(source, family, now.coefficients)):
-            return Maximum(now, True, passes)
+            return Maximum(now, True)
         if stalled or now.gain < (REPORTED if suspect else tolerance + REPORTED * now.deviance):
-            return Maximum(now, False, passes)
+            return Maximum(now, False)
         # The deviance that the step promises is wrong by less than its gain times its longest move.
         if tolerance >= ROUGH and not suspect and now.gain * now.longest_move < _ROUNDING * now.deviance:
-            return Maximum(now, False, passes)
+            return Maximum(now, False)
         # Towards a maximum at infinity, a Newton step gains only a factor of e. Every other one is stretched.
         stretched = moving and now.gain < 0.01 and not stretched
         after = expand(source, family, now.coefficients + now.step * _STRETCH) if stretched else now
@@ -175,7 +179,7 @@ def maximise(source: CaseSource, family: Family, now: Expansion, tolerance: floa
 
 
 def _step_down(source: CaseSource, family: Family, now: Expansion) -> tuple[Expansion, int]:
-    """Shortens Newton's step until the deviance does not rise. Returns the new expansion, and the passes it took."""
+    """Shorten Newton's step until the deviance does not rise. Return the new expansion and the number of passes."""
     step = now.step
     for passes in range(1, _MOST_STEPS):
         after = expand(source, family, now.coefficients + step)
@@ -186,19 +190,19 @@ def _step_down(source: CaseSource, family: Family, now: Expansion) -> tuple[Expa
 
 
 def _is_separated(source: CaseSource, family: Family, coefficients: Floats) -> bool:
-    """Whether, at this maximum, some combination of coefficients rests only on rows that are predicted perfectly."""
+    """Return whether some combination of coefficients rests only on rows that these coefficients predict perfectly."""
     others = np.concatenate(source.total(partial(_uncertain_rows, family, coefficients)))
     return len(others) < len(coefficients) or bool(np.linalg.svd(others, compute_uv=False)[-1] < _NO_INFORMATION)
 
 
 def _uncertain_rows(family: Family, coefficients: Floats, cases: Cases) -> list[Floats]:
-    """Returns the R factor of the rows that are not predicted perfectly, in a list so that blocks can be added."""
+    """Return the R factor of the rows that are not predicted perfectly, in a list so that blocks can be added."""
     eta = cases.x @ coefficients + cases.offset
     return [qr_r(cases.x[np.maximum(family.variance(eta), np.abs(cases.y - family.mean(eta))) > _CERTAIN])]
 
 
 def firth(source: CaseSource, family: Family, start: Floats, tolerance: float) -> Expansion:
-    """Returns the plain expansion about the root of Firth's (1993) adjusted score, which is always finite."""
+    """Return the plain expansion about the root of Firth's (1993) adjusted score, which is always finite."""
     now, last_gain = expand(source, family, start), np.inf
     for _ in range(4 * _MOST_STEPS):
         adjusted: Expansion = source.total(partial(_expand_adjusted, family, now.coefficients, invert(now.upper)))
@@ -212,6 +216,7 @@ def firth(source: CaseSource, family: Family, start: Floats, tolerance: float) -
 
 
 def _expand_adjusted(family: Family, coefficients: Floats, inverse: Floats, cases: Cases) -> Expansion:
+    """Return the expansion on Firth's adjusted data. `inverse` is that of the information's Cholesky factor."""
     leverages = family.variance(cases.x @ coefficients + cases.offset) * ((cases.x @ inverse) ** 2).sum(axis=1)
     y, weights = family.firth_data(cases.y, leverages)
     return _expand(family, coefficients, replace(cases, y=y, times=cases.times * weights))

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from reportgen.numerics.least_squares import zero_padded
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
@@ -39,27 +40,26 @@ class Surface:
         return maximise(self.source, self.family, first, tolerance)
 
     def in_basis(self, coefficients: Floats) -> Floats:
+        """Return coefficients on the design's columns as coefficients on the orthonormal basis that the fit uses."""
         basis = self.basis
         return np.asarray(
             basis.r_factor @ (coefficients[basis.columns] + basis.relations @ coefficients[basis.aliased])
         )
 
     def on_design(self, in_basis: Floats) -> Floats:
-        coefficients = np.zeros(self.width)
-        coefficients[self.basis.columns] = self.basis.r_inverse @ in_basis
-        return coefficients
+        """Return coefficients on the orthonormal basis as coefficients on all the design's columns."""
+        return zero_padded(self.basis.r_inverse @ in_basis, self.basis.columns, self.width)
 
     def r_factor(self, expansion: Expansion) -> Floats:
-        """Of the working [X z] on all the design's columns, with zeros for those of other terms."""
+        """Return the R factor of IRLS's working [X z] on all the design's columns, with zeros for other terms."""
         basis, working = self.basis, expansion.r_factor
-        r_factor = np.zeros((len(working), self.width + 1))
-        r_factor[:, basis.columns] = working[:, :-1] @ basis.r_factor
+        r_factor = zero_padded(working[:, :-1] @ basis.r_factor, basis.columns, self.width + 1)
         r_factor[:, basis.aliased] = r_factor[:, basis.columns] @ basis.relations
         r_factor[:, -1] = working[:, -1]
         return r_factor
 
     def estimate(self, start: Floats, tolerance: float) -> "Estimated":
-        """Returns the maximum likelihood fit or, under separation, Firth's."""
+        """Return the maximum likelihood fit or, under separation, Firth's."""
         maximum = self.maximise(start, tolerance)
         if not maximum.separated:
             return Estimated(self.basis, maximum.last, self.on_design(maximum.coefficients), maximum.deviance, False)
@@ -70,6 +70,8 @@ class Surface:
 
 @dataclass(frozen=True)
 class Estimated:
+    """The estimates of one GLM on one sample, with their deviance and information."""
+
     basis: Solution
     expansion: Expansion  # about the estimates, or within rounding of them
     coefficients: Floats
@@ -78,7 +80,7 @@ class Estimated:
 
     @property
     def solution(self) -> Solution:
-        """Of IRLS's last step. Its `rss` is Pearson's statistic."""
+        """The least-squares solution of IRLS's last step. Its `rss` is Pearson's statistic."""
         basis, expansion = self.basis, self.expansion
         r_factor, coefficients = expansion.upper @ basis.r_factor, self.coefficients[basis.columns]
         return replace(basis, r_factor=r_factor, coefficients=coefficients, rss=expansion.pearson)
@@ -89,20 +91,22 @@ Quadratic = tuple[Floats, float]  # the working R factor, and a bound on any row
 
 @dataclass
 class Candidate:
-    """What a search keeps of a model that it has fitted."""
+    """The coefficients and deviance that a search keeps of a model that it has fitted."""
 
     coefficients: Floats | None  # None where only the deviance was found
     deviance: float
     separated: bool = False
-    quadratic: Quadratic | None = None  # about it, once a search has stood there
+    quadratic: Quadratic | None = None  # the expansion about it, once it has been a search's present model
 
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
+    """A family's likelihood for any terms on any sample of one table, with a cache of the fits on all the rows."""
+
     design: Design
     family: Family
     whole: Sample  # all the used rows
-    # By their terms, on the whole. The check by another criterion, and the rivals, mostly meet the same ones again.
+    # The models fitted on all the rows, by their terms. The check by another criterion and the rivals reuse them.
     candidates: dict[bytes, Candidate] = field(default_factory=dict)
     _held: dict[Population, tuple[Cases, Ints]] = field(default_factory=dict)
     _on_whole: dict[bytes, Estimated] = field(default_factory=dict)
@@ -118,10 +122,11 @@ class Likelihood:
 
     @property
     def full(self) -> Estimated:
-        """All the terms, on all the rows."""
+        """The fit of all the terms on all the rows."""
         return self.estimate(self.all_terms, self.whole)
 
     def has_full_model(self, sample: Sample) -> bool:
+        """Return whether the sample has more distinct rows than the full model has columns."""
         return self.design.width < sample.distinct_rows
 
     def surface(self, terms: Mask, sample: Sample) -> Surface:
@@ -135,7 +140,7 @@ class Likelihood:
         return HeldCases.of(cases.take(sample.counts[groups]), basis)
 
     def held(self, population: Population) -> tuple[Cases, Ints]:
-        """Its rows on all the design's columns, and their groups."""
+        """Return the population's rows in memory, on all the design's columns, and each row's group."""
         if population not in self._held:
             rows = Rows.join(list(population.map(partial(_with_groups, population.grouping), "Fitting")))
             cases = Cases.of(self.design, rows)
@@ -144,6 +149,7 @@ class Likelihood:
         return self._held[population]
 
     def estimate(self, terms: Mask, sample: Sample, tolerance: float = REPORTED) -> Estimated:
+        """Return the maximum likelihood fit of these terms on the sample or, under separation, Firth's."""
         if sample is not self.whole:
             return self.estimate_from(self.start_near(terms), terms, sample, tolerance)
         if (key := terms.tobytes()) not in self._on_whole:
@@ -158,13 +164,13 @@ class Likelihood:
         return self.surface(terms, sample).estimate(start, tolerance)
 
     def overdispersion(self, terms: Mask, sample: Sample, fit: Estimated) -> float:
-        """Returns the dispersion of this fit where it is of overdispersed counts, and otherwise 1."""
+        """Return the dispersion of this fit where it is of overdispersed counts, and otherwise 1."""
         if self.family.name != "poisson":
             return 1.0
         return overdispersion(self.surface(terms, sample).source, fit.expansion, sample.n - fit.basis.rank)
 
     def deviances(self, coefficients: Floats, sample: Sample) -> Floats:
-        """Of each row of coefficients."""
+        """Return the deviance on the sample of each row of coefficients."""
         if self.is_held:
             cases, groups = self.held(sample.population)
             return _deviances(self.family, coefficients, cases.take(sample.counts[groups]))
@@ -173,18 +179,18 @@ class Likelihood:
         )
 
     def start_near(self, terms: Mask) -> Floats:
-        """For a sample of the same table."""
+        """Return starting values for a fold or resample: these terms' fit on all the rows, unless it is separated."""
         known = self.estimate(terms, self.whole)
         return self.null_coefficients if known.separated else known.coefficients
 
     @cached_property
     def null_coefficients(self) -> Floats:
-        """The intercept alone, at the mean response for each unit of exposure."""
+        """The coefficients of the intercept-only model, which gives the mean response per unit of exposure."""
         responses, exposures, _ = self.totals(self.whole)
         return np.append(self.family.link(np.array([responses / exposures])), np.zeros(self.design.width - 1))
 
     def totals(self, sample: Sample) -> Floats:
-        """Of the responses and of the exposures; and what a perfect fit leaves of minus twice the log-likelihood."""
+        """Return the sample's total response, its total exposure, and the saturated model's -2 log-likelihood."""
         if sample not in self._totals:
             self._totals[sample] = self._source(sample, solve(sample.r_factor, np.array([0]))).total(
                 partial(_totals, self.family)

@@ -18,7 +18,10 @@ MeanRequest = tuple[Scenario, RowTest | None]  # with a test, only the rows that
 def standardised_means(
     design: Design, family: Family, coefficients: Floats, population: Population, requests: Sequence[MeanRequest]
 ) -> tuple[Floats, Floats]:
-    """With an exposure each is a rate: all the expected events over all the exposure."""
+    """Return the mean predicted response under each scenario, and a row for each with its gradient.
+
+    With an exposure each mean is a rate: all the expected events over all the exposure.
+    """
     keys = [(scenario.key, id(test)) for scenario, test in requests]
     distinct = dict(zip(keys, requests, strict=True))  # every level is compared with the same reference
     visit = partial(_block_totals, design, family, coefficients, list(distinct.values()))
@@ -37,7 +40,7 @@ def _block_totals(
 def _totals(
     design: Design, family: Family, coefficients: Floats, requests: Sequence[MeanRequest], rows: Rows
 ) -> Floats:
-    """A row for each request: the gradient of the sum of the means, that sum, and the sum of the exposures."""
+    """Return a row for each request: the gradient of the sum of the means, that sum, and the sum of the exposures."""
     x, offset = design.matrix(rows.values, response=False), design.offset(rows.values)
     eta, exposure = x @ coefficients + offset, np.exp(offset)
     totals, slopes = np.zeros((len(requests), design.width + 2)), np.empty((len(requests), rows.count))

@@ -12,15 +12,18 @@ from reportgen.resampling.samples import Sample
 
 _MOST_STEPS = 100
 _PENALTIES_AHEAD = 25
-_FAR = 30  # times the longest weighted move is allowed in the unweighted one
+_FAR = 30  # the limit on an unweighted move, as a multiple of the limit on a weighted one
 
 
 class PenalisedLikelihood:
+    """The lasso or ridge problem of some columns of a GLM on one sample."""
+
     def __init__(self, surface: Surface, sample: Sample, columns: Ints) -> None:
         self._surface, self._columns = surface, columns
         self._scale = Standardised(sample.r_factor, columns)  # of the unweighted columns
 
     def fit(self, penalty: Penalty, start: Floats, tolerance: float) -> Floats:
+        """Return the coefficients at one penalty, by proximal Newton steps with step halving."""
         now, expansion = start, self._surface.expand(start)
         for _ in range(_MOST_STEPS):
             step = self._quadratic(self._surface.r_factor(expansion)).coefficients(penalty) - now
@@ -36,7 +39,7 @@ class PenalisedLikelihood:
         raise not_converged()
 
     def path(self, kind: PenaltyKind, sizes: Floats, start: Floats, longest_move: float) -> Floats:
-        """Returns a row of coefficients for each of these decreasing penalties.
+        """Return a row of coefficients for each of these decreasing penalties.
 
         One quadratic serves the penalties whose linear predictors lie within `longest_move` of its centre's, in
         weighted root mean square. Each is one Newton step from that centre, so its error is about the move's square.
@@ -64,7 +67,7 @@ class PenalisedLikelihood:
         return Standardised(r_factor, self._columns, like=self._scale)
 
     def _cost(self, coefficients: Floats, penalty: Penalty) -> float:
-        """On the scale of the deviance."""
+        """Return the penalty on these coefficients, on the scale of the deviance."""
         slopes = coefficients[self._scale.columns] * self._scale.spreads
         size = np.abs(slopes).sum() if penalty.kind == "lasso" else slopes @ slopes / 2
         return float(2 * self._scale.weight * penalty.size * size)

@@ -31,13 +31,13 @@ _FITS_AT_ONCE = 256
 
 
 def is_resampled(sample: Sample) -> bool:
-    """Returns whether the sample is a bootstrap resample, or a fold of one."""
+    """Return whether the sample is a bootstrap resample, or a fold of one."""
     return sample.quick_reducer is not None
 
 
 @dataclass(frozen=True, eq=False)
 class Quadratics:
-    """Gives a resample's deviance, to second order about a full model, as the R factor of a least-squares problem."""
+    """The quadratic approximations to resamples' deviances, each as the R factor of a least-squares problem."""
 
     likelihood: Likelihood
 
@@ -51,14 +51,14 @@ class Quadratics:
         return float(max(likelihood.surface(likelihood.all_terms, likelihood.whole).source.total(visit)))
 
     def own(self, sample: Sample) -> Floats:
-        """Expands about the resample's own full model, which takes a few passes over the rows."""
+        """Return the R factor of the quadratic about the resample's own full model, which takes a few passes."""
         likelihood = self.likelihood
         surface = likelihood.surface(likelihood.all_terms, sample)
         centre = surface.on_design(surface.maximise(likelihood.full.coefficients, _CENTRE_TOLERANCE).coefficients)
         return surface.r_factor(surface.expand(self._shrunk(centre)))
 
     def shared(self, sample: Sample) -> Floats:
-        """Expands about the full model on all the rows, which takes only a sum over the resample's groups."""
+        """Return the R factor of the resample's quadratic about the reported full model, which takes no pass."""
         return self._working_sample.subsamples(sample.counts[None])[0].r_factor
 
     @cached_property
@@ -69,7 +69,7 @@ class Quadratics:
         return with_quick_reducer(reduce_row_by_row(likelihood.whole.population, matrix, width, None))
 
     def _shrunk(self, coefficients: Floats) -> Floats:
-        """Returns a full model's coefficients less their overfit, after van Houwelingen and le Cessie (1990).
+        """Return a full model's coefficients less their overfit, after van Houwelingen and le Cessie (1990).
 
         An overfitted model has too little curvature, so a quadratic about it would drop terms too readily.
         """
@@ -97,6 +97,7 @@ class BatchedFits:
 
     @classmethod
     def where_possible(cls, likelihood: Likelihood) -> "BatchedFits | None":
+        """Return the batched fitter, or None where the rows are too many or the columns too ill-conditioned."""
         whole, width = likelihood.whole, likelihood.design.width
         if not likelihood.is_held or whole.n * width**2 > _MOST_CELLS:
             return None
@@ -105,7 +106,7 @@ class BatchedFits:
         return fits if np.linalg.cond(independent) < _LARGEST_CONDITION else None
 
     def deviances(self, samples: Sequence[Sample], terms: Mask) -> Floats:
-        """Returns the least deviance of each row of terms on its sample, or its limit under separation."""
+        """Return the least deviance of each row of terms on its sample, or its limit under separation."""
         times = np.array([sample.counts for sample in samples], np.float64)[:, self._groups]
         columns = np.column_stack([np.ones(len(terms), bool), terms[:, self._likelihood.design.owner[1:]]])
         parts = (slice(first, first + _FITS_AT_ONCE) for first in range(0, len(terms), _FITS_AT_ONCE))

@@ -1,4 +1,4 @@
-"""What a right model's own chances make of its residuals, which are far from normal where events are few."""
+"""How often a true GLM gives large deviance residuals, which are far from normal where events are few."""
 
 import math
 
@@ -12,12 +12,15 @@ _FALSE_FLAGS = 0.05  # expected among all the rows
 
 
 def surprising_residual(n: int) -> float:
-    """An outcome of deviance d has a chance of at most exp(-d / 2) (Chernoff), so few of n rows pass this."""
+    """Return the deviance residual that a true model would seldom give to any of n rows.
+
+    An outcome of deviance d has a probability of at most exp(-d / 2), by Chernoff's bound.
+    """
     return math.sqrt(2 * math.log(n / _FALSE_FLAGS))
 
 
 def chance_beyond(family: Family, mean: Floats, limit: float) -> Floats:
-    """For each row, the chance of a deviance residual whose size is over the limit."""
+    """Return each row's probability, given its mean, of a deviance residual whose size is over the limit."""
     return _CHANCES[family.name](family, np.clip(mean, 1e-300, None), limit**2)
 
 
@@ -28,7 +31,7 @@ def _of_yes_or_no(family: Family, mean: Floats, deviance: float) -> Floats:
 
 def _of_counts(family: Family, mean: Floats, deviance: float) -> Floats:
     def first_beyond(within: Floats, beyond: Floats) -> Floats:
-        """By bisection, since the deviance grows with a count's distance from its mean."""
+        """Return the nearest count past the limit, by bisection: the deviance grows with distance from the mean."""
         while (open_ := np.abs(beyond - within) > np.maximum(1, 1e-12 * mean)).any():
             middle = np.floor((within + beyond) / 2)
             passes = family.deviances(middle, np.log(mean)) > deviance
