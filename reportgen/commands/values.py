@@ -39,4 +39,4 @@ def _stored_content(folder: Path) -> Content:
 
     content = content_of(folder)
     analyses = {name: content_of(folder / each["folder"]) for name, each in content.results.get("analyses", {}).items()}
-    return replace(content, analyses=analyses, group=getattr(primary, "group", None))
+    return replace(content, analyses=analyses, group=primary.group)

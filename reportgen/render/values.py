@@ -5,6 +5,7 @@ The words and digits come from templates/values.html, which calls the macros tha
 
 import json
 import operator
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial, partialmethod
@@ -98,7 +99,7 @@ class Values:
 
     @cached_property
     def answer(self) -> Value:
-        sentence = {"sentence": self._say("lead")}
+        sentence = {"sentence": re.sub(r"(?<=\.) [^.]*:$", "", self._say("lead"))}  # without what opens a list
         if self._context["spec"]["goal"] == "prediction":
             if not (scores := self._r["validation"]):
                 reason = Absent("has no value, since validation was turned off")
@@ -222,16 +223,21 @@ class Values:
         return Value(names, self._say("headline", value))
 
     def _errors_by(self, columns: Record) -> Value:
-        def level(scores: Record) -> Value:
-            return self._withheld(scores["n"]) if scores["withheld"] else self._error(scores["rmse"], scores, {})
+        def levels(scores: Record) -> Iterator[tuple[str, Value]]:
+            finest = smallest(each["rmse"] for each in scores.values())
+            for name, each in scores.items():
+                yield (
+                    name,
+                    self._withheld(each["n"]) if each["withheld"] else self._error(each["rmse"], each, {}, finest),
+                )
 
-        return Value({name: Value({k: level(each) for k, each in levels.items()}) for name, levels in columns.items()})
+        return Value({column: Value(dict(levels(scores))) for column, scores in columns.items()})
 
-    def _error(self, rmse: float, scores: Record, more: Mapping[str, Any]) -> Value:
-        """Return an error of prediction, with whichever further measures `scores` has."""
-        error = Printed(self._say("error", rmse), rmse)
+    def _error(self, rmse: float, scores: Record, more: Mapping[str, Any], finest: float | None = None) -> Value:
+        """Return an error of prediction, with whichever further measures `scores` has, and with `more` names."""
+        error = Printed(self._say("error", rmse, finest), rmse)
         printers: dict[str, Callable[[float], str]] = {
-            "bias": partial(self._say, "bias"),
+            "bias": lambda bias: self._say("bias", bias, rmse, finest),
             "coverage": percent,
             "auc": lambda auc: fixed(auc, 3 if auc > 0.99 else 2),
             "median_ratio": lambda ratio: fixed(ratio, 3),
