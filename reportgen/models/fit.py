@@ -8,16 +8,18 @@ from functools import cached_property
 from typing import Literal, Protocol
 
 import numpy as np
+from scipy import special
 
-from reportgen.numerics.least_squares import zero_padded
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design, Setting
 from reportgen.design.origins import Listed, as_listed
 from reportgen.design.scenarios import Change
 from reportgen.families import LINEAR_PROBABILITY
-from reportgen.numerics.least_squares import Solution, norms, qr_r, solve, wald
+from reportgen.numerics.least_squares import Solution, norms, qr_r, solve, wald, zero_padded
+from reportgen.numerics.tails import log_f_test
 from reportgen.resampling.samples import Sample
+from reportgen.results.models import FTest
 from reportgen.transforms import untransformed
 
 PenaltyKind = Literal["lasso", "ridge"]
@@ -221,6 +223,18 @@ class UnpenalisedFit(Fit):
     @property
     def df_residual(self) -> int:
         return self.working.df_residual
+
+    @property
+    def df_for_intervals(self) -> float:
+        return self.working.df_for_intervals
+
+    def deviance_test(self, deviance: float, df: int) -> FTest:
+        """Return the F-test of so much explained deviance or, for a GLM, the likelihood-ratio test."""
+        scaled, df_residual = deviance / self.working.classical_scale, self.df_for_intervals
+        if math.isinf(df_residual):
+            return FTest(scaled / df, df, df_residual, float(special.chdtrc(df, scaled)))
+        log_p = log_f_test(self.deviance + deviance, self.deviance, df, self.df_residual)
+        return FTest(scaled / df, df, df_residual, np.exp(log_p).item())
 
     @cached_property
     def listed(self) -> Listed:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from reportgen.numerics.least_squares import zero_padded
 from reportgen.arrays import Floats, Ints
 from reportgen.models.fit import Penalty, PenaltyKind
-from reportgen.numerics.least_squares import back_solve, centred, norms, solve, total_weight
+from reportgen.numerics.least_squares import back_solve, centred, norms, solve, total_weight, zero_padded
 
 
 class Standardised:

@@ -5,7 +5,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from reportgen.numerics.least_squares import zero_padded
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
@@ -13,7 +12,7 @@ from reportgen.families import Family
 from reportgen.models.glm.cases import Cases, CaseSource, HeldCases, StreamedCases
 from reportgen.models.glm.dispersion import overdispersion
 from reportgen.models.glm.irls import REPORTED, ROUGH, Expansion, Maximum, better_start, expand, firth, maximise
-from reportgen.numerics.least_squares import Solution, solve
+from reportgen.numerics.least_squares import Solution, solve, zero_padded
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
