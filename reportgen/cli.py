@@ -46,6 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     run.add_argument("--format", dest="formats", metavar="html,pdf,docx", help="in place of the spec's formats")
     run.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers read the data")
+    run.add_argument("--watch", action="store_true", help="run again whenever the spec, data or text changes")
 
     init = command("init", "Write a commented spec for a data file")
     init.add_argument("data", type=Path, metavar="DATA")
@@ -92,6 +93,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     check only in part, and 130 that the user interrupted.
     """
     options = vars(build_parser().parse_args(arguments))
+    if options.pop("watch", False):
+        options["command"] = "watch"
     if "specs" in options:
         options["specs"] = [spec for pattern in options["specs"] for spec in _expand(pattern)]
     try:

@@ -8,7 +8,7 @@ from types import NoneType, UnionType
 from typing import Any, get_args, get_type_hints
 
 from reportgen.audit.compare import Json, differences
-from reportgen.audit.manifest import MANIFEST, read_json
+from reportgen.audit.manifest import MANIFEST, listed_groups, read_json
 from reportgen.audit.migrations import read_results, read_spec
 from reportgen.audit.tolerance import Tolerance
 from reportgen.errors import OutputError
@@ -118,7 +118,7 @@ def paired_runs(first: Path, second: Path) -> Iterator[tuple[str, StoredRun | No
 
 def _runs(folder: Path) -> Iterator[tuple[str, StoredRun]]:
     """Yield each analysis in a folder with its name, which is empty for an ordinary folder's primary analysis."""
-    groups = None
+    groups = listed_groups(folder)
     for group, slug in ({"": ""} if groups is None else groups).items():
         primary = StoredRun.read(folder / slug)
         yield group, primary

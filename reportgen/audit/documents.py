@@ -1,7 +1,6 @@
 """Compares the content of PDF, Word and SVG files, ignoring the layout, which varies with the software."""
 
 import io
-import math
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -11,8 +10,10 @@ from xml.etree import ElementTree
 
 from reportgen.audit.manifest import sha256
 
-_FOOTER = re.compile(r"Run [0-9a-f]{16}(.*?)Page \d+ of \d+", re.DOTALL)  # with any footer of the author's between
+# The foot of a page, with any text of the author's. The record has the run's id too, but at its full length.
+_FOOTER = re.compile(r"Run [0-9a-f]{16}(?![0-9a-f]{48})(.*?)Page \d+ of \d+", re.DOTALL)
 _POINTS_PER_PIXEL = 0.75
+_FOOTNOTE_SCALE = 0.999  # as in print.css
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _EMBED = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}embed"
 
@@ -67,34 +68,33 @@ def _pdf(content: bytes) -> Substance:
 
     reader = PdfReader(io.BytesIO(content))
     notes = [note.get_object() for page in reader.pages for note in page.annotations or []]
-    pages = [_page_text(page) for page in reader.pages]
-    bodies = [body for body, _ in pages]
+    bodies, footnotes, labels = zip(*map(_page_text, reader.pages), strict=True)
     footers = {_squeezed(footer) for body in bodies for footer in _FOOTER.findall(body)}
     return Substance(
-        _squeezed([*_running_text(bodies), *(labels for _, labels in pages), *sorted(footers)]),
+        _squeezed([*_running_text(bodies), *footnotes, *labels, *sorted(footers)]),
         pictures=sorted({_pixels(image.data or b"") for page in reader.pages for image in page.images}),
         annotations={_annotation(note) for note in notes},
         attachments={name: list(versions) for name, versions in reader.attachments.items()},
     )
 
 
-def _page_text(page: Any) -> tuple[str, str]:
-    """Return a PDF page's body text and its figures' labels, which are drawn last and at a scale of their own."""
-    body: list[str] = []
-    labels: list[str] = []
+def _page_text(page: Any) -> tuple[str, ...]:
+    """Return a PDF page's body text, its footnotes and its figures' labels, which are told apart by their scale."""
+    texts: list[list[str]] = [[], [], []]
 
     def collect(text: str, matrix: list[float], *_: Any) -> None:
-        (body if math.isclose(matrix[0], _POINTS_PER_PIXEL) else labels).append(text)
+        scale = round(matrix[0] / _POINTS_PER_PIXEL, 6)
+        texts[{1: 0, _FOOTNOTE_SCALE: 1}.get(scale, 2)].append(text)
 
     page.extract_text(visitor_text=collect)
-    return "".join(body), "".join(labels)
+    return tuple(map("".join, texts))
 
 
 def _annotation(note: Any) -> str:
     return str([note.get(key) for key in ("/Subtype", "/Dest", "/A", "/Contents")] + ["/AP" in note])
 
 
-def _running_text(pages: list[str]) -> Iterator[str]:
+def _running_text(pages: Iterable[str]) -> Iterator[str]:
     """Yield a PDF's lines without what depends on page breaks: footers, bullets (drawn last) and repeated headings."""
     seen: set[str] = set()
     for page in pages:

@@ -98,3 +98,24 @@ def test_a_folder_of_an_earlier_format_gets_its_answer_in_words(old, stored, tmp
     assert done.returncode == 1, done.stderr
     assert re.search(r"Now: +\w+( \S+){8}", done.stdout)
     assert "See the report of that release" not in done.stdout
+
+
+def test_the_analysis_that_changed_is_named(tmp_path):
+    analyses = {name: {"data": {"only": {"site": name[0]}}} for name in ("North", "South")}
+    first, second = (folder(tmp_path / str(south), trial((5, south)), analyses=analyses) for south in (5, 9))
+    said = paragraphs(invoke("diff", first, second))
+    assert "Unchanged:" in said["The answer (North):"]
+    assert re.search(r"Before:.*5\.0.*\n.*Now:.*9\.0", said["The answer (South):"])
+    assert [heading for heading in said if "North" in heading] == ["The answer (North):"]
+
+
+def test_the_group_that_changed_is_named(tmp_path):
+    first = folder(tmp_path / "a", trial(), for_each="site")
+    second = folder(tmp_path / "b", pd.concat([trial((5, 9)), trial()[::2].assign(site="W")]), for_each="site")
+    done = invoke("diff", first, second, "--out", tmp_path / "note.html")
+    said = paragraphs(done)
+    assert (done.returncode, "Unchanged:" in said["The answer (N):"]) == (1, True)
+    assert re.search(r"Before:.*5\.0.*\n.*Now:.*9\.0", said["The answer (S):"])
+    assert "Only the newer folder" in said["The spec (W):"]
+    assert done.stdout.count("The data file") == 1
+    assert invoke("diff", first, first).returncode == 0

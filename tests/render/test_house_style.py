@@ -15,6 +15,7 @@ from PIL import Image, ImageFont
 from pypdf import PdfReader
 from support import contents, invoke, linear_data, visible_text, write_case
 
+from reportgen.audit.documents import altered_parts
 from reportgen.render.figures.canvas import WIDE, Panel
 from reportgen.render.figures.painting import paint_panels
 from reportgen.render.house import Font, HouseStyle, character_widths
@@ -97,6 +98,16 @@ def test_the_pdf_has_the_font_the_footnote_and_the_footer_on_every_page(styled):
     assert len(pages[0].images) == 2
     fonts = {font.get_object()["/BaseFont"] for font in pages[0]["/Resources"]["/Font"].values()}
     assert any("house" in font for font in fonts)
+
+
+def test_footnotes_and_footers_on_other_pages_are_no_change_of_substance(styled):
+    from reportgen.render.pdf import render_pdf
+
+    page = (styled / "report.html").read_text(encoding="utf-8").partition("<body>")[0] + "<body>"
+    page += "".join(f'<p>Claim {n}.<span class="footnote">Note {n}.</span></p>' for n in range(40))
+    edits = [("", ""), ("15mm 18mm 17mm", "15mm 18mm 105mm"), ("Note 7", "Note 8"), ('"Secret', '"Public')]
+    first, *others = (render_pdf(page.replace(*edit), {}) for edit in edits)
+    assert [altered_parts("pdf", each, first, same_pixels=True) for each in others] == [[], ["text"], ["text"]]
 
 
 @pytest.mark.skipif(not shutil.which("verapdf"), reason="needs veraPDF")
