@@ -10,7 +10,7 @@ from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.comparisons import Anova, TermTest
 from reportgen.results.models import FTest
 from reportgen.stages.context import Context
-from reportgen.stages.fit.joint_tests import deviance_test, tests_by_deviance, wald_test
+from reportgen.stages.fit.joint_tests import tests_by_deviance, wald_test
 
 MOST_TERMS = 100
 
@@ -20,8 +20,8 @@ def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covarian
     design, places = fit.design, np.flatnonzero(fit.terms)
     if not 0 < len(places) <= MOST_TERMS or not fit.deviance or not fit.null_deviance:
         return None
-    chi_square, tests = math.isinf(fit.working.df_for_intervals), {}
-    by_wald = not tests_by_deviance(context, fit, covariance)
+    chi_square, tests = math.isinf(fit.df_for_intervals), {}
+    by_wald = not tests_by_deviance(context, covariance)
     for place in places.tolist():
         containing = design.needs[:, place] & fit.terms
         together = containing | (np.arange(len(design.terms)) == place)
@@ -29,7 +29,7 @@ def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covarian
             continue  # it is aliased
         deviance = max(0.0, _explained(fit, together) - _explained(fit, containing))
         if not by_wald:
-            test: FTest | None = deviance_test(fit, deviance, df)
+            test: FTest | None = fit.deviance_test(deviance, df)
         else:
             test = _by_wald(fit, covariance, together, containing)
         test = test or FTest(np.nan, df, np.nan, np.nan)

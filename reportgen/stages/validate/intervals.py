@@ -24,7 +24,7 @@ def textbook_multiplier(context: Context, final: Fit) -> float:
     """Return the t quantile of the textbook prediction interval, or NaN for a GLM or a penalised fit."""
     if not isinstance(final, UnpenalisedFit) or family_of(context.design).intervals != "textbook":
         return np.nan
-    return t_multiplier(final.working.df_for_intervals, context.spec.confidence)
+    return t_multiplier(final.df_for_intervals, context.spec.confidence)
 
 
 def learn_spread(context: Context, final: Fit, predictors: FoldPredictors, forward: bool) -> tuple[SpreadCurve, ...]:
