@@ -181,7 +181,7 @@ CASES = {
         case(cells=gaps(9, "x1", "x2")),
     ),
     "na_level": (
-        "20 rows were left out because “NA” in region was read as missing",
+        "20 rows were left out only because “NA” in region was read as missing",
         case(columns={"region": ["EU", "NA", "SA"] * 20}),
         case(columns={"region": ["EU", "NA", "SA"] * 20}, data={"missing": []}),
     ),

@@ -173,7 +173,7 @@ def test_the_all_clear_says_what_was_tried(tmp_path):
     bent = run(linear_data(200, 2).assign(y=lambda data: data.y + data.x2**2), **keys)
     assert "curved" in codes(bent.to_dict())
     text = report_text(bent, tmp_path / "bent")
-    assert "survive? Only if the model is sound." in text and "No check can settle the cautions" in text
+    assert "survive? Only if the model is sound." in text and "No check can settle the doubt" in text
 
 
 @pytest.mark.parametrize(

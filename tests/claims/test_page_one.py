@@ -199,7 +199,7 @@ PREDICTION = {
         case(columns={"w": [1, 2] * 30}, **PREDICT),
     ),
     r"The model uses x1\.": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
-    r"Each prediction is a median and not a mean": (case(response="log(y)", **PREDICT), case(**PREDICT)),
+    r"Predictions are medians rather than means": (case(response="log(y)", **PREDICT), case(**PREDICT)),
     r"rows like the 60 that it was fitted to, with x1 from about": (
         case(**PREDICT),
         case(report={"row_values": True}, **PREDICT),

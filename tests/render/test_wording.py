@@ -86,8 +86,9 @@ def headline(made, folder):
 
 def test_page_one_shows_the_levels_where_they_differ_and_otherwise_the_groups(tmp_path):
     texts, figures = headline(in_sites(6, by=["site"]), tmp_path / "uneven")
-    assert {"north", "south", "west", "All rows"} <= set(texts) and "by-1" not in figures
-    assert any(re.fullmatch(r"[67]\.\d\d", text) for text in texts)  # 1 + 6, in the west
+    numbers = {name: float(value) for name, _, value in (text.partition(": ") for text in texts) if value}
+    assert numbers == pytest.approx({"north": 1, "south": 1, "west": 7, "All rows": 3}, abs=0.8)
+    assert "by-1" not in figures
     texts, figures = headline(in_sites(0, by=["site"]), tmp_path / "even")
     assert {"g00", "g01", "Unadjusted average", "Adjusted"} <= set(texts) and "by-1" in figures
 
@@ -96,7 +97,8 @@ def test_page_one_shows_the_nested_models_or_a_slope_and_never_checks_that_agree
     nested = case(nested_models={"Raw": [], "All": ["x2"]}, **EFFECT)
     assert {"Raw", "All"} <= set(headline(nested, tmp_path / "nested")[0])
     assert {"x1", "Difference"} <= set(headline(case(**EFFECT), tmp_path / "slope")[0])
-    assert not headline(yes_no(**EFFECT), tmp_path / "logistic")[0]
+    assert not headline(case(response="sqrt(y)", **EFFECT), tmp_path / "holds")[0]
+    assert "As reported" in headline(case(response="sqrt(y)", cells=far_row(1), **EFFECT), tmp_path / "shifts")[0]
 
 
 def test_a_withheld_group_is_not_drawn(tmp_path):
@@ -105,7 +107,7 @@ def test_a_withheld_group_is_not_drawn(tmp_path):
     frame, keys = in_sites(6, sizes=(60, 60, 60), by=["site"])
     frame.loc[:3, "site"], frame.loc[4:19, "site"] = "tiny", "small"
     texts, _ = headline((frame, keys), tmp_path / "levels")
-    assert "west" in texts and not {"tiny", "small"} & set(texts)
+    assert "west: " in " ".join(texts) and not re.search("tiny|small", " ".join(texts))
 
 
 def test_an_odds_ratio_is_given_for_a_step_that_shows_it(tmp_path):

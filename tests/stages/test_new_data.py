@@ -178,7 +178,7 @@ def test_the_holdout_is_scored_as_an_assessor_would(tmp_path):
     for goal in ("prediction", "explanation"):
         results = run(data, **WHOLE | {"goal": goal}, response="log(y)", holdout={"column": "late", "above": 1})
         assert {key: results.to_dict()["holdout"][key] for key in expected} == approx(expected)
-        assert "40 rows took no part in the analysis" in report_text(results, tmp_path / goal)
+        assert "40 rows (late above 1) were kept out of the analysis" in report_text(results, tmp_path / goal)
     assert any(tmp_path.glob("explanation/**/holdout.svg"))
 
 

@@ -52,16 +52,14 @@ def _headline(subject: Subject) -> tuple[str | None, str | None]:
 def _levels(
     subject: Subject, name: str, levels: Mapping[str, LevelEffect | LevelError], numbered: bool = False
 ) -> Panel:
-    """Return a forest plot of the effect in each level and overall. `numbered` prints each estimate over its dot."""
+    """Return a forest plot of the effect in each level and overall. `numbered` adds each estimate to its label."""
     rows = [*_with_estimates(levels), (subject.words["all_rows"], _reported(subject))]
-    panel = _forest(subject, name, rows)
-    panel.rule(y=len(rows) - 1.5, lw=0.3)
     if numbered and len(subject.results.answer.effects) == 1:
         sign = "%" * (subject.results.layout.response.transform == "log")
-        values = [value for _, (value,) in rows if value]
-        finest = common_resolution(plain(values))
-        for row, value in enumerate(values):
-            panel.text(value.shown, row, rounded(value.shown, finest) + sign, shift=(0, 7))
+        finest = common_resolution(plain([value for _, (value,) in rows]))
+        rows = [(f"{label}: {rounded(value.shown, finest)}{sign}", [value]) for label, (value,) in rows if value]
+    panel = _forest(subject, name, rows)
+    panel.rule(y=len(rows) - 1.5, lw=0.3)
     return panel
 
 
