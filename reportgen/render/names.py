@@ -91,6 +91,14 @@ class Names:
             _ONE_OR_TWO_WORDS.fullmatch(level) and level.lower() not in _NAMES_NO_GROUP for level in levels
         )
 
+    def presence(self, name: str, level: str) -> str | None:
+        """Return the word "with" or "without" for a level of a 0/1, yes/no or true/false column, or else None."""
+        column = self._columns[name]
+        levels = {each.lower() for each in column["levels"]}
+        if not (column["zero_one"] or levels in ({"no", "yes"}, {"false", "true"})):
+            return None
+        return str(self._words["cells"]["with" if level.lower() in ("1", "yes", "true") else "without"])
+
     def unit(self, name: str) -> str | None:
         """Return a column's unit, or None. A date column is modelled in years."""
         column = self._columns[name]

@@ -97,7 +97,7 @@ CASES = {
         yes_no(columns={"y": lambda d: 1 * (d.y * d.y.cumsum()).between(1, 20)}),
     ),
     "overdispersed": ("times its variance", counts(shape=2), counts()),
-    "influential": ("Row 1 has an unusually strong influence", case(cells=far_row(10)), case(cells=far_row(30))),
+    "influential": ("Row 1 is influential", case(cells=far_row(10)), case(cells=far_row(30))),
     "top_five": ("five most influential matter together", case(cells=five_together(6)), case(cells=five_together(0))),
     "exclusions_matter": (
         "depends on the rows that were excluded by id",

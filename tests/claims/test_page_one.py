@@ -145,6 +145,10 @@ EFFECTS = {
         sexes("aspirin", "placebo", randomised=True),
         sexes("aspirin", "placebo"),
     ),
+    r"lower for staff with “g” than for those without .*30 without “g” and 30 with “g”": (
+        sexes("yes", "no", STAFF),
+        sexes("no", "yes", STAFF),
+    ),
     r"120 rows from 3 sites": (in_sites(cycle(2)), arms(2, **ARMS)),
     r"clearly varies by site \(p < 0\.001\): y is [12]\.\d+ higher \(a\) and [45]\.\d+ higher \(b\)\.": (
         by_site(2, 2.5),

@@ -137,7 +137,7 @@ def test_a_search_that_changed_nothing_takes_one_line(report):
 def test_no_model_is_compared_with_itself(goal, report):
     def compares(made):
         sections = {name: visible_text(markup) for name, markup in report(made).items()}
-        on_page_one = re.search("all the listed predictors|the selected terms only", sections["summary"])
+        on_page_one = re.search("all the listed predictors|the selected predictors only", sections["summary"])
         return bool(on_page_one), "Selected model" in sections["model"] and "Full model" in sections["model"]
 
     assert compares(case(**goal)) == (False, False)

@@ -74,7 +74,7 @@ def test_no_check_drops_a_collinear_term_under_effect():
 
 
 def test_an_unclear_estimate_is_never_worded_as_no_effect(tmp_path):
-    assert "That is not evidence of no effect" in report_text(run(linear_data(), goal="effect", focus="x3"), tmp_path)
+    assert "That does not rule out an effect" in report_text(run(linear_data(), goal="effect", focus="x3"), tmp_path)
 
 
 def test_a_transformation_is_suggested_only_where_it_helps():

@@ -60,7 +60,7 @@ def test_a_noisy_level_gets_wider_intervals_and_page_one_says_so(tmp_path):
     results = run(data, **WHOLE | {"predictors": ["x1", "x2", "g"]})
     widths = results.predict(data).eval("pi_high - pi_low").groupby(data.g).median()
     assert widths.c / widths.a == approx(np.sqrt(17), rel=0.25)
-    assert "and so the width, varies with g" in report_text(results, tmp_path / "uneven")
+    assert "The width varies with g" in report_text(results, tmp_path / "uneven")
     assert "too narrow for some" not in report_text(results, tmp_path / "uneven")
     assert "the width, varies" not in report_text(run(linear_data(400), **WHOLE), tmp_path / "even")
 

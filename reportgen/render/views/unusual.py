@@ -3,7 +3,7 @@
 import statistics
 
 from reportgen.render.numbers import UNDEFINED, coefficient, digits, exact, fixed, in_own_digits, like
-from reportgen.render.views.base import Macro, Record, SectionView, TableRows
+from reportgen.render.views.base import Record, SectionView, TableRows
 
 
 class UnusualView(SectionView):
@@ -66,7 +66,7 @@ class UnusualView(SectionView):
             for name in self.names.focus_first(flagged[0]["data"])
         ]
 
-    def refit_rows(self, label: Macro) -> TableRows:
+    def refit_rows(self) -> TableRows:
         """Return a table row for each coefficient, in the final model and in the refit without influential rows.
 
         A tiny slope is given per thousand or per million, as in the table of coefficients.
@@ -75,7 +75,7 @@ class UnusualView(SectionView):
         units = self.slope_units
         return [
             [
-                label(name, units.get(name)),
+                self.parts.term_per(name, units.get(name)),
                 *(
                     cell
                     for model, rounded in models
