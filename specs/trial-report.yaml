@@ -12,5 +12,5 @@ analyses:
 report:
   body: trial-report.md
   authors: [A. Statistician]
-  client: The trial's steering committee
+  client: the steering committee
   style: {accent: "#7a0026", footer: Confidential}

@@ -62,7 +62,8 @@ class Parts:
         for exhibit in exhibits:
             pointer = f'<p class="note moved">See {marks.reference(exhibit[0])}.</p>'
             for section in self.sections.values():
-                section.markup = section.markup.replace(exhibit[0], pointer)
+                is_illustration = kind == "figure" and section.id == "summary"  # which no link leads to
+                section.markup = section.markup.replace(exhibit[0], "" if is_illustration else pointer)
             self.taken = {(kind, each): exhibit[0] for each in marks.names_of(exhibit)} | self.taken
         return [exhibit[0] for exhibit in exhibits]
 

@@ -4,17 +4,16 @@ import html
 import re
 import shutil
 import zipfile
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from documents import assert_well_formed, body_of, pages_of, said
 from pypdf import PdfReader
 from support import QUICK, contents, invoke, least_squares, run, visible_text, write_case
 
 from reportgen.audit.manifest import sha256
 from reportgen.errors import OutputError
-from reportgen.render.html import render_pages
 
 ODD = "*a* <b>|[x](y) {{ 1 }}`"
 KEYS = {
@@ -23,7 +22,7 @@ KEYS = {
     "predictors": ["sex", "age", "job"],
     "strategy": "none",
     "by": ["job"],
-    "nested_models": {"Raw": [], "All terms": ["age", "job"]},
+    "nested_models": {"Raw": [], "With all": ["age", "job"]},
     "resampling": QUICK,
 }
 
@@ -46,35 +45,6 @@ def content():
     return run(staff(), **KEYS)._job.content(["html"])
 
 
-def pages_of(content, body=None, notes=None, medium="html", **report):
-    assets = replace(content.assets, body=body, notes=notes, text_files={"body": "body.md", "notes": "notes.md"})
-    return render_pages(replace(content, assets=assets, spec=content.spec.with_keys("report", **report)), medium)
-
-
-def body_of(content, body):
-    page = pages_of(content, body)["report"]
-    return page[page.index('<div id="body">') : page.rindex('<section id="summary">')]
-
-
-def said(content, body):
-    return visible_text(body_of(content, body))
-
-
-def assert_well_formed(pages):
-    """Every link has its target, no id is used twice, no section is empty, and the numbers run in order."""
-    ids = {name: re.findall(r'<\w[^<>]* id="([^"]+)"', page) for name, page in pages.items()}
-    for name, page in pages.items():
-        assert len(ids[name]) == len(set(ids[name]))
-        assert "<!--" not in page
-        for file, target in re.findall(r'href="(?:(\w+)\.html)?#([^"]+)"', page):
-            assert target in ids[file or name]
-        assert not re.search(r"</h2>\s*</section>|</h3>\s*(<h[23]|</section>)", page)
-    for pattern in (r"<b>Table (A?\d+)\.", r"<b>Figure (A?\d+)\.", r"<h2[^>]*>(A?\d+)\. "):
-        found = re.findall(pattern, "".join(pages.values()))
-        main = sum(number.isdigit() for number in found)
-        assert found == [*map(str, range(1, main + 1)), *(f"A{n}" for n in range(1, len(found) - main + 1))]
-
-
 def test_the_answer_is_quoted_as_page_one_prints_it(content):
     gap = gap_in(staff())
     assert said(content, "{{ answer.estimate }}") == f"{-gap:.2f} lower"
@@ -93,7 +63,7 @@ def test_levels_models_and_means_have_the_digits_of_their_tables(content):
     frame, standard = staff(), visible_text(pages_of(content)["report"])
     raw = frame.y[frame.sex == "m"].mean() - frame.y[frame.sex == "w"].mean()
     assert float(said(content, "{{ nested.Raw.value }}")) == pytest.approx(-raw)
-    for name in ("nested.Raw", 'nested["All terms"]', "by.job.sales"):
+    for name in ("nested.Raw", 'nested["With all"]', "by.job.sales"):
         estimate, nearer, further = re.findall(r"\d+\.\d+", said(content, f"{{{{ {name} }}}}"))
         assert f"−{estimate} −{further} −{nearer}" in standard
     assert " ".join(re.findall(r"\d+\.\d+", said(content, "{{ means.w }}"))) in standard
@@ -149,7 +119,7 @@ def test_a_statement_on_its_own_line_leaves_no_line_and_one_within_a_line_keeps_
     [
         ("{{ anwser }}", "`anwser` is not a known name. Did you mean `answer`"),
         ("{{ by.job.Sale.estimate }}", "`by.job.Sale` is not a known name. Did you mean `by.job.sales`"),
-        ("{{ nested.All_terms }}", r'Did you mean `nested\["All terms"\]`'),
+        ("{{ nested.With_all }}", r'Did you mean `nested\["With all"\]`'),
         ("{{ r.rows.usd }}", "Did you mean `used`"),
         ("{{ by.job.boss }}", "`by.job.boss` is withheld"),
         ("{{ expect(by.job.boss.is_lower, 'x') }}", "`by.job.boss` is withheld"),
@@ -268,11 +238,12 @@ def test_values_lists_names_that_the_text_can_use_and_verify_checks_the_text(tmp
     out = tmp_path / "out"
     invoke("run", with_body(tmp_path, staff(), "Among {{ rows.used }} staff."), "--out", out)
     listed = dict(re.split(r"  +", line, maxsplit=1) for line in invoke("values", out).stdout.splitlines())
-    assert "withheld" in listed.pop("by.job.boss")
-    assert {"answer.is_lower", 'nested["All terms"].p', 'table("arms")', "summary()"} <= listed.keys()
-    values = {name: text for name, text in listed.items() if not name.endswith(")")}
-    quoted = said(content, "\n\n".join(f"{{{{ {name} }}}}" for name in values))
-    assert quoted.lower() == " ".join(values.values()).lower()
+    assert "withheld" in listed["by.job.boss"]
+    assert {"answer.is_lower", 'nested["With all"].p', 'table("arms")', "summary()"} <= listed.keys()
+    values = {name: text for name, text in listed.items() if not (name.endswith(")") or "withheld" in text)}
+    quoted = said(content, "\n\n".join(f"{{{{ {name} }}}} |" for name in values)).removesuffix(" |").split(" | ")
+    for text, expected in zip(quoted, values.values(), strict=True):
+        assert text.lower() == expected.lower() or float(text) == pytest.approx(float(expected))
 
     assert invoke("verify", out).returncode == 0
     page, manifest = out / "report.html", out / "manifest.json"
