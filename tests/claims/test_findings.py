@@ -180,6 +180,11 @@ CASES = {
         case(cells=gaps(9, "x2")),
         case(cells=gaps(9, "x1", "x2")),
     ),
+    "one_value": (
+        "g has only one value here",
+        case(columns={"g": levels(30, 30)}, predictors=["x1", "g"], data={"only": {"g": ["a"]}}),
+        case(columns={"g": levels(20, 20, 20)}, predictors=["x1", "g"], data={"only": {"g": ["a", "b"]}}),
+    ),
     "na_level": (
         "20 rows were left out only because “NA” in region was read as missing",
         case(columns={"region": ["EU", "NA", "SA"] * 20}),

@@ -219,6 +219,10 @@ PREDICTION = {
 }
 
 EVERY_GOAL = {
+    r"Only rows where g is a or b were analysed": (
+        case(columns={"g": levels(20, 20, 20)}, data={"only": {"g": ["a", "b"]}}),
+        case(columns={"g": levels(20, 20, 20)}),
+    ),
     r"gave no reason for caution": (case(), case(29)),
     r"Yes\. It holds under (both|all \d) checks": (case(), case(cells=far_row(20))),
     r"It stands, but its numbers shift under \d of \d checks": (case(cells=five_together(6)), case()),

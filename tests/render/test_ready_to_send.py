@@ -76,7 +76,7 @@ SCALES = {"x2": lambda d: d.x2 * 1e5, "x3": lambda d: d.x3 / 100, "g": cycle(3)}
 @pytest.mark.parametrize(
     "made",
     [
-        case(slopes=(2, -1, 1, 0), columns=SCALES, cells=far_row(10)),
+        case(slopes=(2, -1, 1, 0), columns=SCALES, cells=far_row(10), refit_without_influential=False),
         case(slopes=(2, -1, 1, 0), columns=SCALES, by=["g"], **PREDICT),
         case(columns={"x1": lambda d: d.x1 * 1e12, "y": lambda d: d.y / 1e9}),
         counts(),
@@ -87,6 +87,13 @@ def test_a_tables_column_has_one_format(made, report):
         for column in columns_of(table):
             found = (re.fullmatch(r"[+−]?[\d,]+\.?(\d*)(e?)[−\d]*%?", cell) for cell in column)
             assert len({(len(each[1]), each[2]) for each in found if each}) <= 1, column
+
+
+def test_a_number_that_was_rounded_for_privacy_is_not_padded_with_zeros(report):
+    unusual = report(case(slopes=(2, -1, 1, 0), columns=SCALES, cells=far_row(10)))["unusual"]
+    assert "The refit is rounded" in visible_text(unusual)
+    *_, errors = columns_of(tables_in(unusual)[-1])
+    assert all(len(error.replace(".", "").lstrip("0")) == 2 for error in errors), errors  # two digits each
 
 
 def test_a_tiny_slope_is_given_per_thousand(report):
@@ -232,7 +239,7 @@ def test_a_mean_of_years_has_no_comma(report):
     frame, keys = case(columns={"built": lambda d: 1900 + 2 * np.arange(60), "cost": lambda d: 2000 + 500 * d.z})
     text = visible_text(report((frame, keys))["data"])
     assert re.search(r"built Number \d+ to \d+ 1959\.0+ ", text)  # 1900 + 2 × 29.5
-    assert re.search(rf"cost Numeric \S+ to \S+ {int(frame.cost.mean()):,}\.", text)
+    assert re.search(rf"cost Number \S+ to \S+ {int(frame.cost.mean()):,}\.", text)
 
 
 @pytest.mark.parametrize(
@@ -241,7 +248,7 @@ def test_a_mean_of_years_has_no_comma(report):
 def test_a_yes_or_no_counts_its_rarer_outcome_per_parameter(report, events, told):
     frame, keys = case()
     frame["y"] = np.random.default_rng(1).permutation(np.arange(60) < events).astype(int)
-    assert f"{told} per parameter of the full model, which has 2" in visible_text(report((frame, keys))["data"])
+    assert f"{told} per parameter of the full model, which has 2" in visible_text(report((frame, keys))["preparation"])
 
 
 def test_a_long_label_in_a_figure_wraps(tmp_path):

@@ -29,6 +29,7 @@ def test_no_template_spells_out_the_word_for_a_case(file):
     """This covers the sentences that no test's data reach."""
     tree = Environment(extensions=["jinja2.ext.do"]).parse(file.read_text(encoding="utf-8"))
     texts = [node.data for node in tree.find_all(nodes.TemplateData)]
+    texts = [re.sub(r"<[^<>]*>", "", text) for text in texts]  # such as scope="row"
     texts += [node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str)]
     found = [text for text in texts if ROW.search(text)]
     assert file.name == "reading.html" or found == LITERALS.get(file.name, [])
