@@ -30,7 +30,7 @@ def assert_well_formed(pages):
         assert "<!--" not in page
         for file, target in re.findall(r'href="(?:(\w+)\.html)?#([^"]+)"', page):
             assert target in ids[file or name]
-        assert not re.search(r"</h2>\s*</section>|</h3>\s*(<h[23]|</section>)", page)
+        assert not re.search(r"</h2>\s*</section>|</h3>\s*(<h[23]|</section>)|</h4>\s*(<h|</section>)", page)
     for pattern in (r"<b>Table (A?\d+)\.", r"<b>Figure (A?\d+)\.", r"<h2[^>]*>(A?\d+)\. "):
         found = re.findall(pattern, "".join(pages.values()))
         main = sum(number.isdigit() for number in found)

@@ -13,6 +13,7 @@ from reportgen.render.context import Templates
 _ID_OR_LINK = re.compile(r'(<\w+(?: [^<>]*)? (?:id="|href="#)|<!--number of )')
 _SUBSECTION = re.compile(r"(?=<h3\b)")
 _SUBHEADING = re.compile(r"<h([34])\b.*?</h\1>", re.DOTALL)
+_EMPTY_SUBHEADING = re.compile(r"<h4\b(?:(?!</h4>).)*</h4>(?=\s*(?:<h[34]\b|\Z))", re.DOTALL)
 _BLOCK = re.compile(rf"{marks.EXHIBIT.pattern}|<p\b(?! class=.lead).*?</p>", re.DOTALL)
 # What describes the data is printed once, unless a further analysis changes one of these keys of the spec.
 _DESCRIPTIONS = {
@@ -105,7 +106,8 @@ def further_parts(name: str, prefix: str, templates: Templates, primary: Parts, 
 
         if "arms" in shared:
             markup = re.sub(r'<h4 id="arms">.*?</h4>', "", markup)
-        return _ID_OR_LINK.sub(rf"\g<1>{prefix}", _BLOCK.sub(unless_said, markup))
+        markup = _EMPTY_SUBHEADING.sub("", _BLOCK.sub(unless_said, markup))
+        return _ID_OR_LINK.sub(rf"\g<1>{prefix}", markup)
 
     sections = {key: _demoted(each.markup) for key, each in _sections(templates).items() if key != "record"}
     details = templates.render("analysis_details.html", sections=sections, name=name, **variables)
