@@ -173,7 +173,8 @@ def _column_changes(first: Json, second: Json, keys: Iterable[str]) -> list[str]
 
 
 def _changed(a: StoredRun, b: StoredRun, *keys: str) -> Iterator[str]:
-    return (str(each) for key in keys for each in differences(*(run.inputs.get(key) or None for run in (a, b)), (key,)))
+    for key in keys:  # an earlier format lacks some, which is the same as having none
+        yield from map(str, differences(a.inputs.get(key) or None, b.inputs.get(key) or None, (key,)))
 
 
 def _set_changes(what: str, first: list[str], second: list[str]) -> Iterator[str]:

@@ -27,7 +27,7 @@ _FILES = {
     "own_templates": "templates",
     "own_files": "pictures, font or Word template",
 }
-_PASSED_OVER = {("report", key) for key in ("body", "notes", "logo", "templates", "word_template")}
+_PASSED_OVER: set[Key] = {("report", key) for key in ("body", "notes", "logo", "templates", "word_template")}
 _PASSED_OVER |= {("holdout", "sha256"), ("data", "encoding_guessed"), ("analyses",)}
 
 

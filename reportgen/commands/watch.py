@@ -3,6 +3,7 @@
 The files are few and known, so they are polled. That treats every editor and file system alike.
 """
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -44,6 +45,8 @@ def main(specs: list[Path], out: Path | None, formats: str | None, data: Path | 
         raise OutputError("--watch takes one spec. Start it once for each.")
     wanted = None if formats is None else parse_formats(formats)
     with statsmodels_worker() as worker:
+        if hasattr(os, "nice"):  # so that a PDF in the making does not hold up the next HTML
+            worker.submit(os.nice, 10)
         return Watcher(specs[0], out or Path("reports", specs[0].stem), worker, wanted, data, scheduler).watch()
 
 

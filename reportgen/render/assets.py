@@ -80,7 +80,7 @@ class Assets:
     def stored_paths(self) -> dict[str, Any]:
         """Return the spec's `report` keys with the paths of the copies in the output folder."""
         font = self.house.font
-        fonts = dict(zip(("font", "bold_font"), self._font_files() or [font and font.family], strict=False))
+        fonts = dict(zip(("font", "bold_font"), self._font_files() or ([font.family] if font else []), strict=False))
         return {
             **{key: None if getattr(self, key) is None else self._text_path(key) for key in _TEXTS},
             "logo": f"inputs/logo.{self.logo.kind}" if self.logo else None,

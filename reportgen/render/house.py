@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -125,6 +126,7 @@ def open_face(content: bytes) -> Any:
     return TTFont(io.BytesIO(content), fontNumber=0, recalcTimestamp=False, recalcBBoxes=False)
 
 
+@lru_cache(4)  # --watch asks again at every edit
 def character_widths(content: bytes) -> dict[str, float]:
     """Return the width in ems of a font's letters, digits and signs. Chinese characters are one em in every font."""
     face = open_face(content)

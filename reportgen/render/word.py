@@ -20,7 +20,13 @@ _ONE_PIXEL = base64.b64decode(
 )  # as PNG
 _PAGE_BREAK = '<w:p><w:pPr><w:pageBreakBefore/><w:spacing w:after="0" w:line="20" w:lineRule="exact"/></w:pPr></w:p>'
 # The Word style of a paragraph, by its HTML class. pandoc drops these classes, but takes a style from a div.
-_PARAGRAPH_STYLES = {"question": "Subtitle", "byline": "Byline", "lead": "Answer Lead", "note": "Note"}
+_PARAGRAPH_STYLES = {
+    "question": "Subtitle",
+    "byline": "Byline",
+    "lead": "Answer Lead",
+    "note": "Note",
+    "equation": "Block Text",
+}
 _DIV_STYLES = {"answer": "Answer", "panels": "Figure"}
 _TAG_STYLES = {"serious": "Serious", "changes": "Serious", "caution": "Caution", "moves": "Caution"}
 

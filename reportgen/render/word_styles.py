@@ -46,7 +46,7 @@ def _styles(house: HouseStyle) -> dict[str, str]:
     box = f'<w:pBdr>{sides}</w:pBdr><w:shd w:val="clear" w:color="auto" w:fill="{house.tint[1:]}"/>'
     box += f'{_space(4, 4)}<w:ind w:left="110" w:right="110"/>'
     paragraphs = {
-        "Body Text": (_space(3, 4), ""),
+        "Body Text": (_space(5, 4), ""),
         "First Paragraph": (_space(6, 4), ""),
         "Compact": (_space(1, 1.5), ""),
         "Title": (
@@ -64,7 +64,7 @@ def _styles(house: HouseStyle) -> dict[str, str]:
         "Answer Lead": (box, text(1.12)),
         "Note": (_space(3, 5), text(0.88, _QUIET)),
         "Block Text": (
-            f'<w:pBdr>{_line("left", 2, house.rule, gap=8)}</w:pBdr>{_space(3, 4)}<w:ind w:left="200"/>',
+            f'<w:pBdr>{_line("left", 2, house.rule, gap=8)}</w:pBdr>{_space(7, 7)}<w:ind w:left="200"/>',
             "",
         ),
         "Table Caption": (_KEEP + _space(7, 2), text(0.93, _QUIET)),
