@@ -92,6 +92,17 @@ def targets(table, reference):
     def reports(data, our_spec):
         return knit(tools / "peer-report.Rmd", data=data), run(our_spec or spec(data))
 
+    def groups():
+        rows = pd.read_csv(generated(50 * 300, 8))
+        rows.assign(group=rows.index // 300).to_csv("groups.csv", index=False)
+        code = knit(tools / "peer-report.Rmd", data=generated(300, 8))[-1].replace("quiet", "envir = new.env(), quiet")
+        return ["Rscript", "-e", f"for (i in 1:50) {code}"], run(spec("groups.csv", "groups", for_each="group"))
+
+    def analyses():
+        data, keys = generated(10_000, 50), {"goal": "effect", "focus": "x1"}
+        further = {f"Without x{j}": {"ignore": [f"x{j}"]} for j in range(2, 6)}
+        return run(spec(data, "one", **keys)), run(spec(data, "five", **keys, analyses=further))
+
     sat, ames = cases / "sat-prediction.yaml", cases / "ames-aliased.yaml"
     table.add("SAT, 50 x 6; R Markdown", lambda: reports(reference / "data/sat.csv", sat))
     table.add("10,000 x 50; R Markdown", lambda: reports(generated(10_000, 50), None))
@@ -102,6 +113,8 @@ def targets(table, reference):
     table.add("Ames, 277 columns; R, with no report", lambda: ([tools / "reference.R", ames], run(ames)))
     table.add("Exact search, 1,000 x 80; leaps on 1,000 x 40", lambda: (leaps(), exact(generated(1000, 80))))
     table.add("Exact search, diabetes64; the same", lambda: (leaps(), exact(reference / "data/diabetes64.csv")))
+    table.add("for_each, 50 groups of 300 rows; R Markdown 50 times in one session", groups)
+    table.add("Five analyses of 10,000 x 50; our own run of one", analyses)
     table.add("SAT with the PDF; our own HTML run", lambda: (run(sat), run(sat, formats="html,pdf")))
     table.add("10,000,000 x 50 Parquet; our own run on 1,000,000", lambda: (parquet(1), parquet(10)))
 

@@ -191,7 +191,9 @@ def changes(primary: Spec, further: Spec) -> dict[str, Any]:
         data = {key: value for key, value in data.items() if key in ("only", "exclude")} | {"path": further.data.path}
     elif "only" in data and not data.get("exclude"):  # the narrower rows lack what the rules list
         data.pop("exclude", None)
-    chosen = {key: value for key, value in data.items() if key not in ("decimal", "thousands") and value != []}
+    chosen = {
+        key: value for key, value in data.items() if key not in ("decimal", "thousands", "one_value") and value != []
+    }
     decided = {"columns", "final", "question", "title", "lags", "standard_errors"}
     decided |= {"family", "event"} if "response" in patch else set()
     voided = {

@@ -26,8 +26,8 @@ from reportgen.spec.resolved import written_yaml
 MAX_GROUPS = 500
 # In a smaller group, a constant response or focus is a matter of chance, and so any failure counts as too few rows.
 _ROWS_TO_FAIL = 10
-# The keys at which the stages refuse a model that is too large for its rows.
-_REFUSED_FOR_SIZE = (("strategy",), ("data", "singletons"))
+# The keys at which the stages refuse a model that is too large for its rows, or a holdout that has none.
+_REFUSED_FOR_SIZE = (("strategy",), ("data", "singletons"), ("holdout",))
 
 
 class Groups:
@@ -75,7 +75,7 @@ class Groups:
         keys = [key for key, _ in error.problems] if isinstance(error, SpecError) else []
         is_small = isinstance(error, TooFewRowsError) or self.sizes[value] < _ROWS_TO_FAIL
         if is_small or any(key in _REFUSED_FOR_SIZE for key in keys):
-            return IndexRow(value, label(value), reason="Too few rows to fit this model.")
+            return IndexRow(value, label(value), reason="Too few rows for this analysis.")
         return None
 
     def failed(self, value: str, error: ReportgenError) -> IndexRow:

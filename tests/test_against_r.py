@@ -56,6 +56,12 @@ def test_reference_cases(name):
     assert_agrees(SHARED / f"cases/{name}.yaml", SHARED / f"cases/{name}.expected.json")
 
 
+@needs_shared
+def test_several_analyses_in_one_report():
+    case = SHARED / "more-cases/periodontal-outcomes.yaml"
+    assert_holds(json.loads(case.with_suffix(".expected.json").read_text()), reportgen.run(case).to_dict())
+
+
 def assert_certified(name, data, certified):
     terms = "all" if name == "longley" else [f"x^{power}" for power in range(1, len(certified))]
     estimates = run(data, predictors=terms, strategy="none").coefficients.estimate

@@ -75,13 +75,14 @@ def test_what_the_rows_lack_is_passed_over_and_not_stored(tmp_path):
         ({"data": {"only": {"sight": "B"}}}, "Did you mean 'site'"),
         ({"data": {"only": {"y": 1}}}, "choosing rows by the response"),
         ({"data": {"only": {"site": "B"}, "exclude": [{"ids": 999, "reason": "x"}]}}, "No row has '999'"),
+        ({"data": {"only": {"t": [0, 1]}}, "predictors": ["t", "log(site)"]}, "needs numbers"),
         ({"for_each": "t"}, "is the focus"),
         ({"for_each": ["site", "t"]}, "one column"),
     ],
 )
 def test_a_wrong_population_is_refused(keys, message):
     with pytest.raises(SpecError, match=message):
-        run(trial(), **EFFECT, **keys)
+        run(trial(), **EFFECT | keys)
 
 
 def test_the_whole_file_decides_how_cells_are_read_and_a_bad_cell_elsewhere_does_no_harm(tmp_path):

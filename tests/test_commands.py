@@ -38,7 +38,8 @@ def test_a_run_ends_with_the_answer_the_findings_and_the_files(tmp_path):
 def test_every_example_gives_a_report(spec, tmp_path):
     folder = reportgen.run(spec).write(tmp_path / "out", ["html"])
     title = yaml.safe_load(spec.read_text(encoding="utf-8"))["title"]
-    assert title in visible_text((folder / "report.html").read_text(encoding="utf-8"))
+    page = "index.html" if (folder / "index.html").exists() else "report.html"
+    assert title in visible_text((folder / page).read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("name", ["crime", "penguins", "wages"])

@@ -45,7 +45,7 @@ def test_slugs_are_safe_and_distinct_whatever_the_value():
 
 def test_odd_values_get_their_own_folders_and_stay_text(tmp_path):
     frame = linear_data(160).assign(area=VALUES * 20)
-    spec = write_case(tmp_path, frame, **KEYS | {"predictors": ["x1", "area"]}, cluster="area")
+    spec = write_case(tmp_path, frame, **KEYS | {"predictors": ["x1"]}, cluster="area")
     assert invoke("run", spec, "--out", tmp_path / "out").returncode == 0
     index = index_of(tmp_path / "out")
     assert sorted(index.index) == sorted(value.replace("=cmd", "'=cmd") for value in VALUES)
@@ -53,6 +53,7 @@ def test_odd_values_get_their_own_folders_and_stay_text(tmp_path):
         row = index.loc[value.replace("=cmd", "'=cmd")]
         assert row.estimate == pytest.approx(least_squares(own.x1, own.y)[0][1])
         assert (tmp_path / "out" / row.folder / "report.html").is_file()
+    assert "area has only one value" in visible_text((tmp_path / "out" / row.folder / "report.html").read_text("utf-8"))
     page = (tmp_path / "out/index.html").read_text(encoding="utf-8")
     assert ("<b>=1+1" in page, "<b>=1+1" in visible_text(page), "北京" in page) == (False, True, True)
     assert invoke("verify", tmp_path / "out").returncode == 0

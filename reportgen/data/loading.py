@@ -70,7 +70,7 @@ class _ParsedFile:
     formats: Mapping[str, DateFormat]  # of every date column read, even if only `derive` uses it
     dependencies: Dependencies
     masks: list[Mask]  # of the rows of `data.only` in each part of the table, or [] for all the rows
-    constant: tuple[str, ...]  # the predictors that were dropped, since they have one value in those rows
+    constant: tuple[str, ...]  # the columns that were dropped, since they have one value in those rows
     patched: Callable[[Mapping[str, Any]], Dataset]
 
 
@@ -79,7 +79,7 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
 
     Specs that are given the same `DataFile` share its reading.
     """
-    file, given = source if isinstance(source, DataFile) else DataFile(source, [spec]), spec
+    file = source if isinstance(source, DataFile) else DataFile(source, [spec])
     with file.reading(spec) as check_unchanged:
         table = file.table(spec, engine)
         spec, listed = bind(spec, list(table.header.values()), table.other_rows)
@@ -90,7 +90,7 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
                 prepared, parsed = _parse_population(file, masks, spec, listed, engine)
             else:
                 prepared, parsed = file.parse(spec, listed.with_nested_terms(), engine)
-    table, spec, sha256 = prepared.table, prepared.spec, file.sha256
+    given, table, spec, sha256 = spec, prepared.table, prepared.spec, file.sha256
     if not parsed.count and not masks:
         raise DataError(f"{table.name} has a header and no rows. Check `data.header_row` and `data.sheet`.")
 
@@ -100,6 +100,7 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
         if constant_keys:
             return load(without_keys(constant_keys, given), file, engine)
     row_filter = _row_filter(table, spec, listed, parsed.plan)
+    dropped = [name for name in before if name not in row_filter.formula.predictor_columns]
     check_types(row_filter)
     row_filter = replace(row_filter, keeps_gaps=spec.fills_new_rows)  # the holdout is treated as new rows are
     holdout = None
@@ -120,7 +121,7 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
         formats,
         prepared.dependencies,
         masks,
-        constant=tuple(name for name in before if name not in row_filter.formula.predictor_columns),
+        constant=tuple(dict.fromkeys([*dropped, *spec.data.one_value])),
         patched=lambda patch: load(patched(given, patch), file, engine),
     )
     row_filter = replace(row_filter, keeps_gaps=spec.data.incomplete_rows == "impute")
@@ -193,6 +194,7 @@ def _first_pass(
     row_filter: RowFilter, parsed: Parsed, engine: Engine
 ) -> tuple[BlockStatistics, int, dict[str, set[object]]]:
     """Return the rows' statistics, the number used, and up to two values from each block of each key column."""
+    check_types(row_filter)
     stats, used, values = BlockStatistics(), 0, defaultdict[str, set[object]](set)
     nothing = np.empty(0, np.int64)
     for block in engine.map(

@@ -233,7 +233,7 @@ class _Binder:
                 yield from ((("predictors", index), term) for term in self._terms(("predictors", index), text))
             return
         taken = {response.column, spec.data.id, spec.weights, spec.cluster, spec.resampling.fold_column, *spec.ignore}
-        taken |= {spec.time, spec.exposure, *spec.absorb, spec.for_each}
+        taken |= {spec.time, spec.exposure, *spec.absorb, spec.for_each, *spec.data.one_value}
         taken |= {name for name, values in spec.data.only.items() if len(values) == 1}
         behind_response = self.derived.sources(response.column)
         for name in self.header.counts:

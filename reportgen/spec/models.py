@@ -90,6 +90,8 @@ class Data(Section):
     """The data file's SHA-256 hash. If it is given, a file with any other hash is refused."""
     only: dict[Text, Annotated[Texts, Field(min_length=1)]] = {}
     """The population, as `column: value` or a list of values. The report says nothing of the other rows."""
+    one_value: Texts = []
+    """An output folder's spec lists here the columns that lost a role, such as `cluster`, for having one value."""
     exclude: list[Exclusion] = []
     """Rows to leave out before any fit."""
     singletons: Annotated[Literal["drop", "keep"], AnyCase] = "drop"

@@ -31,7 +31,7 @@ def resolved_keys(spec: Spec) -> dict[str, Any]:
     keys: dict[str, Any] = spec.model_dump(by_alias=True, exclude_none=True, warnings=False)
     unused = list(idle_keys(spec))
     unused += [(key,) for key in ("derive", "absorb", "by", "nested_models", "analyses") if not keys[key]]
-    unused += [] if spec.data.only else [("data", "only")]
+    unused += [("data", key) for key in ("only", "one_value") if not keys["data"][key]]
     if spec.resampling.fold_column:
         unused.append(("resampling", "folds"))
     for *section, name in unused:

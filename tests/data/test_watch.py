@@ -37,13 +37,13 @@ def file(tmp_path):
 
 
 def before_parsing(monkeypatch, change, file):
-    parse = loading._parse
+    parse = loading.DataFile.parse
 
     def change_and_parse(*arguments):
         change(file)
         return parse(*arguments)
 
-    monkeypatch.setattr(loading, "_parse", change_and_parse)
+    monkeypatch.setattr(loading.DataFile, "parse", change_and_parse)
 
 
 @pytest.mark.parametrize("change", [append, edit_and_restore_the_date, cut_short, add_a_part])

@@ -96,4 +96,4 @@ def without_keys(columns: Collection[str], spec: Spec) -> Spec:
         update[key] = [name for name in getattr(spec, key) if name not in columns]
     if "cluster" in update and not update["absorb"] and spec.standard_errors in ("cr1", "cr2"):
         update["standard_errors"] = None
-    return spec.model_copy(update=update)
+    return spec.with_keys("data", one_value=[*spec.data.one_value, *columns]).model_copy(update=update)
