@@ -194,8 +194,9 @@ def changes(primary: Spec, further: Spec) -> dict[str, Any]:
     chosen = {
         key: value for key, value in data.items() if key not in ("decimal", "thousands", "one_value") and value != []
     }
-    decided = {"columns", "final", "question", "title", "lags", "standard_errors"}
+    decided = {"columns", "final", "question", "title", "lags", "standard_errors", "serial_correlation"}
     decided |= {"family", "event"} if "response" in patch else set()
+    decided |= {"strategy", "criterion"} if patch.keys() & {"goal", "randomised"} else set()
     voided = {
         key for key, value in patch.items() if value is None and key in ("focus", "randomised", "criterion", "keep")
     }

@@ -9,7 +9,7 @@ from reportgen.render.context import render_template
 from reportgen.render.csv_text import csv_rows
 from reportgen.render.environment import blaming_templates, environment
 from reportgen.render.html import _START as PAGE_START
-from reportgen.render.names import isolated, printable
+from reportgen.render.names import isolated, nouns, printable
 from reportgen.spec.models import Spec
 
 
@@ -56,6 +56,7 @@ def index_files(rows: Sequence[IndexRow], column: str, spec: Spec, assets: Asset
                 title=spec.title,
                 question=spec.question,
                 accent=spec.report.style.accent,
+                **nouns(spec.model_dump()),
             )
         )
     return {"index.html": (PAGE_START + isolated(printable(page))).encode(), "index.csv": csv_rows([header, *cells])}
