@@ -28,6 +28,8 @@ def main(folder: Path) -> int:
 
 def _stored_content(folder: Path) -> Content:
     """Return what an output folder's documents were rendered from, as far as their values and parts need it."""
+    if (folder / "index.csv").is_file():
+        raise OutputError(f"{folder} has a report for each group. Give the folder of one of them.")
     manifest, primary = read_json(folder / MANIFEST, ["inputs", "run_id"]), read_spec(folder)
     if (release := manifest["inputs"]["versions"]["reportgen"]) != VERSION:
         raise OutputError(f"reportgen {release} wrote {folder}. Run its spec again, to list this release's values.")

@@ -13,6 +13,8 @@ from reportgen.workers import begin
 def render_documents(content: Content, worker: Executor | None) -> dict[str, bytes]:
     """Return the report and any separate appendix in each format, by file name. Any `worker` makes the PDF."""
     formats = set(content.spec.report.formats) - set(content.skipped)
+    if "pdf" in formats:
+        content.assets.house.check_font("pdf")
     pages = {medium: render_pages(content, medium) if medium in formats else {} for medium in get_args(Medium)}
     pdfs = {name: begin(worker, _pdf, (page, _attachments(content))) for name, page in pages["pdf"].items()}
     documents = {f"{name}.html": page.encode() for name, page in pages["html"].items()}

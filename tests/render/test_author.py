@@ -251,3 +251,10 @@ def test_values_lists_names_that_the_text_can_use_and_verify_checks_the_text(tmp
     page.write_bytes(page.read_bytes().replace(b"Among 120 staff", b"Among 210 staff"))
     manifest.write_text(manifest.read_text().replace(honest, sha256(page.read_bytes())))
     assert invoke("verify", out).returncode == 1
+
+
+@pytest.mark.parametrize("recipe", ["pay-gap", "holdout", "trial", "traffic", "forecast"])
+def test_a_recipes_main_part_has_at_most_four_pages_and_no_page_has_only_stray_lines(example, recipe):
+    pages = [page.extract_text() for page in PdfReader(example(recipe) / "report.pdf").pages]
+    assert any("Technical appendix" in page for page in pages[1:5])
+    assert min(len(page.splitlines()) for page in pages) > 12

@@ -231,7 +231,7 @@ def test_the_signatures_share_their_page_and_the_spec_is_in_a_fixed_width_font(c
 @pytest.mark.skipif(not shutil.which("pandoc"), reason="needs pandoc")
 def test_word_ends_page_one_too(crowded):
     with zipfile.ZipFile(io.BytesIO((crowded / "report.docx").read_bytes())) as word:
-        before, _ = word.read("word/document.xml").decode().split("<w:pageBreakBefore")
+        before, *_ = word.read("word/document.xml").decode().split("<w:pageBreakBefore")
     assert "Does the answer survive?" in before
 
 
