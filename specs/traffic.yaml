@@ -1,9 +1,9 @@
 title: Beer taxes and traffic deaths, 1982 to 1988
-question: When a state raised its tax on beer, did fewer people die on its roads?
+question: When a state raised its tax on a case of beer, did fewer people die on its roads?
 data: {path: data/fatalities.csv, id: state_year}
 columns:
   deaths: {label: traffic deaths, unit: "per 10,000 people"}
-  beertax: {label: beer tax per case, unit: $}
+  beertax: {label: beer tax, unit: $}
   drinkage: {label: legal drinking age, unit: years}
   unemp: {label: unemployment, unit: "%"}
   income: {label: income per head, unit: $}

@@ -96,7 +96,7 @@ CASES = {
         yes_no(columns={"y": lambda d: 1 * (d.y * d.y.cumsum()).between(1, 19)}),
         yes_no(columns={"y": lambda d: 1 * (d.y * d.y.cumsum()).between(1, 20)}),
     ),
-    "overdispersed": ("times its variance", counts(shape=2), counts()),
+    "overdispersed": ("their variance is .* times as large", counts(shape=2), counts()),
     "influential": ("Row 1 is influential", case(cells=far_row(10)), case(cells=far_row(30))),
     "top_five": ("five most influential matter together", case(cells=five_together(6)), case(cells=five_together(0))),
     "exclusions_matter": (
