@@ -29,8 +29,8 @@ class PoolingEstimator:
         self.design, self.default_errors = first.design, first.default_errors
         self._fits: dict[object, Fit | None] = {}
 
-    def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
-        return self.first.reduce(population, whole)
+    def reduce(self, population: Population) -> Sample:
+        return self.first.reduce(population)
 
     def lone_rows(self, sample: Sample) -> Ints:
         return self.first.lone_rows(sample)

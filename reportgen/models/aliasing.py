@@ -45,10 +45,7 @@ def rows_of_leverage_one(design: Design, sample: Sample) -> Ints:
 
 
 def a_group_holds(share: float, groups: Groups, solution: Solution) -> bool:
-    """Return whether any group's block of the hat matrix has an eigenvalue over `share`.
-
-    If none does, no row's leverage is over it either, and no pass over the rows is needed to tell.
-    """
+    """Return whether any group's block of the hat matrix has an eigenvalue over `share`."""
     q = groups.stack[:, solution.columns] @ solution.r_inverse
     suspects = np.flatnonzero(np.bincount(groups.labels, norms(q.T) ** 2) > share)
     return any(np.linalg.norm(q[groups.labels == group], 2) ** 2 > share for group in suspects)

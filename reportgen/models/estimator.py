@@ -22,11 +22,8 @@ class Estimator(Protocol):
     def default_errors(self) -> str:
         """The name of the standard errors that suit this model where the rows are independent, such as "hc3"."""
 
-    def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
-        """Return the sample of all the population's rows, reduced to the R factors of its groups.
-
-        For a check that adds or omits a few rows, `whole` is the reported sample, whose other groups are reused.
-        """
+    def reduce(self, population: Population) -> Sample:
+        """Return the sample of all the population's rows, reduced to the R factors of its groups."""
 
     def lone_rows(self, sample: Sample) -> Ints:
         """Return the indices of the rows of leverage 1, each of which alone determines a coefficient."""

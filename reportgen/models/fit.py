@@ -114,6 +114,11 @@ class WorkingModel:
         return None
 
     @property
+    def may_rest_on_one_cluster(self) -> bool:
+        """Whether one cluster might alone determine a direction of the fit. It is false only where that is known."""
+        return True
+
+    @property
     def dispersion(self) -> float:
         return self.solution.rss / (self.df_residual or np.nan)
 

@@ -25,7 +25,7 @@ from reportgen.numerics.least_squares import Solution, rounding_floor, solve, sq
 from reportgen.numerics.tails import log_f_test
 from reportgen.resampling.plan import ResampleMethod
 from reportgen.resampling.population import Population
-from reportgen.resampling.samples import Sample, reduce_row_by_row
+from reportgen.resampling.samples import Sample
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ class LeastSquares:
     def overdispersion(self) -> float:
         return 1.0
 
-    def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
-        return reduce_row_by_row(population, self.design.weighted_matrix, self.design.width, whole)
+    def reduce(self, population: Population) -> Sample:
+        return Sample.of_all(population, population.reduce(self.design.weighted_matrix, self.design.width))
 
     def lone_rows(self, sample: Sample) -> Ints:
         return rows_of_leverage_one(self.design, sample)

@@ -17,7 +17,7 @@ _CERTAIN = 1e-15
 
 
 @dataclass(frozen=True)
-class Counts:
+class GlmInputs:
     """The inputs that a binomial or Poisson fit needs beyond X and y."""
 
     family: str
@@ -32,7 +32,7 @@ class FitRequest:
 
     x: Floats  # nearly orthonormal once weighted, since statsmodels inverts X'X
     y: Floats
-    counts: Counts | None  # without them, x and y are weighted, and less any absorbed effects
+    counts: GlmInputs | None  # without them, x and y are weighted, and less any absorbed effects
     errors: str
     clusters: Ints | None
     periods: Ints
@@ -90,7 +90,7 @@ def _wide_ols(request: FitRequest) -> SecondFit:
     return SecondFit(fit.params, loads.T @ loads, np.sqrt(variance))
 
 
-def _glm(request: FitRequest, counts: Counts) -> SecondFit:
+def _glm(request: FitRequest, counts: GlmInputs) -> SecondFit:
     """Return statsmodels' GLM fit. That has no HC3, so robust errors come from its OLS on the GLM's working rows."""
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM

@@ -114,12 +114,6 @@ class Groups:
         labels = np.concatenate([self.labels[short], np.repeat(tall, width)])
         return Groups(np.concatenate([self.stack[short], *factors]), labels, self.sizes, self.log_weights)
 
-    def without(self, groups: Ints) -> "Groups":
-        """Return these groups, with the given ones emptied."""
-        stays = ~np.isin(np.arange(len(self.sizes)), groups)
-        rows = stays[self.labels]
-        return Groups(self.stack[rows], self.labels[rows], self.sizes * stays, self.log_weights * stays)
-
 
 def _joined(parts: Sequence[Groups]) -> Groups:
     return Groups(

@@ -18,7 +18,7 @@ _SECONDS_FOR_FOLDS, _SECONDS_FOR_RESAMPLES, _SECONDS_FOR_RIVALS = 60, 30, 0.5
 
 
 @dataclass(frozen=True)
-class Problem:
+class SearchSize:
     """The size and kind of a search, from which its time is estimated."""
 
     rows: int
@@ -46,7 +46,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ResamplingPlan:
     """The numbers of folds, bootstrap resamples and neighbouring models that a run searches."""
 
     folds: int
@@ -54,7 +54,7 @@ class Plan:
     neighbours: int  # the models next to the chosen one, whose own neighbours are searched for rivals
 
 
-def plan_resampling(problem: Problem, folds: int, resamples: int) -> Plan:
+def plan_resampling(problem: SearchSize, folds: int, resamples: int) -> ResamplingPlan:
     """Return as many of the folds and resamples that were asked for as fit in about a minute, and half a minute.
 
     The share of the default 500 resamples that fits is applied to any request, so asking for more gives more.
@@ -62,7 +62,7 @@ def plan_resampling(problem: Problem, folds: int, resamples: int) -> Plan:
     a_fold = 3 * problem.seconds()  # the checks search each fold again by another criterion, and refit it
     share = min(1, _SECONDS_FOR_RESAMPLES / (_DEFAULT_RESAMPLES * problem.seconds(problem.resample_method)))
     drawn = int(resamples * share)
-    return Plan(
+    return ResamplingPlan(
         folds=min(folds, max(FEWEST_FOLDS, int(_SECONDS_FOR_FOLDS / a_fold))),
         resamples=drawn if drawn >= min(resamples, FEWEST_RESAMPLES) else 0,
         neighbours=int(_SECONDS_FOR_RIVALS / problem.seconds()),

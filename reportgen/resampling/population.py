@@ -36,9 +36,9 @@ class Population:
         """Return the rows at these indices, which must be sorted."""
         return Rows.join(list(self.passes(partial(_pick, places), "Finding rows")))
 
-    def reduce(self, matrix: RowMatrix, width: int, only: Ints | None = None) -> Groups:
-        """Return each group's R factor of `matrix(rows)`, or with `only` those of just these groups."""
-        return Groups.combine(self.map(partial(_reduce, self.grouping, matrix, width, only), "Fitting"))
+    def reduce(self, matrix: RowMatrix, width: int) -> Groups:
+        """Return each group's R factor of `matrix(rows)`."""
+        return Groups.combine(self.map(partial(_reduce, self.grouping, matrix, width), "Fitting"))
 
     def without(self, places: Ints) -> "Population":
         return replace(self, omitted=np.sort(places))
@@ -61,12 +61,10 @@ def _pick(places: Ints, rows: Rows) -> Rows:
     return rows.take(rows.locate(places))
 
 
-def _reduce(grouping: Grouping, matrix: RowMatrix, width: int, only: Ints | None, rows: Rows) -> Groups:
+def _reduce(grouping: Grouping, matrix: RowMatrix, width: int, rows: Rows) -> Groups:
     """Return one block's groups. It goes a slice at a time, since categories can make the design far wider than it."""
     labels = grouping.labels(rows)
-    at = np.arange(rows.count) if only is None else np.flatnonzero(np.isin(labels, only))
-    if grouping.slots < grouping.units:
-        at = at[np.argsort(labels[at], kind="stable")]
+    at = np.argsort(labels, kind="stable") if grouping.slots < grouping.units else np.arange(rows.count)
     return Groups.combine(
         Groups.of_rows(matrix(rows.take(part)), labels[part], grouping.count) for part in slices(at, width, SLICE_CELLS)
     )

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.data.rows import RowMatrix, Rows
+from reportgen.data.rows import Rows
 from reportgen.numerics.least_squares import qr_r, solve, total_weight
 from reportgen.resampling.groups import Groups
 from reportgen.resampling.population import Population
@@ -92,22 +92,6 @@ class Sample:
         """Return a sample of the same groups for each row of counts."""
         reduce = self.quick_reducer or partial(_by_qr, self.groups)
         return list(map(self.with_counts, counts, reduce(counts)))
-
-
-def reduce_row_by_row(population: Population, matrix: RowMatrix, width: int, whole: Sample | None) -> Sample:
-    """Return the population's whole sample, for a matrix each of whose rows depends on one row of data alone.
-
-    Given `whole`, only the groups that have lost or gained rows are reduced afresh.
-    """
-    if whole is None:
-        return Sample.of_all(population, population.reduce(matrix, width))
-    grouping, parts = population.grouping, [whole.groups]
-    if len(population.omitted):  # taking rows out of an R factor loses digits, so their groups are reduced afresh
-        touched = np.unique(grouping.labels(population.fetch(population.omitted)))
-        parts = [whole.groups.without(touched), replace(population, added=None).reduce(matrix, width, only=touched)]
-    if added := population.added:
-        parts.append(Groups.of_rows(matrix(added), added.keys["group"], grouping.count))
-    return Sample.of_all(population, Groups.combine(parts))
 
 
 def _by_qr(groups: Groups, counts: Ints) -> list[Floats]:

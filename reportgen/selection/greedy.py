@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.arrays import Floats, Mask
 from reportgen.resampling.samples import Sample
 from reportgen.selection.criteria import TIE, Criterion
-from reportgen.selection.scoreboard import Scoreboard, Scored, batch_size
+from reportgen.selection.scoreboard import CriterionScores, Scoreboard, batch_size
 from reportgen.selection.search import Choice, Purpose, Scope, TermMove
 
 # Adding stops this many rows short of a saturated model.
@@ -93,7 +93,7 @@ class _Walk:
             log_p = np.where(redundant, np.nan, log_p)
         return self._take(chosen, log_p, adding=False)
 
-    def _log_p(self, now: Scored, moved: Scored, candidates: Mask, adding: bool) -> Floats:
+    def _log_p(self, now: CriterionScores, moved: CriterionScores, candidates: Mask, adding: bool) -> Floats:
         """Return each move's log p-value, or zeros where tests neither decide the search nor are recorded."""
         if self.record or self.rules.criterion.by_test:
             return self.board.log_p(now, moved, candidates, adding)

@@ -13,7 +13,7 @@ from reportgen.selection.search import Scope
 
 
 @dataclass(frozen=True)
-class Scored:
+class CriterionScores:
     """The fit and the criterion's score of candidate models, with a row for each sample and a column for each move."""
 
     deviance: Floats
@@ -42,12 +42,12 @@ class Scoreboard:
     def included(self) -> Mask:
         return self.candidates.included
 
-    def now(self) -> Scored:
+    def now(self) -> CriterionScores:
         return self._scored(self.candidates.now())
 
     def try_moves(
         self, wanted: Mask, adding: bool, needs: Mask | None = None, within: float = 0, tolerance: float = 0
-    ) -> Scored:
+    ) -> CriterionScores:
         """Return the scores that adding, or dropping, each wanted term would give.
 
         A score is exact to `tolerance` if it could come `within` so much of the best. Others may be only estimates.
@@ -74,17 +74,17 @@ class Scoreboard:
     def move(self, terms: Ints, adding: bool) -> None:
         self.candidates.move(terms, adding)
 
-    def log_p(self, now: Scored, moved: Scored, wanted: Mask, adding: bool) -> Floats:
+    def log_p(self, now: CriterionScores, moved: CriterionScores, wanted: Mask, adding: bool) -> Floats:
         """Return the log p-value of the test between each present model and each wanted move from it."""
         small, large = (now, moved) if adding else (moved, now)
         df_term = (large.rank - small.rank) * wanted
         return self.estimator.log_p(small.deviance, large.deviance, df_term, self.n - large.rank)
 
-    def _scored(self, scores: Scores) -> Scored:
+    def _scored(self, scores: Scores) -> CriterionScores:
         if self.criterion.held_out:
             misfit = self.estimator.misfit(scores.cv_error * self.n, self.n)
         else:
             misfit = self.estimator.misfit(scores.deviance, self.n)
         # A penalty counts sigma beside the rank.
         score = misfit + self.criterion.penalties(scores.rank + self.estimator.scale_parameters - 1, self.n)
-        return Scored(scores.deviance, scores.rank, scores.cv_error, score)
+        return CriterionScores(scores.deviance, scores.rank, scores.cv_error, score)

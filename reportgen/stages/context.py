@@ -22,7 +22,7 @@ from reportgen.models.glm.estimator import Glm
 from reportgen.models.least_squares import LeastSquares
 from reportgen.models.searching import SelectingEstimator
 from reportgen.resampling.groups import Grouping, Groups
-from reportgen.resampling.plan import Plan, Problem, plan_resampling
+from reportgen.resampling.plan import ResamplingPlan, SearchSize, plan_resampling
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 from reportgen.selection.selector import Selector
@@ -67,12 +67,12 @@ class Context:
         return self.sample.population.grouping
 
     @cached_property
-    def problem(self) -> Problem:
+    def problem(self) -> SearchSize:
         """The size of the search, from which the plan of resampling follows."""
         spec, design = self.spec, self.design
         by_folds = isinstance(spec.penalty, str) if spec.strategy in PENALISED else spec.criterion == "cv_mse"
         is_stepwise = spec.strategy in ("backward", "forward", "stepwise")
-        return Problem(
+        return SearchSize(
             rows=self.n,
             columns=design.width,
             terms=len(design.terms),
@@ -85,7 +85,7 @@ class Context:
         )
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> ResamplingPlan:
         return plan_resampling(self.problem, self.grouping.folds, self.spec.resampling.bootstrap)
 
     @property
@@ -101,12 +101,12 @@ class Context:
 
     def without_rows(self, places: Ints) -> Sample:
         """Return the sample of the used rows without those at these indices."""
-        return self.estimator.reduce(self.sample.population.without(places), self.sample)
+        return self.estimator.reduce(self.sample.population.without(places))
 
     def with_rows(self, rows: Rows) -> Sample:
         """Return the sample of the used rows with these further rows added."""
         population = self.sample.population.with_rows(rows, present=np.flatnonzero(self.sample.counts))
-        return self.estimator.reduce(population, self.sample)
+        return self.estimator.reduce(population)
 
 
 def reduce_rows(data: Dataset, formula: Formula) -> Context:

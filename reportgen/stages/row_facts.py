@@ -11,7 +11,6 @@ import numpy as np
 from reportgen.arrays import Ints, Mask
 from reportgen.data.dataset import Passes
 from reportgen.data.rows import Rows, Values, is_gap
-from reportgen.models.aliasing import a_group_holds
 from reportgen.models.fit import Fit, WorkingModel
 from reportgen.results.data import ColumnSummary
 from reportgen.results.diagnostics import FlaggedRow
@@ -83,10 +82,6 @@ def _high_leverages(fit: Fit) -> dict[int, float]:
     if fit.unpenalised is None:
         return {}
     model, sample = fit.unpenalised.working, fit.sample
-    # For least squares, the groups' R factors bound every row's leverage, which spares most data the pass.
-    bound = _OWN_LEVERAGE if sample.absorbed else REVEALING_LEVERAGE
-    if math.isfinite(model.df_for_intervals) and not a_group_holds(bound, sample.groups, model.solution):
-        return {}
     blocks = sample.population.map(partial(_leverages_in_block, model, bool(sample.absorbed)), "Diagnosing")
     return {place: leverage for block in blocks for place, leverage in block.items()}
 

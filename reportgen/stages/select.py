@@ -13,11 +13,11 @@ from reportgen.selection.criteria import CRITERIA
 from reportgen.selection.greedy import SPARE_ROWS, Greedy
 from reportgen.selection.penalty import PenaltySearch
 from reportgen.selection.rivals import nearby_rivals
-from reportgen.selection.scoreboard import Scoreboard, Scored
+from reportgen.selection.scoreboard import CriterionScores, Scoreboard
 from reportgen.selection.search import Choice
 from reportgen.stages.context import Context
 
-_LONGEST_SEARCH = 300  # seconds by `Problem.seconds`, for each 100,000 rows
+_LONGEST_SEARCH = 300  # seconds by `SearchSize.seconds`, for each 100,000 rows
 
 
 def refuse_too_few_rows(context: Context) -> None:
@@ -121,7 +121,7 @@ class _SearchDescription:
         misfit = measures["aic"] - 2 * rank  # QAIC and its like divide this by the dispersion, and keep the penalty
         return measures[self.measure] - misfit + misfit / self.dispersion
 
-    def _value_of(self, scored: Scored, term: int = 0) -> float:
+    def _value_of(self, scored: CriterionScores, term: int = 0) -> float:
         return self._value(float(scored.deviance[0, term]), int(scored.rank[0, term]), float(scored.cv_error[0, term]))
 
     def _left_out(self) -> tuple[LeftOut, ...]:

@@ -10,6 +10,7 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.models.absorbed.effects import Effects, fit_effects
 from reportgen.models.absorbed.totals import Factors
+from reportgen.models.aliasing import a_group_holds
 from reportgen.models.fit import EffectColumns, WorkingModel, WorkingRows
 from reportgen.models.influence import LONE
 from reportgen.models.least_squares import LeastSquares
@@ -20,6 +21,8 @@ from reportgen.resampling.samples import Sample
 
 # A subsample draws at least this many units (levels of the largest factor), and thins their rows if it must.
 _FEWEST_UNITS = 100
+# A direction that lies within one cluster keeps over this share there once the effects are subtracted.
+_CLUSTER_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +64,15 @@ class AbsorbedModel(WorkingModel):
     """The least-squares problem of a fit with absorbed effects, on the within-transformed rows."""
 
     effects: Effects
+    concentrated: bool = True  # whether one cluster may hold most of some direction of the fit
 
     @property
     def effect_columns(self) -> EffectColumns | None:
         return self.effects.indicators
+
+    @property
+    def may_rest_on_one_cluster(self) -> bool:
+        return self.concentrated
 
     @property
     def parameters(self) -> int:
@@ -107,8 +115,8 @@ class AbsorbedLeastSquares(LeastSquares):
     def of(cls, design: Design, population: Population, factors: Factors) -> "AbsorbedLeastSquares":
         return cls(design, population=population, effects=fit_effects(population, design, factors))
 
-    def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
-        """Return the population's whole sample. No group is reused, since a row more or less moves the effects."""
+    def reduce(self, population: Population) -> Sample:
+        """Return the population's whole sample, after fitting the effects afresh if its rows are other ones."""
         effects = self.effects
         if population is not self.population:
             effects = fit_effects(population, self.design, effects.factors)
@@ -127,7 +135,8 @@ class AbsorbedLeastSquares(LeastSquares):
 
     def _working_model(self, solution: Solution, sample: Sample) -> AbsorbedModel:
         df_residual = sample.n - solution.rank - sample.absorbed
-        return AbsorbedModel(self.design, solution, df_residual, _effects_of(sample))
+        concentrated = a_group_holds(_CLUSTER_SHARE, sample.groups, solution)
+        return AbsorbedModel(self.design, solution, df_residual, _effects_of(sample), concentrated)
 
     def _total_squares(self, sample: Sample) -> float:
         return super()._total_squares(sample) + _effects_of(sample).between_squares

@@ -20,7 +20,7 @@ from reportgen.models.covariance.rubin import RubinCovariance
 from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows
 from reportgen.models.pooled import PooledFit
 
-__all__ = ["Covariance", "Errors", "Inference", "Request", "covariance_of_rows", "covariances", "t_multiplier"]
+__all__ = ["Covariance", "Errors", "FitAndErrors", "Inference", "covariance_of_rows", "covariances", "t_multiplier"]
 
 # A fit whose sums by cluster are larger has a pass of its own, so that only one such is held at a time.
 _MOST_SHARED_CELLS = 2_000_000
@@ -39,14 +39,14 @@ class Errors:
         methods: dict[str, Sandwich[Any] | None] = {
             "classical": None,
             "hc3": HC3(),
-            "cr1": CR1(model.effect_columns),
+            "cr1": CR1(model.may_rest_on_one_cluster, model.effect_columns),
             "cr2": ByLeverage(cr2) if clusters > MOST_ADJUSTED else cr2,
             "newey_west": NeweyWest(self.lags),
         }
         return methods[self.name]
 
 
-Request = tuple[UnpenalisedFit, Errors]
+FitAndErrors = tuple[UnpenalisedFit, Errors]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class _Task:
         return reduce(add, (_share(self.method, self.model, working(part), part) for part in parts))
 
 
-def covariances(requests: Iterable[Request]) -> dict[Request, Covariance]:
+def covariances(requests: Iterable[FitAndErrors]) -> dict[FitAndErrors, Covariance]:
     """Return the covariance for each pair of a fit and a kind of errors. Imputed fits are pooled by Rubin's rules."""
     parts = {(fit, errors): fit.parts if isinstance(fit, PooledFit) else (fit,) for fit, errors in requests}
     found = _of_single_fits((part, errors) for (_, errors), each in parts.items() for part in each)
@@ -75,18 +75,18 @@ def covariances(requests: Iterable[Request]) -> dict[Request, Covariance]:
     }
 
 
-def _of_single_fits(requests: Iterable[Request]) -> dict[Request, Covariance]:
+def _of_single_fits(requests: Iterable[FitAndErrors]) -> dict[FitAndErrors, Covariance]:
     """Return the covariances of fits that are not pooled, in one pass for each table that they are on.
 
     Fits of the same terms on the same sample share one result.
     """
-    first: dict[object, Request] = {}
+    first: dict[object, FitAndErrors] = {}
     alike = {
         (fit, errors): first.setdefault((fit.sample, fit.terms.tobytes(), errors), (fit, errors))
         for fit, errors in requests
     }
-    found: dict[Request, Covariance] = {}
-    by_pass: dict[object, dict[Request, _Task]] = {}
+    found: dict[FitAndErrors, Covariance] = {}
+    by_pass: dict[object, dict[FitAndErrors, _Task]] = {}
     for fit, errors in first.values():
         population = fit.sample.population
         if method := errors.sandwich(fit.working, population.grouping.units):
@@ -110,12 +110,12 @@ def covariance_of_rows(model: WorkingModel, errors: Errors, rows: Rows, working:
     return _with_floor(found)
 
 
-def _in_one_pass(tasks: dict[Request, _Task]) -> dict[Request, Covariance]:
+def _in_one_pass(tasks: dict[FitAndErrors, _Task]) -> dict[FitAndErrors, Covariance]:
     """Return the covariances of fits on one table, from a shared pass and any second pass that a method asks for."""
     passes = next(iter(tasks))[0].sample.population.passes
     blocks = passes(partial(_shares, list(tasks.values())), "Robust errors")
     totals = reduce(lambda so_far, block: list(map(add, so_far, block)), blocks)
-    found: dict[Request, Covariance] = {}
+    found: dict[FitAndErrors, Covariance] = {}
     for (fit, errors), task in tasks.items():
         total = totals.pop(0)  # and so freed in turn
         if added := fit.sample.population.added:

@@ -39,11 +39,13 @@ class ClusterCovariance(Covariance):
 class CR1:
     """The CR1 sandwich estimator: the cross-product of the clusters' scores, with a small-sample factor."""
 
-    effects: EffectColumns | None = None  # needed only to find what single clusters determine
+    probed: bool = True  # whether to look for what single clusters determine, which is slow beside absorbed effects
+    effects: EffectColumns | None = None  # needed only for those probes
 
     def share(self, working: WorkingRows, rows: Rows) -> ClusterScores:
         scores = working.q * np.where(working.leverage > LONE, 0, working.residuals)[:, None]
-        return ClusterScores(KeyedSums.of(rows.keys["cluster"], scores), self._probes(working, rows))
+        probes = self._probes(working, rows) if self.probed else np.empty(0)
+        return ClusterScores(KeyedSums.of(rows.keys["cluster"], scores), probes)
 
     def _probes(self, working: WorkingRows, rows: Rows) -> Floats:
         q, numbers = working.q, np.sin(np.outer(_FREQUENCIES, rows.keys["cluster"]))
@@ -53,7 +55,7 @@ class CR1:
     def finish(self, total: ClusterScores, model: WorkingModel, n: int) -> Covariance:
         count = len(total.scores.keys)
         root = cr1_root(total.scores.sums, count, model, n)
-        unseen = _within_single_clusters(total.probes)[: len(root)]
+        unseen = _within_single_clusters(total.probes)[: len(root)] if self.probed else root[:, :0]
         return ClusterCovariance("cr1", model, root, count - 1, unseen)
 
 

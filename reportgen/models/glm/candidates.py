@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.models.glm.irls import ROUGH
-from reportgen.models.glm.likelihood import Candidate, Likelihood, Quadratic
+from reportgen.models.glm.likelihood import FittedCandidate, Likelihood, Quadratic
 from reportgen.models.glm.resamples import TOLERANCE, BatchedFits, is_resampled
 from reportgen.models.searching import Scores
 from reportgen.models.updating import UpdatedCandidates
@@ -32,13 +32,13 @@ class ExactCandidates:
         self._design, self._batched = likelihood.design, None if cross_validate else batched
         # Ranks do not depend on the weights, and are safest without them.
         self._ranks = UpdatedCandidates(self._design, samples, lambda each: each.r_factor, included, False)
-        self._fitted: list[dict[bytes, Candidate]] = [
+        self._fitted: list[dict[bytes, FittedCandidate]] = [
             likelihood.candidates if sample is likelihood.whole else {} for sample in samples
         ]
         self._cv_errors: dict[Hashable, float] = {}
         # By sample and term, the deviance without that term when it was last fitted. Further drops can only raise it.
         self._floors = np.zeros(included.shape)
-        self._present = [Candidate(None, np.inf)] * len(samples)
+        self._present = [FittedCandidate(None, np.inf)] * len(samples)
         self._present = self._fit(np.arange(len(samples)), included)
 
     @property
@@ -112,7 +112,7 @@ class ExactCandidates:
         most = np.where(move < 100, change * _mean_curvature(np.minimum(move, 100)), np.inf)
         return change * _mean_curvature(-move), most
 
-    def _fit(self, samples: Ints, models: Mask) -> list[Candidate]:
+    def _fit(self, samples: Ints, models: Mask) -> list[FittedCandidate]:
         """Return the fit of each row of terms on the sample of that index."""
         keys = [(at, terms.tobytes()) for at, terms in zip(samples.tolist(), models, strict=True)]
         new = [place for place, (at, key) in enumerate(keys) if key not in self._fitted[at]]
@@ -124,18 +124,18 @@ class ExactCandidates:
             self._fitted[keys[place][0]][keys[place][1]] = fit
         return [self._fitted[at][key] for at, key in keys]
 
-    def _fit_together(self, batched: BatchedFits, samples: Ints, models: Mask) -> list[Candidate]:
+    def _fit_together(self, batched: BatchedFits, samples: Ints, models: Mask) -> list[FittedCandidate]:
         """Return the fit of each row of terms on its sample, by batched Newton steps that give only the deviance."""
         deviances = batched.deviances([self._samples[at] for at in samples], models)
         present = np.array([each.deviance for each in self._present])[samples]
         # Under separation many models have the same limit, and they must tie.
         deviances = np.where(np.abs(deviances - present) < TOLERANCE, present, deviances)
-        return [Candidate(None, deviance) for deviance in deviances.tolist()]
+        return [FittedCandidate(None, deviance) for deviance in deviances.tolist()]
 
-    def _fit_alone(self, at: int, terms: Mask) -> Candidate:
+    def _fit_alone(self, at: int, terms: Mask) -> FittedCandidate:
         surface = self._likelihood.surface(terms, self._samples[at])
         maximum = surface.maximise(self._start_for(at, terms))
-        return Candidate(
+        return FittedCandidate(
             surface.on_design(maximum.last.coefficients if maximum.separated else maximum.coefficients),
             maximum.deviance,
             maximum.separated,

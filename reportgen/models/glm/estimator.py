@@ -29,7 +29,7 @@ from reportgen.numerics.least_squares import solve
 from reportgen.numerics.tails import log_chi_square
 from reportgen.resampling.plan import ResampleMethod
 from reportgen.resampling.population import Population
-from reportgen.resampling.samples import Sample, reduce_row_by_row
+from reportgen.resampling.samples import Sample
 
 # How far the linear predictors may move along a path of penalties before the deviance is expanded afresh.
 _PATH_MOVE, _RESAMPLE_PATH_MOVE = 0.03, 0.3
@@ -42,7 +42,7 @@ class Glm:
 
     def __init__(self, design: Design, family: Family, population: Population) -> None:
         self.design, self.family, self.default_errors = design, family, family.default_errors
-        self._likelihood = Likelihood(design, family, self._reduce(population, None))
+        self._likelihood = Likelihood(design, family, self._reduce(population))
         self._quadratics = Quadratics(self._likelihood)
 
     @cached_property
@@ -52,13 +52,13 @@ class Glm:
             return 1.0
         return likelihood.overdispersion(likelihood.all_terms, likelihood.whole, likelihood.full)
 
-    def reduce(self, population: Population, whole: Sample | None = None) -> Sample:
+    def reduce(self, population: Population) -> Sample:
         if population is self._likelihood.whole.population:
             return self._likelihood.whole
-        return self._reduce(population, whole)
+        return self._reduce(population)
 
-    def _reduce(self, population: Population, whole: Sample | None) -> Sample:
-        return reduce_row_by_row(population, self.design.weighted_matrix, self.design.width, whole)
+    def _reduce(self, population: Population) -> Sample:
+        return Sample.of_all(population, population.reduce(self.design.weighted_matrix, self.design.width))
 
     def lone_rows(self, sample: Sample) -> Ints:
         return rows_of_leverage_one(self.design, sample)

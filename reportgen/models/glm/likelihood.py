@@ -89,7 +89,7 @@ Quadratic = tuple[Floats, float]  # the working R factor, and a bound on any row
 
 
 @dataclass
-class Candidate:
+class FittedCandidate:
     """The coefficients and deviance that a search keeps of a model that it has fitted."""
 
     coefficients: Floats | None  # None where only the deviance was found
@@ -106,7 +106,7 @@ class Likelihood:
     family: Family
     whole: Sample  # all the used rows
     # The models fitted on all the rows, by their terms. The check by another criterion and the rivals reuse them.
-    candidates: dict[bytes, Candidate] = field(default_factory=dict)
+    candidates: dict[bytes, FittedCandidate] = field(default_factory=dict)
     _held: dict[Population, tuple[Cases, Ints]] = field(default_factory=dict)
     _on_whole: dict[bytes, Estimated] = field(default_factory=dict)
     _totals: dict[Sample, Floats] = field(default_factory=dict)

@@ -16,7 +16,7 @@ from reportgen.models.glm.fit import working_matrix
 from reportgen.models.glm.likelihood import Likelihood
 from reportgen.numerics.least_squares import invert, norms, solve
 from reportgen.resampling.quick_reducer import with_quick_reducer
-from reportgen.resampling.samples import Sample, reduce_row_by_row
+from reportgen.resampling.samples import Sample
 
 # Limits on the largest variance of a row's linear predictor, which says how far resampling moves the working weights.
 # Under the first, one quadratic serves every resample. Under the second, each has its own, in a backward search.
@@ -66,7 +66,8 @@ class Quadratics:
         likelihood, width = self.likelihood, self.likelihood.design.width
         centre = self._shrunk(likelihood.full.coefficients)
         matrix = partial(working_matrix, likelihood.design, likelihood.family, np.arange(width), centre)
-        return with_quick_reducer(reduce_row_by_row(likelihood.whole.population, matrix, width, None))
+        population = likelihood.whole.population
+        return with_quick_reducer(Sample.of_all(population, population.reduce(matrix, width)))
 
     def _shrunk(self, coefficients: Floats) -> Floats:
         """Return a full model's coefficients less their overfit, after van Houwelingen and le Cessie (1990).

@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.errors import ModelError
 from reportgen.models.covariance.newey_west import periods_of
 from reportgen.numerics.least_squares import norms
-from reportgen.numerics.second_fit import Counts, FitRequest, SecondFit
+from reportgen.numerics.second_fit import FitRequest, GlmInputs, SecondFit
 from reportgen.results.diagnostics import Recomputation
 from reportgen.stages.diagnose.subsample_fit import SubsampleFit
 
@@ -21,7 +21,7 @@ def request_second_fit(fit: SubsampleFit) -> FitRequest:
     model, errors, counts = fit.model, fit.compared_errors, None
     if cases := fit.cases:
         start = fit.solution.r_factor @ fit.solution.coefficients
-        x, y, counts = cases.x, cases.y, Counts(model.design.family, cases.offset, cases.times, start)
+        x, y, counts = cases.x, cases.y, GlmInputs(model.design.family, cases.offset, cases.times, start)
     else:
         weighted = fit.within.demeaned(fit.within.raw)
         x, y = weighted[:, :-1], weighted[:, -1]

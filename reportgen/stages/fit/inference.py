@@ -10,13 +10,13 @@ from reportgen.design.matrix import INTERCEPT
 from reportgen.families import FAMILIES
 from reportgen.models.aliasing import named_relations
 from reportgen.models.collinearity import variance_inflation
-from reportgen.models.covariance import Covariance, Request
+from reportgen.models.covariance import Covariance, FitAndErrors
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.results.models import Coefficient, Model
 from reportgen.stages.context import Context
 from reportgen.stages.fit.joint_tests import joint_test, wald_test
 
-Covariances = Mapping[Request, Covariance]
+Covariances = Mapping[FitAndErrors, Covariance]
 
 
 def describe_model(context: Context, fit: Fit, found: Covariances) -> Model:
