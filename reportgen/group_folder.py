@@ -33,6 +33,8 @@ def write_groups(
         writer = _GroupWriter(groups, analysed or {}, new, folder, formats)
         values = list(groups.sizes)
         rows = list(track(map_in_workers(writer, values, workers), "Writing the groups", len(values)))
+        if not any(row.folder for row in rows):
+            raise_failures(rows)  # the spec itself is then the likely cause, and so any earlier reports stay
         files, inputs = groups.index(rows, formats)
         written = {row.value: row.folder for row in rows if row.folder}
         manifests = {f"{slug}/{MANIFEST}": (new / slug / MANIFEST).read_bytes() for slug in written.values()}
@@ -53,7 +55,7 @@ def raise_failures(rows: Sequence[IndexRow], folder: Path | None = None) -> None
         if row.error:
             by_message.setdefault(row.error, []).append(row.label)
     if by_message:
-        lines = [f"For {some_quoted(labels)}: {message}" for message, labels in by_message.items()]
+        lines = [f"For {some_quoted(labels)}:\n{message}" for message, labels in by_message.items()]
         raise ModelError("\n".join([*lines, f"The rest is in {folder}."] if folder else lines))
 
 

@@ -105,10 +105,27 @@ def test_another_failure_exits_2_after_the_rest_are_written(tmp_path):
     frame, out = areas(A=30, Bb=30, Ccc=30), tmp_path / "out"
     frame.loc[35, "y"] = -1
     done = invoke("run", write_case(tmp_path, frame, **KEYS, response="log(y)"), "--out", out)
-    assert (done.returncode, "For 'Bb': log(y) is undefined" in done.stderr) == (2, True)
+    assert (done.returncode, "For 'Bb':\nlog(y) is undefined" in done.stderr) == (2, True)
     assert index_of(out).folder.to_dict() == {"A": "a", "Bb": "", "Ccc": "ccc"}
     assert "log(y) is undefined" in (out / "index.html").read_text(encoding="utf-8")
     assert invoke("verify", out).returncode == 0
+
+
+def test_a_mistake_that_fails_every_group_leaves_the_earlier_reports(tmp_path):
+    out, frame = tmp_path / "out", areas(A=30, Bb=30)
+    invoke("run", write_case(tmp_path, frame, **KEYS), "--out", out)
+    before = contents(out, private=True)
+    spec = write_case(tmp_path, frame, **KEYS, data={"exclude": [{"ids": 999, "reason": "misspelt"}]})
+    done = invoke("run", spec, "--out", out)
+    assert (done.returncode, done.stderr.count("No row has '999'"), contents(out, private=True)) == (2, 1, before)
+
+
+def test_diff_names_the_group_and_the_analysis_that_changed(two_groups, tmp_path):
+    frame = areas(A=30, Bb=30).assign(y=lambda f: f.y + f.x1 * (f.area == "Bb"))
+    spec = write_case(tmp_path, frame, **KEYS, analyses={"Plain": {"predictors": ["x1"]}})
+    done = invoke("diff", two_groups, reportgen.run(spec).write(tmp_path / "out"))
+    assert (done.returncode, "Bb, Plain" in done.stdout) == (1, True)
+    assert invoke("diff", two_groups, two_groups).returncode == 0
 
 
 def test_too_many_groups_are_refused_at_the_line(tmp_path):

@@ -69,7 +69,8 @@ def build(
         if worker and "pdf" in wanted:  # while this process draws the figures
             worker.submit(preload, "reportgen.render.pdf")
         job.write(folder, wanted, worker)
-    documents = ", ".join(str(folder / f"report.{each}") for each in dict.fromkeys(wanted))
+    paths = (folder / f"{part}.{each}" for part in ("report", "appendix") for each in dict.fromkeys(wanted))
+    documents = ", ".join(str(path) for path in paths if path.exists())
     summary = render_summary(job.results, job.spec, job.assets, job.outcome.rows.unnamed)
     lines = [
         f"{name}: {' '.join(answer_sentences(each.results, each.spec, each.assets))}"
@@ -95,6 +96,7 @@ def _build_groups(
     preload("reportgen.render.figures", *STATSMODELS)
     if worker:
         worker.shutdown()  # its threads must end before the groups' own workers are forked
-    rows = write_groups(groups, folder, formats, workers=usable_cores() if worker and not scheduler else 1)
+    with commentary(str(spec.origin.file)):
+        rows = write_groups(groups, folder, formats, workers=usable_cores() if worker and not scheduler else 1)
     raise_failures(rows, folder)
     return f"{summary(rows)}\nWrote {folder / 'index.html'}"
