@@ -45,10 +45,10 @@ def test_a_users_template_may_import_the_parts_and_build_its_own_table(tmp_path)
 
 
 def test_a_new_section_renumbers_the_links(tmp_path, monkeypatch):
-    monkeypatch.setattr(context, "SECTIONS", (ReportSection("_scope", "Scope", in_main_part=True), *SECTIONS))
+    monkeypatch.setattr(context, "SECTIONS", (ReportSection("_scope", "Scope"), *SECTIONS))
     text = report_text(with_templates(tmp_path, {"_scope.html": "<p>Mine.</p>"}), tmp_path / "out")
-    assert "1. Scope Mine. 2. Data" in text
-    assert "the usual advice. Section 2" in text
+    assert "A1. Scope Mine. A2. How the data were prepared" in text
+    assert "the usual advice. Section A2" in text
 
 
 @pytest.mark.parametrize("measure", ["aic", None])
