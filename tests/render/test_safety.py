@@ -60,7 +60,7 @@ def test_a_folder_overrides_single_templates(tmp_path):
         data_html='<p>{{ r.rows.used }} cases.</p>{% include "default/data.html" %}',
         custom_css="h1 { color: teal }",
     )
-    assert "1. Data 60 cases. All 60 rows were used" in report_text(results, tmp_path / "out")
+    assert "1. Data 60 cases. No row was left out." in report_text(results, tmp_path / "out")
     assert "color: teal" in (tmp_path / "out/report.html").read_text()
 
 
