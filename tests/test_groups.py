@@ -120,6 +120,17 @@ def test_a_mistake_that_fails_every_group_leaves_the_earlier_reports(tmp_path):
     assert (done.returncode, done.stderr.count("No row has '999'"), contents(out, private=True)) == (2, 1, before)
 
 
+def test_a_mistake_in_the_text_stops_the_run_and_a_false_expectation_only_its_group(tmp_path):
+    out, notes = tmp_path / "out", tmp_path / "notes.md"
+    spec = write_case(tmp_path, areas(A=30, Bb=30), **KEYS, report={"notes": "notes.md"})
+    notes.write_text('{{ expect(group == "A", "The text is about A") }}')
+    assert invoke("run", spec, "--out", out).returncode == 2
+    assert (index_of(out).folder.to_dict(), invoke("verify", out).returncode) == ({"A": "a", "Bb": ""}, 0)
+    before = contents(out, private=True)
+    notes.write_text("{{ anser }}")
+    assert (invoke("run", spec, "--out", out).returncode, contents(out, private=True)) == (2, before)
+
+
 def test_diff_names_the_group_and_the_analysis_that_changed(two_groups, tmp_path):
     frame = areas(A=30, Bb=30).assign(y=lambda f: f.y + f.x1 * (f.area == "Bb"))
     spec = write_case(tmp_path, frame, **KEYS, analyses={"Plain": {"predictors": ["x1"]}})
