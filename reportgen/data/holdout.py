@@ -7,6 +7,7 @@ from pathlib import Path
 
 from reportgen.data.blocks import Block, Parsed, parse_by
 from reportgen.data.dataset import Holdout
+from reportgen.data.deriving.lags import History
 from reportgen.data.deriving.table import other_file_with_derived, raw_columns
 from reportgen.data.engines import Engine
 from reportgen.data.filtering.coding import Coding
@@ -48,10 +49,13 @@ def find_holdout_file(spec: Spec, source: Source) -> Path | None:
     raise spec.origin.error(("holdout", "path"), f"there is no file {path}. {way_out}")
 
 
-def read_holdout_file(path: Path, row_filter: RowFilter, data_sha256: str, engine: Engine) -> HoldoutSource:
+def read_holdout_file(
+    path: Path, row_filter: RowFilter, data_sha256: str, engine: Engine, past: History | None
+) -> HoldoutSource:
     """Parse a holdout file with the data's columns and types.
 
-    `data.only` and exclusion rules apply to it too, except lists of ids, which name the data's own rows.
+    `data.only` and exclusion rules apply to it too, except lists of ids, which name the data's own rows. Its lags may
+    reach back into the data's rows, which `past` holds.
     """
     spec = row_filter.spec
     with unchanged(path) as check_unchanged:
@@ -65,12 +69,23 @@ def read_holdout_file(path: Path, row_filter: RowFilter, data_sha256: str, engin
                 path, spec.data, raw_columns(spec, [row_filter.formula.response.column]), is_scored=True
             )
             required, optional = columns_for_other_file(spec, row_filter.plan), [*filter(None, [spec.data.id])]
-            table = other_file_with_derived(table, spec, [*required, *spec.data.only], optional, engine, strict=True)
-            plan = plan_for_other_file(table, spec, row_filter.plan, engine)
-            parsed = parse_by(plan, table, engine)
+            required += spec.data.only
+            derived = partial(
+                other_file_with_derived,
+                spec=row_filter.spec,
+                required=required,
+                optional=optional,
+                engine=engine,
+                strict=True,
+                past=past,
+            )
+            whole = derived(table)
+            plan = plan_for_other_file(whole, spec, row_filter.plan, engine)
+            if not (spec.data.only and past):  # all the rows first, so that a message numbers them as the file does
+                parsed = parse_by(plan, whole, engine)
             if spec.data.only:
-                labels = {name: Labels.read(table, spec, name, engine) for name in spec.data.only}
-                parsed = parse_by(plan, restricted(table, population_masks(spec.data.only, labels)), engine)
+                labels = {name: Labels.read(whole, spec, name, engine) for name in spec.data.only}
+                parsed = parse_by(plan, derived(restricted(table, population_masks(spec.data.only, labels))), engine)
         except DataError as error:
             raise DataError(f"In the holdout file {path.name}: {error}") from None
     return HoldoutSource(parsed, replace(row_filter, spec=spec, plan=plan), check_unchanged, path, sha256)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.arrow import Array, encode, from_numpy, is_numeric, select, take, text_array, to_floats, to_numpy
-from reportgen.data.parsing.dates import iso_date
+from reportgen.data.parsing.dates import iso_time
 from reportgen.data.parsing.keys import KeyCells
 from reportgen.data.parsing.numbers import Decimal, read_numbers, spell
 
@@ -31,7 +31,7 @@ class KeyLabels:
     @cached_property
     def names(self) -> list[str]:
         if self.are_dates:
-            return [_spell_moment(time) for time in self.times.tolist()]
+            return [iso_time(time) for time in self.times.tolist()]
         if pa.types.is_floating(self.values.type):
             return [spell(time) for time in self.times.tolist()]
         return list(self.texts.to_pylist())
@@ -120,9 +120,3 @@ def _sorted_order(values: Array, decimal: Decimal | None) -> Ints:
         columns = {"number": from_numpy(numbers), **columns}
     batch = pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
     return to_numpy(pc.sort_indices(batch, sort_keys=[(name, "ascending") for name in columns]), np.int64)
-
-
-def _spell_moment(days: float) -> str:
-    """Format days since 1970 as an ISO date, with the hour and minute unless it is midnight."""
-    day, minutes = divmod(round(days * 1440), 1440)
-    return iso_date(day) + (f" {minutes // 60:02}:{minutes % 60:02}" if minutes else "")

@@ -14,6 +14,7 @@ from reportgen.data.complete_rows import CompleteRows
 from reportgen.data.dataset import Dataset
 from reportgen.data.deriving.followers import Dependencies, Followers
 from reportgen.data.deriving.sources import Prepared, with_columns
+from reportgen.data.deriving.table import history_of
 from reportgen.data.engines import Engine, Handle
 from reportgen.data.file import DataFile, infer_and_parse
 from reportgen.data.filtering.account import describe_reading, list_removals, summarise_columns
@@ -105,8 +106,8 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
     row_filter = replace(row_filter, keeps_gaps=spec.fills_new_rows)  # the holdout is treated as new rows are
     holdout = None
     if path := find_holdout_file(spec, file.source):
-        as_decided = replace(row_filter, spec=with_columns(spec, prepared.columns))
-        holdout = read_holdout_file(path, as_decided, sha256, engine)
+        as_decided = replace(row_filter, spec=with_columns(spec, prepared.decided_columns))
+        holdout = read_holdout_file(path, as_decided, sha256, engine, prepared.history)
     elif spec.holdout:
         holdout = HoldoutSource(parsed, row_filter, check_unchanged)
     formats = {**prepared.formats, **parsed.plan.formats}
@@ -117,7 +118,7 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
         sha256,
         check_unchanged,
         holdout,
-        prepared.columns,
+        prepared.decided_columns,
         formats,
         prepared.dependencies,
         masks,
@@ -169,7 +170,8 @@ def _parse_population(
         found = prepared, parsed.plan
     prepared, plan = found
     own = prepared.spec.with_keys("data", only=spec.data.only).model_copy(update={"group": spec.group})
-    return replace(prepared, spec=own), parse_by(plan, prepared.applied_to(restricted(table, masks)), engine)
+    rows = prepared.applied_to(restricted(table, masks))
+    return replace(prepared, spec=own, history=history_of(rows)), parse_by(plan, rows, engine)
 
 
 def _fit_to_population(

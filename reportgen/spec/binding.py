@@ -220,6 +220,9 @@ class _Binder:
         for key, term in listed:
             if any(self.derived.gives_away(column, response.column) for column in term.columns):
                 self.problems.append((key, f"'{term.name}' uses the response. Remove it from the predictors."))
+            if self.spec.absorb and self.derived.reach(term.columns, response.column):
+                why = "is a lag of the response, which absorbed effects would bias (Nickell's bias)"
+                self.problems.append((key, f"'{term.name}' {why}. Remove it, or remove `absorb`."))
             if term.columns[0] in self.spec.absorb and term.columns[0] not in in_products:
                 self.problems.append((key, f"'{term.name}' is absorbed, so it cannot be a predictor too. Remove one."))
             if absent := [part.name for part in self._contained(term) if frozenset(part.parts) not in present]:
@@ -235,9 +238,9 @@ class _Binder:
         taken = {response.column, spec.data.id, spec.weights, spec.cluster, spec.resampling.fold_column, *spec.ignore}
         taken |= {spec.time, spec.exposure, *spec.absorb, spec.for_each, *spec.data.one_value}
         taken |= {name for name, values in spec.data.only.items() if len(values) == 1}
-        behind_response = self.derived.sources(response.column)
+        behind_response = self.derived.current_sources(response.column)
         for name in self.header.counts:
-            if name not in taken and not self.derived.sources(name) & behind_response:
+            if name not in taken and not self.derived.current_sources(name) & behind_response:
                 self._column(("predictors",), name)
                 yield ("predictors",), column_term(name)
 

@@ -14,11 +14,27 @@ class Derived:
 
     expressions: dict[str, str] = field(default_factory=dict)  # in the file's own spelling of each column
     ancestors: dict[str, set[str]] = field(default_factory=dict)  # every column that each one depends on
+    # The file's own columns behind each one, with the fewest periods by which each is lagged.
+    lags: dict[str, dict[str, int]] = field(default_factory=dict)
     problems: list[SpecProblem] = field(default_factory=list)
 
     def sources(self, name: str) -> set[str]:
         """Return the file's own columns from which a column is computed: only itself, if it is not derived."""
         return self.ancestors.get(name, {name}) - self.ancestors.keys()
+
+    def shortest_lags(self, name: str) -> dict[str, int]:
+        """Return the file's own columns behind a column, each with its shortest lag, which is 0 for the row's own."""
+        return self.lags.get(name, {name: 0})
+
+    def current_sources(self, name: str) -> set[str]:
+        """Return the sources that a column reads in its own row, and not only through `lag`."""
+        return {source for source, lag in self.shortest_lags(name).items() if not lag}
+
+    def reach(self, predictors: Iterable[str], response: str) -> int | None:
+        """Return the shortest lag of the response among the predictors, or None if they have no lag of it."""
+        behind = self.current_sources(response)
+        lags = (lag for name in predictors for source, lag in self.shortest_lags(name).items() if source in behind)
+        return min(filter(None, lags), default=None)
 
     def gives_away(self, name: str | None, response: str) -> bool:
         """Return whether a column uses every file column behind the response, and so would leak it into the model.
@@ -27,8 +43,8 @@ class Derived:
         """
         if name is None:
             return False
-        needed = self.sources(response)
-        return name == response or (bool(needed) and needed <= self.sources(name))
+        needed = self.current_sources(response)
+        return name == response or (bool(needed) and needed <= self.current_sources(name))
 
 
 def bind_derived(
@@ -47,6 +63,10 @@ def bind_derived(
             if not used:
                 raise ExpressionError(0, "this names no column, so it is the same in every row.")
             derived.expressions[name] = _respelt(text, used)
+            lags = derived.lags.setdefault(name, {})
+            for column, lag in parse_expression(derived.expressions[name]).lagged_columns():
+                for source, earlier in derived.shortest_lags(column).items():
+                    lags[source] = min(lag + earlier, lags.get(source, lag + earlier))
         except ExpressionError as error:
             derived.problems.append((("derive", name, error.offset), str(error)))
         derived.ancestors[name] = set(used.values()).union(*(derived.ancestors.get(each, ()) for each in used.values()))

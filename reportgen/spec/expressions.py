@@ -18,7 +18,8 @@ FUNCTIONS = {
     "min": (2, MAX_LENGTH),
     "max": (2, MAX_LENGTH),
     "round": (1, 2),
-    **dict.fromkeys(("abs", "log", "exp", "sqrt", *DATE_PARTS), (1, 1)),
+    "lag": (2, 2),
+    **dict.fromkeys(("abs", "log", "exp", "sqrt", "missing", *DATE_PARTS), (1, 1)),
 }
 
 _GRAMMAR = r"""
@@ -79,6 +80,13 @@ class Node:
             yield self
         for argument in self.arguments:
             yield from argument.columns()
+
+    def lagged_columns(self, lag: int = 0) -> Iterator[tuple[str, int]]:
+        """Yield the name of each column that the expression reads, with how many periods earlier it reads it."""
+        if self.operation == "column":
+            yield self.value, lag
+        for argument in self.arguments:
+            yield from argument.lagged_columns(lag + (int(self.arguments[1].value) if self.operation == "lag" else 0))
 
 
 def parse_expression(text: str) -> Node:
@@ -148,4 +156,7 @@ class _Builder:
         if not fewest <= len(arguments) <= most:
             wanted = f"{fewest} or more" if most == MAX_LENGTH else " or ".join(map(str, range(fewest, most + 1)))
             raise ExpressionError(token.start_pos, f"{name} has {len(arguments)} in its brackets, and takes {wanted}.")
+        periods = arguments[-1]
+        if name == "lag" and not (periods.value.isdecimal() and periods.operation == "number" and int(periods.value)):
+            raise ExpressionError(periods.span[0], "a lag is a whole number of periods, 1 or more, as in lag(x, 7).")
         return _node(name, token, arguments)

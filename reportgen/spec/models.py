@@ -3,6 +3,7 @@
 # ruff: noqa: RUF012 (Pydantic copies a default for each instance)
 
 import codecs
+import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
@@ -50,6 +51,16 @@ _Squeezed = BeforeValidator(lambda value: "".join(value.lower().split()) if isin
 
 _RowNumber = Annotated[int, Field(ge=1)]
 _Sha256 = Annotated[Text, _Squeezed, Field(pattern="^[0-9a-f]{64}$")]
+
+
+def _as_step(text: str) -> str:
+    length = r"(?=[\d.]*[1-9])\d+(\.\d+)?(e[-+]\d+)?( (second|minute|hour|day|week|month|quarter|year)s?)?"
+    if not re.fullmatch(rf"{length}|(?=.)(Mon ?)?(Tue ?)?(Wed ?)?(Thu ?)?(Fri ?)?(Sat ?)?(Sun)?", text):
+        raise ValueError("write a number with its unit, such as `1 month`, or working days, such as `Mon Tue Wed`.")
+    return text
+
+
+_Step = Annotated[Text, AfterValidator(_as_step)]
 
 
 class Rule(Section):
@@ -145,6 +156,10 @@ class Column(Section):
     """Two-digit years fall in the hundred years from this one. By default they take the shortest span before 2050."""
     utc_offset: Annotated[Number, Field(gt=-100, lt=100)] | None = None
     """The zone in which the report shows times that have one, in hours from UTC. By default it is the first time's."""
+    step: _Step | None = None
+    """For the column of `time`, the length of a period, such as `1 month`, `15 minutes` or `Mon Tue Wed Thu Fri`."""
+    by_unit: bool = False
+    """An output folder's spec sets this for the column of `time` where its lags were taken within each unit."""
     recode: dict[Text, Annotated[Text, Field(pattern=r"\S")]] = {}
     """New names for levels, as `{old: new}`, or numbers under `type: numeric`. Levels that get one name are merged."""
     levels: Texts = []

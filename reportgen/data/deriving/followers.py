@@ -24,8 +24,9 @@ from reportgen.errors import ModelError
 from reportgen.results.data import ColumnSummary
 from reportgen.spec.expressions import DATE_PARTS
 
-# A comparison of two dates is made at the same point of the year, the week and the day.
-_SEASONS = DATE_PARTS[1:]
+# A comparison of two dates is made at the same point of the year, the week and the day. A comparison
+# sets a value within one period, and so changes neither earlier values nor which of them were recorded.
+_HELD_FIXED = (*DATE_PARTS[1:], "lag", "missing")
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class _Rewriter:
 
     def _depends(self, node: Typed) -> bool:
         """Return whether a predictor is among the parts of this expression."""
-        parts = () if node.operation in _SEASONS else node.arguments
+        parts = () if node.operation in _HELD_FIXED else node.arguments
         if node.operation == "column":
             if node.value in self.predictors:
                 return True

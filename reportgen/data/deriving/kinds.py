@@ -26,12 +26,19 @@ class Typed:
     arguments: tuple["Typed", ...] = ()
     value: str | float = ""
 
-    def columns(self) -> Iterator[tuple[str, ValueKind]]:
-        """Yield each column that the expression reads, with the kind that it is read as."""
+    def columns(self, *, lagged: bool = True) -> Iterator[tuple[str, ValueKind]]:
+        """Yield each column that the expression reads, with its kind. Those inside a `lag` count only if `lagged`."""
         if self.operation == "column":
             yield str(self.value), self.kind
+        for argument in self.arguments if lagged or self.operation != "lag" else self.arguments[1:]:
+            yield from argument.columns(lagged=lagged)
+
+    def lags(self) -> Iterator["Typed"]:
+        """Yield each `lag`, inner ones first. Its arguments are the lagged value and the time, and its `value` is n."""
         for argument in self.arguments:
-            yield from argument.columns()
+            yield from argument.lags()
+        if self.operation == "lag":
+            yield self
 
 
 def typed_expressions(spec: Spec) -> dict[str, Typed]:
@@ -63,6 +70,8 @@ class _Checker:
             return "date" if declared.type == "date" or declared.format else None
         if operation == "if":
             return self._firmest(arguments[1:])
+        if operation == "lag":
+            return self.firm_kind(arguments[0])
         if operation in ("min", "max"):
             return self.ordered_kind(arguments)
         if operation in ("+", "-"):  # a date and some days, or the days between two dates
@@ -93,8 +102,20 @@ class _Checker:
             raise ExpressionError(node.span[0], f"this gives {_NOUNS[str(kind)]} where {_NOUNS[wanted]} is needed.")
         if node.operation in ("number", "text"):
             return Typed("literal", wanted, value=float(node.value) if wanted == "number" else canonical(node.value))
+        if node.operation == "lag":
+            lagged = self.check(node.arguments[0], wanted)
+            return Typed("lag", wanted, (lagged, self._time(node)), float(node.arguments[1].value))
         kinds = self._argument_kinds(node, wanted)
         return Typed(node.operation, wanted, tuple(map(self.check, node.arguments, kinds)), node.value)
+
+    def _time(self, lag: Node) -> Typed:
+        """Return the column of `time`, along which a lag is taken."""
+        if (time := self.spec.time) is None:
+            raise ExpressionError(lag.span[0], "a lag needs the rows' order. Name their date or period under `time`.")
+        for name in (time, self.spec.cluster, *self.spec.absorb):
+            if name in self.spec.derive and name not in self.derived:
+                raise ExpressionError(lag.span[0], f"a lag is taken along '{name}'. Derive that above this line.")
+        return Typed("column", self.ordered_kind([Node("column", value=time)]), value=time)
 
     def _argument_kinds(self, node: Node, wanted: ValueKind) -> list[ValueKind]:
         operation, arguments = node.operation, node.arguments
@@ -103,7 +124,7 @@ class _Checker:
         if operation in ("+", "-"):
             return self._kinds_in_sum(node, wanted)
         kind: ValueKind = "date" if operation in DATE_PARTS else "number"
-        if operation in ("==", "!=", "in"):
+        if operation in ("==", "!=", "in", "missing"):
             kind = self.shared_kind(arguments)
         elif operation in (*_ORDERINGS, "min", "max"):
             kind = self.ordered_kind(arguments)
@@ -117,11 +138,11 @@ class _Checker:
 
 
 def _possible_columns(node: Node) -> Iterator[Node]:
-    """Yield the columns whose values a node may return unchanged: itself, or the branches of an `if`."""
+    """Yield the columns whose values a node may return unchanged: itself, an `if`'s branches, or a lagged one."""
     if node.operation == "column":
         yield node
-    elif node.operation == "if":
-        for branch in node.arguments[1:]:
+    elif node.operation in ("if", "lag"):
+        for branch in node.arguments[1:] if node.operation == "if" else node.arguments[:1]:
             yield from _possible_columns(branch)
 
 

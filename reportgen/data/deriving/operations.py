@@ -17,7 +17,7 @@ from reportgen.data.arrow import from_numpy, take, text_array, to_floats
 from reportgen.data.deriving.kinds import Typed, ValueKind
 from reportgen.data.parsing.dates import DAY_RANGE, shifted
 
-Columns = Mapping[tuple[str, ValueKind], Any]
+Columns = Mapping[Any, Any]  # by (name, kind) and, for a lag, by its node
 
 
 def _months(days: Floats) -> Any:
@@ -67,6 +67,8 @@ def evaluate(node: Typed, columns: Columns, count: int) -> Any:
     """Return an expression's value in each of `count` rows, in the form that the module's docstring gives."""
     if node.operation == "column":
         return columns[str(node.value), node.kind]
+    if node.operation == "lag":
+        return columns[node]
     if node.operation == "literal":
         if node.kind == "date":
             return np.broadcast_to([[node.value], [np.nan]], (2, count))
@@ -75,6 +77,9 @@ def evaluate(node: Typed, columns: Columns, count: int) -> Any:
     arguments = [evaluate(argument, columns, count) for argument in node.arguments]
     if node.operation == "if":
         return _choose(node.kind, *arguments)
+    if node.operation == "missing":
+        is_text = node.arguments[0].kind == "text"
+        return to_floats(arguments[0].is_null()) if is_text else np.isnan(np.atleast_2d(arguments[0])[0]) * 1.0
     if node.arguments[0].kind == "text":
         equal = to_floats(reduce(pc.or_, (pc.equal(arguments[0], choice) for choice in arguments[1:])))
         return 1 - equal if node.operation == "!=" else equal

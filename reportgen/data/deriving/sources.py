@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from reportgen.data.deriving.followers import Dependencies, find_dependencies
 from reportgen.data.deriving.kinds import typed_expressions
+from reportgen.data.deriving.lags import History
 from reportgen.data.deriving.quoted_text import check_quoted_text
-from reportgen.data.deriving.table import sources_of, with_derived
+from reportgen.data.deriving.table import history_of, sources_of, with_derived
 from reportgen.data.engines import Engine
 from reportgen.data.inference.dates import are_dates, date_format
 from reportgen.data.inference.decimal_mark import check_mark, choose_mark
@@ -29,6 +30,16 @@ class Prepared:
     columns: dict[str, Column]  # the sources' options, with all that their cells decided
     formats: dict[str, DateFormat]  # of the sources that hold dates
     dependencies: Dependencies
+    history: History | None = None  # the rows from which lags are taken
+
+    @property
+    def decided_columns(self) -> dict[str, Column]:
+        """`columns`, with the step and the units along which lags were taken."""
+        if not (self.history and self.history.calendar):
+            return self.columns
+        time = str(self.history.keys.time.value)
+        series = {"step": self.history.calendar.step, "by_unit": self.history.unit is not None}
+        return self.columns | {time: self.columns.get(time, options(self.spec, time)).model_copy(update=series)}
 
     def applied_to(self, table: Table) -> Table:
         """Return some other rows of the same file with the same derived columns."""
@@ -44,6 +55,8 @@ def prepare(table: Table, spec: Spec, predictors: Collection[str], engine: Engin
         return Prepared(table, spec, {}, {}, Dependencies())
     parts = table.parts if whole else lambda: [table.sample]
     used = dict.fromkeys(node.value for text in spec.derive.values() for node in parse_expression(text).columns())
+    if spec.time and any(lag for text in spec.derive.values() for _, lag in parse_expression(text).lagged_columns()):
+        used[spec.time] = None
     fields = {name: describe(table, spec, name) for name in used if name not in spec.derive}
     kinds = count_cell_kinds(parts(), list(fields.values()), engine)
     columns = {name: _with_type(table, options(spec, name), field, kinds[field]) for name, field in fields.items()}
@@ -62,7 +75,7 @@ def prepare(table: Table, spec: Spec, predictors: Collection[str], engine: Engin
     dependencies = find_dependencies(typed_expressions(with_columns(spec, columns)), predictors)
     table = with_derived(table, with_columns(spec, columns), decimal, dependencies.carried)
     check_quoted_text(table, with_columns(spec, columns), engine)
-    return Prepared(table, with_columns(spec, dates), columns, formats, dependencies)
+    return Prepared(table, with_columns(spec, dates), columns, formats, dependencies, history_of(table))
 
 
 def _with_type(table: Table, given: Column, field: Field, kinds: CellKinds) -> Column:

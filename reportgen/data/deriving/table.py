@@ -1,7 +1,8 @@
 """Adds the derived columns to a table. Loading, the holdout and `predict` all read through this one step."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,10 @@ import pyarrow.compute as pc
 from reportgen.data.arrow import Array, from_numpy, take, text_array
 from reportgen.data.blocks import check_one_unit, strict_dates, strict_numbers
 from reportgen.data.deriving.kinds import Typed, ValueKind, typed_expressions
-from reportgen.data.deriving.operations import evaluate
-from reportgen.data.engines import Engine
+from reportgen.data.deriving.lags import History, SeriesKeys, all_missing, joined
+from reportgen.data.deriving.operations import Columns, evaluate
+from reportgen.data.engines import Engine, open_engine
+from reportgen.data.inference.batches import map_batches
 from reportgen.data.inference.decimal_mark import choose_mark_for_new_rows
 from reportgen.data.inference.other_file import in_the_models_spelling
 from reportgen.data.inference.plan import describe
@@ -27,19 +30,24 @@ from reportgen.spec.models import Spec
 FIRST_POSITION = 10**9  # past any column of a file
 
 
-def _inputs_of(expressions: Mapping[str, Typed], names: Iterable[str]) -> list[tuple[str, ValueKind]]:
+def _inputs_of(expressions: Mapping[str, Typed], names: Iterable[str], *, lagged: bool) -> list[tuple[str, ValueKind]]:
     """Return every column that these derived columns use, directly or not, each with the kind that it is read as."""
     wanted, found = set(names), dict[tuple[str, ValueKind], None]()
     for name in reversed(list(expressions)):  # each uses only those above it
-        for column, kind in expressions[name].columns() if name in wanted else ():
+        for column, kind in expressions[name].columns(lagged=lagged) if name in wanted else ():
             wanted.add(column)
             found[column, kind] = None
     return list(found)
 
 
-def sources_of(expressions: Mapping[str, Typed], names: Iterable[str]) -> list[tuple[str, ValueKind]]:
-    """Return the file's own columns that these derived columns use, each with the kind that it is read as."""
-    return [(column, kind) for column, kind in _inputs_of(expressions, names) if column not in expressions]
+def sources_of(
+    expressions: Mapping[str, Typed], names: Iterable[str], *, lagged: bool = True
+) -> list[tuple[str, ValueKind]]:
+    """Return the file's own columns that these derived columns use, each with the kind that it is read as.
+
+    Those that are read only through a `lag` count if `lagged`.
+    """
+    return [each for each in _inputs_of(expressions, names, lagged=lagged) if each[0] not in expressions]
 
 
 @dataclass(frozen=True)
@@ -53,8 +61,22 @@ class _Recipe:
     decimal: Decimal | None
     strict: bool  # whether a cell that cannot be read stops the run, or only leaves its row without a value
     carried: Mapping[str, Typed]  # as in `Dependencies`
+    history: History | None = None
+
+    def inputs(self, names: Collection[str]) -> list[tuple[str, ValueKind]]:
+        """Return the columns that a batch needs for these derived columns. Lags need only its time and unit."""
+        inputs = _inputs_of(self.expressions, names, lagged=False)
+        used = [self.expressions[name] for name in (*names, *dict(inputs)) if name in self.expressions]
+        if self.history and (unit := self.history.unit) and any(any(each.lags()) for each in used):
+            inputs += [*unit.columns(), *_inputs_of(self.expressions, [str(unit.value)], lagged=False)]
+        return inputs
+
+    def read_all(self, sources: Iterable[tuple[str, ValueKind]], batch: Batch) -> Columns:
+        return {source: self.read(batch, *source) for source in sources}
 
     def read(self, batch: Batch, name: str, kind: ValueKind) -> Any:
+        if name not in self.fields:  # a column that only the earlier rows have, such as the response in a forecast
+            return all_missing(kind, batch.count)
         column = self.fields[name]
         cells = batch.columns[column.position]
         if kind == "text":
@@ -83,7 +105,9 @@ class _DerivedPart:
 
     def _with_sources(self, request: Request, wanted: Mapping[int, str]) -> Request:
         recipe = self.recipe
-        sources = [(recipe.fields[name], kind) for name, kind in sources_of(recipe.expressions, wanted.values())]
+        sources = [
+            (recipe.fields[name], kind) for name, kind in recipe.inputs(wanted.values()) if name in recipe.fields
+        ]
         positions = set(request.positions) - wanted.keys()
         as_text = positions - request.numeric
         for column, kind in sources:
@@ -93,18 +117,19 @@ class _DerivedPart:
         return replace(request, positions=tuple(sorted(positions)), numeric=frozenset(positions - as_text))
 
     def _derive(self, batch: Batch, wanted: Mapping[int, str]) -> Batch:
-        expressions = self.recipe.expressions
-        inputs = _inputs_of(expressions, wanted.values())
-        values = {(name, kind): self.recipe.read(batch, name, kind) for name, kind in inputs if name not in expressions}
+        expressions, history = self.recipe.expressions, self.recipe.history
+        inputs = self.recipe.inputs(wanted.values())
+        values = dict(self.recipe.read_all((each for each in inputs if each[0] not in expressions), batch))
         for name, expression in expressions.items():
             if name in wanted.values() or (name, expression.kind) in inputs:
+                values |= {lag: history.lag(lag, values) for lag in expression.lags()} if history else {}
                 values[name, expression.kind] = evaluate(expression, values, batch.count)
         kinds = {name: expressions[name].kind for name in wanted.values()}
         derived = {position: _as_cells(values[name, kinds[name]], kinds[name]) for position, name in wanted.items()}
         # A missing part is carried as undefined (infinite), since imputation takes any NaN for a value to fill.
         carried: dict[str, Any] = {}
         for name, part in self.recipe.carried.items():
-            if values.keys() >= set(part.columns()):
+            if values.keys() >= {*part.columns(lagged=False), *part.lags()}:
                 found = np.nan_to_num(evaluate(part, values, batch.count), nan=np.inf, posinf=np.inf)
                 carried |= {name: found[0], f"{name}:offset": found[1]} if part.kind == "date" else {name: found}
         return replace(batch, columns={**batch.columns, **derived}, carried=carried)
@@ -132,15 +157,25 @@ def _spell_offset(seconds: float) -> str:
 
 
 def with_derived(
-    table: Table, spec: Spec, decimal: Decimal | None, carried: Mapping[str, Typed], *, strict: bool = True
+    table: Table,
+    spec: Spec,
+    decimal: Decimal | None,
+    carried: Mapping[str, Typed],
+    *,
+    strict: bool = True,
+    past: History | None = None,
 ) -> Table:
-    """Return the table with each derived column whose sources it has."""
+    """Return the table with each derived column whose sources it has. Its lags may also reach the rows of `past`."""
     expressions, present = typed_expressions(spec), set(table.header.values())
-    sources = {name: {source for source, _ in sources_of(expressions, [name])} for name in expressions}
+    sources = {name: dict(sources_of(expressions, [name], lagged=not past)).keys() for name in expressions}
     names = dict(enumerate((name for name in expressions if sources[name] <= present), FIRST_POSITION))
-    fields = {source: describe(table, spec, source, decimal) for source in present & set().union(*sources.values())}
+    lagging = [name for name in names.values() if any(expressions[name].lags())]
+    used = {*dict(sources_of(expressions, expressions)), *(_units(spec) if lagging else ())}
+    fields = {source: describe(table, spec, source, decimal) for source in present & used}
     formats = {name: DateFormat.of(options(spec, name)) for name in fields}
     recipe = _Recipe(expressions, names, fields, formats, decimal, strict, carried)
+    if lagging:
+        recipe = replace(recipe, history=_read_history(table, spec, recipe, lagging, past))
     return replace(
         table,
         header={**table.header, **names},
@@ -150,25 +185,76 @@ def with_derived(
     )
 
 
+def history_of(table: Table) -> History | None:
+    """Return the rows from which a table with derived columns takes its lags, or None if it has no lag."""
+    return table.sample.recipe.history if isinstance(table.sample, _DerivedPart) else None
+
+
+def _units(spec: Spec) -> list[str]:
+    return [name for name in dict.fromkeys([spec.cluster, *spec.absorb]) if name and name != spec.time]
+
+
+def _read_history(table: Table, spec: Spec, recipe: _Recipe, lagging: list[str], past: History | None) -> History:
+    """Read all the rows of the columns that the lags in these derived columns need, after the rows of `past`."""
+    expressions = recipe.expressions
+    if past:
+        keys = replace(past.keys, step=past.calendar.step if past.calendar else None, by_unit=past.unit is not None)
+        sources = list(past.sources)
+    else:
+        time = next(expressions[lagging[0]].lags()).arguments[1]
+        known = [name for name in _units(spec) if name in recipe.fields or name in recipe.names.values()]
+        units = [Typed("column", expressions[name].kind if name in expressions else "text", (), name) for name in known]
+        given = options(spec, str(time.value))
+        keys = SeriesKeys(time, tuple(units), given.utc_offset, given.step, given.by_unit)
+        sources = sources_of(expressions, [*lagging, *known]) + [
+            (name, "text") for name in known if name in recipe.fields
+        ]
+    request = Request(tuple(sorted({recipe.fields[name].position for name, _ in sources if name in recipe.fields})))
+    with open_engine() as engine:
+        batches = [each for _, each in map_batches(partial(recipe.read_all, sources), table.parts(), request, engine)]
+    before = past.sources if past else {source: all_missing(source[1], 0) for source in sources}
+    return History.of(keys, expressions, joined([before, *batches]))
+
+
 def _is_categorical(expression: Typed) -> bool:
+    if expression.operation == "lag":
+        return _is_categorical(expression.arguments[0])
     return expression.kind == "text" or expression.operation in DATE_PARTS[1:]
 
 
-def raw_columns(spec: Spec, names: list[str]) -> list[str]:
+def raw_columns(spec: Spec, names: list[str], *, lagged: bool = True) -> list[str]:
     """Return the columns that a file must have to give these: each derived one is replaced by its sources."""
+    expressions = typed_expressions(spec)
+    used = [
+        expressions[name]
+        for name in (*names, *dict(_inputs_of(expressions, names, lagged=True)))
+        if name in expressions
+    ]
+    if spec.cluster and options(spec, spec.time or "").by_unit and any(any(each.lags()) for each in used):
+        names = [*names, spec.cluster]
     own = [name for name in names if name not in spec.derive]
-    return own + [name for name, _ in sources_of(typed_expressions(spec), names)]
+    return own + [name for name, _ in sources_of(expressions, names, lagged=lagged)]
 
 
 def other_file_with_derived(
-    table: Table, spec: Spec, required: list[str], optional: list[str], engine: Engine, *, strict: bool
+    table: Table,
+    spec: Spec,
+    required: list[str],
+    optional: list[str],
+    engine: Engine,
+    *,
+    strict: bool,
+    past: History | None = None,
 ) -> Table:
     """Return a second file's table under the model's column names, with the derived columns computed again."""
     expressions = typed_expressions(spec)
-    table = in_the_models_spelling(table, raw_columns(spec, required), raw_columns(spec, optional))
+    table = in_the_models_spelling(
+        table, raw_columns(spec, required, lagged=not past), raw_columns(spec, [*required, *optional])
+    )
     if not expressions:
         return table
     present = set(table.header.values())
     names = [name for name, kind in sources_of(expressions, [*required, *optional]) if kind == "number"]
     numeric = [describe(table, spec, name) for name in names if name in present]
-    return with_derived(table, spec, choose_mark_for_new_rows(spec.data, table, numeric, engine), {}, strict=strict)
+    decimal = choose_mark_for_new_rows(spec.data, table, numeric, engine)
+    return with_derived(table, spec, decimal, {}, strict=strict, past=past)

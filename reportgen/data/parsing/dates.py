@@ -146,6 +146,12 @@ def iso_date(days: float) -> str:
     return (_EPOCH + timedelta(days=int(np.floor(days)))).date().isoformat()
 
 
+def iso_time(days: float) -> str:
+    """Format days since 1970 as an ISO date, with the time of day unless it is midnight."""
+    moment = _EPOCH + timedelta(seconds=round(days * 86400))
+    return moment.isoformat(" ").removesuffix(":00").removesuffix(" 00:00")
+
+
 def _read_text(text: str, format: DateFormat) -> tuple[float, float, float]:
     """Return the three fields of `WrittenDates` for one text. A column may mix years of two digits and of four."""
     patterns = [format.pattern]
