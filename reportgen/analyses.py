@@ -19,6 +19,7 @@ from reportgen.numerics.multiplicity import holm
 from reportgen.pipeline import Outcome
 from reportgen.results.analysis import Analysis, plain
 from reportgen.results.answer import Check, Effect, Estimate, Rechecked, Verdict
+from reportgen.results.selection import Validation
 from reportgen.results.thresholds import ERROR_MOVES, ESTIMATE_MOVES
 from reportgen.spec.models import Spec
 from reportgen.spec.patches import difference
@@ -118,14 +119,23 @@ def _judge_error(check: Check, primary: Analysis, other: Analysis) -> Check:
     error = other.validation.in_units.final
     # On n rows, a root mean square has a relative variance of 1 / (2n).
     by_chance = 2 * math.sqrt(abs(1 / other.validation.rows_tested - 1 / primary.validation.rows_tested) / 2)
-    size = abs(error / primary.validation.in_units.final - 1) / max(ERROR_MOVES, by_chance)
-    verdict: Verdict = "changes" if size > 2 else "moves" if size > 1 else "holds"
+    verdict = judge_validated_error(error, primary.validation, by_chance)
     return replace(check, error=error, deviance=other.validation.deviance.final, verdict=verdict)
+
+
+def judge_validated_error(error: float, reported: Validation, by_chance: float = 0.0) -> Verdict:
+    """Return the verdict on another model's validated error, by its ratio to the reported one."""
+    size = abs(error / (reported.in_units.final or math.nan) - 1) / max(ERROR_MOVES, by_chance)
+    return "changes" if size > 2 else "moves" if size > 1 else "holds"
 
 
 def _recheck(at: int, effect: Effect, other: Analysis, confidence: float) -> Rechecked:
     """Return one of the primary's effects as another analysis estimates it, with the shift and its verdict."""
-    before, now = effect.value, _same_comparison(effect, other)
+    return judge_shift(at, effect.value, _same_comparison(effect, other), confidence)
+
+
+def judge_shift(at: int, before: Estimate, now: Estimate | None, confidence: float) -> Rechecked:
+    """Return the shift of the effect at index `at` from one model to another, and the verdict on it."""
     if now is None or not (before.std_error > 0 and now.std_error > 0):
         return Rechecked(at, now, math.nan, "unknown")
     shift = (now.estimate - before.estimate) / before.std_error

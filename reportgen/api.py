@@ -98,7 +98,7 @@ class Results:
         if isinstance(source, pd.DataFrame):  # an empty row would be skipped, so one more column fills every row
             source = source.assign(**{"(row)": 1})
         with open_engine() as engine:
-            blocks = [predict(model, rows) for rows in read_new(source, model.columns, self._job.spec, engine)]
+            blocks = [predict(model, rows) for rows in read_new(source, model.columns, self._job.outcome.spec, engine)]
         table = pa.concat_tables(pa.table(block.columns) for block in blocks).to_pandas()
         return table.set_axis(source.index) if isinstance(source, pd.DataFrame) else table
 

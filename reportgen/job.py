@@ -27,7 +27,7 @@ from reportgen.data.readers import Source
 from reportgen.errors import MissingToolError
 from reportgen.numerics.blas import one_blas_thread
 from reportgen.numerics.second_fit import SecondFit, fit_by_statsmodels
-from reportgen.pipeline import Outcome, analyse
+from reportgen.pipeline import Outcome
 from reportgen.progress import announce
 from reportgen.render.assets import Assets, built_in_templates
 from reportgen.render.content import Content
@@ -35,6 +35,7 @@ from reportgen.render.documents import render_documents
 from reportgen.render.tables import csv_files, private_files
 from reportgen.render.toolchain import toolchains
 from reportgen.results.analysis import plain, to_json
+from reportgen.safeguards import analyse_with_safeguards
 from reportgen.sources import DataFiles, analyses_of, open_files
 from reportgen.spec.models import Spec
 from reportgen.spec.report import Format, Report
@@ -74,12 +75,10 @@ class Job:
             for name, each in analyses_of(spec).items():
                 with naming_analysis(name):
                     data = load(each, files[name], engine)
-                    outcome = analyse(data, data.formula)
+                    listed, outcome = analyse_with_safeguards(each, data, files[name], engine)
                     outcome = neighbours.disclosed(outcome, data) if spec.analyses else outcome
                     second_fit = begin(worker, fit_by_statsmodels, outcome.second_fit_request)
-                jobs[name] = cls(
-                    outcome.spec, assets, outcome, _input_paths(name, files[name].source, data), second_fit
-                )
+                jobs[name] = cls(listed, assets, outcome, _input_paths(name, files[name].source, data), second_fit)
                 del data  # so that its blocks are freed before the next are parsed
         primary, further = jobs[None], {name: job for name, job in jobs.items() if name is not None}
         outcome = with_further_checks(primary.outcome, {name: job.outcome for name, job in further.items()})
@@ -118,7 +117,8 @@ class Job:
 
         announce("Drawing the figures")
         if kind not in self._drawn:
-            self._drawn[kind] = draw_figures(self.outcome.draft, self.outcome.rows, self.spec, self.assets, kind)
+            spec = self.outcome.spec.model_copy(update={"report": self.spec.report})
+            self._drawn[kind] = draw_figures(self.outcome.draft, self.outcome.rows, spec, self.assets, kind)
         return self._drawn[kind]
 
     def stored_spec(self, formats: Sequence[Format]) -> Spec:

@@ -11,6 +11,7 @@ from reportgen.results.analysis import FORMAT, Analysis
 from reportgen.results.predictor import Predictor
 from reportgen.results.privacy import KeyPath, RowFacts
 from reportgen.results.rows import RowData
+from reportgen.results.serial import SerialCorrelation
 from reportgen.spec.models import Spec
 from reportgen.stages import assemble
 from reportgen.stages.absorb import describe_absorption, level_effects
@@ -29,7 +30,7 @@ from reportgen.stages.fit.models import Fits, fit_models
 from reportgen.stages.fit.separation import find_separation
 from reportgen.stages.fit.serial_correlation import allow_for_serial_correlation
 from reportgen.stages.fit.singletons import reduce_without_singletons
-from reportgen.stages.impute import describe_gaps, fit_the_other_way, impute_gaps
+from reportgen.stages.impute import Imputed, describe_gaps, fit_the_other_way, impute_gaps
 from reportgen.stages.refit.variants import Variant, estimate_covariances, fit_variants, without_influential
 from reportgen.stages.refit.verdicts import check_answer
 from reportgen.stages.row_facts import gather_row_facts
@@ -65,14 +66,34 @@ class Outcome:
         return disclose(replace(exact, findings=find(exact, self.spec)), self.facts, self.spec.report)
 
 
+@dataclass(frozen=True)
+class Fitted:
+    """The first half of an analysis, which ends with the final model's fit."""
+
+    context: Context
+    serial_correlation: SerialCorrelation | None
+    imputed: Imputed
+    fits: Fits
+
+
 def analyse(data: Dataset, formula: Formula) -> Outcome:
-    """Run every stage on the data, and return the results, the figures' data and the model for `predict`."""
+    """Run every stage on the data, with no safeguard."""
+    return conclude(fit(data, formula))
+
+
+def fit(data: Dataset, formula: Formula) -> Fitted:
+    """Settle the rows and their errors, choose the terms, and fit them."""
     announce("Fitting")
     context, serial_correlation = allow_for_serial_correlation(reduce_without_singletons(data, formula))
     context, imputed = impute_gaps(context)
-    data, spec = context.data, context.spec
     announce("Choosing the terms")
-    fits = fit_models(context, select(context))
+    return Fitted(context, serial_correlation, imputed, fit_models(context, select(context)))
+
+
+def conclude(fitted: Fitted) -> Outcome:
+    """Run the remaining stages, and return the results, the figures' data and the model for `predict`."""
+    context, serial_correlation, imputed, fits = fitted.context, fitted.serial_correlation, fitted.imputed, fitted.fits
+    data, spec = context.data, context.spec
     announce("Checking the model")
     influence, diagnostics = diagnose(context, fits.final)
     collinearity, correlations = measure_collinearity(context, fits.final)
@@ -84,7 +105,7 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
     row_predictor = final_row_predictor(context, fits, validated)
     holdout = score_holdout(context, row_predictor, validated.summary.horizon if validated else None)
     announce("Estimating the answer, and checking it")
-    stated = state_answer(_with_disclosed_ranges(context), fits.final, covariances)
+    stated = state_answer(with_disclosed_ranges(context), fits.final, covariances)
 
     exact = Analysis(
         format=FORMAT,
@@ -145,7 +166,7 @@ def _published_fits(fits: Fits, variants: list[Variant]) -> dict[KeyPath, Fit]:
     }
 
 
-def _with_disclosed_ranges(context: Context) -> Context:
+def with_disclosed_ranges(context: Context) -> Context:
     """Return the context with each column's range rounded: a curve drawn to a true extreme would reveal it."""
     columns = disclose_columns(dict(context.design.columns), context.spec.report)
     return replace(context, design=replace(context.design, columns=columns))

@@ -50,6 +50,11 @@ def _model_1_to_2(model: Json) -> None:
     model.update(family="gaussian", exposure=None, gaps=None)
 
 
+def _spec_2_to_3(spec: Json) -> None:
+    """Turn off the safeguards, which format 2 did not have."""
+    spec.setdefault("safeguards", [])
+
+
 def _columns_2_to_3(spec: Json, results: Json) -> None:
     """Write each column's levels and reference into the spec, since format 2 sorted even an ordered category."""
     if results["reading"]["format"] in ("parquet", "frame"):
@@ -63,6 +68,7 @@ def _results_2_to_3(results: Json) -> None:
     """Add the fields that format 2 lacked: flags, a guessed encoding, two-digit years, time zones and privacy."""
     results["reading"].update(flags={}, encoding_guessed=False, two_digit_years={}, utc_offsets={})
     results["analyses"] = {}
+    results.update(safeguards=[], safeguard_trials={}, safeguard_patch={})
     results["privacy"] = None  # it did not record what it rounded
     if results.get("holdout"):
         results["holdout"]["withheld"] = False
@@ -86,7 +92,7 @@ class Migration:
 # The migrations, keyed by the format that each starts from.
 MIGRATIONS = {
     1: Migration(next_release=(0, 2, 0), spec=_spec_1_to_2, columns=_columns_1_to_2, model=_model_1_to_2),
-    2: Migration(next_release=(0, 3, 0), columns=_columns_2_to_3, results=_results_2_to_3),
+    2: Migration(next_release=(0, 3, 0), spec=_spec_2_to_3, columns=_columns_2_to_3, results=_results_2_to_3),
 }
 
 

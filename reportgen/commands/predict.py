@@ -22,6 +22,7 @@ from reportgen.render.csv_text import csv_columns, csv_rows
 from reportgen.results.analysis import FORMAT
 from reportgen.results.predictor import Predictor
 from reportgen.spec.models import Spec
+from reportgen.spec.resolved import as_reported
 
 _HEADERS = {with_mean: csv_rows([column_names(with_mean=with_mean)]) for with_mean in (False, True)}
 _TALLIES = ("rows", "without a prediction", "flagged as extrapolation")
@@ -31,7 +32,7 @@ def main(folder: Path, new: Path, out: Path | None) -> int:
     if groups := listed_groups(folder):
         example = folder / next(iter(groups.values()))
         raise OutputError(f"{folder} has a model for each group. Give one group's folder, such as {example}.")
-    model, spec = _read_model(folder), read_spec(folder)
+    model, spec = _read_model(folder), as_reported(read_spec(folder), read_results(folder))
     _check_scale(folder, model, spec, new)
     counts = Counter[str]()
 

@@ -84,6 +84,7 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
     with file.reading(spec) as check_unchanged:
         table = file.table(spec, engine)
         spec, listed = bind(spec, list(table.header.values()), table.other_rows)
+        bound = spec  # a patch names columns as the file does
         _check_no_column_vanishes(spec, table)
         masks = file.population(spec, engine)
         with table.naming_rows():
@@ -123,7 +124,7 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
         prepared.dependencies,
         masks,
         constant=tuple(dict.fromkeys([*dropped, *spec.data.one_value])),
-        patched=lambda patch: load(patched(given, patch), file, engine),
+        patched=lambda patch: load(patched(bound, patch), file, engine),
     )
     row_filter = replace(row_filter, keeps_gaps=spec.data.incomplete_rows == "impute")
     return _dataset(read, row_filter, engine, singletons=np.empty(0, np.int64))

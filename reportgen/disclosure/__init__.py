@@ -34,7 +34,10 @@ from reportgen.spec.report import Report
 
 # These fields of the results describe the data or the design. Every other is taken to follow from the final model,
 # but for those that hold fits of their own.
-_DESCRIPTIVE = ("format", "goal", "final", "reading", "rows", "size", "columns", "arms", "layout", "nested_layout")
+_DESCRIPTIVE = (
+    *("format", "goal", "final", "reading", "rows", "size", "columns", "arms", "layout", "nested_layout"),
+    *("safeguards", "safeguard_patch"),
+)
 _OWN_FITS = ("models", "nested_models", "checks", "privacy")
 # In a smaller holdout, one error can dominate the others by chance.
 _ROWS_FOR_DOMINANT_ERROR = 20

@@ -13,6 +13,7 @@ from reportgen.render.sections import PART_VIEWS, SECTIONS, SUMMARY_VIEWS
 from reportgen.render.wordings import wordings
 from reportgen.results import thresholds
 from reportgen.spec.models import Spec
+from reportgen.spec.resolved import as_reported
 
 # The keys that hold paths, which differ from one machine to the next.
 _PATHS = {"data": {"path"}, "report": {"logo", "notes", "body", "templates", "word_template", "style"}}
@@ -26,6 +27,7 @@ class Templates:
     """
 
     def __init__(self, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> None:
+        spec = as_reported(spec, results)
         self._assets, family = assets, wordings(results, spec)
         keys = spec.model_dump(by_alias=True, exclude=_PATHS)
         self.context = context = _context(read_only(results), read_only(keys), words(assets, family, nouns(keys)))

@@ -27,6 +27,7 @@ from reportgen.results.gaps import Gaps
 from reportgen.results.holdout import Holdout
 from reportgen.results.models import Layout, Models
 from reportgen.results.privacy import Privacy
+from reportgen.results.safeguards import SafeguardTrial
 from reportgen.results.selection import Selection, Stability, Validation
 from reportgen.results.serial import SerialCorrelation
 
@@ -77,6 +78,9 @@ class Analysis:
     holdout_by: Mapping[str, Mapping[str, LevelError]] = field(default_factory=dict)  # as `by`, on the holdout
     nested_models: dict[str, NestedModel] = field(default_factory=dict)
     nested_layout: Layout | None = None  # what the names in the nested models stand for
+    safeguards: tuple[str, ...] = ()  # the names of those that were applied
+    safeguard_trials: dict[str, SafeguardTrial] = field(default_factory=dict)  # by name, for all that apply
+    safeguard_patch: dict[str, Any] = field(default_factory=dict)  # turns the stored spec into the reported one's
     assumptions: Assumptions | None = None
     findings: tuple[Finding, ...] = ()
     privacy: Privacy = field(default_factory=Privacy)

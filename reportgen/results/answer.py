@@ -17,6 +17,8 @@ CheckName = Literal[
     "neighbour",  # selected by a similar criterion, or by the other rule for the penalty
     "without",  # without a collinear term
     "analysis",  # an entry of `analyses` with the same goal, response and focus
+    "safeguard",  # with the patch of a safeguard that was not applied
+    "listed",  # the model as listed, where safeguards replaced it
 ]
 # An estimate "moves" if it shifts past a cut in thresholds.py, and "changes" if its stated direction differs too.
 Verdict = Literal["holds", "moves", "changes", "unknown"]
@@ -127,7 +129,7 @@ class Check:
     """A sensitivity check: the analysis repeated with one thing changed, and how far the answer moved."""
 
     name: CheckName
-    subject: str | None  # the neighbouring criterion or penalty rule, the term left out, or the analysis's name
+    subject: str | None  # the neighbouring criterion or penalty rule, the term left out, or an analysis or safeguard
     n: int  # the number of rows in the check's fit
     r2: float
     verdict: Verdict

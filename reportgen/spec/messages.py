@@ -16,6 +16,7 @@ _FORMS = {
     ("penalty",): "give min, 1se or a number above 0.",
     ("thresholds", "leverage"): "give 2(p+1)/n, 2p/n or a number above 0 and at most 1.",
     ("serial_correlation",): "give auto, true or false.",
+    ("safeguards",): "give auto, [] for none, or a list among staggered, repeats, trends, curves and gaps.",
     ("version",): "this release reads version 1. Upgrade reportgen, or set version: 1.",
     ("data", "sha256"): "give all 64 hexadecimal digits, as `sha256sum` prints them.",
     ("data", "header_row"): "give a row's number, from 1, or a list such as [1, 2].",

@@ -42,6 +42,7 @@ GoalName = Literal["prediction", "explanation", "effect"]
 StrategyName = Literal["backward", "forward", "stepwise", "best_subset", "lasso", "ridge", "none"]
 CriterionName = Literal["aic", "aicc", "bic", "adj_r2", "p_value", "cv_mse"]
 FamilyName = Literal["gaussian", "binomial", "poisson"]
+SafeguardName = Literal["staggered", "repeats", "trends", "curves", "gaps"]
 ErrorsName = Literal["classical", "hc3", "cr1", "cr2", "newey_west"]
 
 PENALISED = ("lasso", "ridge")
@@ -292,6 +293,8 @@ class Spec(Section):
     """How standard errors are computed. By default that follows from the family, and from how the rows depend."""
     lags: Annotated[int, Field(ge=0, le=1000)] | None = None
     """For `newey_west`, how many periods apart errors may be correlated."""
+    safeguards: Literal["auto"] | Annotated[list[Annotated[SafeguardName, AnyCase]], OneOrMore] = "auto"
+    """Guards against common mistakes. `auto` applies those that matter, a list just those, and `[]` tries none."""
     resampling: Resampling = Field(default_factory=Resampling)
     """The settings of cross-validation and the bootstrap."""
     analyses: Annotated[dict[Annotated[Text, Field(pattern=r"\S")], dict[Text, Any]], Field(max_length=30)] = {}
@@ -320,6 +323,11 @@ class Spec(Section):
     def with_keys(self, section: str, **keys: Any) -> "Spec":
         """Return a copy of the spec with some keys of one section replaced, without validating them."""
         return self.model_copy(update={section: getattr(self, section).model_copy(update=keys)})
+
+    @field_validator("safeguards", mode="before")
+    @classmethod
+    def _auto_in_any_case(cls, value: Any) -> Any:
+        return "auto" if isinstance(value, str) and as_choice(value) == "auto" else value
 
     @field_validator("predictors", mode="before")
     @classmethod

@@ -1,6 +1,7 @@
 """Writes a spec back out as YAML, for the output folder's spec.yaml."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import yaml
@@ -38,6 +39,14 @@ def resolved_keys(spec: Spec) -> dict[str, Any]:
         (keys[section[0]] if section else keys).pop(name, None)
     keys["columns"] = {name: options.model_dump(exclude_defaults=True) for name, options in spec.columns.items()}
     return keys
+
+
+def as_reported(spec: Spec, results: Mapping[str, Any]) -> Spec:
+    """Return the spec of the model that these results report: the stored one, with its safeguards' patch."""
+    if not (patch := results.get("safeguard_patch")):
+        return spec
+    keys = Spec.model_validate(merged(resolved_keys(spec), patch))
+    return spec.model_copy(update={name: getattr(keys, name) for name in patch})
 
 
 def resolved_patch(primary: Spec, further: Spec) -> dict[str, Any]:
