@@ -23,6 +23,7 @@ from support import (
 )
 
 import reportgen
+from reportgen.spec.loading import load_spec
 
 
 def test_a_run_ends_with_the_answer_the_findings_and_the_files(tmp_path):
@@ -37,7 +38,7 @@ def test_a_run_ends_with_the_answer_the_findings_and_the_files(tmp_path):
 @pytest.mark.parametrize("spec", sorted(SPECS.glob("*.y*ml")), ids=lambda spec: spec.stem)
 def test_every_example_gives_a_report(spec, tmp_path):
     folder = reportgen.run(spec).write(tmp_path / "out", ["html"])
-    title = yaml.safe_load(spec.read_text(encoding="utf-8"))["title"]
+    title = load_spec(spec).title  # which may come from a file that the spec extends
     page = "index.html" if (folder / "index.html").exists() else "report.html"
     assert title in visible_text((folder / page).read_text(encoding="utf-8"))
 

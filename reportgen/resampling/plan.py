@@ -31,12 +31,12 @@ class SearchSize:
 
     def seconds(self, method: ResampleMethod = "exact") -> float:
         """Estimate the time of one search: by default an exact one, as that of all the rows or of a fold is."""
-        cube = 1e-9 * self.columns**3
+        cube = 1e-9 * self.columns**2 * min(self.rows, self.columns)
         on_factor = {
             "none": cube,
             "lasso": 2e-4 + 2e-7 * self.columns**2 + 1e-4 * cube * self.columns,
             "ridge": 2e-4 + 2 * cube,
-            "best_subset": min(1.5, 1e-4 * 2 ** min(self.terms / 3.5, 20)) + cube,
+            "best_subset": min(1.5, 1e-4 * 2 ** min(self.terms / 4, 20)) + cube,
         }.get(self.strategy, 2e-4 + cube * min(1, 0.3 + self.terms / self.columns))
         per_step = max(5, 1.5 * self.terms) if self.inner_folds else 5  # cross-validation can rule out no candidate
         exact_passes = {"none": 5, "lasso": 30, "ridge": 30}.get(self.strategy, per_step * self.terms)

@@ -213,7 +213,7 @@ CASES = {
     ),
     "resampling_cut": (
         "resampled fewer times than planned",
-        case(200, [0] * 90, criterion="cv_mse", resampling={"bootstrap": 20, "folds": 10}),
+        case(200, [0] * 600, strategy="forward", criterion="bic", resampling={"bootstrap": 20, "folds": 2}),
         case(resampling={"bootstrap": 20, "folds": 2}),
     ),
 }
