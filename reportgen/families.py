@@ -23,7 +23,7 @@ class Family:
     mean: Callable[[Floats], Floats]  # the inverse link, as a function of eta
     variance: Callable[[Floats], Floats]  # the response's variance, as a function of eta
     deviances: Callable[[Floats, Floats], Floats]  # each row's deviance, from its response and eta
-    saturated: Callable[[Floats], float]  # minus twice the log-likelihood of a perfect fit
+    saturated: Callable[[Floats], Floats]  # minus twice each row's log-likelihood in a perfect fit
     # Maps responses and leverages to the pseudo-responses and weights whose ordinary score is Firth's adjusted score.
     firth_data: Callable[[Floats, Floats], tuple[Floats, Floats]]
     default_errors: str  # the kind of standard errors that is used by default
@@ -47,8 +47,8 @@ def _bernoulli_deviances(y: Floats, eta: Floats) -> Floats:
     return np.asarray(2 * (np.log1p(np.exp(-np.abs(eta))) + (np.maximum(eta, 0) - y * eta)))
 
 
-def _bernoulli_saturated(y: Floats) -> float:
-    return 0.0
+def _bernoulli_saturated(y: Floats) -> Floats:
+    return np.zeros(len(y))
 
 
 def _bernoulli_firth_data(y: Floats, leverage: Floats) -> tuple[Floats, Floats]:
@@ -63,10 +63,10 @@ def _poisson_deviances(y: Floats, eta: Floats) -> Floats:
     return np.asarray(2 * (y * (np.log(np.maximum(y, 1)) - eta) - y + _rate(eta)))
 
 
-def _poisson_saturated(y: Floats) -> float:
+def _poisson_saturated(y: Floats) -> Floats:
     from scipy import special  # `predict` imports this module, and has no other use for SciPy
 
-    return float(-2 * (special.xlogy(y, y) - y - special.gammaln(y + 1)).sum())
+    return np.asarray(-2 * (special.xlogy(y, y) - y - special.gammaln(y + 1)))
 
 
 def _poisson_firth_data(y: Floats, leverage: Floats) -> tuple[Floats, Floats]:

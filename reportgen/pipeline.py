@@ -127,6 +127,7 @@ def conclude(fitted: Fitted) -> Outcome:
         answer=stated.answer,
         checks=check_answer(context, fits, variants, stated, covariances, validated),
         absorption=describe_absorption(data, fits.final),
+        survey=data.sampling.design if data.sampling else None,
         serial_correlation=serial_correlation,
         gaps=describe_gaps(context, imputed, other_way),
         findings=(*data.findings, *find_separation(fits.final)),

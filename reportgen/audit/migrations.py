@@ -69,6 +69,9 @@ def _results_2_to_3(results: Json) -> None:
     results["reading"].update(flags={}, encoding_guessed=False, two_digit_years={}, utc_offsets={})
     results["analyses"] = {}
     results.update(safeguards=[], safeguard_trials={}, safeguard_patch={})
+    results["survey"] = None
+    for described in (each for arm in results.get("arms", {}).values() for each in arm["columns"].values()):
+        described["shares"] = [count / described["n"] for count in described["counts"]] if described["n"] else []
     results["privacy"] = None  # it did not record what it rounded
     if results.get("holdout"):
         results["holdout"]["withheld"] = False

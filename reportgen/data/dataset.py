@@ -13,6 +13,7 @@ from reportgen.data.keys import KeyLabels
 from reportgen.data.rows import Rows
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.findings import Finding
+from reportgen.results.survey import SurveyDesign
 from reportgen.spec.models import Spec
 from reportgen.terms import Formula, Term, Transform
 
@@ -55,6 +56,16 @@ class Holdout:
 
 
 @dataclass(frozen=True)
+class Sampling:
+    """What a survey's design adds to a dataset."""
+
+    design: SurveyDesign
+    units: tuple[int, ...]  # the number of sampling units in the whole file, for each code of the key "stratum"
+    mean_weight: float  # over the used rows
+    unweighted: Mapping[str, ColumnSummary]  # as `Dataset.columns`, whose means and SDs are weighted
+
+
+@dataclass(frozen=True)
 class Dataset:
     """The data of one analysis: summaries of its rows and columns, and passes over the used rows."""
 
@@ -84,3 +95,4 @@ class Dataset:
     patched: Callable[[Mapping[str, Any]], "Dataset"]
     used_in_file: Callable[[], Ints]  # returns the used rows' indices among all the file's rows
     fillings: tuple[Callable[[Rows], Rows], ...] = ()  # each applies one imputation; `map` shows the first
+    sampling: Sampling | None = None  # under `survey`

@@ -12,7 +12,7 @@ from reportgen.data.blocks import Parsed, parse_by
 from reportgen.data.deriving.sources import Prepared, prepare
 from reportgen.data.engines import Engine
 from reportgen.data.engines.disk import Spilled, Store
-from reportgen.data.inference.plan import Plan, make_plan
+from reportgen.data.inference.plan import Plan, describe, make_plan
 from reportgen.data.inference.roles import key_columns, model_columns, options, row_rules
 from reportgen.data.population import Labels, check_values, population_masks
 from reportgen.data.readers import Source, open_table
@@ -97,6 +97,21 @@ class DataFile:
         labels = {name: self.labels(spec, name, engine) for name in spec.data.only}
         check_values(spec, labels)
         return population_masks(spec.data.only, labels)
+
+    def design_keys(self, spec: Spec, engine: Engine) -> Parsed:
+        """Return blocks with a survey's strata and sampling units in every row, whatever `data.only` keeps."""
+        design = [column.name for role, column in key_columns(spec).items() if role in ("stratum", "cluster")]
+        names = design or list(spec.data.only)  # with neither, any column serves to count the rows
+
+        def read() -> Parsed:
+            table = self.table(spec, engine)
+            with table.naming_rows():
+                table = prepare(table, spec, (), engine, whole=True).table if spec.derive.keys() & names else table
+                keys = tuple(describe(table, spec, name, spec.data.decimal) for name in names)
+                return parse_by(Plan((), (), None, spec.data.decimal, keys=keys), table, engine)
+
+        layout = spec.data.model_dump(include={*_LAYOUT_KEYS, "missing", "decimal"})
+        return self.once(("design", names, [options(spec, name) for name in names], spec.derive, layout), read)
 
     def parse(self, spec: Spec, formula: Formula, engine: Engine) -> tuple[Prepared, Parsed]:
         """Type and parse every row. The latest blocks are used again by a spec that reads the same columns alike."""

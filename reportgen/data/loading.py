@@ -35,7 +35,7 @@ from reportgen.data.filtering.response import Response
 from reportgen.data.filtering.row_filter import RowFilter, filter_rows
 from reportgen.data.holdout import HoldoutSource, find_holdout_file, hold_out, read_holdout_file
 from reportgen.data.inference.plan import Plan, declared_categorical, is_factor
-from reportgen.data.inference.roles import KeyColumn, key_columns, model_columns, options
+from reportgen.data.inference.roles import KeyColumn, grouping_columns, key_columns, model_columns, options
 from reportgen.data.keys import Key, KeyCounts, merge_key
 from reportgen.data.knots import with_knots
 from reportgen.data.parsing.dates import DateFormat
@@ -44,6 +44,7 @@ from reportgen.data.placeholders import with_placeholders
 from reportgen.data.population import restricted
 from reportgen.data.readers import Source
 from reportgen.data.readers.table import Table, named
+from reportgen.data.survey import with_survey_design
 from reportgen.data.unique_ids import check_unique_ids
 from reportgen.data.wording import some_quoted
 from reportgen.errors import DataError, TooFewRowsError
@@ -73,6 +74,7 @@ class _ParsedFile:
     masks: list[Mask]  # of the rows of `data.only` in each part of the table, or [] for all the rows
     constant: tuple[str, ...]  # the columns that were dropped, since they have one value in those rows
     patched: Callable[[Mapping[str, Any]], Dataset]
+    design_keys: Callable[[], Parsed]  # returns blocks with a survey's keys in all the file's rows
 
 
 def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
@@ -125,6 +127,7 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
         masks,
         constant=tuple(dict.fromkeys([*dropped, *spec.data.one_value])),
         patched=lambda patch: load(patched(bound, patch), file, engine),
+        design_keys=lambda: file.design_keys(given, engine) if masks else parsed,
     )
     row_filter = replace(row_filter, keeps_gaps=spec.data.incomplete_rows == "impute")
     return _dataset(read, row_filter, engine, singletons=np.empty(0, np.int64))
@@ -180,7 +183,7 @@ def _fit_to_population(
 ) -> tuple[Spec, Formula, list[str]]:
     """Return the spec and formula without what the rows of `data.only` lack, and the key columns that do not vary."""
     fixed = [name for name, values in spec.data.only.items() if len(values) == 1]
-    keys = [column.name for role, column in key_columns(spec).items() if role != "fold"]
+    keys = [column.name for role, column in grouping_columns(spec).items() if role != "fold"]
     if fixed_keys := [name for name in keys if name in fixed]:
         return spec, listed, fixed_keys
     listed = without_terms_of(fixed, listed)
@@ -247,7 +250,7 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
     reading = describe_reading(table, parsed, spec, file.sha256, file.formats)
     keys = {role: fixed.keys[column] for role, column in roles.keys.items()}
     columns = with_knots(summarise_columns(table, row_filter, stats, coding), spec, formula, passes, fixed.used)
-    return Dataset(
+    data = Dataset(
         spec=_resolved(spec, file, reading, coding.response, columns, keys),
         formula=file.formula,
         reading=reading,
@@ -274,6 +277,7 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
         patched=file.patched,
         used_in_file=lambda: _in_file(file.masks, _rows_read(fixed.views, np.arange(fixed.used))),
     )
+    return with_survey_design(data, file.design_keys(), engine) if spec.survey else data
 
 
 def _constant_finding(file: _ParsedFile) -> list[Finding]:

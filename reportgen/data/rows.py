@@ -22,8 +22,8 @@ class Rows:
 
     places: Ints  # the rows' indices among all the used rows
     values: Values  # the response's, predictors', weights' and exposure's columns, untransformed
-    # By role ("cluster", "fold", "time", "absorb:COLUMN", "by:COLUMN"): each row's code, from 0, in the sorted order of
-    # that column's values.
+    # By role ("cluster", "stratum", "fold", "time", "absorb:COLUMN", "by:COLUMN"): each row's code, from 0, in the
+    # sorted order of that column's values.
     keys: Mapping[str, Ints]
     ids: Callable[[Ints], list[str]] | None = None  # returns the ids at these indices; only a whole block has it
     times: Floats | None = None  # of holdout rows alone, on the scale of `KeyLabels.times`

@@ -42,6 +42,7 @@ class Design:
     exposure: str | None = None  # its log is an offset
     family: str = "gaussian"
     followers: Followers = field(default_factory=Followers)
+    sampling: tuple[str, float] | None = None  # a survey's column of weights, and their mean
 
     @cached_property
     def bases(self) -> dict[Base, TermBasis]:
@@ -165,13 +166,22 @@ class Design:
     def offset(self, values: Values) -> Floats:
         return np.log(values[self.exposure]) if self.exposure else np.zeros(row_count(values))
 
-    def root_weights(self, values: Values) -> Floats:
+    def sampling_weights(self, values: Values) -> Floats:
+        """Return each row's weight in an average: its sampling weight over their mean, or 1 outside a survey."""
+        return values[self.sampling[0]] / self.sampling[1] if self.sampling else np.ones(row_count(values))
+
+    def root_precisions(self, values: Values) -> Floats:
+        """Return the square root of each row's inverse-variance weight."""
         return np.sqrt(values[self.weights]) if self.weights else np.ones(row_count(values))
+
+    def root_weights(self, values: Values) -> Floats:
+        """Return the square root of each row's weight in the fit, whichever kind that is."""
+        return np.sqrt(self.sampling_weights(values)) if self.sampling else self.root_precisions(values)
 
     def weighted_matrix(self, rows: Rows, columns: Ints | None = None) -> Floats:
         """Return [X y] with each row multiplied by the square root of its weight."""
         matrix = self.matrix(rows.values, columns)
-        if self.weights:
+        if self.weights or self.sampling:
             matrix *= self.root_weights(rows.values)[:, None]
         return matrix
 

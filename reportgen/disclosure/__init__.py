@@ -36,7 +36,7 @@ from reportgen.spec.report import Report
 # but for those that hold fits of their own.
 _DESCRIPTIVE = (
     *("format", "goal", "final", "reading", "rows", "size", "columns", "arms", "layout", "nested_layout"),
-    *("safeguards", "safeguard_patch"),
+    *("safeguards", "safeguard_patch", "survey"),
 )
 _OWN_FITS = ("models", "nested_models", "checks", "privacy")
 # In a smaller holdout, one error can dominate the others by chance.

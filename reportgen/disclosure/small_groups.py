@@ -142,5 +142,5 @@ def _nested(model: NestedModel, analysis: Analysis, min_group: int) -> NestedMod
 
 def _sizes(column: ColumnSummary, n: int) -> dict[str, int]:
     """Return the number of rows at each level of a categorical or 0/1 column."""
-    ones = round(n * (column.mean or 0))
+    ones = column.ones(n) if column.zero_one else 0
     return dict(zip(column.groups, (n - ones, ones) if column.zero_one else column.counts, strict=True))

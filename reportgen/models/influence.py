@@ -37,7 +37,9 @@ def influence(rows: WorkingRows, model: WorkingModel) -> Influence:
     leverage, residuals = np.where(lone, 1, rows.leverage), np.where(lone, 0, rows.residuals)
     room, sigma = np.where(lone, np.nan, 1 - leverage), np.sqrt(model.dispersion)
     spread = (sigma or np.nan) * np.sqrt(room)
-    standardised = (residuals if rows.deviance_residuals is None else rows.deviance_residuals) / spread
+    # A sampling weight says nothing of a row's variance, so it is taken out of the residual again.
+    own = residuals * np.sqrt(rows.slope) / rows.root_weights if model.design.sampling else residuals
+    standardised = (own if rows.deviance_residuals is None else rows.deviance_residuals) / spread
     rss_without = np.maximum(model.solution.rss - np.nan_to_num(residuals**2 / room), 0)
     estimated = np.isfinite(model.df_for_intervals)  # otherwise the family fixes the dispersion
     return Influence(

@@ -23,6 +23,7 @@ class GlmInputs:
     family: str
     offset: Floats
     times: Floats
+    sampling_weights: Floats  # which are in `times` too
     start: Floats  # our coefficients, at which statsmodels stays only if they are the maximum
 
 
@@ -105,7 +106,10 @@ def _glm(request: FitRequest, counts: GlmInputs) -> SecondFit:
     else:
         fit = model.fit(counts.start, tol=1e-9, tol_criterion="params", maxiter=200)
     root_weights, residuals = np.zeros((2, len(live)))
-    root_weights[live], residuals[live] = np.sqrt(family.weights(fit.mu)), fit.resid_working
+    root_weights[live], residuals[live] = (
+        np.sqrt(family.weights(fit.mu) * counts.sampling_weights[live]),
+        fit.resid_working,
+    )
     x = request.x * root_weights[:, None]
     if request.errors == "classical":
         return SecondFit(fit.params, np.asarray(np.linalg.inv(x.T @ x), np.float64), np.nan)

@@ -40,4 +40,4 @@ class Equations:
                 q = (x if len(own) == len(x) else x[own]) @ r_inverse
                 leverage[part.start + own] = np.einsum("ij,ij->i", q, q)
         fitted += self.design.offset(values)
-        return Linear(fitted, self.sigmas[models] * np.sqrt(self.design.root_weights(values) ** -2 + leverage))
+        return Linear(fitted, self.sigmas[models] * np.sqrt(self.design.root_precisions(values) ** -2 + leverage))

@@ -41,6 +41,7 @@ class Templates:
         wording = [
             ("p", "estimates.html"),
             ("p", "checks.html"),
+            ("p", "survey.html"),
             ("p", "phrases.html"),
             ("p", "parts.html"),
             *(("family", f"family_{name}.html") for name in family),

@@ -30,6 +30,7 @@ from reportgen.results.privacy import Privacy
 from reportgen.results.safeguards import SafeguardTrial
 from reportgen.results.selection import Selection, Stability, Validation
 from reportgen.results.serial import SerialCorrelation
+from reportgen.results.survey import SurveyDesign
 
 FORMAT = 3  # the version of the output folder's format. audit/migrations.py reads the earlier ones
 
@@ -66,6 +67,7 @@ class Analysis:
     answer: Answer
     checks: tuple[Check, ...]
     absorption: Absorption | None = None
+    survey: SurveyDesign | None = None
     gaps: Gaps | None = None  # the missing values, or None where there are none
     holdout: Holdout | None = None
     serial_correlation: SerialCorrelation | None = None  # None with clusters, or where there are no residuals

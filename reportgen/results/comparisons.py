@@ -9,12 +9,13 @@ from reportgen.results.models import Coefficient, FTest
 
 @dataclass(frozen=True)
 class Described:
-    """Descriptive statistics of one column within one arm, unweighted and with no value imputed."""
+    """Descriptive statistics of one column within one arm, with no value imputed. Only a survey weights them."""
 
     n: int  # the number of rows in which it is not missing
     mean: float = nan
     sd: float = nan
     counts: tuple[int, ...] = ()  # rows at each of its levels, or at 0 and at 1
+    shares: tuple[float, ...] = ()  # of those levels
 
 
 @dataclass(frozen=True)

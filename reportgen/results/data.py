@@ -41,7 +41,7 @@ class ColumnSummary:
     mean: float | None = None
     sd: float | None = None
     levels: tuple[str, ...] = ()  # in order, and in the file's spelling; a row's code is its level's index here
-    counts: tuple[int, ...] = ()  # rows at each level
+    counts: tuple[int, ...] = ()  # rows at each level and, in a survey, at 0 and at 1
     reference: str | None = None
     knots: tuple[float, ...] = ()  # of its spline
     zero_one: bool = False  # whether its values are 0 and 1 alone
@@ -51,6 +51,10 @@ class ColumnSummary:
     def groups(self) -> tuple[str, ...]:
         """The column's levels in the order of their codes, or "0" and "1" for a 0/1 column. Other numbers have none."""
         return ("0", "1") if self.zero_one else self.levels
+
+    def ones(self, rows: int) -> int:
+        """Return how many of the used rows have a 1 in this column of 0 and 1."""
+        return self.counts[1] if self.counts else round(rows * (self.mean or 0))
 
 
 @dataclass(frozen=True)

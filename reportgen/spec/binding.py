@@ -133,6 +133,7 @@ class _Binder:
             ("resampling", "fold_column"): spec.resampling.fold_column,
         }
         found = {key[-1]: self._role(key, text, response) for key, text in roles.items()}
+        design = {key: self._role(("survey", key), text, response) for key, text in spec.survey or ()}
         for index, text in enumerate(spec.ignore):
             if not self.header.matches(text):
                 self._column(("ignore", index), text)
@@ -141,6 +142,7 @@ class _Binder:
             "for_each": self._column(("for_each",), spec.for_each),
             "resampling": spec.resampling.model_copy(update={"fold_column": found["fold_column"]}),
             "weights": found["weights"],
+            "survey": spec.survey and spec.survey.model_copy(update=design),
             "cluster": found["cluster"],
             "derive": self.derived.expressions,
             "time": found["time"],
@@ -239,6 +241,7 @@ class _Binder:
         taken |= {spec.time, spec.exposure, *spec.absorb, spec.for_each, *spec.data.one_value}
         taken |= {name for name, values in spec.data.only.items() if len(values) == 1}
         behind_response = self.derived.current_sources(response.column)
+        taken |= {name for _, name in spec.survey or ()}
         for name in self.header.counts:
             if name not in taken and not self.derived.current_sources(name) & behind_response:
                 self._column(("predictors",), name)

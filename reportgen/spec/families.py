@@ -10,7 +10,11 @@ def least_squares_only(spec: Spec) -> list[SpecProblem]:
     """Return the keys of this spec that need least squares, each with the nearest alternative for a GLM."""
     searches = spec.strategy in ("backward", "forward", "stepwise", "best_subset")
     choices = [
-        (spec.weights, "weights", "Give each case a row of its own, or for a count name an `exposure`"),
+        (
+            spec.weights,
+            "weights",
+            "Name sampling weights under `survey`, give each case a row of its own, or for a count name an `exposure`",
+        ),
         (spec.absorb, "absorb", "List the columns under `predictors`, or name one under `cluster`"),
         (spec.strategy == "best_subset", "strategy", "Use stepwise in place of best_subset"),
         (searches and spec.criterion == "adj_r2", "criterion", "Use aic in place of adj_r2"),

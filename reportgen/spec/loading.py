@@ -38,7 +38,7 @@ _DECIDED_BY = {
     "drop_all_at_once": {"strategy", "criterion"},
     "thresholds": {"criterion"},
     "lags": {"standard_errors"},
-    "standard_errors": {"cluster", "absorb", "serial_correlation"},
+    "standard_errors": {"cluster", "absorb", "serial_correlation", "survey"},
     "holdout": {"holdout"},
 }
 

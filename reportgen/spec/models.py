@@ -37,13 +37,14 @@ from reportgen.spec.fields import (
 )
 from reportgen.spec.origin import Origin
 from reportgen.spec.report import Report
+from reportgen.spec.survey import Survey
 
 GoalName = Literal["prediction", "explanation", "effect"]
 StrategyName = Literal["backward", "forward", "stepwise", "best_subset", "lasso", "ridge", "none"]
 CriterionName = Literal["aic", "aicc", "bic", "adj_r2", "p_value", "cv_mse"]
 FamilyName = Literal["gaussian", "binomial", "poisson"]
 SafeguardName = Literal["staggered", "repeats", "trends", "curves", "gaps"]
-ErrorsName = Literal["classical", "hc3", "cr1", "cr2", "newey_west"]
+ErrorsName = Literal["classical", "hc3", "cr1", "cr2", "newey_west", "survey"]
 
 PENALISED = ("lasso", "ridge")
 
@@ -259,8 +260,10 @@ class Spec(Section):
     """The model that the report answers with. The default is `full` for `goal: explanation` and `strategy: none`."""
     weights: Text | None = None
     """A column of inverse-variance weights."""
+    survey: Survey | None = None
+    """The design of a sample survey. Every estimate and average is then weighted, and `strategy` is `none`."""
     cluster: Text | None = None
-    """A column whose shared values mark rows that are not independent."""
+    """A column whose shared values mark rows that are not independent. Under `survey`, the sampling units."""
     absorb: Texts = []
     """Columns whose levels each get a fixed effect, which is fitted and not listed."""
     time: Text | None = None
@@ -317,6 +320,11 @@ class Spec(Section):
         return self.data.incomplete_rows == "impute" and self.goal == "prediction"
 
     @property
+    def weight_column(self) -> str | None:
+        """The column that weights the rows, by inverse variances or by a survey's sampling weights."""
+        return self.survey.weights if self.survey else self.weights
+
+    @property
     def origin(self) -> Origin:
         return self._origin
 
@@ -340,7 +348,7 @@ class Spec(Section):
         if not isinstance(given, Mapping):
             return validate(given)
         defaults = {name for name in ("strategy", "final") if given.get(name) is None}
-        if "strategy" in defaults and given.get("randomised") and _is_true(given["randomised"]):
+        if "strategy" in defaults and (given.get("survey") or _is_true(given.get("randomised"))):
             given = {**given, "strategy": "none"}
         goal, strategy = as_choice(given.get("goal")), as_choice(given.get("strategy"))
         by_goal = GOALS.get(goal if isinstance(goal, str) else "", GOALS["prediction"])

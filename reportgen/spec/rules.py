@@ -9,6 +9,7 @@ from reportgen.goals import GOALS
 from reportgen.spec.families import family_conflicts
 from reportgen.spec.models import PENALISED, Holdout, Rule, Spec
 from reportgen.spec.origin import SpecProblem
+from reportgen.spec.survey import survey_conflicts
 
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?")
 
@@ -51,6 +52,7 @@ def conflicts(spec: Spec) -> Iterator[SpecProblem]:
         yield ("thresholds", "p_enter"), f"{message} Set p_enter to {cuts.p_remove:g} or less."
     yield from _fold_conflicts(spec)
     yield from family_conflicts(spec)
+    yield from survey_conflicts(spec)
     yield from _dependence_conflicts(spec)
     yield from _rule_conflicts(spec)
     if spec.data.incomplete_rows == "impute" and (unsuited := why_not_imputed(spec)):
@@ -63,6 +65,8 @@ def why_not_imputed(spec: Spec) -> tuple[str, str] | None:
     if spec.absorb:
         why = "imputed values would ignore the absorbed effects, and so bias the estimates"
         return "absorbed", f"{why}. Move `absorb` to `predictors`, or use `drop`."
+    if spec.survey:
+        return "survey", "imputed values would ignore the survey's weights and strata. Use `drop`."
     if spec.standard_errors == "newey_west" and GOALS[spec.goal].answer == "effects":
         why = "imputed values would ignore their neighbours, and so make Newey-West errors too small"
         return "newey_west", f"{why}. Set `serial_correlation: true` in place of `standard_errors`, or use `drop`."

@@ -43,8 +43,9 @@ def _void_keys(base: Keys, patch: Keys, spec: Spec) -> Iterator[Key]:
         ("columns", spec.response, "center"): changes("response"),
         ("randomised",): changes("focus"),
         ("by",): changes("focus") and spec.by == [spec.focus],
-        ("strategy",): is_penalty_void,
-        ("standard_errors",): lacks_clusters and spec.standard_errors in ("cr1", "cr2"),
+        ("strategy",): is_penalty_void or patch.get("survey"),
+        ("standard_errors",): (lacks_clusters and spec.standard_errors in ("cr1", "cr2"))
+        or ("survey" in patch and bool(spec.survey) != (spec.standard_errors == "survey")),
         ("serial_correlation",): patch.get("cluster") and spec.serial_correlation is True,
         **{("data", name): changes("data", "path") for name in ("sha256", "skip_rows", "last_row")},
         ("holdout", "sha256"): changes("holdout", "path"),

@@ -21,6 +21,7 @@ from reportgen.models.estimator import Estimator
 from reportgen.models.glm.estimator import Glm
 from reportgen.models.least_squares import LeastSquares
 from reportgen.models.searching import SelectingEstimator
+from reportgen.models.survey import SurveyGlm, SurveyLeastSquares
 from reportgen.resampling.groups import Grouping, Groups
 from reportgen.resampling.plan import ResamplingPlan, SearchSize, plan_resampling
 from reportgen.resampling.population import Population
@@ -128,8 +129,8 @@ def _estimator(data: Dataset, design: Design, population: Population) -> Selecti
     if data.spec.absorb:
         return absorbing_estimator(data, design, population)
     if design.family in FAMILIES:
-        return Glm(design, FAMILIES[design.family], population)
-    return LeastSquares(design)
+        return (SurveyGlm if design.sampling else Glm)(design, FAMILIES[design.family], population)
+    return (SurveyLeastSquares if design.sampling else LeastSquares)(design)
 
 
 def _design(data: Dataset, formula: Formula) -> Design:
@@ -148,6 +149,7 @@ def _design(data: Dataset, formula: Formula) -> Design:
         spec.exposure,
         family,
         data.followers,
+        (spec.survey.weights, data.sampling.mean_weight) if spec.survey and data.sampling else None,
     )
 
 

@@ -58,7 +58,8 @@ def gather_row_facts(
     # A fit on more rows than the used ones numbers them in its own way.
     places = [place for fit, rows in found.items() if fit.n <= context.n for place in rows]
     gaps = _gaps(context)
-    extremes = {name: _extreme(column, context.n - gaps[name]) for name, column in context.data.columns.items()}
+    columns = context.data.sampling.unweighted if context.data.sampling else context.data.columns
+    extremes = {name: _extreme(column, context.n - gaps[name]) for name, column in columns.items()}
     dominant = {name: value for name, (value, share) in extremes.items() if share > DOMINANT_SHARE}
     small = _small_cells(context)
     exposed: list[ExposedRow] = []
@@ -172,7 +173,7 @@ def _exposed_rows(
 
 def _residual_size(context: Context, final: Fit) -> float:
     """Return the standard deviation of a weighted fit's unweighted residuals, or 0 without weights."""
-    if not (context.design.weights and final.unpenalised):
+    if not (context.spec.weight_column and final.unpenalised):
         return 0.0
     working = final.unpenalised.working.scoring_rows(context.subsample)
     return float(np.std(working.residuals / working.root_weights))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from reportgen.arrays import Ints
-from reportgen.data.inference.roles import KeyColumn, key_columns, options
+from reportgen.data.inference.roles import KeyColumn, grouping_columns, key_columns, options
 from reportgen.data.keys import Key, differing_in_case
 from reportgen.data.passes import BlockPasses
 from reportgen.data.rows import Rows
@@ -19,6 +19,7 @@ FEWEST_DEFAULT_CLUSTERS = 20
 # By role: the key in the spec, and what its values are called.
 _ROLES = {
     "cluster": (("cluster",), "clusters"),
+    "stratum": (("survey", "strata"), "strata"),
     "fold": (("resampling", "fold_column"), "folds"),
     "time": (("time",), "times"),
     "absorb": (("absorb",), "levels to absorb"),
@@ -57,7 +58,7 @@ def check_keys(spec: Spec, keys: Mapping[KeyColumn, Key], passes: BlockPasses) -
 
 def _check_key(spec: Spec, role: str, name: str, key: Key) -> None:
     place, noun = _ROLES[role]
-    if len(key.labels) < 2:
+    if len(key.labels) < 2 and KeyColumn(name, role == "time") in grouping_columns(spec).values():
         problem = f"Column {quote(name)} has one value in all used rows, but there must be at least 2 {noun}."
         raise spec.origin.error(place, f"{problem} Name another column, or remove this key.")
     if role == "fold" and len(key.labels) > MAX_FOLDS:

@@ -10,7 +10,7 @@ from typing import Any
 from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.exclusions import listed
 from reportgen.data.filtering.row_filter import RowFilter
-from reportgen.data.inference.roles import row_rules
+from reportgen.data.inference.roles import grouping_columns, row_rules
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.levels import canonical
 from reportgen.errors import DataError, TooFewRowsError
@@ -91,7 +91,8 @@ def without_terms_of(columns: Collection[str], formula: Formula) -> Formula:
 
 def without_keys(columns: Collection[str], spec: Spec) -> Spec:
     """Return the spec without these columns as its cluster, time, absorbed effects or subgroups."""
-    update: dict[str, Any] = {key: None for key in ("cluster", "time") if getattr(spec, key) in columns}
+    dropped = {role for role, column in grouping_columns(spec).items() if column.name in columns}
+    update: dict[str, Any] = {key: None for key in ("cluster", "time") if key in dropped}
     for key in ("absorb", "by"):
         update[key] = [name for name in getattr(spec, key) if name not in columns]
     if "cluster" in update and not update["absorb"] and spec.standard_errors in ("cr1", "cr2"):

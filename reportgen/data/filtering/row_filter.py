@@ -125,7 +125,7 @@ def held_out_rows(row_filter: RowFilter, block: Block, rows_before: int) -> tupl
 
 
 def _has_weight(row_filter: RowFilter, block: Block) -> Mask:
-    weights = row_filter.spec.weights
+    weights = row_filter.spec.weight_column
     return np.ones(block.count, bool) if weights is None else block.numbers[weights] != 0
 
 
@@ -182,7 +182,7 @@ def _faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[str, st
             problem = f"{transform}({name}) is undefined: column {quote(name)} is {'zero or ' * log}negative"
             way_out = f"Use the column without {transform}, or list a code for no value under `columns.{name}.missing`"
             yield (problem, way_out), outside_domain(values, transform)
-    if (weights := row_filter.spec.weights) is not None:
+    if (weights := row_filter.spec.weight_column) is not None:
         way_out = f"Name another column under `weights`, or list the value under `columns.{weights}.missing`"
         yield (f"The weight {quote(weights)} is negative", way_out), block.numbers[weights] < 0
     yield from _count_faults(row_filter, block)

@@ -52,7 +52,7 @@ def _holds_dates(spec: Spec, formula: Formula, name: str, kinds: CellKinds) -> b
 
 
 def _check_roles(spec: Spec, formula: Formula, name: str) -> None:
-    if name in (formula.response.column, spec.weights, spec.exposure):
+    if name in (formula.response.column, spec.weight_column, spec.exposure):
         raise DataError(f"Column {quote(name)} holds dates, but its place in the spec needs amounts. Choose another.")
     if name in bounded_columns(spec, float):
         raise DataError(

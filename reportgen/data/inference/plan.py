@@ -147,6 +147,7 @@ def _amounts(spec: Spec, formula: Formula) -> dict[str, str]:
     response = formula.response
     is_amount = response.transform or named_family(spec) == "poisson"
     names = {"response": response.column if is_amount else None, "weights": spec.weights, "exposure": spec.exposure}
+    names["survey.weights"] = spec.survey.weights if spec.survey else None
     return {key: name for key, name in names.items() if name is not None}
 
 

@@ -23,15 +23,22 @@ def options(spec: Spec, name: str) -> Column:
 
 def model_columns(spec: Spec, formula: Formula) -> tuple[str, ...]:
     """Return the names of the response, predictor, weight and exposure columns."""
-    names = (formula.response.column, *formula.predictor_columns, spec.weights, spec.exposure)
+    names = (formula.response.column, *formula.predictor_columns, spec.weight_column, spec.exposure)
     return tuple(dict.fromkeys(name for name in names if name is not None))
 
 
 def key_columns(spec: Spec) -> dict[str, KeyColumn]:
-    """Return the key columns by role: "cluster", "fold", "time", "absorb:COLUMN" and "by:COLUMN"."""
+    """Return the key columns by role: "cluster", "stratum", "fold", "time", "absorb:COLUMN" and "by:COLUMN"."""
     names = {"cluster": spec.cluster, "fold": spec.resampling.fold_column, "time": spec.time}
+    names["stratum"] = spec.survey.strata if spec.survey else None
     names |= {f"absorb:{name}": name for name in spec.absorb} | {f"by:{name}": name for name in spec.by}
     return {role: KeyColumn(name, role == "time") for role, name in names.items() if name is not None}
+
+
+def grouping_columns(spec: Spec) -> dict[str, KeyColumn]:
+    """Return the key columns that must vary in the used rows. Those of a survey's design need only in the file."""
+    design = ("cluster", "stratum") if spec.survey else ()
+    return {role: column for role, column in key_columns(spec).items() if role not in design}
 
 
 def key_names(spec: Spec) -> list[str]:

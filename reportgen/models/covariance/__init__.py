@@ -17,6 +17,7 @@ from reportgen.models.covariance.cr2 import CR2
 from reportgen.models.covariance.hc3 import HC3
 from reportgen.models.covariance.newey_west import NeweyWest
 from reportgen.models.covariance.rubin import RubinCovariance
+from reportgen.models.covariance.survey import StratifiedClusters, StratifiedRows
 from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows
 from reportgen.models.pooled import PooledFit
 
@@ -32,6 +33,8 @@ class Errors:
 
     name: str
     lags: int = 0
+    units: tuple[int, ...] = ()  # of a survey: the number of sampling units in each stratum
+    is_clustered: bool = False  # of a survey: whether those units are clusters, and not single rows
 
     def sandwich(self, model: WorkingModel, clusters: int = 0) -> Sandwich[Any] | None:
         """Return the sandwich estimator for these errors on this model, or None for classical errors."""
@@ -42,6 +45,7 @@ class Errors:
             "cr1": CR1(model.may_rest_on_one_cluster, model.effect_columns),
             "cr2": ByLeverage(cr2) if clusters > MOST_ADJUSTED else cr2,
             "newey_west": NeweyWest(self.lags),
+            "survey": (StratifiedClusters if self.is_clustered else StratifiedRows)(self.units),
         }
         return methods[self.name]
 

@@ -13,6 +13,8 @@ def default_errors(data: Dataset, for_independent_rows: str) -> Errors:
 def named_errors(data: Dataset) -> Errors | None:
     """Return the errors that the spec names, or None if it names none. Raise where the data cannot support them."""
     spec = data.spec
+    if data.sampling:
+        return Errors("survey", units=data.sampling.units, is_clustered=bool(spec.cluster))
     if spec.standard_errors in ("cr1", "cr2") and "cluster" not in data.key_counts:
         problem = f"{spec.standard_errors} needs clusters. Name their column under `cluster`, or use hc3."
         raise spec.origin.error(("standard_errors",), problem)

@@ -13,7 +13,7 @@ from reportgen.numerics.keyed import KeyedSums
 from reportgen.numerics.least_squares import qr_r
 from reportgen.results.models import FTest
 
-# Each gives every cluster an arbitrary number of its own, sin(frequency * cluster). See `_within_single_clusters`.
+# Each gives every cluster an arbitrary number of its own, sin(frequency * cluster). See `within_single_clusters`.
 _FREQUENCIES = (12.9898, 78.233, 37.719)
 
 
@@ -55,7 +55,7 @@ class CR1:
     def finish(self, total: ClusterScores, model: WorkingModel, n: int) -> Covariance:
         count = len(total.scores.keys)
         root = cr1_root(total.scores.sums, count, model, n)
-        unseen = _within_single_clusters(total.probes)[: len(root)] if self.probed else root[:, :0]
+        unseen = within_single_clusters(total.probes)[: len(root)] if self.probed else root[:, :0]
         return ClusterCovariance("cr1", model, root, count - 1, unseen)
 
 
@@ -64,7 +64,7 @@ def cr1_root(scores: Floats, clusters: int, model: WorkingModel, n: int) -> Floa
     return np.asarray(qr_r(scores).T * np.sqrt((n - 1) / model.df_for_cr1 * clusters / ((clusters - 1) or np.nan)))
 
 
-def _within_single_clusters(probes: Floats) -> Floats:
+def within_single_clusters(probes: Floats) -> Floats:
     """Return the directions of the fit that lie within single clusters, as that of a cluster's own indicator does.
 
     The residuals are orthogonal to them, so the scores say nothing of their variance and the formula gives nearly zero.

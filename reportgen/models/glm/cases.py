@@ -23,17 +23,17 @@ class Cases:
     x: Floats
     y: Floats
     offset: Floats
-    times: Floats  # how many times each row is in the sample
+    times: Floats  # how many times each row is in the sample, multiplied by any sampling weight
 
     @classmethod
     def of(cls, design: Design, rows: Rows, columns: Ints | None = None) -> "Cases":
         x = design.matrix(rows.values, columns, response=False)
-        return cls(x, design.observed(rows.values), design.offset(rows.values), np.ones(rows.count))
+        return cls(x, design.observed(rows.values), design.offset(rows.values), design.sampling_weights(rows.values))
 
     def take(self, times: Ints) -> "Cases":
         """Return the rows with these frequencies, leaving out those of frequency zero."""
         rows = slice(None) if times.all() else np.flatnonzero(times)
-        return Cases(self.x[rows], self.y[rows], self.offset[rows], times[rows].astype(np.float64))
+        return Cases(self.x[rows], self.y[rows], self.offset[rows], times[rows] * self.times[rows])
 
     @cached_property
     def reach(self) -> float:
@@ -88,7 +88,7 @@ def _visit_block(
     def visit_slice(part: Rows) -> Any:
         times = np.ones(part.count) if counts is None else counts[grouping.labels(part)].astype(np.float64)
         cases = Cases.of(design, part, basis.columns if basis else None)
-        return visit(replace(cases, x=cases.x @ basis.r_inverse if basis else cases.x, times=times))
+        return visit(replace(cases, x=cases.x @ basis.r_inverse if basis else cases.x, times=times * cases.times))
 
     if counts is not None:
         rows = rows.take(np.flatnonzero(counts[grouping.labels(rows)]))

@@ -31,7 +31,7 @@ def working_matrix(design: Design, family: Family, columns: Ints, coefficients: 
     eta = linear + design.offset(rows.values)
     variances = family.variance(eta)
     matrix[:, -1] = linear + (matrix[:, -1] - family.mean(eta)) / variances
-    return np.asarray(matrix * np.sqrt(variances)[:, None])
+    return np.asarray(matrix * np.sqrt(variances * design.sampling_weights(rows.values))[:, None])
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class GlmModel(WorkingModel):
         return replace(
             working,
             fitted=mean,
-            slope=working.root_weights**2,
+            slope=working.root_weights**2 / self.design.sampling_weights(rows.values),
             deviance_residuals=np.sign(y - mean) * np.sqrt(deviances),
         )
 
@@ -97,8 +97,8 @@ class GlmModel(WorkingModel):
         cases = Cases.of(self.design, rows, self.solution.columns)
         if not self.separated:
             return cases
-        y, times = self.family.firth_data(cases.y, self.rows(rows).leverage)
-        return replace(cases, y=y, times=times)
+        y, times = self.family.firth_data(cases.y, self.rows(rows).leverage / cases.times)
+        return replace(cases, y=y, times=times * cases.times)
 
 
 @dataclass(frozen=True, eq=False)

@@ -206,5 +206,4 @@ def _deviances(family: Family, coefficients: Floats, cases: Cases) -> Floats:
 
 
 def _totals(family: Family, cases: Cases) -> Floats:
-    counted = np.repeat(cases.y, cases.times.astype(np.int64))
-    return np.array([counted.sum(), cases.times @ np.exp(cases.offset), family.saturated(counted)])
+    return np.asarray(np.array([cases.y, np.exp(cases.offset), family.saturated(cases.y)]) @ cases.times)

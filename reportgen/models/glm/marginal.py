@@ -42,13 +42,13 @@ def _totals(
 ) -> Floats:
     """Return a row for each request: the gradient of the sum of the means, that sum, and the sum of the exposures."""
     x, offset = design.matrix(rows.values, response=False), design.offset(rows.values)
-    eta, exposure = x @ coefficients + offset, np.exp(offset)
+    eta, exposure, weights = x @ coefficients + offset, np.exp(offset), design.sampling_weights(rows.values)
     totals, slopes = np.zeros((len(requests), design.width + 2)), np.empty((len(requests), rows.count))
     without: dict[bytes, Floats] = {}  # the linear predictors without some columns, which many scenarios share
     for place, (scenario, test) in enumerate(requests):
         if (key := scenario.cleared.tobytes()) not in without:
             without[key] = eta - x[:, scenario.cleared] @ coefficients[scenario.cleared]
-        added, counted = scenario.added(design, rows.values, x), test(rows.values) if test else np.True_
+        added, counted = scenario.added(design, rows.values, x), weights * test(rows.values) if test else weights
         changed = without[key] + added @ coefficients[scenario.columns]
         slopes[place] = family.variance(changed) * counted
         totals[place, scenario.columns] = slopes[place] @ added

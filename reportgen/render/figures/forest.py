@@ -72,7 +72,7 @@ def _groups(subject: Subject) -> Panel:
     described = [results.arms[level].columns.get(response.column) for level in means]
     # A plain mean is no geometric mean, rate or weighted mean.
     has_raw = results.answer.adjusted_for and not (response.transform or spec.exposure or spec.weights)
-    raw = [subject.scale * (d.counts[1] / d.n if d.counts else d.mean) if d and has_raw else np.nan for d in described]
+    raw = [subject.scale * (d.shares[1] if d.shares else d.mean) if d and has_raw else np.nan for d in described]
     zero_one = results.columns[focus].zero_one
     labels = [subject.names.value(focus, float(level)).capitalize() if zero_one else level for level in means]
     panel, rows = Panel.of_rows("answer", WIDE, labels, 22 if len(labels) < 7 else 15), np.arange(len(labels))

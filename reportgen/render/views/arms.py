@@ -54,8 +54,8 @@ class ArmsView(ComparisonsView):
             return f"{self.names.in_its_style(name, mean)} ({sd})"
 
         def share(arm: Record, code: int) -> str:
-            count = arm["columns"][name]["counts"][code]
-            return f"{fixed(count)} ({percent(count / arm['columns'][name]['n'])})"
+            described = arm["columns"][name]
+            return f"{fixed(described['counts'][code])} ({percent(described['shares'][code])})"
 
         name = column["name"]
         levels = dict(enumerate(column["levels"]))

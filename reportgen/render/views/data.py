@@ -2,9 +2,15 @@
 
 import re
 
-from reportgen.families import informative_count
 from reportgen.render.numbers import fixed, in_own_digits, like, percent
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
+
+# Such as sampling_weight, pweight, pw, finalwt, PERWT, PWGTP, WTMEC2YR and hh_weight. A bare "weight" is no sign.
+_SAMPLING_WEIGHT = re.compile(
+    r"(sampl?\w*|survey|svy|design|final|fnl|person|per|household|hh|pop\w*|post\w*|expansion|rak\w*|llcp|asec|\b[pd])"
+    r"[\W_]*(weight|wgh?t|wt)|^[ps]w$|^wt(mec|int|fin|ss|fa|supp)|(weight|wgh?t|wt)[\W_]*(sampl|survey|final)",
+    re.IGNORECASE,
+)
 
 
 class DataView(SectionView):
@@ -40,12 +46,25 @@ class DataView(SectionView):
         return [column for column in self.r["columns"].values() if column["knots"]]
 
     @property
+    def weights_may_be_sampling(self) -> bool:
+        """Whether `weights` are named or labelled like sampling weights, or go with a yes/no response."""
+        if (name := self.spec["weights"]) is None:
+            return False
+        is_yes_or_no = self.r["columns"][self.r["layout"]["response"]["column"]]["zero_one"]
+        return bool(is_yes_or_no or any(_SAMPLING_WEIGHT.search(each) for each in (name, self.names.column(name))))
+
+    @property
+    def events(self) -> int:
+        """The number of used rows in which a binary response has its event."""
+        column = self.r["columns"][self.r["layout"]["response"]["column"]]
+        return int(column["counts"][1] if column["counts"] else round(self.r["rows"]["used"] * column["mean"]))
+
+    @property
     def events_per_parameter(self) -> Record:
         """The events per parameter of a binary response: its rarer outcome's count over the number of slopes."""
-        rows, share = self.r["rows"]["used"], self.r["columns"][self.r["layout"]["response"]["column"]]["mean"]
-        count, parameters = informative_count("binomial", rows, share), self.r["size"]["parameters"] - 1
+        count, parameters = min(self.events, self.r["rows"]["used"] - self.events), self.r["size"]["parameters"] - 1
         ratio = count / parameters if parameters else None
-        return {"count": count, "are_events": count == round(rows * share), "parameters": parameters, "ratio": ratio}
+        return {"count": count, "are_events": count == self.events, "parameters": parameters, "ratio": ratio}
 
     def removals(self, *kinds: str) -> list[Record]:
         """Return the entries of these kinds from the account of removed rows."""

@@ -104,7 +104,9 @@ class ModelView(SectionView):
             values = {**(model["f_test"] or {}), **model}
             formats = _ROUNDED_FORMATS if self.is_rounded(model) else _FIT_FORMATS
             other = partial(digits, count=2) if self.is_rounded(model) else digits
-            rows.append([name.capitalize(), *(formats.get(key, other)(values.get(key)) for key in measures)])
+            absent = ("adj_r2", "aic", "bic") if self.spec["survey"] else ()  # an empty column is left out
+            cells = ("" if key in absent else formats.get(key, other)(values.get(key)) for key in measures)
+            rows.append([name.capitalize(), *cells])
         return rows
 
     def anova_rows(self, residuals: str) -> TableRows:

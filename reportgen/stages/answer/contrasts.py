@@ -14,9 +14,8 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.dataset import ChangedPasses, Passes
-from reportgen.data.filtering.profiles import Moments
 from reportgen.data.rows import Rows, Values
-from reportgen.design.matrix import Design, Setting, row_count
+from reportgen.design.matrix import Design, Setting
 from reportgen.design.scenarios import Change, Move, Moved, RowTest, Scenario, raised_by, set_to
 from reportgen.models.fit import UnpenalisedFit, WorkingModel
 from reportgen.numerics.distribution import Distribution
@@ -95,8 +94,10 @@ class Averages:
         return max(low, column.minimum), min(high, column.maximum)
 
     def sd_of_log(self, name: str) -> float:
-        first, *later = self.context.data.map(partial(_moments_of_log, name), "Averaging")
-        return sum(later, first).sd or 0.0
+        """Return the standard deviation of a column's log."""
+        n, centre = self.context.n, self.design.columns[name].mean or 1.0
+        total, first, second = self.total(partial(_sums_of_log, self.design, name, centre))
+        return math.sqrt(max(0, second / total - (first / total) ** 2) * n / (n - 1))
 
 
 def _block_total(of_values: Callable[[Values], Floats], among: RowTest | None, width: int, rows: Rows) -> Floats:
@@ -105,20 +106,26 @@ def _block_total(of_values: Callable[[Values], Floats], among: RowTest | None, w
 
 
 def _sums(design: Design, values: Values) -> Floats:
-    return np.asarray(design.matrix(values, response=False).sum(axis=0))
+    return _weighted_sums(design, values, design.matrix(values, response=False))[1:]
+
+
+def _weighted_sums(design: Design, values: Values, matrix: Floats, among: Mask | slice = slice(None)) -> Floats:
+    """Return the number of rows, and then the sums of a matrix's columns. Both are weighted in a survey."""
+    weights = design.sampling_weights(values)[among]
+    return np.append(weights.sum(), weights @ matrix[among])
 
 
 def _sums_if(design: Design, scenarios: Sequence[Moved], values: Values) -> Floats:
     """Return a row for each scenario: the number of rows, and then the sums of the scenario's columns."""
-    return np.array([[row_count(values), *each.matrix(design, values).sum(axis=0)] for each in scenarios])
+    return np.array([_weighted_sums(design, values, each.matrix(design, values)) for each in scenarios])
 
 
 def _values(name: str, rows: Rows) -> Floats:
     return rows.values[name]
 
 
-def _moments_of_log(name: str, rows: Rows) -> Moments:
-    return Moments.of(np.log(rows.values[name]))
+def _sums_of_log(design: Design, name: str, centre: float, values: Values) -> Floats:
+    return _weighted_sums(design, values, np.log(values[name] / centre)[:, None] ** [1, 2])
 
 
 def contrasts(averages: Averages, fit: UnpenalisedFit) -> list[Contrast]:
@@ -216,7 +223,7 @@ def between(averages: Averages, fit: UnpenalisedFit, start: float, end: float, c
     if design.derived_from(name).any():
         assert isinstance(before, Moved) and isinstance(after, Moved)
         changes = partial(_change_of_scenario, design, before, after)
-        total = averages.total(partial(_sum_and_count, changes))
+        total = averages.total(partial(_sum_and_count, design, changes))
         weights[own] = total[1:] / total[0]
     else:
         (at_start, rests), (at_end, _) = (design.factored({name: value}, own) for value in (start, end))
@@ -257,8 +264,8 @@ def _change_by_factoring(design: Design, rests: Ints, multiples: Floats, values:
     return np.asarray(design.matrix(values, rests, response=False) * multiples)
 
 
-def _sum_and_count(changes: Callable[[Values], Floats], values: Values) -> Floats:
-    return np.append(row_count(values), changes(values).sum(axis=0))
+def _sum_and_count(design: Design, changes: Callable[[Values], Floats], values: Values) -> Floats:
+    return _weighted_sums(design, values, changes(values))
 
 
 @dataclass(frozen=True)
@@ -276,8 +283,7 @@ class _PossibleRows:
 
     def sum_and_count(self, values: Values) -> Floats:
         """Return the number of rows that pass the test, and then the sum of their changes."""
-        possible = self(values)
-        return np.append(possible.sum(), self.changes(values)[possible].sum(axis=0))
+        return _weighted_sums(self.model.design, values, self.changes(values), self(values))
 
 
 def _numeric_comparison(

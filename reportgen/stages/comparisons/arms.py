@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.data.rows import Rows, is_gap
+from reportgen.design.matrix import Design
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.numerics.multiplicity import holm
@@ -45,7 +46,7 @@ def describe_arms(context: Context, arms: Arms) -> dict[str, Arm]:
     """Return each arm's size, and the mean and SD or the counts of each column within it, before any imputation."""
     derived = context.design.followers.following(arms.column)  # which differ between the arms by definition
     columns = {name: column for name, column in context.data.columns.items() if name not in derived}
-    blocks = context.data.unfilled(partial(_sums, arms, columns), "Describing the arms")
+    blocks = context.data.unfilled(partial(_sums, context.design, arms, columns), "Describing the arms")
     totals = next(blocks)
     for block in blocks:
         totals = {name: total + block[name] for name, total in totals.items()}
@@ -56,35 +57,37 @@ def describe_arms(context: Context, arms: Arms) -> dict[str, Arm]:
     return described
 
 
-def _sums(arms: Arms, columns: Mapping[str, ColumnSummary], rows: Rows) -> dict[str, Floats]:
+def _sums(design: Design, arms: Arms, columns: Mapping[str, ColumnSummary], rows: Rows) -> dict[str, Floats]:
     """Return a block's totals by column, with a row for each arm.
 
-    A categorical column has its counts by level. A numeric one has its count, and the sum and the sum of squares of its
-    deviations from the overall mean.
+    A categorical column has its counts by level, and then their sums of sampling weights. A numeric one has its count,
+    its sum of weights, and the weighted sum and sum of squares of its deviations from the overall mean.
     """
     rows = rows.take(np.flatnonzero(~is_gap(rows.values[arms.column])))
     every, count = np.asarray(rows.values[arms.column], np.int64), len(arms.codes)
-    sizes, sums = np.bincount(every, minlength=count), {}
+    all_weights, sums = design.sampling_weights(rows.values), {}
     for name, column in columns.items():
-        arm, values, own_sizes = every, rows.values[name], sizes
-        if column.missing and (gaps := is_gap(values)).any():
-            arm, values, own_sizes = arm[~gaps], values[~gaps], np.bincount(arm[~gaps], minlength=count)
+        known = ~is_gap(rows.values[name]) if column.missing else slice(None)
+        arm, values, weights = every[known], rows.values[name][known], all_weights[known]
         if levels := len(column.groups):
             cells = arm * levels + np.asarray(values, np.int64)
-            sums[name] = np.bincount(cells, minlength=count * levels).reshape(count, levels).astype(np.float64)
+            parts = [np.bincount(cells, each, count * levels).reshape(count, levels) for each in (None, weights)]
         else:
             deviations = values - column.mean
-            powers = [np.bincount(arm, each, count) for each in (deviations, deviations**2)]
-            sums[name] = np.column_stack([own_sizes, *powers])
+            summed = None, weights, weights * deviations, weights * deviations**2
+            parts = [np.bincount(arm, each, count) for each in summed]
+        sums[name] = np.column_stack(parts)
     return sums
 
 
 def _describe(column: ColumnSummary, sums: Floats) -> Described:
     if column.groups:
-        return Described(int(sums.sum()), counts=tuple(map(int, sums)))
-    n, total, squares = sums.tolist()
-    shift = total / (n or np.nan)
-    variance = max(0.0, squares - total * shift) / (n - 1) if n > 1 else np.nan
+        counts, weights = np.split(sums, 2)
+        shares = (weights / weights.sum()).tolist() if counts.any() else ()
+        return Described(int(counts.sum()), counts=tuple(map(int, counts)), shares=tuple(shares))
+    n, weight, total, squares = sums.tolist()
+    shift = total / (weight or np.nan)
+    variance = max(0.0, squares - total * shift) / weight * n / (n - 1) if n > 1 else np.nan
     return Described(int(n), (column.mean or 0.0) + shift, variance**0.5)
 
 

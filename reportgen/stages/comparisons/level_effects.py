@@ -89,7 +89,7 @@ def _block_totals(design: Design, by: ColumnSummary, sizes: dict[str, int], rows
     count, shape = len(by.levels), (len(by.levels), *sizes.values())
     sums = np.zeros((count, design.width))
     for part in rows.in_slices(design.width):
-        x = design.matrix(part.values, response=False)
+        x = design.matrix(part.values, response=False) * design.sampling_weights(part.values)[:, None]
         sums += np.column_stack([np.bincount(part.values[by.name], column, count) for column in x.T])
     cells = np.ravel_multi_index([np.asarray(rows.values[name], np.int64) for name in (by.name, *sizes)], shape)
     return np.hstack([sums, np.bincount(cells, minlength=int(np.prod(shape))).reshape(count, -1)])

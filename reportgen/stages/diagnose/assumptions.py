@@ -57,7 +57,8 @@ def _tests(
     fit: SubsampleFit, basis: Floats, residuals: Floats
 ) -> tuple[AssumptionTest | None, AssumptionTest | None, AssumptionTest | None]:
     """Return the tests of constant variance, linearity and normality, with None for any that does not apply."""
-    if fit.model.design.family != "gaussian":  # a yes or no, or a count, has neither one variance nor normal errors
+    # A yes or no, or a count, has neither one variance nor normal errors, and a survey's errors assume neither.
+    if fit.model.design.family != "gaussian" or fit.model.design.sampling:
         return None, _linearity(fit, basis, residuals), None
     return _constant_variance(fit, basis, residuals), _linearity(fit, basis, residuals), _normality(fit)
 
@@ -131,7 +132,7 @@ def _constant_variance(fit: SubsampleFit, basis: Floats, residuals: Floats) -> A
 
 def _dispersion(fit: SubsampleFit, basis: Floats) -> AssumptionTest | None:
     """Return Dean's test of counts for overdispersion, with Pearson's dispersion as the size of the departure."""
-    if fit.model.design.family != "poisson" or fit.cases is None:
+    if fit.model.design.family != "poisson" or fit.cases is None or fit.model.design.sampling:
         return None
     counts, means, leverage = fit.cases.y, fit.weighted[:, 0] ** 2, (basis**2).sum(axis=1)
     statistic, p_value = deans_test(deans_sums(counts, means, leverage).sum(axis=1))

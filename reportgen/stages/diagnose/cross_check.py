@@ -21,7 +21,11 @@ def request_second_fit(fit: SubsampleFit) -> FitRequest:
     model, errors, counts = fit.model, fit.compared_errors, None
     if cases := fit.cases:
         start = fit.solution.r_factor @ fit.solution.coefficients
-        x, y, counts = cases.x, cases.y, GlmInputs(model.design.family, cases.offset, cases.times, start)
+        x, y, counts = (
+            cases.x,
+            cases.y,
+            GlmInputs(model.design.family, cases.offset, cases.times, fit.sampling_weights, start),
+        )
     else:
         weighted = fit.within.demeaned(fit.within.raw)
         x, y = weighted[:, :-1], weighted[:, -1]

@@ -37,7 +37,9 @@ def summarise_residuals(context: Context, final: Fit, summary: InfluenceSummary 
     # Deviance residuals do not average zero, even in a right model. Under least squares the two are one.
     pearson = influence(replace(working, deviance_residuals=None), fit.working).std_residual[defined]
     columns = [context.data.columns[name] for name in context.formula.predictor_columns]
-    found = [each for column in columns if (each := _panel(column, values[column.name][defined], pearson))]
+    weights = context.design.sampling_weights(values)
+    panels = (_panel(column, values[column.name][defined], pearson, weights[defined]) for column in columns)
+    found = list(filter(None, panels))
     # Where there are too many to show, the model's own come first, and then those with the clearest pattern.
     own = set(context.design.data_columns(final.terms))
     clearest = sorted(range(len(found)), key=lambda at: (found[at][0].column not in own, -round(found[at][1], 6)))
@@ -55,26 +57,27 @@ def summarise_residuals(context: Context, final: Fit, summary: InfluenceSummary 
             for column in columns
             if column.type == "numeric" and context.spec.report.row_values
         },
-        binned=None if working.deviance_residuals is None else _binned(rows, working.root_weights**2),
+        binned=None if working.deviance_residuals is None else _binned(rows, working.root_weights**2, weights),
     )
 
 
-def _binned(rows: Influence, variances: Floats) -> BinnedResiduals:
+def _binned(rows: Influence, variances: Floats, weights: Floats) -> BinnedResiduals:
     """Return the binned residuals of a GLM (Gelman and Hill): the mean residual in each bin of fitted values.
 
-    Rows of one fitted value stay together, or their order in the file would make a pattern.
+    Rows of one fitted value stay together, or their order in the file would make a pattern. `weights` are sampling
+    weights, and `variances` include them once.
     """
     n, fitted = len(variances), np.log(np.maximum(rows.fitted, 1e-300)).round(8)
     values, group_of, sizes = np.unique(fitted, return_inverse=True, return_counts=True)
     starts = bin_starts(sizes.astype(float), min(_MOST_BINS, math.isqrt(n)), SMALLEST_GROUP + 2)
     bins = np.searchsorted(starts, np.arange(len(values)), side="right")[group_of] - 1
     count, expected, missed, variance = (
-        np.bincount(bins, each) for each in (None, rows.fitted, rows.residual, variances)
+        np.bincount(bins, weights * each) for each in (1, rows.fitted, rows.residual, variances)
     )
     return BinnedResiduals(expected / count, missed / count, np.sqrt(variance) / count)
 
 
-def _panel(column: ColumnSummary, x: Floats, residuals: Floats) -> tuple[ResidualPanel, float] | None:
+def _panel(column: ColumnSummary, x: Floats, residuals: Floats, weights: Floats) -> tuple[ResidualPanel, float] | None:
     """Return the residuals' mean and spread in groups of one predictor, and the strength of their pattern.
 
     The strength is the chi-square of the groups' means, as a z-score. With under two groups, the result is None.
@@ -91,10 +94,13 @@ def _panel(column: ColumnSummary, x: Floats, residuals: Floats) -> tuple[Residua
     shown = np.sort(np.argsort(-sizes, kind="stable")[: min(most, (sizes >= SMALLEST_GROUP).sum())])
     if len(shown) < 2:
         return None
-    means = np.bincount(group_of, residuals)[shown] / sizes[shown]
-    variances = (np.bincount(group_of, residuals**2)[shown] - sizes[shown] * means**2) / (sizes[shown] - 1)
+    totals = np.bincount(group_of, weights)[shown]
+    means, squares, centres = (
+        np.bincount(group_of, weights * each)[shown] / totals for each in (residuals, residuals**2, x)
+    )
+    variances = (squares - means**2) * sizes[shown] / (sizes[shown] - 1)
     levels = tuple(column.levels[code] for code in shown) if column.levels else ()
-    positions = np.arange(len(shown), dtype=float) if levels else np.bincount(group_of, x)[shown] / sizes[shown]
+    positions = np.arange(len(shown), dtype=float) if levels else centres
     pattern = (sizes[shown] @ means**2 - len(shown)) / np.sqrt(2 * len(shown))
     return ResidualPanel(column.name, positions, levels, means, np.sqrt(np.maximum(variances, 0))), float(pattern)
 

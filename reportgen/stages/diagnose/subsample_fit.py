@@ -9,6 +9,7 @@ from reportgen.data.rows import Rows
 from reportgen.models.autocorrelation import series_of
 from reportgen.models.covariance import Covariance, Errors, covariance_of_rows
 from reportgen.models.covariance.hc3 import RareLevelCovariance
+from reportgen.models.covariance.survey import SurveyCovariance
 from reportgen.models.fit import Fit, UnpenalisedFit, WorkingModel
 from reportgen.models.glm.cases import Cases
 from reportgen.models.glm.fit import GlmModel
@@ -37,6 +38,7 @@ class SubsampleFit:
     straight: dict[int, Term]  # by column of `weighted`: numeric terms that no power or product bends
     normal_equations: float  # how far the reported fit is from satisfying these, relatively, on all the rows
     cases: Cases | None  # for a likelihood family: the rows, unweighted
+    sampling_weights: Floats
     separated: bool
     durbin_watson: float  # of all the rows
 
@@ -73,6 +75,7 @@ def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None
         straight=_straight_terms(fit, model.solution.columns),
         normal_equations=np.nan if _is_separated(fit.working) else _departure(fit, summary),
         cases=model.cases(rows) if isinstance(model, GlmModel) else None,
+        sampling_weights=context.design.sampling_weights(rows.values),
         separated=separated,
         durbin_watson=series_of(context.data, summary.stretch)[0].durbin_watson if fit.deviance else np.nan,
     )
@@ -85,12 +88,12 @@ def _is_separated(model: WorkingModel) -> bool:
 def _statsmodels_has(covariance: Covariance) -> bool:
     """Return whether statsmodels can reproduce these standard errors.
 
-    It has no rule for rare levels or for what one cluster determines, does not know the leverage of fixed effects, and
-    would magnify a perfect fit's rounding.
+    It has no survey designs, no rule for rare levels or for what one cluster determines, does not know the leverage of
+    fixed effects, and would magnify a perfect fit's rounding.
     """
     if covariance.name == "hc3" and covariance.model.parameters > covariance.model.solution.rank:
         return False
-    special = covariance.unseen.size or isinstance(covariance, RareLevelCovariance)
+    special = covariance.unseen.size or isinstance(covariance, RareLevelCovariance | SurveyCovariance)
     return not special and covariance.model.solution.rss > 0
 
 

@@ -40,7 +40,8 @@ def few_events(results: Analysis) -> Iterator[Finding]:
     if results.layout.family not in FAMILIES:
         return
     n, coefficients = results.rows.used, (results.models.full.k if results.models.full else results.size.parameters) - 1
-    mean = results.columns[results.layout.response.column].mean or 0
+    response = results.columns[results.layout.response.column]
+    mean = response.ones(n) / n if response.zero_one else response.mean or 0
     count = informative_count(results.layout.family, n, mean)
     if count < _EVENTS_ADVISED * coefficients:
         details = {"count": count, "coefficients": coefficients, "are_events": count == round(n * mean)}

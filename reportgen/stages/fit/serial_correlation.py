@@ -25,7 +25,7 @@ def allow_for_serial_correlation(context: Context) -> tuple[Context, SerialCorre
     The test is made whatever the spec asks, so that the spec that records the decision gives the same results.
     """
     data, asked = context.data, context.spec.serial_correlation
-    found = None if context.spec.cluster else _test(context)
+    found = None if context.spec.cluster or context.spec.survey else _test(context)
     wanted = bool(found and found.dependent and _periods(data) >= FEWEST_RUNS) if asked == "auto" else asked
     wanted = wanted and not data.spec.cluster
     data = replace(data, spec=data.spec.model_copy(update={"serial_correlation": wanted}))

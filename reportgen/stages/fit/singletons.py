@@ -61,5 +61,5 @@ def _find_singletons(context: Context) -> Ints:
 def _only_rows(once: dict[str, Mask], rows: Rows) -> Ints:
     alone = np.zeros(rows.count, bool)
     for name, levels in once.items():
-        alone |= levels[rows.values[name]]
+        alone |= levels[rows.values[name].astype(np.int64)]
     return rows.places[alone]
