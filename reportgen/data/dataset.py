@@ -62,6 +62,7 @@ class Sampling:
     design: SurveyDesign
     units: tuple[int, ...]  # the number of sampling units in the whole file, for each code of the key "stratum"
     mean_weight: float  # over the used rows
+    evenness: float  # the share of those rows that a variance in effect rests on: (Σw²)² / (n Σw⁴)
     unweighted: Mapping[str, ColumnSummary]  # as `Dataset.columns`, whose means and SDs are weighted
 
 

@@ -29,18 +29,18 @@ from reportgen.transforms import transformed
 
 def with_survey_design(data: Dataset, whole: Parsed, engine: Engine) -> Dataset:
     """Return the dataset under its spec's `survey`. `whole` has the key columns of every row of the file."""
-    spec = data.spec
+    spec, n = data.spec, data.rows.used
     assert spec.survey
     units, name = _count_units(data, whole, engine), spec.survey.weights
     _refuse_single_units(data, units)
-    total, squares = np.sum(list(data.map(partial(_weight_sums, name), "Weighting")), axis=0).tolist()
+    total, squares, fourths = np.sum(list(data.map(partial(_weight_sums, name), "Weighting")), axis=0).tolist()
     design = SurveyDesign(len(units), int(units.sum()), int(units.sum()) - len(units), round(total**2 / squares))
     described = {key: column for key, column in data.columns.items() if key != name or _is_predictor(data, name)}
     data = replace(
         _nested(data, len(units)) if spec.cluster else data,
         # Neither cross-validation nor a test of the rows' order allows for the design.
         spec=spec.with_keys("resampling", folds=0).model_copy(update={"serial_correlation": False}),
-        sampling=Sampling(design, tuple(units.tolist()), total / data.rows.used, described),
+        sampling=Sampling(design, tuple(units.tolist()), total / n, squares**2 / fourths / n, described),
         complete_in=lambda *_: None,  # other rows could lie in strata that are not counted
     )
     return _with_weighted_means(data, described, name)
@@ -50,8 +50,9 @@ def _is_predictor(data: Dataset, name: str) -> bool:
     return name in data.formula.with_nested_terms().predictor_columns or name == data.spec.exposure
 
 
-def _weight_sums(name: str, rows: Rows) -> tuple[float, float]:
-    return rows.values[name].sum(), rows.values[name] @ rows.values[name]
+def _weight_sums(name: str, rows: Rows) -> tuple[float, float, float]:
+    squares = rows.values[name] ** 2
+    return rows.values[name].sum(), squares.sum(), squares @ squares
 
 
 def _count_units(data: Dataset, whole: Parsed, engine: Engine) -> Ints:

@@ -103,7 +103,8 @@ def _shift_that_counts(context: Context, variant: Variant, effects: tuple[Effect
         # An error from a few clusters can itself be small by chance.
         least = ESTIMATE_MOVES if "cluster" in context.data.key_counts else _LEAST_TOP_FIVE_SHIFT
         events = informative_count(context.design.family, context.n, context.sample.mean_response)
-        n = min(context.n, max(events, _FEWEST_EVENTS))
+        evenness = context.data.sampling.evenness if context.data.sampling else 1  # heavy rows pull harder
+        n = min(context.n, max(events * evenness, _FEWEST_EVENTS))
         return max(least, _TOP_FIVE_BY_CHANCE * math.log(n) / math.sqrt(n))
     if variant.name in ("all_rows", "imputed", "complete_rows"):
         # The variance of the difference is the difference of the variances (Hausman). Imputed rows add less to it.
