@@ -25,6 +25,7 @@ from reportgen.stages.diagnose.observations import list_observations
 from reportgen.stages.diagnose.residuals import residuals_in_order, summarise_residuals
 from reportgen.stages.diagnose.subsample_fit import SubsampleFit, fit_subsample
 from reportgen.stages.diagnose.unusual_rows import diagnose, most_leveraged_rows
+from reportgen.stages.event_study import study_events
 from reportgen.stages.findings.rules import find
 from reportgen.stages.fit.models import Fits, fit_models
 from reportgen.stages.fit.separation import find_separation
@@ -128,6 +129,7 @@ def conclude(fitted: Fitted) -> Outcome:
         checks=check_answer(context, fits, variants, stated, covariances, validated),
         absorption=describe_absorption(data, fits.final),
         survey=data.sampling.design if data.sampling else None,
+        event_study=study_events(context, fits.final),
         serial_correlation=serial_correlation,
         gaps=describe_gaps(context, imputed, other_way),
         findings=(*data.findings, *find_separation(fits.final)),

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 from reportgen.arrays import Ints
 from reportgen.data.deriving.followers import Followers
 from reportgen.data.keys import KeyLabels
+from reportgen.data.policy import Rollout
 from reportgen.data.rows import Rows
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.findings import Finding
@@ -97,3 +98,4 @@ class Dataset:
     used_in_file: Callable[[], Ints]  # returns the used rows' indices among all the file's rows
     fillings: tuple[Callable[[Rows], Rows], ...] = ()  # each applies one imputation; `map` shows the first
     sampling: Sampling | None = None  # under `survey`
+    rollout: Rollout | None = None  # a policy in a panel, which the `staggered` safeguard finds

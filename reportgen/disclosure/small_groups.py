@@ -9,6 +9,7 @@ from reportgen.disclosure.overlaps import Table, withheld_for_overlaps
 from reportgen.results.analysis import Analysis
 from reportgen.results.comparisons import AdjustedMean, Arm, LevelEffect, LevelError, NestedModel
 from reportgen.results.data import ColumnSummary
+from reportgen.results.event_study import EventStudy, PeriodEffect
 from reportgen.results.holdout import Holdout
 from reportgen.results.models import Piece
 from reportgen.results.privacy import RowFacts
@@ -44,6 +45,7 @@ def without_small_groups(analysis: Analysis, facts: RowFacts, min_group: int) ->
         adjusted_means={k: AdjustedMean() if k in arms else mean for k, mean in analysis.adjusted_means.items()},
         pairs={name: pair for name, pair in analysis.pairs.items() if arms.isdisjoint((pair.start, pair.end))},
         by=_by_columns(analysis.by, facts.crossed.get("by", []), min_group),
+        event_study=analysis.event_study and _event_study(analysis.event_study, min_group),
         holdout=holdout,
         holdout_by=_by_columns(
             analysis.holdout_by, facts.crossed.get("holdout_by", []), min_group, holdout.n if holdout else 0
@@ -51,6 +53,16 @@ def without_small_groups(analysis: Analysis, facts: RowFacts, min_group: int) ->
         findings=findings,
         nested_models={name: _nested(model, analysis, min_group) for name, model in analysis.nested_models.items()},
     )
+
+
+def _event_study(study: EventStudy, min_group: int) -> EventStudy:
+    """Return the event study without the periods of few units. Those from the start on average to the answer."""
+    small = withheld_groups({time: each.units for time, each in study.effects.items() if int(time) >= 0}, min_group)
+    effects = {
+        time: PeriodEffect.count_alone(each.units) if time in small or each.units < min_group else each
+        for time, each in study.effects.items()
+    }
+    return replace(study, effects=effects)
 
 
 def _arms(analysis: Analysis, min_group: int) -> dict[str, Arm]:

@@ -63,6 +63,7 @@ class WorkingRows:
     fitted: Floats
     slope: Floats | float = 1.0  # the derivative of the fitted value by the linear predictor
     deviance_residuals: Floats | None = None  # a GLM's; None where they equal `residuals`
+    in_fit: Mask | bool = True  # false for a row whose residual is a prediction's, and no part of the sum of squares
 
 
 class EffectColumns(Protocol):

@@ -47,6 +47,7 @@ class Templates:
             *(("family", f"family_{name}.html") for name in family),
             ("absorbed", "absorbed_none.html"),
             *([("absorbed", "absorbed.html")] if results.get("absorption") else []),
+            *([("absorbed", "policy.html")] if results.get("event_study") else []),
             ("goal", f"goal_{spec.goal}.html"),
             ("findings", "findings.html"),
             ("advice", "advice.html"),

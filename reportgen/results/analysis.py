@@ -22,6 +22,7 @@ from reportgen.results.comparisons import (
 )
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.diagnostics import Assumptions, Collinearity, Diagnostics, Refit
+from reportgen.results.event_study import EventStudy
 from reportgen.results.findings import Finding
 from reportgen.results.gaps import Gaps
 from reportgen.results.holdout import Holdout
@@ -68,6 +69,7 @@ class Analysis:
     checks: tuple[Check, ...]
     absorption: Absorption | None = None
     survey: SurveyDesign | None = None
+    event_study: EventStudy | None = None  # for a policy in a panel
     gaps: Gaps | None = None  # the missing values, or None where there are none
     holdout: Holdout | None = None
     serial_correlation: SerialCorrelation | None = None  # None with clusters, or where there are no residuals

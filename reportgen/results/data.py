@@ -10,7 +10,7 @@ class Removal:
 
     reason: str  # an exclusion's own reason, or a few plain words: "missing value", "zero weight"
     count: int
-    kind: Literal["rule", "ids", "holdout", "missing", "zero_weight", "singleton"]
+    kind: Literal["rule", "ids", "holdout", "missing", "zero_weight", "singleton", "no_comparison"]
     rule: dict[str, Any] | None = None  # for "rule" and "holdout": the column and its above, below, in or not_in
     ids: tuple[str, ...] = ()  # for "ids"
 

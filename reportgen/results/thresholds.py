@@ -39,3 +39,4 @@ POINTS_IN_ORDER = 120
 RESIDUAL_PANELS = 12
 STABILITY_TERMS = 20
 ROWS_FOR_LOCAL_AVERAGE = 30
+JACKKNIFE_GROUPS = 50  # with more clusters than this, the jackknife leaves them out in so many groups

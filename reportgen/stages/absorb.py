@@ -12,6 +12,7 @@ from reportgen.models.absorbed.effects import Effects
 from reportgen.models.absorbed.estimator import AbsorbedLeastSquares, AbsorbedSample
 from reportgen.models.absorbed.totals import Factors
 from reportgen.models.fit import Fit
+from reportgen.models.staggered.estimator import ImputationEstimator
 from reportgen.resampling.population import Population
 from reportgen.results.absorption import AbsorbedColumn, Absorption
 from reportgen.results.rows import LevelEffects
@@ -52,11 +53,13 @@ def _singleton_rows(once: dict[str, Mask], gone: Ints, rows: Rows) -> Rows:
 
 
 def absorbing_estimator(data: Dataset, design: Design, rows: Population) -> AbsorbedLeastSquares:
-    """Return the least-squares estimator with fixed effects, or raise if they leave nothing to estimate."""
+    """Return the estimator with fixed effects, or raise if they leave nothing to estimate."""
     factors = Factors.of({role: data.key_counts[role] for role in map(_role, data.spec.absorb)})
     estimator = AbsorbedLeastSquares.of(design, rows, factors)
     _refuse_too_few_rows(data, estimator.effects)
     _refuse_swallowed(data, estimator.effects)
+    if data.rollout and data.rollout.is_staggered:
+        return ImputationEstimator.like(estimator, data.rollout.policy)
     return estimator
 
 

@@ -15,11 +15,13 @@ from reportgen.models.covariance.cluster_leverage import MOST_ADJUSTED, ByLevera
 from reportgen.models.covariance.cr1 import CR1
 from reportgen.models.covariance.cr2 import CR2
 from reportgen.models.covariance.hc3 import HC3
+from reportgen.models.covariance.jackknife import JackknifeCovariance
 from reportgen.models.covariance.newey_west import NeweyWest
 from reportgen.models.covariance.rubin import RubinCovariance
 from reportgen.models.covariance.survey import StratifiedClusters, StratifiedRows
 from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows
 from reportgen.models.pooled import PooledFit
+from reportgen.models.staggered.estimator import StaggeredSample
 
 __all__ = ["Covariance", "Errors", "FitAndErrors", "Inference", "covariance_of_rows", "covariances", "t_multiplier"]
 
@@ -93,7 +95,9 @@ def _of_single_fits(requests: Iterable[FitAndErrors]) -> dict[FitAndErrors, Cova
     by_pass: dict[object, dict[FitAndErrors, _Task]] = {}
     for fit, errors in first.values():
         population = fit.sample.population
-        if method := errors.sandwich(fit.working, population.grouping.units):
+        if isinstance(fit.sample, StaggeredSample):  # no sandwich suits that estimator
+            found[fit, errors] = JackknifeCovariance.of(fit.working, fit.sample)
+        elif method := errors.sandwich(fit.working, population.grouping.units):
             rows_held = {"cr1": 1, "cr2": len(fit.columns)}.get(errors.name, 0) * population.grouping.units
             alone = min(rows_held, fit.n) * len(fit.columns) > _MOST_SHARED_CELLS
             tasks = by_pass.setdefault((fit, errors) if alone else id(population.passes), {})

@@ -61,11 +61,7 @@ class Covariance:
 
     def infer(self, estimates: Floats, weights: Floats, level: float) -> Inference:
         """Return the standard errors, two-sided t-tests and confidence intervals of these combinations."""
-        std_errors, df = self.std_errors(weights), self.degrees_of_freedom(weights)
-        statistics = estimates / np.where(std_errors > 0, std_errors, np.nan)
-        margins = special.stdtrit(df, (1 + level) / 2) * std_errors
-        p_values = 2 * special.stdtr(df, -np.abs(statistics))
-        return Inference(std_errors, statistics, p_values, estimates - margins, estimates + margins)
+        return t_inference(estimates, self.std_errors(weights), self.degrees_of_freedom(weights), level)
 
     def f_test(self, estimates: Floats, weights: Floats) -> FTest | None:
         """Return Wald's test that all the combinations are zero, or None where it is undefined.
@@ -112,6 +108,14 @@ def root_of(product: Floats) -> Floats:
     """Return a matrix L such that L @ L.T is this positive semi-definite matrix."""
     variances, axes = np.linalg.eigh(product)
     return np.asarray(axes * np.sqrt(np.maximum(variances, 0)))
+
+
+def t_inference(estimates: Floats, std_errors: Floats, df: Floats, level: float) -> Inference:
+    """Return the two-sided t-tests and confidence intervals of estimates with these errors and degrees of freedom."""
+    statistics = estimates / np.where(std_errors > 0, std_errors, np.nan)
+    margins = special.stdtrit(df, (1 + level) / 2) * std_errors
+    p_values = 2 * special.stdtr(df, -np.abs(statistics))
+    return Inference(std_errors, statistics, p_values, estimates - margins, estimates + margins)
 
 
 def t_multiplier(df: float, level: float) -> float:

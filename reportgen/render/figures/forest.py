@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from reportgen.render.figures.canvas import BLUE, ORANGE, SERIES, TALLEST, WIDE, Panel, Subject
+from reportgen.render.figures.event_study import event_study
 from reportgen.render.numbers import common_resolution, rounded
 from reportgen.render.views.goal_effect import choose_headline
 from reportgen.results.analysis import plain
@@ -28,6 +29,8 @@ def effect_headline(subject: Subject) -> Iterator[Panel]:
         if not any(set(model.terms) == set(final.terms) for model in models.values()):
             rows.append((words["as_reported"], _reported(subject)))
         yield _forest(subject, "answer", rows)
+    elif kind == "event_study":
+        yield event_study(subject)
     elif kind == "groups":
         yield _groups(subject)
     elif kind == "slope":
@@ -45,7 +48,7 @@ def by_level(subject: Subject) -> Iterator[Panel]:
 
 
 def _headline(subject: Subject) -> tuple[str | None, str | None]:
-    parts = ("answer", "layout", "by", "by_tests", "nested_models", "arms", "adjusted_means", "checks")
+    parts = ("answer", "layout", "by", "by_tests", "nested_models", "arms", "adjusted_means", "checks", "event_study")
     return choose_headline(plain({name: getattr(subject.results, name) for name in parts}), subject.spec.confidence)
 
 

@@ -18,8 +18,8 @@ def uneven_columns(results: Record, confidence: float) -> list[str]:
 def choose_headline(results: Record, confidence: float) -> tuple[str | None, str | None]:
     """Return the kind of page one's figure, or None for no figure, and for the kind "by" its column.
 
-    In order of preference it shows levels that clearly differ, the nested models, the focus's groups, other levels,
-    a straight line along a numeric focus, or the checks if some check moves the estimate.
+    In order of preference it shows an event study, levels that clearly differ, the nested models, the focus's groups,
+    other levels, a straight line along a numeric focus, or the checks if some check moves the estimate.
     """
     answer, layout = results["answer"], results["layout"]
     if not answer["effects"]:
@@ -39,7 +39,9 @@ def choose_headline(results: Record, confidence: float) -> tuple[str | None, str
         and layout["family"] == "gaussian"
         and None not in (value["ci_low"], value["ci_high"])
     )
+    periods = (results.get("event_study") or {}).get("effects", {}).values()
     choices: list[tuple[object, str, str | None]] = [
+        (any(each["shown"] is not None for each in periods), "event_study", None),
         *((True, "by", name) for name in uneven),
         (fits(results["nested_models"]), "nested", None),
         (2 <= groups <= _HEADLINE_ROWS, "groups", None),

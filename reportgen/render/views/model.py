@@ -6,6 +6,7 @@ from typing import Any
 
 from reportgen.render.numbers import (
     coefficient,
+    common_resolution,
     digits,
     exact,
     fixed,
@@ -148,6 +149,20 @@ class ModelView(SectionView):
             label = self.names.column(comparison["name"])
             rows.append([label, describe(comparison), *numbers, percent(effect["importance"], 1)])
         return rows
+
+    def event_study_rows(self, estimate: Macro, interval: Macro) -> TableRows:
+        """Return a table row for each period since the start: its adopters, estimate and interval."""
+        effects = self.r["event_study"]["effects"]
+        finest = common_resolution(effects.values())
+        effects = {time: {**each, "resolution": finest} for time, each in effects.items()}
+        return [
+            [
+                fixed(int(time)),
+                fixed(each["units"]),
+                *([self.words["cells"]["withheld"], ""] if each["withheld"] else [estimate(each), interval(each)]),
+            ]
+            for time, each in effects.items()
+        ]
 
     def curve_panels(self, describe: Macro) -> dict[str, str]:
         """Return the alternative text of each plot of a fitted curve, by panel name."""

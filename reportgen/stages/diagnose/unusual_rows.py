@@ -137,8 +137,8 @@ def _summarise(model: WorkingModel, cuts: Cuts, limit: int | None, rows: Rows) -
     parts, pieces, gradient, reach = [], [], np.zeros(model.solution.rank), 0.0
     for working in map(model.rows, rows.in_slices(model.solution.rank)):
         parts.append(influence(working, model))
-        gradient += working.residuals @ working.q
-        pieces.append(working.residuals)
+        pieces.append(working.residuals * working.in_fit)
+        gradient += pieces[-1] @ working.q
         reach = max(reach, float((working.leverage / working.root_weights**2).max()))
     measures, residuals = Influence.join(parts), np.concatenate(pieces)
     flags, listed = cuts.flags(measures), _extremes(measures, limit)

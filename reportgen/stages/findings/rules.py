@@ -231,6 +231,15 @@ def _intervals(e: Evidence) -> Iterator[Finding]:
         yield Finding("dependence_ignored", "caution")
 
 
+def _event_study(e: Evidence) -> Iterator[Finding]:
+    if study := e.results.event_study:
+        # One sound study in twenty fails at 5%, which is too many to caution.
+        if study.pre_trend_p_value < 0.05:
+            yield Finding("pre_trend", "caution" if study.pre_trend_p_value < 0.01 else "note")
+        if study.is_answer and study.treated_groups == 1:
+            yield Finding("one_adopter", "serious")
+
+
 def _selection(e: Evidence) -> Iterator[Finding]:
     stability, chosen = e.results.stability, e.results.final == "selected" and e.spec.strategy != "none"
     if chosen and e.final.terms:
@@ -253,6 +262,7 @@ RULES: tuple[Callable[[Evidence], Iterator[Finding]], ...] = (
     _overdispersion,
     _validation,
     _holdout,
+    _event_study,
     _unusual_rows,
     _collinearity,
     _assumptions,
