@@ -32,7 +32,10 @@ _VERDICTS: tuple[Verdict, ...] = ("holds", "unknown", "moves", "changes")  # a c
 
 @contextmanager
 def naming_analysis(name: str | None) -> Iterator[None]:
-    """Add a further analysis's name to any error in the block. One about its spec has the name already."""
+    """Prefix "In the analysis 'NAME':" to any ReportgenError raised inside, unless `name` is None.
+
+    A SpecError is left alone, since it has the name already.
+    """
     try:
         yield
     except ReportgenError as error:
@@ -42,13 +45,19 @@ def naming_analysis(name: str | None) -> Iterator[None]:
 
 
 class Neighbours:
-    """The rows of the analyses so far, against which each later one is rounded if it differs by only a few."""
+    """A record of which data rows each of a report's analyses has used so far, kept to protect privacy.
+
+    Two fits that differ by only a few rows would reveal those rows, and so the later one's numbers are rounded.
+    """
 
     def __init__(self) -> None:
         self._earlier: list[tuple[Analysis, np.ndarray]] = []
 
     def disclosed(self, outcome: Outcome, data: Dataset) -> Outcome:
-        """Return the outcome as it may be published beside the earlier ones, and count it among them."""
+        """Return an analysis's outcome, rounded for privacy if it used nearly the same rows as an earlier analysis.
+
+        Its own rows are recorded too, for comparison with later analyses.
+        """
         own, rows, apart = outcome.exact, np.packbits(np.bincount(data.used_in_file()).astype(bool)), []
         for other, other_rows in self._earlier:
             # The sizes also allow for the rows that a fit sets aside, and are all that two files can be compared by.
@@ -75,7 +84,10 @@ def _rows_in_only_one(first: np.ndarray, second: np.ndarray) -> int:
 
 
 def with_further_checks(primary: Outcome, further: Mapping[str, Outcome]) -> Outcome:
-    """Return the primary outcome with a check for each further analysis that has its goal, response and focus."""
+    """Return the main analysis's outcome, with comparable entries of `analyses` added as sensitivity checks.
+
+    An entry is comparable if it has the same goal, response, predictor of interest (focus) and scale of effects.
+    """
 
     def question(outcome: Outcome) -> tuple[object, ...]:
         response = outcome.exact.layout.response
@@ -130,12 +142,19 @@ def judge_validated_error(error: float, reported: Validation, by_chance: float =
 
 
 def _recheck(at: int, effect: Effect, other: Analysis, confidence: float) -> Rechecked:
-    """Return one of the primary's effects as another analysis estimates it, with the shift and its verdict."""
+    """Return one effect of the main analysis as `other` estimates it, with the shift and a verdict on its size.
+
+    `at` is the effect's index among the main analysis's reported effects.
+    """
     return judge_shift(at, effect.value, _same_comparison(effect, other), confidence)
 
 
 def judge_shift(at: int, before: Estimate, now: Estimate | None, confidence: float) -> Rechecked:
-    """Return the shift of the effect at index `at` from one model to another, and the verdict on it."""
+    """Return how far an effect's estimate moved between two models, in standard errors, and a verdict on that.
+
+    The verdict is "holds", "moves", "changes" (its direction differs) or "unknown". `at`, the effect's index among the
+    reported effects, is only copied into the result.
+    """
     if now is None or not (before.std_error > 0 and now.std_error > 0):
         return Rechecked(at, now, math.nan, "unknown")
     shift = (now.estimate - before.estimate) / before.std_error
@@ -166,7 +185,10 @@ def _same_comparison(effect: Effect, other: Analysis) -> Estimate | None:
 
 
 def answer_of(results: Results) -> dict[str, Any]:
-    """Return an analysis's answer in a few numbers. Several comparisons have no one estimate, but a joint p-value."""
+    """Return an analysis's headline numbers: `n`, and its validated RMSE or its effect's estimate, CI and p-value.
+
+    A predictor with several contrasts has no one estimate, and gets their joint p-value.
+    """
     answer = {"n": results["rows"]["used"]}
     if GOALS[results["goal"]].answer == "error":
         return answer | {"rmse": results["validation"] and results["validation"]["rmse"]}
@@ -176,7 +198,10 @@ def answer_of(results: Results) -> dict[str, Any]:
 
 
 def summarise_further(primary: Results, further: Mapping[str, Results]) -> dict[str, Any]:
-    """Return `analyses` of results.json. Those with a response of their own get Holm's p-values among themselves."""
+    """Return the `analyses` section of results.json: each further analysis's folder and headline numbers, by name.
+
+    Those whose response differs from the primary analysis's get p-values that are Holm-adjusted among themselves.
+    """
     folders = slugs(further)
     answers = {name: {"folder": f"{ANALYSES}/{folders[name]}", **answer_of(each)} for name, each in further.items()}
     tested = [name for name, answer in answers.items() if "p_value" in answer]
@@ -191,9 +216,10 @@ def summarise_further(primary: Results, further: Mapping[str, Results]) -> dict[
 
 
 def changes(primary: Spec, further: Spec) -> dict[str, Any]:
-    """Return what a further analysis changes, as a patch, without the keys that merely follow from that change.
+    """Return the spec keys in which `further` differs from `primary`, as a nested mapping such as {"response": "y"}.
 
-    It is taken from the resolved specs, so that the stored spec gives the same.
+    Keys that merely follow from that change are left out. The specs are compared with their defaults filled in, so that
+    the stored spec gives the same.
     """
     patch = difference(resolved_keys(primary), resolved_keys(further))
     data = patch.pop("data", {})

@@ -84,7 +84,7 @@ class _Words:
 
     @cached_property
     def effects(self) -> dict[str, Json]:
-        """The answer's comparisons, by the name that matches each between two runs."""
+        """The run's estimated effects, by a name such as "Region “North”" that matches each between two runs."""
         found: dict[str, Json] = {}
         for effect in self.r["answer"]["effects"]:
             comparison = effect["comparison"]
@@ -93,7 +93,7 @@ class _Words:
         return found
 
     def listed(self) -> list[str]:
-        """Return the names of the comparisons that page one lists under its first sentence."""
+        """Return the names of the effects that the report's summary page lists under its first sentence."""
         return [name for name, effect in self.effects.items() if effect in self.goal.listed]
 
     def lead(self) -> str:
@@ -164,7 +164,10 @@ def _change(name: str, before: StoredRun | None, after: StoredRun | None) -> Cha
 
 
 def _setting(old: _Words, new: _Words, key: tuple[str, ...], before: Any, after: Any) -> Iterator[str]:
-    """Yield the sentences on a setting that the author changed. Rules of exclusion have the report's own words."""
+    """Yield the sentences that tell a reader that the spec's `key` was changed from `before` to `after`.
+
+    An exclusion rule that was added or removed is worded as the report words it: "Now left out: ...".
+    """
     if key != ("data", "exclude"):
         yield setting_sentence(key, before, after)
         return
@@ -177,7 +180,10 @@ def _setting(old: _Words, new: _Words, key: tuple[str, ...], before: Any, after:
 
 
 def _resolved(new: _Words, key: tuple[str, ...], before: Any, after: Any) -> str:
-    """Return the sentence on a setting that followed from the data or the release, or nothing if it is no news."""
+    """Return a sentence on a setting whose change came from the data or a new release, and not from the author.
+
+    Return "" for a column's options, unless its spline's knots have moved.
+    """
     if key[0] != "columns":
         return setting_sentence(key, before, after)
     moved = key[-1] == "knots" and before and after

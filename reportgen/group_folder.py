@@ -44,7 +44,7 @@ def write_groups(
 
 
 def summary(rows: Sequence[IndexRow]) -> str:
-    """Return a line for the terminal on each group: the start of its answer, or why it has no report."""
+    """Return a terminal line for each `for_each` group: its conclusion's first two sentences, or why it has none."""
     return "\n".join(printable(f"{row.label}: {row.reason or ' '.join(row.sentences[:2])}") for row in rows)
 
 
@@ -61,7 +61,10 @@ def raise_failures(rows: Sequence[IndexRow], folder: Path | None = None) -> None
 
 @dataclass(frozen=True)
 class _GroupWriter:
-    """Writes one group's report under `new`, which is about to become `folder`, and returns its row of the index."""
+    """A callable that writes the report of one `for_each` group, and returns that group's row of the index page.
+
+    It writes under the temporary folder `new`, which later replaces `folder`.
+    """
 
     groups: Groups
     analysed: Mapping[str, Job | IndexRow]

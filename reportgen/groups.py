@@ -93,7 +93,10 @@ class Groups:
         return IndexRow(value, label(value), self.slugs[value], tuple(formats), answer_of(results), sentences, warnings)
 
     def index(self, rows: Sequence[IndexRow], formats: Sequence[Format]) -> tuple[Files, dict[str, Any]]:
-        """Return the files that lie beside the groups' folders, but for the manifests, and the manifest's `inputs`."""
+        """Return the top-level files of a `for_each` output folder, and the `inputs` record for its manifest.
+
+        The files are the index page and table, spec.yaml and the user's assets. The manifests are not among them.
+        """
         paths = {name: self._stored_paths(name, each) for name, each in analyses_of(self.spec).items()}
         own = paths.pop(None)
         spec = self.spec.with_keys("data", **own["data"])

@@ -122,7 +122,10 @@ class Job:
         return self._drawn[kind]
 
     def stored_spec(self, formats: Sequence[Format]) -> Spec:
-        """Return the resolved spec as its folder has it: with the inputs' bare names, and patches that are exact."""
+        """Return the spec to save as the output folder's spec.yaml, with all defaults and inferred settings filled in.
+
+        Input files are named without their folders, and each entry of `analyses` has every key in which it differs.
+        """
         reading = self.outcome.draft.reading
         spec = self.spec.with_keys("data", path=self.stored_name or reading.name, sha256=reading.sha256)
         spec = spec.with_keys("report", formats=list(formats), **self.assets.stored_paths())
@@ -206,7 +209,10 @@ class Job:
 
 
 def _as_further(content: Content, primary: Spec) -> Content:
-    """Return a further analysis's content with what it changes. Its own spec.yaml names none of the report's files."""
+    """Return the report content of an entry of `analyses`, with the keys in which its spec differs from `primary`.
+
+    The text of its own spec.yaml is rewritten to name none of the report's files, such as the logo.
+    """
     kept = content.spec.report.model_dump(include={"formats", "row_values", "min_group", "rows_are"})
     alone = content.spec.model_copy(update={"report": Report.model_validate(kept)})
     patch = changes(primary.model_copy(update={"analyses": {}}), content.spec)
@@ -214,7 +220,10 @@ def _as_further(content: Content, primary: Spec) -> Content:
 
 
 def _input_paths(name: str | None, source: Source, data: Dataset) -> dict[str, Path | None]:
-    """Return an analysis's input files by their keys in the private manifest, which for a further one are hashes."""
+    """Return the paths of an analysis's data and holdout files, keyed as the private manifest stores them.
+
+    The keys are "data_path" and "holdout_path" for the primary analysis (`name` is None), and else the files' hashes.
+    """
     keys = (
         ("data_path", "holdout_path")
         if name is None

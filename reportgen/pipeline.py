@@ -83,7 +83,10 @@ def analyse(data: Dataset, formula: Formula) -> Outcome:
 
 
 def fit(data: Dataset, formula: Formula) -> Fitted:
-    """Settle the rows and their errors, choose the terms, and fit them."""
+    """Run the first half of an analysis, from the loaded data to the fitted models.
+
+    It drops singleton rows, allows for serial correlation, imputes missing values, selects the terms and fits them.
+    """
     announce("Fitting")
     context, serial_correlation = allow_for_serial_correlation(reduce_without_singletons(data, formula))
     context, imputed = impute_gaps(context)
@@ -160,7 +163,10 @@ def conclude(fitted: Fitted) -> Outcome:
 
 
 def _published_fits(fits: Fits, variants: list[Variant]) -> dict[KeyPath, Fit]:
-    """Return the models, and the checks that were fitted on other rows, by their paths in the results."""
+    """Return the fits whose numbers go into results.json, by their path there, such as ("models", "full").
+
+    They are the full, selected and refitted models, and each sensitivity check not fitted on the final model's sample.
+    """
     refit = without_influential(variants)
     models = {"full": fits.full, "selected": fits.selected, "refit": refit.fit if refit else None}
     checks = {str(at): each.fit for at, each in enumerate(variants) if each.fit.sample is not fits.final.sample}

@@ -104,7 +104,10 @@ def identify_data(verdict: Verification, file: Path, sha256: str | None) -> tupl
 
 
 def _check_whole(verdict: Verification, spec: Spec, stored: Json, job: Job, same_data: bool) -> None:
-    """Check a folder that this release wrote: its results, inputs, model and every rendered file."""
+    """Verify an output folder written by this same release against the rerun `job`, recording faults in `verdict`.
+
+    The results, the inputs, the stored model and every rendered file are compared.
+    """
     for each in (job, *job.further.values()):  # the data may have been renamed since
         if each.outcome.draft.reading.sha256 == job.outcome.draft.reading.sha256:
             each.stored_name = spec.data.path

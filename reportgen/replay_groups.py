@@ -53,7 +53,10 @@ def replay_groups(verdict: Verification, check_folder: CheckFolder, workers: int
 
 @dataclass(frozen=True)
 class _GroupCheck:
-    """Checks one group, and returns its row of the index, its faults, and what could not be checked."""
+    """A callable that verifies the output folder of one `for_each` group against a rerun.
+
+    It returns the group's row of the index page, the faults found, and what could not be checked.
+    """
 
     groups: Groups
     folder: Path

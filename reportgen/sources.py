@@ -45,7 +45,7 @@ def open_files(spec: Spec, source: Source) -> DataFiles:
 
 
 def with_noted_holdout(spec: Spec) -> Spec:
-    """Return the spec with the holdout file's path restored, if the spec belongs to an output folder.
+    """Return the spec with its holdout file's full path restored, if it is the spec.yaml of an output folder.
 
     Such a spec has only the file's bare name, and the folder's private manifest has the path.
     """

@@ -75,7 +75,7 @@ class Formula:
     nested: tuple[tuple[str, tuple[Term, ...]], ...] = ()  # each nested model's name, and all its terms
 
     def with_nested_terms(self) -> "Formula":
-        """Return the formula with the nested models' terms added, so that all models are read on the same rows."""
+        """Return the formula plus the terms of the spec's `nested_models`, so that all models use the same rows."""
         further = self.nested[-1][1] if self.nested else ()
         return replace(self, terms=tuple(dict.fromkeys([*self.terms, *further])))
 

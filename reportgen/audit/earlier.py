@@ -41,7 +41,10 @@ def misreading(folder: StoredFolder, stored: Json, fresh: Json) -> str:
 
 
 def fit_changes(stored: Json, fresh: Json, folder_format: int) -> list[Difference]:
-    """Return the differences in the fits and the answer, except where the earlier release rounded or withheld."""
+    """Return how an earlier release's stored model fits and reported effects differ from recomputed ones.
+
+    A number that the earlier release rounded or withheld for privacy does not count as a difference.
+    """
     measures = _FIT if folder_format == 1 else _FIT + _FIT_SINCE_FORMAT_2
     before, after = _as_fitted(stored, measures), _as_fitted(fresh, measures)
     # Releases may choose other comparisons to state, and their errors are checked through the coefficients'.

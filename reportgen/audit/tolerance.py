@@ -50,9 +50,10 @@ class Tolerance:
         return replace(self, relative=min(self.relative, _LOOSEST), last_bits=min(self.last_bits, _LOOSEST))
 
     def align(self, stored: Any, fresh: Any, key: str = "", scale: float = 0) -> Any:
-        """Return a copy of `stored` in which each number that agrees with its counterpart in `fresh` is replaced by it.
+        """Copy the JSON `stored`, with each number replaced by `fresh`'s if they differ only by rounding error.
 
-        `key` is the name that the value stands under, and `scale` is the one that its parent record gives it.
+        `key` is the name that the value stands under. `scale`, such as an estimate's standard error, is what a
+        difference is judged against.
         """
         if stored == fresh:
             return stored
@@ -119,9 +120,10 @@ class Tolerance:
         return float(sd / {"log": mean, "sqrt": 2 * math.sqrt(mean)}.get(piece.get("transform") or "", 1))
 
     def _scales(self, record: Json, key: str, scale: float) -> dict[str, float]:
-        """Return the scale of each field of a record that has one. `scale` is what the record's own parent gave it.
+        """Return, by field of a JSON record, the size that its rounding error is judged against, as an SD for a mean.
 
-        Some keys are the names of the user's columns, so a record is known by what it holds as well as by its key.
+        `scale` is the size that the record's parent gave it. Some keys are the names of the user's columns, so a record
+        is known by what it holds as well as by its key.
         """
         if key in ("terms", "slopes") and scale:  # these only pass their parent's scale on
             return dict.fromkeys(record, scale)

@@ -67,7 +67,7 @@ def _numbers(release: str) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class Rendering:
-    """The files that the stored results give on this machine."""
+    """An output folder's files as `verify` renders them again from the stored results, to compare with its own."""
 
     files: Files
     renderers: Mapping[str, Any]  # as in the manifest

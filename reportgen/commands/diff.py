@@ -37,7 +37,10 @@ def _check_destination(out: Path, *folders: Path) -> None:
 
 
 def _paragraphs(changes: list[Change], exact: bool) -> Iterator[str]:
-    """Yield every analysis's answer, then what changed in each, and then any exact numbers."""
+    """Yield the paragraphs that `reportgen diff` prints: each conclusion before and now, and then what changed.
+
+    The exact numeric differences follow if `exact`, or if the words show no change.
+    """
 
     def heading(text: str, change: Change) -> str:
         return f"{text} ({change.name}):" if change.name else f"{text}:"

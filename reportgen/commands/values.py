@@ -27,7 +27,7 @@ def main(folder: Path) -> int:
 
 
 def _stored_content(folder: Path) -> Content:
-    """Return what an output folder's documents were rendered from, as far as their values and parts need it."""
+    """Load an output folder's results, specs and figures, which are enough for `reportgen values` to list its names."""
     if (folder / "index.csv").is_file():
         raise OutputError(f"{folder} has a report for each group. Give the folder of one of them.")
     manifest, primary = read_json(folder / MANIFEST, ["inputs", "run_id"]), read_spec(folder)

@@ -142,7 +142,11 @@ class Watcher:
         print(f"{summary(rows)}\nWrote {self.folder / 'index.html'}", flush=True)
 
     def _write(self, job: Job, formats: list[Format]) -> None:
-        """Write a job's folder: whole for a new analysis, and otherwise the HTML now and the rest from the worker."""
+        """Write or refresh the output folder in watch mode.
+
+        A new analysis is written whole. Otherwise the HTML is updated at once, and a worker renders the PDF and Word
+        files.
+        """
         self._job = job
         if self._written != _stamps([self.folder / MANIFEST]):
             self._write_whole(job, formats)

@@ -39,7 +39,10 @@ class Block:
         return self.clocks.get(name, self.numbers[name])
 
     def take(self, places: Ints) -> "Block":
-        """Return a block of the rows at these indices, without their ids. The rows must have no missing key."""
+        """Return a new block with the rows at the indices `places`, without their ids.
+
+        Those rows must have a value in every grouping or time column (`keys`).
+        """
         return Block(
             len(places),
             {name: values[places] for name, values in self.numbers.items()},
@@ -65,7 +68,10 @@ class Block:
 
 @dataclass(frozen=True)
 class BlockSummary:
-    """What parsing found in one block. The summary is sent back, while the block stays where it was parsed."""
+    """The counts and number formats found while parsing one block of rows.
+
+    This summary is sent back from a worker, while the block itself stays there.
+    """
 
     count: int
     empty_rows: int
@@ -76,7 +82,7 @@ class BlockSummary:
 
 @dataclass(frozen=True)
 class Parsed:
-    """A table after parsing: the plan that was followed, handles to its blocks, and totals over them."""
+    """A parsed table: how each column was read (`plan`), handles to its blocks of typed rows, and row counts."""
 
     plan: Plan
     blocks: list[tuple[Handle, int]]  # each with the number of rows before it
@@ -99,7 +105,7 @@ class MixedUnitsError(DataError):
 
 
 def parse_by(plan: Plan, table: Table, engine: Engine) -> Parsed:
-    """Parse every part of a table by a plan, and have the engine keep the blocks."""
+    """Parse all of a table's rows into blocks that the engine stores, with the column types that `plan` gives."""
     blocks, count, empty_rows = [], 0, 0
     marks = {column.name: Marks() for column in (*plan.numbers, *plan.dates)}
     flags = {column.name: Counter[str]() for column in plan.numbers if column.flags}
@@ -150,7 +156,7 @@ def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, BlockSumma
 
 
 def _ids(plan: Plan, batch: Batch) -> Array | None:
-    """Return the rows' names as text, or None where counting the rows gives them."""
+    """Return a batch's row ids as text: its id column, or else its own row numbers, or None if it has neither."""
     if plan.id is not None:
         return as_text(batch.columns[plan.id.position])
     return None if batch.row_numbers is None else as_text(from_numpy(batch.row_numbers))

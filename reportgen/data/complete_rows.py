@@ -19,9 +19,9 @@ from reportgen.terms import Term
 
 @dataclass(frozen=True)
 class CompleteRows:
-    """Builds the dataset of rows that are complete for some terms. It implements `Dataset.complete_in`.
+    """A callable that builds the complete-case dataset for a subset of the model's terms (`Dataset.complete_in`).
 
-    The rows are coded as the used rows are, so the same design fits them. A row with an unseen level stays out.
+    Levels get the same codes as in the main fit, so the same design fits them. A row with an unseen level stays out.
     """
 
     parsed: Parsed
@@ -74,7 +74,10 @@ class CompleteRows:
 def _view(
     row_filter: RowFilter, coding: Coding, keys: set[KeyColumn], singletons: Ints, rows_before: int, block: Block
 ) -> tuple[int, BlockView, dict[KeyColumn, KeyCounts]]:
-    """Return the number of a block's usable rows, a view of them, and the counts of their keys' values."""
+    """Select a block's complete cases for the filter's terms.
+
+    Return their number, a `BlockView` that selects them, and their counts by value of each grouping column in `keys`.
+    """
     recodes = coding.recodes(block, {})
     used = held_out_rows(row_filter, block, rows_before)[1] & coding.covers(block, recodes, row_filter.fillable)
     if (bits := filter_rows(row_filter, singletons, rows_before, block).used_bits) is not None:

@@ -93,7 +93,7 @@ class DataFile:
         return self.once(("labels", name, depends_on, layout), read)
 
     def population(self, spec: Spec, engine: Engine) -> list[Mask]:
-        """Return the mask of the rows of `data.only` in each part of the table, or [] if it keeps every row."""
+        """Return a mask of the rows that the filter `data.only` keeps, for each chunk of the table; [] if no filter."""
         labels = {name: self.labels(spec, name, engine) for name in spec.data.only}
         check_values(spec, labels)
         return population_masks(spec.data.only, labels)
@@ -114,7 +114,10 @@ class DataFile:
         return self.once(("design", names, [options(spec, name) for name in names], spec.derive, layout), read)
 
     def parse(self, spec: Spec, formula: Formula, engine: Engine) -> tuple[Prepared, Parsed]:
-        """Type and parse every row. The latest blocks are used again by a spec that reads the same columns alike."""
+        """Infer the columns' types and parse every row. Return the table with its derived columns, and the parse.
+
+        The latest parse is cached, and is reused by a spec that reads the same columns in the same way.
+        """
 
         def by_plan(plan: Plan, table: Table, engine: Engine) -> Parsed:
             derived = (spec.derive, spec.columns, formula.predictor_columns) if spec.derive else ()
@@ -182,7 +185,7 @@ def _columns_used(spec: Spec, table: Table) -> set[str | None]:
 
 @dataclass(frozen=True)
 class _KeptPart:
-    """A table part whose cells at `positions` have been read. A request for other columns goes back to the file."""
+    """A chunk of a table's rows with the columns at `positions` cached. A request for others rereads the file."""
 
     positions: Collection[int]
     batches: object  # handles from a `Store`

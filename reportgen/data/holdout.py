@@ -123,7 +123,7 @@ def hold_out(
 def _view(
     row_filter: RowFilter, coding: Coding, groups: Mapping[KeyColumn, KeyLabels], rows_before: int, block: Block
 ) -> tuple[int, int, BlockView]:
-    """Return the number of a block's held-out rows, the number that can be scored, and a view of the latter."""
+    """Return a block's number of holdout rows, how many of them the model can score, and a view that selects those."""
     held, usable = held_out_rows(row_filter, block, rows_before)
     recodes = coding.recodes(block, groups)
     scorable = held & usable & coding.covers(block, recodes, row_filter.fillable)

@@ -47,7 +47,7 @@ class KeyLabels:
         return to_floats(self.values)
 
     def codes_of(self, values: Array) -> Recode:
-        """Return the code of each value, or -1 for a value that the key does not have."""
+        """Return each value's index among this grouping column's distinct values, or -1 if it is not one of them."""
         codes = pc.index_in(values.cast(pa.string()), value_set=self.texts)
         return np.nan_to_num(to_floats(codes), nan=-1).astype(np.int32)
 
@@ -68,7 +68,7 @@ class KeyCounts:
 
 @dataclass(frozen=True)
 class Key:
-    """A key column over the whole table: its sorted distinct values, and the number of used rows with each."""
+    """A grouping or time column, such as the cluster: its sorted distinct values, and the fitted rows with each."""
 
     labels: KeyLabels
     sizes: Ints
@@ -77,9 +77,10 @@ class Key:
 def merge_key(
     blocks: Sequence[KeyCounts], decimal: Decimal | None, are_dates: bool, first: Sequence[str] = ()
 ) -> tuple[Key, list[Recode]]:
-    """Merge the blocks' values into one sorted key. Return it, and each block's map from its codes to the key's.
+    """Merge the values that a grouping or time column has in each block of rows into one sorted set, with counts.
 
-    The values listed in `first` come before the rest, in that order.
+    Return it, and for each block an array that maps its local codes to the merged ones. The values listed in `first`
+    come before the rest, in that order.
     """
     values = [block.values for block in blocks]
     if len({each.type for each in values}) > 1:  # the files of a folder may differ

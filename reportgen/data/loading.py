@@ -151,9 +151,10 @@ def _row_filter(table: Table, spec: Spec, listed: Formula, plan: Plan) -> RowFil
 def _parse_population(
     file: DataFile, masks: list[Mask], spec: Spec, listed: Formula, engine: Engine
 ) -> tuple[Prepared, Parsed]:
-    """Parse the rows of `data.only`, with the types and conventions that the whole file shows.
+    """Parse only the rows that the filter `data.only` keeps (`masks`), with types inferred from the whole file.
 
-    Where the whole file cannot be read, the fault may lie in other rows, and so these rows decide alone.
+    If the whole file cannot be parsed, the fault may lie in rows that are filtered out, and so the kept rows decide
+    alone.
     """
     table, formula = file.table(spec, engine), listed.with_nested_terms()
     whole = spec.with_keys("data", only={}).model_copy(update={"group": None})
@@ -181,7 +182,11 @@ def _parse_population(
 def _fit_to_population(
     table: Table, spec: Spec, listed: Formula, parsed: Parsed, engine: Engine
 ) -> tuple[Spec, Formula, list[str]]:
-    """Return the spec and formula without what the rows of `data.only` lack, and the key columns that do not vary."""
+    """Adapt a spec and its formula (`listed`) to the subset of rows that the filter `data.only` keeps.
+
+    Return the spec without values that the subset lacks, the formula without predictors that are constant in it, and
+    the names of the grouping or time columns that are constant in it.
+    """
     fixed = [name for name, values in spec.data.only.items() if len(values) == 1]
     keys = [column.name for role, column in grouping_columns(spec).items() if role != "fold"]
     if fixed_keys := [name for name in keys if name in fixed]:
@@ -234,7 +239,10 @@ def _is_taken_as_spelled(table: Table, spec: Spec, name: str) -> bool:
 
 
 def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singletons: Ints) -> Dataset:
-    """Filter and check the parsed rows, and assemble the dataset. The rows read at `singletons` are dropped."""
+    """Filter and check the parsed rows, and assemble the dataset.
+
+    `singletons` are indices, among all the rows read, of rows of leverage 1, which are dropped.
+    """
     table, parsed, formula = file.table, file.parsed, row_filter.formula
     fixed = _fix_rows(row_filter, parsed, engine, singletons)
     spec, stats, coding = with_default_cluster(row_filter.spec, fixed.keys), fixed.stats, fixed.coding
@@ -346,7 +354,7 @@ class _FixedRows:
 
 
 def _fix_rows(row_filter: RowFilter, parsed: Parsed, engine: Engine, singletons: Ints) -> _FixedRows:
-    """Filter every block in one pass, check what is left, and code the levels and keys over the whole table."""
+    """Decide which rows the model uses, check them, and give categories and groups the same codes in every block."""
     stats, used, views = BlockStatistics(), 0, []
     # Levels are numbered as they turn up, and renumbered once all are known and sorted.
     first_seen: dict[str, dict[str, int]] = {name: {} for name in row_filter.coded}

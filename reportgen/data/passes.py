@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class BlockView:
-    """Which rows of a block are used, and how the block's own codes map to those of the whole table."""
+    """A selection of one block's rows, with maps from the block's local category codes to the whole table's."""
 
     rows_before: int  # the number of rows read in earlier blocks
     used_before: int  # the number of those that are used
@@ -38,7 +38,7 @@ class BlockView:
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns and keys that a pass sees, and how each is converted from its parsed form."""
+    """The model's columns and its grouping columns (cluster, fold, time...), and how to convert their parsed values."""
 
     columns: tuple[str, ...]
     coded: tuple[str, ...]  # those of them that were read as levels
@@ -49,7 +49,7 @@ class Roles:
 
 @dataclass(frozen=True)
 class BlockPasses:
-    """The `Passes` over blocks that an engine keeps."""
+    """The implementation of `Passes` that applies a function to each block of rows stored in an engine."""
 
     engine: Engine
     views: Sequence[tuple[Handle, BlockView]]
@@ -60,7 +60,10 @@ class BlockPasses:
         return self.over_blocks(partial(_visit_rows, visit, self.roles), task)
 
     def over_blocks(self, visit: Callable[[BlockView, Block], T], task: str) -> Iterator[T]:
-        """Apply `visit` to each view and its unfiltered block, and yield the results in the file's order."""
+        """Call `visit(view, block)` on each block of rows, and yield the results in the file's order.
+
+        The block has all its rows, and the view says which the model uses. `task` names the loop in lines of progress.
+        """
         jobs = ((partial(visit, view), handle) for handle, view in self.views)
         yield from track(self.engine.map(jobs), task, len(self.views))
         if self.engine.parses_again:
@@ -77,7 +80,10 @@ def _visit_rows(visit: Callable[[Rows], T], roles: Roles, view: BlockView, block
 
 
 def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
-    """Return a block's used rows, with the whole table's codes and on the model's scales."""
+    """Return the rows of a block that `view` selects, ready for fitting.
+
+    Categories get the whole table's codes, dates become years, and a binary response becomes 0 and 1.
+    """
     indices = view.indices()
 
     def used(column: NDArray[Any]) -> NDArray[Any]:

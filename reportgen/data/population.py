@@ -56,7 +56,7 @@ class Labels:
         return {name: totals[name] for name in (*order, MISSING_VALUE) if name in totals}
 
     def codes_of(self, value: str) -> list[int]:
-        """Return the codes of the rows that a spec means by a value."""
+        """Return the codes of this column's levels that match a value typed in a spec, where "2.0" matches "2"."""
         wanted = _plain(self.column.level(value.strip()))
         return [code for code, name in enumerate(self.names) if _plain(name) == wanted]
 
@@ -85,7 +85,10 @@ def check_values(spec: Spec, labels: Mapping[str, Labels]) -> None:
 
 
 def population_masks(only: Mapping[str, Sequence[str]], labels: Mapping[str, Labels]) -> list[Mask]:
-    """Return, for each part of the table, the mask of the rows that have one of the listed values in every column."""
+    """Return, for each chunk of a table, a mask of the rows that pass a filter such as {"region": ["N", "S"]}.
+
+    A row passes if it has one of the allowed values in every column of `only`.
+    """
     by_column = []
     for name, values in only.items():
         wanted = [code for value in values for code in labels[name].codes_of(value)]
@@ -95,7 +98,7 @@ def population_masks(only: Mapping[str, Sequence[str]], labels: Mapping[str, Lab
 
 @dataclass(frozen=True)
 class _SomeRows:
-    """A table part whose other rows are left out or, to keep the numbering in messages, emptied."""
+    """A chunk of a table, filtered by `mask`. With `empties`, rejected rows are blanked, to keep the row numbers."""
 
     part: TablePart
     mask: Mask

@@ -18,7 +18,10 @@ _SLICE_CELLS = 300_000
 
 @dataclass(frozen=True)
 class Rows:
-    """Some of the used rows, which have no missing value and no zero weight. A pass gets a block of them at a time."""
+    """A block of the data rows that the model is fitted on, as arrays by column.
+
+    No row has a zero weight or a missing value. A pass over the data gets one such block at a time.
+    """
 
     places: Ints  # the rows' indices among all the used rows
     values: Values  # the response's, predictors', weights' and exposure's columns, untransformed
@@ -33,7 +36,10 @@ class Rows:
         return len(self.places)
 
     def locate(self, places: Ints) -> Ints:
-        """Convert sorted indices among all used rows to indices within this whole block, dropping any outside it."""
+        """Convert sorted row indices in the whole dataset to indices within this block, dropping any outside it.
+
+        The block must be whole, so that its rows are consecutive.
+        """
         first, last = np.searchsorted(places, [self.places[0], self.places[-1] + 1])
         return np.asarray(places[first:last] - self.places[0])
 
@@ -48,12 +54,12 @@ class Rows:
         return Rows(self.places[chosen], values, keys, times=None if self.times is None else self.times[chosen])
 
     def without(self, places: Ints) -> "Rows":
-        """Return this whole block less some rows, given by their sorted indices among all used rows."""
+        """Return this block, which must be whole, without the rows whose sorted indices in the dataset are `places`."""
         omitted = self.locate(places) if len(places) else places
         return self.take(np.delete(np.arange(self.count), omitted)) if len(omitted) else self
 
     def in_slices(self, width: int, cells: int = _SLICE_CELLS) -> Iterator["Rows"]:
-        """Yield the rows in runs, so that a matrix of `width` columns has about `cells` cells for each."""
+        """Yield slices of the rows, each sized so that a matrix of `width` columns has about `cells` cells."""
         return (self._at(part) for part in spans(self.count, width, cells))
 
     @classmethod
@@ -85,7 +91,7 @@ def spans(count: int, width: int, cells: int = _SLICE_CELLS) -> list[slice]:
 
 
 def slices(at: Ints, width: int, cells: int = _SLICE_CELLS) -> list[Ints]:
-    """Split row indices into runs, as `spans` does."""
+    """Split row indices `at` into chunks, each sized so that a matrix of `width` columns has about `cells` cells."""
     return [at[span] for span in spans(len(at), width, cells)]
 
 

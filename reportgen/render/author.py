@@ -18,7 +18,10 @@ _KINDS = ("table", "figure")
 
 
 class Author:
-    """The author's texts for one document. `parts` has each analysis's parts by name, with None for the primary."""
+    """Renders the Markdown that a user writes for a report (`report.body`, `report.notes`), which can quote results.
+
+    `parts` has each analysis's generated sections, tables and figures by its name, with None for the primary analysis.
+    """
 
     def __init__(self, content: Content, parts: Mapping[str | None, Parts]) -> None:
         self._content, self._parts = content, parts
@@ -26,7 +29,10 @@ class Author:
         self._key = "body"  # of the text that is being rendered
 
     def render(self, key: str, medium: str, top_heading: int) -> Markup | None:
-        """Return the HTML of the "body" or the "notes", or None without that text. What it places leaves `parts`."""
+        """Return the user's Markdown for `key` ("body" or "notes") as HTML, or None if the spec has no such text.
+
+        A table or figure that the text inserts is removed from its standard section.
+        """
         assets, self._key = self._content.assets, key
         if (source := getattr(assets, key)) is None:
             return None
@@ -35,14 +41,17 @@ class Author:
 
     @cached_property
     def names(self) -> dict[str, Any]:
-        """Every name that a text can use, but for `expect`."""
+        """The variables and functions, other than `expect`, that the user's Markdown can use between `{{` and `}}`."""
         content = self._content
         group = Absent("has no value, since the spec has no `for_each`") if content.group is None else content.group
         further = {name: Value(self._names_of(each, name)) for name, each in content.analyses.items()}
         return {**self._names_of(content, None), "group": group, "analyses": Value(further)}
 
     def catalogue(self) -> Iterator[tuple[str, str]]:
-        """Yield each value with its present text, and then each part with the start of its heading or caption."""
+        """Yield (expression, preview) for all that the user's Markdown can insert, as `reportgen values` lists it.
+
+        Values come first, with their printed text. Sections, tables and figures follow, with their heading or caption.
+        """
         for path, text in listed(Value(self.names)):
             yield path, f"({text.reason})" if isinstance(text, Absent) else text
         for name, parts in self._parts.items():
@@ -89,7 +98,11 @@ class Author:
         return Placed(markup)
 
     def _ref(self, parts: Parts, name: str, kind: str | None) -> Placed:
-        """Return a link to a part. Where kinds share the name, it is to the one that the text places, or the table."""
+        """Implement `{{ ref(name) }}`: return a link, such as "Table 2", to the named table, figure or section.
+
+        `kind` restricts it to one of those three. If a table and a figure share the name, the link is to the one that
+        the user's text inserts, or else to the table.
+        """
         kinds = {each: parts.exhibits(each) for each in _KINDS if kind in (None, each)}
         sections = {key: each.id for key, each in parts.sections.items() if each.id != "summary"}
         sections = sections if kind in (None, "section") else {}

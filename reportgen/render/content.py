@@ -28,7 +28,7 @@ class Content:
 
     @property
     def by_prefix(self) -> dict[str, "Content"]:
-        """This analysis and the further ones, each by the prefix that its ids and pictures have in the document."""
+        """The content of each analysis by the prefix of its HTML ids: "" for this one, then "analysis1-" and so on."""
         return {"": self} | {f"analysis{number}-": each for number, each in enumerate(self.analyses.values(), 1)}
 
     def figure_size(self, name: str) -> tuple[float, float]:

@@ -20,10 +20,10 @@ _PATHS = {"data": {"path"}, "report": {"logo", "notes", "body", "templates", "wo
 
 
 class Templates:
-    """The templates of one analysis, with the macros for its family and goal, and with `more` as extra variables.
+    """The Jinja templates of one analysis, bound to its results and spec, with `more` as extra variables.
 
-    With a `medium` among those, the output is for a document, and has marks in place of its numbers (see marks.py).
-    Without one it is for plain text, in which a section goes by its heading.
+    If `more` has a `medium`, the output is for a document, and has placeholders for the numbers of sections, tables and
+    figures (see marks.py). Otherwise it is plain text, in which a section goes by its heading.
     """
 
     def __init__(self, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> None:

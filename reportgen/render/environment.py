@@ -67,7 +67,10 @@ def exports(name: str, assets: Assets, context: dict[str, Any]) -> dict[str, Any
 
 
 def words(assets: Assets, wordings: Sequence[str], nouns: dict[str, str]) -> dict[str, Any]:
-    """Return the phrases of words.txt for figures and tables, with the family's and the user's entries applied."""
+    """Return the phrases for figures and tables from the template words.txt, as {group: {key: phrase}}.
+
+    The variants for the model's family (`wordings`) override the general ones, and the user's file overrides ours.
+    """
     with blaming_templates(assets):
         built_in, own = (exports(name, assets, nouns) for name in ("default/words.txt", "words.txt"))
         layers = [

@@ -84,7 +84,7 @@ class HouseStyle:
 
     @property
     def tint(self) -> str:
-        """The pale background of the answer."""
+        """The pale background colour of the box that states the report's conclusion."""
         return _hex([255 - 0.06 * (255 - each) for each in rgb(self.heading)]) if self.accent else "#eff4f9"
 
     @property

@@ -81,7 +81,10 @@ def render_pages(content: Content, medium: Medium) -> dict[str, str]:
 
 
 def render_parts(content: Content, medium: Medium) -> tuple[Templates, dict[str | None, Parts]]:
-    """Return the primary analysis's templates, and the parts of each analysis by name. The primary one's is None."""
+    """Render every analysis's sections. Return the primary analysis's templates, and the sections by analysis name.
+
+    The primary analysis's sections are under the key None.
+    """
     primary, *further = (_templates(each, prefix, content, medium) for prefix, each in content.by_prefix.items())
     others = dict(zip(content.analyses, further, strict=True))
     paged = medium if content.assets.body is None else "html"  # in a body, the summary has no page to itself
@@ -100,7 +103,7 @@ def render_parts(content: Content, medium: Medium) -> tuple[Templates, dict[str 
 
 
 def _templates(content: Content, prefix: str, whole: Content, medium: Medium) -> Templates:
-    """Return the templates of one analysis of the `whole` report."""
+    """Return the Jinja templates bound to one analysis (`content`) of the `whole` report. `prefix` starts its ids."""
 
     def panel(name: str, description: str) -> Markup:
         """Return the markup that embeds the named figure, with `description` as its alternative text."""
@@ -129,9 +132,9 @@ def _templates(content: Content, prefix: str, whole: Content, medium: Medium) ->
 
 
 def _arranged(parts: list[Parts], body: str | None) -> tuple[list[Section], list[Section]]:
-    """Return the sections of the main part and those of the appendix, each in order.
+    """Split the report's sections into (main text, appendix), each in order.
 
-    With a body, the main part has those that it places, and page one in any case.
+    If the user wrote a `body`, the main text has the sections that it inserts, and always the summary.
     """
     sections = {section.id: section for each in parts for section in each.sections.values()}
     standard = sorted(sections.values(), key=lambda each: (not each.in_main_part, each.id == "record"))
@@ -141,7 +144,10 @@ def _arranged(parts: list[Parts], body: str | None) -> tuple[list[Section], list
 
 
 def _printed(layout: dict[str, Any], main: list[Section], name: str) -> str:
-    """Return the markup of a section that the body places, or nothing if the body took all that it held."""
+    """Return the HTML of the section `name` for insertion in the user's own text, and record it as inserted.
+
+    Return "" if it was inserted before, or is gone because the text has taken all its tables and figures.
+    """
     section = next((each for each in main if each.id == name and not each.is_in_body), None)
     if section is None:
         return ""
@@ -150,7 +156,7 @@ def _printed(layout: dict[str, Any], main: list[Section], name: str) -> str:
 
 
 def _headings(body: str | None) -> list[tuple[str, str]]:
-    """Return the id and the text of each of the body's main headings, with those of the sections that it places."""
+    """Return (id, text) of each top-level heading in the HTML of the user's `body`, inserted sections included."""
     found = re.findall(r'(?s)<(?:section|h2) id="([^"]+)">(?:\s*<h2>)?(.*?)</h2>', body or "")
     return [(name, "Summary" if name == "summary" else Markup(text).striptags()) for name, text in found]
 

@@ -15,7 +15,7 @@ from reportgen.spec.models import Spec
 
 @dataclass(frozen=True)
 class IndexRow:
-    """One group in the index: its answer, or the reason why it has no report."""
+    """One group's row in the index page of a `for_each` run: its main result, or the reason why it has no report."""
 
     value: str  # as under `data.only`
     label: str
@@ -29,7 +29,7 @@ class IndexRow:
 
 
 def answer_sentences(results: Mapping[str, Any], spec: Spec, assets: Assets) -> tuple[str, ...]:
-    """Return the answer as page one words it, as plain text."""
+    """Return the sentences of the report's main conclusion, worded as on its summary page, as plain text."""
     return tuple(filter(None, map(str.strip, render_template("answer.txt", results, spec, assets).splitlines())))
 
 

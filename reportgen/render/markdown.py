@@ -19,7 +19,7 @@ _JINJA_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 
 
 def markdown_parser(pictures: Mapping[str, Picture], medium: str, name: str) -> "MarkdownIt":
-    """Return the parser and renderer for one of the author's texts, whose `name` keeps its footnotes' ids apart."""
+    """Return a Markdown parser and renderer for the user's "body" or "notes" (`name`, which prefixes footnote ids)."""
     parser = _parser()
 
     def image(renderer: Any, tokens: Sequence["Token"], index: int, options: Any, env: Any) -> str:

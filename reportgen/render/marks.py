@@ -25,35 +25,41 @@ APPENDIX = Markup("<!--appendix-->")  # after which tables and figures are numbe
 
 
 def marked(kind: str, name: str | list[str], markup: str) -> Markup:
-    """Return markup between two marks that give its kind, such as "table", and its name or names."""
+    """Wrap HTML in comments by which it can be found later, as in `<!--table NAME-->...<!--/table-->`."""
     names = _SEPARATOR.join([name] if isinstance(name, str) else name)
     return Markup("<!--{0} {1}-->{2}<!--/{0}-->").format(kind, names, markup)
 
 
 def names_of(exhibit: re.Match[str]) -> list[str]:
-    """Return the names that a marked table or figure goes by. One named "by.Job" also goes by "by"."""
+    """Return the names in a matched `<!--table NAME-->` or figure comment. "by.Job" also gives the name "by"."""
     names = [Markup(name).unescape() for name in exhibit[2].split(_SEPARATOR) if name]
     return list(dict.fromkeys(each for name in names for each in (name.partition(".")[0], name)))
 
 
 def next_number(kind: str) -> Markup:
-    """Return the mark for the number of a new table or figure."""
+    """Return a placeholder (an HTML comment) for a new "table" or "figure" number, which is filled in at the end."""
     return Markup("<!--number {} {}-->").format(kind, next(_SERIALS))
 
 
 def reference(exhibit: str) -> Markup:
-    """Return the mark for a link, such as "Table 2", to the table or figure that has this markup."""
+    """Return a placeholder (an HTML comment) for a link, such as "Table 2", to the table or figure with this HTML."""
     number = NUMBER.search(exhibit)
     return Markup("<!--ref {}-->").format(number[2]) if number else Markup()
 
 
 def section_number(name: str) -> Markup:
-    """Return the mark for a section's number. Inside a link, it is that of the section with the link's target."""
+    """Return a placeholder (an HTML comment) for the named section's number, which is filled in at the end.
+
+    Inside a link, it becomes the number of the section that holds the link's target.
+    """
     return Markup("<!--number of {}.-->").format(name)
 
 
 def named_table(macro: Callable[..., str]) -> Callable[..., str]:
-    """Return the macro `p.table` with the further argument `name`, which a user's own macro thus need not know of."""
+    """Wrap the Jinja macro `p.table` to take a `name`, and to tag its HTML with that name so that it can be moved.
+
+    A user's own version of the macro thus need not know of names.
+    """
 
     def table(caption: str, *arguments: Any, name: str = "", **options: Any) -> str:
         return marked("table", name, macro(marked("caption", "", caption.strip()), *arguments, **options))
@@ -62,7 +68,10 @@ def named_table(macro: Callable[..., str]) -> Callable[..., str]:
 
 
 def named_figure(macro: Callable[..., str]) -> Callable[..., str]:
-    """Return the macro `p.figure` with the further argument `name`. A figure that was not drawn leaves no mark."""
+    """Wrap the Jinja macro `p.figure` to take a `name`, and to tag its HTML with that name so that it can be moved.
+
+    A figure that was not drawn gives "".
+    """
 
     def figure(*arguments: Any, caller: Callable[[], str], name: str = "", **options: Any) -> str:
         markup = macro(*arguments, caller=lambda: marked("caption", "", caller()), **options)

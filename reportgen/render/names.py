@@ -179,7 +179,7 @@ class Names:
         return _POWERS.get(exponent, f"^{exponent}")
 
     def compared(self, comparison: Mapping[str, Any]) -> str:
-        """Return the short label of one of the answer's comparisons, as in "Region: North"."""
+        """Return the short label of the contrast behind a reported effect, as in "Region: North"."""
         if comparison["kind"] == "coefficient":
             return self.term(comparison["name"])
         label = self.column(comparison["name"])

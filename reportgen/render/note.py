@@ -12,7 +12,10 @@ from reportgen.spec.models import Spec
 
 
 def render_note(changes: Sequence[Any], old: Spec, new: Spec, medium: str) -> bytes:
-    """Return the note as "html", "pdf" or "docx", from the `Change` of each analysis and the two stored specs."""
+    """Return a document ("html", "pdf" or "docx") that tells a client what changed between two reports.
+
+    `changes` has a `Change` for each analysis, and `old` and `new` are the two reports' stored specs.
+    """
     assets = Assets.read(new.with_keys("report", notes=None, body=None))
     with blaming_templates(assets):
         body = (

@@ -17,7 +17,7 @@ _MARK = re.compile(r"<!--(?:/?(?:table|figure|section|caption)|appendix)\b.*?-->
 def numbered(
     pages: Mapping[str, str], sections: Sequence[Section], redirects: Mapping[str, str], *, link_files: bool
 ) -> dict[str, str]:
-    """Return the pages, which are given by file name, with a number or a link in place of each mark.
+    """Fill in the section, table and figure numbers and the cross-references in HTML pages, given by file name.
 
     `redirects` gives the reference that stands in for a section which is gone. A link to the other page leads to its
     HTML file if `link_files`, and is otherwise plain text, as is a link whose target exists nowhere.
@@ -55,7 +55,7 @@ def numbered(
 
 
 def _exhibit_numbers(document: str) -> dict[str, tuple[str, str]]:
-    """Return the kind and the number of each table and figure, such as ("table", "A2"), by its mark's serial."""
+    """Number the tables and figures in order. Return pairs such as ("table", "A2"), by their placeholders' serials."""
     main, _, appendix = document.partition(marks.APPENDIX)
     numbers = {}
     for letter, markup in (("", main), ("A", appendix)):

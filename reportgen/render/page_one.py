@@ -36,7 +36,10 @@ def fits_one_page(content: Content, medium: str, *parts: str) -> bool:
 
 
 def most_on_page_one(content: Content, medium: str, listing: Callable[[int], str], total: int, *others: str) -> int:
-    """Return how many findings fit on page one beside `others`, at least one. `listing(n)` is the markup of n."""
+    """Return how many of `total` findings fit on the summary page beside the HTML in `others`: at least one, if any.
+
+    `listing(n)` is the HTML that lists n findings.
+    """
     fitting = (count for count in range(total, 1, -1) if fits_one_page(content, medium, listing(count), *others))
     return next(fitting, min(total, 1))
 

@@ -26,7 +26,7 @@ _POINTER = re.compile(r'<p class="note moved">See ((?:(?!</p>).)*)\.</p>')
 
 @dataclass
 class Section:
-    """A rendered section. It has no number until the document's order is known, and page one never has one."""
+    """One section of the report as HTML. Its number is set once the order is known, and the summary never has one."""
 
     id: str
     heading: str
@@ -43,7 +43,10 @@ class Section:
 
 @dataclass
 class Parts:
-    """The sections of one analysis by name. `prefix` keeps their ids apart from those of other analyses."""
+    """The rendered sections of one analysis by name, out of which the user's own text can move tables and figures.
+
+    `prefix` keeps their HTML ids apart from those of other analyses.
+    """
 
     sections: dict[str, Section]
     prefix: str = ""
@@ -58,7 +61,10 @@ class Parts:
         return found
 
     def take(self, kind: str, name: str) -> list[str]:
-        """Return the tables or figures of this name that are still in their sections, and leave a pointer to each."""
+        """Cut each "table" or "figure" (`kind`) of this name out of its section, and return their HTML.
+
+        A line such as "See Table 2." is left in its place.
+        """
         exhibits = [each for each in self._exhibits(kind) if name in marks.names_of(each)]
         for exhibit in exhibits:
             pointer = f'<p class="note moved">See {marks.reference(exhibit[0])}.</p>'
@@ -69,7 +75,7 @@ class Parts:
         return [exhibit[0] for exhibit in exhibits]
 
     def prune(self) -> None:
-        """Remove the subsections, and then the sections, that hold nothing or only pointers to what was taken."""
+        """Remove the subsections, and then the sections, that are empty or hold only lines such as "See Table 2."."""
         for name, section in list(self.sections.items()):
             pointers, kept = _POINTER.findall(section.markup), []
             for markup in _SUBSECTION.split(section.markup):
@@ -88,14 +94,17 @@ class Parts:
 
 
 def primary_parts(templates: Templates) -> Parts:
-    """Render page one and the sections of the spec's own analysis."""
+    """Render the summary page and the numbered sections of the report's main analysis."""
     header = Markup(templates.render("header.html"))  # which takes some of page one's room
     summary = Section("summary", "Summary", templates.render("summary.html", header=header), in_main_part=True)
     return Parts({"summary": summary, **_sections(templates)})
 
 
 def further_parts(name: str, prefix: str, templates: Templates, primary: Parts, /, **variables: Any) -> Parts:
-    """Render a further analysis as a short section and one of diagnostics, without what the primary one says too."""
+    """Render an entry of the spec's `analyses` as two sections, a summary and diagnostics.
+
+    Paragraphs, tables and figures that repeat those of the `primary` analysis are left out.
+    """
     said = {_wording(block[0]) for section in primary.sections.values() for block in _BLOCK.finditer(section.markup)}
     changes = variables["changes"].keys()
     shared = {name for name, keys in _DESCRIPTIONS.items() if not changes & keys}
@@ -122,7 +131,7 @@ def further_parts(name: str, prefix: str, templates: Templates, primary: Parts, 
 
 
 def _sections(templates: Templates) -> dict[str, Section]:
-    """Render the numbered sections, and move each stretch that a template gave to another section."""
+    """Render the report's numbered sections, by name. HTML that a template tags for another section is moved there."""
     markup = {
         each.name: templates.render(f"{each.name}.html") if each.has_template else "" for each in templates.sections
     }
@@ -147,7 +156,7 @@ def _has_content(markup: str) -> bool:
 
 
 def _with_pointers_joined(markup: str) -> str:
-    """Join pointers that follow each other, as in "See Table 2 and Figure 1."."""
+    """Merge consecutive "See Table 2." and "See Figure 1." paragraphs into "See Table 2 and Figure 1."."""
     return re.sub(r'(<!--ref \d+-->)\.</p>\s*<p class="note moved">See ', r"\1 and ", markup)
 
 

@@ -38,7 +38,7 @@ class TextError(Exception):
 
 @dataclass(frozen=True)
 class Placed:
-    """What a function such as `table` or `ref` gives: a function that returns its markup, when that is printed."""
+    """Deferred HTML, as `{{ table(...) }}` or `{{ ref(...) }}` returns in a user's text. `markup()` produces it."""
 
     markup: Callable[[], str]
     is_block: bool = True
@@ -49,7 +49,7 @@ class Placed:
 
 @dataclass(frozen=True)
 class _Named:
-    """A `Value` with the path by which the text reached it, which a message about it quotes."""
+    """A `Value` with the dotted path, such as `by.Job`, by which a user's text named it, for error messages."""
 
     _value: Value
     _path: str
@@ -74,7 +74,10 @@ def nearest(typed: str, choices: Mapping[str, str]) -> str:
 
 
 def _looked_up(value: Any, path: str) -> Any:
-    """Return a value as the text sees it. One that is absent is an error if used, but can be tested by `is defined`."""
+    """Wrap a value for the Jinja expressions of a user's text, so that errors can name its dotted `path`.
+
+    An `Absent` value is an error if used, but can be tested by `is defined`.
+    """
     if isinstance(value, Absent):
         return StrictUndefined(f"`{path}` {value.reason}.")
     return _Named(value, path) if isinstance(value, Value) else value
@@ -120,7 +123,10 @@ def _expect(test: Any, message: str = "The text expects something that is no lon
 
 
 class AuthorsText:
-    """One text of the author's, whose expressions have run. A part leaves its section only when `html` prints it."""
+    """A user's Markdown text whose Jinja expressions have been evaluated, ready to be converted by `html`.
+
+    A table or figure that the text inserts leaves its standard section only when `html` is called.
+    """
 
     def __init__(self, source: str, file: str, names: Callable[[], Mapping[str, Any]]) -> None:
         """Run the expressions in `source` with these names, or raise an OutputError that names the file and line."""
@@ -170,7 +176,7 @@ class AuthorsText:
         return _SILENT_LINE.sub("", markdown).replace(_SILENT, "")
 
     def _stand_in(self, value: Any) -> str:
-        """Set aside what an expression gives, and return the token that stands for it."""
+        """Store a Jinja expression's result, and return a placeholder token that survives the parsing of Markdown."""
         if isinstance(value, Placed):
             if value.markup is str:
                 return _SILENT
@@ -193,7 +199,7 @@ class AuthorsText:
         return paragraph[1] if self._set_aside[int(paragraph[2])].is_block else paragraph[0]
 
     def _filled(self, markup: str, *, as_text: bool = False) -> str:
-        """Return markup with what was set aside in place of each token."""
+        """Replace each placeholder token in the HTML by its Jinja expression's result, without tags if `as_text`."""
 
         def content(token: re.Match[str]) -> str:
             given = self._filled(self._set_aside[int(token[1])].markup())  # which can hold tokens, from a `set` block

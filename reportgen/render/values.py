@@ -55,7 +55,10 @@ class Printed(str):
 
 @dataclass(frozen=True)
 class Value:
-    """A name with further names under it. `text` is what it prints, or why it prints nothing."""
+    """A node in the tree of results that a user's text can quote, as `by.Job` is in `{{ by.Job.Sales.estimate }}`.
+
+    `names` has its children. `text` is what it prints, or why it prints nothing.
+    """
 
     names: Mapping[str, Any] = field(default_factory=dict)
     text: str | Absent = Absent("is a group of names, and not one value")
@@ -73,7 +76,7 @@ def path_to(parent: str, name: str) -> str:
 
 
 def listed(value: Any, path: str = "") -> Iterator[tuple[str, str | Absent]]:
-    """Yield every name at or under `path` that can be printed or was withheld, with its text."""
+    """Walk a tree of quotable results, and yield (dotted path, printed text) for each printable or withheld one."""
     if isinstance(value, Value):
         if value.lacking or not isinstance(value.text, Absent):
             yield path, value.text
@@ -88,7 +91,7 @@ def plain_text(markup: str) -> str:
 
 
 class Values:
-    """The live values of one analysis. `NAMES` lists those that a text can start from."""
+    """The results of one analysis that a user's text can quote, as in `{{ rows.used }}`. `NAMES` has the top level."""
 
     NAMES = ("answer", "effects", "by", "nested", "means", "holdout", "rows", "fit")
 
@@ -185,7 +188,10 @@ class Values:
         return Value({"rows": _count(rows)}, reason, reason)
 
     def _table(self, entries: Record, where: Callable[[str], str]) -> Value:
-        """Return the focus's effect in each level or nested model, with the digits that their table has."""
+        """Return the effect in each subgroup or nested model as quotable values, with the digits that their table has.
+
+        `where(name)` gives the phrase that names an entry in a sentence.
+        """
         estimates = [each for entry in entries.values() for each in entry["effects"]]
         finest = smallest(resolution(each) for each in (*estimates, *(e["value"] for e in self._effects)) if each)
         found = {}
@@ -196,7 +202,10 @@ class Values:
         return Value(found)
 
     def _comparisons(self, values: Sequence[Record | None], effects: Sequence[Record] = (), where: str = "") -> Value:
-        """Return the one estimate, or else a group that names each by its level, or by its place along a curve."""
+        """Return estimates as a quotable value: a single one as it is, and several as a group of names.
+
+        Each is named by its factor level or, along a curve, as `part_1`, `part_2` and so on.
+        """
         found = {}
         for number, (effect, value) in enumerate(zip(effects or self._effects, values, strict=True), 1):
             comparison = effect["comparison"]
@@ -234,7 +243,10 @@ class Values:
         return Value({column: Value(dict(levels(scores))) for column, scores in columns.items()})
 
     def _error(self, rmse: float, scores: Record, more: Mapping[str, Any], finest: float | None = None) -> Value:
-        """Return an error of prediction, with whichever further measures `scores` has, and with `more` names."""
+        """Return an RMSE as a quotable value, with any bias, coverage, AUC or ratio statistics in `scores` under it.
+
+        `more` adds further names, and `finest` is the precision to round to.
+        """
         error = Printed(self._say("error", rmse, finest), rmse)
         printers: dict[str, Callable[[float], str]] = {
             "bias": lambda bias: self._say("bias", bias, rmse, finest),

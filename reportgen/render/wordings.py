@@ -15,6 +15,9 @@ _WORDINGS = {
 
 
 def wordings(results: Mapping[str, Any], spec: Spec | None = None) -> tuple[str, ...]:
-    """Return the names of the layers of wording that apply to these results, from the general to the specific."""
+    """Return the names of the sets of template wording for the model's family, from the general to the specific.
+
+    Logistic regression has ("gaussian", "likelihood", "probability", "binomial"), and each overrides those before it.
+    """
     family = results.get("layout", {}).get("family", "gaussian")  # `check` fits nothing, and so has no layout
     return _WORDINGS[family] + (("rate",) if spec and spec.exposure else ())

@@ -255,7 +255,10 @@ class _Binder:
                 yield product(parts, self.header)
 
     def _among(self, terms: dict[frozenset[Part], Term], key: Key, text: str) -> list[Term]:
-        """Return the predictors that an entry of `keep` or `focus` names. A column's name is enough for its spline."""
+        """Return the predictors in `terms` that `text`, an entry of the spec's `keep` or `focus`, names.
+
+        `x` also names `spline(x)`. A name that is no predictor is recorded as a problem at `key`.
+        """
         splines = {term.columns: term for term in terms.values() if term.parts[0].is_spline and not term.is_compound}
         wanted = [
             splines.get(term.columns, term) if term == column_term(term.columns[0]) else term

@@ -97,7 +97,10 @@ def column_term(column: str) -> Term:
 
 
 def product(parts: Sequence[Part], header: Header) -> Term:
-    """Return the term that multiplies the parts, with backticks in its name only where it would be ambiguous."""
+    """Return the model term that is the product of these factors, such as `a:log(b)`.
+
+    Its name has backticks only where it would be ambiguous.
+    """
     if len(parts) == 1 and parts[0].transform is None and parts[0].power == 1:
         return column_term(parts[0].column)
     term = Term(tuple(_named(part, quote=bool(re.search(r"[:*^]", part.column))) for part in parts))

@@ -60,7 +60,7 @@ def load_spec(source: SpecSource, header_of: HeaderOf | None = None, *, data_giv
 
 
 def patched(spec: Spec, patch: Keys, origin: Origin | None = None, header_of: HeaderOf | None = None) -> Spec:
-    """Return the valid spec that results from laying a patch over a spec, without the spec's own `analyses`."""
+    """Return a validated copy of the spec with the keys in `patch` overriding its own, and without its `analyses`."""
     base = spec.model_dump(by_alias=True, exclude_unset=True, exclude={"analyses"}, warnings=False)
     keys = _laid_over(base, patch)
     return _validated(keys, origin or spec.origin, list(widenings(base, keys)), header_of)
@@ -111,7 +111,10 @@ def _read(source: SpecSource, chain: tuple[Path, ...]) -> tuple[Keys, Origin, li
 
 
 def _laid_over(base: Keys, patch: Keys) -> Keys:
-    """Return the merged keys without those that the patch makes void. Wrong keys are left for validation to report."""
+    """Merge the spec keys in `patch` over `base`, and drop inherited keys that then no longer apply.
+
+    For example, `event` goes when the response changes. Invalid keys are left for validation to report.
+    """
     keys = merged(base, patch)
     if "goal" not in keys:  # a part of a spec, of which it is too early to say which keys apply
         return keys

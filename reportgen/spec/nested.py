@@ -14,10 +14,10 @@ def accumulate_models(
     predictors: Iterable[Term],
     focus: Term | None,
 ) -> dict[str, list[Listed]]:
-    """Return all the terms of each nested model, by its name, each with the spec key that introduced it.
+    """Expand `nested_models`, where each entry lists only what it adds, into each model's (spec key, term) pairs.
 
-    A model has the focus, the focus's lower-order terms, and the terms of its own and all earlier entries. A term that
-    is also a predictor is spelt as the predictor is.
+    A model has the predictor of interest (`focus`), its lower-order terms, and the terms of its own and all earlier
+    entries. A term that is also a predictor is spelt as the predictor is.
     """
     spelt = {frozenset(term.parts): term for term in predictors}
     first = [term for term in spelt.values() if focus and (term == focus or focus.contains(term))]

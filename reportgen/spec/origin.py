@@ -25,7 +25,10 @@ class Origin:
     analysis: str | None = None  # the spec's name under `analyses`, if it is a further analysis
 
     def over(self, base: "Origin", patch: Any, rules_before: int) -> "Origin":
-        """Return the origin of this file's `patch` laid over `base`, which has `rules_before` exclusion rules."""
+        """Return the file and line of every key after this file's keys (`patch`) are merged over the file it extends.
+
+        `base` locates that file's keys. It has `rules_before` exclusion rules, after which this file's are numbered.
+        """
         own = {_after_rules(key, rules_before): line for key, line in self.lines.items()}
         inherited = {key: line for key, line in base.lines.items() if key not in own and not _sets(patch, key)}
         files = {key: file for key in inherited if (file := base.sources.get(key, base.file))}
@@ -33,7 +36,10 @@ class Origin:
         return Origin(self.file, inherited | own, {**base.columns, **self.columns}, files, bases)
 
     def of_analysis(self, name: str, rules_before: int) -> "Origin":
-        """Return the origin of a further analysis, whose keys are on the lines of its patch or else of the spec."""
+        """Return the file and line of every key of the entry `name` of `analyses`: its own line, or else the spec's.
+
+        The main spec has `rules_before` exclusion rules, after which the entry's are numbered.
+        """
 
         def overlaid(by_key: Mapping[Key, T]) -> dict[Key, T]:
             own = {key[2:]: value for key, value in by_key.items() if key[:2] == ("analyses", name)}
@@ -83,7 +89,10 @@ def _after_rules(key: Key, count: int) -> Key:
 
 
 def _sets(patch: Any, key: Key) -> bool:
-    """Return whether a patch replaces or removes the value at a key. It only adds to the exclusion rules."""
+    """Return whether merging the overrides in `patch` into a spec would replace or remove the value at path `key`.
+
+    Rules under `data.exclude` are appended, and so replace nothing.
+    """
     for name in key:
         if not isinstance(patch, Mapping):
             return key[:2] != ("data", "exclude") or patch is None

@@ -55,7 +55,7 @@ def difference(base: Keys, target: Keys, at: Key = ()) -> dict[str, Any]:
 
 
 def _is_within(rule: Keys, other: Keys) -> bool:
-    """Return whether a rule is the other one, or what is left of it without the values that some rows lack."""
+    """Return whether an exclusion rule equals `other`, except that its lists of ids or values may be subsets."""
     lists = {key for key, value in rule.items() if isinstance(value, list)}
     same = rule.keys() == other.keys() and all(rule[key] == other[key] for key in rule.keys() - lists)
     return same and all(set(rule[key]) <= set(other[key]) for key in lists)
@@ -69,7 +69,7 @@ def lookup(keys: Any, *path: str | int) -> Any:
 
 
 def widenings(base: Keys, result: Keys) -> Iterator[SpecProblem]:
-    """Yield a problem for each column of `data.only` in which a patched spec keeps rows that its base does not."""
+    """Yield a problem for each column whose row filter `data.only` allows a value in `result` that `base` does not."""
     before = lookup(base, "data", "only")
     for name, values in before.items() if isinstance(before, Mapping) else ():
         old, new = as_list(values), as_list(lookup(result, "data", "only", name))

@@ -42,7 +42,7 @@ def resolved_keys(spec: Spec) -> dict[str, Any]:
 
 
 def as_reported(spec: Spec, results: Mapping[str, Any]) -> Spec:
-    """Return the spec of the model that these results report: the stored one, with its safeguards' patch."""
+    """Return the spec with the settings that the run's safeguards changed (`safeguard_patch` in results) applied."""
     if not (patch := results.get("safeguard_patch")):
         return spec
     keys = Spec.model_validate(merged(resolved_keys(spec), patch))

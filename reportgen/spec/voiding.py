@@ -12,7 +12,10 @@ from reportgen.spec.rules import idle_keys
 
 
 def without_void_keys(base: Keys, patch: Keys, keys: Keys, spec: Spec) -> dict[str, Any]:
-    """Return `keys`, which are `patch` over `base` and make `spec`, less the void ones. The patch's own stay."""
+    """Return merged spec keys without the inherited ones that no longer apply, as `event` under a new response.
+
+    `keys` is `patch` merged over `base`, and `spec` is its validated form. Keys that the patch itself sets always stay.
+    """
     removal: dict[str, Any] = {}
     for key in (*idle_keys(spec), *_void_keys(base, patch, spec)):
         if lookup(patch, *key) is None and lookup(base, *key) is not None:

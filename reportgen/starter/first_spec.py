@@ -82,7 +82,10 @@ def _column_of(option: str, text: str, header: Header) -> str:
 
 
 def _accepted(screening: Screening, draft: Draft, refusal: Refusal, *, may_choose: bool) -> Draft:
-    """Return a draft that `check` accepts: with another focus if that is enough, or else with fewer predictors."""
+    """Return a draft spec that `reportgen check` accepts, by changing its `focus` or else dropping predictors.
+
+    `refusal(draft)` gives the error that a draft would raise, or None. The focus is changed only if `may_choose`.
+    """
     complaints = []
     while True:
         drop_unusable(screening, draft)

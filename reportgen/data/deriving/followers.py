@@ -31,7 +31,10 @@ _HELD_FIXED = (*DATE_PARTS[1:], "lag", "missing")
 
 @dataclass(frozen=True)
 class Dependencies:
-    """The expressions of `derive` that depend on a predictor, rewritten so that the model's rows can evaluate them."""
+    """The formulas of the derived columns that depend on a predictor, such as `treat * age` on `treat`.
+
+    They are rewritten to need only the columns that the model's rows hold, so that they can be evaluated again.
+    """
 
     # By derived column. Each refers only to predictors, to other entries, and to the names in `carried`.
     expressions: Mapping[str, Typed] = field(default_factory=dict)
@@ -40,10 +43,10 @@ class Dependencies:
 
 
 def find_dependencies(derived: Mapping[str, Typed], predictors: Collection[str]) -> Dependencies:
-    """Return how the derived predictors depend on the other predictors.
+    """Return the formulas of those derived predictors that are computed from other predictors.
 
-    A part that repeats a predictor's own expression counts as that predictor: beside `drug: arm == "drug"`, the column
-    `(arm == "drug") * age` follows `drug`.
+    A subexpression that repeats a predictor's own formula counts as that predictor: beside `drug: arm == "drug"`, the
+    column `(arm == "drug") * age` depends on `drug`.
     """
     rewriter = _Rewriter(derived, predictors)
     for name in predictors:
@@ -54,7 +57,10 @@ def find_dependencies(derived: Mapping[str, Typed], predictors: Collection[str])
 
 
 class _Rewriter:
-    """Rewrites expressions in terms of the predictors, and collects the parts that must be carried."""
+    """Rewrites derived columns' formulas in terms of the model's predictors.
+
+    Subexpressions that no predictor affects are collected in `carried`, to be computed once and kept with the rows.
+    """
 
     def __init__(self, derived: Mapping[str, Typed], predictors: Collection[str]) -> None:
         self.derived, self.predictors = derived, predictors
@@ -68,7 +74,7 @@ class _Rewriter:
         return str(node.value) if is_predictor else self.repeated.get(node)
 
     def _depends(self, node: Typed) -> bool:
-        """Return whether a predictor is among the parts of this expression."""
+        """Return whether an expression uses a predictor, directly or through a derived column."""
         parts = () if node.operation in _HELD_FIXED else node.arguments
         if node.operation == "column":
             if node.value in self.predictors:
@@ -86,7 +92,7 @@ class _Rewriter:
         return Typed("column", node.kind, value=self.carried.setdefault(node, f"derive:{len(self.carried)}"))
 
     def with_parts_rewritten(self, node: Typed) -> Typed:
-        """Return an expression with each of its arguments rewritten in terms of predictors and carried parts."""
+        """Return an expression whose arguments refer only to predictors and to precomputed (`carried`) values."""
         name = str(node.value)
         if node.operation == "column" and name not in self.predictors and name not in self.expressions:
             self.expressions[name] = self._rewritten(self.derived[name])
@@ -146,9 +152,10 @@ class Followers:
         return degree_of(Typed("column", "number", value=name))
 
     def updated(self, values: Values, changed: Collection[str]) -> tuple[Values, Mask]:
-        """Return the values with the followers of the `changed` columns recomputed, and the rows where that worked.
+        """Recompute the predictors that are derived from the `changed` columns, as `treat * age` is from `treat`.
 
-        It fails in a row where a follower would be undefined, or would take a level that the model has not seen.
+        Return all the values, and a mask of the rows where that worked. It fails in a row where a derived predictor
+        would be undefined, or would take a level that the model has not seen.
         """
         count = len(next(iter(values.values())))
 

@@ -55,13 +55,13 @@ def typed_expressions(spec: Spec) -> dict[str, Typed]:
 
 @dataclass(frozen=True)
 class _Checker:
-    """Infers and checks the kinds in one expression, given the derived columns above it."""
+    """The type checker (number, text or date) for one `derive` expression, given the derived columns before it."""
 
     spec: Spec
     derived: Mapping[str, Typed]
 
     def firm_kind(self, node: Node) -> ValueKind | None:
-        """Return the kind of value that a node must give, or None if that depends on how columns are read."""
+        """Return an expression's type ("number", "text" or "date"), or None if its columns can be read either way."""
         operation, arguments = node.operation, node.arguments
         if operation == "column":
             declared = options(self.spec, node.value)
@@ -80,13 +80,13 @@ class _Checker:
         return "text" if operation == "text" else "number"
 
     def shared_kind(self, nodes: Sequence[Node]) -> ValueKind:
-        """Return the one kind that these nodes are read as, when they are tested for equality."""
+        """Return the type ("number", "text" or "date") in which the operands of an equality test are compared."""
         declared = [options(self.spec, column.value) for node in nodes for column in _possible_columns(node)]
         in_words = any(each.stated_type == "categorical" for each in declared)
         return self._firmest(nodes) or ("text" if in_words else "number")
 
     def ordered_kind(self, nodes: Sequence[Node]) -> ValueKind:
-        """Return the kind of nodes that are ordered or added: a date if any is one or is quoted text, else a number."""
+        """Return the type of operands of `<`, `+` and the like: "date" if any is a date or quoted, else "number"."""
         has_date = any(node.operation == "text" or self.firm_kind(node) == "date" for node in nodes)
         return "date" if has_date else "number"
 
@@ -95,7 +95,7 @@ class _Checker:
         return "date" if "date" in kinds else next(iter(kinds), None)
 
     def check(self, node: Node, wanted: ValueKind) -> Typed:
-        """Return a node's typed tree, and raise if the node cannot give the wanted kind."""
+        """Return an expression with a type on each node, or raise if it cannot be of the type `wanted`."""
         if node.operation == "text" and wanted == "date":
             return Typed("literal", "date", value=_date(node))
         if node.operation != "if" and (kind := self.firm_kind(node)) not in (None, wanted):

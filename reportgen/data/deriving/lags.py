@@ -38,7 +38,7 @@ class SeriesKeys:
 
 @dataclass(frozen=True)
 class History:
-    """The rows of a table in the order of their units and periods, with the value of each lag in each."""
+    """The lookup table behind `lag(x, n)`: each lag's value in every row, sorted by panel unit and time period."""
 
     keys: SeriesKeys
     sources: Columns  # the file's own columns that the lags use, in the file's order

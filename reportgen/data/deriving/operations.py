@@ -64,7 +64,11 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 
 
 def evaluate(node: Typed, columns: Columns, count: int) -> Any:
-    """Return an expression's value in each of `count` rows, in the form that the module's docstring gives."""
+    """Return a `derive` expression's value in each of `count` rows.
+
+    Numbers are a float array, text is an Arrow array, and dates are two rows of floats: days since 1970, and UTC
+    offset.
+    """
     if node.operation == "column":
         return columns[str(node.value), node.kind]
     if node.operation == "lag":

@@ -34,7 +34,7 @@ class Prepared:
 
     @property
     def decided_columns(self) -> dict[str, Column]:
-        """`columns`, with the step and the units along which lags were taken."""
+        """The spec's column options, with the time column's `step` and `by_unit` set to what `lag` inferred."""
         if not (self.history and self.history.calendar):
             return self.columns
         time = str(self.history.keys.time.value)
@@ -42,7 +42,7 @@ class Prepared:
         return self.columns | {time: self.columns.get(time, options(self.spec, time)).model_copy(update=series)}
 
     def applied_to(self, table: Table) -> Table:
-        """Return some other rows of the same file with the same derived columns."""
+        """Return `table`, which is another selection of the same file's rows, with the derived columns added."""
         if not self.spec.derive:
             return table
         spec = with_columns(self.spec, self.columns)

@@ -93,7 +93,7 @@ class _Recipe:
 
 @dataclass(frozen=True)
 class _DerivedPart:
-    """A table part that reads the source columns, and adds the requested derived columns to each batch."""
+    """A chunk of a table's rows that computes the requested derived columns from the file's own as it is read."""
 
     part: TablePart
     recipe: _Recipe
@@ -195,7 +195,10 @@ def _units(spec: Spec) -> list[str]:
 
 
 def _read_history(table: Table, spec: Spec, recipe: _Recipe, lagging: list[str], past: History | None) -> History:
-    """Read all the rows of the columns that the lags in these derived columns need, after the rows of `past`."""
+    """Return the lookup table of lagged values for the derived columns named in `lagging`, reading every row.
+
+    `past` holds an earlier table's rows, such as the training data's, into which the lags may reach back.
+    """
     expressions = recipe.expressions
     if past:
         keys = replace(past.keys, step=past.calendar.step if past.calendar else None, by_unit=past.unit is not None)

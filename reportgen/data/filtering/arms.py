@@ -13,9 +13,10 @@ Lost = Counter[tuple[str, str]]  # numbers of rows, by the focus's level and the
 
 
 def count_lost(formula: Formula, block: Block, factors: tuple[str, ...], reasons: Mapping[str, Mask]) -> Lost:
-    """Count a block's removed rows by the focus's level and the first reason that applies.
+    """Count a block's removed rows by (treatment arm, first of the `reasons` that applies).
 
-    A numeric focus is counted at 0 and 1, since it is not yet known whether it has other values.
+    The arms are the levels of the predictor of interest. A numeric one is counted at 0 and 1, since it is not yet known
+    whether it has other values.
     """
     lost: Lost = Counter()
     if (name := formula.focus_column) is None:

@@ -75,7 +75,7 @@ def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: i
 
 
 def check_spellings(row_filter: RowFilter, stats: BlockStatistics) -> None:
-    """Raise if a rule or a `recode` lists something that no row has."""
+    """Raise if an exclusion or holdout rule or a `recode` names an id or value that no row has, as by a typo."""
     _check_exclusions(row_filter.spec, stats)
     _check_recodes(row_filter, stats)
 

@@ -30,9 +30,10 @@ class Coding:
     decimal: Decimal | None
 
     def recodes(self, block: Block, keys: Mapping[KeyColumn, KeyLabels]) -> dict[str | KeyColumn, Recode]:
-        """Map a block's own codes to the analysis's, by column, for rows outside the analysis such as the holdout's.
+        """Return, by column, an array that maps a block's local category codes to the fitted model's codes.
 
-        An unseen time takes the rank of the next time, and any other unseen value takes -1.
+        This is for rows that were not fitted, such as the holdout's. An unseen time takes the rank of the next time,
+        and any other unseen value takes -1.
         """
         recodes: dict[str | KeyColumn, Recode] = {}
         for name, codes in self.levels.items():

@@ -12,13 +12,19 @@ from reportgen.spec.models import Rule
 
 
 def listed(rule: Rule) -> tuple[str, list[str]]:
-    """Return the key ("ids", "in" or "not_in") under which a rule has a list, and that list; or ("", [])."""
+    """Return an exclusion rule's list with its key, such as ("in", ["A", "B"]), or ("", []) if it has no list.
+
+    The key is "ids", "in" or "not_in".
+    """
     lists = {"ids": rule.ids, "in": rule.in_, "not_in": rule.not_in}
     return next(((key, items) for key, items in lists.items() if items is not None), ("", []))
 
 
 def apply_rule(rule: Rule, block: Block, rows_before: int, plan: Plan) -> tuple[Mask, set[str]]:
-    """Return a mask of the rows that a rule removes, and which of its listed ids or values the block has."""
+    """Return a mask of the block's rows that an exclusion or holdout rule matches, and the ids or values found.
+
+    The second result has those of the rule's `ids`, `in` or `not_in` that occur in this block.
+    """
     key, items = listed(rule)
     if key == "ids":
         hit = _has_id(block, rows_before, items)

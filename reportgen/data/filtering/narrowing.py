@@ -19,7 +19,10 @@ from reportgen.terms import Formula, Term
 
 
 def without_absent_values(row_filter: RowFilter, stats: BlockStatistics) -> Spec:
-    """Return the spec without the ids, values and levels that it lists and that these rows do not have."""
+    """Return the spec without any id, value or level that does not occur in the rows that `data.only` keeps.
+
+    This prunes the exclusion and holdout rules, and each column's `levels`, `recode` and `reference`.
+    """
     spec = row_filter.spec
     rules = {key: _present(rule, number, stats, spec) for number, (key, rule) in enumerate(row_rules(spec).items())}
     holdout = rules.pop(("holdout",), spec.holdout)
@@ -41,7 +44,10 @@ def without_absent_values(row_filter: RowFilter, stats: BlockStatistics) -> Spec
 
 
 def _present(rule: Rule, number: int, stats: BlockStatistics, spec: Spec) -> Rule | None:
-    """Return a rule with only the listed items that some row has, or None if it then matches no row."""
+    """Return an exclusion rule without the ids or values that occur in no row, or None if it then matches nothing.
+
+    `number` is the rule's index among the spec's exclusion and holdout rules.
+    """
     key, items = listed(rule)
     if not key or (key != "ids" and spec.holdout and spec.holdout.path):  # a holdout file may have other values
         return rule
@@ -51,7 +57,10 @@ def _present(rule: Rule, number: int, stats: BlockStatistics, spec: Spec) -> Rul
 
 
 def _with_levels(given: Column, column: Field, levels: Collection[str], cells: Collection[str]) -> Column:
-    """Return a column's options with only these levels, and with `recode` for only these cells."""
+    """Return a column's spec options, pruned to the `levels` and the raw values (`cells`) that the data have.
+
+    `levels` prunes the options `levels` and `reference`, and `cells` prunes `recode`.
+    """
     if given.type == "numeric":  # its `recode` is how the file is read
         return given
     present, typed = {level.casefold() for level in levels}, set(map(canonical, cells))

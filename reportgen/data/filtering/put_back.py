@@ -18,9 +18,10 @@ from reportgen.data.rows import Rows, is_gap
 def rows_to_put_back(
     blocks: Sequence[Block], coding: Coding, roles: Roles, keys: Mapping[KeyColumn, Key], used: int
 ) -> Rows | None:
-    """Return the rows excluded by id, coded as the used rows are and numbered after them, or None.
+    """Return the rows that the spec excludes by id, for a sensitivity check that refits with them; or None.
 
-    An unseen cluster or absorbed level gets a new code after the rest. A row with another unseen value stays out.
+    They get the fitted rows' category codes, and indices from `used` on. An unseen cluster or absorbed level gets a new
+    code after the rest. A row with another unseen value stays out.
     """
     roles = replace(roles, keys={role: column for role, column in roles.keys.items() if role != "fold"})
     labels = {column: keys[column].labels for column in roles.keys.values()}

@@ -81,7 +81,10 @@ class FilteredBlock:
 
 
 def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block: Block) -> FilteredBlock:
-    """Decide which of a block's rows are used, and gather statistics. The rows read at `singletons` are dropped."""
+    """Apply exclusions, the holdout, missing values and zero weights to a block, and summarise the rows left.
+
+    `singletons` are indices, among all the rows read, of rows of leverage 1, which are dropped too.
+    """
     stats = BlockStatistics()
     by_id, by_rule, held = _apply_rules(row_filter, block, rows_before, stats)
     included = ~(by_id | by_rule | held)
@@ -112,7 +115,10 @@ def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block
 
 
 def held_out_rows(row_filter: RowFilter, block: Block, rows_before: int) -> tuple[Mask, Mask]:
-    """Return masks of the held-out rows and of the rows that a model can take. A second file is held out whole."""
+    """Return two masks of a block's rows: those in the holdout, and those whose values a model can take.
+
+    If the spec has no holdout rule, as with a separate holdout file, every row that is not excluded is held out.
+    """
     stats = BlockStatistics()
     by_id, by_rule, held = _apply_rules(row_filter, block, rows_before, stats)
     if ("holdout",) not in row_rules(row_filter.spec):

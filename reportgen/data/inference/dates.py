@@ -31,7 +31,11 @@ def find_dates(
     engine: Engine,
     whole: Callable[[str], bool],
 ) -> dict[str, DateFormat]:
-    """Return the date format of each column in `kinds` that holds dates."""
+    """Return the date format of each column that holds dates, by name.
+
+    `kinds` counts each candidate column's words and numbers. `whole(name)` says whether to examine all of a column's
+    rows, and not only the first.
+    """
     formats = {}
     for column, counted in kinds.items():
         name = column.name

@@ -71,7 +71,10 @@ def plan_for_other_file(table: Table, spec: Spec, plan: Plan, engine: Engine) ->
 
 
 def first_look(source: Source, data: Data, columns: Sequence[str], engine: Engine) -> dict[str, Any]:
-    """Return whether these columns' first rows hold percentages or dates, in the form for `corrections_since`."""
+    """Describe a file's first rows: its name and format, whether `columns` have percentages, and which hold dates.
+
+    The result has the form that `corrections_since` takes, to detect data that an older release read on another scale.
+    """
     table = open_other_file(source, data, columns)
     header = Header(list(table.header.values()))
     places = {name: table.position(found) for name in columns for found in header.matches(name)}

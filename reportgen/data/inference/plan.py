@@ -77,7 +77,10 @@ def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None
 
 
 def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, whole: Callable[[str], bool]) -> Plan:
-    """Infer the plan from the table's first rows or, for each column whose name `whole` accepts, from all its rows."""
+    """Decide whether each column that the model needs is parsed as numbers, dates, categories or group labels.
+
+    A column is judged by the table's first rows or, if `whole(name)` is true, by all its rows.
+    """
     column = partial(describe, table, spec)
 
     def count_kinds(names: Iterable[str]) -> dict[Field, CellKinds]:

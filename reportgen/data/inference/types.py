@@ -112,7 +112,7 @@ def _count_cells(cells: Array, column: Field) -> CellKinds:
 
 
 def count_cell_kinds(parts: Iterable[TablePart], columns: Sequence[Field], engine: Engine) -> dict[Field, CellKinds]:
-    """Return the kinds of cell in each column, over all of these parts."""
+    """Count how many of each column's cells are words and how many are numbers, over these chunks of a table."""
     totals = {column: CellKinds() for column in columns}
     request = Request(tuple(column.position for column in columns))
     for rows, counted in map_batches(partial(_count_batch, columns), parts, request, engine):

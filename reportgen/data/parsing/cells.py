@@ -123,7 +123,7 @@ def as_levels(cells: Array, column: Field, decimal: Decimal | None) -> Coded:
 
 
 def without_flags(texts: Array, column: Field) -> tuple[Array, Array]:
-    """Return the texts with the column's flags taken off, and what was taken off each."""
+    """Strip the column's declared annotations from its cells, as the "p" of "141.0 p". Return (texts, annotations)."""
     plain = looks_numeric(texts) | is_missing(texts, column) | matches(texts, PLACEHOLDER) | is_scored(texts, column)
     return split_flags(texts, column.flags, plain)
 

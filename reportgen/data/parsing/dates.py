@@ -153,7 +153,10 @@ def iso_time(days: float) -> str:
 
 
 def _read_text(text: str, format: DateFormat) -> tuple[float, float, float]:
-    """Return the three fields of `WrittenDates` for one text. A column may mix years of two digits and of four."""
+    """Parse one date as (days since 1970, UTC offset in seconds, the year if it was written with two digits).
+
+    What is absent or unreadable is NaN. A column may mix years of two digits and of four.
+    """
     patterns = [format.pattern]
     if "%y" in format.pattern:
         patterns.append(format.pattern.replace("%y", "%Y"))
@@ -189,7 +192,7 @@ def _split(texts: Array) -> Array:
 
 
 def _read_by(texts: Array, format: DateFormat) -> Floats:
-    """Return the fields of `WrittenDates` as the rows of one array."""
+    """Parse dates into a 3 × n array: days since 1970, UTC offset in seconds, and any year written with two digits."""
 
     def read_each(some: Array) -> Floats:
         return np.array([_read_text(text, format) for text in some.to_pylist()], np.float64).reshape(-1, 3).T

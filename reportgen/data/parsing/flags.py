@@ -17,9 +17,9 @@ _CHANGES_THE_VALUE = re.compile(r"[-−–%‰kKmMB]|(?i:bn|mn|mio\.?|mrd\.?|cr|
 
 
 def split_flags(texts: Array, flags: Sequence[str], plain: Mask) -> tuple[Array, Array]:
-    """Return the texts without the flags at their ends, and what was taken off each.
+    """Split annotations (`flags`) off the ends of numbers: "141.0 p" gives "141.0" and "p". Return both arrays.
 
-    A text that is `plain`, such as the number +5, or that is nothing but flags, stays whole.
+    A text that the mask `plain` marks, such as the number +5, or that is nothing but flags, stays whole.
     """
     run = rf"(?:\s*(?:{_any_of(flags)})\s*)*"
     parts = pc.extract_regex(texts, rf"(?s)^(?P<before>{run})(?P<number>.*?)(?P<after>{run})$")
@@ -31,7 +31,10 @@ def split_flags(texts: Array, flags: Sequence[str], plain: Mask) -> tuple[Array,
 
 
 def count_flags(taken: Array, flags: Sequence[str], cells: Ints) -> Counter[str]:
-    """Count the cells with each flag, from what `split_flags` took off each text and how many cells have it."""
+    """Count the cells that carry each annotation in `flags`, such as the "p" of "141.0 p".
+
+    `taken` has the annotations split off each distinct text, and `cells` has the number of cells with that text.
+    """
     codes, distinct = encode(taken)
     counts = Counter[str]()
     for text, count in zip(distinct.to_pylist(), np.bincount(codes, cells).tolist(), strict=True):

@@ -37,7 +37,7 @@ def as_key(cells: Array, column: Field, decimal: Decimal | None) -> KeyCells:
 
 
 def as_time_key(times: Floats) -> KeyCells:
-    """Return parsed times as a key, in which a time that is not finite is missing."""
+    """Dictionary-encode times as a code for each row and the distinct values. One that is not finite is missing."""
     encoded = from_numpy(times + 0.0).dictionary_encode()  # adding 0.0 turns -0.0 into 0.0
     codes = np.where(np.isfinite(times), to_numpy(encoded.indices, np.int32), MISSING)
     return KeyCells(codes, encoded.dictionary)

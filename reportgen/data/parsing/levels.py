@@ -44,7 +44,10 @@ def sort_levels(levels: Collection[str], decimal: Decimal | None, given_order: I
 
 
 def own_spellings(counts: Counter[str], typed: Collection[str]) -> dict[str, str]:
-    """Return each level's name for the report. It is trimmed, unless just one level always has spaces around it."""
+    """Map each trimmed level of a factor to its name in the report, given the cells as they were `typed`.
+
+    That is the trimmed name, unless just one level always has spaces around it, which are then kept.
+    """
     padded = [text for text in typed if text != text.strip() and text.strip() in counts]
     level = padded[0].strip() if len(padded) == 1 else None
     meant = level is not None and level not in typed and counts[level] > 1 and len(counts) > 2

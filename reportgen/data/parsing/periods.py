@@ -26,7 +26,10 @@ class Calendar:
 
     @classmethod
     def of(cls, times: Floats, are_dates: bool, step: str | None = None) -> "Calendar | None":
-        """Return the longest step on which all these times lie, or else None. `step` states it, as in "3 months"."""
+        """Return the calendar with the longest step, such as a month, on which all these times lie, or None.
+
+        If `step` is given, as in "3 months", only that step is tried.
+        """
         times = np.unique(times[np.isfinite(times)])
         if len(times) < (1 if step else 2):
             return None

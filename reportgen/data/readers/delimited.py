@@ -61,7 +61,10 @@ def open_delimited(path: Path, data: Data) -> Table:
 
 
 def _contents(grid: TextGrid, size: int, extent: Extent) -> Iterator[bytes | range]:
-    """Yield each part's text without its skipped rows or, if it can be read again unchanged, its byte range."""
+    """Cut a text file into chunks of about `size` bytes, and yield each one's text without the rows that are not data.
+
+    A chunk that can be read again from the file unchanged is yielded as its byte range.
+    """
     number = grid.header_row + 1
     for text, byte_range in grid.chunks(size):
         records = [] if extent.is_whole else split_records(text, grid.separator)

@@ -96,7 +96,7 @@ def open_folder(folder: Path, data: Data, open_file: Callable[[Path, Data], Tabl
 
 
 def _form(table: Table) -> object:
-    """Return what all parts of one table must share: the header, and the layout apart from the encoding."""
+    """Return what all the files of a folder must share to be one table: the layout but for encoding, and the header."""
     return replace(table.layout, encoding=None), table.header
 
 

@@ -127,7 +127,7 @@ class FaultyRowError(DataError):
 
 
 class RowError(DataError):
-    """An error about a row of one part. `after` numbers it in the whole table, given the rows before the part."""
+    """An error about a data row, numbered within its chunk of the table. `after` renumbers it for the whole table."""
 
     def __init__(self, row: int, problem: str) -> None:
         super().__init__(row, problem)

@@ -15,7 +15,10 @@ _EFFECTS_SHOWN = 10
 
 
 def headline(subject: Subject) -> Iterator[Panel]:
-    """Yield page one's figure: observed against predicted, standardised effects, or the focus's effect, by the goal."""
+    """Yield the summary page's figure, which depends on the spec's `goal`.
+
+    It shows observed against predicted values, standardised effects, or the effect of the predictor of interest.
+    """
     drawings = {"prediction": out_of_fold, "explanation": _comparable_effects, "effect": effect_headline}
     return drawings[subject.spec.goal](subject)
 
@@ -40,7 +43,10 @@ def _comparable_effects(subject: Subject) -> Iterator[Panel]:
 
 
 def _span_of(comparison: Comparison) -> str:
-    """Return a label's suffix, such as " (+2.5)", for the one SD that the figure shows in place of the text's step."""
+    """Return a suffix for a predictor's label that gives the size of one SD of it, as " (+2.5)" or " (×1.3)"; or "".
+
+    The figure shows effects per SD, whereas the text may use another step.
+    """
     if comparison.kind == "step" and comparison.per_sd != 1:
         return f" (+{digits(comparison.step * comparison.per_sd, 2)})"
     return f" (×{digits(1.1**comparison.per_sd, 2)})" if comparison.kind == "ratio" else ""

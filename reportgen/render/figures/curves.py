@@ -13,7 +13,7 @@ _LINE_STYLES = SERIES + MORE_SERIES
 
 
 def curves(subject: Subject) -> Iterator[Panel]:
-    """Yield a plot of the fitted mean, with its interval, for each of the answer's curves."""
+    """Yield a plot of the fitted mean, with its interval, along each predictor that no single slope describes."""
     for number, curve in enumerate(subject.results.answer.curves, 1):
         draw = _at_levels if isinstance(curve.points[0], str) else _along_numbers
         lines = tuple(_scaled(line, subject.scale) for line in curve.lines)

@@ -17,7 +17,7 @@ Row = tuple[str, Sequence[Estimate | None]]  # a label, and an estimate for each
 
 
 def effect_headline(subject: Subject) -> Iterator[Panel]:
-    """Yield page one's figure under `goal: effect`, of the kind that `choose_headline` names."""
+    """Yield the summary page's plot of the effect of the predictor of interest, as `choose_headline` selects it."""
     results, words = subject.results, subject.words
     kind, column = _headline(subject)
     if column:
@@ -41,7 +41,7 @@ def effect_headline(subject: Subject) -> Iterator[Panel]:
 
 
 def by_level(subject: Subject) -> Iterator[Panel]:
-    """Yield a forest plot of the focus's effect by level for each `by` column, unless page one has that plot."""
+    """Yield a forest plot of the effect in each subgroup for each `by` column, unless the summary page has it."""
     for number, (column, levels) in enumerate(subject.results.by.items(), 1):
         if _with_estimates(levels) and column != _headline(subject)[1]:
             yield _levels(subject, f"by-{number}", levels)

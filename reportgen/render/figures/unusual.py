@@ -26,7 +26,10 @@ def influence(subject: Subject) -> Iterator[Panel]:
 
 
 def _as_published(subject: Subject, values: Floats) -> Floats:
-    """Round values to two digits, as results.json does, unless `row_values` is on: more would reveal a response."""
+    """Round single rows' diagnostics to two digits for privacy, as results.json does, unless `row_values` is on.
+
+    More digits would reveal a row's response.
+    """
     return values if subject.spec.report.row_values else np.array([two_digits(value) for value in values])
 
 

@@ -55,7 +55,10 @@ def _levels(by: Record) -> list[Record]:
 
 
 def _with_effects(results: Record, records: list[Record]) -> Iterator[Record]:
-    """Yield each record once for each of the answer's comparisons, with its own estimate of that comparison."""
+    """Yield a copy of each subgroup's or nested model's record for each reported contrast, with its estimate of it.
+
+    A record with no effects is yielded once, unchanged.
+    """
     for record in records:
         if not record.get("effects"):
             yield record

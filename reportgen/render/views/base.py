@@ -16,7 +16,7 @@ Macro = Callable[..., str]  # a template's own words for a cell. It gives markup
 
 @dataclass(frozen=True)
 class SectionView:
-    """The results, spec and labels that every view reads, with helpers that several views need."""
+    """The base class of the helpers that prepare a report section's data for its template, from results and spec."""
 
     r: Record
     spec: Record

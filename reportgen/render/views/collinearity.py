@@ -50,7 +50,10 @@ class CollinearityView(SectionView):
         return list(names[1:]) == [first["partner"]] and abs(first["correlation"]) > NEARLY_THE_SAME
 
     def vif_rows(self, label: Macro, measures: Record) -> TableRows:
-        """Return a table row for each term: its VIFs, and the `measures` (decimals by key) of a refit without it."""
+        """Return a table row for each term: its VIFs, and the fit statistics of the model refitted without it.
+
+        `measures` maps each statistic's key to its number of decimals.
+        """
         vifs, full = self.final["vif"], self.r["models"]["full"]
         differs = full and full["terms"] != self.final["terms"]
         refits = {term["term"]: term for term in self.r["collinearity"]["terms"]}

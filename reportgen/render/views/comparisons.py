@@ -35,6 +35,6 @@ class ComparisonsView(SectionView):
 
     @property
     def compared(self) -> list[str]:
-        """The labels of the answer's comparisons. A sole comparison needs none, and gets an empty one."""
+        """The label of each reported contrast, such as "Region: North". A sole contrast needs none, and gets ""."""
         names = self.names.comparisons(effect["comparison"] for effect in self.r["answer"]["effects"])
         return names if len(names) > 1 else [""] * len(names)

@@ -67,12 +67,12 @@ class DataView(SectionView):
         return {"count": count, "are_events": count == self.events, "parameters": parameters, "ratio": ratio}
 
     def removals(self, *kinds: str) -> list[Record]:
-        """Return the entries of these kinds from the account of removed rows."""
+        """Return the records, with counts, of the rows removed for these reasons, such as "missing" or "holdout"."""
         return [each for each in self.r["rows"]["removed"] if each["kind"] in kinds]
 
     @property
     def not_put_back(self) -> int:
-        """The number of rows excluded by id that the `put_back` check could not use."""
+        """The number of rows excluded by id that the sensitivity check which restores such rows could not use."""
         check = self.check("put_back")
         put_back = check["n"] - self.r["rows"]["used"] if check else 0
         return max(0, int(sum(each["count"] for each in self.removals("ids")) - put_back))

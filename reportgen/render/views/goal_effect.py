@@ -71,13 +71,13 @@ class EffectView(SummaryView):
 
     @property
     def is_plainly_unclear(self) -> bool:
-        """Whether the answer is one comparison, with no curve or product behind it, whose interval includes zero."""
+        """Whether the reported effect is one contrast, from no curve or interaction, whose interval includes zero."""
         effects = self.focus_effects
         return len(effects) == 1 and bool(self.unclear(effects)) and not self.r["answer"]["curves"]
 
     @property
     def focus_effects(self) -> list[Record]:
-        """The focus's first few comparisons, which page one states."""
+        """The first few contrasts of the predictor of interest, with their estimates, which the summary page states."""
         return list(self.r["answer"]["effects"][:FOCUS_COMPARISONS])
 
     @property
@@ -100,7 +100,7 @@ class EffectView(SummaryView):
 
     @property
     def is_clear_only_as_a_curve(self) -> bool:
-        """Whether the focus's curve as a whole is significant, though its two compared points do not clearly differ."""
+        """Whether a curved predictor of interest is jointly significant, though its two-point contrast is not."""
         if len(self.focus_effects) != 1:
             return False
         (effect,) = self.focus_effects
@@ -114,7 +114,10 @@ class EffectView(SummaryView):
 
     @property
     def raw_estimate(self) -> Record | None:
-        """The unadjusted effect, if the answer is adjusted and the first nested model has the focus alone."""
+        """The unadjusted effect from the first nested model, if that has only the predictor of interest; else None.
+
+        It is None too if the main estimate is itself adjusted for nothing.
+        """
         first = next(iter(self.r["nested_models"].values()), None)
         if not first or len(first["effects"]) != 1 or not self.r["answer"]["adjusted_for"]:
             return None

@@ -11,12 +11,12 @@ from reportgen.render.views.summary import SummaryView
 class ExplanationView(SummaryView):
     @property
     def leading(self) -> list[Record]:
-        """The effects that page one lists."""
+        """The effects that the summary page lists: that of largest t-value for each of the most important columns."""
         return [each for each in self.r["answer"]["effects"] if each["leading"]]
 
     @cached_property
     def comparison_counts(self) -> Counter[str]:
-        """The number of comparisons that the answer has for each predictor."""
+        """The number of reported contrasts for each predictor, such as one for each non-reference level of a factor."""
         return Counter(each["comparison"]["name"] for each in self.r["answer"]["effects"])
 
     @property

@@ -28,7 +28,7 @@ class PredictionView(SummaryView):
         return [shown[0], shown[-1]] if len(shown) > 1 else []
 
     def reported_loss(self, field: str) -> str:
-        """Return the final model's out-of-fold loss. `field` is a check's "error" or its "deviance"."""
+        """Format the final model's cross-validated RMSE if `field` is "error", or its mean deviance if "deviance"."""
         return digits(self.r["validation"]["in_units" if field == "error" else field]["final"])
 
     def check_loss(self, check: Record, field: str) -> str:

@@ -46,12 +46,18 @@ class SummaryView(SectionView):
 
     @property
     def model_is_in_doubt(self) -> bool:
-        """Whether a finding says that the model is wrong, which no check that keeps the model can answer."""
+        """Whether any finding is serious, or warns that the model is misspecified, as by unmodelled curvature.
+
+        No sensitivity check that keeps the same model can dispel such a doubt.
+        """
         grave = [each for each in self.r["findings"] if each["severity"] != "note"]
         return any(each["severity"] == "serious" or each["code"] in _MODEL_IS_WRONG for each in grave)
 
     def what_was_tested(self, tests: Record, influence: str, collinearity: str) -> list[str]:
-        """Return the names of the assumptions that were tested, and then these two names where they were measured."""
+        """Return the names of the assumptions that were tested, for a sentence that lists them.
+
+        The phrases `influence` and `collinearity` are appended if influence diagnostics and VIFs were computed.
+        """
         made = self.r["assumptions"] or {}
         names = [
             test["assumption"].lower().replace("poisson", "Poisson") for key, test in tests.items() if made.get(key)
@@ -72,7 +78,7 @@ class SummaryView(SectionView):
         return [each for each in effects if each["value"]["direction"] == 0 and each["value"]["std_error"]]
 
     def moved(self, check: Record) -> list[tuple[Record, Record]]:
-        """Return a pair (as reported, under the check) for each effect that moves or changes under this check."""
+        """Return (as reported, as re-estimated) for each effect that a sensitivity check shifts materially."""
         effects = self.r["answer"]["effects"]
         return [(effects[each["effect"]], each) for each in check["effects"] if each["verdict"] in ("moves", "changes")]
 

@@ -22,7 +22,10 @@ class UnusualView(SectionView):
 
     @property
     def has_rounded_checks(self) -> bool:
-        """Whether a check was rounded for privacy, unless the refit was too, whose own table then says so."""
+        """Whether a sensitivity check's numbers were rounded for privacy, so that the section needs a note on it.
+
+        It is False if the refit without influential rows was rounded too, since that table's own note then says so.
+        """
         rounded = self.r["privacy"]["rounded"]
         return "models.refit" not in rounded and bool(
             {"nearby_fit", "leverage"} & {reason for path, reason in rounded.items() if path.startswith("checks.")}

@@ -102,7 +102,10 @@ def _has_odd_ends(shape: Shape) -> bool:
 
 
 def _has_a_telling_label(shape: Shape) -> bool:
-    """Return whether a summary label at the table's ends is rare or marks real summaries, unlike the N of Y/N."""
+    """Return whether the table's first or last rows have a word such as "Total" that may mark a summary row.
+
+    The word must be rare or stand on real sums or means, unlike the "N" of a Y/N column.
+    """
     if not any(map(is_label, {shape.rows[place].cells[column] for place, column in np.argwhere(shape.words).tolist()})):
         return False
     ends = ColumnGrid(Columns.of(shape.rows).cells, header_row=0)
@@ -113,7 +116,10 @@ def _has_a_telling_label(shape: Shape) -> bool:
 
 
 def _judge(grid: Grid, shape: Shape, labelled: Mapping[Label, Ints]) -> tuple[dict[int, str], dict[int, str]]:
-    """Return the kind of each row that is not data, and the reason for each doubtful row, both by row number."""
+    """Find the rows that are not data, and those in doubt. `labelled` has the rows with a word such as "Total".
+
+    Return two dicts by row number: "heading", "note" or "summary" for the former, and the reason for the latter.
+    """
     kinds = {row.number: "note" for row in footnotes(shape)} | {row.number: "heading" for row in headings(shape)}
     if len(shape.rows) == len(kinds):
         return {}, {}
@@ -163,7 +169,10 @@ def _without_levels(grid: Grid, shape: Shape, labelled: dict[Label, Ints]) -> di
 
 
 def _are_summaries(grid: Grid, shape: Shape, tried: Ints, labelled: Mapping[Label, Ints], column: int) -> bool:
-    """Return whether most of the `tried` rows are summaries. The table is read only as far as the last of them."""
+    """Return whether most of the rows numbered `tried` hold sums, means or the like of other rows.
+
+    `column` has their label, such as "Total". The table is read only as far as the last of them.
+    """
 
     def batches() -> Iterator[Columns]:
         for batch in grid.batches():
@@ -184,7 +193,10 @@ def _labelled_rows(grid: Grid, labelled: Mapping[Label, Ints]) -> dict[Label, li
 
 
 def _unlabelled(table: Arithmetic, rows: Sequence[Row], judged: Iterable[int]) -> list[Row]:
-    """Return the unlabelled summaries among the first row, the last few, and those with a column's largest value."""
+    """Return the rows that hold sums or means of other rows without a label such as "Total".
+
+    Only the first row, the last few, and those with a column's largest value are tested, and none numbered in `judged`.
+    """
     ordinary = ~np.isin(table.numbers, list(judged))
     if not ordinary.any():
         return []

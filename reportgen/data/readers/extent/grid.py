@@ -66,7 +66,10 @@ def mentions(cells: Array, pattern: str) -> bool:
 
 
 class Grid(Protocol):
-    """The numbered rows under a header, in any format. A clean table needs only the quick `ends` and `mentions`."""
+    """The rows under a file's header, numbered as in a spreadsheet, for finding totals and notes in any format.
+
+    A clean table needs only the quick methods `ends` and `mentions`.
+    """
 
     @property
     def header_row(self) -> int: ...
@@ -105,7 +108,10 @@ class Extent:
 
 
 class TypedGrid(ABC):
-    """A grid of Arrow columns. A format with no header row counts its names as row 1, as its CSV would."""
+    """A base class that presents Arrow columns as spreadsheet-numbered rows, for finding totals and notes.
+
+    A format with no header row counts its column names as row 1, as its CSV would.
+    """
 
     header_row: int = 1
     count: int

@@ -69,7 +69,10 @@ def _joined(rows: Sequence[Cells]) -> list[str]:
 
 
 def _completes(rows: Sequence[Cells], top: int, taken: int) -> bool:
-    """Return whether row `top` and the next together name every column once, where the row `taken` alone does not."""
+    """Return whether rows `top` and `top + 1` form a two-row header that is better than the single row `taken`.
+
+    It is better if it gives more columns a name, and no two the same. Rows are numbered from 1.
+    """
     if top + 2 > len(rows):
         return False
     upper, lower, *below = rows[top - 1 : top + 4]

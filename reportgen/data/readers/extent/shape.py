@@ -51,7 +51,7 @@ class Shape:
         return not all(cell(row, column) for column in usual)
 
     def is_name(self, column: int, but: str) -> bool:
-        """Return whether a column is numeric, or its cells other than `but` all differ, as names and ids do."""
+        """Return whether a column is numeric or, like ids, has no repeated cell other than the text `but`."""
         others = [text for row in self.rows if (text := cell(row, column)) and text != but]
         return bool(self.numeric[column]) or len(set(others)) == len(others)
 

@@ -168,7 +168,11 @@ def judge_labelled(labelled: dict[Label, list[Row]], table: Arithmetic) -> tuple
 
 
 def _is_beyond_chance(chances: Sequence[float | None], limit: float) -> bool:
-    """Return whether most of a label's rows match the arithmetic, each fairly well and jointly within `limit`."""
+    """Return whether rows labelled, say, "Total" match the sums or means of other rows too well for coincidence.
+
+    `chances` has each row's probability of an accidental match, or None for no match. Most rows must match, with a
+    small median probability, and the product of the probabilities must be below `limit`.
+    """
     found = [chance for chance in chances if chance is not None]
     return bool(2 * len(found) > len(chances) and np.median(found) < CHANCE_WITH_LABEL and np.prod(found) < limit)
 
@@ -181,7 +185,11 @@ def _is_level(label: Label, rows: Sequence[Row], shape: Shape) -> bool:
 def _best_chance(
     row: Row, label: Label, table: Arithmetic, scopes: Iterable[Mask | slice], share: float
 ) -> float | None:
-    """Return a row's smallest chance of an accidental match, over the sets of rows that it may summarise."""
+    """Return the probability that a row labelled, say, "Total" matches that statistic of other rows by accident.
+
+    It is the smallest over the sets of rows in `scopes`, or None if in none at least `share` of the row's numbers
+    match.
+    """
     statistics = next(names for pattern, names in _NAMED.items() if re.search(pattern, label[1], re.IGNORECASE))
     found = (table.chance(row, others, statistics, share) for others in scopes)
     return min((chance for chance in found if chance is not None), default=None)
@@ -203,7 +211,10 @@ class _Ordinary(NamedTuple):
 def _scopes(
     row: Row, table: Arithmetic, choices: Sequence[_Ordinary], *, is_outstanding: bool
 ) -> Iterator[Mask | slice]:
-    """Yield the sets of rows that a row may summarise: the run above it, the run below it, and the whole table."""
+    """Yield the sets of rows that a possible total row may sum up: the unbroken runs of data above and below it.
+
+    If `is_outstanding`, the rest of the whole table is yielded too.
+    """
     place = int(np.searchsorted(table.numbers, row.number))
     for mask, starts, stops in (each for each in choices if is_outstanding or not each.mask[place]):
         if above := np.searchsorted(starts, place):
