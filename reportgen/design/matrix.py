@@ -118,7 +118,10 @@ class Design:
         return self.using(*columns) | self.derived_from(*columns)
 
     def part_of(self, focus: Term) -> Mask:
-        """Return the terms through which the focus acts, and which are therefore not adjusted for."""
+        """Return the terms that carry the effect of `focus`, the predictor of interest, and so are not held fixed.
+
+        For `dose` they include `dose^2`, `dose:sex` and any column derived from `dose`.
+        """
         return self.changed_by(*focus.columns) if len(focus.parts) == 1 else self.with_containing(self.mask([focus]))
 
     def with_contained(self, terms: Mask) -> Mask:

@@ -31,7 +31,7 @@ class Scenario(Protocol):
 
 @dataclass(frozen=True)
 class Rescaled:
-    """A scenario in which columns[i] gains multiples[i] times the design column rests[i].
+    """A counterfactual design matrix in which column columns[i] gains multiples[i] times column rests[i].
 
     Setting some data columns to one value in every row has this form.
     """
@@ -97,7 +97,10 @@ class Moved:
         return matrix
 
     def added(self, design: Design, values: Values, x: Floats) -> Floats:
-        """Return the scenario's columns. Where they are undefined a row keeps its own (see `Change.possible`)."""
+        """Return the design columns that this counterfactual changes, with the original `x` where they are undefined.
+
+        `Change.possible` tells which rows those are.
+        """
         matrix = self.matrix(design, values)
         return np.where(np.isnan(matrix), x[:, self.cleared], matrix)
 

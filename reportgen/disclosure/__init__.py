@@ -1,7 +1,7 @@
-"""The one rule that decides what the handed-over files may say.
+"""Statistical disclosure control, which rounds or withholds what would reveal a row's data in the files for a client.
 
 The stages compute exact results, and state facts about single rows and small groups (`RowFacts`). `disclose` turns both
-into what is published, and every table, figure and document is made from that alone. It works on the whole tree of
+into the client's results, and every table, figure and document is made from those alone. It works on the whole tree of
 results, so a field that is added later is rounded with the fit that it belongs to, and a `RowId` is found wherever it
 is. docs/privacy.md states the rule for users.
 
@@ -32,8 +32,8 @@ from reportgen.results.rows import RowData
 from reportgen.results.selection import Validation
 from reportgen.spec.report import Report
 
-# These fields of the results describe the data or the design. Every other is taken to follow from the final model,
-# but for those that hold fits of their own.
+# These fields of the results describe the data or the design. Every other is rounded whenever the final model is,
+# except those in _OWN_FITS, which hold fits of their own.
 _DESCRIPTIVE = (
     *("format", "goal", "final", "reading", "rows", "size", "columns", "arms", "layout", "nested_layout"),
     *("safeguards", "safeguard_patch", "survey"),
@@ -44,7 +44,7 @@ _ROWS_FOR_DOMINANT_ERROR = 20
 
 
 def disclose(analysis: Analysis, facts: RowFacts, report: Report) -> Analysis:
-    """The results as they may be handed over."""
+    """Return the results as a client may see them: rounded or withheld wherever they would reveal a row's data."""
     analysis = without_small_groups(analysis, facts, report.min_group)
     reasons = _beside_withheld(analysis)
     if not report.row_values:
@@ -64,7 +64,7 @@ def disclose(analysis: Analysis, facts: RowFacts, report: Report) -> Analysis:
 
 
 def disclose_predictor(predictor: Predictor, public: Analysis, facts: RowFacts, report: Report) -> Predictor:
-    """model.json, rounded as the final model is in `public`, the disclosed results."""
+    """Return the contents of model.json, rounded for privacy as the final model is in the client's results `public`."""
     if report.row_values:
         return predictor
     if reason := public.privacy.rounded.get(f"models.{public.final}"):
@@ -77,12 +77,15 @@ def disclose_predictor(predictor: Predictor, public: Analysis, facts: RowFacts, 
 
 
 def disclose_columns(columns: dict[str, ColumnSummary], report: Report) -> dict[str, ColumnSummary]:
-    """The columns with their ranges rounded outwards, since a minimum or a maximum is someone's value."""
+    """Return the columns' summaries with ranges rounded outwards, since a minimum or a maximum is someone's value."""
     return columns if report.row_values else rewrite(columns, _single_row_rule)
 
 
 def disclose_figure_data(rows: RowData, public: Analysis, facts: RowFacts, report: Report) -> RowData:
-    """Figures put single rows on a grid and round their axes, but a bar or a group's average is drawn exactly."""
+    """Return the figures' data, with the values that could reveal a row rounded or removed.
+
+    Figures put single rows on a grid and round their axes, but draw a bar or a group's average exactly.
+    """
     if public.holdout and public.holdout.withheld:
         rows = replace(rows, holdout=None)
     if report.row_values:
@@ -106,11 +109,12 @@ def _two_digits(values: Floats) -> Floats:
 
 
 def _dominated(facts: RowFacts) -> tuple[str, ...]:
+    """Return the names of the columns in which one row makes up most of the sum of squares."""
     return tuple(name for name, share in facts.shares.items() if share > DOMINANT_SHARE)
 
 
 def _beside_withheld(analysis: Analysis) -> dict[KeyPath, RoundingReason]:
-    """The tests that groups differ, and the other numbers of a nested model, would give what is withheld of them."""
+    """Return the paths of the subgroup tests and nested models to round, since they would reveal a withheld group."""
     tests = [name for name in analysis.by_tests if any(level.withheld for level in analysis.by[name].values())]
     models = [name for name, model in analysis.nested_models.items() if model.withheld]
     paths = [*(("by_tests", name) for name in tests), *(("nested_models", name) for name in models)]
@@ -118,12 +122,15 @@ def _beside_withheld(analysis: Analysis) -> dict[KeyPath, RoundingReason]:
 
 
 def _reasons_to_round(analysis: Analysis, facts: RowFacts, min_group: int) -> dict[KeyPath, RoundingReason]:
-    """The parts of the results that would give a row away, by their paths. A later reason replaces an earlier one."""
+    """Return the path in results.json of each entry that must be rounded to protect a row's data, with the reason.
+
+    Where several reasons apply, the last in the list below is given.
+    """
     fits = {path: node for path, node in walk(analysis) if hasattr(node, "n") and hasattr(node, "r2")}
     nearby = _nearby_fits(fits, analysis, min_group)
 
     def with_followers(paths: list[KeyPath]) -> list[KeyPath]:
-        """Add the parts of the results that follow from these fits."""
+        """Return these fits' paths in results.json, plus those of the entries that are computed from the fits."""
         names = []
         if ("models", "full") in paths:  # the search and the checks fit other subsets of its terms
             names = ["selection"]
@@ -135,7 +142,7 @@ def _reasons_to_round(analysis: Analysis, facts: RowFacts, min_group: int) -> di
     dominated = with_followers([path for path, fit in fits.items() if _has_dominant_value(fit, analysis, facts)])
     # A refit without the dominant row, however rounded, would give that row's pull on exact estimates.
     refitted = ("models", "refit") in nearby and analysis.layout.response.column in _dominated(facts)
-    # The answer compares a small arm with another, so with few other terms it gives the small arm's mean.
+    # The reported effect compares two treatment arms, so with few other terms it reveals a small arm's mean.
     small_arm = any(0 < arm.n < min_group for arm in analysis.arms.values())
     revealing = [path for path, leverage in facts.leverages.items() if leverage > REVEALING_LEVERAGE]
     reasons: list[tuple[RoundingReason, list[KeyPath]]] = [
@@ -149,14 +156,17 @@ def _reasons_to_round(analysis: Analysis, facts: RowFacts, min_group: int) -> di
 
 
 def _has_dominant_value(fit: Any, analysis: Analysis, facts: RowFacts) -> bool:
-    """Whether a dominated column enters the fit's sums of squares, without a log or a root to tame it."""
+    """Return whether the fit uses a column whose variance is mostly due to one row, with no log or root to tame it."""
     terms = analysis.layout.terms | (analysis.nested_layout or analysis.layout).terms
     pieces = [analysis.layout.response, *(piece for term in getattr(fit, "terms", ()) for piece in terms[term])]
     return any(facts.shares.get(piece.column, 0) > DOMINANT_SHARE and not piece.transform for piece in pieces)
 
 
 def _dominated_errors(analysis: Analysis, facts: RowFacts) -> list[KeyPath]:
-    """The errors of prediction that one row's error outweighs. They are in the response's units, even under a log."""
+    """Return the paths in results.json of the measures of prediction error that are mostly due to one row.
+
+    They are in the response's units, so a log does not tame them.
+    """
     names, holdout = [], analysis.holdout
     if analysis.layout.response.column in _dominated(facts):
         names += ["validation", *([] if analysis.layout.focus else ["by"])]
@@ -169,10 +179,11 @@ def _dominated_errors(analysis: Analysis, facts: RowFacts) -> list[KeyPath]:
 
 
 def _nearby_fits(fits: dict[KeyPath, Any], analysis: Analysis, min_group: int) -> list[KeyPath]:
-    """The fits to round against a differencing attack: two fits' coefficients reveal sums over the rows between them.
+    """Return the paths of the fits to round because their rows differ by only a few from another fit's.
 
-    Two fits differ by at least the difference in their sizes, and by just that where one holds the other's rows.
-    Fits on the reported rows stay exact, so it is the other of such a pair that is rounded.
+    The difference in two fits' coefficients reveals sums over those few rows (a differencing attack). Two fits differ
+    by at least the difference in their sizes, and by just that where one holds the other's rows. Fits on the main
+    analysis's rows stay exact, so it is the other of such a pair that is rounded.
     """
 
     def is_near(fit: Any) -> bool:
@@ -185,9 +196,9 @@ def _nearby_fits(fits: dict[KeyPath, Any], analysis: Analysis, min_group: int) -
 
 
 def _solvable_rows(fit: Any, analysis: Analysis, min_group: int) -> int:
-    """Return the most rows by which two fits can differ, and still give those rows away.
+    """Return the most rows whose values a reader could solve for, by comparing fits with and without them.
 
-    Each estimate is one equation in those rows. In a model of groups alone, it has one group's rows to itself.
+    Each estimate is one equation in those rows. With only categorical predictors, it involves just one group's rows.
     """
     terms = getattr(analysis.models, analysis.final).terms
     only_groups = all(analysis.columns[piece.column].groups for term in terms for piece in analysis.layout.terms[term])
@@ -196,7 +207,7 @@ def _solvable_rows(fit: Any, analysis: Analysis, min_group: int) -> int:
 
 
 def _is_near_another(analysis: Analysis, facts: RowFacts, min_group: int) -> bool:
-    """Return whether an earlier analysis of the same response has nearly, but not exactly, this one's rows."""
+    """Return whether an earlier analysis of this response differs by so few rows that comparing would reveal them."""
     model = analysis.models.full or getattr(analysis.models, analysis.final)
     few = max(min_group - 1, _solvable_rows(model, analysis, min_group))
     return any(same_response and 0 < rows <= few for rows, same_response in facts.other_analyses)
@@ -239,13 +250,14 @@ def _round_single_rows(analysis: Analysis, facts: RowFacts, min_group: int) -> A
 
 
 def _single_row_rule(node: Any, path: KeyPath) -> Any:
+    """Return a record with its numbers that belong to one row, such as a maximum, rounded. None means it has none."""
     if isinstance(node, ColumnSummary) and node.minimum is not None and node.maximum is not None:
         minimum, maximum = widen(node.minimum, node.maximum)
         return replace(node, minimum=minimum, maximum=maximum)
     if isinstance(node, Diagnostics):
         flagged = Precision().applied_to(node.flagged)
         return replace(node, flagged=flagged, largest_cooks_distance=two_digits(node.largest_cooks_distance))
-    if isinstance(node, Validation):  # of up to a hundred rows, the worst hundredth is one
+    if isinstance(node, Validation):  # with up to 100 rows, the worst 1% is a single row
         return replace(node, worst_share=two_digits(node.worst_share))
     if isinstance(node, Geometry):  # upwards, so that no fitted row counts as far from the data
         return replace(node, reach=two_digits(node.reach, math.ceil))

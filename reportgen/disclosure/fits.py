@@ -35,7 +35,7 @@ _INTERVALS = (("estimate", "ci_low", "ci_high"), ("shown", "shown_low", "shown_h
 
 @dataclass(frozen=True)
 class Precision:
-    """The settings for how coarsely one part of the results is rounded for publication."""
+    """The rules for rounding a fit or table of the results, so that its numbers reveal no single row's data."""
 
     # False where a row shows only in sums of squares. Estimates then stay exact, and errors are rounded up.
     rounds_estimates: bool = True
@@ -43,7 +43,7 @@ class Precision:
     least_error: float = 0.0  # a level of the response, such as an intercept, is rounded as if its error were this much
 
     def applied_to(self, part: Any, name: str = "") -> Any:
-        """Return a rounded copy of a part of the results. `name` is the field that holds it."""
+        """Return a copy of `part`, any value in the results, with its numbers rounded. `name` is its field's name."""
         return rewrite(part, self._rule, (name,))
 
     def _rule(self, node: Any, path: KeyPath) -> Any:
@@ -67,7 +67,7 @@ class Precision:
         return round_p_value(value) if name.endswith("p_value") else two_digits(value)
 
     def _own_fields(self, node: Any) -> dict[str, Any]:
-        """Return, rounded, those fields of a record whose step depends on its other fields."""
+        """Return, rounded and by name, the fields that need context, as an estimate needs its standard error."""
         if hasattr(node, "estimate") and hasattr(node, "std_error"):
             return self._estimate(node)
         if isinstance(node, Line):
@@ -123,7 +123,10 @@ class Precision:
 
 
 def _shown_per_unit(node: Any, name: str) -> float:
-    """Return the displayed units (such as percent) per unit of the modelled scale, near the field `name`."""
+    """Return the factor from the modelled scale to the displayed one, such as from log points to percent.
+
+    `node` is an estimate, and `name` its displayed field near which the factor is taken, such as "shown_low".
+    """
     if isinstance(node, AdjustedMean):
         return float((node.shown_high - node.shown_low) / 4 / (node.std_error or math.nan))
     modelled = getattr(node, dict(zip(_INTERVALS[1], _INTERVALS[0], strict=True))[name])

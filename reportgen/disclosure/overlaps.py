@@ -11,10 +11,10 @@ Levels = set[str | None]
 
 
 def withheld_for_overlaps(tables: Sequence[Table], withheld: Sequence[Levels], min_group: int) -> list[Levels]:
-    """Return each column's withheld levels, extended until no sum or difference of the rest isolates a few rows.
+    """Return each subgroup column's levels to suppress, extended until no difference of the rest isolates a few rows.
 
-    Withheld levels count as one group, since the whole less the others gives them together. Where two columns overlap,
-    the later one's levels are withheld.
+    `tables` count the rows in each combination of levels. Suppressed levels count as one group, since the whole less
+    the others gives them together. Where two columns overlap, the later one's levels are suppressed.
     """
     withheld = [{*levels, None} for levels in withheld]
     changed = True
@@ -33,7 +33,7 @@ def withheld_for_overlaps(tables: Sequence[Table], withheld: Sequence[Levels], m
 
 
 def _merged(table: Table, withheld: Sequence[Levels], columns: Sequence[int]) -> Table:
-    """Return the table's counts over these columns alone, with each column's withheld levels merged under None."""
+    """Return a contingency table's margin over these columns, with each one's suppressed levels merged under None."""
     cells = Counter[tuple[str | None, ...]]()
     for levels, rows in table.items():
         cells[tuple(None if levels[at] in withheld[at] else levels[at] for at in columns)] += rows

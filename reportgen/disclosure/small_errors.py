@@ -17,7 +17,10 @@ from reportgen.results.privacy import RowFacts
 
 
 def errors_of_small_groups(analysis: Analysis, facts: RowFacts) -> tuple[set[KeyPath], tuple[str, ...]]:
-    """Return the paths of small groups' robust errors, intervals and tests, and the columns that define the groups."""
+    """Return the paths in results.json of robust errors, intervals and tests that rest on a group of very few rows.
+
+    The second value names the columns that define those groups.
+    """
     small: dict[str, set[str | None]] = {}
     for group in facts.small_groups:
         for name, level in group.items():
@@ -65,12 +68,12 @@ class _SmallLevels:
 
     @cached_property
     def _effects(self) -> set[int]:
-        """The indices of the answer's effects that compare a small group."""
+        """The indices in `Answer.effects` of the comparisons that involve a group of under `min_group` rows."""
         return {at for at, effect in enumerate(self.analysis.answer.effects) if self._compares_one(effect.comparison)}
 
     @cached_property
     def _references(self) -> set[str]:
-        """The columns whose every comparison involves a small group: their reference level, or their non-zero rows."""
+        """The columns whose every comparison involves a tiny group: the reference level, or the non-zero rows."""
         return {name for name, own in self.levels.items() if self.analysis.columns[name].reference in own}
 
     def _is_small(self, column: str, *levels: Any) -> bool:

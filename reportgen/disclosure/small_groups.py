@@ -30,7 +30,10 @@ def withheld_groups(sizes: Mapping[str, int], min_group: int, unlisted: int = 0)
 
 
 def without_small_groups(analysis: Analysis, facts: RowFacts, min_group: int) -> Analysis:
-    """Return the results with only the count of each small arm, level of `by`, nested model's level or holdout."""
+    """Return the results with the statistics of each group of under `min_group` rows suppressed, except its count.
+
+    The groups are treatment arms, subgroups (`by`), the levels in nested models, and the holdout.
+    """
     described = _arms(analysis, min_group)
     arms = {level for level, arm in described.items() if arm.withheld}
     holdout, findings = analysis.holdout, analysis.findings
@@ -93,9 +96,9 @@ def _by_columns(
     min_group: int,
     n: int = 0,
 ) -> dict[str, dict[str, Any]]:
-    """Return the tables of `by`, with only the count of each level that is small or that overlaps would reveal.
+    """Return the results by subgroup, keeping only the count of any that is small or would reveal a few rows.
 
-    `n` is the size of the whole, where some of its rows may be in no level.
+    `tables` cross-tabulate the subgroup columns. `n` is the total count, where some rows may be in no subgroup.
     """
     withheld = withheld_for_overlaps(
         tables, [{*_small_levels(levels, min_group, n)} for levels in by.values()], min_group
@@ -107,7 +110,7 @@ def _by_columns(
 
 
 def _small_levels(levels: Mapping[str, LevelEffect | LevelError], min_group: int, n: int) -> set[str]:
-    """Return the levels of one `by` column to withhold, counting an effect as small as its smallest arm.
+    """Return the subgroups of one column to suppress. An effect counts as having the rows of its smallest arm.
 
     A level that has no estimate can neither reveal nor hide one.
     """

@@ -116,7 +116,10 @@ class Chain:
             self.response.set(gaps, self._columns[name], self._cells(variable, drawn[None]))
 
     def _cells(self, variable: Variable, candidates: Column) -> Floats:
-        """Return the response model's columns that use this variable, stacked over the rows of `candidates`."""
+        """Return the design columns that use this variable, with its missing values set to each row of `candidates`.
+
+        The results for the candidates are stacked, and standardised as in the response model.
+        """
         name, count = variable.name, len(candidates)
         values = {each: np.tile(self.values[each][variable.gaps], count) for each in self._partners[name]}
         return self.response.cells(values | {name: candidates.ravel()}, self._columns[name])

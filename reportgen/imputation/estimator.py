@@ -46,7 +46,7 @@ class PoolingEstimator:
 
     @cached_property
     def _others(self) -> list[tuple[Estimator, Sample]]:
-        """The estimator and the whole sample of each later imputation. These are never resampled, so have one group."""
+        """An estimator and a sample of all the rows, for each imputed dataset after the first. None is resampled."""
         one_group = replace(self._population.grouping, slots=1, folds=1, folds_given=False)
         populations = [Population(ChangedPasses(self._population.passes, each), one_group) for each in self._later]
         return [(estimator := self._estimator_for(each), estimator.reduce(each)) for each in populations]
@@ -66,7 +66,7 @@ class PoolingEstimator:
 
 
 def _like(sample: Sample, estimator: Estimator, whole: Sample) -> Sample:
-    """Return the rows of `sample` in another imputation, given that imputation's estimator and whole sample."""
+    """Return `whole`, the sample of another imputed dataset, with the same rows omitted or added as in `sample`."""
     omitted, added = sample.population.omitted, sample.population.added
     if not len(omitted) and added is None:
         return whole

@@ -24,7 +24,7 @@ class Obstacle:
 
 
 def too_large(data: Dataset, design: Design, most_seconds: float) -> Obstacle | None:
-    """From the columns' summaries alone, before any row is fetched."""
+    """Return an obstacle if imputing would take too much memory or time, judged from the columns' summaries alone."""
     n, columns = data.rows.used, (data.columns[name] for name in data.formula.predictor_columns)
     lacking = [(min(each.missing, n), len(each.levels) or 2 * each.zero_one) for each in columns if each.missing]
     if n * design.width <= MOST_CELLS and seconds_to_impute(n, design.width, design.family, lacking) <= most_seconds:

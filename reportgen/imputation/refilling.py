@@ -46,7 +46,7 @@ class Refiller:
         return Filling({name: (self.rows.places[at], filled[name][at]) for name, at in gaps.items() if at.any()})
 
     def filling_of(self, split: Split) -> Filling:
-        """Return an imputation of all the rows, by a model learned from the split's training rows alone."""
+        """Return imputed values for all the rows, by a model learned from one fold's training rows alone."""
         if split.label not in self._by_split:
             inside = split.train.counts[split.train.population.grouping.labels(self.rows)] > 0
             train = self.rows.take(np.flatnonzero(inside))
@@ -54,7 +54,7 @@ class Refiller:
         return self._by_split[split.label]
 
     def held_out_filling(self, splits: list[Split]) -> Filling:
-        """Return one imputation in which each test row has the values that it has in the split that tests it."""
+        """Return imputed values for all the rows, each learned from the training rows of the fold that tests it."""
         cells = {name: (places, values.copy()) for name, (places, values) in self.filling.cells.items()}
         groups = splits[0].test.population.grouping.labels(self.rows)
         for split in splits:

@@ -46,7 +46,7 @@ class Variable:
 
     @property
     def width(self) -> int:
-        """The number of feature columns: 1 for a numeric variable, or one fewer than its levels."""
+        """The number of columns that code this predictor: 1 if it is numeric, or one fewer than its levels."""
         return 1 if self.levels is None else len(self.levels) - 1
 
     def features(self, column: Column) -> Floats:
@@ -60,7 +60,7 @@ class Variable:
         return untransformed(on_scale, self.scale)
 
     def cluster_means(self, column: Column, clusters: Ints) -> Floats:
-        """Return each row's leave-one-out cluster mean of the centred features, or 0 if no other row is observed."""
+        """Return each row's mean of this centred predictor over its cluster's other observed rows, or 0 if none."""
         seen = ~is_gap(column)
         features = np.zeros((len(column), self.width))
         features[seen] = self.features(column[seen])

@@ -31,7 +31,10 @@ def named_relations(design: Design, listed: Solution) -> Relations:
 
 
 def aliased_last(design: Design, sample: Sample, first: Mask, last: Mask) -> Relations:
-    """Return the relations of those columns of the `last` terms that are aliased when they follow the `first` terms."""
+    """Return each column of the `last` terms that is collinear with those before it, as a combination of them.
+
+    The `first` terms come before all of them. An example is {"total": {"a": 1, "b": 1}}.
+    """
     own = design.columns_of(last)[1:]
     solution = solve(sample.r_factor, np.append(design.columns_of(first), own))
     relations = named_relations(design, as_listed(design, solution).solution)

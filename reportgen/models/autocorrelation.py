@@ -72,7 +72,10 @@ def residual_series(data: Dataset, residuals: Residuals) -> list[Series]:
 
 
 def series_of(data: Dataset, whole: Stretch) -> list[Series]:
-    """Return the series of the rows' residuals and, where rows share a time, also that of the periods' sums."""
+    """Return the sums for testing autocorrelation of the rows' residuals and, if rows share times, of periods' sums.
+
+    `whole` is the total of `stretch_of` over all the blocks of rows.
+    """
     if isinstance(whole, Series):
         return [whole]
     totals = np.zeros((data.key_counts["time"], 2))

@@ -39,7 +39,7 @@ class Bends:
         return np.concatenate([self.matrix(part) @ np.append(-coefficients, 1) for part in rows.in_slices(self.width)])
 
     def matrix(self, rows: Rows) -> Floats:
-        """Return the regression's [X y]: the model's Q, the weighted splines, and last the model's residuals."""
+        """Return [X y] for regressing the model's residuals (y) on its orthonormal columns and the weighted splines."""
         working = self.model.rows(rows)
         splines = np.hstack([_natural_spline(rows.values[name], knots) for name, knots in self.knots.items()])
         return np.column_stack([working.q, splines * working.root_weights[:, None], working.residuals])

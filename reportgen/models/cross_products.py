@@ -21,9 +21,10 @@ _HELD_BACK = 48  # rank-one updates that are applied together
 
 
 class CrossProducts:
-    """A `ModelUpdater` that sweeps correlation matrices. It has no held-out rows.
+    """Least-squares models that add or drop a term by the sweep operator on their correlation matrices.
 
-    The intercept's row and column are zero, since the other columns are centred.
+    It is a `ModelUpdater` with no held-out rows. The intercept's row and column are zero, since the other columns are
+    centred.
     """
 
     def __init__(self, swept: Floats, totals: Floats, layout: TermColumns, included: Mask, from_full: bool) -> None:

@@ -23,7 +23,7 @@ class Estimator(Protocol):
         """The name of the standard errors that suit this model where the rows are independent, such as "hc3"."""
 
     def reduce(self, population: Population) -> Sample:
-        """Return the sample of all the population's rows, reduced to the R factors of its groups."""
+        """Return all the rows as a `Sample`, which holds the R of a QR of [X y] for each random group of rows."""
 
     def lone_rows(self, sample: Sample) -> Ints:
         """Return the indices of the rows of leverage 1, each of which alone determines a coefficient."""
@@ -32,7 +32,7 @@ class Estimator(Protocol):
         """Return the fit of these terms, or None where the sample has too few rows for them."""
 
     def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
-        """Return the equation of these terms fitted on `train`, completed for levels that only `target` has."""
+        """Return the coefficients of these terms fitted on `train`, with values for levels that only `target` has."""
 
     def loss(self, coefficients: Floats, sample: Sample) -> Floats:
         """Return the deviance on the sample of each row of coefficients. For least squares it is the RSS."""

@@ -35,7 +35,7 @@ class Penalty:
 
 @dataclass(frozen=True)
 class LinearPredictor:
-    """The equation of a fit, with just what prediction needs. It is small enough to send to a worker process."""
+    """A fit's coefficients, with what prediction intervals need. It is small enough to send to a worker process."""
 
     columns: Ints
     coefficients: Floats  # one for each of those columns
@@ -74,7 +74,7 @@ class EffectColumns(Protocol):
         """The number of columns that `nested` returns."""
 
     def crossing(self, rows: Rows) -> Floats:
-        """Return these rows' values in the columns of the effects that cross the clusters."""
+        """Return these rows' orthonormalised indicators of the fixed effects whose levels span several clusters."""
 
     def nested(self, rows: Rows) -> Floats:
         """Return these rows' values in the columns of the effects that lie within one cluster.
@@ -147,7 +147,7 @@ class WorkingModel:
         return working_rows(self.matrix(rows), self.solution)
 
     def scoring_rows(self, rows: Rows) -> WorkingRows:
-        """Return what `rows` does, but with leverages and fitted values that leave out any absorbed effects."""
+        """Return these rows' residuals, with leverages and fitted values that leave out any absorbed fixed effects."""
         return self.rows(rows)
 
     def refitted(self, rows: Rows) -> "WorkingModel":
@@ -244,7 +244,7 @@ class UnpenalisedFit(Fit):
 
     @cached_property
     def listed(self) -> Listed:
-        """The solution for the columns as the spec lists them, without the shifts that keep the fit accurate."""
+        """The least-squares solution for the predictors as the user gave them, before the centring for accuracy."""
         return as_listed(self.design, self.working.solution)
 
     def spread(self, weights: Floats) -> Floats:
@@ -271,19 +271,20 @@ class UnpenalisedFit(Fit):
         return {}
 
     def differences(self, changes: Sequence[Change]) -> tuple[Floats, Floats]:
-        """Return each change's effect on the mean response, and a row with its gradient in the coefficients."""
+        """Return how each change in the predictors moves the mean response, and its gradient in the coefficients."""
         weights = np.array([change.weights for change in changes])
         return weights @ self.coefficients, weights
 
     def averages(self, settings: Sequence[Setting], mean_rows: Floats) -> tuple[Floats, Floats]:
-        """Return the mean response under each setting, on the modelled scale, and its gradient in the coefficients.
+        """Return the mean fitted response if every row had each setting, such as {"dose": 2}, and its gradient.
 
-        `mean_rows` holds the design's mean row under each setting.
+        The means are on the modelled scale, and the gradient is in the coefficients. `mean_rows` holds the design
+        matrix's column means under each setting.
         """
         return mean_rows @ self.coefficients, mean_rows
 
     def as_means(self, averages: Floats) -> tuple[Floats, Floats]:
-        """Return `averages` converted to the scale of `differences`, and the derivative of that conversion."""
+        """Return mean responses with any link function undone, and the derivative of that. A log of y is not undone."""
         return averages, np.ones(len(averages))
 
     def in_units(self, averages: Floats) -> Floats:

@@ -54,7 +54,7 @@ class LeastSquares:
         return rows_of_leverage_one(self.design, sample)
 
     def aimed(self, sample: Sample) -> Floats:
-        """Return the sample's R factor, with the target column and the response swapped."""
+        """Return the R factor of the sample's [X y], with y swapped for column `target` if that is the response."""
         if self.target == -1:
             return sample.r_factor
         swapped = sample.r_factor.copy()

@@ -11,14 +11,14 @@ from reportgen.arrays import Floats, Ints, Mask
 
 @dataclass(frozen=True)
 class Trial:
-    """The RSS, rank and held-out error of each model, with a further axis for the terms where moves are tried."""
+    """The RSS, rank and held-out squared error of several least-squares models, by model or by (model, term moved)."""
 
     rss: Floats
     rank: Ints
     held_out: Floats  # the sum of squared errors on the held-out rows
 
     def for_terms(self, count: int) -> "Trial":
-        """Return a copy with a column for each of `count` terms, to be overwritten where a move is tried."""
+        """Return a copy with each model's values repeated in `count` columns, one for each term to add or drop."""
         each = np.zeros(count, dtype=np.int64)
         return Trial(self.rss[:, None] + each, self.rank[:, None] + each, self.held_out[:, None] + each)
 
@@ -54,7 +54,10 @@ class TermColumns:
         return np.column_stack([included, np.ones(len(included), dtype=bool)])[:, self.owner]
 
     def by_width(self, terms: Ints, needs: Mask | None) -> Iterator[tuple[Ints, Ints]]:
-        """Yield each set of terms that move equally many columns, with a row of those columns for each term."""
+        """Yield the terms grouped by their number of design columns: their indices, and a row of columns for each.
+
+        With `needs`, a term's columns include those of its lower-order terms.
+        """
         widths = self.widths[terms] + (0 if needs is None else needs[terms] @ self.widths)
         for width in np.flatnonzero(np.bincount(widths)):
             group = terms[widths == width]
@@ -65,7 +68,10 @@ class TermColumns:
                 yield group, 1 + np.nonzero(moved)[1].reshape(len(group), width)
 
     def one_by_one(self, terms: Ints) -> Iterator[tuple[Ints, Mask]]:
-        """Yield, in turn, the next column of each model's term, and a mask of the models whose term has one left."""
+        """Yield the first design column of each model's term, then the second, and so on, with a mask of which exist.
+
+        `terms` has the index of one term for each model, or -1 for none.
+        """
         widths = self.widths[terms] * (terms >= 0)
         for offset in range(widths.max()):
             yield np.where(offset < widths, self.starts[terms] + offset, 0), offset < widths

@@ -38,10 +38,10 @@ class Candidates(Protocol):
         """Return the scores of the present models."""
 
     def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
-        """Return the scores that adding, or dropping, each wanted term would give.
+        """Return each model's deviance and rank after adding, or dropping, each term that is marked in `wanted`.
 
-        With `needs`, a term is added together with those that it contains. Unless `exact` is set, a deviance may be
-        only bounded.
+        With `needs`, a term is added together with its lower-order terms. Unless `exact` is set, a deviance may be only
+        bounded.
         """
 
     def move(self, terms: Ints, adding: bool) -> None:
@@ -63,9 +63,10 @@ class Searchable(Protocol):
         """
 
     def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool, reported: bool) -> Candidates:
-        """Start a search on each sample, from the model in its row of `included`.
+        """Start a stepwise search on each sample of rows (a fold or resample, say), from the terms in `included`.
 
-        Scores that are not `reported` only choose terms, and may lose digits that no choice depends on.
+        `included` has a row for each sample. Scores that are not `reported` only choose terms, and may lose digits that
+        no choice depends on.
         """
 
     def resample_method(self, starts_full: bool) -> ResampleMethod:
@@ -89,4 +90,4 @@ class Penalisable(Protocol):
 
 
 class SelectingEstimator(Estimator, Searchable, Penalisable, Protocol):
-    """A kind of model that every strategy can use."""
+    """An estimator that supports every method of variable selection: stepwise, best subset, lasso and ridge."""

@@ -19,7 +19,10 @@ Aim = Callable[[Sample], Floats]  # a sample's R factor, with what the search pr
 
 
 def fold_factors(sample: Sample, aim: Aim) -> list[tuple[Floats, Floats]]:
-    """Return each fold's training and test R factors, scaled so that test errors sum to the cross-validated error."""
+    """Return each fold's training and test R factors, scaled so that test errors sum to the cross-validated error.
+
+    `aim` gives a sample's R factor with the column to be predicted last.
+    """
     folds = search_folds(sample)
     return [(aim(fold.train), aim(fold.test) / np.sqrt(len(folds) * fold.test.total_weight)) for fold in folds]
 

@@ -20,7 +20,10 @@ _MOST_TERMS = 4
 
 
 def wide_terms(widths: Ints) -> Mask:
-    """Return which terms to project out: the widest few, where an updater for each subset of them saves work."""
+    """Return a mask of the few terms with so many design columns that a search is quicker with them projected out.
+
+    `widths` has each term's number of columns. A factor of 200 levels would be such a term.
+    """
     order = np.argsort(-widths, kind="stable")[: min(_MOST_TERMS, int((widths >= _LEAST_WIDTH).sum()))]
     # A move updates every column, and first makes each term's own columns orthogonal.
     work = [
@@ -31,7 +34,10 @@ def wide_terms(widths: Ints) -> Mask:
 
 
 class WideTerms:
-    """A `ModelUpdater` that keeps a small updater for each subset of the wide terms, and moves narrow terms in all."""
+    """Least-squares models for a stepwise search in which a few "wide" terms have most of the design's columns.
+
+    It keeps a small `ModelUpdater` for each subset of those terms, and adds or drops the other terms in all of them.
+    """
 
     def __init__(
         self,
@@ -73,7 +79,10 @@ class WideTerms:
                 updater.move(self._place[terms], adding)
 
     def _with_wide(self, moved: Mask, adding: bool) -> Trial:
-        """Return each model's fit with these terms, of which some are wide, added or dropped at once."""
+        """Return each model's RSS, rank and held-out error with all the `moved` terms added, or dropped, at once.
+
+        Some of them are wide terms, which have many columns and are projected out.
+        """
         included, narrow = np.where(moved, adding, self.included), moved[self._narrow]
         if not narrow.any():
             return self._by_model(included, lambda updater: updater.now())
@@ -82,7 +91,7 @@ class WideTerms:
         return Trial(found.rss[:, first[0]], found.rank[:, first[0]], found.held_out[:, first[0]])
 
     def _by_model(self, included: Mask, ask: Callable[[ModelUpdater], Trial]) -> Trial:
-        """Return each model's row of what `ask` gives for the updater of that model's own wide terms."""
+        """Return each model's scores, by calling `ask` on the updater for the many-column terms in that model."""
         sets = included & self._wide
         trial = None
         for terms in {each.tobytes(): each for each in sets}.values():
@@ -98,7 +107,7 @@ class WideTerms:
         return trial
 
     def _updater_of(self, terms: Mask) -> tuple[ModelUpdater, Ints]:
-        """Return the updater with these wide terms projected out, and the rank that they add to each model."""
+        """Return the updater with these many-column terms projected out, and the rank that they add to each model."""
         if terms.tobytes() not in self._updaters:
             inside = np.flatnonzero(np.append(terms, True)[self._owner])
             others = np.flatnonzero(np.append(~self._wide, False)[self._owner])

@@ -80,7 +80,7 @@ class Workspace:
             self._rebuild(int(model))
 
     def _pivot(self, column: Ints, wanted: Mask, adding: bool) -> Mask:
-        """Move one column into or out of each wanted model, and return the models whose pivot was weak."""
+        """Add or drop one column in each wanted model. Return a mask of those in which it was nearly collinear."""
         models = np.arange(len(column))
         length = self._lengths(self.vectors[models, column])
         done = wanted & (length > ALIASED if adding else self.active[models, column])
@@ -98,7 +98,10 @@ class Workspace:
         return np.asarray(done & (length < _WEAK_PIVOT if adding else length > 1 / _WEAK_PIVOT))
 
     def _directions(self, columns: Ints, adding: bool) -> tuple[Floats, Ints]:
-        """Return, by model and term, a zero-padded orthonormal basis of the move's gain or loss, and its rank."""
+        """Return an orthonormal basis of what adding, or dropping, each term changes in a model's span, and its rank.
+
+        `columns` has a row of design columns for each term. The bases are padded with zeros.
+        """
         basis = self.vectors[:, columns]
         usable = self.active[:, columns] != adding
         for place in range(columns.shape[1]):
@@ -120,7 +123,10 @@ class Workspace:
         return self.columns[models, chosen, : self.height] * waiting[models, chosen][..., None], self.owner[chosen]
 
     def _spare(self, directions: Floats, counts: Ints, terms: Ints, aliased: Floats, owners: Ints) -> None:
-        """Remove from each drop's loss the directions that another term's aliased column would then supply."""
+        """Remove from `directions`, the span lost by dropping each term, what other terms' aliased columns supply.
+
+        The ranks in `counts` are lowered to match. `owners` has the term of each column in `aliased`.
+        """
         overlap = directions[..., : self.height] @ aliased.transpose(0, 2, 1)[:, None]
         overlap *= (owners[:, None, :] != terms[None, :, None])[:, :, None, :]
         entangled = np.abs(overlap).max(axis=(2, 3)) > ALIASED

@@ -24,7 +24,7 @@ class PredictionFamily(Protocol):
 
     @property
     def loss_is_deviance(self) -> bool:
-        """Whether all three `losses` equal the estimator's own loss, so that they need no pass over the rows."""
+        """Whether the squared errors that `losses` sums equal the deviance, so that no pass over the rows is needed."""
 
     @property
     def intervals(self) -> Intervals:

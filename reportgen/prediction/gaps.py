@@ -87,7 +87,7 @@ class Filled:
 
     @cached_property
     def _expected(self) -> list[Floats]:
-        """The features of each column, with conditional means in place of missing values."""
+        """Each predictor as a matrix of its numbers or level indicators, with conditional means for missing values."""
         filled = self._given_features.copy()
         for rows, lacking, expected, _ in self._conditionals():
             filled[rows[:, None], lacking] = expected

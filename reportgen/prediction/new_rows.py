@@ -98,7 +98,7 @@ def _beyond_horizon(model: Predictor, rows: NewRows) -> dict[str, Mask]:
 
 
 def _without_interval(model: Predictor, predictor: RowPredictor, values: Values, usable: Mask) -> dict[str, Mask]:
-    """Flag the rows that get a prediction but no interval, keyed by the reason."""
+    """Return a mask of the rows that get a prediction but no interval, keyed by the message that says why."""
     if model.multiplier is None and predictor.family.intervals != "none":
         return {"no interval: the model was selected without validation": usable}
     if model.weights:

@@ -29,7 +29,7 @@ _NORMAL = NormalDist()
 
 
 def spread_of(curves: Sequence[SpreadCurve], fitted: Floats, values: Values) -> Floats:
-    """Return each row's predicted error size (its spread), relative to the root mean square over the fitted rows."""
+    """Return each row's predicted error size under heteroscedasticity, over the root mean square in the fitted rows."""
     logs = np.zeros(len(fitted))
     for curve in curves:
         logs += np.interp(fitted if curve.column is None else values[curve.column], curve.points, curve.logs)
@@ -151,7 +151,7 @@ def _gamma_slopes(x: Floats, y: Floats) -> Floats:
 
 
 def _curves(chosen: list[_Candidate], slopes: Floats, log_rms: float) -> tuple[SpreadCurve, ...]:
-    """Sum the chosen regressors into one curve of log spread for each column.
+    """Return the fitted model of heteroscedasticity as a curve for each predictor: its term in the log error size.
 
     The curves are rounded to two decimals: finer than the data determine, and too coarse to reveal any one row.
     """

@@ -31,7 +31,7 @@ def stretch_starts(rows_by_time: Ints, stretches: int, parameters: int) -> tuple
 
 @dataclass(frozen=True)
 class _ByStretch(Grouping):
-    """A grouping by stretch of time and fold, so that a search inside a training sample still has its K folds."""
+    """An assignment of rows to groups by time window and fold, so that each training window still has its K folds."""
 
     starts: tuple[int, ...]
 
@@ -46,7 +46,7 @@ class _ByStretch(Grouping):
 
 @dataclass(frozen=True, eq=False)
 class Forward:
-    """The splitter that tests each stretch of time on a fit to all the earlier rows.
+    """The splitter for time-series cross-validation, which tests each window of time on a fit to all earlier rows.
 
     A sample's own groups are random, or clusters that may cross time, so its rows are reduced afresh.
     """

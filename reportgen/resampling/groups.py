@@ -32,7 +32,10 @@ class Grouping:
 
     @classmethod
     def plan(cls, rows: int, width: int, units: int, folds: int, folds_given: bool, seed: int) -> "Grouping":
-        """Return the grouping for data of this size: a group for each unit if they are few, or else about 200."""
+        """Return how to split the rows into random groups for resampling: about 200, or one per unit if those are few.
+
+        `units` counts the clusters or, without clusters, the rows. `width` is the number of columns of [X y].
+        """
         folds = max(1, min(folds, units))
         per_fold = max(2, min(GROUPS, USUAL_GROUP_BYTES // (8 * width**2)) // folds)
         if 8 * width**2 * folds * (to_resample := math.ceil(FEWEST_RESAMPLED / folds)) <= MOST_GROUP_BYTES:
@@ -54,7 +57,10 @@ class Grouping:
         return slots * self.folds + rows.keys["fold"] if "fold" in rows.keys else slots
 
     def assign(self, units: Ints) -> Ints:
-        """Return each unit's slot. Each run of `slots` units is a random permutation, which balances the groups."""
+        """Return a pseudo-random slot below `slots` for each row or cluster index, which decides its group.
+
+        Each run of `slots` indices gets a random permutation, which balances the groups.
+        """
         runs, run_of = np.unique(units // self.slots, return_inverse=True)
         members = runs[:, None] * self.slots + np.arange(self.slots)
         keys = _scramble(members.astype(np.uint64) + _scramble(np.array([self.seed], dtype=np.uint64)))
@@ -72,7 +78,10 @@ def _scramble(keys: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Groups:
-    """The groups' R factors, stacked. A group with no more rows than columns is just its weighted rows."""
+    """The data compressed for resampling: the R of a QR factorisation of [X y] for each group of rows, stacked.
+
+    A group with no more rows than columns is just its weighted rows.
+    """
 
     stack: Floats
     labels: Ints  # the group of each row of the stack
@@ -88,7 +97,7 @@ class Groups:
 
     @classmethod
     def combine(cls, parts: Iterable["Groups"]) -> "Groups":
-        """Return the groups of all these parts' rows, reducing them as they arrive so that memory stays bounded."""
+        """Merge several blocks' R factors, group by group, reducing them as they arrive to bound the memory."""
         pending: list[Groups] = []
         for part in parts:
             pending.append(part)
@@ -98,7 +107,7 @@ class Groups:
 
     @property
     def column_sizes(self) -> Floats:
-        """The largest absolute value in each column of the stack."""
+        """The largest absolute value in each column of the groups' stacked R factors."""
         return np.asarray(np.abs(self.stack).max(axis=0))
 
     def reduced(self) -> "Groups":

@@ -55,7 +55,7 @@ class ResamplingPlan:
 
 
 def plan_resampling(problem: SearchSize, folds: int, resamples: int) -> ResamplingPlan:
-    """Return as many of the folds and resamples that were asked for as fit in about a minute, and half a minute.
+    """Return how many of the requested folds and bootstrap resamples to run, in about 60 and 30 seconds respectively.
 
     The share of the default 500 resamples that fits is applied to any request, so asking for more gives more.
     """

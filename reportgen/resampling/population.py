@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """The rows that samples are drawn from: the used rows or, for a check, those with a few omitted or added."""
+    """The rows that folds and resamples are drawn from. A sensitivity check may omit a few rows, or add some."""
 
     passes: Passes
     grouping: Grouping
@@ -44,7 +44,7 @@ class Population:
         return replace(self, omitted=np.sort(places))
 
     def with_rows(self, rows: Rows, present: Ints) -> "Population":
-        """Return the population with these rows added to the `present` groups, or to their own cluster's group."""
+        """Return the population with these rows added, each to its cluster's resampling group or one in `present`."""
         clusters = rows.keys.get("cluster")
         groups = present[(np.arange(rows.count) if clusters is None else clusters) % len(present)]
         if clusters is not None and not self.grouping.folds_given:
@@ -62,7 +62,10 @@ def _pick(places: Ints, rows: Rows) -> Rows:
 
 
 def _reduce(grouping: Grouping, matrix: RowMatrix, width: int, rows: Rows) -> Groups:
-    """Return one block's groups. It goes a slice at a time, since categories can make the design far wider than it."""
+    """Return the R factor of `matrix(rows)` for each resampling group in one block of rows.
+
+    It goes a slice at a time, since categorical columns can make the design matrix far wider than the block.
+    """
     labels = grouping.labels(rows)
     at = np.argsort(labels, kind="stable") if grouping.slots < grouping.units else np.arange(rows.count)
     return Groups.combine(

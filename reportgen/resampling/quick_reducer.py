@@ -24,7 +24,7 @@ _SOUND_PIVOT, _ROUNDING_PIVOT = 1e-6, 1e-9
 
 
 def with_quick_reducer(whole: Sample) -> Sample:
-    """Return the sample with a `QuickReducer`, which its resamples and their folds then use."""
+    """Return the sample, set to find the R factors of its resamples and their folds by Cholesky, quicker than by QR."""
     return replace(whole, quick_reducer=QuickReducer(whole))
 
 
@@ -45,7 +45,7 @@ class QuickReducer:
 
 
 class _OrthogonalBasis:
-    """The basis Q of the groups' stack, in which any resample's cross-product is near the identity."""
+    """An orthonormal basis Q of the whole data's [X y], in which any resample's cross-product is near the identity."""
 
     def __init__(self, whole: Sample) -> None:
         self.labels = whole.groups.labels
@@ -72,7 +72,10 @@ class _OrthogonalBasis:
 
 @dataclass(frozen=True)
 class _SparseBasis:
-    """A basis of the sparse columns, scaled to norm 1, and the Q of the dense ones. The stack is `rows @ to_design`."""
+    """A basis of the data's [X y] that keeps sparse columns sparse (at norm 1), and makes the dense ones orthonormal.
+
+    The groups' stacked R factors equal `rows @ to_design`.
+    """
 
     rows: Any  # scipy's sparse arrays
     to_design: Any

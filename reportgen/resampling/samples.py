@@ -18,7 +18,11 @@ Reducer = Callable[[Ints], list[Floats]]
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """All the rows, a fold or a bootstrap resample, held as a count of each group and the R factor that they give."""
+    """A set of rows to fit on: all the data, a fold or a bootstrap resample.
+
+    The data are split once into small random groups of rows. A sample holds how often it has each group, and the R of
+    the QR factorisation of its [X y].
+    """
 
     population: Population
     groups: Groups
@@ -30,7 +34,7 @@ class Sample:
 
     @classmethod
     def of_all(cls, population: Population, groups: Groups) -> "Sample":
-        """Return the sample that has each of these groups once."""
+        """Return the sample of all the data, which has each group of rows exactly once."""
         return cls(population, groups, (groups.sizes > 0).astype(np.int64), qr_r(groups.stack))
 
     @cached_property
@@ -89,7 +93,7 @@ class Sample:
         return replace(self, counts=counts, r_factor=r_factor)
 
     def subsamples(self, counts: Ints) -> list["Sample"]:
-        """Return a sample of the same groups for each row of counts."""
+        """Return a fold or resample for each row of `counts`, which says how often it has each group of data rows."""
         reduce = self.quick_reducer or partial(_by_qr, self.groups)
         return list(map(self.with_counts, counts, reduce(counts)))
 

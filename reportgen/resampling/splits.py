@@ -24,7 +24,10 @@ class Split:
 
 class Splitter(Protocol):
     def split(self, sample: Sample) -> list[Split]:
-        """Return the sample's splits. No row is in two test samples, and they may have a grouping of their own."""
+        """Return the sample's pairs of training and test rows, for cross-validation.
+
+        No row is in two test samples. The pairs may group the rows differently from the sample.
+        """
 
 
 def splits_of(sample: Sample, splitter: Splitter) -> list[Split]:

@@ -103,7 +103,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class Answer:
-    """The estimated effects that answer the spec's question, and the curves that illustrate them."""
+    """The report's main result: the predictors' estimated effects on the response, and the fitted curves to plot."""
 
     effects: tuple[Effect, ...]  # by importance; under `goal: effect` the focus alone, and under prediction none
     curves: tuple[Curve, ...]
@@ -116,7 +116,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Rechecked:
-    """One effect of the answer, as a sensitivity check estimates it again."""
+    """One reported effect as a sensitivity check re-estimates it, with how far it moved and the verdict."""
 
     effect: int  # its index in `Answer.effects`
     value: Estimate | None  # None where the check's model does not estimate it

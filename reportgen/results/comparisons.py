@@ -54,7 +54,10 @@ class Pair(Estimate):
 
 @dataclass(frozen=True)
 class LevelEffect:
-    """The focus's effect within one level of a `by` column. `estimate` to `p_value` repeat the first of `effects`."""
+    """The effect of the predictor of interest in one subgroup (a level of a `by` column).
+
+    The fields from `estimate` to `p_value` repeat the first of `effects`.
+    """
 
     n: int
     arms: dict[str, int]  # the number of rows in each arm, where the focus has arms

@@ -9,7 +9,7 @@ SEVERITIES: tuple[Severity, ...] = ("serious", "caution", "note")
 
 @dataclass(frozen=True)
 class Finding:
-    """One warning or note on the answer. `code` names the macro in templates/findings.html that words `details`."""
+    """One warning or note in the report. `code` names the macro in templates/findings.html that words `details`."""
 
     code: str
     severity: Severity

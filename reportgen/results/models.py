@@ -68,7 +68,7 @@ class Models:
 
 @dataclass(frozen=True)
 class Piece:
-    """One factor in the product that makes a design column, which lets the report put labels in place of names."""
+    """One factor of a term, such as `log(income)` in `log(income):region[West]`, taken apart for labelling."""
 
     column: str
     transform: str | None

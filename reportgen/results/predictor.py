@@ -17,7 +17,7 @@ class Centre:
 
 @dataclass(frozen=True)
 class Geometry:
-    """What gives a new row's leverage, and shows whether the row lies outside the fitted data."""
+    """The matrices from which a new row's leverage is computed, to detect extrapolation beyond the fitted data."""
 
     columns: tuple[int, ...]  # the indices of the model's design columns that are not aliased
     inverse_root: tuple[tuple[float, ...], ...]  # the inverse of their R factor; leverage is |x R^-1|^2
@@ -29,7 +29,7 @@ class Geometry:
 
 @dataclass(frozen=True)
 class SpreadCurve:
-    """One column's additive part in the log of a row's error spread: linear between the points, and flat beyond."""
+    """One predictor's term in a model of log error size (heteroscedasticity): linear between points, flat beyond."""
 
     column: str | None  # None for the fitted value
     points: tuple[float, ...]  # round numbers, or the levels' codes
@@ -57,7 +57,7 @@ class Horizon:
 
 @dataclass(frozen=True)
 class FilledColumn:
-    """A predictor in the imputation model. Its features are its value on `scale`, or dummies for levels[1:]."""
+    """A predictor in the imputation model, coded as its value transformed by `scale`, or as dummies for levels[1:]."""
 
     name: str
     scale: Transform | None
@@ -66,7 +66,7 @@ class FilledColumn:
 
 @dataclass(frozen=True)
 class GapModel:
-    """The means and covariance of the predictors' features, from which a new row's missing values are imputed."""
+    """The predictors' means and covariance (with dummies for levels), used to impute a new row's missing values."""
 
     columns: tuple[FilledColumn, ...]
     means: tuple[float, ...]

@@ -22,7 +22,7 @@ class RowId(str):
 
 @dataclass(frozen=True)
 class ExposedRow:
-    """A row whose values the published numbers would give to a reader who knew which row it is."""
+    """A row that the report may not name, since a reader who knew it could work out its values from the statistics."""
 
     id: str
     reason: Literal["leverage", "dominant", "small_group"]
@@ -53,7 +53,10 @@ class RowFacts:
 
 @dataclass(frozen=True)
 class Privacy:
-    """What was rounded or left unnamed, beyond the ranges and flagged rows' measures that every report rounds."""
+    """A record of what was rounded or left unnamed to protect individuals' data, beyond what every report rounds.
+
+    Every report rounds the columns' ranges and the influence measures of unusual rows.
+    """
 
     rounded: dict[str, RoundingReason] = field(default_factory=dict)  # by path, such as "models.refit" or "checks.0"
     dominated_columns: tuple[str, ...] = ()  # their means and standard deviations are rounded

@@ -62,7 +62,7 @@ class LevelEffects:
 
 @dataclass(frozen=True)
 class RowData:
-    """The data for the figures, private/ and the full correlation table, which results.json does not hold."""
+    """The arrays that results.json leaves out: those for the figures, the private/ folder and the correlation table."""
 
     observations: Observations | None
     residuals: Residuals | None

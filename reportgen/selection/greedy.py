@@ -54,7 +54,7 @@ class _Walk:
         self.visited = [{terms.tobytes()} for terms in start]
 
     def add_step(self, live: Mask) -> Mask:
-        """Make the best addition, if any helps, in each live sample, and return the samples that moved."""
+        """Add the best term, if any helps, to each `live` sample's model, and return a mask of those changed."""
         included, needs = self.board.included, self.scope.design.needs
         single = self.scope.addable(included)
         chosen, log_p = self._best_addition(single & live[:, None])
@@ -78,7 +78,7 @@ class _Walk:
         return chosen, log_p
 
     def drop_step(self, live: Mask) -> Mask:
-        """Make the best drop, if any helps, in each live sample, and return the samples that moved."""
+        """Drop the worst term, if that helps, from each `live` sample's model, and return a mask of those changed."""
         candidates = self.scope.droppable(self.board.included) & live[:, None]
         now, moved = self.board.now(), self.board.try_moves(candidates, adding=False)
         log_p = self._log_p(now, moved, candidates, adding=False)

@@ -29,7 +29,7 @@ def batch_size(sample: Sample, criterion: Criterion) -> int:
 
 
 class Scoreboard:
-    """The present models of a search on several samples, and their possible moves, scored by one criterion."""
+    """The current models of a stepwise search on several samples, with their moves scored by a criterion like AIC."""
 
     def __init__(
         self, samples: Sequence[Sample], scope: Scope, criterion: Criterion, included: Mask, reported: bool = True
@@ -48,7 +48,7 @@ class Scoreboard:
     def try_moves(
         self, wanted: Mask, adding: bool, needs: Mask | None = None, within: float = 0, tolerance: float = 0
     ) -> CriterionScores:
-        """Return the scores that adding, or dropping, each wanted term would give.
+        """Return the criterion, such as AIC, of each model after adding, or dropping, each term marked in `wanted`.
 
         A score is exact to `tolerance` if it could come `within` so much of the best. Others may be only estimates.
         """

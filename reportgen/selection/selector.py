@@ -47,7 +47,10 @@ SEARCHES: dict[StrategyName, Callable[[Spec], Search]] = {
 
 @dataclass(frozen=True)
 class Selector:
-    """A spec's search with its scope, followed under double selection by a search for each column of the focus."""
+    """The whole variable selection that a spec asks for, which can be repeated on any fold or resample.
+
+    Under double selection it also searches for the terms that predict the focus (the predictor of interest).
+    """
 
     search: Search
     scope: Scope
@@ -82,7 +85,7 @@ class Selector:
 
 
 def _joined(first: Choice, second: Choice) -> Choice:
-    """Return the first choice with the terms of the second added, as chosen for the focus."""
+    """Return the union of two selections of terms. Those that only `second` has are marked as predicting the focus."""
     added = second.terms & ~first.terms
     return replace(
         first,

@@ -46,7 +46,10 @@ def without_singleton_units(data: Dataset) -> Dataset:
 
 
 def _singleton_rows(once: dict[str, Mask], gone: Ints, rows: Rows) -> Rows:
-    """Return the rows whose level is marked in `once`, other than those whose indices are in `gone`."""
+    """Return the rows that are alone in a level of a fixed-effect column, except those at the indices `gone`.
+
+    `once` maps each such column's key to a mask of its levels that have just one row.
+    """
     alone = np.any([levels[rows.keys[role]] for role, levels in once.items()], axis=0)
     alone[rows.locate(gone)] = False
     return rows.take(np.flatnonzero(alone))

@@ -19,7 +19,10 @@ def size_of(context: Context, fits: Fits) -> Size:
 
 
 def layout_of(context: Context) -> Layout:
-    """Return the columns, transforms and levels that make up the response, each term and each coefficient."""
+    """Return the data column, transform, power and level behind the response, each term and each coefficient.
+
+    The report uses them to label a name such as `log(income):region[West]` in words.
+    """
     design, focus = context.design, context.formula.focus
 
     def piece(part: Part, member: Member = None) -> Piece:

@@ -40,7 +40,7 @@ _MAGNITUDES = (1e-60, 1e60)
 
 @dataclass(frozen=True)
 class Context:
-    """The state that the stages share: the data, the design, the estimator and the reduced rows."""
+    """The state that the stages of an analysis share: its data, design matrix, estimator and the rows' QR reduction."""
 
     data: Dataset
     formula: Formula
@@ -69,7 +69,7 @@ class Context:
 
     @cached_property
     def problem(self) -> SearchSize:
-        """The size of the search, from which the plan of resampling follows."""
+        """The dimensions and strategy of the variable selection, which decide how many folds and resamples are run."""
         spec, design = self.spec, self.design
         by_folds = isinstance(spec.penalty, str) if spec.strategy in PENALISED else spec.criterion == "cv_mse"
         is_stepwise = spec.strategy in ("backward", "forward", "stepwise")

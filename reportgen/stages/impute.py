@@ -29,7 +29,7 @@ _LONGEST_IMPUTATION, _LONGEST_CHECK = 60, 3
 
 @dataclass(frozen=True)
 class Imputed:
-    """The number of rows that were imputed, and how many of the imputations searched chose the reported terms."""
+    """The counts of imputed rows, of imputed datasets searched for terms, and of those that chose the same terms."""
 
     rows: int = 0
     agreeing: int | None = None
@@ -100,7 +100,7 @@ def _detached(rows: Rows) -> Rows:
 
 
 def _filled(context: Context, fillings: tuple[Filling, ...], first: int = 0) -> Context:
-    """Return the context on these imputations, rotated so that number `first` is the one that is searched."""
+    """Return the context of the multiply imputed data. Variable selection will use imputation number `first`."""
     fillings = fillings[first:] + fillings[:first]
     data = replace(context.data, map=ChangedPasses(context.data.map, fillings[0]), fillings=fillings)
     return reduce_rows(data, context.formula)

@@ -9,7 +9,7 @@ from reportgen.stages.select import refuse_too_few_rows
 
 
 def check_ready(dataset: Dataset) -> Context:
-    """Raise any error that a run would raise before its search, and otherwise return the context."""
+    """Raise any error in the data or spec that would stop a run before variable selection, or return the context."""
     context = reduce_without_singletons(dataset, dataset.formula)
     refuse_too_few_rows(context)
     if not context.selector.scope.is_wide(context.n):

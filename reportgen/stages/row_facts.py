@@ -26,7 +26,7 @@ _OWN_LEVERAGE = 0.01
 
 @dataclass(frozen=True)
 class _Cells:
-    """The cross-classification of the rows by some columns. A numeric column parts its zeros from its other values."""
+    """The cells of a contingency table of some columns. A numeric column has two classes, zero and non-zero."""
 
     columns: tuple[ColumnSummary, ...]
 
@@ -155,7 +155,11 @@ def _cell_sizes(every: list[_Cells], rows: Rows) -> list[Ints]:
 def _exposed_rows(
     places: list[int], dominant: dict[str, float], small: list[tuple[_Cells, Mask]], rows: Rows
 ) -> list[ExposedRow]:
-    """Return a block's rows that have a dominant value, are in a small group, or have a revealing leverage."""
+    """Return the rows of a block that the report must not name, since its statistics would reveal their values.
+
+    Such a row has a column's `dominant` (extreme) value, is in one of the `small` groups, or has high leverage, in
+    which case its index is in `places`.
+    """
 
     def ids(mask: Mask) -> list[str]:
         assert rows.ids
@@ -180,7 +184,10 @@ def _residual_size(context: Context, final: Fit) -> float:
 
 
 def _crossed(context: Context, validated: Validated | None) -> dict[str, list[Counter[tuple[str | None, ...]]]]:
-    """Return the row counts in each combination of the `by` columns' levels, for each arm and for the holdout."""
+    """Return the cross-tabulations of the subgroup (`by`) columns, from which disclosure control finds small cells.
+
+    The key "by" has a table of row counts for each treatment arm, and "holdout_by" has the holdout's.
+    """
     data, roles = context.data, [f"by:{name}" for name in context.spec.by]
     labels = [[*data.key_labels[role].names, None] for role in roles]  # an unknown level's code is -1
 

@@ -27,7 +27,7 @@ _CLUSTER_SHARE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class AbsorbedSample(Sample):
-    """A sample whose groups hold the rows less their fixed effects.
+    """A sample of rows with their fixed effects subtracted (the within transformation).
 
     A fold or resample of them is exact for the effects that are nested in the clusters, and holds the others fixed.
     """
@@ -53,7 +53,7 @@ class AbsorbedSample(Sample):
 
 
 def _of_units(role: str, chosen: Mask, share: float, seed: int, rows: Rows) -> Rows:
-    """Return a share of the rows of the chosen units, picked by row index and seed alone."""
+    """Return a `share` of the rows whose level of the key column `role` is `chosen`, picked by row index and seed."""
     at = np.flatnonzero(chosen[rows.keys[role]])
     golden_ratio = (1 + 5**0.5) / 2  # its multiples spread evenly, however the rows are cut into blocks
     return rows.take(at[(rows.places[at] + seed % 1000) * golden_ratio % 1 < share])
@@ -116,7 +116,7 @@ class AbsorbedLeastSquares(LeastSquares):
         return cls(design, population=population, effects=fit_effects(population, design, factors))
 
     def reduce(self, population: Population) -> Sample:
-        """Return the population's whole sample, after fitting the effects afresh if its rows are other ones."""
+        """Return the rows, less their fixed effects, reduced to R factors. On other rows the effects are refitted."""
         effects = self.effects
         if population is not self.population:
             effects = fit_effects(population, self.design, effects.factors)

@@ -65,7 +65,10 @@ class Projection:
 
     @cached_property
     def root(self) -> Floats:
-        """A matrix such that root @ root.T is a generalised inverse of S, so that z @ root has orthonormal columns."""
+        """A matrix whose product root @ root.T is a generalised inverse of S, the fixed effects' Schur complement.
+
+        It makes the demeaned indicators z orthonormal, as z @ root.
+        """
         scaled = self._schur * self._scale * self._scale[:, None]
         if scaled.diagonal().max(initial=0) <= _REDUNDANT:  # LAPACK always accepts the first pivot
             return np.zeros((len(scaled), 0))
@@ -109,7 +112,10 @@ class Projection:
         of_units -= self.shares @ others
 
     def _iterate(self, left: Floats, length: float) -> Floats:
-        """Solve S x = left by conjugate gradients, to a tolerance that is relative to the column's norm, `length`."""
+        """Solve S x = left for the smaller factors' fixed effects, by conjugate gradients. S is the Schur complement.
+
+        The tolerance is relative to `length`, the norm of the data column.
+        """
         from scipy.sparse.linalg import LinearOperator, cg
 
         def scaled_schur(vector: Floats) -> Floats:
@@ -127,13 +133,13 @@ class Projection:
         return np.asarray(self._scale * solution)
 
     def root_without(self, dropped: Mask) -> Floats:
-        """Return `root` restricted to the directions that are orthogonal to the dropped levels' columns of z."""
+        """Return `root` restricted to the directions orthogonal to the demeaned indicators of the `dropped` levels."""
         return self.root @ null_space(self._schur[dropped] @ self.root, rcond=1e-7) if dropped.any() else self.root
 
     def leverages(self) -> "Leverages":
-        """Return the tables that give each row's leverage from the fixed effects.
+        """Return the lookup tables of the leverage that the fixed effects give to each row.
 
-        Past MOST_FACTORISED levels, a diagonal matrix that exceeds S replaces it, so the leverages are lower bounds.
+        Past MOST_FACTORISED levels, a larger diagonal matrix replaces the Schur complement, so they are lower bounds.
         """
         if self.is_factorised:
             inverse = self.root @ self.root.T
@@ -149,9 +155,10 @@ class Projection:
 
 @dataclass(frozen=True)
 class Leverages:
-    """The tables from which a row's leverage on the indicators is looked up.
+    """The lookup tables of the leverage that the fixed effects' indicators give to a row.
 
-    Per unit of the row's weight, it is 1 / (its unit's weight) + z' S⁻ z, where z = indicators - shares.
+    Per unit of the row's weight, it is 1 / (the weight of its level of the largest factor) + z' S⁻ z, where z =
+    indicators - shares, and S is the Schur complement.
     """
 
     of_units: Floats  # 1 / weight + shares' S⁻ shares

@@ -65,7 +65,7 @@ class Totals:
 
 @dataclass(frozen=True)
 class _Share:
-    """One slice of rows' contribution to the `Totals`."""
+    """One chunk of rows' sums by level of the fixed effects, which add up to the `Totals`."""
 
     sums: list[KeyedSums]  # by factor
     squares: Floats

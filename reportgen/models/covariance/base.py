@@ -44,7 +44,10 @@ class Covariance:
         return np.asarray(weights[:, solution.columns] @ solution.r_inverse)
 
     def undefined(self, weights: Floats) -> Mask:
-        """Return which combinations have no standard error: `unseen` carries over a millionth of their variance."""
+        """Return which combinations of coefficients have no standard error, since no residual shows their variance.
+
+        Over a millionth of their variance lies along `unseen`, as for the indicator of a single cluster.
+        """
         loads = self.in_q(weights)
         return norms((loads @ self.unseen).T) > 1e-3 * norms(loads.T)
 
@@ -90,10 +93,10 @@ class Sandwich(Protocol[BlockSums]):
     """A robust estimator of covariance that is summed block by block, in the file's order."""
 
     def share(self, working: WorkingRows, rows: Rows) -> BlockSums:
-        """Return this block's contribution to the sums."""
+        """Return one block of rows' contribution to the sums of scores from which the robust covariance is made."""
 
     def finish(self, total: BlockSums, model: WorkingModel, n: int) -> "Covariance | Sandwich[Any]":
-        """Return the covariance or, where that takes another pass, the method for that pass."""
+        """Return the robust covariance from all n rows' sums or, if it needs a second pass, the estimator for that."""
 
 
 def classical(model: WorkingModel) -> Covariance:

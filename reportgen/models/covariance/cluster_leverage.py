@@ -27,15 +27,15 @@ class ByLeverage:
     cr2: CR2
 
     def share(self, working: WorkingRows, rows: Rows) -> KeyedSums:
-        """Return each cluster's score and leverage.
+        """Return each cluster's sums of scores and of leverages in this block of rows.
 
-        With weights a second leverage counts them again, as CR2's degrees of freedom do.
+        A weighted fit gets a second sum, of leverage times weight, which CR2's degrees of freedom need.
         """
         leverages = [working.leverage, working.leverage * working.root_weights**2][: 1 + self.cr2.weighted]
         return KeyedSums.of(rows.keys["cluster"], np.column_stack([working.q * working.residuals[:, None], *leverages]))
 
     def finish(self, total: KeyedSums, model: WorkingModel, n: int) -> Covariance | CR2:
-        """Return CR1 where every cluster is slight, and otherwise the method for a second pass."""
+        """Return the CR1 covariance if all clusters have negligible leverage, or else CR2 for a second pass."""
         rank, count = model.solution.rank, len(total.keys)
         scores, leverages = total.sums[:, :rank], total.sums[:, rank:]
         slight = (leverages * rank <= SLIGHT * leverages.sum(axis=0)).all(axis=1)

@@ -19,7 +19,7 @@ _FREQUENCIES = (12.9898, 78.233, 37.719)
 
 @dataclass(frozen=True)
 class ClusterScores:
-    """The sums that CR1 needs: each cluster's score, and probes for what single clusters determine."""
+    """The sums for CR1 cluster-robust errors: each cluster's score, and checks for what one cluster determines."""
 
     scores: KeyedSums
     probes: Floats  # Q'DQ for each diagonal D of arbitrary numbers, and last the sum of Q'D²Q

@@ -83,7 +83,10 @@ class CR2Covariance(Covariance):
         return sum(len(batch.z) * batch.z.shape[2] for batch in self.batches)
 
     def _score_covariances(self, loads: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return `own`, `left` and `right` for `wishart_df`: the covariances of these estimates' adjusted scores."""
+        """Return the covariances of some estimates' CR2-adjusted cluster scores, as the arguments of `wishart_df`.
+
+        `loads` has a row for each estimate, with its weights on the fit's orthonormal columns.
+        """
         adjusted = [batch.loads @ loads.T for batch in self.batches]
         own = np.concatenate([(each := batch.own_loads @ loads.T).mT @ each for batch in self.batches])
         left = np.concatenate([each.mT @ batch.z for batch, each in zip(self.batches, adjusted, strict=True)])
@@ -103,8 +106,9 @@ class CR2:
     unadjusted: Unadjusted | None = None
 
     def share(self, working: WorkingRows, rows: Rows) -> ClusterRows:
-        """Return the block's rows of [Z e] by cluster, with any nested effects' columns between. Z starts with the
-        fit's.
+        """Return the matrix that CR2 needs from a block of rows, grouped by cluster: [Z e], with residuals e.
+
+        Z starts with the fit's orthonormal columns. Those of fixed effects nested in the clusters come between Z and e.
         """
         span, residuals, root_weights = working.q, working.residuals[:, None], working.root_weights[:, None]
         nested = self.effects.nested(rows) * root_weights if self.effects else span[:, :0]
@@ -150,8 +154,9 @@ class CR2:
         return CR2Covariance("cr2", model, root, count - 1, np.concatenate(unseen).T, batches, kernel)
 
     def _unseen(self, z: Floats, axes: Floats, singular: Mask) -> Floats:
-        """Return the directions of the fit that lie within one cluster: there its block is singular, and no residual
-        shows.
+        """Return the combinations of coefficients that one cluster alone determines, so CR2 has no variance for them.
+
+        They are the eigenvectors (`axes`) along which the cluster's residual covariance is `singular`.
         """
         directions = (axes.mT @ z)[singular]
         if self.weighted:
@@ -160,7 +165,7 @@ class CR2:
 
 
 def _without_nested(z: Floats, nested: Floats) -> tuple[Floats, Floats, Floats]:
-    """Sweep each cluster's nested effects out of Z, and return the new Z, P P' and P.
+    """Project the fixed effects nested in each cluster out of CR2's matrix Z. Return the new Z, P P' and projection P.
 
     The cluster's nested columns [V U] replace I by P = I - U V', and Z's V by P V. No residual lies along the nested V,
     so P P' is given eigenvalues of 1 in those directions.

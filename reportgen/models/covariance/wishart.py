@@ -36,7 +36,10 @@ def _variances(pairs: Floats) -> Floats:
 
 
 def _between(left: Floats, right: Floats) -> float:
-    """Return the sum of tr(P P) + tr(P)² over all pairs of different clusters."""
+    """Return the part of a cluster-robust covariance's total variance that comes from pairs of different clusters.
+
+    It is the sum of tr(P P) + tr(P)² over clusters g ≠ h, where P = left[g].T @ right[h].
+    """
     light = np.abs(np.einsum("gis,gis->g", left, right)) < _HEAVY
     total = _light_pairs(left[light], right[light])
     for cluster in np.flatnonzero(~light):
@@ -47,9 +50,10 @@ def _between(left: Floats, right: Floats) -> float:
 
 
 def _light_pairs(left: Floats, right: Floats) -> float:
-    """Return the sum of `_between` as a sum over all pairs, less each cluster's pair with itself.
+    """Return the sum of tr(P P) + tr(P)², where P = left[g].T @ right[h], over g ≠ h, for low-leverage clusters.
 
-    The sums over the two clusters of a pair are taken apart, so the work grows only in step with the clusters.
+    It is the sum over all pairs, less each cluster's pair with itself. The sums over g and h are taken apart, so the
+    work grows only in step with the clusters.
     """
     clusters, directions, count = left.shape
     flat_left, flat_right = (each.reshape(clusters, directions * count) for each in (left, right))

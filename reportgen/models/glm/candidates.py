@@ -73,7 +73,10 @@ class ExactCandidates:
         self._present = self._fit(np.arange(len(terms)), self.included)
 
     def _bounds(self, now: Floats, changing: Mask, adding: bool, needs: Mask | None) -> tuple[Floats, Floats]:
-        """Return the least and the greatest deviance that each move can give, by sample and term."""
+        """Return lower and upper bounds on the deviance after adding, or dropping, each term marked in `changing`.
+
+        Each array has a row for each sample searched and a column for each term. `now` has the present deviances.
+        """
         low, high = np.zeros(now.shape) if adding else np.maximum(now, self._floors), np.full(now.shape, np.inf)
         for at in np.flatnonzero(changing.any(axis=1)).tolist():
             if quadratic := self._quadratic(at):
@@ -82,7 +85,10 @@ class ExactCandidates:
         return np.where(changing, low, now), np.where(changing, high, now)
 
     def _quadratic(self, at: int) -> Quadratic | None:
-        """Return the deviance of all the columns, expanded about this sample's present model if that is finite."""
+        """Return the quadratic approximation to the deviance about the present model of sample number `at`.
+
+        It covers all the design's columns, and is None where the model is separated or has no coefficients.
+        """
         likelihood, sample, present = self._likelihood, self._samples[at], self._present[at]
         if present.coefficients is None or present.separated:
             return None
@@ -96,10 +102,11 @@ class ExactCandidates:
     def _bounds_on_change(
         self, at: int, about: Quadratic, changing: Mask, adding: bool, needs: Mask | None
     ) -> tuple[Floats, Floats]:
-        """Return the least and the greatest change in this sample's deviance, by term.
+        """Return bounds on the change in deviance of sample number `at` from adding, or dropping, each term.
 
-        Both families are self-concordant: moving no linear predictor by more than r changes no weight by more than a
-        factor of exp(r). And r² is at most the quadratic's change times the largest x' H⁻¹ x.
+        `about` is the deviance's quadratic approximation. Both families are self-concordant: moving no linear predictor
+        by more than r changes no weight by more than a factor of exp(r). And r² is at most the quadratic's change times
+        the largest x' H⁻¹ x.
         """
         r_factor, largest_form = about
         quadratic = UpdatedCandidates(self._design, [self._samples[at]], lambda _: r_factor, self.included[[at]], False)
@@ -113,7 +120,7 @@ class ExactCandidates:
         return change * _mean_curvature(-move), most
 
     def _fit(self, samples: Ints, models: Mask) -> list[FittedCandidate]:
-        """Return the fit of each row of terms on the sample of that index."""
+        """Return, for each i, the GLM of the terms `models[i]` fitted on sample number `samples[i]`, with caching."""
         keys = [(at, terms.tobytes()) for at, terms in zip(samples.tolist(), models, strict=True)]
         new = [place for place, (at, key) in enumerate(keys) if key not in self._fitted[at]]
         if self._batched and new:
@@ -142,7 +149,7 @@ class ExactCandidates:
         )
 
     def _start_for(self, at: int, terms: Mask) -> Floats:
-        """Return the coefficients on these terms that come nearest to the present model's linear predictors."""
+        """Return starting coefficients for these terms that best match the present fit on sample number `at`."""
         present = self._present[at]
         if present.coefficients is None:
             return self._likelihood.null_coefficients
@@ -154,7 +161,7 @@ class ExactCandidates:
         return solve(r_factor, self._design.columns_of(terms)).spread(self._design.width)
 
     def _cv_error(self, at: int, terms: Mask) -> float:
-        """Return the mean over the folds of the held-out deviance of a row. The terms must have been fitted."""
+        """Return the cross-validated deviance per row of these terms, already fitted, on sample number `at`."""
         if not self._cross_validate:
             return 0.0
         likelihood, folds = self._likelihood, search_folds(self._samples[at])
@@ -172,6 +179,9 @@ class ExactCandidates:
 
 
 def _mean_curvature(move: Floats) -> Floats:
-    """Return the ratio of the deviance's rise to its quadratic's, where the log curvature changes evenly by `move`."""
+    """Return 2 (exp(m) - 1 - m) / m² for m = `move`: the true rise in deviance over its quadratic approximation.
+
+    That ratio holds where the log of the curvature changes evenly by m along the step.
+    """
     move = np.where(np.abs(move) < 1e-5, np.copysign(1e-5, move), move)
     return np.asarray(2 * (np.expm1(move) - move) / move**2)

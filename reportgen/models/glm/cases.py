@@ -56,7 +56,7 @@ class HeldCases:
 
     @classmethod
     def of(cls, everything: Cases, basis: Solution) -> "HeldCases":
-        """Return the source of rows that have all the design's columns, converted to this basis."""
+        """Return the rows in memory, with X converted from the design's columns to the orthonormal Q of `basis`."""
         return cls(replace(everything, x=everything.x[:, basis.columns] @ basis.r_inverse))
 
     def total(self, visit: Callable[[Cases], Any]) -> Any:

@@ -131,9 +131,10 @@ class Glm:
         return UpdatedCandidates(self.design, samples, aim, included, cross_validate, reported)
 
     def resample_method(self, starts_full: bool) -> ResampleMethod:
-        """Return how a bootstrap resample is searched: on a shared quadratic, on its own, or exactly.
+        """Return how selection scores GLMs on a bootstrap resample: by a quadratic approximation, or "exact" refits.
 
-        A search that starts far from the full model needs a quadratic that holds further from its centre.
+        "factor" shares one quadratic among the resamples, and "quadratic" gives each its own. `starts_full` says that
+        the search starts from the full model. One that starts far from it needs a quadratic that holds further out.
         """
         if self._quadratics.largest_variance <= SHARED_QUADRATIC:
             return "factor"

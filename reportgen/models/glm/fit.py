@@ -136,9 +136,10 @@ class GlmFit(UnpenalisedFit):
         return self.likelihood.family.shown_per_unit * differences
 
     def _means(self, requests: Sequence[MeanRequest]) -> tuple[Floats, Floats]:
-        """Return the mean response under each scenario, and its gradient.
+        """Return the mean predicted response under each counterfactual scenario, and its gradient in the coefficients.
 
-        The mean is over the reported rows, whichever rows this fit is on, so that a check answers the same question.
+        The mean is over the main analysis's rows, whichever rows this fit is on, so that a sensitivity check answers
+        the same question.
         """
         likelihood = self.likelihood
         return standardised_means(

@@ -23,7 +23,7 @@ HELD_CELLS = 8_000_000
 
 @dataclass(frozen=True)
 class Surface:
-    """The likelihood of some terms on one sample."""
+    """A GLM's likelihood as a function of the coefficients of some terms, on one sample of rows."""
 
     family: Family
     basis: Solution  # least squares on the unweighted columns, which tells the aliased among them

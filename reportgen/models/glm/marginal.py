@@ -40,7 +40,7 @@ def _block_totals(
 def _totals(
     design: Design, family: Family, coefficients: Floats, requests: Sequence[MeanRequest], rows: Rows
 ) -> Floats:
-    """Return a row for each request: the gradient of the sum of the means, that sum, and the sum of the exposures."""
+    """Return, for each scenario, a block's sums: the predicted means' gradient, those means, and the exposures."""
     x, offset = design.matrix(rows.values, response=False), design.offset(rows.values)
     eta, exposure, weights = x @ coefficients + offset, np.exp(offset), design.sampling_weights(rows.values)
     totals, slopes = np.zeros((len(requests), design.width + 2)), np.empty((len(requests), rows.count))

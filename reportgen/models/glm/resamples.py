@@ -51,14 +51,20 @@ class Quadratics:
         return float(max(likelihood.surface(likelihood.all_terms, likelihood.whole).source.total(visit)))
 
     def own(self, sample: Sample) -> Floats:
-        """Return the R factor of the quadratic about the resample's own full model, which takes a few passes."""
+        """Return the R factor of the quadratic approximation to a resample's deviance, about its own full model.
+
+        Fitting that model takes a few passes over the rows.
+        """
         likelihood = self.likelihood
         surface = likelihood.surface(likelihood.all_terms, sample)
         centre = surface.on_design(surface.maximise(likelihood.full.coefficients, _CENTRE_TOLERANCE).coefficients)
         return surface.r_factor(surface.expand(self._shrunk(centre)))
 
     def shared(self, sample: Sample) -> Floats:
-        """Return the R factor of the resample's quadratic about the reported full model, which takes no pass."""
+        """Return the R factor of the quadratic approximation to a resample's deviance, about the original full model.
+
+        It takes no pass over the rows.
+        """
         return self._working_sample.subsamples(sample.counts[None])[0].r_factor
 
     @cached_property

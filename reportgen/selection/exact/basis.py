@@ -55,7 +55,7 @@ def new_basis(source: Floats, fitted_rows: int, first_scored_row: int, tolerance
 
 @kernel
 def fit(basis: Basis, columns: Ints, count: int) -> float:
-    """Fit the first `count` of `columns`, and return the sum of squared errors on the scored rows."""
+    """Fit least squares on the first `count` of `columns`, and return the RSS or, with folds, the held-out error."""
     for position in range(count):
         if basis.columns[position] != columns[position]:
             _orthogonalise(basis, position, columns[position])

@@ -90,7 +90,7 @@ def _preference(subset: Node, rival: Node) -> int:
 
 @kernel
 def _set_limits(problem: Problem, board: Board) -> None:
-    """Recompute the largest loss at each rank, and the most terms, with which a subset could join the board."""
+    """Recompute what a subset needs to enter the leaderboard: the largest loss at each rank, and the most terms."""
     cutoff = board.scores[0] + problem.margin
     if board.size[0] == len(board.scores):
         cutoff = min(cutoff, board.scores[-1])

@@ -25,10 +25,11 @@ _WEIGHT_OF_GAIN = 0.5
 def is_promising(
     forward: Floats, backward: Floats, size: int, limits: Floats, error: float, slack: float, costs: Floats, work: Ints
 ) -> bool:
-    """Return whether some model below a node could join the leaderboard, by the four tests in the module docstring.
+    """Return whether a branch of the best-subset search may hold a model good enough for the leaderboard.
 
-    `limits` starts at the node's own rank. `backward` may have the relative error `error`, and `forward` the absolute
-    error `slack`. On a true result, `costs` holds the rise in RSS from dropping each free column.
+    It applies the four bounds in the module docstring. `limits` has the largest admissible RSS by rank, starting at the
+    node's own. `backward` may have the relative error `error`, and `forward` the absolute error `slack`. On a true
+    result, `costs` holds the rise in RSS from dropping each undecided column.
     """
     work[0] += 150 + 20 * size
     least_rss = -backward[0, 0]

@@ -56,7 +56,10 @@ class Problem(NamedTuple):
 
 
 def root_node(space: ModelSet) -> Node:
-    """Return the root of the tree: forced terms in, terms that are or need a term outside the pool out, others free."""
+    """Return the root of the branch-and-bound tree, which marks each term as IN, OUT or FREE (undecided).
+
+    Forced terms are in. Terms that are outside the pool of candidates, or need one that is, are out.
+    """
     usable = space.pool & ~(space.needs & ~space.pool).any(axis=1)
     return np.where(space.forced, IN, np.where(usable, FREE, OUT)).astype(np.int8)
 

@@ -48,7 +48,10 @@ def search(problem: Problem, root: Node, budget: int, count: int, threads: int) 
 
 
 def _round(problem: Problem, board: Board, nodes: Node, quota: int, pool: Executor) -> tuple[Node, int]:
-    """Explore the open nodes in parallel, with `quota` work for each lane. Return the nodes left open, and the work."""
+    """Run one parallel round of branch and bound. Return the nodes still to explore, and the operations spent.
+
+    The nodes are dealt into lanes, each of which may spend `quota` operations.
+    """
     # Lanes take their last node first. Ending the small ones first keeps the list of open nodes short.
     nodes = nodes[np.argsort(-(nodes == FREE).sum(axis=1), kind="stable")]
     boards = [copy_board(board) for _ in nodes[:_LANES]]

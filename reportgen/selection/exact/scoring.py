@@ -37,7 +37,7 @@ def rank_of(problem: Problem, scorer: Scorer, node: Node, with_free: bool) -> in
 
 @kernel
 def propose(problem: Problem, scorer: Scorer, board: Board, node: Node) -> int:
-    """Score the node's smallest model, enter it on the leaderboard if it qualifies, and return its rank."""
+    """Score the terms that a search node includes, enter them on the leaderboard if good, and return their rank."""
     rank = rank_of(problem, scorer, node, with_free=False)
     count = list_columns(problem.owner, node, scorer.columns, with_free=False)
     loss = fit(scorer.folds, scorer.columns, count)

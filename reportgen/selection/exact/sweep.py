@@ -23,11 +23,12 @@ _BISECTIONS = 6
 
 @kernel
 def load(basis: Basis, first: int, size: int, rss: float, forward: Floats, backward: Floats) -> tuple[float, int]:
-    """Fill `forward` and `backward` from a QR basis whose free columns, all independent, start at position `first`.
+    """Fill the two matrices that bound a search node's RSS, `forward` and `backward`, from a QR factorisation.
 
-    Return a bound on the relative error of any RSS derived from them, and the index most to blame for it. Elimination
-    on a positive definite matrix is backward stable, so that error is about epsilon times the condition number, which
-    at unit diagonal is at most the size times the sum of the variance inflation factors.
+    The undecided columns, all independent, start at position `first` of `basis`. Return a bound on the relative error
+    of any RSS derived from the matrices, and the index most to blame for it. Elimination on a positive definite matrix
+    is backward stable, so that error is about epsilon times the condition number, which at unit diagonal is at most the
+    size times the sum of the variance inflation factors.
     """
     free = size - 1
     lower, effects = basis.triangle[first:, first:], basis.effects[first:]
@@ -57,7 +58,7 @@ def load(basis: Basis, first: int, size: int, rss: float, forward: Floats, backw
 
 @kernel
 def normalise(backward: Floats, size: int, scratch: Floats) -> int:
-    """Rescale the free columns of `backward` so that no eigenvalue of their block is above 1. Return the work done.
+    """Rescale the inverse cross-products in `backward` so that no eigenvalue exceeds 1. Return the operations spent.
 
     Neither elimination nor deletion can raise the largest eigenvalue, so this holds in every node below.
     """
@@ -113,7 +114,7 @@ def copy_triangle(source: Floats, target: Floats, size: int) -> int:
 
 @kernel
 def triangle_work(size: int) -> int:
-    """Return the work that is counted for one pass over a triangular matrix of this size."""
+    """Return the operations charged to the search's budget for one pass over a triangular matrix of this size."""
     return size * (size + 40) // 2
 
 

@@ -38,7 +38,7 @@ _CELLS = 1 << 23  # the most numbers in each stack of matrices; a deeper descent
 
 
 class Walk(NamedTuple):
-    """One thread's working memory for the depth-first search.
+    """One thread's working memory for the depth-first branch-and-bound search for the best subset.
 
     Arrays marked * have an entry for each level of the descent. Putting a term in enters the next level.
     """
@@ -58,7 +58,10 @@ class Walk(NamedTuple):
 
 
 def explore(problem: Problem, board: Board, nodes: Node, quota: int) -> tuple[Node, int]:
-    """Search below the nodes, last first, until the quota is spent. Return the nodes still open, and the work."""
+    """Run branch and bound below these nodes, last first, for `quota` operations.
+
+    Return the nodes still to explore, and the operations spent.
+    """
     width, terms = len(problem.owner) + 1, len(problem.forced)
     levels = max(2, min(terms + 1, _CELLS // width**2))
     work = np.zeros(1, np.int64)
@@ -104,7 +107,7 @@ def _explore(problem: Problem, board: Board, walk: Walk, stack: Node, height: in
 
 @kernel
 def _open(problem: Problem, board: Board, walk: Walk, node: Node) -> tuple[float, int]:
-    """Score the node's smallest model, and set up the bounding matrices of level 0 by QR.
+    """Start on a branch-and-bound node: score its smallest model, and compute by QR the matrices that bound its RSS.
 
     Return the relative error of those matrices, and the term most to blame for it, or -1 if the node is finished.
     """
@@ -146,7 +149,10 @@ def _open(problem: Problem, board: Board, walk: Walk, node: Node) -> tuple[float
 
 @kernel
 def _descend(problem: Problem, board: Board, walk: Walk, error: float, quota: int) -> int:
-    """Search the subtree of level 0 by cheap updates. Return how many levels are open when quota or levels run out."""
+    """Run branch and bound below the node that `_open` prepared, by cheap updates of its bounding matrices.
+
+    Return how many levels of the tree are unfinished when the `quota` of operations, or the room for levels, runs out.
+    """
     walk.work[0] += normalise(walk.backward[0], walk.sizes[0], scratch=walk.backward[1])
     slack = error * walk.forward[0, 0, 0]
     work, costs, limits = walk.work, walk.costs, board.limits
@@ -202,7 +208,7 @@ def _set_aside(forward: Floats, backward: Floats, terms: Ints, size: int, node: 
 
 @kernel
 def _extend_path(problem: Problem, path: Ints, length: int, parent: Node, child: Node) -> int:
-    """Append to `path` the columns that are in `child` but not in `parent`, and return the path's new length."""
+    """Append to `path[:length]` the design columns that search node `child` adds to `parent`. Return the new length."""
     for column in range(1, len(problem.owner)):
         term = problem.owner[column]
         if child[term] == IN and parent[term] != IN:

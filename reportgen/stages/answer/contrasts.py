@@ -35,9 +35,9 @@ class Contrast:
 
 
 class Averages:
-    """Means and quantiles over the used rows. Each costs a pass over the data only if it is asked for.
+    """A calculator of the design matrix's column means, and of the data's quantiles, over the analysed rows.
 
-    With `among`, the means of the design's columns are those of the rows that pass this test.
+    Each costs a pass over the data only if it is asked for. `among` limits the means to the rows that pass its test.
     """
 
     def __init__(self, context: Context, among: RowTest | None = None) -> None:
@@ -50,15 +50,16 @@ class Averages:
         return np.asarray(totals / totals[0])
 
     def total(self, of_values: Callable[[Values], Floats]) -> Floats:
-        """Return the sum of what a function gives for each slice of the rows, and of every imputation of them."""
+        """Return the sum of `of_values(chunk)` over all the chunks of the data's rows, in every imputed dataset."""
         data, visit = self.context.data, partial(_block_total, of_values, self.among, self.design.width)
         tables: list[Passes] = [ChangedPasses(data.map, filling) for filling in data.fillings]
         return np.asarray(sum(block for table in tables or [data.map] for block in table(visit, "Averaging")))
 
     def rows_if(self, settings: Sequence[Setting]) -> Floats:
-        """Return, for each setting of the same columns, the mean of the design's columns if every row had it.
+        """Return the design matrix's column means if every row had a setting, such as {"age": 40}: a row for each.
 
-        The row is NaN where a derived column would be undefined for some of the rows.
+        All the settings set the same columns. A row is NaN where a derived column would be undefined for some of the
+        data.
         """
         scenarios = [set_to(self.design, setting) for setting in settings]
         if not (moved := [each for each in scenarios if isinstance(each, Moved)]):
@@ -116,7 +117,7 @@ def _weighted_sums(design: Design, values: Values, matrix: Floats, among: Mask |
 
 
 def _sums_if(design: Design, scenarios: Sequence[Moved], values: Values) -> Floats:
-    """Return a row for each scenario: the number of rows, and then the sums of the scenario's columns."""
+    """Return, for each counterfactual scenario, the count of data rows and the sums of its design columns."""
     return np.array([_weighted_sums(design, values, each.matrix(design, values)) for each in scenarios])
 
 
@@ -129,7 +130,10 @@ def _sums_of_log(design: Design, name: str, centre: float, values: Values) -> Fl
 
 
 def contrasts(averages: Averages, fit: UnpenalisedFit) -> list[Contrast]:
-    """Return the contrasts that the answer states: those of the focus or, without one, of each predictor in the fit."""
+    """Return the contrasts to report, such as "one more year of age" or "West against East".
+
+    They are those of the focus (the predictor of interest) or, without one, of each predictor in the fit.
+    """
     context = averages.context
     design, focus = context.design, context.formula.focus
     if focus is None:
@@ -151,7 +155,7 @@ def contrasts(averages: Averages, fit: UnpenalisedFit) -> list[Contrast]:
 
 
 def change_of_coefficient(context: Context, weights: Floats) -> Change:
-    """Return the change that stands for one coefficient, given as weights on the design's columns.
+    """Return the before and after scenarios whose difference is the coefficient `weights @ coefficients`.
 
     For a difference in differences, it is what the treated rows would lose without the product (Puhani, 2012).
     """
@@ -190,9 +194,9 @@ def _column_contrasts(averages: Averages, column: ColumnSummary, fit: Unpenalise
 
 
 def partners_of(design: Design, name: str, term: Term) -> list[str]:
-    """Return the other columns on which this term makes the effect of a column depend, in a product or by `derive`.
+    """Return the other columns with which column `name` interacts in this term: ["b"] for `a` in `a:b`.
 
-    They include the parts of derived columns that the rows carry, which are not columns of the design.
+    An interaction made by the spec's `derive` counts too, even where its inputs are not columns of the design.
     """
     followers, own = design.followers, {name, *design.followers.following(name)}
     behind = (
@@ -243,9 +247,10 @@ def between(averages: Averages, fit: UnpenalisedFit, start: float, end: float, c
 def _scenarios(
     design: Design, own: Ints, start: float, end: float, comparison: Comparison
 ) -> tuple[Scenario, Scenario]:
-    """Return the scenarios before and after a comparison.
+    """Return the counterfactual data before and after a comparison, which rewrite the design columns `own`.
 
-    A step starts from each row's own value, which matters only where the model is not linear.
+    A step, such as one more unit, starts from each row's own value, which matters only where the model is not linear.
+    Other comparisons set every row to `start`, and then to `end`.
     """
     name, kind = comparison.name, comparison.kind
     is_one_step = (design.columns[name].minimum, design.columns[name].maximum) == (0, comparison.step)  # as 0 and 1

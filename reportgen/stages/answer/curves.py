@@ -47,7 +47,10 @@ def _along_what_varies(fit: UnpenalisedFit, axes: Iterator[Axes]) -> Iterator[Ax
 
 
 def _axes(design: Design, held: Mask, names: list[str]) -> Iterator[Axes]:
-    """Yield the axes of each curve to draw. An interaction is drawn once, along its column with the most values."""
+    """Yield, for each plot of the fitted response, its x column and the column that has a line per value, or None.
+
+    `held` marks the model's terms. An interaction is drawn once, along its column with the most values.
+    """
     drawn = set[frozenset[str]]()
     for name in sorted(names, key=lambda name: (bool(design.columns[name].levels), design.columns[name].zero_one)):
         own, terms = design.columns[name], design.terms_in(design.changed_by(name) & held)

@@ -24,14 +24,17 @@ _LEADING_COLUMNS = 6
 
 @dataclass(frozen=True)
 class Stated:
-    """The answer that page one states, with the contrasts that the sensitivity checks estimate again."""
+    """The estimated effects on the report's first page, with the contrasts that sensitivity checks re-estimate."""
 
     answer: Answer
     contrasts: list[Contrast]  # one for each of the answer's effects
 
 
 def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stated:
-    """Return the final model's effects, most important first, and its curves. A prediction gets only its splines."""
+    """Return the final model's estimated effects, most important first, and its fitted curves for plotting.
+
+    An analysis whose goal is prediction gets no effects, and only the curves of its splines.
+    """
     if context.goal.answer != "effects" or not isinstance(final, UnpenalisedFit):
         return Stated(Answer((), _spline_curves(context, final, covariances), ()), [])
     covariance, averages, focus = covariances[final, context.errors], Averages(context), context.formula.focus
@@ -66,9 +69,9 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
 def _ranges_to_compare(
     averages: Averages, quartiles: Contrast, fit: UnpenalisedFit, covariance: Covariance
 ) -> list[Contrast]:
-    """Return the contrasts for a curved focus: between its quartiles, or on each side of its turning point.
+    """Return the ranges over which to report a curved effect: between quartiles, or each side of a turning point.
 
-    Across a U, a fall and a rise cancel. So where both are clear, each side is compared by itself.
+    Across a U, a fall and a rise cancel. So where both are significant, each side is compared by itself.
     """
     if not (sides := sides_of_a_turn(averages, fit, quartiles.comparison)):
         return [quartiles]
@@ -89,9 +92,9 @@ def _spline_curves(context: Context, final: Fit, covariances: Covariances) -> tu
 def _importance_and_tests(
     context: Context, fit: UnpenalisedFit, covariance: Covariance, contrast: Contrast
 ) -> tuple[float, float, float]:
-    """Return the importance of a contrast's terms, their p-value, and the p-value of their shape.
+    """Return the share of fit that a contrast's terms explain, their joint p-value, and that of their nonlinear part.
 
-    The shape is the powers, products and derived columns among them or, with none of those, a spline's bends.
+    That part is the powers, products and derived columns among them or, with none of those, a spline's curvature.
     """
     design, terms = fit.design, contrast.terms
     shaping = terms & (design.compound | design.derived_from(contrast.comparison.name))
@@ -119,7 +122,7 @@ def _followers(fit: UnpenalisedFit, effects: list[Effect]) -> dict[str, tuple[st
 
 
 def _with_holms_correction(context: Context, effects: list[Effect]) -> list[Effect]:
-    """Return the effects with their p-values corrected over the predictors, and their directions judged by those."""
+    """Return the effects with Holm-adjusted p-values over the predictors, and `direction` 0 where not significant."""
     of_predictor = {each.comparison.name: each for each in effects}
 
     def over_predictors(p_values: list[float], untested: int) -> dict[str, float]:
@@ -148,10 +151,10 @@ def _with_holms_correction(context: Context, effects: list[Effect]) -> list[Effe
 def judged_together(
     context: Context, effects: Sequence[Effect], values: Sequence[Estimate | None]
 ) -> list[tuple[Estimate | None, float]]:
-    """Return each effect's value with its direction judged by Holm's correction, beside its corrected p-value.
+    """Return each effect's estimate and Holm-adjusted p-value, with `direction` set to 0 where not significant.
 
-    Of fifteen predictors that do nothing, one would more often than not have an interval that excludes zero. The values
-    may be those of a check, which lacks some.
+    Of fifteen predictors that do nothing, one would more often than not have an interval that excludes zero. `values`
+    has each effect's estimate, or None where a sensitivity check's model lacks it.
     """
     p_values = np.array([value.p_value if value else 1.0 for value in values])
     names = [effect.comparison.name for effect in effects]
@@ -170,7 +173,7 @@ def _uncompared(context: Context, effects: Sequence[Effect]) -> int:
 
 
 def _with_leaders(effects: list[Effect]) -> tuple[Effect, ...]:
-    """Return the effects with `leading` set on the largest t-value of each of the six most important columns."""
+    """Return the effects with `leading` set on one for each of the six most important predictors: its largest |t|."""
     leaders = set()
     for name in list(dict.fromkeys(effect.comparison.name for effect in effects))[:_LEADING_COLUMNS]:
         places = [place for place, effect in enumerate(effects) if effect.comparison.name == name]

@@ -25,7 +25,10 @@ def with_comparisons(
     validated: Validated | None,
     predictor: RowPredictor,
 ) -> tuple[Analysis, dict[KeyPath, Fit]]:
-    """Return the results with the comparison tables added, and the further fits that they publish, by path."""
+    """Return the results with the tables by treatment arm, by subgroup, of nested models and of ANOVA added.
+
+    The second value holds the nested models' fits, keyed by their path in results.json, for disclosure control.
+    """
     compared = [effect.comparison for effect in analysis.answer.effects] if context.formula.focus else []
     nested_models, nested_layout, nested = fit_nested_models(context, compared)
     fits: dict[KeyPath, Fit] = {("nested_models", name): fit for name, fit in nested.items()}

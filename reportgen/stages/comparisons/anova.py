@@ -52,7 +52,10 @@ def _by_wald(fit: UnpenalisedFit, covariance: Covariance, together: Mask, contai
 
 
 def _uncorrelated(covariance: Covariance, weights: Floats, others: Floats) -> Floats:
-    """Return the part of a hypothesis whose estimates are uncorrelated with those of a smaller one nested in it."""
+    """Return the combinations of the hypothesis `weights` whose estimates are uncorrelated with those of `others`.
+
+    Both have a row for each combination of coefficients, and `others` is nested in `weights`, as in a type II test.
+    """
 
     def standardised(rows: Floats) -> tuple[Floats, Floats]:
         loads = covariance.in_q(rows) @ covariance.root

@@ -113,9 +113,9 @@ def adjusted_means(
 def compare_pairs(
     averages: Averages, arms: Arms, fit: UnpenalisedFit, covariance: Covariance, answer: Answer
 ) -> dict[str, Pair]:
-    """Return the difference between each pair of arms that the model can estimate, with Holm's correction.
+    """Return the difference between each estimable pair of treatment arms, with Holm's correction, as "B - A".
 
-    The one pair of two arms is the answer itself, which saves a pass.
+    With two arms, `answer` already holds the one difference, which saves a pass over the data.
     """
     pairs = list(combinations(arms.codes, 2))
     if len(pairs) == 1 and answer.effects:

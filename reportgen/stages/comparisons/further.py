@@ -25,7 +25,7 @@ def covariances_of(fits: Sequence[UnpenalisedFit], errors: Errors) -> list[Covar
 
 
 def restated(averages: Averages, fit: UnpenalisedFit, comparison: Comparison) -> Contrast:
-    """Return the contrast that makes one of the answer's comparisons in another fit or design."""
+    """Return the contrast that repeats a reported comparison, such as West against East, in another fit or design."""
     if comparison.kind == "coefficient":
         return next(each for each in contrasts(averages, fit) if each.comparison.name == comparison.name)
     column = averages.design.columns[comparison.name]

@@ -31,7 +31,10 @@ _REPEATED = ("estimate", "std_error", "ci_low", "ci_high", "p_value")
 def effects_by_level(
     context: Context, final: Fit, compared: Sequence[Comparison]
 ) -> tuple[dict[str, dict[str, LevelEffect]], dict[str, LevelTest | None]]:
-    """Return, by column, its levels' effects and the test that they differ, with Holm's correction over the columns."""
+    """Return the subgroup effects by `by` column and level, and each column's test that its levels' effects differ.
+
+    The tests have Holm's correction over the columns.
+    """
     found = {name: _effects_within(context, final, compared, name) for name in context.spec.by if compared}
     adjusted = holm(np.array([test.p_value if test else np.nan for _, test in found.values()])).tolist()
     tests = {
@@ -96,7 +99,7 @@ def _block_totals(design: Design, by: ColumnSummary, sizes: dict[str, int], rows
 
 
 class _LevelAverages(Averages):
-    """The averages over one level's rows. One pass has already found the means of all the levels."""
+    """The design matrix's column means over one subgroup's rows, passed in since one pass finds all subgroups'."""
 
     def __init__(self, context: Context, among: RowTest, means: Floats) -> None:
         super().__init__(context, among)
@@ -104,7 +107,10 @@ class _LevelAverages(Averages):
 
 
 def _within(averages: Averages, fit: UnpenalisedFit, comparison: Comparison, by: str, code: int) -> Change | None:
-    """Return a comparison's change over one level's rows, or None if they do not allow it (they lack an arm, say)."""
+    """Return a comparison's before and after scenarios in the subgroup where column `by` has the level `code`.
+
+    The result is None where that subgroup cannot estimate it, as when it lacks a treatment arm.
+    """
     if comparison.kind == "coefficient":
         change = change_of_coefficient(averages.context, _coefficient_at(averages.design, comparison.name, by, code))
     else:
@@ -128,9 +134,9 @@ def _is_at_level(by: str, code: int, also: RowTest | None, values: Values) -> Ma
 def _estimate(
     context: Context, fit: UnpenalisedFit, covariance: Covariance, changes: list[Change | None], each: int
 ) -> tuple[list[tuple[Estimate | None, ...]], FTest | None]:
-    """Return each level's estimates, and the test that the levels differ.
+    """Return each subgroup's estimated effects, and Wald's test that they differ between the subgroups.
 
-    `changes` has `each` comparisons for the first level, and then as many for the next.
+    `changes` has `each` comparisons for the first subgroup, and then as many for the next.
     """
     found: list[Estimate | None] = [None] * len(changes)
     places, test = np.flatnonzero([change is not None for change in changes]), None

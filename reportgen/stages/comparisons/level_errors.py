@@ -1,4 +1,4 @@
-"""`by` for predictions: each level's error, bias and coverage, and in the holdout its ratio study too."""
+"""Prediction errors by subgroup (the spec's `by`): RMSE, bias, interval coverage and, in the holdout, a ratio study."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -17,10 +17,11 @@ from reportgen.stages.validate.out_of_fold import FoldPredictors
 from reportgen.stages.validate.validation import Validated
 
 ByLevel = dict[str, dict[str, LevelError]]
-Sums = dict[str, Floats]  # by column, a row for each level
+Sums = dict[str, Floats]  # for each `by` column, an array with a row of sums for each level
 
 
 def errors_by_level(context: Context, validated: Validated | None) -> ByLevel:
+    """Return the cross-validated RMSE, bias and interval coverage in each level of each `by` column."""
     if not (validated and context.spec.by):
         return {}
     folds = validated.predictors
@@ -50,7 +51,7 @@ def _sizes(context: Context) -> dict[str, int]:
 
 
 def tested_rows(folds: FoldPredictors, rows: Rows) -> Rows:
-    """The rows that some fold predicts. Forward validation predicts none of the earliest."""
+    """Return the rows that are in some cross-validation test fold. Validation forward in time omits the earliest."""
     return rows.take(np.flatnonzero(folds.split_of[folds.grouping.labels(rows)] >= 0))
 
 
@@ -61,7 +62,10 @@ def _out_of_fold(folds: FoldPredictors, sizes: Mapping[str, int], rows: Rows) ->
 def _held_out(
     predictor: RowPredictor, sizes: Mapping[str, int], is_log: bool, rows: Rows
 ) -> tuple[Sums, dict[tuple[str, int], Compared]]:
-    """Return a block's sums and, for a log response, its actual and predicted values by column and level code."""
+    """Return a block of holdout rows' sums of prediction errors by subgroup, and the data for their ratio studies.
+
+    Those are the actual and predicted values by (column, level code), and are empty unless the response is a log.
+    """
     predicted, by_level = predictor.predict(rows.values), {}
     compared = predicted.compared
     for name in sizes if is_log else ():
@@ -73,6 +77,7 @@ def _held_out(
 
 
 def _sums(predicted: Predicted, sizes: Mapping[str, int], rows: Rows) -> Sums:
+    """Return, by level, the sums of rows, weights, weighted errors and squared errors, intervals, and rows covered."""
     compared, (low, high) = predicted.compared, predicted.interval
     weights, errors, actual = compared.weights, compared.errors, compared.actual
     inside = (low < high) & (low <= actual) & (actual <= high)

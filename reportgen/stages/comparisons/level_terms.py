@@ -14,7 +14,10 @@ from reportgen.terms import Part, Term
 
 
 def with_every_term(context: Context) -> Context:
-    """Return a context with every term that any table may fit, all of which the imputations must suit."""
+    """Return a context whose design also has the terms of the nested models and the subgroup interactions.
+
+    Imputation must be compatible with every model that is fitted later.
+    """
     data, terms = context.data, [*context.design.terms, *(term for _, own in context.formula.nested for term in own)]
     for name in context.spec.by if context.formula.focus else ():
         data, column = as_categorical(data, name)
@@ -23,9 +26,9 @@ def with_every_term(context: Context) -> Context:
 
 
 def as_categorical(data: Dataset, name: str) -> tuple[Dataset, ColumnSummary]:
-    """Return the data with a `by` column available as a categorical column, and that column's summary.
+    """Return the data with the subgroup column `name` available as a categorical column, and its summary.
 
-    A column that is not a categorical predictor is only a key of the rows, so it is added under its role's name.
+    A column that is not a categorical predictor is stored only as a key of the rows, so it is added as "by:NAME".
     """
     if name in data.columns and data.columns[name].levels:
         return data, data.columns[name]
@@ -42,9 +45,10 @@ def _with_key_as_column(role: str, rows: Rows) -> Rows:
 
 
 def with_products(context: Context, held: list[Term], by: Part) -> list[Term]:
-    """Return the terms `held`, plus the `by` column and its product with each term in the focus's columns.
+    """Return the model's terms `held`, plus the subgroup column `by` and its interactions with the focus.
 
-    Those terms are the focus, what it contains, and any other curve in the same columns.
+    For the focus `dose` and `by: sex`, it adds `sex` and `dose:sex`. Every term in the focus's columns alone, such as a
+    lower-order term or another curve, is multiplied too.
     """
     focus = context.formula.focus
     assert focus

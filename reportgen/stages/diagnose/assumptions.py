@@ -73,7 +73,7 @@ def _test(statistic: float, df: int, p_value: float, size: float, matters: float
 
 
 def _unexplained(fit: SubsampleFit, basis: Floats, columns: Floats) -> Floats:
-    """Return the residuals of some weighted columns on the model's columns and any fixed effects."""
+    """Return the residuals of weighted `columns` on any fixed effects and on `basis`, the model's orthonormal Q."""
     demeaned = fit.within.demeaned(columns)
     return np.asarray(demeaned - basis @ (basis.T @ demeaned))
 
@@ -155,7 +155,7 @@ def _linearity(fit: SubsampleFit, basis: Floats, residuals: Floats) -> Assumptio
 
 
 def _least_bend(fit: SubsampleFit, columns: int, level: float) -> float:
-    """Return the share of the residual variation that added powers must explain to count as curvature.
+    """Return the least partial R² that so many added powers need to count as curvature, at significance `level`.
 
     Powers give a few rows much leverage, and robust tests of them reject too often, so the plain F-test must agree.
     """

@@ -17,7 +17,7 @@ Candidate = tuple[tuple[str, ...], str, Floats]
 
 
 def likeliest_bend(fit: SubsampleFit, residuals: Floats, unexplained: Callable[[Floats], Floats]) -> list[Curvature]:
-    """Return the spline or the product that would explain the residuals best, once for each of its columns.
+    """Return the missing spline or interaction that best explains the residuals, as an entry per column that it uses.
 
     `unexplained` gives the residuals of weighted columns on the model. The p-value is that of the plain F-test, and
     serves only to rank the candidates.
@@ -37,7 +37,11 @@ def likeliest_bend(fit: SubsampleFit, residuals: Floats, unexplained: Callable[[
 
 
 def _candidates(fit: SubsampleFit) -> Iterator[Candidate]:
-    """Yield a cubic in each numeric term, and the product of each two terms' parts in the fit, as in Tukey's test."""
+    """Yield each term that the model might lack, as its columns' names, its own name and regressors that test it.
+
+    A spline is tested by a square and a cube. An interaction is tested by the product of two terms' contributions to
+    the fitted values, as in Tukey's test.
+    """
     design, solution = fit.model.design, fit.solution
     x, owners = fit.within.raw[:, :-1] / fit.weighted[:, :1], design.owner[solution.columns]
     parts = {}

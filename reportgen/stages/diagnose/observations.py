@@ -9,7 +9,10 @@ from reportgen.stages.diagnose.unusual_rows import InfluenceSummary
 def list_observations(
     context: Context, summary: InfluenceSummary | None, predictor: RowPredictor
 ) -> Observations | None:
-    """Return the private table of the listed rows, with their predictions unless effects are absorbed."""
+    """Return the table for private/observations.csv: the influence measures and predictions of the summary's rows.
+
+    With absorbed fixed effects it has no predictions.
+    """
     if summary is None:
         return None
     if context.sample.absorbed:  # `fitted` has the effects, and a prediction would not

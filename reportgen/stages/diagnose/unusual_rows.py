@@ -44,7 +44,10 @@ class Cuts:
         }
 
     def notable(self, rows: Influence) -> dict[Measure, Mask]:
-        """Return the flags that put a row in the report's table, where an outlier must pass `flagged_beyond`."""
+        """Return, by measure, a mask of the rows unusual enough to list in the report.
+
+        It differs from `flags` in that an outlier's standardised residual must exceed `flagged_beyond`.
+        """
         return self.flags(rows) | {"outliers": np.abs(rows.std_residual) > self.flagged_beyond}
 
 
@@ -169,7 +172,10 @@ def _extremes(measures: Influence, limit: int | None) -> Ints:
 def _flagged_rows(
     context: Context, final: Fit, summary: InfluenceSummary, flags: dict[Measure, Mask], order: Floats
 ) -> tuple[FlaggedRow, ...]:
-    """Describe the flagged rows that are largest by `order`, which has a value for each of the summary's rows."""
+    """Describe the unusual rows to list in the report: of those in any mask of `flags`, the largest by `order`.
+
+    `order` has a value for each of the summary's rows, such as its Cook's distance.
+    """
     measures = summary.measures
     flagged = np.flatnonzero(np.any(list(flags.values()), axis=0))
     shown = flagged[largest(order[flagged], _ROWS_SHOWN)]

@@ -48,7 +48,7 @@ class Evidence:
         return self.results.layout.family == "gaussian"
 
     def by_goal(self, code: str, **details: Any) -> Iterator[Finding]:
-        """Yield the finding with the severity that the goal gives it, unless the goal omits it."""
+        """Yield the warning or note `code`, with the severity that the analysis's goal gives it, or nothing if none."""
         if severity := self.goal.severities[code]:
             yield Finding(code, severity, details)
 

@@ -93,9 +93,10 @@ def _series_given_outcome(response: str, names: list[str], means: Floats, rows: 
 
 
 def _count_steps(response: str, names: list[str], rows: Rows) -> Floats:
-    """Return the counts and total sizes of rises and falls from row to row, in shape (3, predictors, 4).
+    """Return the counts and total sizes of rises and falls between consecutive rows, to detect a sorted file.
 
-    The first axis has the response's steps, the predictor's own, and the response's where the predictor stays the same.
+    The shape is (3, predictors, 4). The first axis has the response's steps, the predictor's own, and the response's
+    where the predictor stays the same.
     """
     steps, totals = np.diff(rows.values[response]), np.zeros((3, len(names), 4))
     totals[0] = _ups_and_downs(steps)

@@ -13,7 +13,7 @@ from reportgen.stages.context import Context
 
 @dataclass(frozen=True)
 class Fits:
-    """The full model (None where there are too few rows), the selected one, and which of the two is final."""
+    """The fits of the full model (None with too few rows) and the selected one. `final` is the one that is reported."""
 
     choice: Choice  # the search's
     full: Fit | None

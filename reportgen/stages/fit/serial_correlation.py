@@ -20,9 +20,10 @@ from reportgen.stages.select import select
 
 
 def allow_for_serial_correlation(context: Context) -> tuple[Context, SerialCorrelation | None]:
-    """Test the residuals for serial correlation. Return the context, clustered by runs if need be, and the test.
+    """Test the residuals for serial correlation, and return the context to use and the test's result.
 
-    The test is made whatever the spec asks, so that the spec that records the decision gives the same results.
+    Where the errors must allow for it, that context treats runs of consecutive periods as clusters. The test is made
+    whatever the spec asks, so that the spec that records the decision gives the same results.
     """
     data, asked = context.data, context.spec.serial_correlation
     found = None if context.spec.cluster or context.spec.survey else _test(context)
@@ -82,7 +83,7 @@ def _fullest_fit(context: Context) -> UnpenalisedFit | None:
 
 
 def _clearest(data: Dataset, residuals: Residuals) -> Series:
-    """Return the rows' series of residuals or, where only that is clearly autocorrelated, the periods' means."""
+    """Return the series of residuals by row or, if only their means by period are clearly autocorrelated, of those."""
     return max(residual_series(data, residuals), key=_is_clear)
 
 

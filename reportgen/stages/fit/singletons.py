@@ -20,7 +20,10 @@ _KEEP = (
 
 
 def reduce_without_singletons(data: Dataset, formula: Formula) -> Context:
-    """Return the context once no singleton remains. Raise if that costs the focus, or a tenth of the rows."""
+    """Drop rows of leverage 1 (singletons) until none remains, and return the context of the other rows.
+
+    Raise if that loses over a tenth of the rows, or leaves the predictor of interest with no estimate.
+    """
     first = context = reduce_rows(without_singleton_units(data), formula)
     while data.spec.data.singletons == "drop" and len(places := _find_singletons(context)):
         count = first.n - context.n + len(places)

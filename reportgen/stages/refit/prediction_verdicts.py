@@ -36,7 +36,7 @@ class _Score(NamedTuple):
 def judge_prediction(
     check: Check, context: Context, fits: Fits, variant: Variant, validated: Validated | None
 ) -> Check:
-    """Return the check with its error, the shift of its predictions, and its verdict."""
+    """Return a sensitivity check with its RMSE, how far its predictions move, and "holds", "moves" or "changes"."""
     if validated:
         summary = validated.summary
         before, now = _Score(summary.in_units.final, summary.deviance.final), _out_of_fold(variant, validated)
@@ -58,9 +58,10 @@ def judge_prediction(
 
 
 def _gain_differs(before: float, now: float, validated: Validated) -> bool:
-    """Return whether one model clearly gains over twice as much on the mean alone as the other does.
+    """Return whether one of two models clearly beats the intercept-only model by over twice as much as the other.
 
-    With one event in a hundred rows, a model of AUC 0.7 lowers the deviance by only a twentieth.
+    `before` and `now` are their mean out-of-fold deviances. With one event in a hundred rows, a model of AUC 0.7 lowers
+    the deviance by only a twentieth.
     """
     summary = validated.summary
     least, most = np.sort(np.maximum(summary.deviance.mean - np.array([before, now]), 0))
@@ -69,7 +70,7 @@ def _gain_differs(before: float, now: float, validated: Validated) -> bool:
 
 
 def _on_fitted_rows(context: Context, fit: Fit) -> _Score:
-    """Return a fit's score on the reported rows, on the modelled scale."""
+    """Return a fit's in-sample RMSE and mean deviance on the main analysis's rows, after any log or root of y."""
     weight = context.sample.total_weight
     deviance = float(context.estimator.loss(fit.coefficients, context.sample)) / weight
     predictor = with_intervals(context, fit, np.nan)
@@ -84,9 +85,9 @@ def _squared_errors(predictor: RowPredictor, rows: Rows) -> float:
 
 
 def _out_of_fold(variant: Variant, validated: Validated) -> _Score:
-    """Return a check's score out of fold, where it has one.
+    """Return the cross-validated RMSE and mean deviance of a sensitivity check's model, or NaN where it has none.
 
-    Each fold keeps the model that was chosen without it, unless the check is another way to choose.
+    Each fold keeps the terms that were selected without it, unless the check is another method of selection.
     """
     folds, choices, summary = validated.folds, validated.final, validated.summary
     if variant.name == "all_rows":  # its further rows are in no fold

@@ -62,7 +62,7 @@ def without_influential(variants: list[Variant]) -> Variant | None:
 
 
 def _other_rows(context: Context, fits: Fits, influence: InfluenceSummary | None) -> Iterator[Variant]:
-    """Yield the refits without the influential rows, without the top five, and with excluded rows put back."""
+    """Yield the final model refitted without its influential rows, without the five most so, and with excluded rows."""
 
     def on(sample: Sample) -> Fit | None:
         return context.estimator.fit(fits.final.terms, sample, fits.final.penalty)
@@ -105,7 +105,7 @@ def on_other_rows(context: Context, terms: tuple[Term, ...], *, with_gaps: bool)
 
 
 def sample_of(context: Context, other: Dataset) -> Sample:
-    """Return another dataset's rows reduced to one sample, which can be fitted but not resampled."""
+    """Return the rows of the dataset `other` reduced to one R factor, which can be fitted but not resampled."""
     units = other.key_counts.get("cluster", other.rows.used)
     grouping = Grouping(units, slots=1, folds=1, folds_given=False, seed=0)  # nothing is resampled
     return context.estimator.reduce(Population(other.map, grouping))

@@ -37,7 +37,7 @@ def check_answer(
     covariances: Covariances,
     validated: Validated | None,
 ) -> tuple[Check, ...]:
-    """Return each sensitivity check with its verdict, judged by the effects or by the error of prediction."""
+    """Return each sensitivity check with its verdict: whether the effects, or the prediction error, hold up in it."""
 
     def judge(variant: Variant) -> Check:
         check = _unjudged(context, fits, variant)
@@ -118,9 +118,10 @@ def _shift_that_counts(context: Context, variant: Variant, effects: tuple[Effect
 def _recheck(
     name: CheckName, before: Estimate, now: Estimate | None, cut: float, stated: bool
 ) -> tuple[float, Verdict]:
-    """Return an estimate's shift under a check, in standard errors, and the verdict on it.
+    """Return how many standard errors an estimate moves in a sensitivity check, and the verdict on that.
 
-    Only an estimate that page one has `stated` can get the verdict "changes" or "unknown".
+    A shift of over `cut` counts as a move. Only an estimate that is `stated` on the report's first page can get the
+    verdict "changes" or "unknown".
     """
     if math.isnan(before.std_error):
         return np.nan, "unknown" if stated else "holds"
@@ -140,7 +141,7 @@ def _recheck(
 
 
 def _unit_of_shift(name: CheckName, before: Estimate, now: Estimate) -> float:
-    """Return the standard error in which a check's shift is measured.
+    """Return the standard error by which to divide an estimate's change from `before` to `now` in a sensitivity check.
 
     A row swells a robust error by just its own pull, and so could never move the estimate past that error. So the error
     without the rows counts too. Dropping the five most influential always shrinks it, but not by half.

@@ -28,7 +28,7 @@ def textbook_multiplier(context: Context, final: Fit) -> float:
 
 
 def learn_spread(context: Context, final: Fit, predictors: FoldPredictors, forward: bool) -> tuple[SpreadCurve, ...]:
-    """Return the curves that say how the size of out-of-fold errors varies between rows, or () if it does not.
+    """Return a model of heteroscedasticity, as curves fitted to the out-of-fold errors, or () if their size is even.
 
     Their shape comes from the subsample. The multiplier, which sets the intervals' widths, then comes from every row.
     """
@@ -110,7 +110,7 @@ class Calibration:
 
     @property
     def coverage(self) -> float:
-        """The share of out-of-fold rows inside their intervals, with each fold judged by the others' multiplier."""
+        """The share of out-of-fold rows inside their prediction intervals, each fold's calibrated on the others."""
         multipliers = np.array([self.multiplier(fold) for fold in range(len(self.errors.sizes_by_fold))])
         pairs = [pair for pair in zip(self.errors.sizes_by_fold, multipliers, strict=True) if np.isfinite(pair[1])]
         judged = sum(sizes.count for sizes, _ in pairs)
@@ -120,7 +120,10 @@ class Calibration:
 def with_intervals(
     context: Context, final: Fit, multiplier: float, spread: tuple[SpreadCurve, ...] = (), *, every_row: bool = False
 ) -> RowPredictor:
-    """Return the final model as a predictor of rows, whose intervals have this multiplier and spread."""
+    """Return the final model as a predictor with intervals of `multiplier` standard errors, scaled by `spread`.
+
+    `spread` is the model of heteroscedasticity. For `every_row`, see `row_predictor`.
+    """
     model = context.estimator.predictor(final.terms, final.penalty, final.sample, final.sample)
     return replace(row_predictor(context, [model], every_row=every_row), multiplier=multiplier, spread=spread)
 

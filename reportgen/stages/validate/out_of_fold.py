@@ -133,9 +133,10 @@ class CrossValidation:
         return {split.label: choice for split in self.splits}
 
     def held_out(self, choices: FoldChoices, sample: Sample) -> HeldOut:
-        """Return the out-of-fold errors of these choices, trained on `sample` and scored on the reported rows.
+        """Return the cross-validated errors of the terms chosen for each fold, with the models trained on `sample`.
 
-        A check that left hard rows out of its scoring too would be flattered.
+        They are always scored on the main analysis's rows: a sensitivity check that left hard rows out of its scoring
+        too would be flattered.
         """
         context, estimator = self.context, self.context.estimator
         trains = {split.label: split.train for split in self._splits_of(sample)}
@@ -153,9 +154,9 @@ class CrossValidation:
         return HeldOut(math.sqrt(modelled), math.sqrt(in_units), deviance, predictors)
 
     def _losses(self, models: list[LinearPredictor], predictors: FoldPredictors) -> Floats:
-        """Return the total squared error on the modelled scale, the same in the response's units, and the deviance.
+        """Return three out-of-fold totals: squared error on the modelled scale, in the response's units, and deviance.
 
-        The test samples' R factors spare a pass where they can.
+        The test samples' R factors spare a pass over the data where they can.
         """
         context = self.context
         loss = sum(

@@ -90,7 +90,7 @@ def validate(context: Context, fits: Fits) -> Validated | None:
 
 
 def _score_rows(context: Context, predictors: FoldPredictors, real: bool) -> tuple[StandardisedErrors, dict[str, Any]]:
-    """Return the standardised out-of-fold errors and the family's measures of error, from one pass.
+    """Return the standardised out-of-fold errors, and measures such as the AUC or median error by name, in one pass.
 
     `real` is False for a perfect fit, whose errors are only rounding and so count as zero.
     """
