@@ -16,10 +16,11 @@ def uneven_columns(results: Record, confidence: float) -> list[str]:
 
 
 def choose_headline(results: Record, confidence: float) -> tuple[str | None, str | None]:
-    """Return the kind of page one's figure, or None for no figure, and for the kind "by" its column.
+    """Choose the summary page's figure under `goal: effect`. Return (kind, column), or (None, None) for no figure.
 
-    In order of preference it shows an event study, levels that clearly differ, the nested models, the focus's groups,
-    other levels, a straight line along a numeric focus, or the checks if some check moves the estimate.
+    In order of preference the kind is "event_study", "by" (subgroups of `column` whose effects clearly differ),
+    "nested" (models), "groups" (adjusted means), "by" (any subgroups), "slope" (a straight line), or "checks" (if a
+    sensitivity check moves the estimate). Only "by" has a column.
     """
     answer, layout = results["answer"], results["layout"]
     if not answer["effects"]:
