@@ -121,7 +121,7 @@ class _SomeRows:
 
 
 def restricted(table: Table, masks: Sequence[Mask], *, empties: bool = False) -> Table:
-    """Return the table with only the rows of the masks or, if `empties`, with every cell of the others missing."""
+    """Return the table with only the chosen rows, given a mask for each of its parts. `empties` blanks the rest."""
 
     def parts() -> Iterator[TablePart]:
         before = 0

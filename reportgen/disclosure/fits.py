@@ -67,7 +67,7 @@ class Precision:
         return round_p_value(value) if name.endswith("p_value") else two_digits(value)
 
     def _own_fields(self, node: Any) -> dict[str, Any]:
-        """Return, rounded and by name, the fields that need context, as an estimate needs its standard error."""
+        """Round those fields of a result whose step depends on another field, as an estimate's does on its error."""
         if hasattr(node, "estimate") and hasattr(node, "std_error"):
             return self._estimate(node)
         if isinstance(node, Line):

@@ -29,7 +29,7 @@ class ModelUpdater(Protocol):
     included: Mask  # by model and term
 
     def now(self) -> Trial:
-        """Return the fit of each present model."""
+        """Return the RSS, rank and held-out error of the model that each sample's stepwise search has reached."""
 
     def try_moves(self, terms: Ints, adding: bool, needs: Mask | None = None) -> Trial:
         """Return the fit of each model with each of these terms added, or dropped. Other terms get the present fit.

@@ -43,7 +43,7 @@ def index_table(rows: Sequence[IndexRow]) -> tuple[list[str], list[list[Any]]]:
 
 
 def index_files(rows: Sequence[IndexRow], column: str, spec: Spec, assets: Assets) -> dict[str, bytes]:
-    """Return index.html and index.csv. `column` is the one whose values are the groups."""
+    """Return index.html and index.csv, which list the report for each value of the `for_each` column."""
     header, cells = index_table(rows)
     options = spec.columns.get(column)
     with blaming_templates(assets):

@@ -202,9 +202,10 @@ class Values:
         return Value(found)
 
     def _comparisons(self, values: Sequence[Record | None], effects: Sequence[Record] = (), where: str = "") -> Value:
-        """Return estimates as a quotable value: a single one as it is, and several as a group of names.
+        """Return estimates as what the author's text can quote, such as `{{ answer }}` or `{{ answer.North }}`.
 
-        Each is named by its factor level or, along a curve, as `part_1`, `part_2` and so on.
+        One estimate is quoted directly. Several are named by their factor level or, along a curve, `part_1`, `part_2`
+        and so on. `effects` say what each of `values` compares, and `where` names their group, if they have one.
         """
         found = {}
         for number, (effect, value) in enumerate(zip(effects or self._effects, values, strict=True), 1):

@@ -83,7 +83,7 @@ class _SparseBasis:
 
     @classmethod
     def where_safe(cls, whole: Sample) -> "_SparseBasis | None":
-        """Return the basis, or None where the stack is too dense or too ill-conditioned for it."""
+        """Return the design's rows in a sparse form for resampling, or None if too dense or ill-conditioned."""
         stack = whole.groups.stack
         filled, side = np.count_nonzero(stack, axis=0) / len(stack), stack.shape[1]
         if filled.mean() > _SPARSE or len(stack) < side:

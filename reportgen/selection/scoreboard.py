@@ -75,7 +75,7 @@ class Scoreboard:
         self.candidates.move(terms, adding)
 
     def log_p(self, now: CriterionScores, moved: CriterionScores, wanted: Mask, adding: bool) -> Floats:
-        """Return the log p-value of the test between each present model and each wanted move from it."""
+        """Return the log p-value of the F or likelihood-ratio test for adding, or dropping, each wanted term."""
         small, large = (now, moved) if adding else (moved, now)
         df_term = (large.rank - small.rank) * wanted
         return self.estimator.log_p(small.deviance, large.deviance, df_term, self.n - large.rank)
