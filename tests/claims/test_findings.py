@@ -96,7 +96,7 @@ CASES = {
         yes_no(columns={"y": lambda d: 1 * (d.y * d.y.cumsum()).between(1, 19)}),
         yes_no(columns={"y": lambda d: 1 * (d.y * d.y.cumsum()).between(1, 20)}),
     ),
-    "overdispersed": ("their variance is .* times as large", counts(shape=2), counts()),
+    "overdispersed": ("the counts vary more than the standard model", counts(shape=2), counts()),
     "influential": ("Row 1 is influential", case(cells=far_row(10)), case(cells=far_row(30))),
     "top_five": ("five most influential matter together", case(cells=five_together(6)), case(cells=five_together(0))),
     "exclusions_matter": (
@@ -186,7 +186,7 @@ CASES = {
         case(columns={"g": levels(20, 20, 20)}, predictors=["x1", "g"], data={"only": {"g": ["a", "b"]}}),
     ),
     "na_level": (
-        "20 rows were left out only because “NA” in region was read as missing",
+        r"“NA” in region was taken to mean that the value is missing\. 20 rows were left out for that alone\.",
         case(columns={"region": ["EU", "NA", "SA"] * 20}),
         case(columns={"region": ["EU", "NA", "SA"] * 20}, data={"missing": []}),
     ),

@@ -30,6 +30,20 @@ def with_units(columns, **keys):
     return frame, keys | {"columns": columns}
 
 
+def held_out(count, shift=0.0, **keys):
+    """150 rows of groups a and b, of which the last `count` are from a later year, and higher by `shift`."""
+    year = np.where(np.arange(150) < 150 - count, 2008, 2009)
+    columns = {"year": year, "g": levels(1, 1) * 75} | plus(lambda d: shift * (d.year > 2008))
+    holdout = {"column": "year", "above": 2008}
+    return case(150, columns=columns, predictors=["x1", "x2"], holdout=holdout, **PREDICT, **keys)
+
+
+def noisier_in_a(times):
+    """Groups a and b, which x1 tells apart. The errors of a are `times` as large."""
+    columns = {"g": lambda d: np.where(d.x1 > 0, "a", "b")} | plus(lambda d: (times - 1) * d.e * (d.g == "a"))
+    return case(90, columns=columns, predictors=["x1", "x2"], by=["g"], **PREDICT)
+
+
 def crossed(whole, **keys):
     """Arms a, b and c at doses u and v. Unless `whole`, c never has v."""
     dose = {"dose": lambda d: np.where((d.index % 2 == 0) | ((d.g == "c") & (not whole)), "u", "v")}
@@ -130,7 +144,7 @@ EFFECTS = {
     r"no clear difference in y by g": (arms(3, gap=0, **ARMS), arms(3, **ARMS)),
     r"Section 3 gives 1 more comparison\..*covers all 4 comparisons": (arms(5, **ARMS), arms(4, **ARMS)),
     r"the direction of that one comparison is unclear": (arms(3, **ARMS), arms(2, **ARMS)),
-    r"no clear link between x1 and y, after adjusting for x2\..*That does not rule out an effect": (
+    r"no clear link between x1 and y\. y is estimated .*, after adjusting for x2\. That does not rule out": (
         case(slopes=(0.1, 1), **EFFECT),
         case(slopes=(0.6, 1), **EFFECT),
     ),
@@ -157,6 +171,16 @@ EFFECTS = {
     r"clearly varies by site .*, from [12]\.\d+ higher \(a\) to 1[12]\.\d+ higher \(f\)": (
         by_site(6, 2),
         by_site(4, 2),
+    ),
+    r"no clear effect where site is a\.": (by_site(2, 2.5, slope=0), by_site(2, 2.5)),
+    r"For scale, y averages": (case(**EFFECT), case(response="log(y)", **EFFECT)),
+    r"This assumes that x2 was measured before the assignment": (
+        case(randomised=True, **EFFECT),
+        case(slopes=(2,), randomised=True, **EFFECT),
+    ),
+    r"each g, or that affects all rows alike in a given year": (
+        case(columns={"g": cycle(6), "year": np.arange(60) // 12}, absorb=["g", "year"], **EFFECT),
+        case(columns={"g": cycle(6), "lot": np.arange(60) // 12}, absorb=["g", "lot"], **EFFECT),
     ),
     r"These are the comparisons for g": (in_sites(levels(40, 40, 40)), in_sites(cycle(3))),
     r"no interval can be given\)": (in_sites(levels(40, 40, 40)), in_sites(cycle(3))),
@@ -189,6 +213,17 @@ PREDICTION = {
     r"no reason to rely on it\. It was fitted to 60 rows, with.*still no real improvement on guessing": (
         case(slopes=(0, 0), strategy="none", **PREDICT),
         case(strategy="none", **PREDICT),
+    ),
+    r"The model is thus only a little better than guessing": (case(slopes=(0.5, 0.3), **PREDICT), case(**PREDICT)),
+    r"^The answer In a final test on new data, .* The data from after 2008 \(30 rows\)": (held_out(30), held_out(29)),
+    r"Their sum therefore tends to fall short": (
+        held_out(30, 1, response="log(y)"),
+        held_out(30, -1, response="log(y)"),
+    ),
+    r"By g, the typical error was [\d.]+ for b and [\d.]+ for a\.": (noisier_in_a(2), noisier_in_a(0.5)),
+    r"Where g is a, they contained only .*Yes, apart from the doubt about its intervals": (
+        noisier_in_a(2),
+        noisier_in_a(1),
     ),
     r"Its error on new data was not measured": (case(**PREDICT, **NO_FOLDS), case(**PREDICT)),
     r"and a model with all the listed predictors by": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
@@ -226,7 +261,7 @@ EVERY_GOAL = {
     r"gave no reason for caution": (case(), case(29)),
     r"Yes\. It holds under (both|all \d) checks": (case(), case(cells=far_row(20))),
     r"It stands, but its numbers shift under \d of \d checks": (case(cells=five_together(6)), case()),
-    r"Even so, the answer holds without it": (
+    r"so one of the checks leaves it out": (
         case(cells=far_row(32.7), thresholds={"cooks_distance": 0.2}, noise=3),
         case(cells=far_row(10)),
     ),

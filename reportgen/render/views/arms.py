@@ -34,6 +34,12 @@ class ArmsView(ComparisonsView):
         """Whether the baseline table has a mean and standard deviation, and not only counts."""
         return any(not (column["levels"] or column["zero_one"]) for column in self.r["columns"].values())
 
+    @property
+    def describes_categories(self) -> bool:
+        """Whether the baseline table has a count and percentage, for any column but the focus."""
+        others = (column for name, column in self.r["columns"].items() if name != self.focus_column)
+        return any(column["levels"] or column["zero_one"] for column in others)
+
     def arm_rows(self, levels: Sequence[str], labels: Record) -> TableRows:
         """Return the baseline table ("Table 1"): these arms' row counts, then their summaries of each column."""
         arms, every = [self.r["arms"][level] for level in levels], self.r["arms"].values()

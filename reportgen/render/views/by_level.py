@@ -37,12 +37,19 @@ class ByLevelView(ComparisonsView):
         return rows
 
     def error_rows(self, levels: Record, whole: Record | None = None) -> TableRows:
-        """Return a table row for each level: size, RMSE, bias, coverage and any ratio study. Then one for `whole`."""
+        """Return a table row for each level: size, RMSE, bias and coverage. Then one for `whole`."""
         finest = smallest(level["rmse"] for level in levels.values())
         rows = []
         for name, level in [*levels.items(), *([(self.words["cells"]["all"], whole)] if whole else [])]:
             coverage = "" if level["coverage"] is None else percent(level["coverage"])
             numbers = [like(level["rmse"], finest), like(level["bias"], finest), coverage]
-            numbers += ["" if level[key] is None else fixed(level[key], n) for key, n in _RATIO_DECIMALS.items()]
-            rows.append([name, fixed(level["n"]), *([self.withheld, *[""] * 5] if level["withheld"] else numbers)])
+            rows.append([name, fixed(level["n"]), *([self.withheld, "", ""] if level["withheld"] else numbers)])
+        return rows
+
+    def ratio_rows(self, levels: Record, whole: Record) -> TableRows:
+        """Return a table row for each level, and then for `whole`: its size and its ratio study."""
+        rows = []
+        for name, level in [*levels.items(), (self.words["cells"]["all"], whole)]:
+            numbers = ["" if level[key] is None else fixed(level[key], n) for key, n in _RATIO_DECIMALS.items()]
+            rows.append([name, fixed(level["n"]), *([self.withheld, "", ""] if level["withheld"] else numbers)])
         return rows

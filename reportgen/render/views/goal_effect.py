@@ -70,6 +70,11 @@ class EffectView(SummaryView):
         shown.sort(key=lambda level: level[1]["shown"])
         return [(name, {**value, "resolution": finest}) for name, value in shown] if len(shown) > 1 else []
 
+    def tells_all_of(self, column: str) -> bool:
+        """Return whether page one has a `by` column's test, and draws the effect in every one of its levels."""
+        is_drawn = self.headline == ("by", column) and column in self.uneven_columns
+        return is_drawn and len(self.ranked_levels(column)) == len(self.r["by"][column])
+
     @property
     def is_plainly_unclear(self) -> bool:
         """Whether the reported effect is one contrast, from no curve or interaction, whose interval includes zero."""

@@ -17,6 +17,15 @@ class NestedModelsView(ComparisonsView):
         """The labels of the nested models' terms, which the main model may not have."""
         return Names({**self.r, "layout": self.r["nested_layout"]}, self.words, self.spec["columns"])
 
+    @property
+    def has_a_spline(self) -> bool:
+        """Whether any nested model adjusts for a spline."""
+        terms = self.r["nested_layout"]["terms"]
+        used = {term for model in self.r["nested_models"].values() for term in model["terms"]}
+        return any(
+            piece["transform"] == "spline" for term in used - {self.r["layout"]["focus"]} for piece in terms[term]
+        )
+
     def effect_rows(self) -> TableRows:
         """Return a table row for each nested model and comparison: the terms added, and the focus's effect."""
         models = self.r["nested_models"]

@@ -45,13 +45,20 @@ class SummaryView(SectionView):
         return False
 
     @property
-    def model_is_in_doubt(self) -> bool:
-        """Whether any finding is serious, or warns that the model is misspecified, as by unmodelled curvature.
+    def holdout_leads(self) -> bool:
+        """Whether page one opens with the holdout's error. Only the goal of prediction can."""
+        return False
 
-        No sensitivity check that keeps the same model can dispel such a doubt.
-        """
+    @property
+    def doubts(self) -> set[str]:
+        """The codes of the findings that are serious or warn of misspecification, which no check can dispel."""
         grave = [each for each in self.r["findings"] if each["severity"] != "note"]
-        return any(each["severity"] == "serious" or each["code"] in _MODEL_IS_WRONG for each in grave)
+        return {each["code"] for each in grave if each["severity"] == "serious" or each["code"] in _MODEL_IS_WRONG}
+
+    @property
+    def doubts_only_the_intervals(self) -> bool:
+        """Whether every doubt is about the prediction intervals. Only the goal of prediction gives those."""
+        return False
 
     def what_was_tested(self, tests: Record, influence: str, collinearity: str) -> list[str]:
         """Return the names of the assumptions that were tested, for a sentence that lists them.

@@ -23,6 +23,7 @@ from reportgen.stages.findings.likelihood import (
     overdispersion,
 )
 
+_BARELY_MOVES = 0.25  # standard errors of the focus's estimate
 _MOVED = ("moves", "changes")
 
 
@@ -139,7 +140,9 @@ def _influential(e: Evidence, verdict: Verdict | None) -> Iterator[Finding]:
     if verdict not in ("holds", "unknown"):
         yield Finding("influential", "serious")
     elif not influence_is_only_overdispersion(e.results, cut):
-        yield Finding("influential", "caution")
+        effects = [each for check in e.results.checks if check.name == "influential" for each in check.effects]
+        barely_moves = e.results.layout.focus and effects and all(abs(each.shift) < _BARELY_MOVES for each in effects)
+        yield Finding("influential", "note" if barely_moves and verdict == "holds" else "caution")
 
 
 def _collinearity(e: Evidence) -> Iterator[Finding]:
