@@ -33,7 +33,7 @@ def with_units(columns, **keys):
 def held_out(count, shift=0.0, **keys):
     """150 rows of groups a and b, of which the last `count` are from a later year, and higher by `shift`."""
     year = np.where(np.arange(150) < 150 - count, 2008, 2009)
-    columns = {"year": year, "g": levels(1, 1) * 75} | plus(lambda d: shift * (d.year > 2008))
+    columns = {"year": year, "g": cycle(2)} | plus(lambda d: shift * (d.year > 2008))
     holdout = {"column": "year", "above": 2008}
     return case(150, columns=columns, predictors=["x1", "x2"], holdout=holdout, **PREDICT, **keys)
 
@@ -172,7 +172,7 @@ EFFECTS = {
         by_site(6, 2),
         by_site(4, 2),
     ),
-    r"no clear effect where site is a\.": (by_site(2, 2.5, slope=0), by_site(2, 2.5)),
+    r"no clear effect where site is b\.": (by_site(2, -2), by_site(2, 2.5)),
     r"For scale, y averages": (case(**EFFECT), case(response="log(y)", **EFFECT)),
     r"This assumes that x2 was measured before the assignment": (
         case(randomised=True, **EFFECT),
@@ -260,7 +260,7 @@ EVERY_GOAL = {
     ),
     r"gave no reason for caution": (case(), case(29)),
     r"Yes\. It holds under (both|all \d) checks": (case(), case(cells=far_row(20))),
-    r"It stands, but its numbers shift under \d of \d checks": (case(cells=five_together(6)), case()),
+    r"(It|The answer) stands, but its numbers shift under \d of \d checks": (case(cells=five_together(6)), case()),
     r"so one of the checks leaves it out": (
         case(cells=far_row(32.7), thresholds={"cooks_distance": 0.2}, noise=3),
         case(cells=far_row(10)),

@@ -121,7 +121,7 @@ def test_the_chance_of_a_large_residual_sums_the_counts_that_give_one(mean):
 @pytest.mark.parametrize(
     ("keys", "severity", "said"),
     [
-        ({"strategy": "none"}, "note", "as large. The intervals allow for that. Section"),
+        ({"strategy": "none"}, "note", "counts assumes. The intervals allow for that. Section"),
         ({"standard_errors": "classical"}, "note", "The intervals allow for that"),
         ({"final": "selected", "criterion": "aic"}, "note", "allow for that. Section"),
         ({"final": "selected", "criterion": "cv_mse"}, "note", "allow for that. Section"),

@@ -60,7 +60,7 @@ def test_the_verb_agrees_with_the_responses_label(subject, report):
 def test_an_estimate_is_rounded_to_match_its_interval(report):
     text = visible_text(report(case(slopes=(14_088, 1), noise=30_000, **EFFECT))["summary"])
     assert re.search(r"y is 14,100 higher .* \(95% interval \d,\d00 to \d\d,\d00;", text)
-    assert re.search(r"errors\) 14,100 \(\d,\d00 to \d\d,\d00\)", text)
+    assert re.search(r"As reported 14,100 \(\d,\d00 to \d\d,\d00\)", text)
 
 
 @given(st.lists(st.tuples(st.floats(-1e6, 1e6), st.integers(-2, 8)), min_size=1, max_size=6))

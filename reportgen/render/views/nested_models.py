@@ -20,11 +20,9 @@ class NestedModelsView(ComparisonsView):
     @property
     def has_a_spline(self) -> bool:
         """Whether any nested model adjusts for a spline."""
-        terms = self.r["nested_layout"]["terms"]
-        used = {term for model in self.r["nested_models"].values() for term in model["terms"]}
-        return any(
-            piece["transform"] == "spline" for term in used - {self.r["layout"]["focus"]} for piece in terms[term]
-        )
+        terms, focus = self.r["nested_layout"]["terms"], self.r["layout"]["focus"]
+        used = {term for model in self.r["nested_models"].values() for term in model["terms"] if term != focus}
+        return any(piece["transform"] == "spline" for term in used for piece in terms[term])
 
     def effect_rows(self) -> TableRows:
         """Return a table row for each nested model and comparison: the terms added, and the focus's effect."""
