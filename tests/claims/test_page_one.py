@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from claim_cases import EFFECT, PREDICT, case, cycle, far_row, five_together, levels, plus
 
@@ -42,6 +43,14 @@ def noisier_in_a(times):
     """Groups a and b, which x1 tells apart. The errors of a are `times` as large."""
     columns = {"g": lambda d: np.where(d.x1 > 0, "a", "b")} | plus(lambda d: (times - 1) * d.e * (d.g == "a"))
     return case(90, columns=columns, predictors=["x1", "x2"], by=["g"], **PREDICT)
+
+
+def drifts(level):
+    """Rows with uneven errors, and a holdout that repeats them with this group's y raised."""
+    frame, keys = noisier_in_a(1.4)
+    later = frame.assign(year=2009, y=frame.y + 2 * (frame.g == level))
+    both = pd.concat([frame.assign(year=2008), later], ignore_index=True)
+    return both, keys | {"holdout": {"column": "year", "above": 2008}}
 
 
 def crossed(whole, **keys):
@@ -221,10 +230,8 @@ PREDICTION = {
         held_out(30, -1, response="log(y)"),
     ),
     r"By g, the typical error was [\d.]+ for b and [\d.]+ for a\.": (noisier_in_a(2), noisier_in_a(0.5)),
-    r"Where g is a, they contained only .*Yes, apart from the doubt about its intervals": (
-        noisier_in_a(2),
-        noisier_in_a(1),
-    ),
+    r"Yes, apart from the doubt about its intervals": (noisier_in_a(1.4), noisier_in_a(1)),
+    r"Where g is a, they contained only \d+% of the true values in the final test": (drifts("a"), drifts("b")),
     r"Its error on new data was not measured": (case(**PREDICT, **NO_FOLDS), case(**PREDICT)),
     r"and a model with all the listed predictors by": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
     r"and an ordinary fit with all the listed predictors by": (case(strategy="ridge", **PREDICT), case(**PREDICT)),

@@ -179,7 +179,7 @@ def test_only_random_assignment_is_worded_as_a_cause(tmp_path):
     results = run(DATA, **keys, randomised=True)
     assert results.to_dict()["final"] == "full"
     text = report_text(results, tmp_path / "trial")
-    assert re.search("is estimated to (raise|lower) |no clear effect of ", text) and "assigned at random" in text
+    assert "no clear effect of treated" in text and "assigned at random" in text
     assert not any(words in text for words in ("confound", "left out, which", "not in advance", "goes with"))
     gaps = DATA.assign(y=DATA.y.mask(DATA.index < 9))
     text = report_text(run(gaps, **keys, randomised=True, strategy="backward"), tmp_path / "gaps")
