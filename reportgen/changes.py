@@ -203,13 +203,18 @@ def _conclusions(old: _Words, new: _Words) -> Iterator[str]:
             yield f"{compared}: the result was {before}, and is now {now}."
 
 
+def _second_files(old: _Words, new: _Words) -> Iterator[str]:
+    for key in ("holdout", "forecast"):
+        if (old.run.inputs.get(key) or {}).get("sha256") != (new.run.inputs.get(key) or {}).get("sha256"):
+            yield f"The {key} file has changed."
+
+
 def _data(old: _Words, new: _Words) -> Iterator[str]:
     before, after = old.run.inputs["data"], new.run.inputs["data"]
     if other_file := before["sha256"] != after["sha256"]:
         renamed = f"{after['name']} replaces {before['name']}" * (before["name"] != after["name"])
         yield f"The data file has changed: {renamed}." if renamed else f"The data file, {after['name']}, has changed."
-    if (old.run.inputs.get("holdout") or {}).get("sha256") != (new.run.inputs.get("holdout") or {}).get("sha256"):
-        yield "The holdout file has changed."
+    yield from _second_files(old, new)
     counts = {key: (old.r["rows"][key], new.r["rows"][key]) for key in ("read", "used")}
     for key, (was, now) in counts.items():
         if was != now:

@@ -8,10 +8,10 @@ from reportgen.analyses import answer_of
 from reportgen.audit.manifest import GIT_ATTRIBUTES, Files, fingerprint, hashes, sha256, versions
 from reportgen.audit.slugs import slugs
 from reportgen.data.engines import open_engine
-from reportgen.data.holdout import find_holdout_file
 from reportgen.data.population import MISSING_VALUE
 from reportgen.data.readers import Source
 from reportgen.data.readers.hashing import content_hash
+from reportgen.data.second_files import find_second_files
 from reportgen.errors import OutputError, ReportgenError, SpecError, TooFewRowsError
 from reportgen.job import Job
 from reportgen.render.assets import Assets, built_in_templates
@@ -99,8 +99,9 @@ class Groups:
         """
         paths = {name: self._stored_paths(name, each) for name, each in analyses_of(self.spec).items()}
         own = paths.pop(None)
-        spec = self.spec.with_keys("data", **own["data"])
-        spec = spec.with_keys("holdout", **own["holdout"]) if "holdout" in own else spec
+        spec = self.spec
+        for section, keys in own.items():
+            spec = spec.with_keys(section, **keys)
         patches = {
             name: merged(
                 patch,
@@ -121,13 +122,13 @@ class Groups:
         return {**files, **index_files(rows, self.column, spec, self.assets)}, inputs
 
     def _stored_paths(self, name: str | None, spec: Spec) -> dict[str, dict[str, str]]:
-        """Return the bare name and the hash of an analysis's data and holdout files, by section of the spec."""
+        """Return the bare name and the hash of an analysis's input files, by section of the spec."""
         file = self.files[name]
         with open_engine(self.scheduler) as engine:
             file_name = file.table(spec, engine).name
             stored = {"data": {"path": file_name, "sha256": file.sha256}}
-        if holdout := find_holdout_file(spec, file.source):
-            stored["holdout"] = {"path": holdout.name, "sha256": content_hash(holdout)}
+        for section, path in find_second_files(spec, file.source).items():
+            stored[section] = {"path": path.name, "sha256": content_hash(path)}
         return stored
 
     def paths(self) -> dict[str, Path | None]:
@@ -137,8 +138,7 @@ class Groups:
             file = self.files[name]
             if file is not self.files[None] and isinstance(file.source, Path):
                 paths[file.sha256] = file.source.resolve()
-            if holdout := find_holdout_file(spec, file.source):
-                paths[content_hash(holdout)] = holdout.resolve()
+            paths |= {content_hash(path): path.resolve() for path in find_second_files(spec, file.source).values()}
         return paths
 
 

@@ -129,8 +129,8 @@ class Job:
         reading = self.outcome.draft.reading
         spec = self.spec.with_keys("data", path=self.stored_name or reading.name, sha256=reading.sha256)
         spec = spec.with_keys("report", formats=list(formats), **self.assets.stored_paths())
-        if spec.holdout and spec.holdout.path:
-            spec = spec.with_keys("holdout", path=spec.origin.resolve(spec.holdout.path).name)
+        for section, given in spec.second_files.items():
+            spec = spec.with_keys(section, path=spec.origin.resolve(str(given.path)).name)
         alone = spec.model_copy(update={"analyses": {}})
         patches = {name: resolved_patch(alone, job.stored_spec(formats)) for name, job in self.further.items()}
         return spec.model_copy(update={"analyses": patches})
@@ -138,10 +138,10 @@ class Job:
     def content(self, formats: Sequence[Format]) -> Content:
         """Return all that the documents are rendered from: results, figures, the stored spec and the inputs' hashes."""
         reading, spec = self.outcome.draft.reading, self.stored_spec(formats)
-        spec_text, holdout = resolved_yaml(spec), spec.holdout
+        spec_text = resolved_yaml(spec)
         inputs = {
             "data": {"name": reading.name, "format": reading.format, "sha256": reading.sha256},
-            **({"holdout": {"name": holdout.path, "sha256": holdout.sha256}} if holdout and holdout.path else {}),
+            **{section: {"name": each.path, "sha256": each.sha256} for section, each in spec.second_files.items()},
             "spec": sha256(spec_text.encode()),
             **self.assets.describe(sha256),
             "templates": fingerprint(hashes(built_in_templates())),
@@ -224,13 +224,10 @@ def _input_paths(name: str | None, source: Source, data: Dataset) -> dict[str, P
 
     The keys are "data_path" and "holdout_path" for the primary analysis (`name` is None), and else the files' hashes.
     """
-    keys = (
-        ("data_path", "holdout_path")
-        if name is None
-        else (data.reading.sha256, data.spec.holdout and data.spec.holdout.sha256)
-    )
-    paths = {keys[0]: source.resolve() if isinstance(source, Path) else None}
-    return paths | ({str(keys[1]): data.holdout.path.resolve()} if data.holdout and data.holdout.path else {})
+    paths = {data.reading.sha256 if name else "data_path": source.resolve() if isinstance(source, Path) else None}
+    for section, path in data.second_files.items():
+        paths[str(data.spec.second_files[section].sha256) if name else f"{section}_path"] = path.resolve()
+    return paths
 
 
 def relative_paths(paths: Mapping[str, Path | None], folder: Path) -> dict[str, str | None]:

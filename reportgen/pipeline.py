@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from reportgen.data.dataset import Dataset
+from reportgen.data.future import read_future
 from reportgen.disclosure import disclose, disclose_columns, disclose_figure_data, disclose_predictor
 from reportgen.models.fit import Fit
 from reportgen.numerics.second_fit import FitRequest, SecondFit
@@ -36,6 +37,7 @@ from reportgen.stages.refit.variants import Variant, estimate_covariances, fit_v
 from reportgen.stages.refit.verdicts import check_answer
 from reportgen.stages.row_facts import gather_row_facts
 from reportgen.stages.select import describe_selection, select
+from reportgen.stages.validate.forecast import forecast
 from reportgen.stages.validate.holdout import score_holdout
 from reportgen.stages.validate.predictor import build_predictor, final_row_predictor
 from reportgen.stages.validate.stability import measure_stability
@@ -98,6 +100,7 @@ def conclude(fitted: Fitted) -> Outcome:
     """Run the remaining stages, and return the results, the figures' data and the model for `predict`."""
     context, serial_correlation, imputed, fits = fitted.context, fitted.serial_correlation, fitted.imputed, fitted.fits
     data, spec = context.data, context.spec
+    future = read_future(data)
     announce("Checking the model")
     influence, diagnostics = diagnose(context, fits.final)
     collinearity, correlations = measure_collinearity(context, fits.final)
@@ -105,9 +108,11 @@ def conclude(fitted: Fitted) -> Outcome:
     variants = [*other_way.variants, *fit_variants(context, fits, influence, collinearity)]
     covariances = estimate_covariances(context, fits, variants)
     announce("Validating")
-    validated = validate(context, fits)
+    validated = validate(context, fits, future)
     row_predictor = final_row_predictor(context, fits, validated)
     holdout = score_holdout(context, row_predictor, validated.summary.horizon if validated else None)
+    predictor = build_predictor(context, fits.final, row_predictor, influence, validated)
+    coming, past = forecast(context, future, predictor, validated)
     announce("Estimating the answer, and checking it")
     stated = state_answer(with_disclosed_ranges(context), fits.final, covariances)
 
@@ -127,6 +132,7 @@ def conclude(fitted: Fitted) -> Outcome:
         collinearity=collinearity,
         validation=validated.summary if validated else None,
         holdout=holdout.summary if holdout else None,
+        forecast=coming,
         stability=measure_stability(context, fits),
         answer=stated.answer,
         checks=check_answer(context, fits, variants, stated, covariances, validated),
@@ -147,10 +153,10 @@ def conclude(fitted: Fitted) -> Outcome:
         out_of_fold=validated.points if validated else None,
         holdout=holdout.points if holdout else None,
         correlations=correlations,
+        past=past,
         in_order=residuals_in_order(context, fits.final, serial_correlation),
         level_effects=level_effects(data, fits.final),
     )
-    predictor = build_predictor(context, fits.final, row_predictor, influence, validated)
     return Outcome(
         spec=context.resolved_spec,
         exact=exact,

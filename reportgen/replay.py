@@ -17,9 +17,9 @@ from reportgen.audit.migrations import read_model, read_predictor, read_results,
 from reportgen.audit.software import REQUIREMENTS
 from reportgen.audit.tolerance import Tolerance
 from reportgen.audit.verdict import Rendering, Verification
-from reportgen.data.holdout import find_holdout_file
 from reportgen.data.readers import Source
 from reportgen.data.readers.hashing import content_hash
+from reportgen.data.second_files import find_second_files
 from reportgen.disclosure.rounding import rounding_steps, within_a_step
 from reportgen.disclosure.traversal import rewrite
 from reportgen.errors import DataError, MissingToolError, ModelError, OutputError, SpecError
@@ -28,7 +28,7 @@ from reportgen.render.content import Content
 from reportgen.render.toolchain import toolchains
 from reportgen.results.analysis import Analysis, plain, to_json
 from reportgen.results.predictor import Predictor
-from reportgen.sources import find_data, with_noted_holdout
+from reportgen.sources import find_data, with_noted_files
 from reportgen.spec.models import Spec
 
 _NUDGE = 1e-9
@@ -51,16 +51,15 @@ def replay(verdict: Verification, worker: Executor | None, job: Job | None = Non
     file = verdict.data or noted_data(spec)
     source, same_data = identify_data(verdict, file, spec.data.sha256)
     # Other data are analysed all the same, which shows where they differ.
-    unpinned = with_noted_holdout(spec.with_keys("data", sha256=None))
-    holdout = find_holdout_file(unpinned, file)
-    verdict.check_unlisted([file, holdout] if holdout else [file])
-    if holdout:
-        if {content_hash(holdout), folder.inputs["holdout"]["sha256"]} != {spec.holdout and spec.holdout.sha256}:
-            verdict.faults.append(
-                f"The holdout has changed: {holdout} does not have the SHA-256 that the run recorded."
-            )
+    unpinned = with_noted_files(spec.with_keys("data", sha256=None))
+    second_files = find_second_files(unpinned, file)
+    verdict.check_unlisted([file, *second_files.values()])
+    for section, path in second_files.items():
+        if {content_hash(path), folder.inputs[section]["sha256"]} != {spec.second_files[section].sha256}:
+            what = "holdout" if section == "holdout" else f"{section} file"
+            verdict.faults.append(f"The {what} has changed: {path} does not have the SHA-256 that the run recorded.")
             return
-        unpinned = unpinned.with_keys("holdout", path=str(holdout.absolute()))
+        unpinned = unpinned.with_keys(section, path=str(path.absolute()))
     run = partial(Job.run, source=source, worker=worker)
     if not folder.is_of_earlier_release:
         _check_whole(verdict, spec, stored, run(unpinned), same_data)

@@ -14,7 +14,7 @@ from reportgen.job import Job
 from reportgen.progress import track
 from reportgen.render.index import IndexRow
 from reportgen.replay import identify_data, noted_data
-from reportgen.sources import with_noted_holdout
+from reportgen.sources import with_noted_files
 from reportgen.spec.resolved import resolved_keys
 from reportgen.workers import map_in_workers
 
@@ -29,7 +29,7 @@ def replay_groups(verdict: Verification, check_folder: CheckFolder, workers: int
     verdict.check_unlisted([file])
     if not same_data:
         return
-    groups, stored = Groups(with_noted_holdout(spec), source), listed_groups(folder.path) or {}
+    groups, stored = Groups(with_noted_files(spec), source), listed_groups(folder.path) or {}
     check, rows = _GroupCheck(groups, folder.path, stored, check_folder), []
     for row, faults, unchecked in track(
         map_in_workers(check, list(groups.sizes), workers), "Checking", len(groups.sizes)

@@ -23,12 +23,12 @@ def open_spec(given: SpecSource, data: Source | None) -> tuple[Spec, Source]:
         header_of=lambda spec: list(open_table(find(spec), spec.data).header.values()),
         data_given=data is not None,
     )
-    return with_noted_holdout(with_its_defaults(spec)), find(spec)
+    return with_noted_files(with_its_defaults(spec)), find(spec)
 
 
 def analyses_of(spec: Spec) -> dict[str | None, Spec]:
     """Return the spec of each analysis by name, with None for the primary one, which comes first."""
-    return {None: spec, **{name: with_noted_holdout(each) for name, each in further_specs(spec).items()}}
+    return {None: spec, **{name: with_noted_files(each) for name, each in further_specs(spec).items()}}
 
 
 def open_files(spec: Spec, source: Source) -> DataFiles:
@@ -44,17 +44,17 @@ def open_files(spec: Spec, source: Source) -> DataFiles:
     return {name: files[path] for name, path in paths.items()}
 
 
-def with_noted_holdout(spec: Spec) -> Spec:
-    """Return the spec with its holdout file's full path restored, if it is the spec.yaml of an output folder.
+def with_noted_files(spec: Spec) -> Spec:
+    """Return the spec with the paths of its holdout and forecast files restored, if it belongs to an output folder.
 
-    Such a spec has only the file's bare name, and the folder's private manifest has the path.
+    Such a spec has only their bare names, and the folder's private manifest has the paths.
     """
-    if not (spec.holdout and spec.holdout.sha256 and spec.origin.file):
-        return spec
-    path = noted_path(spec.origin.folder, spec.holdout.sha256) or noted_path(spec.origin.folder, "holdout_path")
-    if path is None or not path.exists() or path.name != spec.holdout.path:
-        return spec
-    return spec.with_keys("holdout", path=str(path))
+    for section, given in spec.second_files.items():
+        if given.sha256 and spec.origin.file:
+            path = noted_path(spec.origin.folder, given.sha256) or noted_path(spec.origin.folder, f"{section}_path")
+            if path and path.exists() and path.name == given.path:
+                spec = spec.with_keys(section, path=str(path))
+    return spec
 
 
 def find_data(spec: Spec, beside: Path | None = None) -> Path:

@@ -73,6 +73,9 @@ def _results_2_to_3(results: Json) -> None:
     for described in (each for arm in results.get("arms", {}).values() for each in arm["columns"].values()):
         described["shares"] = [count / described["n"] for count in described["counts"]] if described["n"] else []
     results["privacy"] = None  # it did not record what it rounded
+    results["forecast"] = None
+    if results["validation"]:
+        results["validation"]["naive"] = None
     if results.get("holdout"):
         results["holdout"]["withheld"] = False
 

@@ -28,7 +28,7 @@ _FILES = {
     "own_files": "pictures, font or Word template",
 }
 _PASSED_OVER: set[Key] = {("report", key) for key in ("body", "notes", "logo", "templates", "word_template")}
-_PASSED_OVER |= {("holdout", "sha256"), ("data", "encoding_guessed"), ("analyses",)}
+_PASSED_OVER |= {("holdout", "sha256"), ("forecast", "sha256"), ("data", "encoding_guessed"), ("analyses",)}
 
 
 def spec_changes(old: StoredRun, new: StoredRun) -> Iterator[tuple[Key, Any, Any, bool]]:

@@ -192,10 +192,13 @@ def _paged_documents(content: Content) -> tuple[Files, dict[str, Any]]:
 
 
 def _data_files(spec: Spec, source: Source) -> list[Path]:
-    """Return the data and holdout files of the spec and of its further analyses."""
+    """Return the data, holdout and forecast files of the spec and of its further analyses."""
     files = [source] if isinstance(source, Path) else []
     for each in analyses_of(spec).values():
-        paths = [each.data.path != spec.data.path and each.data.path, each.holdout and each.holdout.path]
+        paths = [
+            each.data.path != spec.data.path and each.data.path,
+            *(file.path for file in each.second_files.values()),
+        ]
         files += [each.origin.resolve(path) for path in paths if path]
     return files
 

@@ -12,6 +12,7 @@ from reportgen.data.deriving.followers import Followers
 from reportgen.data.keys import KeyLabels
 from reportgen.data.policy import Rollout
 from reportgen.data.rows import Rows
+from reportgen.data.series import Timeline
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.findings import Finding
 from reportgen.results.survey import SurveyDesign
@@ -53,7 +54,6 @@ class Holdout:
     count: int  # the rows that can be scored, which are those that `map` passes over
     unscorable: int  # with a missing or impossible value, or a level that no used row has
     map: Passes
-    path: Path | None  # where it is a second file
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,8 @@ class Dataset:
     # Returns the dataset of the spec with a patch laid over it, from the file that is already parsed.
     patched: Callable[[Mapping[str, Any]], "Dataset"]
     used_in_file: Callable[[], Ints]  # returns the used rows' indices among all the file's rows
+    second_files: Mapping[str, Path]  # of the holdout and the forecast, by their sections of the spec
+    timeline: Timeline | None  # under `time`, where the response is an amount or a count
     fillings: tuple[Callable[[Rows], Rows], ...] = ()  # each applies one imputation; `map` shows the first
     sampling: Sampling | None = None  # under `survey`
     rollout: Rollout | None = None  # a policy in a panel, which the `staggered` safeguard finds

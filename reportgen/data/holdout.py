@@ -8,7 +8,7 @@ from pathlib import Path
 from reportgen.data.blocks import Block, Parsed, parse_by
 from reportgen.data.dataset import Holdout
 from reportgen.data.deriving.lags import History
-from reportgen.data.deriving.table import other_file_with_derived, raw_columns
+from reportgen.data.deriving.table import history_of, other_file_with_derived, raw_columns
 from reportgen.data.engines import Engine
 from reportgen.data.filtering.coding import Coding
 from reportgen.data.filtering.row_filter import RowFilter, held_out_rows
@@ -17,10 +17,9 @@ from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.keys import Key, KeyLabels
 from reportgen.data.passes import BlockPasses, BlockView, Roles, pack_mask
 from reportgen.data.population import Labels, population_masks, restricted
-from reportgen.data.readers import Source
-from reportgen.data.readers.hashing import content_hash
 from reportgen.data.readers.other_file import open_other_file
 from reportgen.data.readers.watch import unchanged
+from reportgen.data.second_files import checked_hash
 from reportgen.errors import DataError
 from reportgen.spec.models import Spec
 
@@ -34,19 +33,7 @@ class HoldoutSource:
     check_unchanged: Callable[[], None]
     path: Path | None = None  # of a second file
     sha256: str | None = None
-
-
-def find_holdout_file(spec: Spec, source: Source) -> Path | None:
-    """Return the path of the holdout's file, or None if the spec names none. Raise if it does not exist."""
-    if not spec.holdout or spec.holdout.path is None:
-        return None
-    path = spec.origin.resolve(spec.holdout.path)
-    # An output folder's spec has only the file's bare name, and its hash.
-    beside_data = source.parent / path.name if spec.holdout.sha256 and isinstance(source, Path) else None
-    if found := next((each for each in (path, beside_data) if each and each.exists()), None):
-        return found
-    way_out = "Put it beside the data file." if beside_data else "The path is relative to the spec; correct it."
-    raise spec.origin.error(("holdout", "path"), f"there is no file {path}. {way_out}")
+    history: History | None = None  # the data's rows and the second file's together, for lags
 
 
 def read_holdout_file(
@@ -59,11 +46,12 @@ def read_holdout_file(
     """
     spec = row_filter.spec
     with unchanged(path) as check_unchanged:
-        sha256 = content_hash(path)
+        sha256 = checked_hash(spec, "holdout", path)
         _check_file(spec, sha256, data_sha256)
         data = spec.data.model_copy(update={"exclude": [rule for rule in spec.data.exclude if rule.ids is None]})
         resampling = spec.resampling.model_copy(update={"fold_column": None})
-        spec = spec.model_copy(update={"data": data, "cluster": None, "resampling": resampling})
+        cluster = spec.cluster if spec.forecast else None  # a forecast continues each unit's series
+        spec = spec.model_copy(update={"data": data, "cluster": cluster, "resampling": resampling})
         try:
             table = open_other_file(
                 path, spec.data, raw_columns(spec, [row_filter.formula.response.column]), is_scored=True
@@ -79,24 +67,22 @@ def read_holdout_file(
                 strict=True,
                 past=past,
             )
-            whole = derived(table)
+            rows = whole = derived(table)
             plan = plan_for_other_file(whole, spec, row_filter.plan, engine)
             if not (spec.data.only and past):  # all the rows first, so that a message numbers them as the file does
                 parsed = parse_by(plan, whole, engine)
             if spec.data.only:
                 labels = {name: Labels.read(whole, spec, name, engine) for name in spec.data.only}
-                parsed = parse_by(plan, derived(restricted(table, population_masks(spec.data.only, labels))), engine)
+                rows = derived(restricted(table, population_masks(spec.data.only, labels)))
+                parsed = parse_by(plan, rows, engine)
         except DataError as error:
             raise DataError(f"In the holdout file {path.name}: {error}") from None
-    return HoldoutSource(parsed, replace(row_filter, spec=spec, plan=plan), check_unchanged, path, sha256)
+    return HoldoutSource(
+        parsed, replace(row_filter, spec=spec, plan=plan), check_unchanged, path, sha256, history_of(rows)
+    )
 
 
 def _check_file(spec: Spec, sha256: str, data_sha256: str) -> None:
-    if spec.holdout and spec.holdout.sha256 not in (None, sha256):
-        problem = f"This is not the holdout that the spec was written for: its SHA-256 is {sha256}."
-        raise spec.origin.error(
-            ("holdout", "sha256"), f"{problem} Use the original file, or put this hash in the spec."
-        )
     if sha256 == data_sha256:
         problem = "this file is the same as the data, so the model would be scored on the rows that it was fitted to."
         raise spec.origin.error(("holdout", "path"), f"{problem} Name another file, or pick rows with a rule.")
@@ -117,7 +103,7 @@ def hold_out(
         held, count = held + held_here, count + scorable
     if not count:
         raise source.row_filter.spec.origin.error(("holdout",), _why_empty(held, source.path))
-    return Holdout(count, held - count, BlockPasses(engine, views, roles, source.check_unchanged), source.path)
+    return Holdout(count, held - count, BlockPasses(engine, views, roles, source.check_unchanged))
 
 
 def _view(

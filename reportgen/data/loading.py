@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from reportgen.data.blocks import Parsed, parse_by
 from reportgen.data.complete_rows import CompleteRows
 from reportgen.data.dataset import Dataset
 from reportgen.data.deriving.followers import Dependencies, Followers
+from reportgen.data.deriving.lags import History
 from reportgen.data.deriving.sources import Prepared, with_columns
 from reportgen.data.deriving.table import history_of
 from reportgen.data.engines import Engine, Handle
@@ -33,7 +35,7 @@ from reportgen.data.filtering.put_back import rows_to_put_back
 from reportgen.data.filtering.quality import check_numbers, quality_findings
 from reportgen.data.filtering.response import Response
 from reportgen.data.filtering.row_filter import RowFilter, filter_rows
-from reportgen.data.holdout import HoldoutSource, find_holdout_file, hold_out, read_holdout_file
+from reportgen.data.holdout import HoldoutSource, hold_out, read_holdout_file
 from reportgen.data.inference.plan import Plan, declared_categorical, is_factor
 from reportgen.data.inference.roles import KeyColumn, grouping_columns, key_columns, model_columns, options
 from reportgen.data.keys import Key, KeyCounts, merge_key
@@ -44,6 +46,8 @@ from reportgen.data.placeholders import with_placeholders
 from reportgen.data.population import restricted
 from reportgen.data.readers import Source
 from reportgen.data.readers.table import Table, named
+from reportgen.data.second_files import checked_hash, find_second_files
+from reportgen.data.series import Timeline
 from reportgen.data.survey import with_survey_design
 from reportgen.data.unique_ids import check_unique_ids
 from reportgen.data.wording import some_quoted
@@ -72,6 +76,8 @@ class _ParsedFile:
     formats: Mapping[str, DateFormat]  # of every date column read, even if only `derive` uses it
     dependencies: Dependencies
     masks: list[Mask]  # of the rows of `data.only` in each part of the table, or [] for all the rows
+    second_files: Mapping[str, Path]
+    history: History | None
     constant: tuple[str, ...]  # the columns that were dropped, since they have one value in those rows
     patched: Callable[[Mapping[str, Any]], Dataset]
     design_keys: Callable[[], Parsed]  # returns blocks with a survey's keys in all the file's rows
@@ -107,8 +113,8 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
     dropped = [name for name in before if name not in row_filter.formula.predictor_columns]
     check_types(row_filter)
     row_filter = replace(row_filter, keeps_gaps=spec.fills_new_rows)  # the holdout is treated as new rows are
-    holdout = None
-    if path := find_holdout_file(spec, file.source):
+    holdout, second_files = None, find_second_files(spec, file.source)
+    if path := second_files.get("holdout"):
         as_decided = replace(row_filter, spec=with_columns(spec, prepared.decided_columns))
         holdout = read_holdout_file(path, as_decided, sha256, engine, prepared.history)
     elif spec.holdout:
@@ -125,6 +131,8 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
         formats,
         prepared.dependencies,
         masks,
+        second_files=second_files,
+        history=(holdout.history if holdout else None) or prepared.history,
         constant=tuple(dict.fromkeys([*dropped, *spec.data.one_value])),
         patched=lambda patch: load(patched(bound, patch), file, engine),
         design_keys=lambda: file.design_keys(given, engine) if masks else parsed,
@@ -283,9 +291,19 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
             file, row_filter, engine, np.union1d(singletons, _rows_read(fixed.views, places))
         ),
         patched=file.patched,
+        second_files=file.second_files,
+        timeline=_timeline(file, row_filter, coding.response, engine),
         used_in_file=lambda: _in_file(file.masks, _rows_read(fixed.views, np.arange(fixed.used))),
     )
     return with_survey_design(data, file.design_keys(), engine) if spec.survey else data
+
+
+def _timeline(file: _ParsedFile, row_filter: RowFilter, response: Response, engine: Engine) -> Timeline | None:
+    time = row_filter.spec.time
+    if time is None or response.family == "binomial" or row_filter.has_worded_response:
+        return None
+    second = [(file.holdout.parsed, file.holdout.row_filter)] if file.holdout and file.holdout.path else []
+    return Timeline([(file.parsed, row_filter), *second], engine, options(row_filter.spec, time).step, file.history)
 
 
 def _constant_finding(file: _ParsedFile) -> list[Finding]:
@@ -328,6 +346,8 @@ def _resolved(
     }
     if spec.holdout and file.holdout:
         update["holdout"] = spec.holdout.model_copy(update={"sha256": file.holdout.sha256})
+    if spec.forecast and (path := file.second_files.get("forecast")):
+        update["forecast"] = spec.forecast.model_copy(update={"sha256": checked_hash(spec, "forecast", path)})
     return spec.model_copy(update=update)
 
 

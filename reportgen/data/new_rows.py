@@ -40,6 +40,11 @@ def read_new(source: Source, columns: Sequence[ColumnSummary], spec: Spec, engin
     optional = [name for name in (*(column.name for column in columns), spec.data.id, spec.time) if name]
     table = open_other_file(source, spec.data, raw_columns(spec, required))
     table = other_file_with_derived(table, spec, required, optional, engine, strict=False)
+    return read_new_table(table, columns, spec, engine)
+
+
+def read_new_table(table: Table, columns: Sequence[ColumnSummary], spec: Spec, engine: Engine) -> Iterator[NewRows]:
+    """Yield the rows of a table that has the model's column names and its derived columns, as `read_new` does."""
     plan = _plan(table, columns, spec, engine)
     known = {column.name: column for column in columns}
     # A model with no terms needs no column, but one must be read to count the rows.

@@ -169,7 +169,7 @@ def _dominated_errors(analysis: Analysis, facts: RowFacts) -> list[KeyPath]:
     """
     names, holdout = [], analysis.holdout
     if analysis.layout.response.column in _dominated(facts):
-        names += ["validation", *([] if analysis.layout.focus else ["by"])]
+        names += ["validation", "forecast", *([] if analysis.layout.focus else ["by"])]
     if holdout and holdout.n >= _ROWS_FOR_DOMINANT_ERROR and holdout.effective_rows == 1:
         names += ["holdout", "holdout_by"]
     checks = [

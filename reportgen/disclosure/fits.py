@@ -22,6 +22,7 @@ from reportgen.disclosure.rounding import (
 from reportgen.disclosure.traversal import KeyPath, rewrite
 from reportgen.results.answer import Comparison, Line
 from reportgen.results.comparisons import AdjustedMean
+from reportgen.results.forecast import ForecastRow
 from reportgen.results.models import Coefficient
 from reportgen.results.predictor import GapModel, Geometry, Predictor
 from reportgen.results.selection import Rival, Selection, Step
@@ -70,6 +71,14 @@ class Precision:
         """Round those fields of a result whose step depends on another field, as an estimate's does on its error."""
         if hasattr(node, "estimate") and hasattr(node, "std_error"):
             return self._estimate(node)
+        if isinstance(node, ForecastRow):  # a quarter of the interval's width stands for the standard error
+            error, ends = (
+                (node.pi_high - node.pi_low) / 4,
+                {"prediction": None, "pi_low": math.floor, "pi_high": math.ceil},
+            )
+            return {"time": node.time} | {
+                name: self._value(getattr(node, name), error, way) for name, way in ends.items()
+            }
         if isinstance(node, Line):
             return self._line(node)
         if isinstance(node, Selection) and (node.measure or "").removeprefix("q") in _CRITERIA:

@@ -16,7 +16,11 @@ from reportgen.spec.models import Spec
 from reportgen.spec.resolved import as_reported
 
 # The keys that hold paths, which differ from one machine to the next.
-_PATHS = {"data": {"path"}, "report": {"logo", "notes", "body", "templates", "word_template", "style"}}
+_PATHS = {
+    "data": {"path"},
+    "forecast": {"path"},
+    "report": {"logo", "notes", "body", "templates", "word_template", "style"},
+}
 
 
 class Templates:
@@ -44,6 +48,7 @@ class Templates:
             ("p", "survey.html"),
             ("p", "phrases.html"),
             ("p", "parts.html"),
+            ("p", "forecast.html"),
             *(("family", f"family_{name}.html") for name in family),
             ("absorbed", "absorbed_none.html"),
             *([("absorbed", "absorbed.html")] if results.get("absorption") else []),

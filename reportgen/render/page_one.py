@@ -66,7 +66,8 @@ def _row_height(lengths: list[int]) -> float:
 
 def _figure_height(content: Content, markup: str) -> float:
     """Estimate the height, in points, of page one's figure with its caption and margins."""
-    heights = [content.figure_size(name)[1] for name in _FIGURES if name in content.figures]
+    shown = ("forecast",) if "forecast" in content.figures else _FIGURES
+    heights = [content.figure_size(name)[1] for name in shown if name in content.figures]
     if not heights:
         return 0
     caption = 2 * _BLOCKS["caption"][1] if "<figure>" in markup else 0  # where it is not beside the panels

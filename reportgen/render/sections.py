@@ -10,6 +10,7 @@ from reportgen.render.views.by_level import ByLevelView
 from reportgen.render.views.collinearity import CollinearityView
 from reportgen.render.views.comparisons import has_comparisons
 from reportgen.render.views.data import DataView
+from reportgen.render.views.forecast import ForecastView
 from reportgen.render.views.goal_effect import EffectView
 from reportgen.render.views.goal_explanation import ExplanationView
 from reportgen.render.views.goal_prediction import PredictionView
@@ -51,6 +52,7 @@ SECTIONS = (
 PART_VIEWS: dict[str, type[SectionView]] = {
     "arms": ArmsView,
     "by_level": ByLevelView,
+    "forecast": ForecastView,
     "likelihood": LikelihoodView,
     "nested_models": NestedModelsView,
     "validation": ValidationView,

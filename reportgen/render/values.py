@@ -93,7 +93,7 @@ def plain_text(markup: str) -> str:
 class Values:
     """The results of one analysis that a user's text can quote, as in `{{ rows.used }}`. `NAMES` has the top level."""
 
-    NAMES = ("answer", "effects", "by", "nested", "means", "holdout", "rows", "fit")
+    NAMES = ("answer", "effects", "by", "nested", "means", "holdout", "forecast", "rows", "fit")
 
     def __init__(self, templates: Templates) -> None:
         self._r, self._final = templates.context["r"], templates.context["final"]
@@ -170,6 +170,40 @@ class Values:
             return self._withheld(scores["n"])
         more = {"sentence": self._say("holdout_sentence"), "by": self._errors_by(self._r["holdout_by"])}
         return self._error(scores["rmse"], scores, more)
+
+    @cached_property
+    def forecast(self) -> Value | Absent:
+        if not (forecast := self._r["forecast"]):
+            return Absent("has no value, since the spec has no `forecast`")
+        by_unit: dict[str, list[Record]] = {}
+        for row in forecast["rows"] if forecast["totals"] else ():
+            by_unit.setdefault(row["unit"], []).append(row)
+        units = Value({unit: self._periods(rows) for unit, rows in by_unit.items()})
+        whole = self._periods(forecast["totals"] or forecast["rows"])
+        return Value({**whole.names, "units": units}, whole.text, whole.lacking)
+
+    def _periods(self, rows: Sequence[Record]) -> Value:
+        """Return the first period's forecast, with every period's under its time, and under `first` and `last`."""
+        found = {str(row["time"]): self._period(row) for row in rows}
+        first, last = self._period(rows[0]), self._period(rows[-1])
+        return Value({**first.names, "first": first, "last": last, **found}, first.text)
+
+    def _period(self, row: Record) -> Value:
+        if row["prediction"] is None:
+            reason = Absent("has no value, since an earlier value that the model needs is missing")
+            return Value({}, reason, reason)
+        view = self._context["views"]["forecast"]
+        estimate, low, high = view.printed(row)
+        names = {
+            "estimate": Printed(self._say("forecast_estimate", estimate), row["prediction"]),
+            "interval": f"{low} to {high}",
+            "period": view.label(row),
+            "sentence": self._say("forecast_sentence", row),
+            "value": row["prediction"],
+            "low": row["pi_low"],
+            "high": row["pi_high"],
+        }
+        return Value(names | _NO_DIRECTION, self._say("forecast_of", row))
 
     @cached_property
     def rows(self) -> Value:

@@ -24,6 +24,7 @@ from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.diagnostics import Assumptions, Collinearity, Diagnostics, Refit
 from reportgen.results.event_study import EventStudy
 from reportgen.results.findings import Finding
+from reportgen.results.forecast import Forecast
 from reportgen.results.gaps import Gaps
 from reportgen.results.holdout import Holdout
 from reportgen.results.models import Layout, Models
@@ -72,6 +73,7 @@ class Analysis:
     event_study: EventStudy | None = None  # for a policy in a panel
     gaps: Gaps | None = None  # the missing values, or None where there are none
     holdout: Holdout | None = None
+    forecast: Forecast | None = None
     serial_correlation: SerialCorrelation | None = None  # None with clusters, or where there are no residuals
     anova: Anova | None = None
     arms: dict[str, Arm] = field(default_factory=dict)  # by level of the focus, the reference first

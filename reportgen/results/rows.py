@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reportgen.arrays import Floats, Ints
+from reportgen.results.forecast import PastSeries
 from reportgen.results.privacy import ExposedRow
 
 
@@ -70,5 +71,6 @@ class RowData:
     holdout: tuple[Floats, Floats] | None  # the same pair for the holdout
     correlations: tuple[tuple[str, ...], Floats]  # the columns' names, and their correlation matrix
     in_order: ResidualPanel | None = None  # the residuals in the order of `time`, or else of the file
+    past: PastSeries | None = None  # the series that a forecast continues
     level_effects: tuple[LevelEffects, ...] = ()
     unnamed: tuple[ExposedRow, ...] = ()  # the rows that the handed-over files may not name

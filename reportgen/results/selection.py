@@ -5,6 +5,7 @@ from math import nan
 from typing import Literal
 
 from reportgen.results.classification import Probabilities
+from reportgen.results.forecast import Naive
 from reportgen.results.predictor import Horizon
 
 
@@ -106,6 +107,7 @@ class Validation:
     unfinished: int  # exact searches that ran out of work
     spread_follows: tuple[str | None, ...]  # the columns that the intervals' width follows; None is the prediction
     horizon: Horizon | None  # where each fold was predicted from earlier rows alone
+    naive: Naive | None = None  # under `time`, for the prediction of an amount or a count
     median_error: float = nan  # the median absolute error, in the response's units
     worst_share: float = nan  # the share of the squared error that comes from the worst 1% of the rows
     brier: float = nan  # this and the rest are for a yes or no

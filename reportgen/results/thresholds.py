@@ -29,6 +29,8 @@ ROWS_FOR_NORMALITY = 100  # from here on, errors that are not normal matter litt
 SMALL_HOLDOUT = 30  # with fewer rows, its score is called rough
 NEARLY_THE_SAME = 0.9  # the correlation at which two terms are said to carry the same information
 FEW_LARGE_MISSES = 0.5  # the share of the squared error that comes from the worst hundredth of the rows
+LEAST_GAIN = 0.02  # a model beats a naive rule if its error is smaller by this share
+HOLDOUT_WORSE = 1.2  # times the validated error
 
 # How much a table or a figure holds.
 FOCUS_COMPARISONS = 3  # on page one

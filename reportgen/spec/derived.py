@@ -73,6 +73,12 @@ def bind_derived(
     return derived
 
 
+def derived_of(derive: Mapping[str, str]) -> Derived:
+    """Return the derived columns of a spec that is already bound to its file."""
+    used = (node.value for text in derive.values() for node in parse_expression(text).columns())
+    return bind_derived(derive, [name for name in dict.fromkeys(used) if name not in derive])
+
+
 def multiplied_columns(expression: str | None) -> tuple[str, ...]:
     """Return the two column names of an expression `a * b`, or an empty tuple for any other expression."""
     if expression is None:

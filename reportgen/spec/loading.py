@@ -40,6 +40,7 @@ _DECIDED_BY = {
     "lags": {"standard_errors"},
     "standard_errors": {"cluster", "absorb", "serial_correlation", "survey"},
     "holdout": {"holdout"},
+    "forecast": {"forecast", "goal", "time", "resampling"},
 }
 
 

@@ -92,6 +92,15 @@ class Holdout(Rule):
     """The holdout file's SHA-256 hash. If it is given, a file with any other hash is refused."""
 
 
+class Forecast(Section):
+    path: FilePath | None = None
+    """A file with the coming periods and their predictors, relative to the spec."""
+    periods: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    """In place of a file, how many periods to forecast, where every predictor follows from the date and from lags."""
+    sha256: _Sha256 | None = None
+    """The forecast file's SHA-256 hash. If it is given, a file with any other hash is refused."""
+
+
 class Data(Section):
     path: FilePath | None = None
     """The data file, relative to the spec. Required, unless Python passes a DataFrame."""
@@ -272,6 +281,8 @@ class Spec(Section):
     """Whether neighbouring rows are treated as dependent. With `auto`, the residuals decide."""
     holdout: Holdout | None = None
     """Rows that take no part in the analysis, and on which the final model is scored once."""
+    forecast: Forecast | None = None
+    """The coming periods of `time` to forecast, under `goal: prediction`."""
     by: Texts = []
     """Columns that define subgroups. The report gives the effect, or the prediction error, within each level."""
     nested_models: dict[Text, Annotated[Texts, BeforeValidator(lambda value: [] if value is None else value)]] = {}
@@ -323,6 +334,12 @@ class Spec(Section):
     def weight_column(self) -> str | None:
         """The column that weights the rows, by inverse variances or by a survey's sampling weights."""
         return self.survey.weights if self.survey else self.weights
+
+    @property
+    def second_files(self) -> dict[str, Holdout | Forecast]:
+        """The sections that name a file beside the data, by their keys."""
+        sections = {"holdout": self.holdout, "forecast": self.forecast}
+        return {key: section for key, section in sections.items() if section and section.path is not None}
 
     @property
     def origin(self) -> Origin:

@@ -13,7 +13,7 @@ Keys = Mapping[str, Any]
 
 _EXCLUDE = ("data", "exclude")
 _PATHS = {
-    *((section, "path") for section in ("data", "holdout")),
+    *((section, "path") for section in ("data", "holdout", "forecast")),
     *(("report", name) for name in ("logo", "notes", "body", "templates", "word_template")),
 }
 _FONTS = {("report", "style", name) for name in ("font", "bold_font")}  # each is a file or an installed family

@@ -7,6 +7,7 @@ from typing import Any
 
 from reportgen.goals import GOALS
 from reportgen.spec.families import family_conflicts
+from reportgen.spec.forecast import forecast_conflicts
 from reportgen.spec.models import PENALISED, Holdout, Rule, Spec
 from reportgen.spec.origin import SpecProblem
 from reportgen.spec.survey import survey_conflicts
@@ -52,6 +53,7 @@ def conflicts(spec: Spec) -> Iterator[SpecProblem]:
         yield ("thresholds", "p_enter"), f"{message} Set p_enter to {cuts.p_remove:g} or less."
     yield from _fold_conflicts(spec)
     yield from family_conflicts(spec)
+    yield from forecast_conflicts(spec)
     yield from survey_conflicts(spec)
     yield from _dependence_conflicts(spec)
     yield from _rule_conflicts(spec)

@@ -52,6 +52,10 @@ def _void_keys(base: Keys, patch: Keys, spec: Spec) -> Iterator[Key]:
         ("serial_correlation",): patch.get("cluster") and spec.serial_correlation is True,
         **{("data", name): changes("data", "path") for name in ("sha256", "skip_rows", "last_row")},
         ("holdout", "sha256"): changes("holdout", "path"),
+        ("forecast",): changes("goal") or changes("time"),
+        ("forecast", "periods"): lookup(patch, "forecast", "path"),
+        ("forecast", "path"): lookup(patch, "forecast", "periods"),
+        ("forecast", "sha256"): changes("forecast", "path") or lookup(patch, "forecast", "periods"),
     }
     yield from (key for key, void in is_void.items() if void)
     if changes("predictors") or changes("nested_models"):

@@ -1,6 +1,7 @@
 """The checks that can stop a run before its search, which `check` and `init` make too."""
 
 from reportgen.data.dataset import Dataset
+from reportgen.data.future import read_future
 from reportgen.stages.context import Context
 from reportgen.stages.fit.models import refuse_aliased_focus
 from reportgen.stages.fit.singletons import reduce_without_singletons
@@ -15,4 +16,5 @@ def check_ready(dataset: Dataset) -> Context:
     if not context.selector.scope.is_wide(context.n):
         refuse_aliased_focus(context, context.selector.scope.pool)
     rows_to_impute(context)
+    read_future(context.data)
     return context

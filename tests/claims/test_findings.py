@@ -49,6 +49,22 @@ def lacking_x1(where, **keys):
     return case(400, (1, -1), columns={"x1": lambda d: d.x1.mask(where(d))}, **EFFECT, **keys)
 
 
+def in_time(y, ahead=None, **keys):
+    """A series of 60 periods, whose response is this function of the frame."""
+    frame, keys = case(60, (0,), columns={"t": np.arange(60), "y": y}, time="t", strategy="none", **PREDICT | keys)
+    return frame, keys | ({"forecast": {"periods": ahead}} if ahead else {})
+
+
+def with_gap_at(period):
+    return in_time(lambda d: d.e.mask(d.t == period), 3, derive={"before": "lag(y, 3)"}, predictors=["before"])
+
+
+def after_a_price_of(last):
+    keys = {"derive": {"before": "lag(x1, 1)"}, "predictors": ["before"]}
+    frame, keys = in_time(lambda d: d.e, 1, **keys)
+    return frame.assign(x1=frame.x1.mask(frame.t == 59, last)), keys
+
+
 # code: its words, an input that has it, and one that does not
 CASES = {
     "gaps_matter": (
@@ -68,6 +84,18 @@ CASES = {
         case(slopes=(0, 0), strategy="none", **PREDICT),
         case(slopes=(1, 0), strategy="none", **PREDICT),
     ),
+    "no_better_than_naive": (
+        "has not beaten repeating the last known value",
+        in_time(lambda d: d.t + d.e, predictors=["x1"]),
+        in_time(lambda d: d.t + d.e, predictors=["t"]),
+    ),
+    "forecast_gaps": ("There is no forecast for 61, since an earlier value", with_gap_at(58), with_gap_at(56)),
+    "forecast_untested": (
+        "The forecast for 8 periods lies further ahead",
+        in_time(lambda d: d.t + d.e, 20, predictors=["t"]),
+        in_time(lambda d: d.t + d.e, 12, predictors=["t"]),
+    ),
+    "forecast_outside_range": ("The coming values of before go well beyond", after_a_price_of(9), after_a_price_of(1)),
     "no_better_than_chance": ("no more than chance could", case(slopes=(0.1, 0)), case(slopes=(0.6, 0))),
     "not_validated": (
         "Validation was turned off",

@@ -144,12 +144,13 @@ def _as_cells(values: Any, kind: ValueKind) -> Array:
         if np.isnan(offset).all():
             return moments
         offsets, codes = np.unique(offset, return_inverse=True)
-        zones = take(text_array([_spell_offset(each) for each in offsets.tolist()]), codes)
+        zones = take(text_array([spell_offset(each) for each in offsets.tolist()]), codes)
         return pc.binary_join_element_wise(moments.cast(pa.string()), zones, text_array([""])[0])
     return values if kind == "text" else from_numpy(values)
 
 
-def _spell_offset(seconds: float) -> str:
+def spell_offset(seconds: float) -> str:
+    """Return an offset from UTC as in "+01:00", or "" for NaN."""
     if np.isnan(seconds):
         return ""
     hours, minutes = divmod(round(abs(seconds) / 60), 60)

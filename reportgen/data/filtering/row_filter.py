@@ -130,6 +130,12 @@ def held_out_rows(row_filter: RowFilter, block: Block, rows_before: int) -> tupl
     return held & ~by_id & ~by_rule, usable
 
 
+def excluded_rows(row_filter: RowFilter, block: Block, rows_before: int) -> Mask:
+    """Return a mask of the rows that `data.exclude` leaves out."""
+    by_id, by_rule, _ = _apply_rules(row_filter, block, rows_before, BlockStatistics())
+    return by_id | by_rule
+
+
 def _has_weight(row_filter: RowFilter, block: Block) -> Mask:
     weights = row_filter.spec.weight_column
     return np.ones(block.count, bool) if weights is None else block.numbers[weights] != 0

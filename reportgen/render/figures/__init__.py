@@ -10,6 +10,7 @@ from reportgen.render.figures import (
     answer,
     collinearity,
     curves,
+    forecast,
     forest,
     predictions,
     probabilities,
@@ -27,6 +28,7 @@ from reportgen.spec.models import Spec
 
 DRAWINGS: tuple[Callable[[Subject], Iterator[Panel]], ...] = (
     answer.headline,
+    forecast.forecast,
     predictions.holdout,
     probabilities.calibration_and_roc,
     curves.curves,

@@ -18,6 +18,7 @@ def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
     selection, collinearity, effects = results["selection"], results["collinearity"], results["answer"]["effects"]
     diagnostics, stability = results["diagnostics"] or {}, results["stability"] or {}
     inference = "estimate std_error statistic p_value ci_low ci_high"
+    forecast, coming = results.get("forecast") or {}, "periods_ahead prediction pi_low pi_high"
 
     def by_model(key: str) -> list[tuple[str, str, Any]]:
         return [(model, name, value) for model in models for name, value in models[model][key].items()]
@@ -46,6 +47,8 @@ def tables(results: Mapping[str, Any]) -> dict[str, TidyTable]:
         "holdout": tidy(
             "n rmse bias coverage rmse_share bias_share median_ratio cod prd", filter(None, [results.get("holdout")])
         ),
+        "forecast": tidy(f"time {'unit ' * bool(forecast.get('totals'))}{coming}", forecast.get("rows", [])),
+        "forecast_totals": tidy(f"time {coming}", forecast.get("totals", [])),
         "missing_patterns": tidy("columns count", (results.get("gaps") or {}).get("patterns", [])),
         **comparison_tables(results),
         "findings": tidy("code severity", results["findings"]),

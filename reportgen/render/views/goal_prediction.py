@@ -17,7 +17,7 @@ class PredictionView(SummaryView):
 
     @property
     def fails_to_beat_guessing(self) -> bool:
-        return self.has_finding("no_better_than_mean")
+        return self.has_finding("no_better_than_mean") or self.has_finding("no_better_than_naive")
 
     @property
     def holdout_leads(self) -> bool:

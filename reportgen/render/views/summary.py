@@ -3,6 +3,7 @@
 from collections import Counter
 
 from reportgen.render.views.base import Record, SectionView
+from reportgen.results.thresholds import HOLDOUT_WORSE
 
 _FINDINGS_IN_TERMINAL = 5
 # Findings that say that the model is wrong, unless they are mere notes. Any serious one does so too.
@@ -59,6 +60,17 @@ class SummaryView(SectionView):
     def doubts_only_the_intervals(self) -> bool:
         """Whether every doubt is about the prediction intervals. Only the goal of prediction gives those."""
         return False
+
+    @property
+    def holdout_excess(self) -> float | None:
+        """The share by which the holdout's error exceeds the validated one, if by enough to matter."""
+        holdout, validation = self.r.get("holdout"), self.r["validation"]
+        if not (holdout and holdout["rmse"] and validation and validation["in_units"]["final"]):
+            return None
+        ratio = float(holdout["rmse"] / validation["in_units"]["final"])
+        # Larger counts have larger errors in a right model too. Their deviance allows for that.
+        only_larger = holdout["deviance"] and holdout["deviance"] < HOLDOUT_WORSE**2 * validation["deviance"]["final"]
+        return ratio - 1 if ratio > HOLDOUT_WORSE and not only_larger else None
 
     def what_was_tested(self, tests: Record, influence: str, collinearity: str) -> list[str]:
         """Return the names of the assumptions that were tested, for a sentence that lists them.

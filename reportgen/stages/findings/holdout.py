@@ -8,17 +8,23 @@ from scipy import special
 from reportgen.results.findings import Finding
 from reportgen.results.holdout import Holdout
 from reportgen.results.selection import Validation
+from reportgen.results.thresholds import HOLDOUT_WORSE
 
 _CLEAR_P = 0.005  # one-sided
-_WORSE, _FAR_WORSE = 1.2, 1.5  # times the claimed error
+_FAR_WORSE = 1.5  # times the claimed error
 _SHORTFALL = 0.05  # of the intervals' coverage
 
 
 def holdout_findings(holdout: Holdout, validation: Validation | None, level: float) -> Iterator[Finding]:
     ratio = holdout.rmse / validation.in_units.final if validation and validation.in_units.final else math.nan
     # Larger counts, as from more exposure, have larger errors in a right model too. Their deviance allows for that.
-    only_larger = validation and holdout.deviance < _WORSE**2 * validation.deviance.final
-    if validation and ratio > _WORSE and not only_larger and _chance_of_ratio(ratio, holdout, validation) < _CLEAR_P:
+    only_larger = validation and holdout.deviance < HOLDOUT_WORSE**2 * validation.deviance.final
+    if (
+        validation
+        and ratio > HOLDOUT_WORSE
+        and not only_larger
+        and _chance_of_ratio(ratio, holdout, validation) < _CLEAR_P
+    ):
         yield Finding("holdout_worse", "serious" if ratio > _FAR_WORSE else "caution")
     elif holdout.coverage < level - _SHORTFALL and not holdout.probabilities:
         inside = round(holdout.coverage * holdout.n)

@@ -11,7 +11,7 @@ from reportgen.results.answer import Verdict
 from reportgen.results.findings import SEVERITIES, Finding
 from reportgen.results.models import Model
 from reportgen.results.selection import Validation
-from reportgen.results.thresholds import FEW_LARGE_MISSES, FEWEST_CR1_CLUSTERS, ROWS_FOR_NORMALITY
+from reportgen.results.thresholds import FEW_LARGE_MISSES, FEWEST_CR1_CLUSTERS, LEAST_GAIN, ROWS_FOR_NORMALITY
 from reportgen.spec.models import Spec
 from reportgen.stages.findings.holdout import holdout_findings
 from reportgen.stages.findings.likelihood import (
@@ -71,6 +71,8 @@ def _worth(e: Evidence) -> Iterator[Finding]:
         yield Finding("perfect_fit", "serious" if e.final.r2 > 1 - 1e-9 else "caution")
     if not e.final.terms:
         yield Finding("nothing_selected", "serious")
+    elif (naive := validation and validation.naive) and naive.best != "average" and naive.error_reduction < LEAST_GAIN:
+        yield Finding("no_better_than_naive", "serious")
     elif e.goal.answer == "error" and validation and not _gains_enough(e, validation):
         yield Finding("no_better_than_mean", "serious")
     elif (
@@ -91,7 +93,7 @@ def _has_a_clear_coefficient(model: Model) -> bool:
 
 
 def _gains_enough(e: Evidence, validation: Validation) -> bool:
-    return not validation.error_reduction < 0.02 if e.is_amount else beats_the_mean(validation)
+    return not validation.error_reduction < LEAST_GAIN if e.is_amount else beats_the_mean(validation)
 
 
 def _overdispersion(e: Evidence) -> Iterator[Finding]:
@@ -116,6 +118,16 @@ def _validation(e: Evidence) -> Iterator[Finding]:
 def _holdout(e: Evidence) -> Iterator[Finding]:
     if e.results.holdout:
         yield from holdout_findings(e.results.holdout, e.results.validation, e.spec.confidence)
+
+
+def _forecast(e: Evidence) -> Iterator[Finding]:
+    if forecast := e.results.forecast:
+        if any(math.isnan(row.prediction) for row in forecast.rows):
+            yield Finding("forecast_gaps", "caution")
+        if forecast.periods_untested:
+            yield Finding("forecast_untested", "caution")
+        if forecast.outside_range:
+            yield Finding("forecast_outside_range", "caution")
 
 
 def _unusual_rows(e: Evidence) -> Iterator[Finding]:
@@ -265,6 +277,7 @@ RULES: tuple[Callable[[Evidence], Iterator[Finding]], ...] = (
     _overdispersion,
     _validation,
     _holdout,
+    _forecast,
     _event_study,
     _unusual_rows,
     _collinearity,

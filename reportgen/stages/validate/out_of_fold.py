@@ -27,6 +27,7 @@ from reportgen.selection.selector import Selector
 from reportgen.stages.context import Context
 from reportgen.stages.validate.horizon import horizon_of
 
+_FEWEST_STRETCHES = 5  # of which three are tested
 _WIDE = 100  # columns, from which a fit spends its time outside Python
 
 # By a split's label: the model that was chosen without its test rows.
@@ -94,8 +95,11 @@ class CrossValidation:
     horizon: Horizon | None = None  # where it trains on the past
 
     @classmethod
-    def plan(cls, context: Context) -> "CrossValidation | None":
-        """Return the splits that the spec and the size allow, or None where nothing can be validated."""
+    def plan(cls, context: Context, periods_ahead: int = 1) -> "CrossValidation | None":
+        """Return the splits that the spec and the size allow, or None where nothing can be validated.
+
+        Under `time`, the tested stretches are made `periods_ahead` long, as far as the data allow.
+        """
         if context.sample.absorbed:  # the effects say nothing of a new unit
             return None
         folds = context.grouping.folds
@@ -104,13 +108,14 @@ class CrossValidation:
         if context.grouping.folds_given:
             return cls(context, KFold(folds), folds)
         if context.spec.time and context.data.key_counts["time"] > 1:
-            return cls._forward(context, context.spec.time)
+            return cls._forward(context, context.spec.time, periods_ahead)
         return cls(context, KFold(context.plan.folds), folds)
 
     @classmethod
-    def _forward(cls, context: Context, time: str) -> "CrossValidation":
+    def _forward(cls, context: Context, time: str, periods_ahead: int) -> "CrossValidation":
         data = context.data
-        starts = stretch_starts(data.key_sizes["time"], context.spec.resampling.folds, context.design.width)
+        stretches = min(context.spec.resampling.folds, max(_FEWEST_STRETCHES, data.key_counts["time"] // periods_ahead))
+        starts = stretch_starts(data.key_sizes["time"], stretches, context.design.width)
         latest = starts[-context.plan.folds :]
         horizon = horizon_of(time, data.key_labels["time"], latest)
         return cls(context, Forward(latest, context.estimator.reduce), len(starts), horizon)

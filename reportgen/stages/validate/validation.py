@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
+from reportgen.data.future import Future, shortest_lag
 from reportgen.data.rows import Rows
 from reportgen.prediction.measures import Compared, results_of
 from reportgen.results.selection import ErrorByModel, Validation
@@ -21,6 +22,7 @@ from reportgen.stages.validate.intervals import (
     textbook_multiplier,
     with_intervals,
 )
+from reportgen.stages.validate.naive import Tested, score_naive_rules
 from reportgen.stages.validate.out_of_fold import CrossValidation, FoldChoices, FoldPredictors, HeldOut
 
 
@@ -33,11 +35,12 @@ class Validated:
     final: FoldChoices
     predictors: FoldPredictors  # of the final model
     points: tuple[Floats, Floats]  # the subsample's, predicted and observed, in the response's units
+    tested: Tested | None  # where the naive rules were scored
 
 
-def validate(context: Context, fits: Fits) -> Validated | None:
+def validate(context: Context, fits: Fits, future: Future | None = None) -> Validated | None:
     """Cross-validate the selected, full and mean-only models, and calibrate the final model's intervals."""
-    if (folds := CrossValidation.plan(context)) is None:
+    if (folds := CrossValidation.plan(context, _periods_from_fit(context, future))) is None:
         return None
     selected = folds.select(context.selector, "validate")
     models = {"selected": selected, "mean": folds.fixed(Choice(np.zeros_like(fits.final.terms)))}
@@ -53,6 +56,8 @@ def validate(context: Context, fits: Fits) -> Validated | None:
     in_units = ErrorByModel(*(held[name].rmse_in_units if name in held else np.nan for name in names))
     deviance = ErrorByModel(*(held[name].deviance if name in held else np.nan for name in names))
 
+    if folds.horizon:
+        final = replace(final, predictors=_with_final_sigma(context, fits, final.predictors))
     real = final.rmse > 0  # otherwise the errors are only rounding
     spread = learn_spread(context, fits.final, final.predictors, folds.horizon is not None) if real else ()
     predictors = replace(final.predictors, models=replace(final.predictors.models, spread=spread))
@@ -66,6 +71,13 @@ def validate(context: Context, fits: Fits) -> Validated | None:
         forward=folds.horizon is not None,
     )
     multiplier = calibration.multiplier()
+    tested, naive = None, None
+    if folds.horizon and (timeline := context.data.timeline) and context.goal.answer == "error":
+        with_widths = replace(predictors, models=replace(predictors.models, multiplier=multiplier))
+        tested = Tested.of(context, timeline.series, with_widths)
+        naive = score_naive_rules(
+            context, timeline.series, tested, in_units, int(future.periods.max()) if future else None
+        )
     summary = Validation(
         rmse=final.rmse,
         coverage=calibration.coverage,
@@ -83,10 +95,29 @@ def validate(context: Context, fits: Fits) -> Validated | None:
         unfinished=sum(not choice.complete for choice in selected.values()),
         spread_follows=tuple(curve.column for curve in spread),
         horizon=folds.horizon,
+        naive=naive,
         **measures,
     )
     shown = predictors.predict(context.subsample)[1].compared
-    return Validated(summary, folds, models[fits.final_name], predictors, (shown.prediction, shown.actual))
+    return Validated(summary, folds, models[fits.final_name], predictors, (shown.prediction, shown.actual), tested)
+
+
+def _periods_from_fit(context: Context, future: Future | None) -> int:
+    """Return how many periods a forecast lies after the last fitted one, or 1 if lags of the response anchor it."""
+    if future is None or context.data.timeline is None or shortest_lag(context.data):
+        return 1
+    last_fitted = context.data.timeline.series.periods(context.data.key_labels["time"].times[-1:])[0]
+    return int(future.periods.max() - last_fitted)
+
+
+def _with_final_sigma(context: Context, fits: Fits, predictors: FoldPredictors) -> FoldPredictors:
+    """Return the folds' models with the final model's sigma, to which the intervals' multiplier will be applied.
+
+    A quiet early stretch has a small sigma of its own, which would make later errors, and so the multiplier, huge.
+    """
+    sigma, equations = with_intervals(context, fits.final, np.nan).equations.sigmas[0], predictors.models.equations
+    equations = replace(equations, sigmas=np.full_like(equations.sigmas, sigma))
+    return replace(predictors, models=replace(predictors.models, equations=equations))
 
 
 def _score_rows(context: Context, predictors: FoldPredictors, real: bool) -> tuple[StandardisedErrors, dict[str, Any]]:
