@@ -93,7 +93,7 @@ def plain_text(markup: str) -> str:
 class Values:
     """The results of one analysis that a user's text can quote, as in `{{ rows.used }}`. `NAMES` has the top level."""
 
-    NAMES = ("answer", "effects", "by", "nested", "means", "holdout", "forecast", "rows", "fit")
+    NAMES = ("answer", "effects", "by", "nested", "means", "event_study", "holdout", "forecast", "rows", "fit")
 
     def __init__(self, templates: Templates) -> None:
         self._r, self._final = templates.context["r"], templates.context["final"]
@@ -160,6 +160,17 @@ class Values:
             numbers = {name: each and scale * each for name, each in _numbers(mean).items()}
             sentence = self._say("mean_sentence", level, text)
             found[level] = Value({**printed, "sentence": sentence, **numbers, "rows": _count(arm["n"])}, text)
+        return Value(found)
+
+    @cached_property
+    def event_study(self) -> Value:
+        periods = self._r["event_study"]["effects"] if self._r.get("event_study") else {}
+        finest, found = smallest(map(resolution, periods.values())), {}
+        for time, each in periods.items():
+            effect = {**self._effects[0], "value": {**each, "resolution": finest}}
+            value = self._withheld(0) if each["withheld"] else self._estimate(effect, self._say("in_period", time))
+            names = {name: part for name, part in value.names.items() if name != "rows"}
+            found[time] = Value({**names, "units": _count(each["units"])}, value.text, value.lacking)
         return Value(found)
 
     @cached_property

@@ -19,6 +19,7 @@ from reportgen.results.findings import Finding
 from reportgen.results.safeguards import SafeguardTrial
 from reportgen.safeguards.base import Proposal, Safeguard
 from reportgen.safeguards.checks import as_check
+from reportgen.safeguards.staggered import with_rollout
 from reportgen.safeguards.trial import NotTriedError, Trial
 from reportgen.safeguards.unused import FileColumns
 from reportgen.spec.models import Spec
@@ -33,12 +34,19 @@ def analyse_with_safeguards(spec: Spec, data: Dataset, file: DataFile, engine: E
 
     The first is what an output folder stores. `safeguard_patch` in the results turns it into the outcome's own spec.
     """
+    panel = with_rollout(data) if spec.safeguards == "auto" or "staggered" in spec.safeguards else data
+    is_staggered = bool(panel.rollout and panel.rollout.is_staggered)
+    data = data if is_staggered else panel  # with one start the model stays as listed, and gains an event study
     fitted = fit(data, data.formula)
     listed, stored = Trial.of(data, fitted, FileColumns(spec, file, engine), data), fitted.context.resolved_spec
     if not spec.safeguards:
         return stored, conclude(fitted)
     announce("Trying the safeguards")
     search = _Search(listed, fitted)
+    if is_staggered:  # it changes the estimator and no key of the spec, and always matters
+        search.apply("staggered", panel, SafeguardTrial("applied"))
+    elif spec.safeguards != "auto" and "staggered" in spec.safeguards:
+        search.findings.append(Finding("safeguard_idle", "note", {"name": "staggered"}))
     for safeguard in SAFEGUARDS:
         if spec.safeguards == "auto" or safeguard.name in spec.safeguards:
             search.consider(safeguard)
@@ -93,14 +101,18 @@ class _Search:
             about = safeguard.describe(proposal.about, after)
             matters = is_listed or safeguard.matters(model.on_rows_of(after), after)
             if matters and (is_listed or not (are_fixed and safeguard.adds_terms)):
-                self.fitted = fit(after.data, after.data.formula)
-                self.model = Trial.of(after.data, self.fitted, model.file, model.listed)
-                self.records[name] = replace(about, outcome="applied")
-                self.unapplied.pop(name, None)
+                self.apply(name, after.data, about)
                 return
             if name not in self.records:
                 self.records[name] = replace(about, outcome="matters" if matters else "not_needed")
                 self.unapplied[name] = proposal, model, after
+
+    def apply(self, name: str, data: Dataset, about: SafeguardTrial) -> None:
+        """Make the model of these data the model so far."""
+        self.fitted = fit(data, data.formula)
+        self.model = Trial.of(data, self.fitted, self.model.file, self.model.listed)
+        self.records[name] = replace(about, outcome="applied")
+        self.unapplied.pop(name, None)
 
     def with_checks(self, reported: Analysis) -> Analysis:
         """Return the results with the records and findings, and a check for each safeguard that was not applied."""

@@ -253,7 +253,7 @@ def test_values_lists_names_that_the_text_can_use_and_verify_checks_the_text(tmp
     assert invoke("verify", out).returncode == 1
 
 
-@pytest.mark.parametrize("recipe", ["pay-gap", "holdout", "trial", "traffic", "forecast"])
+@pytest.mark.parametrize("recipe", ["pay-gap", "holdout", "trial", "carry-laws", "forecast"])
 def test_a_recipes_main_part_has_at_most_four_pages_and_no_page_has_only_stray_lines(example, recipe):
     pages = [page.extract_text() for page in PdfReader(example(recipe) / "report.pdf").pages]
     assert any("Technical appendix" in page for page in pages[1:5])

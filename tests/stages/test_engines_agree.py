@@ -31,6 +31,14 @@ FEATURES = {
         "predictors": ["arm", "x1", "x2"],
         "nested_models": {"Raw": [], "More": ["x2"]},
     },
+    "a staggered policy": {
+        **EFFECT,
+        "derive": {"policy": "year >= start"},
+        "focus": "policy",
+        "predictors": ["policy", "x1"],
+        "absorb": ["unit", "year"],
+        "by": ["arm"],
+    },
     "imputation": {**EFFECT, "predictors": ["x1", "gappy"], "data": {"incomplete_rows": "impute"}},
 }
 
@@ -39,6 +47,7 @@ FEATURES = {
 def parts(tmp_path_factory):
     data, folder = linear_data(N), tmp_path_factory.mktemp("parts")
     data = data.assign(period=np.arange(N) // 3, arm=np.resize(list("abcb"), N), event=1 * (data.y > data.y.median()))
+    data = data.assign(unit=np.arange(N) % 30, year=np.arange(N) // 30, start=np.resize([0, 3, 3, 5, 8], N))
     data["gappy"] = data.x2.mask(np.arange(N) % 7 == 0)
     for part in range(2):
         data[part * N // 2 : (part + 1) * N // 2].to_parquet(folder / f"{part}.parquet", index=False)

@@ -13,6 +13,8 @@ from reportgen.models.staggered.replicates import LOST
 from reportgen.numerics.least_squares import norms, wald
 from reportgen.results.models import FTest
 
+_ROUNDING = 1e-12  # of the response's length: in a perfect fit, a smaller move is none
+
 
 @dataclass(frozen=True)
 class JackknifeCovariance(Covariance):
@@ -37,6 +39,7 @@ class JackknifeCovariance(Covariance):
         information, axes = np.linalg.eigh(products[:, :-1, :-1])
         scores = np.einsum("gij,gi->gj", axes, products[:, :-1, -1])
         moves = np.einsum("gij,gj->gi", axes, scores / np.where(information > LOST, information, np.inf))
+        moves[np.abs(moves) < _ROUNDING * np.linalg.norm(sample.r_factor[:, -1]) * (solution.rss == 0)] = 0
         # The fixed effects are taken as known, so the response's level has only the error of a mean.
         level = solution.r_factor[:, :1] * np.sqrt(model.dispersion / sums.weights[0])
         root, unseen = np.hstack([jackknife_root(moves), level]), axes.transpose(0, 2, 1)[information <= LOST].T

@@ -37,7 +37,8 @@ class Gains:
     def by(self) -> str | None:
         """The categorical column that the design multiplies the policy by, if there is one."""
         design, policy = self.effects.design, self.cells.policy.column
-        return next((name for name in design.data_columns(design.using(policy)) if name != policy), None)
+        others = (name for name in design.data_columns(design.using(policy)) if name != policy)
+        return next((name for name in others if design.columns[name].levels), None)
 
     @property
     def level_count(self) -> int:

@@ -35,6 +35,8 @@ def _columns(gains: Gains, solution: Solution, rows: Rows) -> Floats:
     adjusting = centred[:, solution.columns[1:]]
     leads = gains.cells.since[gains.cells.find(rows), None] == -np.arange(1, MOST_LEADS + 1)
     residuals = centred[:, -1] - adjusting @ solution.coefficients[1:]
+    if solution.rss == 0:  # the placebos must not be tested on rounding
+        residuals *= gains.cells.policy.treated(rows)
     return np.column_stack([centred[:, 0], adjusting @ solution.r_inverse[1:, 1:], leads, residuals])
 
 

@@ -27,7 +27,7 @@ def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covarian
         together = containing | (np.arange(len(design.terms)) == place)
         if not (df := len(fit.hypothesis(together)) - len(fit.hypothesis(containing))):
             continue  # it is aliased
-        deviance = max(0.0, _explained(fit, together) - _explained(fit, containing))
+        deviance = max(_explained(fit, together) - _explained(fit, containing), 0.0)  # in this order, NaN stays NaN
         if not by_wald:
             test: FTest | None = fit.deviance_test(deviance, df)
         else:
