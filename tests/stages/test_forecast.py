@@ -142,7 +142,7 @@ def test_changing_later_rows_changes_no_earlier_prediction_in_validation(keys):
 
 
 def test_the_naive_rules_forecast_from_the_same_distance_as_the_model(tmp_path):
-    frame = series()[:-3].assign(y=lambda frame: frame.y + 30 * (frame.t.dt.weekday > 4))
+    frame = series()[:-3].assign(y=lambda frame: frame.y + 30 * (frame.t.dt.day_of_week > 4))
     results = run(frame, **KEYS)
     validation = results.to_dict()["validation"]
     tested = np.arange(80 - validation["rows_tested"], 80)
