@@ -13,7 +13,7 @@ from reportgen.data.rows import Rows
 from reportgen.numerics.keyed import KeyedSums
 from reportgen.results.event_study import Adoption
 
-_PERIOD_BITS = 22
+_PERIOD_BITS = 31
 
 
 @dataclass(frozen=True)

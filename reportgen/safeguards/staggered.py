@@ -22,7 +22,7 @@ from reportgen.data.rows import Rows
 from reportgen.results.data import Removal
 from reportgen.results.event_study import Adoption
 
-_NAMED_AS_TIME = re.compile(r"year|quarter|month|week|day|date|time|period|wave|round", re.IGNORECASE)
+_NAMED_AS_TIME = re.compile(r"(?i)year|quarter|month|week|period|wave|(?<![a-z])(t|yr|day|date|time|round)(?![a-z])")
 
 
 def with_rollout(data: Dataset) -> Dataset:
@@ -51,7 +51,7 @@ def _candidates(data: Dataset) -> Iterator[Cells]:
     def likeness_to_time(names: tuple[str, ...]) -> tuple[bool, bool, bool, int]:
         name = names[1]
         is_numeric = not np.isnan(read_numbers(data.key_labels[f"absorb:{name}"].texts, ".")).any()
-        return name == spec.time, bool(_NAMED_AS_TIME.search(name)), is_numeric, -data.key_counts[f"absorb:{name}"]
+        return name == spec.time, bool(_NAMED_AS_TIME.search(name)), is_numeric, spec.absorb.index(name)
 
     readings = sorted(permutations(spec.absorb), key=likeness_to_time, reverse=True)
     # Units that happen to be listed in the order of their starts must not pass for periods.

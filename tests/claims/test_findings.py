@@ -65,6 +65,15 @@ def after_a_price_of(last):
     return frame.assign(x1=frame.x1.mask(frame.t == 59, last)), keys
 
 
+def adopting(starts, drift=0.0, **keys):
+    """Twenty states in ten years, of which the first adopt in these years, and drift apart from the rest."""
+    state, year = np.divmod(np.arange(200), 10)
+    start = np.append(starts, [99] * 20)[state]
+    columns = {"state": state, "year": year, "region": state // 2, "x1": 1 * (year >= start)}
+    columns |= plus(lambda d: drift * year * (start < 99))
+    return case(200, (0, 1), columns=columns, predictors=["x1", "x2"], absorb=["state", "year"], **EFFECT, **keys)
+
+
 # code: its words, an input that has it, and one that does not
 CASES = {
     "gaps_matter": (
@@ -222,6 +231,12 @@ CASES = {
         "x2 is already allowed for by a separate baseline for each g",
         case(columns={"g": cycle(6), "x2": np.arange(60) % 6 / 2}, absorb=["g"]),
         case(columns={"g": cycle(6), "x2": np.arange(60) % 7 / 2}, absorb=["g"]),
+    ),
+    "pre_trend": ("already moving apart from the others", adopting([6, 8] * 6, 1.5), adopting([6, 8] * 6)),
+    "one_adopter": (
+        "belong to one region",
+        adopting([4, 6], cluster="region"),
+        adopting([4, 6, 6], cluster="region"),
     ),
     "id_like": (
         "store_id is named like an id",

@@ -171,6 +171,20 @@ def test_periods_and_policies_may_be_words(spell):
     assert study["effects"]["3"]["estimate"] == approx(imputed(rows)["3"])
 
 
+def test_units_that_are_numbered_in_the_order_of_their_starts_are_not_taken_for_periods():
+    rows = panel([9999] * 3 + [2008] * 2 + [2004] * 3)
+    numbered = rows.assign(a=rows.index // 11, b=rows.year - 2000)
+    study = results_of(numbered, **POLICY | {"absorb": ["a", "b"]})["event_study"]
+    assert (study["adoption"]["unit"], study["treated_units"]) == ("a", 5)
+
+
+def test_treated_rows_drop_out_of_the_jackknife_with_their_only_comparison():
+    rows = panel([2003] * 4 + [2006] * 4 + [9999])
+    whole, moves = jackknife(rows)
+    results = results_of(rows, **POLICY | {"report": {"row_values": True}})  # or its leverage would round the answer
+    assert_is(answer(results), whole["all"], moves.loc["all"], 7)
+
+
 def test_a_trend_before_the_start_is_a_finding():
     rows = panel([2006] * 15 + [2008] * 15 + [9999] * 30)
     assert "pre_trend" not in codes(clean := results_of(rows, **POLICY))

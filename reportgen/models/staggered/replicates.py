@@ -123,7 +123,10 @@ def _without_group(summed: Summed, sums: _Sums, factors: Factors, group: int) ->
 
     # A treated row drops out with its own group, and also with the only group that it could be compared with.
     at, targets = np.divmod(sums.treated.keys, summed.target_count)
-    counted = np.flatnonzero((kept & cells.linked(kept & (cells.untreated > 0)))[at])
+    if projection.rank == np.count_nonzero(weights) - 1:  # the levels that are left are all connected
+        counted = np.flatnonzero((weights[levels[0][at]] > 0) & (weights[levels[1][at]] > 0))
+    else:
+        counted = np.flatnonzero(cells.linked(kept & (cells.untreated > 0))[at])
     totals, at = sums.treated.sums[counted], at[counted]
     totals[:, 1:] -= totals[:, :1] * (effects[levels[0][at]] + effects[levels[1][at]])
     totals = np.column_stack([np.bincount(targets[counted], each, summed.target_count) for each in totals.T])
