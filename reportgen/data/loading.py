@@ -25,6 +25,7 @@ from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.checks import check_level_order, check_limits, check_rows, check_spellings, check_types
 from reportgen.data.filtering.coding import Coding, on_the_models_scales, settle_coding
 from reportgen.data.filtering.key_checks import check_keys, with_default_cluster
+from reportgen.data.filtering.measure import with_suitable_measure
 from reportgen.data.filtering.narrowing import (
     constant_predictors,
     without_absent_values,
@@ -348,7 +349,8 @@ def _resolved(
         update["holdout"] = spec.holdout.model_copy(update={"sha256": file.holdout.sha256})
     if spec.forecast and (path := file.second_files.get("forecast")):
         update["forecast"] = spec.forecast.model_copy(update={"sha256": checked_hash(spec, "forecast", path)})
-    return spec.model_copy(update=update)
+    modelled = file.formula.response
+    return with_suitable_measure(spec.model_copy(update=update), modelled, summaries[modelled.column])
 
 
 def _rows_read(views: list[tuple[Handle, BlockView]], places: Ints) -> Ints:

@@ -142,11 +142,11 @@ class _Moments:
     def __call__(self, rows: Rows) -> Floats:
         return np.array(list(self._sums(rows)))
 
-    def _sums(self, rows: Rows) -> Iterator[tuple[float, float, float]]:
+    def _sums(self, rows: Rows) -> Iterator[Floats]:
         weights = rows.values[self.weights]
         for (name, transform), mean in self.means:
             deviations = transformed(rows.values[name], transform) - mean
-            yield weights.sum(), weights @ deviations, weights @ deviations**2
+            yield np.array([weights.sum(), weights @ deviations, weights @ deviations**2])
 
 
 def _with_weighted_means(data: Dataset, columns: Mapping[str, ColumnSummary], weights: str) -> Dataset:

@@ -243,6 +243,10 @@ def _round_single_rows(analysis: Analysis, facts: RowFacts, min_group: int) -> A
     def summaries(node: Any, path: KeyPath) -> Any:
         if isinstance(node, ColumnSummary | Described) and path[-1] in dominated and node.sd and node.mean is not None:
             n = node.n if isinstance(node, Described) else analysis.rows.used
+            if isinstance(node, Described):
+                node = replace(
+                    node, standardised=tuple(to_tenth_of(each, 2 / math.sqrt(n)) for each in node.standardised)
+                )
             return replace(node, mean=to_tenth_of(node.mean, node.sd / math.sqrt(n or 1)), sd=two_digits(node.sd))
         return None
 

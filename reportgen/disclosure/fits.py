@@ -20,7 +20,7 @@ from reportgen.disclosure.rounding import (
     two_digits,
 )
 from reportgen.disclosure.traversal import KeyPath, rewrite
-from reportgen.results.answer import Comparison, Line
+from reportgen.results.answer import RATIOS, Comparison, Line
 from reportgen.results.comparisons import AdjustedMean
 from reportgen.results.forecast import ForecastRow
 from reportgen.results.models import Coefficient
@@ -138,6 +138,8 @@ def _shown_per_unit(node: Any, name: str) -> float:
     """
     if isinstance(node, AdjustedMean):
         return float((node.shown_high - node.shown_low) / 4 / (node.std_error or math.nan))
+    if node.measure in RATIOS:
+        return float(getattr(node, name) * abs(math.log(node.shown) / node.estimate)) if node.estimate else math.nan
     modelled = getattr(node, dict(zip(_INTERVALS[1], _INTERVALS[0], strict=True))[name])
     return float(abs(getattr(node, name) / modelled)) if modelled else 1.0
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from reportgen.disclosure.overlaps import Table, withheld_for_overlaps
 from reportgen.results.analysis import Analysis
-from reportgen.results.comparisons import AdjustedMean, Arm, LevelEffect, LevelError, NestedModel
+from reportgen.results.comparisons import AdjustedMean, Arm, Described, LevelEffect, LevelError, NestedModel
 from reportgen.results.data import ColumnSummary
 from reportgen.results.event_study import EventStudy, PeriodEffect
 from reportgen.results.holdout import Holdout
@@ -80,10 +80,17 @@ def _arms(analysis: Analysis, min_group: int) -> dict[str, Arm]:
         name: withheld_groups({level: arm.columns[name].n for level, arm in arms.items()}, min_group)
         for name in {name for arm in arms.values() for name in arm.columns}
     }
+
+    def shown(name: str, column: Described) -> Described:
+        is_reference_withheld = next(iter(arms)) in small | sparse[name]  # a difference from it would give it away
+        return replace(column, standardised=()) if is_reference_withheld else column
+
     return {
         level: replace(
             arm,
-            columns={name: each for name, each in arm.columns.items() if level not in small | sparse[name]},
+            columns={
+                name: shown(name, each) for name, each in arm.columns.items() if level not in small | sparse[name]
+            },
             withheld=level in small,
         )
         for level, arm in arms.items()

@@ -16,6 +16,7 @@ from reportgen.design.matrix import Design, Setting
 from reportgen.design.origins import Listed, as_listed
 from reportgen.design.scenarios import Change
 from reportgen.families import LINEAR_PROBABILITY
+from reportgen.models.marginal import standardised_means
 from reportgen.numerics.least_squares import Solution, norms, qr_r, solve, wald, zero_padded
 from reportgen.numerics.tails import log_f_test
 from reportgen.resampling.samples import Sample
@@ -274,6 +275,11 @@ class UnpenalisedFit(Fit):
         """Return how each change in the predictors moves the mean response, and its gradient in the coefficients."""
         weights = np.array([change.weights for change in changes])
         return weights @ self.coefficients, weights
+
+    def baselines(self, changes: Sequence[Change]) -> tuple[Floats, Floats]:
+        """Return the mean response from which each of `differences` starts, and a row with its gradient."""
+        requests = [(change.before, change.possible) for change in changes]
+        return standardised_means(self.design, None, self.coefficients, self.sample.population, requests)
 
     def averages(self, settings: Sequence[Setting], mean_rows: Floats) -> tuple[Floats, Floats]:
         """Return the mean fitted response if every row had each setting, such as {"dose": 2}, and its gradient.

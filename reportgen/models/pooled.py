@@ -38,6 +38,9 @@ class PooledFit(UnpenalisedFit):
     def differences(self, changes: Sequence[Change]) -> tuple[Floats, Floats]:
         return _means([part.differences(changes) for part in self.parts])
 
+    def baselines(self, changes: Sequence[Change]) -> tuple[Floats, Floats]:
+        return _means([part.baselines(changes) for part in self.parts])
+
     def averages(self, settings: Sequence[Setting], mean_rows: Floats) -> tuple[Floats, Floats]:
         return _means([part.averages(settings, mean_rows) for part in self.parts])
 

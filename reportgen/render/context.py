@@ -45,6 +45,7 @@ class Templates:
         wording = [
             ("p", "estimates.html"),
             ("p", "checks.html"),
+            ("p", "measures.html"),
             ("p", "survey.html"),
             ("p", "phrases.html"),
             ("p", "parts.html"),

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from reportgen.results.answer import RATIOS
+
 UNDEFINED = "–"
 _MOST_DECIMALS = 9  # in a column. Past that, all of it is in scientific notation
 
@@ -107,6 +109,8 @@ def resolution(estimate: Mapping[str, float | None]) -> float | None:
     low, high = estimate["shown_low"], estimate["shown_high"]
     if low is None or high is None:
         return None
+    if str(estimate.get("measure")) in RATIOS:  # an end must round neither to 1 nor to 0
+        return min(low, max(min((high - low) / 2, 10 * min(abs(low - 1), abs(high - 1))), (high - low) / 100))
     return max(min((high - low) / 2, 10 * min(abs(low), abs(high))), (high - low) / 100)
 
 

@@ -29,7 +29,8 @@ class Estimate:
     """An estimated difference in the response on the modelled scale, with its test and confidence interval.
 
     `shown`, `shown_low` and `shown_high` are the estimate and interval as readers see them: a percentage for a log
-    response, and for a square root the difference from `Answer.baseline`.
+    response, and for a square root the difference from `Answer.baseline`. Under another `measure` they are on
+    its scale.
     """
 
     estimate: float
@@ -43,6 +44,10 @@ class Estimate:
     # +1 or -1 where the interval excludes zero, and 0 where it does not. Among the predictors of an explanation, it is
     # also 0 where Holm's correction leaves the estimate unclear.
     direction: int
+    measure: str = field(default="difference", kw_only=True)
+
+
+RATIOS = ("ratio", "odds_ratio")  # the measures on which no effect is 1
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,9 @@ class Described:
     sd: float = nan
     counts: tuple[int, ...] = ()  # rows at each of its levels, or at 0 and at 1
     shares: tuple[float, ...] = ()  # of those levels
+    standardised: tuple[
+        float, ...
+    ] = ()  # the standardised difference from the reference arm, in the mean or each share
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ _STAND_INS = {"data": {}, "goal": "prediction", "response": "", "predictors": "a
 _DECIDED_BY = {
     "focus": {"goal", "predictors"},
     "goal": {"focus"},
+    "measure": {"goal"},
     "ignore": {"predictors"},
     "keep": {"predictors"},
     "penalty": {"strategy"},
@@ -64,7 +65,10 @@ def patched(spec: Spec, patch: Keys, origin: Origin | None = None, header_of: He
     """Return a validated copy of the spec with the keys in `patch` overriding its own, and without its `analyses`."""
     base = spec.model_dump(by_alias=True, exclude_unset=True, exclude={"analyses"}, warnings=False)
     keys = _laid_over(base, patch)
-    return _validated(keys, origin or spec.origin, list(widenings(base, keys)), header_of)
+    found = _validated(keys, origin or spec.origin, list(widenings(base, keys)), header_of)
+    is_other_model = (found.response, found.family) != (spec.response, spec.family)
+    found._inherits_measure = "measure" not in patch and (spec.inherits_measure or is_other_model)
+    return found
 
 
 def further_specs(spec: Spec, header_of: HeaderOf | None = None) -> dict[str, Spec]:
@@ -173,7 +177,10 @@ def _follows_from(wrong: list[Key], problem: SpecProblem) -> bool:
 def _valid_remainder(given: Mapping[str, Any], wrong: list[Key]) -> Spec:
     """Return a spec made of the valid keys alone, so that the remaining checks can still run on it."""
     remainder = {key: value for key, value in _without(given, wrong).items() if value is not None}
-    return Spec.model_validate(_STAND_INS | remainder)
+    try:
+        return Spec.model_validate(_STAND_INS | remainder)
+    except ValidationError as error:  # a section, such as `survey`, lacks a key that it requires
+        return Spec.model_validate(_STAND_INS | _without(remainder, [each["loc"][:1] for each in error.errors()]))
 
 
 def _without(value: Mapping[Any, Any], wrong: list[Key]) -> dict[Any, Any]:

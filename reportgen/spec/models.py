@@ -37,13 +37,13 @@ from reportgen.spec.fields import (
 )
 from reportgen.spec.origin import Origin
 from reportgen.spec.report import Report
-from reportgen.spec.survey import Survey
 
 GoalName = Literal["prediction", "explanation", "effect"]
 StrategyName = Literal["backward", "forward", "stepwise", "best_subset", "lasso", "ridge", "none"]
 CriterionName = Literal["aic", "aicc", "bic", "adj_r2", "p_value", "cv_mse"]
 FamilyName = Literal["gaussian", "binomial", "poisson"]
 SafeguardName = Literal["staggered", "repeats", "trends", "curves", "gaps"]
+MeasureName = Literal["difference", "ratio", "odds_ratio", "standardised"]
 ErrorsName = Literal["classical", "hc3", "cr1", "cr2", "newey_west", "survey"]
 
 PENALISED = ("lasso", "ridge")
@@ -194,6 +194,13 @@ class Column(Section):
         return self.type or ("categorical" if self.recode or self.levels else "numeric" if self.flags else None)
 
 
+class Survey(Section):
+    weights: Text
+    """The column of sampling weights: how many in the population each row stands for. Their scale does not matter."""
+    strata: Text | None = None
+    """The column of strata. The sampling units, which `cluster` names, are nested in them."""
+
+
 class Thresholds(Section):
     p_enter: Share = 0.10
     """With `criterion: p_value`, a term enters the model if its p-value is below this."""
@@ -263,6 +270,8 @@ class Spec(Section):
     """Columns that `predictors: all` leaves out."""
     focus: Text | None = None
     """The term whose effect is wanted. Required by `goal: effect`."""
+    measure: Annotated[MeasureName, AnyCase] = "difference"
+    """The scale of the focus's effect. `ratio` is that of the adjusted means, and `standardised` is Cohen's d."""
     keep: Texts = []
     """Terms that selection may not drop."""
     final: Annotated[Literal["full", "selected"], AnyCase] = "selected"
@@ -321,6 +330,7 @@ class Spec(Section):
     """What the documents look like."""
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
+    _inherits_measure: bool = PrivateAttr(False)
 
     @property
     def fills_new_rows(self) -> bool:
@@ -329,6 +339,11 @@ class Spec(Section):
         Under the other goals the imputations draw on the response, which a new row lacks.
         """
         return self.data.incomplete_rows == "impute" and self.goal == "prediction"
+
+    @property
+    def inherits_measure(self) -> bool:
+        """Whether `measure` was written for another response or family, which a patch has since changed."""
+        return self._inherits_measure
 
     @property
     def weight_column(self) -> str | None:

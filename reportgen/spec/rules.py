@@ -22,6 +22,7 @@ def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
     applies = {
         ("focus",): (GOALS[spec.goal].has_focus, "goal: effect"),
         ("randomised",): (GOALS[spec.goal].has_focus, "goal: effect"),
+        ("measure",): (GOALS[spec.goal].has_focus, "goal: effect"),
         ("ignore",): (spec.predictors == "all", "predictors: all"),
         ("penalty",): (penalised, "strategy: lasso or ridge"),
         ("keep",): (not penalised, "a strategy other than lasso and ridge"),

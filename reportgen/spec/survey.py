@@ -1,24 +1,13 @@
-"""The `survey` section of a spec, and the keys that a survey cannot be combined with."""
+"""The keys of a spec that a survey cannot be combined with."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from reportgen.goals import GOALS
-from reportgen.spec.fields import Section, Text
+from reportgen.spec.models import Spec
 from reportgen.spec.origin import SpecProblem
 
-if TYPE_CHECKING:
-    from reportgen.spec.models import Spec
 
-
-class Survey(Section):
-    weights: Text
-    """The column of sampling weights: how many in the population each row stands for. Their scale does not matter."""
-    strata: Text | None = None
-    """The column of strata. The sampling units, which `cluster` names, are nested in them."""
-
-
-def survey_conflicts(spec: "Spec") -> Iterator[SpecProblem]:
+def survey_conflicts(spec: Spec) -> Iterator[SpecProblem]:
     """Yield a problem for each key whose results would not allow for the survey's design."""
     if not spec.survey:
         if spec.standard_errors == "survey":

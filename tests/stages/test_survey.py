@@ -122,6 +122,7 @@ def test_a_stratum_with_one_unit_is_refused_and_can_be_merged():
         ({"data": {"incomplete_rows": "impute"}}, "ignore the survey's weights"),
         ({"cluster": "stratum"}, "each stratum would be one sampling unit"),
         ({"survey": None, "standard_errors": "survey"}, "need a design"),
+        ({"survey": {"strata": "stratum"}}, r"survey\.weights"),
         ({"survey": {"weights": "weight"}}, "no column"),
         ({"survey": {"weights": "area"}}, "must be numeric"),
         ({"survey": {"weights": "x"}}, "is negative"),

@@ -14,8 +14,8 @@ from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows, work
 from reportgen.models.glm.cases import Cases, HeldCases
 from reportgen.models.glm.irls import REPORTED
 from reportgen.models.glm.likelihood import Likelihood, Surface
-from reportgen.models.glm.marginal import MeanRequest, standardised_means
 from reportgen.models.glm.residuals import chance_beyond, surprising_residual
+from reportgen.models.marginal import MeanRequest, standardised_means
 from reportgen.numerics.least_squares import qr_r, solve
 
 # Importance refits the model without each column. Where the rows times the terms times the squared rank pass the first
@@ -117,6 +117,9 @@ class GlmFit(UnpenalisedFit):
         requests = [(scenario, change.possible) for change in changes for scenario in (change.before, change.after)]
         means, gradients = self._means(requests)
         return means[1::2] - means[::2], gradients[1::2] - gradients[::2]
+
+    def baselines(self, changes: Sequence[Change]) -> tuple[Floats, Floats]:
+        return self._means([(change.before, change.possible) for change in changes])
 
     def averages(self, settings: Sequence[Setting], mean_rows: Floats) -> tuple[Floats, Floats]:
         """Return each setting's mean response and its gradient on the link's scale, which keeps intervals in range."""

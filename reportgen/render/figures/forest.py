@@ -9,7 +9,7 @@ from reportgen.render.figures.event_study import event_study
 from reportgen.render.numbers import common_resolution, rounded
 from reportgen.render.views.goal_effect import choose_headline
 from reportgen.results.analysis import plain
-from reportgen.results.answer import Estimate
+from reportgen.results.answer import RATIOS, Estimate
 from reportgen.results.comparisons import LevelEffect, LevelError
 from reportgen.results.thresholds import FOCUS_COMPARISONS, FOREST_LEVELS
 
@@ -58,7 +58,7 @@ def _levels(
     """Return a forest plot of the effect in each level and overall. `numbered` adds each estimate to its label."""
     rows = [*_with_estimates(levels), (subject.words["all_rows"], _reported(subject))]
     if numbered and len(subject.results.answer.effects) == 1:
-        sign = "%" * (subject.results.layout.response.transform == "log")
+        sign = "%" * (subject.results.layout.response.transform == "log" and subject.spec.measure == "difference")
         finest = common_resolution(plain([value for _, (value,) in rows]))
         rows = [(f"{label}: {rounded(value.shown, finest)}{sign}", [value]) for label, (value,) in rows if value]
     panel = _forest(subject, name, rows)
@@ -114,6 +114,8 @@ def _slope(subject: Subject) -> Panel:
 def difference_title(subject: Subject, shown: bool) -> str:
     """Return the axis title for a difference in the response: as readers see it if `shown`, else as modelled."""
     response = subject.results.layout.response
+    if shown and subject.spec.measure != "difference":
+        return subject.words[subject.spec.measure]
     if response.transform == "log" and shown:
         return subject.words["percent_difference"].replace("{}", subject.names.column(response.column))
     name = subject.names.piece(plain(response)) if response.transform and not shown else subject.response
@@ -141,8 +143,9 @@ def _forest(subject: Subject, name: str, rows: Sequence[Row]) -> Panel:
     if count > 1:
         names = [subject.names.compared(plain(each.comparison)) for each in effects]
         panel.key([(label, *style) for label, style in zip(names, SERIES, strict=False)])
-    panel.x_axis(difference_title(subject, shown=True), np.append(values, 0))
-    panel.rule(x=0)
+    no_effect = int(subject.spec.measure in RATIOS)
+    panel.x_axis(difference_title(subject, shown=True), np.append(values, no_effect))
+    panel.rule(x=no_effect)
     for index, (effect, (colour, dashes)) in enumerate(zip(effects, SERIES, strict=False)):
         heights = np.arange(len(rows)) + 0.25 * (index - (count - 1) / 2)
         panel.rule(x=effect.value.shown, color=colour, lw=0.5, ls=":")

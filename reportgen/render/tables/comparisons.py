@@ -20,7 +20,7 @@ def comparison_tables(results: Record) -> dict[str, TidyTable]:
             "arm n excluded holdout missing set_aside withheld",
             [{"arm": level, **arm, **arm["lost"]} for level, arm in arms.items()],
         ),
-        "arm_columns": ("arm column n level count mean sd", list(_arm_columns(results))),
+        "arm_columns": ("arm column n level count share mean sd standardised_difference", list(_arm_columns(results))),
         "adjusted_means": (
             "arm estimate std_error shown shown_low shown_high",
             [{"arm": level, **mean} for level, mean in results["adjusted_means"].items()],
@@ -72,10 +72,13 @@ def _arm_columns(results: Record) -> Iterator[Record]:
     """Yield each arm's summary of each column: a record of mean and SD, or a record of counts for each level."""
     for level, arm in results["arms"].items():
         for name, described in arm["columns"].items():
+            record, differences = {"arm": level, "column": name, "n": described["n"]}, iter(described["standardised"])
             if not described["counts"]:
-                yield {"arm": level, "column": name, **described}
-            for own, count in zip(results["columns"][name]["levels"] or ("0", "1"), described["counts"], strict=False):
-                yield {"arm": level, "column": name, "n": described["n"], "level": own, "count": count}
+                yield {**record, **described, "standardised_difference": next(differences, None)}
+            levels = results["columns"][name]["levels"] or ("0", "1")
+            for own, count, share in zip(levels, described["counts"], described["shares"], strict=False):
+                difference = next(differences, None)
+                yield {**record, "level": own, "count": count, "share": share, "standardised_difference": difference}
 
 
 def _anova(anova: Record) -> list[Record]:

@@ -47,13 +47,17 @@ class ArmsView(ComparisonsView):
         rows = [[labels["read"], *(fixed(arm["n"] + sum(arm["lost"].values())) for arm in arms)]] if reasons else []
         rows += [[labels[reason], *(fixed(-arm["lost"].get(reason, 0)) for arm in arms)] for reason in reasons]
         rows.append([labels["used"], *(fixed(arm["n"]) for arm in arms)])
+        rows = [[*row, ""] for row in rows]
         for name, column in self.r["columns"].items():
             if name != self.focus_column:
                 rows += self._described(column, arms)
         return rows
 
     def _described(self, column: Record, arms: list[Record]) -> TableRows:
-        """Return one column's rows of the baseline table: "mean (SD)", or "count (percent)" for each level."""
+        """Return one column's rows of the baseline table: "mean (SD)", or "count (percent)" for each level.
+
+        The last cell has the largest of these arms' standardised differences from the reference arm.
+        """
 
         def moments(arm: Record) -> str:
             mean, sd = (like(arm["columns"][name][key], column["sd"], 3) for key in ("mean", "sd"))
@@ -62,6 +66,11 @@ class ArmsView(ComparisonsView):
         def share(arm: Record, code: int) -> str:
             described = arm["columns"][name]
             return f"{fixed(described['counts'][code])} ({percent(described['shares'][code])})"
+
+        def standardised(at: int) -> str:
+            found = (arm["columns"][name]["standardised"] for arm in arms if name in arm["columns"])
+            known = [each[at] for each in found if each and each[at] is not None]
+            return fixed(max(known, key=abs), 2) if known else ""
 
         name = column["name"]
         levels = dict(enumerate(column["levels"]))
@@ -73,11 +82,16 @@ class ArmsView(ComparisonsView):
                 [
                     self.names.with_unit(name),
                     *(moments(arm) if name in arm["columns"] else self.withheld for arm in arms),
+                    standardised(0),
                 ]
             ]
         label = self.names.column(name)
         return [
-            [f"{label}: {level}", *(share(arm, code) if name in arm["columns"] else self.withheld for arm in arms)]
+            [
+                f"{label}: {level}",
+                *(share(arm, code) if name in arm["columns"] else self.withheld for arm in arms),
+                standardised(code),
+            ]
             for code, level in levels.items()
         ]
 

@@ -37,7 +37,7 @@ def choose_headline(results: Record, confidence: float) -> tuple[str | None, str
     is_straight = (
         comparison["kind"] in ("step", "ratio")
         and not (results["arms"] or answer["curves"] or answer["followers"] or answer["baseline"])
-        and layout["family"] == "gaussian"
+        and (layout["family"], value.get("measure", "difference")) == ("gaussian", "difference")
         and None not in (value["ci_low"], value["ci_high"])
     )
     periods = (results.get("event_study") or {}).get("effects", {}).values()

@@ -14,6 +14,7 @@ from reportgen.results.answer import Answer, Curve, Effect, Estimate
 from reportgen.stages.answer.contrasts import Averages, Contrast, contrasts
 from reportgen.stages.answer.curves import fitted_curves
 from reportgen.stages.answer.estimates import estimates
+from reportgen.stages.answer.measures import refuse_averaged_odds_ratio
 from reportgen.stages.answer.turns import sides_of_a_turn
 from reportgen.stages.context import Context
 from reportgen.stages.fit.inference import Covariances
@@ -41,6 +42,7 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
     tests: dict[bytes, tuple[float, float, float]] = {}  # by a contrast's terms, which a factor's levels share
     effects, estimable, impossible = [], [], []
     wanted = contrasts(averages, final)
+    refuse_averaged_odds_ratio(context, [each.comparison for each in wanted])
     if focus and [each.comparison.kind for each in wanted] == ["range"]:
         wanted = _ranges_to_compare(averages, wanted[0], final, covariance)
     for contrast, value in zip(wanted, estimates(context, wanted, final, covariance), strict=True):
@@ -55,13 +57,14 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
     effects = [effects[place] for place in order]
     effects = effects if focus else _with_holms_correction(context, effects)
     columns = focus.columns if focus else dict.fromkeys(effect.comparison.name for effect in effects)
+    has_baseline = context.design.response.transform == "sqrt" and context.spec.measure == "difference"
     answer = Answer(
         effects=_with_leaders(effects),
         curves=fitted_curves(averages, final, covariance, list(columns)),
         adjusted_for=_adjusted_for(context, final),
         impossible=tuple(impossible),
         followers=_followers(final, effects),
-        baseline=context.sample.mean_response**2 if context.design.response.transform == "sqrt" else np.nan,
+        baseline=context.sample.mean_response**2 if has_baseline else np.nan,
     )
     return Stated(answer, [estimable[place] for place in order])
 

@@ -11,6 +11,7 @@ from reportgen.models.covariance import Covariance, Inference
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.results.answer import Estimate
 from reportgen.stages.answer.contrasts import Contrast
+from reportgen.stages.answer.measures import log_ratios, pooled_sd
 from reportgen.stages.context import Context
 
 _NEARLY_ZERO = 1e-6  # a test statistic, below which the ratio of two such statistics is only rounding
@@ -25,10 +26,13 @@ def estimates(
     if not len(places := np.flatnonzero(can_estimate(fit, weights))):
         return found
     possible = [contrasts[place] for place in places.tolist()]
-    values, gradients = fit.differences([each.change for each in possible])
+    changes = [each.change for each in possible]
+    (values, gradients), ratios = fit.differences(changes), log_ratios(context, fit, changes)
     is_single = np.array([rests_on_one_coefficient(each, fit) for each in possible])
     hypotheses = np.where(is_single[:, None], weights[places], np.nan)
-    for place, value in zip(places, as_estimates(context, fit, covariance, values, gradients, hypotheses), strict=True):
+    for place, value in zip(
+        places, as_estimates(context, fit, covariance, values, gradients, hypotheses, ratios), strict=True
+    ):
         found[place] = value
     return found
 
@@ -70,11 +74,13 @@ def as_estimates(
     values: Floats,
     gradients: Floats,
     hypotheses: Floats | None = None,
+    ratios: tuple[Floats, Floats] | None = None,
 ) -> list[Estimate]:
     """Return an `Estimate` of each difference in the mean response, with its standard error by the delta method.
 
     A row of `hypotheses` holds the weights of the coefficient whose test that difference takes, or NaN where the
     difference has a test of its own. It matters only in a logistic or Poisson model, since otherwise the tests agree.
+    `ratios` is what `log_ratios` gives for the same changes. Whatever the measure, the test is that of the difference.
     """
     level, family = context.spec.confidence, FAMILIES.get(context.design.family)
     test = covariance.infer(values, gradients, level)
@@ -84,13 +90,28 @@ def as_estimates(
             weights = np.where(shared[:, None], hypotheses, gradients)
             test = covariance.infer(np.where(shared, weights @ fit.coefficients, values), weights, level)
         ends = interval_of_test(values, std_errors, test, is_probability=family.name == "binomial")
-    shown = fit.for_readers(np.vstack([values, ends]))
-    if context.design.family == LINEAR_PROBABILITY:
-        # A coefficient for one unit of a product may be of any size, but a difference in probability may not.
-        shown = np.where(np.abs(values) <= 1, shown.clip(-100, 100), shown)
+    if ratios is None:
+        shown = _as_shown(context, fit, np.vstack([values, ends]))
+    else:
+        logs, errors = ratios[0], covariance.infer(*ratios, level).std_error
+        shown = np.exp(np.vstack([logs, interval_of_test(logs, errors, test, is_probability=False)]).clip(-700, 700))
     directions = np.where(std_errors > 0, 1 * (ends[0] > 0) - (ends[1] < 0), 0).tolist()
     table = np.column_stack([values, std_errors, test.p_value, *ends, *shown]).tolist()
-    return [Estimate(*[*numbers, direction]) for numbers, direction in zip(table, directions, strict=True)]
+    measure = context.spec.measure
+    return [Estimate(*[*row, direction], measure=measure) for row, direction in zip(table, directions, strict=True)]
+
+
+def _as_shown(context: Context, fit: UnpenalisedFit, differences: Floats) -> Floats:
+    """Return rows of estimates, lower ends and upper ends on the scale of a measure that follows from them alone."""
+    if context.spec.measure == "standardised":
+        return differences / pooled_sd(context)
+    if context.spec.measure == "ratio":  # of a log response
+        return fit.in_units(differences)
+    shown = fit.for_readers(differences)
+    if context.design.family == LINEAR_PROBABILITY:
+        # A coefficient for one unit of a product may be of any size, but a difference in probability may not.
+        return np.where(np.abs(differences[0]) <= 1, shown.clip(-100, 100), shown)
+    return shown
 
 
 def interval_of_test(values: Floats, std_errors: Floats, test: Inference, *, is_probability: bool) -> Floats:

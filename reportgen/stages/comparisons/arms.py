@@ -1,7 +1,7 @@
 """The arms (levels) of a categorical or 0/1 focus: their descriptions, adjusted means and pairwise differences."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
@@ -18,6 +18,7 @@ from reportgen.results.comparisons import AdjustedMean, Arm, Described, Pair
 from reportgen.results.data import ColumnSummary
 from reportgen.stages.answer.contrasts import Averages, between
 from reportgen.stages.answer.estimates import as_estimates, fitted_means, in_units, rests_on_one_coefficient
+from reportgen.stages.answer.measures import log_ratios
 from reportgen.stages.context import Context
 
 MOST_ARMS = 50
@@ -54,7 +55,24 @@ def describe_arms(context: Context, arms: Arms) -> dict[str, Arm]:
     for level, code in arms.codes.items():
         own = {name: _describe(columns[name], sums[code]) for name, sums in totals.items()}
         described[level] = Arm(own.pop(arms.column).n, context.data.lost_by_arm[code], own)
+    reference, *others = described
+    for level in others:
+        own = described[level].columns
+        own.update({name: _compared(each, described[reference].columns[name]) for name, each in own.items()})
     return described
+
+
+def _compared(own: Described, reference: Described) -> Described:
+    """Return a description with its standardised differences from the reference arm (Austin, 2009).
+
+    Each is the difference in a mean or share, over the root of the average of the two arms' variances.
+    """
+    if not (own.n and reference.n):
+        return own
+    means = np.array([each.shares or [each.mean] for each in (own, reference)])
+    variances = means * (1 - means) if own.shares else np.array([[own.sd], [reference.sd]]) ** 2
+    spread = np.sqrt(variances.mean(axis=0))
+    return replace(own, standardised=tuple(((means[0] - means[1]) / np.where(spread > 0, spread, np.nan)).tolist()))
 
 
 def _sums(design: Design, arms: Arms, columns: Mapping[str, ColumnSummary], rows: Rows) -> dict[str, Floats]:
@@ -76,7 +94,7 @@ def _sums(design: Design, arms: Arms, columns: Mapping[str, ColumnSummary], rows
             deviations = values - column.mean
             summed = None, weights, weights * deviations, weights * deviations**2
             parts = [np.bincount(arm, each, count) for each in summed]
-        sums[name] = np.column_stack(parts)
+        sums[name] = np.column_stack(parts).astype(np.float64)
     return sums
 
 
@@ -145,5 +163,7 @@ def _estimate_pairs(
     values, gradients = values[ends] - values[starts], gradients[ends] - gradients[starts]
     is_single = np.array([rests_on_one_coefficient(contrast, fit) for contrast in contrasts])[ends] & (starts == 0)
     hypotheses = np.where(is_single[:, None], weights[ends], np.nan)
-    found = as_estimates(averages.context, fit, covariance, values, gradients, hypotheses)
+    if ratios := log_ratios(averages.context, fit, changes):
+        ratios = ratios[0][ends] - ratios[0][starts], ratios[1][ends] - ratios[1][starts]
+    found = as_estimates(averages.context, fit, covariance, values, gradients, hypotheses, ratios)
     return {(levels[start], levels[end]): value for start, end, value in zip(starts, ends, found, strict=True)}

@@ -19,6 +19,7 @@ from reportgen.results.data import ColumnSummary
 from reportgen.results.models import FTest
 from reportgen.stages.answer.contrasts import Averages, change_of_coefficient
 from reportgen.stages.answer.estimates import as_estimates, can_estimate
+from reportgen.stages.answer.measures import log_ratios
 from reportgen.stages.comparisons.arms import arms_of
 from reportgen.stages.comparisons.further import covariances_of, restated, with_terms
 from reportgen.stages.comparisons.level_terms import as_categorical, with_products
@@ -141,8 +142,10 @@ def _estimate(
     found: list[Estimate | None] = [None] * len(changes)
     places, test = np.flatnonzero([change is not None for change in changes]), None
     if len(places):
-        values, gradients = fit.differences([change for change in changes if change])
-        for place, value in zip(places, as_estimates(context, fit, covariance, values, gradients), strict=True):
+        possible = [change for change in changes if change]
+        values, gradients = fit.differences(possible)
+        estimated = as_estimates(context, fit, covariance, values, gradients, ratios=log_ratios(context, fit, possible))
+        for place, value in zip(places, estimated, strict=True):
             found[place] = value
         test = _test_differences(covariance, values, gradients, places % each)
     return [tuple(found[start : start + each]) for start in range(0, len(found), each)], test

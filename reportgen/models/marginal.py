@@ -16,11 +16,12 @@ MeanRequest = tuple[Scenario, RowTest | None]  # with a test, only the rows that
 
 
 def standardised_means(
-    design: Design, family: Family, coefficients: Floats, population: Population, requests: Sequence[MeanRequest]
+    design: Design, family: Family | None, coefficients: Floats, population: Population, requests: Sequence[MeanRequest]
 ) -> tuple[Floats, Floats]:
     """Return the mean predicted response under each scenario, and a row for each with its gradient.
 
-    With an exposure each mean is a rate: all the expected events over all the exposure.
+    With an exposure each mean is a rate: all the expected events over all the exposure. With no family, the
+    model is linear.
     """
     keys = [(scenario.key, id(test)) for scenario, test in requests]
     distinct = dict(zip(keys, requests, strict=True))  # every level is compared with the same reference
@@ -31,14 +32,14 @@ def standardised_means(
 
 
 def _block_totals(
-    design: Design, family: Family, coefficients: Floats, requests: Sequence[MeanRequest], rows: Rows
+    design: Design, family: Family | None, coefficients: Floats, requests: Sequence[MeanRequest], rows: Rows
 ) -> Floats:
     parts = rows.in_slices(design.width + len(requests))
     return np.asarray(sum(_totals(design, family, coefficients, requests, part) for part in parts))
 
 
 def _totals(
-    design: Design, family: Family, coefficients: Floats, requests: Sequence[MeanRequest], rows: Rows
+    design: Design, family: Family | None, coefficients: Floats, requests: Sequence[MeanRequest], rows: Rows
 ) -> Floats:
     """Return, for each scenario, a block's sums: the predicted means' gradient, those means, and the exposures."""
     x, offset = design.matrix(rows.values, response=False), design.offset(rows.values)
@@ -50,9 +51,10 @@ def _totals(
             without[key] = eta - x[:, scenario.cleared] @ coefficients[scenario.cleared]
         added, counted = scenario.added(design, rows.values, x), weights * test(rows.values) if test else weights
         changed = without[key] + added @ coefficients[scenario.columns]
-        slopes[place] = family.variance(changed) * counted
+        means, derivatives = (family.mean(changed), family.variance(changed)) if family else (changed, 1)
+        slopes[place] = derivatives * counted
         totals[place, scenario.columns] = slopes[place] @ added
-        totals[place, -2:] = np.sum(family.mean(changed) * counted), np.sum(exposure * counted)
+        totals[place, -2:] = np.sum(means * counted), np.sum(exposure * counted)
     untouched = slopes @ x
     for place, (scenario, _) in enumerate(requests):
         untouched[place, scenario.cleared] = 0
