@@ -39,6 +39,38 @@ def tables_in(markup):
     return re.findall(r"(?s)<table>.*?</table>", markup)
 
 
+@pytest.mark.parametrize(("unit", "section"), [("$", "comparisons"), ("g", "model")])
+def test_a_ratio_study_is_in_the_main_part_only_for_money(unit, section, report):
+    columns = {"site": ["a", "b"] * 50, "late": np.arange(100) // 60}
+    frame, keys = case(100, columns=columns, goal="prediction", response="log(y)", predictors=["x1"], by=["site"])
+    sections = report((frame, keys | {"holdout": {"column": "late", "above": 0}, "columns": {"y": {"unit": unit}}}))
+    assert [name for name, markup in sections.items() if "Median ratio" in markup] == [section]
+
+
+@pytest.mark.parametrize(("step", "section"), [(3, "model"), (0, "comparisons")])
+def test_levels_that_page_one_tells_in_full_are_tabulated_in_the_appendix(step, section, report):
+    columns = {"site": ["a", "b"] * 30, "y": lambda d: d.y + step * (d.site == "a") * d.x1}
+    sections = report(case(columns=columns, predictors=["x1", "x2"], by=["site"], **EFFECT))
+    assert [name for name, markup in sections.items() if 'id="by-1"' in markup] == [section]
+    assert all(visible_text(markup.partition("</h2>")[2]) for markup in sections.values())
+
+
+@pytest.mark.parametrize("term", ["x2", "spline(x2)", "site"])
+def test_captions_explain_only_what_their_tables_have(term, report):
+    columns = {"g": ["a", "b"] * 30, "site": ["u", "v", "w"] * 20}
+    keys = EFFECT | {"focus": "g", "predictors": ["g", term], "nested_models": {"Raw": [], "All": [term]}}
+    text = visible_text(report(case(columns=columns, **keys))["comparisons"])
+    assert ("A curve allows for" in text) == (term == "spline(x2)")
+    assert ("categories as the count" in text) == (term == "site")
+
+
+@pytest.mark.parametrize(("x1", "x2", "y", "severity"), [(0, 10, 4, "Note"), (10, 0, 31.2, "Caution")])
+def test_an_influential_row_that_barely_moves_the_effect_is_a_note(x1, x2, y, severity, report):
+    cells = [(0, "x1", x1), (0, "x2", x2), (0, "y", y)]
+    made = case(cells=cells, thresholds={"cooks_distance": 0.15}, standard_errors="classical", **EFFECT)
+    assert re.search(rf"{severity} Rows? 1\b[^.]* influential", visible_text(report(made)["summary"]))
+
+
 def test_page_one_of_an_effect_gives_n_and_the_p_value(report):
     frame, keys = case(slopes=(0.3, 1), standard_errors="classical", **EFFECT)
     x = np.column_stack([np.ones(60), frame.x1, frame.x2])
