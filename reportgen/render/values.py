@@ -170,6 +170,8 @@ class Values:
             effect = {**self._effects[0], "value": {**each, "resolution": finest}}
             value = self._withheld(0) if each["withheld"] else self._estimate(effect, self._say("in_period", time))
             names = {name: part for name, part in value.names.items() if name != "rows"}
+            if "sentence" in names and int(time) < 0:
+                names["sentence"] = self._say("placebo", time, effect["value"])
             found[time] = Value({**names, "units": _count(each["units"])}, value.text, value.lacking)
         return Value(found)
 
