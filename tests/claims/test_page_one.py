@@ -230,7 +230,7 @@ PREDICTION = {
         held_out(30, -1, response="log(y)"),
     ),
     r"By g, the typical error was [\d.]+ for b and [\d.]+ for a\.": (noisier_in_a(2), noisier_in_a(0.5)),
-    r"Yes, apart from the doubt about its intervals": (noisier_in_a(1.4), noisier_in_a(1)),
+    r"Yes, apart from the doubt about the intervals": (noisier_in_a(1.4), noisier_in_a(1)),
     r"Where g is a, they contained only \d+% of the true values in the final test": (drifts("a"), drifts("b")),
     r"Its error on new data was not measured": (case(**PREDICT, **NO_FOLDS), case(**PREDICT)),
     r"and a model with all the listed predictors by": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),

@@ -64,10 +64,10 @@ def test_captions_explain_only_what_their_tables_have(term, report):
     assert ("categories as the count" in text) == (term == "site")
 
 
-@pytest.mark.parametrize(("x1", "x2", "y", "severity"), [(0, 10, 4, "Note"), (10, 0, 31.2, "Caution")])
+@pytest.mark.parametrize(("x1", "x2", "y", "severity"), [(0, 10, 4, "Note"), (5, 10, 14, "Caution")])
 def test_an_influential_row_that_barely_moves_the_effect_is_a_note(x1, x2, y, severity, report):
     cells = [(0, "x1", x1), (0, "x2", x2), (0, "y", y)]
-    made = case(cells=cells, thresholds={"cooks_distance": 0.15}, standard_errors="classical", **EFFECT)
+    made = case(cells=cells, thresholds={"cooks_distance": 0.5}, standard_errors="classical", **EFFECT)
     assert re.search(rf"{severity} Rows? 1\b[^.]* influential", visible_text(report(made)["summary"]))
 
 
