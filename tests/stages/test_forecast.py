@@ -67,6 +67,14 @@ def test_a_count_of_periods_continues_the_calendar_through_gaps_in_any_order(sta
     assert forecast["taken_as_known"] == []
 
 
+@pytest.mark.parametrize(("step", "last"), [("M", "1996-11-01"), ("Q", "2010-07-01")])
+def test_months_and_quarters_may_be_written_without_a_day(step, last):
+    whole = series(pd.period_range("1990-01", periods=83, freq=step).astype(str))
+    rows = run(whole[:-3], **KEYS).to_dict()["forecast"]["rows"]
+    assert rows[-1]["time"] == last
+    assert column(rows, "prediction") == pytest.approx(expected(whole[:-3], whole[-3:], ["lagged"]))
+
+
 def test_hours_with_a_zone_continue_on_the_clock_that_the_data_end_in():
     whole = series(pd.date_range("2021-03-27", periods=83, freq="h", tz="Europe/Paris"))
     rows = run(whole[:-3].astype({"t": str}), **KEYS).to_dict()["forecast"]["rows"]
@@ -124,6 +132,7 @@ def test_a_response_in_the_future_file_is_never_read(tmp_path):
     "keys",
     [
         {"strategy": "backward"},
+        {"strategy": "lasso", "serial_correlation": False},  # with `auto`, all the rows decide how folds are dealt
         {"data": {"incomplete_rows": "impute"}},
         {"predictors": ["x", "x^2", "before"], "columns": {"x": {"center": True}}},
     ],

@@ -55,11 +55,15 @@ def prepare(table: Table, spec: Spec, predictors: Collection[str], engine: Engin
         return Prepared(table, spec, {}, {}, Dependencies())
     parts = table.parts if whole else lambda: [table.sample]
     used = dict.fromkeys(node.value for text in spec.derive.values() for node in parse_expression(text).columns())
-    if spec.time and any(lag for text in spec.derive.values() for _, lag in parse_expression(text).lagged_columns()):
-        used[spec.time] = None
+    has_lags = any(lag for text in spec.derive.values() for _, lag in parse_expression(text).lagged_columns())
+    time = spec.time if has_lags else None
+    used |= {time: None} if time else {}
     fields = {name: describe(table, spec, name) for name in used if name not in spec.derive}
     kinds = count_cell_kinds(parts(), list(fields.values()), engine)
-    columns = {name: _with_type(table, options(spec, name), field, kinds[field]) for name, field in fields.items()}
+    columns = {
+        name: _with_type(table, options(spec, name), field, kinds[field], name == time)
+        for name, field in fields.items()
+    }
 
     sources = sources_of(typed_expressions(with_columns(spec, columns)), spec.derive)
     dated = (name for name, kind in sources if kind == "date")
@@ -78,10 +82,10 @@ def prepare(table: Table, spec: Spec, predictors: Collection[str], engine: Engin
     return Prepared(table, with_columns(spec, dates), columns, formats, dependencies, history_of(table))
 
 
-def _with_type(table: Table, given: Column, field: Field, kinds: CellKinds) -> Column:
+def _with_type(table: Table, given: Column, field: Field, kinds: CellKinds, is_time: bool) -> Column:
     if given.stated_type or given.format or not (kinds.is_categorical or field.position in table.categorical):
         return given
-    return given.model_copy(update={"type": "date" if are_dates(kinds) else "categorical"})
+    return given.model_copy(update={"type": "date" if is_time or are_dates(kinds) else "categorical"})
 
 
 def with_columns(spec: Spec, columns: dict[str, Column]) -> Spec:

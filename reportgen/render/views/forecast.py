@@ -53,6 +53,11 @@ class ForecastView(SectionView):
         numbers = (row[key] for key in ("prediction", "pi_low", "pi_high"))
         return [like(number, width, 2) if width and number is not None else digits(number) for number in numbers]
 
+    def header(self, level: str) -> list[str]:
+        """Return the headings of `rows`. A table leaves out the column of units where it is empty."""
+        unit = self.names.column(self.spec["cluster"]) if self.spec["cluster"] else ""
+        return [self.names.column(self.spec["time"]), unit, "Forecast", f"{level} interval: from", "to"]
+
     def rows(self, rows: list[Record]) -> TableRows:
         """Return a table row for each of these forecasts: its period, its unit if any, and its three numbers."""
         return [[self.label(row), row["unit"] or "", *self.printed(row)] for row in rows]
