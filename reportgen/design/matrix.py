@@ -43,6 +43,7 @@ class Design:
     family: str = "gaussian"
     followers: Followers = field(default_factory=Followers)
     sampling: tuple[str, float] | None = None  # a survey's column of weights, and their mean
+    of_amounts: bool = False  # a Poisson model of fractional values, whose variance does not follow from their mean
 
     @cached_property
     def bases(self) -> dict[Base, TermBasis]:

@@ -141,12 +141,14 @@ class Poisson(_ByLikelihood):
     intervals: Intervals = "calibrated"
 
     def standardised_error(self, linear: Linear, values: Values) -> Floats:
-        return _anscombe(self.design.observed(values)) - _anscombe(self.inverse_link(linear.fitted, values))
+        return self._root(self.design.observed(values)) - self._root(self.inverse_link(linear.fitted, values))
 
     def bound(self, linear: Linear, values: Values, error: Floats) -> Floats:
         """Return the furthest whole count within this standardised error, so that the rounded mean is covered."""
         mean = self.inverse_link(linear.fitted, values)
-        count = np.maximum(np.maximum(_anscombe(mean) + error, 0) ** 2 / 4 - 3 / 8, 0)
+        count = np.maximum(np.maximum(self._root(mean) + error, 0) ** 2 / 4 - self._shift, 0)
+        if self.design.of_amounts:  # which has no whole numbers to round to
+            return np.asarray(count)
         low, high = np.minimum(np.ceil(count - 1e-9), mean.round()), np.maximum(np.floor(count + 1e-9), mean.round())
         return np.asarray(np.where(error < 0, low, high) + 0.0)
 
@@ -156,9 +158,12 @@ class Poisson(_ByLikelihood):
     def holdout_measures(self, rows: int) -> list[Measures]:
         return [Accuracy(), MeanDeviance()]
 
+    @property
+    def _shift(self) -> float:
+        return 0 if self.design.of_amounts else 3 / 8
 
-def _anscombe(counts: Floats) -> Floats:
-    return np.asarray(2 * np.sqrt(counts + 3 / 8))
+    def _root(self, counts: Floats) -> Floats:
+        return np.asarray(2 * np.sqrt(counts + self._shift))
 
 
 _FAMILIES: dict[str, Callable[[Design], PredictionFamily]] = {

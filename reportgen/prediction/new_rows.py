@@ -141,6 +141,7 @@ def stored_predictor(model: Predictor) -> RowPredictor:
     centres = {(centre.column, centre.transform): centre.value for centre in model.centres}
     columns = {each.name: each for each in model.columns}
     design = Design(model.response, model.terms, columns, centres, model.weights, {}, model.exposure, model.family)
+    design = replace(design, of_amounts=model.of_amounts)
     sigma = 1.0 if model.sigma is None else model.sigma
     equations = Equations(design, np.arange(design.width), np.array([model.coefficients]), np.array([sigma]))
     if model.geometry and model.sigma is not None:

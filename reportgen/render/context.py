@@ -50,6 +50,7 @@ class Templates:
             ("p", "phrases.html"),
             ("p", "parts.html"),
             ("p", "forecast.html"),
+            ("p", "safeguards.html"),
             *(("family", f"family_{name}.html") for name in family),
             ("absorbed", "absorbed_none.html"),
             *([("absorbed", "absorbed.html")] if results.get("absorption") else []),

@@ -194,6 +194,6 @@ class Names:
     def check(self, check: Mapping[str, Any]) -> str:
         """Return the label of a sensitivity check, from words.txt."""
         name, subject = check["name"], check["subject"] or ""
-        if name == "neighbour" and subject in self._words["checks"]:  # a rule for the penalty
+        if name in ("neighbour", "safeguard") and subject in self._words["checks"]:  # it has a label of its own
             name = subject
         return str(self._words["checks"][name]).replace("{}", self.term(subject))

@@ -20,4 +20,5 @@ def wordings(results: Mapping[str, Any], spec: Spec | None = None) -> tuple[str,
     Logistic regression has ("gaussian", "likelihood", "probability", "binomial"), and each overrides those before it.
     """
     family = results.get("layout", {}).get("family", "gaussian")  # `check` fits nothing, and so has no layout
-    return _WORDINGS[family] + (("rate",) if spec and spec.exposure else ())
+    amount = ("amount",) if results.get("layout", {}).get("of_amounts") else ()
+    return _WORDINGS[family] + amount + (("rate",) if spec and spec.exposure else ())

@@ -63,12 +63,12 @@ class Grouping:
         """
         runs, run_of = np.unique(units // self.slots, return_inverse=True)
         members = runs[:, None] * self.slots + np.arange(self.slots)
-        keys = _scramble(members.astype(np.uint64) + _scramble(np.array([self.seed], dtype=np.uint64)))
+        keys = scramble(members.astype(np.uint64) + scramble(np.array([self.seed], dtype=np.uint64)))
         keys[members >= self.units] = np.iinfo(np.uint64).max  # the last run may be short
         return np.asarray(np.argsort(keys, axis=1, kind="stable")[run_of, units % self.slots])
 
 
-def _scramble(keys: np.ndarray) -> np.ndarray:
+def scramble(keys: np.ndarray) -> np.ndarray:
     """Return a pseudo-random number for each key by SplitMix64, which needs no generator carried between blocks."""
     keys = keys * np.uint64(0x9E3779B97F4A7C15)
     keys = (keys ^ keys >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)

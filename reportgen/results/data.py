@@ -45,6 +45,7 @@ class ColumnSummary:
     reference: str | None = None
     knots: tuple[float, ...] = ()  # of its spline
     zero_one: bool = False  # whether its values are 0 and 1 alone
+    fractional: bool = False  # whether some value is not a whole number
     years_since: str | None = None  # for dates: the first day, in ISO form. All the numbers are years since then
 
     @property

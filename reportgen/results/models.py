@@ -86,3 +86,4 @@ class Layout:
     terms: dict[str, tuple[Piece, ...]]
     coefficients: dict[str, tuple[Piece, ...]]
     family: str = "gaussian"  # the spec's, or "linear_probability" for a yes or no under least squares
+    of_amounts: bool = False  # whether a Poisson model is of amounts, and not of counts

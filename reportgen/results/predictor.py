@@ -95,3 +95,4 @@ class Predictor:
     horizon: Horizon | None
     absorbed: tuple[str, ...]  # columns whose effects the model lacks, so that it cannot predict
     gaps: GapModel | None  # None where a row with a missing value gets no prediction
+    of_amounts: bool = False  # whether a Poisson model is of amounts, whose intervals are not whole numbers

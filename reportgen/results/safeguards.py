@@ -15,5 +15,6 @@ class SafeguardTrial:
     columns: tuple[str, ...] = ()  # those that it clusters on, bends, lags or flags
     time: str | None = None  # for `trends`: the column that orders the series
     has_season: bool = False
+    period: str | None = None  # for `trends`: what one period is called, such as "month"
     period_before: Effect | None = None  # for `trends`: the effect of the focus's lag, where that is clear
     reason: str | None = None  # why it was not tried

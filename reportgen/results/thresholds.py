@@ -11,6 +11,7 @@ MANY_GAPS = 0.05  # past this share of rows that lack a predictor, the answer is
 RARE_LEVEL = 5  # a level of fewer rows takes the larger of its HC3 and classical errors
 
 SERIAL_CORRELATION = 0.15  # past this lag-one autocorrelation, if significant, blocks of rows count as clusters
+FEWEST_PERIODS = 30  # a shorter series cannot be adjusted for its trend, season and lags
 FEWEST_RUNS = 8  # the fewest such blocks
 FEWEST_CR1_CLUSTERS = 20  # CR1 errors on fewer clusters get a caution
 

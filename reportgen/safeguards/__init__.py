@@ -19,14 +19,22 @@ from reportgen.results.findings import Finding
 from reportgen.results.safeguards import SafeguardTrial
 from reportgen.safeguards.base import Proposal, Safeguard
 from reportgen.safeguards.checks import as_check
+from reportgen.safeguards.copies import with_copies_together
+from reportgen.safeguards.curves import CURVES
+from reportgen.safeguards.gaps import GAPS
+from reportgen.safeguards.mean import check_the_mean
+from reportgen.safeguards.overlap import check_overlap
+from reportgen.safeguards.repeats import REPEATS
 from reportgen.safeguards.staggered import with_rollout
+from reportgen.safeguards.trends import TRENDS
 from reportgen.safeguards.trial import NotTriedError, Trial
 from reportgen.safeguards.unused import FileColumns
 from reportgen.spec.models import Spec
 from reportgen.spec.patches import difference
 from reportgen.spec.resolved import resolved_keys
 
-SAFEGUARDS: tuple[Safeguard, ...] = ()  # in the order in which they are tried
+SAFEGUARDS: tuple[Safeguard, ...] = (REPEATS, TRENDS, CURVES, GAPS)  # in the order in which they are tried
+_UNSUPPORTED = "These data cannot support that model."
 
 
 def analyse_with_safeguards(spec: Spec, data: Dataset, file: DataFile, engine: Engine) -> tuple[Spec, Outcome]:
@@ -37,6 +45,7 @@ def analyse_with_safeguards(spec: Spec, data: Dataset, file: DataFile, engine: E
     panel = with_rollout(data) if spec.safeguards == "auto" or "staggered" in spec.safeguards else data
     is_staggered = bool(panel.rollout and panel.rollout.is_staggered)
     data = data if is_staggered else panel  # with one start the model stays as listed, and gains an event study
+    data = with_copies_together(data)
     fitted = fit(data, data.formula)
     listed, stored = Trial.of(data, fitted, FileColumns(spec, file, engine), data), fitted.context.resolved_spec
     if not spec.safeguards:
@@ -53,13 +62,28 @@ def analyse_with_safeguards(spec: Spec, data: Dataset, file: DataFile, engine: E
     outcome = conclude(search.fitted)
     applied = tuple(name for name, record in search.records.items() if record.outcome == "applied")
     exact = search.with_checks(outcome.exact)
+    if spec.safeguards == "auto":
+        exact = _with_mean_and_overlap(exact, search.model)
     if applied:
         patch = plain(difference(resolved_keys(stored), resolved_keys(outcome.spec)))
+        if "columns" in patch:  # their order would depend on which of them the spec had options for
+            patch["columns"] = dict(sorted(patch["columns"].items()))
         checks = (*exact.checks, as_check("listed", None, exact, listed))
         exact = replace(exact, checks=checks, safeguards=applied, safeguard_patch=patch)
     if exact.safeguard_trials:
         outcome = replace(outcome, draft=disclose(exact, outcome.facts, spec.report))
     return stored, replace(outcome, exact=exact)
+
+
+def _with_mean_and_overlap(results: Analysis, model: Trial) -> Analysis:
+    """Return the results with the two checks that never become the answer."""
+    if finding := check_overlap(model):
+        results = replace(results, findings=(*results.findings, finding))
+    with suppress(ReportgenError):
+        if check := check_the_mean(model, results):
+            records = results.safeguard_trials | {"mean": SafeguardTrial("matters" if check.moved else "not_needed")}
+            results = replace(results, checks=(*results.checks, check), safeguard_trials=records)
+    return results
 
 
 @dataclass
@@ -85,7 +109,7 @@ class _Search:
                 problem = f"{safeguard.name} cannot be applied. {reason} To do without it, take it off this list."
                 raise self.model.spec.origin.error(("safeguards",), problem) from None
             if not isinstance(error, NotTriedError):  # it could quote a cell, or advise on keys that nobody wrote
-                reason = "These data cannot support that model."
+                reason = _UNSUPPORTED
             self.records.setdefault(safeguard.name, SafeguardTrial("not_tried", reason=reason))
         if is_listed and safeguard.name not in self.records:
             self.findings.append(Finding("safeguard_idle", "note", {"name": safeguard.name}))
@@ -126,7 +150,9 @@ class _Search:
                 checks.append(as_check("safeguard", name, reported, trial))
         for check in checks:
             if self.records[str(check.subject)].outcome == "matters":
-                is_grave = self.model.spec.goal == "effect" or check.verdict != "holds"
+                is_grave = self.model.spec.goal != "explanation" or check.verdict != "holds"
                 self.findings.append(Finding("safeguard", "caution" if is_grave else "note", {"name": check.subject}))
+        for name in self.unapplied.keys() - {check.subject for check in checks}:
+            self.records[name] = SafeguardTrial("not_tried", reason=_UNSUPPORTED)
         findings = (*reported.findings, *self.findings)
         return replace(reported, checks=(*reported.checks, *checks), findings=findings, safeguard_trials=self.records)

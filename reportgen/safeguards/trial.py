@@ -14,9 +14,11 @@ from reportgen.models.covariance import Covariance, Errors, covariances
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.pipeline import Fitted, with_disclosed_ranges
 from reportgen.results.answer import Comparison, Estimate
+from reportgen.safeguards.copies import with_copies_together
 from reportgen.safeguards.unused import FileColumns
 from reportgen.selection.search import Choice
 from reportgen.spec.models import Spec
+from reportgen.spec.patches import merged
 from reportgen.stages.answer.contrasts import Averages, Contrast, between, contrasts
 from reportgen.stages.answer.effects import state_answer
 from reportgen.stages.answer.estimates import estimates
@@ -28,7 +30,7 @@ from reportgen.stages.fit.singletons import reduce_without_singletons
 from reportgen.stages.impute import impute_gaps
 from reportgen.stages.validate.out_of_fold import CrossValidation, HeldOut
 
-_MOST_LOST = 0.15  # the share of the rows that a patch may cost
+_MOST_LOST = 0.2  # the share of the rows that a patch may cost
 
 
 class NotTriedError(ModelError):
@@ -58,7 +60,7 @@ class Trial:
 
         Raise a `ReportgenError` where the data cannot support it.
         """
-        data = self.data.patched(patch)
+        data = with_copies_together(self.data.patched(merged(self._decided, patch, ("analyses", ""))))
         context = allow_for_serial_correlation(reduce_without_singletons(data, data.formula))[0]
         if context.n < (1 - _MOST_LOST) * self.context.n:
             raise NotTriedError(f"It would leave only {context.n:,} of the {self.context.n:,} rows.")
@@ -75,6 +77,15 @@ class Trial:
         if (fit := context.estimator.fit(terms, context.sample)) is None:
             raise NotTriedError(f"Its terms need more than {context.n:,} rows.")
         return replace(self, data=data, context=context, fit=fit)
+
+    @property
+    def _decided(self) -> dict[str, Any]:
+        """The keys that the data decided for this model. A stored spec has them, and must give the same trials."""
+        spec = self.context.resolved_spec
+        knots = {name: {"knots": spec.columns[name].knots} for name in self.context.formula.spline_columns}
+        return {"columns": knots} | {
+            key: getattr(spec, key) for key in ("standard_errors", "lags", "serial_correlation")
+        }
 
     def on_rows_of(self, other: "Trial") -> "Trial":
         """Return this model fitted again without the rows that the other one lacks."""

@@ -38,6 +38,7 @@ def layout_of(context: Context) -> Layout:
             for name, recipe in zip(design.names, design.recipes, strict=True)
         },
         family=design.family,
+        of_amounts=design.of_amounts,
     )
 
 

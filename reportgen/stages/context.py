@@ -150,6 +150,7 @@ def _design(data: Dataset, formula: Formula) -> Design:
         family,
         data.followers,
         (spec.survey.weights, data.sampling.mean_weight) if spec.survey and data.sampling else None,
+        of_amounts=family == "poisson" and data.columns[formula.response.column].fractional,
     )
 
 

@@ -88,7 +88,7 @@ class _SearchDescription:
         return replace(
             selection,
             criterion=self.context.spec.criterion,
-            measure=f"q{self.measure}" if self.dispersion > 1 else self.measure,
+            measure=f"q{self.measure}" if self.dispersion != 1 else self.measure,
             start=self._value_of(start) if start else np.nan,
             start_k=int(start.rank[0, 0]) if start else None,
             value=self._value_of(self.board.now()),
@@ -106,7 +106,7 @@ class _SearchDescription:
             left_out=self._left_out(),
             rivals=self._rivals(),
             rank_limit=self.rank_limit if self.scope.is_wide(self.context.n) else None,
-            dispersion=self.dispersion if self.dispersion > 1 else None,
+            dispersion=self.dispersion if self.dispersion != 1 else None,
         )
 
     def _board(self, terms: Mask) -> Scoreboard:

@@ -6,17 +6,15 @@ from dataclasses import dataclass, field
 
 from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.missing_codes import suspect_codes
-from reportgen.data.filtering.quality import is_named_as_id, is_row_counter
+from reportgen.data.filtering.quality import is_named_as_id, is_named_as_unit, is_row_counter, names_units
 from reportgen.data.parsing.cells import NO, YES
-from reportgen.data.parsing.levels import MAX_LEVELS, near_duplicates, why_doubtful, why_unusable
+from reportgen.data.parsing.levels import near_duplicates, why_doubtful, why_unusable
 from reportgen.data.wording import quote
 from reportgen.errors import DataError
 from reportgen.starter.screening import Screening
 
 MOST_MISSING = 0.2  # the largest share of rows that a first model's predictor may lack
 MOST_SINGLETONS = 0.1  # the largest share of rows that may be the only ones of their levels
-_FEWEST_UNITS = 10
-_UNIT_NAME = re.compile(r"(?i)nr|subject|patient|participant|person|respondent|household|firm|school|cluster")
 
 
 @dataclass
@@ -141,12 +139,11 @@ def _names_rows(name: str, stats: BlockStatistics, read: int) -> bool:
 
 def _names_units(screening: Screening, name: str, stats: BlockStatistics, rows: int) -> bool:
     """Return whether a column looks like the id of many units, such as patients, that each have several rows."""
-    is_named = is_named_as_id(name) or bool(_UNIT_NAME.fullmatch(name))
     if profile := stats.profiles.get(name):
-        units = screening.distinct(name) if is_named and profile.whole else 0
+        units = screening.distinct(name) if is_named_as_unit(name) and profile.whole else 0
     else:
         units = len(stats.levels.get(name, ()))
-    return units <= rows / 2 and (units >= _FEWEST_UNITS if is_named else units > MAX_LEVELS)
+    return names_units(name, units, rows)
 
 
 def _event(stats: BlockStatistics, response: str) -> str | None:

@@ -13,6 +13,15 @@ WAVE = plus(lambda d: 3 * np.sin(d.index / 4))
 ONE_ROW_LEVEL, TWO_ROW_LEVEL = {"g": levels(30, 29, 1)}, {"g": levels(30, 28, 2)}
 
 
+def short_series(slope):
+    trending = {"t": np.arange(20), "x1": lambda d: d.x1 + slope * d.t} | plus(lambda d: slope * d.t)
+    return case(20, columns=trending, time="t", **EFFECT)
+
+
+def twice(frame, keys):
+    return frame.loc[[*frame.index, *frame.index]], keys
+
+
 def twin(noise):
     return {"x3": lambda d: d.x1 + noise * d.z}
 
@@ -254,6 +263,23 @@ CASES = {
         case(14, [3] * 9, resampling={"bootstrap": 20}),
         case(60, [3] * 9, resampling={"bootstrap": 20}),
     ),
+    "safeguard": (
+        "may not adjust fully for x2",
+        case(200, columns={"x1": lambda d: d.x1 + d.x2**2} | plus(lambda d: d.x2**2), **EFFECT),
+        case(200, **EFFECT),
+    ),
+    "safeguard_idle": (
+        "asked for the safeguard “curves”",
+        case(safeguards=["curves"]),
+        case(safeguards=["curves"], **EFFECT),
+    ),
+    "short_trend": ("x1 both trend over time", short_series(1), short_series(0)),
+    "no_overlap": (
+        "two groups of x1 hardly overlap",
+        case(200, columns={"x1": lambda d: 1 * (d.x2 + 0.1 * d.z > 0)}, **EFFECT),
+        case(200, columns={"x1": lambda d: 1 * (d.x2 + 2 * d.z > 0)}, **EFFECT),
+    ),
+    "copies": ("Some rows are exact copies", twice(*case(**PREDICT)), case(**PREDICT)),
     "resampling_cut": (
         "resampled fewer times than planned",
         case(200, [0] * 600, strategy="forward", criterion="bic", resampling={"bootstrap": 20, "folds": 2}),

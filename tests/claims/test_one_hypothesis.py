@@ -164,13 +164,13 @@ def test_an_empty_model_of_rare_events_does_not_hold_against_a_good_one(log_odds
 
 def test_the_all_clear_says_what_was_tried(tmp_path):
     keys = {"goal": "effect", "focus": "x1", "predictors": ["x1", "x2"]}
-    text = report_text(run(linear_data(200, 2), **keys, **PLAIN), tmp_path / "fixed")
+    text = report_text(run(linear_data(200, 2), **keys, **PLAIN, safeguards=[]), tmp_path / "fixed")
     assert "Yes, as far as it was tested. It holds under the one check that applies." in text
     assert "Without the five most influential rows" in text
     assert "No other choice of predictors was checked." in text
     assert "The tests of linearity, constant variance, normal errors, influential rows and collinearity gave" in text
 
-    bent = run(linear_data(200, 2).assign(y=lambda data: data.y + data.x2**2), **keys)
+    bent = run(linear_data(200, 2).assign(y=lambda data: data.y + data.x2**2), **keys, safeguards=[])
     assert "curved" in codes(bent.to_dict())
     text = report_text(bent, tmp_path / "bent")
     assert "survive? Only if the model is sound." in text and "No check can settle the doubt" in text

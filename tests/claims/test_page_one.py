@@ -193,7 +193,10 @@ EFFECTS = {
     ),
     r"These are the comparisons for g": (in_sites(levels(40, 40, 40)), in_sites(cycle(3))),
     r"no interval can be given\)": (in_sites(levels(40, 40, 40)), in_sites(cycle(3))),
-    r"It holds under the one check that applies": (case(**EFFECT), case(**EFFECT | {"strategy": "backward"})),
+    r"It holds under the one check that applies": (
+        case(**EFFECT, safeguards=[]),
+        case(**EFFECT | {"strategy": "backward"}),
+    ),
     r"cannot show cause and effect: .* may change with x1 and also affect y": (case(**EFFECT), case()),
     r"any effect that comes about through x2 is not counted": (case(**EFFECT), case(slopes=(2,), **EFFECT)),
     r"to lower y by 2\.00 \(95% interval [\d.]+ to [\d.]+;": (

@@ -110,7 +110,7 @@ REFUSALS = {
     "no used row has 'c'": (table(y=["a", "b"]), {"event": "c"}),
     "has two values, but": (table(y=[0, 1, 2]), {"family": "binomial"}),
     "negative in row 2": (table(y=[0, -1, 2]), {"family": "poisson"}),
-    "fractional in row 3": (table(y=[0, 1, 2.5]), {"family": "poisson"}),
+    "fractional in row 3": (table(y=[0, 1, 2.5], t=[1, 2, 3]), {"exposure": "t"}),
     "exposure 'x' is zero": (table(y=[0, 1, 2], g=[1, 2, 4]), {"exposure": "x"}),
     "Use stepwise": (table(y=[0, 1]), {"family": "binomial", "strategy": "best_subset"}),
     "cannot predict": (SERIES, {"absorb": "g"}),

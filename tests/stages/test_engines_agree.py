@@ -39,6 +39,18 @@ FEATURES = {
         "absorb": ["unit", "year"],
         "by": ["arm"],
     },
+    "every safeguard of an effect": {
+        **EFFECT,
+        "predictors": ["x1", "x2"],
+        "time": "day",
+        "safeguards": ["repeats", "trends", "curves"],
+    },
+    "missing values as predictors": {
+        "goal": "prediction",
+        "predictors": ["x1", "gappy"],
+        "data": {"incomplete_rows": "impute"},
+        "safeguards": ["gaps"],
+    },
     "imputation": {**EFFECT, "predictors": ["x1", "gappy"], "data": {"incomplete_rows": "impute"}},
 }
 
@@ -48,6 +60,7 @@ def parts(tmp_path_factory):
     data, folder = linear_data(N), tmp_path_factory.mktemp("parts")
     data = data.assign(period=np.arange(N) // 3, arm=np.resize(list("abcb"), N), event=1 * (data.y > data.y.median()))
     data = data.assign(unit=np.arange(N) % 30, year=np.arange(N) // 30, start=np.resize([0, 3, 3, 5, 8], N))
+    data["day"], data["site"] = np.arange(N), np.arange(N) % 25
     data["gappy"] = data.x2.mask(np.arange(N) % 7 == 0)
     for part in range(2):
         data[part * N // 2 : (part + 1) * N // 2].to_parquet(folder / f"{part}.parquet", index=False)

@@ -84,7 +84,7 @@ def test_memory_disk_and_dask_agree_even_when_a_worker_is_lost(data, tmp_path, m
     (tmp_path / "parts").mkdir()
     for part in range(4):
         data[part * N // 4 : (part + 1) * N // 4].to_parquet(tmp_path / f"parts/{part}.parquet", index=False)
-    spec = spec_of(goal="effect", focus="x2", cluster="site", weights="w", resampling={"bootstrap": 40})
+    spec = spec_of(goal="effect", focus="x2", cluster="site", weights="w", resampling={"bootstrap": 40}, safeguards=[])
 
     def results(source, scheduler=None):
         return Job.run(*open_spec(spec, source), scheduler).results | {"reading": None}

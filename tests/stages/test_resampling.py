@@ -56,7 +56,9 @@ def test_clusters_stay_whole_in_folds():
     once = linear_data(30, slopes=[0] * 15).assign(site=range(30))
     data = once.loc[once.index.repeat(4)]
     whole = results_of(data, cluster="site", goal="prediction", strategy="none")
-    split = results_of(data.drop(columns="site"), goal="prediction", strategy="none", serial_correlation=False)
+    split = results_of(
+        data.drop(columns="site"), goal="prediction", strategy="none", serial_correlation=False, safeguards=[]
+    )
     assert whole["validation"]["rmse"] > 1.5 * split["validation"]["rmse"]
     assert "few_clusters" in codes(results_of(data[:60], cluster="site", predictors=["x1"], standard_errors="cr1"))
 

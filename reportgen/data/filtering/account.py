@@ -94,6 +94,7 @@ def summarise_columns(
                 stats.missing[name],
                 *spread,
                 zero_one=profile.is_zero_one,
+                fractional=not profile.whole,
                 years_since=iso_date(scale.day) if isinstance(scale, YearsSince) else None,
             )
     return summaries

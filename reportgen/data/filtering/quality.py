@@ -9,6 +9,7 @@ from reportgen.data.filtering.profiles import Profile, Run
 from reportgen.data.filtering.row_filter import RowFilter
 from reportgen.data.inference.roles import options
 from reportgen.data.parsing.cells import marker_values
+from reportgen.data.parsing.levels import MAX_LEVELS
 from reportgen.data.parsing.numbers import spell
 from reportgen.data.readers.table import Table
 from reportgen.data.wording import quote
@@ -18,6 +19,12 @@ from reportgen.results.findings import Finding
 COSTLY_SHARE = 0.1
 _MOST_COSTLY = 5
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|pid|zip|zipcode|postcode|rownames)$|^(id[\W_]|unnamed: 0$))|[a-z]I[dD]$")
+_UNIT_NAME = re.compile(
+    r"(?i)nr|(subject|patient|participant|person|respondent|household|family|firm|company|school|class(room)?|cluster"
+    r"|site|clinic|hospital|ward|practice|cent(re|er)|store|shop|branch|village|farm|team|customer|employee|student"
+    r"|pupil|teacher|doctor|user)s?[\W_]?(id|no|nr|num|number|code|name)?"
+)
+FEWEST_UNITS = 10
 _TIME_NAME = re.compile(r"(?i)(^|[\W_])(t|time|trend|year|yr|quarter|month|week|day|hour|period|age)s?($|[\W_])")
 
 
@@ -81,6 +88,15 @@ def _id_like_predictors(row_filter: RowFilter, stats: BlockStatistics) -> Iterat
 
 def is_named_as_id(name: str) -> bool:
     return bool(_ID_NAME.search(name))
+
+
+def is_named_as_unit(name: str) -> bool:
+    return is_named_as_id(name) or bool(_UNIT_NAME.fullmatch(name))
+
+
+def names_units(name: str, values: int, rows: int) -> bool:
+    """Return whether a column with so many different values looks like the id of units that each have several rows."""
+    return values <= rows / 2 and (values >= FEWEST_UNITS if is_named_as_unit(name) else values > MAX_LEVELS)
 
 
 def is_row_counter(name: str, run: Run, read: int) -> bool:

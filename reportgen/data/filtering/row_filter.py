@@ -208,8 +208,9 @@ def _count_faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[s
     counts, problem = block.numbers[name], f"The response {quote(name)} must be a count, but it is"
     way_out = f"List a code for no value under `columns.{name}.missing`, or use `family: gaussian`"
     yield (f"{problem} negative", way_out), counts < 0
-    way_out = "For a rate, model the count itself and name its `exposure`; for an amount, use `family: gaussian`"
-    yield (f"{problem} fractional", way_out), counts > np.floor(counts)
+    way_out = "For a rate, model the count itself and name its `exposure`; for an amount, name its `family`"
+    if not row_filter.spec.family:  # a family that is named also models the mean of an amount
+        yield (f"{problem} fractional", way_out), counts > np.floor(counts)
     if (exposure := row_filter.spec.exposure) is not None:
         way_out = f"Leave such rows out with a rule, or list the value under `columns.{exposure}.missing`"
         yield (f"The exposure {quote(exposure)} is zero or negative", way_out), block.numbers[exposure] <= 0

@@ -163,9 +163,11 @@ class Likelihood:
         return self.surface(terms, sample).estimate(start, tolerance)
 
     def overdispersion(self, terms: Mask, sample: Sample, fit: Estimated) -> float:
-        """Return the dispersion of this fit where it is of overdispersed counts, and otherwise 1."""
+        """Return the dispersion of this fit where it is of overdispersed counts or of amounts, and otherwise 1."""
         if self.family.name != "poisson":
             return 1.0
+        if self.design.of_amounts:
+            return float(fit.expansion.pearson / max(sample.n - fit.basis.rank, 1)) or 1.0
         return overdispersion(self.surface(terms, sample).source, fit.expansion, sample.n - fit.basis.rank)
 
     def deviances(self, coefficients: Floats, sample: Sample) -> Floats:

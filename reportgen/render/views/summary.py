@@ -15,7 +15,9 @@ _MODEL_IS_WRONG = {
     "low_coverage",
     "overdispersed",
     "perfect_fit",
+    "safeguard",
     "separated",
+    "short_trend",
     "uneven_spread",
 }
 
@@ -31,6 +33,10 @@ class SummaryView(SectionView):
         """The findings for the terminal: the gravest few, and any level read as missing, for the author to judge."""
         grave = [each for each in self.r["findings"] if each["severity"] != "note"][:_FINDINGS_IN_TERMINAL]
         return grave + [each for each in self.r["findings"] if each["code"] == "na_level" and each not in grave]
+
+    def safeguard_check(self, name: str) -> Record:
+        checks: list[Record] = self.r["checks"]
+        return next(each for each in checks if (each["name"], each["subject"]) == ("safeguard", name))
 
     def has_finding(self, code: str) -> bool:
         return any(each["code"] == code for each in self.r["findings"])
@@ -85,7 +91,9 @@ class SummaryView(SectionView):
 
     @property
     def a_check_changes_the_terms(self) -> bool:
-        return any(check["name"] in ("full", "selected", "neighbour", "without") for check in self.r["checks"])
+        names = ("full", "selected", "neighbour", "without")
+        tried = any(self.r["safeguard_trials"].get(name, {}).get("columns") for name in ("trends", "gaps"))
+        return tried or any(check["name"] in names for check in self.r["checks"])
 
     @property
     def a_check_changes_the_rows(self) -> bool:

@@ -132,7 +132,8 @@ def _constant_variance(fit: SubsampleFit, basis: Floats, residuals: Floats) -> A
 
 def _dispersion(fit: SubsampleFit, basis: Floats) -> AssumptionTest | None:
     """Return Dean's test of counts for overdispersion, with Pearson's dispersion as the size of the departure."""
-    if fit.model.design.family != "poisson" or fit.cases is None or fit.model.design.sampling:
+    design = fit.model.design
+    if design.family != "poisson" or fit.cases is None or design.sampling or design.of_amounts:
         return None
     counts, means, leverage = fit.cases.y, fit.weighted[:, 0] ** 2, (basis**2).sum(axis=1)
     statistic, p_value = deans_test(deans_sums(counts, means, leverage).sum(axis=1))

@@ -48,6 +48,7 @@ def build_predictor(
         ),
         weights=design.weights,
         family=design.family,
+        of_amounts=design.of_amounts,
         exposure=design.exposure,
         coefficients=tuple(final.coefficients[design.columns_of(final.terms)].tolist()),
         multiplier=rows.multiplier if np.isfinite(rows.multiplier) else None,

@@ -1,0 +1,139 @@
+"""The safeguard `repeats`: rows of one patient, site or state are alike, so they tell less than independent rows."""
+
+from collections.abc import Iterator
+from functools import partial, reduce
+from operator import add
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.filtering.quality import FEWEST_UNITS, is_named_as_unit, names_units
+from reportgen.data.inference.dates import are_dates
+from reportgen.data.rows import Rows
+from reportgen.models.autocorrelation import residuals_of
+from reportgen.models.fit import WorkingModel
+from reportgen.numerics.keyed import KeyedSums
+from reportgen.results.safeguards import SafeguardTrial
+from reportgen.safeguards.base import Proposal, Safeguard
+from reportgen.safeguards.trial import Trial
+from reportgen.spec.derived import bind_derived
+
+_GROWS = 1.15
+
+
+def _propose(model: Trial) -> Iterator[Proposal]:
+    """Yield a patch that clusters on each column of units, the coarsest first."""
+    data, spec, formula = model.context.data, model.spec, model.context.formula
+    if spec.survey:  # its design says how the rows depend on each other
+        return
+    derived = bind_derived(spec.derive, model.file.names)
+    asked_about = (formula.response.column, *(formula.focus.columns if formula.focus else ()))
+    barred = {source for name in asked_about for source in derived.sources(name)}
+    counts = {name: _count_units(model, name) for name in model.file.unused(data) if name not in barred}
+    for name in sorted(filter(counts.get, counts), key=counts.__getitem__):
+        errors = "cr1" if spec.cluster and spec.standard_errors == "cr1" else None
+        patch = {"cluster": name, "serial_correlation": None, "standard_errors": errors, "lags": None}
+        yield Proposal(patch, SafeguardTrial("not_needed", (name,)))
+
+
+def _count_units(model: Trial, name: str) -> int:
+    """Return the number of units that an unused column names, or 0 if it is no column to cluster on."""
+    data, spec = model.context.data, model.spec
+    kinds = model.file.kinds(data, name)
+    is_text = kinds.is_categorical and not are_dates(kinds, with_day=False)
+    may_be_level = bool(spec.absorb and spec.focus)
+    if not (is_text or (kinds.numbers and kinds.are_whole and (may_be_level or is_named_as_unit(name)))):
+        return 0
+    codes = model.file.codes(data, name)
+    known = codes >= 0
+    units = len(np.unique(codes[known]))
+    if units < FEWEST_UNITS or not (may_be_level or names_units(name, units, int(known.sum()))):
+        return 0
+    if spec.cluster and (units >= data.key_counts["cluster"] or not _is_fixed_within(codes, _key(model, "cluster"))):
+        return 0  # only a coarser level keeps the spec's own clusters whole
+    if names_units(name, units, int(known.sum())):
+        return units
+    assert model.context.formula.focus
+    cells = _cells(codes, _key(model, _period(model)))
+    focus = (
+        np.concatenate(list(data.map(partial(_values, each), "Finding units")))
+        for each in model.context.formula.focus.columns
+    )
+    is_coarser = (
+        _is_fixed_within(codes, _key(model, _absorbed_roles(model)[0]))
+        and units < data.key_counts[_absorbed_roles(model)[0]]
+    )
+    return units if is_coarser and all(_is_fixed_within(values, cells) for values in focus) else 0
+
+
+def _absorbed_roles(model: Trial) -> list[str]:
+    """Return the roles of the absorbed keys, starting with the units: the spec's cluster, or that of most levels."""
+    names, counts = model.spec.absorb, model.context.data.key_counts
+    order = sorted(names, key=lambda name: (name != model.listed.spec.cluster, -counts[f"absorb:{name}"]))
+    return [f"absorb:{name}" for name in order]
+
+
+def _period(model: Trial) -> str | None:
+    """Return the role of the key that tells a panel's periods apart, or None where the data are no panel."""
+    if not model.spec.absorb:
+        return None
+    return next(iter(_absorbed_roles(model)[1:]), "time" if model.spec.time else None)
+
+
+def _cells(units: Ints, periods: Ints) -> Ints:
+    """Return one code for each pair of a unit and a period."""
+    return (units.astype(np.int64) << 32) + periods
+
+
+def _key(model: Trial, role: str | None) -> Ints:
+    return np.concatenate(list(model.context.data.map(partial(_codes, role), "Finding units")))
+
+
+def _codes(role: str | None, rows: Rows) -> Ints:
+    return rows.keys[role] if role else np.zeros(rows.count, np.int64)
+
+
+def _values(name: str, rows: Rows) -> Floats:
+    return rows.values[name]
+
+
+def _is_fixed_within(values: Floats | Ints, groups: Ints) -> bool:
+    _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
+    return bool((values == values[first][group_of]).all())
+
+
+def _matters(before: Trial, after: Trial) -> bool:
+    if not _p_value_of_likeness(after) < 0.01:
+        return False
+    if before.context.goal.answer == "error":
+        return bool(before.held_out and after.held_out and after.held_out.rmse > _GROWS * before.held_out.rmse)
+    pairs = zip(before.page_one, after.estimates(before.comparisons), strict=True)
+    # An interval that clustering takes away altogether has grown too.
+    return any(
+        new and old.std_error > 0 and not new.ci_high - new.ci_low <= _GROWS * (old.ci_high - old.ci_low)
+        for old, new in pairs
+    )
+
+
+def _p_value_of_likeness(model: Trial) -> float:
+    """Return the p-value of a one-way analysis of variance of the residuals, by cluster.
+
+    Absorbed units make each cluster's residuals sum to zero, so a panel's are grouped by cluster and period.
+    """
+    visit = partial(_sums_by_cell, model.unpenalised.working, _period(model))
+    sizes, sums, squares = reduce(add, model.context.data.map(visit, "Comparing units")).sums.T
+    between, cells, rows = (sums**2 / sizes).sum(), len(sizes), sizes.sum()
+    if rows == cells or not between > 0:
+        return np.nan
+    within = max(squares.sum() - between, 1e-12 * between)
+    return float(special.fdtrc(cells - 1, rows - cells, between / (cells - 1) / (within / (rows - cells))))
+
+
+def _sums_by_cell(working: WorkingModel, period: str | None, rows: Rows) -> KeyedSums:
+    residuals = residuals_of(working, rows)
+    cells = _cells(rows.keys["cluster"], _codes(period, rows))
+    return KeyedSums.of(cells, np.column_stack([np.ones(rows.count), residuals, residuals**2]))
+
+
+REPEATS = Safeguard("repeats", _propose, _matters)
