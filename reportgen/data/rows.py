@@ -20,7 +20,7 @@ _SLICE_CELLS = 300_000
 class Rows:
     """A block of the data rows that the model is fitted on, as arrays by column.
 
-    No row has a zero weight or, once any are imputed, a missing value. A pass over the data gets one such block at a time.
+    No row has a zero weight or, after imputation, a missing value. A pass over the data gets one block at a time.
     """
 
     places: Ints  # the rows' indices among all the used rows
