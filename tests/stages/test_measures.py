@@ -93,6 +93,15 @@ def test_pairs_and_levels_have_the_ratios_of_their_own_means():
     assert found["by"]["sex"]["m"]["effects"][0]["shown"] == pytest.approx(expected)
 
 
+def test_subgroups_with_one_ratio_do_not_differ_under_it_though_their_differences_do():
+    frame = pd.DataFrame([(arm, sex) for arm in ("control", "treated") for sex in "fm"] * 100, columns=["arm", "sex"])
+    frame["y"] = np.where(frame.sex == "m", 5, 1) * np.where(frame.arm == "treated", 2, 1) * (1 + frame.index // 4 % 3)
+    keys = EFFECT | {"predictors": ["arm"], "by": ["sex"], "family": "poisson"}
+    difference, ratio = (results_of(frame, **keys, measure=each)["by_tests"]["sex"] for each in ("difference", "ratio"))
+    assert difference["p_value"] < 1e-6
+    assert ratio["p_value"] == pytest.approx(1)
+
+
 @needs_shared
 def test_indomethacin_agrees_with_r():
     expected = json.loads((SHARED / "more-cases/indomethacin-ratio.expected.json").read_text())

@@ -143,11 +143,12 @@ def _estimate(
     places, test = np.flatnonzero([change is not None for change in changes]), None
     if len(places):
         possible = [change for change in changes if change]
-        values, gradients = fit.differences(possible)
-        estimated = as_estimates(context, fit, covariance, values, gradients, ratios=log_ratios(context, fit, possible))
+        (values, gradients), ratios = fit.differences(possible), log_ratios(context, fit, possible)
+        estimated = as_estimates(context, fit, covariance, values, gradients, ratios=ratios)
         for place, value in zip(places, estimated, strict=True):
             found[place] = value
-        test = _test_differences(covariance, values, gradients, places % each)
+        # Equal ratios are unequal differences, so the levels are compared on the scale that their table has.
+        test = _test_differences(covariance, *(ratios or (values, gradients)), places % each)
     return [tuple(found[start : start + each]) for start in range(0, len(found), each)], test
 
 
