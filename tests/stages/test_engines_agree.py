@@ -51,6 +51,15 @@ FEATURES = {
         "data": {"incomplete_rows": "impute"},
         "safeguards": ["gaps"],
     },
+    "a survey's risk ratio": {
+        **EFFECT,
+        "derive": {"w": "1 + period"},
+        "response": "event",
+        "survey": {"weights": "w", "strata": "arm"},
+        "cluster": "unit",
+        "measure": "ratio",
+        "data": {"only": {"year": [0, 1, 2, 4]}},
+    },
     "imputation": {**EFFECT, "predictors": ["x1", "gappy"], "data": {"incomplete_rows": "impute"}},
 }
 
