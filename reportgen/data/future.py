@@ -12,6 +12,7 @@ from reportgen.data.deriving.table import other_file_with_derived, raw_columns
 from reportgen.data.engines import Engine, open_engine
 from reportgen.data.inference.roles import model_columns
 from reportgen.data.new_rows import read_new_table
+from reportgen.data.parsing.periods import IRREGULAR_ADVICE
 from reportgen.data.population import Labels, population_masks, restricted
 from reportgen.data.readers.other_file import open_other_file
 from reportgen.data.readers.table import Table
@@ -69,7 +70,7 @@ def _check_series(data: Dataset, series: Series) -> None:
     """Raise unless the data are regular series with one row for each period, and end with a known response."""
     time = quote(str(data.spec.time))
     if series.calendar is None:
-        raise _error(data, f"the values of {time} are not a regular step apart. Give each period one time.")
+        raise _error(data, f"the values of {time} are not a regular step apart. {IRREGULAR_ADVICE}")
     pairs, counts = np.unique(series.units + series.times * 1j, return_counts=True)
     if counts.max() > 1:
         problem = f"a series has one row for each period, and {time} has {series.spell(pairs[counts.argmax()].imag)}"

@@ -56,6 +56,7 @@ from reportgen.errors import DataError, TooFewRowsError
 from reportgen.results.data import ColumnSummary, Reading, RowAccount
 from reportgen.results.findings import Finding
 from reportgen.spec.binding import bind
+from reportgen.spec.derived import derived_of
 from reportgen.spec.loading import patched
 from reportgen.spec.models import Column, Spec
 from reportgen.terms import Formula
@@ -272,7 +273,9 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
         formula=file.formula,
         reading=reading,
         lost_by_arm=lost_by_code(stats.lost_by_arm, coding.levels.get(formula.focus_column or "")),
-        rows=RowAccount(parsed.count, fixed.used, list_removals(spec, stats)),
+        rows=RowAccount(
+            parsed.count, fixed.used, list_removals(spec, stats, _too_early(file.history, row_filter, stats))
+        ),
         columns=columns,
         followers=Followers.of(
             file.dependencies, {name: columns[name] for name in formula.predictor_columns}, parsed.plan
@@ -297,6 +300,16 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
         used_in_file=lambda: _in_file(file.masks, _rows_read(fixed.views, np.arange(fixed.used))),
     )
     return with_survey_design(data, file.design_keys(), engine) if spec.survey else data
+
+
+def _too_early(history: History | None, row_filter: RowFilter, stats: BlockStatistics) -> int:
+    """Return how many of the rows that were left out as incomplete come before the model's longest lag exists."""
+    if history is None or history.calendar is None:
+        return 0
+    longest = derived_of(row_filter.spec.derive).longest_lags
+    lags = {name: longest[name] for name in model_columns(row_filter.spec, row_filter.formula) if longest.get(name)}
+    lacking = sum(count for columns, count in stats.patterns.items() if lags.keys() & set(columns))
+    return min(history.rows_before(max(lags.values(), default=0)), lacking, stats.incomplete)
 
 
 def _timeline(file: _ParsedFile, row_filter: RowFilter, response: Response, engine: Engine) -> Timeline | None:

@@ -16,6 +16,7 @@ class Derived:
     ancestors: dict[str, set[str]] = field(default_factory=dict)  # every column that each one depends on
     # The file's own columns behind each one, with the fewest periods by which each is lagged.
     lags: dict[str, dict[str, int]] = field(default_factory=dict)
+    longest_lags: dict[str, int] = field(default_factory=dict)  # the most periods by which each one reaches back
     problems: list[SpecProblem] = field(default_factory=list)
 
     def sources(self, name: str) -> set[str]:
@@ -65,6 +66,8 @@ def bind_derived(
             derived.expressions[name] = _respelt(text, used)
             lags = derived.lags.setdefault(name, {})
             for column, lag in parse_expression(derived.expressions[name]).lagged_columns():
+                longest = lag + derived.longest_lags.get(column, 0)
+                derived.longest_lags[name] = max(longest, derived.longest_lags.get(name, 0))
                 for source, earlier in derived.shortest_lags(column).items():
                     lags[source] = min(lag + earlier, lags.get(source, lag + earlier))
         except ExpressionError as error:

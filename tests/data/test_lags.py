@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import least_squares, run
+from support import codes, least_squares, run
 
 import reportgen
 from reportgen.errors import DataError, SpecError
@@ -127,3 +127,18 @@ def test_missing_stands_beside_an_imputed_column(goal):
     if goal == "prediction":
         predicted = results.predict(pd.DataFrame({"x": [np.nan, 0], "z": 0})).prediction
         assert list(predicted) == pytest.approx([5, 0], abs=0.5)
+
+
+def test_the_start_of_a_series_is_not_reported_as_missing_data():
+    frame = panel().query("t < '2020-02-08' or shop == 's0'")
+    results = run(frame, **LAGGED, cluster="shop").to_dict()
+    removed = {each["reason"]: each["count"] for each in results["rows"]["removed"]}
+    assert removed == {"too early to have the lags": 4 * 2, "missing value": frame.expected.isna().sum() - 4 * 2}
+    assert "rows_missing" not in codes(results)
+
+
+def test_months_written_as_numbers_need_their_format():
+    frame = series(TIMES["1 month"].strftime("%Y%m").astype(int))
+    with pytest.raises(DataError, match="set their `format`"):
+        run(frame, **LAGGED)
+    assert_fits(run(frame, **LAGGED, columns={"t": {"format": "%Y%m"}}), frame)

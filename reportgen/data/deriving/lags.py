@@ -13,7 +13,7 @@ from reportgen.data.arrow import Array, from_numpy, to_floats
 from reportgen.data.deriving.kinds import Typed, ValueKind
 from reportgen.data.deriving.operations import Columns, evaluate
 from reportgen.data.parsing.dates import iso_time, shifted
-from reportgen.data.parsing.periods import Calendar
+from reportgen.data.parsing.periods import IRREGULAR_ADVICE, Calendar
 from reportgen.data.wording import quote
 from reportgen.errors import DataError
 
@@ -57,7 +57,7 @@ class History:
         times, time = keys.times(columns), quote(str(keys.time.value))
         if not (calendar := Calendar.of(times, keys.time.kind == "date", keys.step)):
             steps = f"{keys.step} apart" if keys.step else "a regular step apart, such as a day or a month"
-            problem = f"`lag` needs periods, and the values of {time} are not {steps}. Give each period one time."
+            problem = f"`lag` needs periods, and the values of {time} are not {steps}. {IRREGULAR_ADVICE}"
             return cls(keys, sources, problem=problem)
         periods, repeated = calendar.periods(times), times[:0]
         for unit in (*[None] * (not (keys.by_unit and keys.units)), *keys.units):
@@ -79,6 +79,11 @@ class History:
         _derive(expressions, columns, earlier)
         lags = {key: _take(values, order, key.kind) for key, values in columns.items() if isinstance(key, Typed)}
         return cls(keys, sources, calendar, unit, names, index[order], lags)
+
+    def rows_before(self, periods: int) -> int:
+        """Return the number of rows in the first so many periods of their own unit's series."""
+        _, first, units = np.unique(self.index.real, return_index=True, return_inverse=True)
+        return int((self.index.imag - self.index.imag[first][units] < periods).sum())
 
     def lag(self, lag: Typed, columns: Columns) -> Any:
         """Return a lag's value in each of a batch's rows, given their columns of time and unit."""

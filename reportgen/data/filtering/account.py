@@ -14,7 +14,7 @@ from reportgen.data.parsing.levels import own_spellings
 from reportgen.data.readers.table import Table
 from reportgen.data.scales import YearsSince
 from reportgen.data.wording import quote, some_quoted
-from reportgen.results.data import ColumnSummary, Reading, Removal
+from reportgen.results.data import TOO_EARLY, ColumnSummary, Reading, Removal
 from reportgen.spec.models import Spec
 
 
@@ -40,8 +40,11 @@ def describe_reading(
     )
 
 
-def list_removals(spec: Spec, stats: BlockStatistics) -> tuple[Removal, ...]:
-    """Return the number of rows removed for each reason, in the order in which the reasons apply."""
+def list_removals(spec: Spec, stats: BlockStatistics, too_early: int) -> tuple[Removal, ...]:
+    """Return the number of rows removed for each reason, in the order in which the reasons apply.
+
+    `too_early` of the incomplete rows lie at the start of a series, where a lag has nothing to reach back to.
+    """
     removals = []
     for number, rule in enumerate(spec.data.exclude):
         if rule.ids is None:
@@ -54,8 +57,8 @@ def list_removals(spec: Spec, stats: BlockStatistics) -> tuple[Removal, ...]:
         removals.append(
             Removal("held out to score the model", held, "holdout", condition or None, tuple(spec.holdout.ids or ()))
         )
-    if stats.incomplete:
-        removals.append(Removal("missing value", stats.incomplete, "missing"))
+    missing = {TOO_EARLY: too_early, "missing value": stats.incomplete - too_early}
+    removals += [Removal(reason, count, "missing") for reason, count in missing.items() if count]
     if stats.weightless:
         removals.append(Removal("zero weight", stats.weightless, "zero_weight"))
     if stats.singletons:

@@ -12,6 +12,7 @@ _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _DAYS = {"week": 7, "day": 1, "hour": 1 / 24, "minute": 1 / 1440, "second": 1 / 86400}
 _SEASONS = (1, 7, 364)
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
+IRREGULAR_ADVICE = 'Give each period one time or, for dates written as numbers, set their `format`, such as "%Y%m".'
 _SLACK = 0.3  # of a period: a weekly figure may come two days early, and summer time moves midnight
 
 
@@ -104,6 +105,9 @@ def _candidates(times: Floats, are_dates: bool) -> Iterator[tuple[float, str]]:
     """Yield the steps that ascending distinct times may have, as (size, unit), with the likeliest first."""
     gaps = np.diff(times)
     if not are_dates:
+        within_year = times % 100
+        if 190_000 < times[0] < times[-1] - 80 and np.isin(within_year, np.arange(1, 54)).all():
+            return  # codes such as 202012 and 202101 are no step apart, until a `format` makes them dates
         for gap in _commonest_and_least(gaps.round(9)):
             # The whole span gives the step more exactly than one gap does, as for months written as 2020.083.
             yield float(f"{np.ptp(times) / np.rint(gaps / gap).sum():.10g}"), ""

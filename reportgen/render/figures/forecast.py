@@ -20,8 +20,11 @@ def forecast(subject: Subject) -> Iterator[Panel]:
     prediction, low, high = np.array([[row.prediction, row.pi_low, row.pi_high] for row in rows]).T
     times = dict(zip(past.periods.tolist(), past.times, strict=True)) | {row.periods_ahead: row.time for row in rows}
     span = ahead[-1] - past.periods[0]
+    step, naive = max(1, span // _TICKS), subject.results.validation and subject.results.validation.naive
+    if naive and (season := naive.season_length) and season < 2 * step:
+        step = season * round(step / season)
     # Ticks count back from the forecast's start, or from where a label has room before the edge.
-    ticks = range(min(int(ahead[0]), int(ahead[-1] - span / 25)), past.periods[0] + span // 25, -max(1, span // _TICKS))
+    ticks = range(min(int(ahead[0]), int(ahead[-1] - span / 25)), past.periods[0] + span // 25, -step)
     panel = Panel("forecast", _WIDTH, _HEIGHT)
     panel.y_axis(subject.response, np.concatenate([past.values, low, high, prediction]))
     labels = {float(at): period_label(times[at], result.period) for at in ticks if at in times}

@@ -8,6 +8,7 @@ from typing import Any
 from reportgen.goals import GOALS, Goal
 from reportgen.results.analysis import Analysis
 from reportgen.results.answer import Verdict
+from reportgen.results.data import TOO_EARLY
 from reportgen.results.findings import SEVERITIES, Finding
 from reportgen.results.models import Model
 from reportgen.results.selection import Validation
@@ -197,7 +198,8 @@ def _assumptions(e: Evidence) -> Iterator[Finding]:
 
 def _removed_rows(e: Evidence) -> Iterator[Finding]:
     read = e.results.rows.read
-    if (missing := e.removed("missing")) > 0.1 * read:
+    removals = (each for each in e.results.rows.removed if each.kind == "missing" and each.reason != TOO_EARLY)
+    if (missing := sum(each.count for each in removals)) > 0.1 * read:
         yield Finding("rows_missing", "caution", {"count": missing, "share": missing / read})
     if excluded := e.removed("rule", "ids"):
         yield Finding("narrowed_scope", "note", {"count": excluded})
