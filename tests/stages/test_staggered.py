@@ -137,6 +137,7 @@ def test_page_one_counts_the_units_and_years_that_have_no_comparison(tmp_path):
     assert [(each["kind"], each["count"]) for each in found["rows"]["removed"]] == [("no_comparison", 2 * 11 + 18 * 3)]
     assert "18 adopted “policy”, at 3 different times from 2003 to 2008. Another 2 had it throughout" in text
     assert "covers only 2000 to 2007, and the 12 that had started by then" in text
+    assert "Only two-way fixed effects give another answer" in text
 
 
 def test_with_one_start_the_answer_stays_and_has_an_event_study(tmp_path):
@@ -183,6 +184,20 @@ def test_treated_rows_drop_out_of_the_jackknife_with_their_only_comparison():
     whole, moves = jackknife(rows)
     results = results_of(rows, **POLICY | {"report": {"row_values": True}})  # or its leverage would round the answer
     assert_is(answer(results), whole["all"], moves.loc["all"], 7)
+
+
+def test_firms_that_share_their_states_shocks_are_left_out_by_state():
+    states = panel(STARTS[:17] * 2)
+    noise = np.random.default_rng(1).normal(size=(3, len(states)))
+    rows = pd.concat(
+        [states.assign(firm=states.state + str(at), y=states.y + each / 2) for at, each in enumerate(noise)]
+    )
+    rows = rows.drop(columns=["region", "start"]).reset_index(drop=True)
+    results = results_of(rows, **POLICY | {"absorb": ["firm", "year"]})
+    assert (results["safeguards"], results["event_study"]["left_out_by"]) == (["staggered", "repeats"], "state")
+    # In a balanced panel, the states' fixed effects give the same estimates as the firms'.
+    by_state = answer(results_of(rows.drop(columns="firm"), **POLICY, safeguards=["staggered"]))
+    assert_holds({name: by_state[name] for name in ("estimate", "ci_high")}, answer(results), tolerance=0.02)
 
 
 def test_a_trend_before_the_start_is_a_finding():

@@ -29,6 +29,12 @@ class SummaryView(SectionView):
         return Counter(check["verdict"] for check in self.r["checks"])
 
     @property
+    def only_two_way_differs(self) -> bool:
+        """Whether the one check that does not hold is two-way fixed effects, which staggered starts make wrong."""
+        differing = [check["name"] for check in self.r["checks"] if check["verdict"] in ("moves", "changes")]
+        return differing == ["listed"] and "staggered" in self.r["safeguards"] and not self.verdicts["unknown"]
+
+    @property
     def main_findings(self) -> list[Record]:
         """The findings for the terminal: the gravest few, and any level read as missing, for the author to judge."""
         grave = [each for each in self.r["findings"] if each["severity"] != "note"][:_FINDINGS_IN_TERMINAL]
