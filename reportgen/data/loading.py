@@ -268,14 +268,13 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
     reading = describe_reading(table, parsed, spec, file.sha256, file.formats)
     keys = {role: fixed.keys[column] for role, column in roles.keys.items()}
     columns = with_knots(summarise_columns(table, row_filter, stats, coding), spec, formula, passes, fixed.used)
+    too_early = _too_early(file.history, row_filter, stats)
     data = Dataset(
         spec=_resolved(spec, file, reading, coding.response, columns, keys),
         formula=file.formula,
         reading=reading,
         lost_by_arm=lost_by_code(stats.lost_by_arm, coding.levels.get(formula.focus_column or "")),
-        rows=RowAccount(
-            parsed.count, fixed.used, list_removals(spec, stats, _too_early(file.history, row_filter, stats))
-        ),
+        rows=RowAccount(parsed.count, fixed.used, list_removals(spec, stats, too_early)),
         columns=columns,
         followers=Followers.of(
             file.dependencies, {name: columns[name] for name in formula.predictor_columns}, parsed.plan
@@ -286,7 +285,7 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
         key_labels={role: key.labels for role, key in keys.items()},
         holdout=hold_out(file.holdout, coding, roles, fixed.keys, engine) if file.holdout else None,
         put_back=rows_to_put_back(stats.put_back, coding, roles, fixed.keys, fixed.used),
-        findings=(*quality_findings(row_filter, stats, parsed.count), *_constant_finding(file)),
+        findings=(*quality_findings(row_filter, stats, parsed.count, too_early), *_constant_finding(file)),
         map=with_placeholders(passes, columns, row_filter.fillable),
         unfilled=passes,
         missing_patterns=stats.patterns,

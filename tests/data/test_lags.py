@@ -135,6 +135,8 @@ def test_the_start_of_a_series_is_not_reported_as_missing_data():
     removed = {each["reason"]: each["count"] for each in results["rows"]["removed"]}
     assert removed == {"too early to have the lags": 4 * 2, "missing value": frame.expected.isna().sum() - 4 * 2}
     assert "rows_missing" not in codes(results)
+    short = run(series(TIMES["1 day"]).iloc[48:], **LAGGED | {"derive": {"before": "lag(y, 12)"}}).to_dict()
+    assert not {"rows_missing", "costly_column"} & set(codes(short))
 
 
 def test_months_written_as_numbers_need_their_format():

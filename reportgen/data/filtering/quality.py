@@ -1,7 +1,9 @@
 """Finds data that parse but are probably wrong. Those that would spoil the fit are errors, and the rest findings."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from reportgen.data.filtering.block_statistics import BlockStatistics
 from reportgen.data.filtering.missing_codes import describe_codes, suspect_codes
@@ -15,6 +17,7 @@ from reportgen.data.readers.table import Table
 from reportgen.data.wording import quote
 from reportgen.errors import DataError
 from reportgen.results.findings import Finding
+from reportgen.spec.derived import derived_of
 
 COSTLY_SHARE = 0.1
 _MOST_COSTLY = 5
@@ -63,8 +66,13 @@ def _unsettled_codes(
         )
 
 
-def quality_findings(row_filter: RowFilter, stats: BlockStatistics, read: int) -> Iterator[Finding]:
-    """Yield findings on columns whose missing values cost many rows, and on predictors that look like ids."""
+def quality_findings(row_filter: RowFilter, stats: BlockStatistics, read: int, too_early: int) -> Iterator[Finding]:
+    """Yield findings on columns whose missing values cost many rows, and on predictors that look like ids.
+
+    The `too_early` rows at the start of a series are no fault of the lags that they lack.
+    """
+    lags = derived_of(row_filter.spec.derive).longest_lags if too_early else {}
+    stats = replace(stats, only_missing=stats.only_missing - Counter({name: too_early for name in lags if lags[name]}))
     yield from _lost_rows(stats, row_filter.formula.response.column, included=read - stats.excluded.total())
     yield from _id_like_predictors(row_filter, stats)
 
