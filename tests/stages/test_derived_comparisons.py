@@ -35,10 +35,9 @@ def effect(data, focus, predictors, **keys):
 def numbers(results):
     """All that a reader is told of the focus, but for the names of the terms."""
     answer = results["answer"]
-    found = [
-        [*each["value"].values(), each["importance"], each["whole_p_value"], each["shape_p_value"] or 0]
-        for each in answer["effects"]
-    ]
+    found = [[each["importance"], each["whole_p_value"], each["shape_p_value"] or 0] for each in answer["effects"]]
+    keys = ("estimate", "std_error", "p_value", "ci_low", "ci_high", "shown", "shown_low", "shown_high", "direction")
+    found += [[each["value"][key] for key in keys] for each in answer["effects"]]
     found += [list(each.values()) for each in results["adjusted_means"].values()]
     found += [line[key] for curve in answer["curves"] for line in curve["lines"] for key in ("fitted", "low")]
     found += [[level["estimate"], level["std_error"]] for levels in results["by"].values() for level in levels.values()]
