@@ -60,8 +60,9 @@ class Projection:
 
     @cached_property
     def _schur(self) -> Floats:
-        explained = self.shares.T @ self.shares.multiply(self.unit_weights[:, None])
-        return np.asarray((self.among_others - explained).toarray())
+        # Where most pairs of levels have rows, as in a panel, a dense product takes a tenth of the time.
+        shares = self.shares.toarray() if 2 * self.shares.nnz > np.prod(self.shares.shape) else self.shares
+        return np.asarray(self.among_others.toarray() - shares.T @ (shares * self.unit_weights[:, None]))
 
     @cached_property
     def root(self) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from operator import add
 
 import numpy as np
@@ -92,43 +92,65 @@ class _Sums:
 def replicate(population: Population, summed: Summed, factors: Factors) -> Replicates:
     """Return the sums of all the rows, and of the rows without each group, with the fixed effects fitted afresh."""
     sums = reduce(add, population.map(summed.of_block, "Jackknife"))
-    fit = partial(_without_group, summed, sums, factors)
-    found = [np.array(each) for each in zip(*map(fit, range(-1, len(sums.products))), strict=True)]
-    at, targets = np.divmod(sums.treated.keys, summed.target_count)
-    has_target, compared = np.zeros((len(sums.products), summed.target_count), bool), summed.cells.compared[at]
-    has_target[summed.groups[summed.cells.units[at[compared]]], targets[compared]] = True
+    refitter = _Refitter(summed, sums, factors)
+    found = [np.array(each) for each in zip(*map(refitter.without, range(-1, len(sums.products))), strict=True)]
+    has_target = np.zeros((len(sums.products), summed.target_count), bool)
+    compared = summed.cells.compared[refitter.treated]
+    has_target[summed.groups[summed.cells.units[refitter.treated[compared]]], refitter.targets[compared]] = True
     return Replicates(found[0], found[1], found[2], found[3], has_target)
 
 
-def _without_group(summed: Summed, sums: _Sums, factors: Factors, group: int) -> tuple[Floats, float, Floats, Floats]:
-    """Return one replicate's products, weight, target means and target weights, as `Replicates` describes them."""
-    cells = summed.cells
-    first_unit, first_period = (
-        factors.spans[factors.roles.index(role)].start for role in (cells.policy.unit, cells.policy.period)
-    )
-    levels, kept = (cells.units + first_unit, cells.periods + first_period), summed.groups[cells.units] != group
-    by_level = np.zeros((factors.total, sums.by_unit.sums.shape[1]))
-    by_level[sums.by_unit.keys + first_unit] = sums.by_unit.sums * (summed.groups[sums.by_unit.keys, None] != group)
-    periods, groups = np.divmod(sums.by_period.keys, JACKKNIFE_GROUPS)
-    np.add.at(by_level, periods[groups != group] + first_period, sums.by_period.sums[groups != group])
+class _Refitter:
+    """The sums arranged by the factors' levels, from which the estimator is fitted without any one group."""
 
-    weights, fitted = by_level[:, 0], kept[sums.by_cell.keys]
-    larger, smaller = (each[sums.by_cell.keys[fitted]] for each in (levels[::-1] if first_unit else levels))
-    shares = sparse.csr_array(
-        (sums.by_cell.sums[fitted, 0] / weights[larger], (larger, smaller - factors.units)), shape=factors.counts
-    )
-    projection = Projection(factors, weights, shares, sparse.csr_array(sparse.diags_array(weights[factors.units :])))
-    products, effects = sums.products[np.arange(len(sums.products)) != group].sum(axis=0), by_level[:, 1:].copy()
-    projection.solve_in_place(effects, np.sqrt(products.diagonal()))
+    def __init__(self, summed: Summed, sums: _Sums, factors: Factors) -> None:
+        self.summed, self.sums, self.factors, cells = summed, sums, factors, summed.cells
+        first_unit, first_period = (
+            factors.spans[factors.roles.index(role)].start for role in (cells.policy.unit, cells.policy.period)
+        )
+        levels = np.array([cells.units + first_unit, cells.periods + first_period])
+        # Each of these sums belongs to one level and one group.
+        periods, groups = np.divmod(sums.by_period.keys, JACKKNIFE_GROUPS)
+        self.parts = np.vstack([sums.by_unit.sums, sums.by_period.sums])
+        self.part_groups = np.append(summed.groups[sums.by_unit.keys], groups)
+        self.to_levels = _indicators(np.append(sums.by_unit.keys + first_unit, periods + first_period), factors.total)
 
-    # A treated row drops out with its own group, and also with the only group that it could be compared with.
-    at, targets = np.divmod(sums.treated.keys, summed.target_count)
-    if projection.rank == np.count_nonzero(weights) - 1:  # the levels that are left are all connected
-        counted = np.flatnonzero((weights[levels[0][at]] > 0) & (weights[levels[1][at]] > 0))
-    else:
-        counted = np.flatnonzero(cells.linked(kept & (cells.untreated > 0))[at])
-    totals, at = sums.treated.sums[counted], at[counted]
-    totals[:, 1:] -= totals[:, :1] * (effects[levels[0][at]] + effects[levels[1][at]])
-    totals = np.column_stack([np.bincount(targets[counted], each, summed.target_count) for each in totals.T])
-    means = totals[:, 1:] / np.where(totals[:, :1] > 0, totals[:, :1], np.nan)
-    return products - effects.T @ by_level[:, 1:], float(weights[: factors.units].sum()), means, totals[:, 0]
+        larger, smaller = np.sort(levels[:, sums.by_cell.keys], axis=0)
+        self.shared = sparse.csr_array((sums.by_cell.sums[:, 0], (larger, smaller - factors.units)), factors.counts)
+        self.shared_rows = np.repeat(np.arange(factors.units), np.diff(self.shared.indptr))
+        self.shared_groups = summed.groups[self.shared.indices if first_unit else self.shared_rows]
+
+        self.treated, self.targets = np.divmod(sums.treated.keys, summed.target_count)  # the first are cells' indices
+        self.treated_levels = levels[:, self.treated]
+        self.to_targets = _indicators(self.targets, summed.target_count)
+
+    def without(self, group: int) -> tuple[Floats, float, Floats, Floats]:
+        """Return one replicate's products, weight, target means and target weights, as `Replicates` describes them."""
+        sums, cells, shared, units = self.sums, self.summed.cells, self.shared, self.factors.units
+        by_level = self.to_levels @ (self.parts * (self.part_groups != group)[:, None])
+        weights, effects = by_level[:, 0], by_level[:, 1:].copy()
+        shares = shared.data / np.where(self.shared_groups != group, weights[self.shared_rows], np.inf)
+        projection = Projection(
+            self.factors,
+            weights,
+            sparse.csr_array((shares, shared.indices, shared.indptr), shared.shape),
+            sparse.diags_array(weights[units:], format="csr"),
+        )
+        products = sums.products[np.arange(len(sums.products)) != group].sum(axis=0)
+        projection.solve_in_place(effects, np.sqrt(products.diagonal()))
+
+        # A treated row drops out with its own group, and also with the only group that it could be compared with.
+        if projection.rank == np.count_nonzero(weights) - 1:  # the levels that are left are all connected
+            counted = (weights > 0)[self.treated_levels].all(axis=0)
+        else:
+            counted = cells.linked((self.summed.groups[cells.units] != group) & (cells.untreated > 0))[self.treated]
+        totals = sums.treated.sums * counted[:, None]
+        totals[:, 1:] -= totals[:, :1] * effects.take(self.treated_levels, axis=0).sum(axis=0)
+        totals = self.to_targets @ totals
+        means = totals[:, 1:] / np.where(totals[:, :1] > 0, totals[:, :1], np.nan)
+        return products - effects.T @ by_level[:, 1:], float(weights[:units].sum()), means, totals[:, 0]
+
+
+def _indicators(codes: Ints, count: int) -> sparse.csr_array:
+    """Return the matrix that sums rows by these codes."""
+    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))), (count, len(codes)))
