@@ -13,7 +13,7 @@ columns:
 goal: effect
 focus: law
 response: log(violent)
-predictors: [law, log(prisoners), log(income), male]
+predictors: [law, spline(prisoners), spline(income), spline(male)]
 absorb: [state, year]
 strategy: none
 
