@@ -48,6 +48,7 @@ def test_curves_give_the_answer_of_listed_splines_and_keep_the_listed_one_as_a_c
     assert check(results, "listed")["effects"][0]["value"] == pytest.approx(estimate(listed))
     text = report_text(guarded, tmp_path)
     assert "adjusts for z by a curve" in text and "With the model as listed, y is 0.3" in text
+    assert "Yes, but for the model as listed." in text
 
 
 def test_fixed_terms_stay_and_page_one_gives_both_answers_unless_the_safeguard_is_listed(tmp_path):
@@ -209,3 +210,12 @@ def test_a_folder_whose_model_was_replaced_verifies_and_predicts(case, applied, 
     for arguments in (("verify", out), ("predict", out, spec.with_suffix(".csv"), "--out", tmp_path / "new.csv")):
         done = invoke(*arguments)
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_policy_that_states_adopt_in_turn_is_estimated_by_imputation_and_clustered_by_state():
+    rows, keys = drawn("firms_in_states", states=20, firms=6)
+    number = rows.state.str[1:].astype(int)
+    rows["x"] = ((number % 4 > 0) & (rows.year >= 2002 + number % 4)).astype(int)
+    results = results_of(rows, **keys)
+    assert results["safeguards"] == ["staggered", "repeats"]
+    assert estimate(results) == pytest.approx(estimate(results_of(rows, **keys, cluster="state")))

@@ -40,31 +40,34 @@ def _propose(model: Trial) -> Iterator[Proposal]:
 def _count_units(model: Trial, name: str) -> int:
     """Return the number of units that an unused column names, or 0 if it is no column to cluster on."""
     data, spec = model.context.data, model.spec
-    kinds = model.file.kinds(data, name)
+    kinds, in_panel = model.file.kinds(data, name), bool(spec.absorb and spec.focus)
     is_text = kinds.is_categorical and not are_dates(kinds, with_day=False)
-    may_be_level = bool(spec.absorb and spec.focus)
-    if not (is_text or (kinds.numbers and kinds.are_whole and (may_be_level or is_named_as_unit(name)))):
+    are_labels = is_text or (kinds.numbers and kinds.are_whole)
+    # Reading a column costs a pass over the file, so its name and first rows must give some hope.
+    if not (are_labels and (in_panel or is_named_as_unit(name) or kinds.words.distinct >= FEWEST_UNITS)):
         return 0
     codes = model.file.codes(data, name)
-    known = codes >= 0
-    units = len(np.unique(codes[known]))
-    if units < FEWEST_UNITS or not (may_be_level or names_units(name, units, int(known.sum()))):
-        return 0
-    if spec.cluster and (units >= data.key_counts["cluster"] or not _is_fixed_within(codes, _key(model, "cluster"))):
+    units = len(np.unique(known := codes[codes >= 0]))
+    if spec.cluster and not _is_coarser(model, codes, units, "cluster"):
         return 0  # only a coarser level keeps the spec's own clusters whole
-    if names_units(name, units, int(known.sum())):
+    if names_units(name, units, len(known)):
         return units
-    assert model.context.formula.focus
+    return units if in_panel and units >= FEWEST_UNITS and _is_level_of_focus(model, codes, units) else 0
+
+
+def _is_coarser(model: Trial, codes: Ints, units: int, role: str) -> bool:
+    """Return whether the `units` values of a column each hold whole levels of a key, and are fewer than those."""
+    return units < model.context.data.key_counts[role] and _is_fixed_within(codes, _key(model, role))
+
+
+def _is_level_of_focus(model: Trial, codes: Ints, units: int) -> bool:
+    """Return whether a column groups a panel's units, and in each period the focus is the same across each group."""
+    focus, passes = model.context.formula.focus, model.context.data.map
+    if not (focus and _is_coarser(model, codes, units, _absorbed_roles(model)[0])):
+        return False
     cells = _cells(codes, _key(model, _period(model)))
-    focus = (
-        np.concatenate(list(data.map(partial(_values, each), "Finding units")))
-        for each in model.context.formula.focus.columns
-    )
-    is_coarser = (
-        _is_fixed_within(codes, _key(model, _absorbed_roles(model)[0]))
-        and units < data.key_counts[_absorbed_roles(model)[0]]
-    )
-    return units if is_coarser and all(_is_fixed_within(values, cells) for values in focus) else 0
+    columns = (np.concatenate(list(passes(partial(_values, name), "Finding units"))) for name in focus.columns)
+    return all(_is_fixed_within(values, cells) for values in columns)
 
 
 def _absorbed_roles(model: Trial) -> list[str]:

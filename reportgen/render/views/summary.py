@@ -40,6 +40,12 @@ class SummaryView(SectionView):
         grave = [each for each in self.r["findings"] if each["severity"] != "note"][:_FINDINGS_IN_TERMINAL]
         return grave + [each for each in self.r["findings"] if each["code"] == "na_level" and each not in grave]
 
+    @property
+    def only_the_listed_model_differs(self) -> bool:
+        """Whether every check holds, but for the listed model that a safeguard found wanting and replaced."""
+        failing = [(each["name"], each["verdict"]) for each in self.r["checks"] if each["verdict"] != "holds"]
+        return self.spec["safeguards"] == "auto" and failing in ([("listed", "moves")], [("listed", "changes")])
+
     def safeguard_check(self, name: str) -> Record:
         checks: list[Record] = self.r["checks"]
         return next(each for each in checks if (each["name"], each["subject"]) == ("safeguard", name))
