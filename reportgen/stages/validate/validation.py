@@ -57,7 +57,8 @@ def validate(context: Context, fits: Fits, future: Future | None = None) -> Vali
     deviance = ErrorByModel(*(held[name].deviance if name in held else np.nan for name in names))
 
     if folds.horizon:
-        final = replace(final, predictors=_with_final_sigma(context, fits, final.predictors))
+        shares = np.array([split.train.n / context.n if future else 1.0 for split in folds.splits])
+        final = replace(final, predictors=_with_final_sigma(context, fits, final.predictors, shares))
     real = final.rmse > 0  # otherwise the errors are only rounding
     spread = learn_spread(context, fits.final, final.predictors, folds.horizon is not None) if real else ()
     predictors = replace(final.predictors, models=replace(final.predictors.models, spread=spread))
@@ -110,13 +111,15 @@ def _periods_from_fit(context: Context, future: Future | None) -> int:
     return int(future.periods.max() - last_fitted)
 
 
-def _with_final_sigma(context: Context, fits: Fits, predictors: FoldPredictors) -> FoldPredictors:
+def _with_final_sigma(context: Context, fits: Fits, predictors: FoldPredictors, shares: Floats) -> FoldPredictors:
     """Return the folds' models with the final model's sigma, to which the intervals' multiplier will be applied.
 
     A quiet early stretch has a small sigma of its own, which would make later errors, and so the multiplier, huge.
+    But the errors of a wandering series grow with the root of its length, and a forecast must hold at its far end too.
+    So a fold may keep a smaller sigma, down to the final one times the root of its entry in `shares`.
     """
     sigma, equations = with_intervals(context, fits.final, np.nan).equations.sigmas[0], predictors.models.equations
-    equations = replace(equations, sigmas=np.full_like(equations.sigmas, sigma))
+    equations = replace(equations, sigmas=np.fmin(np.fmax(equations.sigmas, sigma * np.sqrt(shares)), sigma))
     return replace(predictors, models=replace(predictors.models, equations=equations))
 
 
