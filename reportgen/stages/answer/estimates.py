@@ -86,7 +86,7 @@ def as_estimates(
     test = covariance.infer(values, gradients, level)
     std_errors, ends = test.std_error, np.array([test.low, test.high])
     if family:
-        if hypotheses is not None and (shared := ~np.isnan(hypotheses[:, 0])).any():
+        if hypotheses is not None and (shared := ~np.isnan(hypotheses[:, 0] + std_errors)).any():
             weights = np.where(shared[:, None], hypotheses, gradients)
             test = covariance.infer(np.where(shared, weights @ fit.coefficients, values), weights, level)
         ends = interval_of_test(values, std_errors, test, is_probability=family.name == "binomial")
