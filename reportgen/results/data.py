@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-TOO_EARLY = "too early to have the lags"  # the reason of a "missing" removal that says nothing of the data's quality
+# The reason of a "missing" removal that says nothing of the data's quality.
+TOO_EARLY = "too early to have the past values that the model uses"
 
 
 @dataclass(frozen=True)

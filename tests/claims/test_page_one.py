@@ -83,6 +83,13 @@ def by_site(count, step):
     return case(40 * count, noise=0.3, columns=columns, predictors=["x1", "x2"], by=["site"], **EFFECT)
 
 
+def with_a_vague_site(noise):
+    """Sites a and b have clear, unlike slopes. Site c has none, and errors of this size."""
+    slopes = {"site": levels(60, 60, 12)} | plus(lambda d: d.site.map({"a": 0, "b": 2, "c": -2}) * d.x1)
+    frame, keys = case(132, noise=0.3, columns=slopes, predictors=["x1", "x2"], by=["site"], **EFFECT)
+    return frame.assign(y=frame.y + noise * (frame.site == "c") * (-1) ** np.arange(132)), keys
+
+
 STAFF = {"rows_are": ["member of staff", "staff"]}
 TEXTBOOK = {"standard_errors": "classical"}  # under robust errors, one row cannot make an estimate clear
 EXPLANATION = {
@@ -181,13 +188,31 @@ EFFECTS = {
         by_site(6, 2),
         by_site(4, 2),
     ),
-    r"no clear effect where site is b\.": (by_site(2, -2), by_site(2, 2.5)),
+    r"no clear effect where site is b, which does not rule one out": (by_site(2, -2), by_site(2, 2.5)),
+    r"site is c, but cannot rule out one as large as the overall effect": (with_a_vague_site(15), with_a_vague_site(0)),
+    r"the answer also holds for the ordinary average": (
+        case(response="log(y)", **EFFECT),
+        case(response="log(y)", safeguards=[], **EFFECT),
+    ),
+    r"the ordinary average, .* could give a different result": (
+        case(response="log(y)", safeguards=[], **EFFECT),
+        case(response="log(y)", **EFFECT),
+    ),
+    r"this is a fair test of its effect": (
+        case(slopes=(0.1, 1), randomised=True, **EFFECT),
+        case(randomised=True, **EFFECT),
+    ),
+    r"Allowing a curved relation with x2": (case(**EFFECT), case(slopes=(2, 1, 1), **EFFECT)),
+    r"Without it the estimate is [\d.]+ \(.*against [\d.]+ with it.* overlap: each leaves out the most influential": (
+        case(cells=far_row(32.7), thresholds={"cooks_distance": 0.2}, noise=3, **EFFECT),
+        case(**EFFECT),
+    ),
     r"For scale, y averages": (case(**EFFECT), case(response="log(y)", **EFFECT)),
-    r"This assumes that x2 was measured before the assignment": (
+    r"This assumes that x2 was already on record when the rows were assigned": (
         case(randomised=True, **EFFECT),
         case(slopes=(2,), randomised=True, **EFFECT),
     ),
-    r"each g, or that affects all rows alike in a given year": (
+    r"each g, or that affects every g alike in a given year": (
         case(columns={"g": cycle(6), "year": np.arange(60) // 12}, absorb=["g", "year"], **EFFECT),
         case(columns={"g": cycle(6), "lot": np.arange(60) // 12}, absorb=["g", "lot"], **EFFECT),
     ),
@@ -227,14 +252,17 @@ PREDICTION = {
         case(strategy="none", **PREDICT),
     ),
     r"The model is thus only a little better than guessing": (case(slopes=(0.5, 0.3), **PREDICT), case(**PREDICT)),
-    r"^The answer In a final test on new data, .* The data from after 2008 \(30 rows\)": (held_out(30), held_out(29)),
+    r"^The answer In a final test on new data from after 2008, .* The data from after 2008 \(30 rows\)": (
+        held_out(30),
+        held_out(29),
+    ),
     r"Their sum therefore tends to fall short": (
         held_out(30, 1, response="log(y)"),
         held_out(30, -1, response="log(y)"),
     ),
     r"By g, the typical error was [\d.]+ for b and [\d.]+ for a\.": (noisier_in_a(2), noisier_in_a(0.5)),
     r"Yes, apart from the doubt about the intervals": (noisier_in_a(1.4), noisier_in_a(1)),
-    r"Where g is a, they contained only \d+% of the true values in the final test": (drifts("a"), drifts("b")),
+    r"g is a, its 95% intervals contained only \d+% of the true values in the final test": (drifts("a"), drifts("b")),
     r"Its error on new data was not measured": (case(**PREDICT, **NO_FOLDS), case(**PREDICT)),
     r"and a model with all the listed predictors by": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
     r"and an ordinary fit with all the listed predictors by": (case(strategy="ridge", **PREDICT), case(**PREDICT)),

@@ -133,7 +133,8 @@ def test_the_start_of_a_series_is_not_reported_as_missing_data():
     frame = panel().query("t < '2020-02-08' or shop == 's0'")
     results = run(frame, **LAGGED, cluster="shop").to_dict()
     removed = {each["reason"]: each["count"] for each in results["rows"]["removed"]}
-    assert removed == {"too early to have the lags": 4 * 2, "missing value": frame.expected.isna().sum() - 4 * 2}
+    too_early = "too early to have the past values that the model uses"
+    assert removed == {too_early: 4 * 2, "missing value": frame.expected.isna().sum() - 4 * 2}
     assert "rows_missing" not in codes(results)
     short = run(series(TIMES["1 day"]).iloc[48:], **LAGGED | {"derive": {"before": "lag(y, 12)"}}).to_dict()
     assert not {"rows_missing", "costly_column"} & set(codes(short))

@@ -106,7 +106,7 @@ def test_the_pdf_carries_its_record(example, crime):
         assert f"Page {number} of {len(pdf.pages)}" in page.extract_text()
         assert manifest["run_id"][:16] in page.extract_text()
     assert "A7. Record" in str(pdf.outline)
-    assert "It chooses the same ones" in pdf.pages[0].extract_text()  # page one is whole on one page
+    assert "The final model is the same" in pdf.pages[0].extract_text()  # page one is whole on one page
 
 
 @pytest.mark.skipif(not shutil.which("verapdf"), reason="veraPDF is not installed")

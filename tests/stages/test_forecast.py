@@ -1,6 +1,7 @@
 """Forecasts and naive rules, against least squares and shifts that are computed here."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -159,10 +160,22 @@ def test_the_naive_rules_forecast_from_the_same_distance_as_the_model(tmp_path):
     assert validation["naive"]["last"] == pytest.approx(np.sqrt(np.mean((y[tested] - y[tested - distances]) ** 2)))
     assert validation["naive"]["season"] == pytest.approx(np.sqrt(np.mean((y[tested] - y[tested - 7]) ** 2)))
     text = report_text(results, tmp_path)
-    assert "The answer The model does worse than repeating the last season (7 days)." in text
+    assert "The answer The model does worse than repeating the pattern of the last 7 days." in text
     assert "up to 3 days ahead" in text
     good = run(frame, **KEYS | {"derive": {"day": "weekday(t)", **KEYS["derive"]}, "predictors": ["day*before"]})
     assert "The answer The forecast of y is" in report_text(good, tmp_path / "good")
+
+
+@pytest.mark.parametrize("middle", [-30, 0])
+def test_page_one_gives_a_low_between_the_ends_and_the_relative_error_of_a_log(middle, tmp_path):
+    random, x = np.random.default_rng(0), np.append(np.arange(60.0) % 20, [5, 10 + middle, 15])
+    y = np.append(np.exp(5 + 0.05 * x[:60] + 0.1 * random.normal(size=60)), [np.nan] * 3)
+    frame = pd.DataFrame({"t": np.arange(63), "x": x, "y": y})
+    frame[60:].drop(columns="y").to_csv(tmp_path / "future.csv", index=False)
+    keys = {"goal": "prediction", "time": "t", "predictors": ["x"], "response": "log(y)" if middle else "y"}
+    text = report_text(run(frame[:60], **keys, forecast={"path": str(tmp_path / "future.csv")}), tmp_path / "out")
+    assert ("In between, it is lowest for 61 (" in text) == bool(middle) and "highest for" not in text
+    assert bool(re.search(r"typical error was about (9|10|11)% of the true value", text)) == bool(middle)
 
 
 @pytest.mark.parametrize(

@@ -189,7 +189,10 @@ class Panel:
                     return
 
     def key(self, entries: Sequence[tuple[str, str, Any]]) -> None:
-        """Add a legend of (text, colour, line style) entries above the axes. The panel grows to hold it."""
+        """Add a legend of (text, colour, line style) entries above the axes. The panel grows to hold it.
+
+        An entry whose style is None is drawn as a dot.
+        """
         across, row, placed = 0.0, 0, []
         for text, colour, dashes in entries:
             text = fitted_text(text, self.width - 20)
@@ -200,7 +203,9 @@ class Panel:
         self.size = self.size[0], self.size[1] + 10 * (row + 1)
         for across, line, text, colour, dashes in placed:
             up = 1 + (10 * (row - line) + 9) / self.height
-            self.line([across / self.width, (across + 14) / self.width], [up, up], "axes", color=colour, ls=dashes)
+            ends = (0, 14) if dashes else (10, 10.01)
+            style = {"ls": dashes} if dashes else {"lw": 5.5, "solid_capstyle": "round"}
+            self.line([(across + end) / self.width for end in ends], [up, up], "axes", color=colour, **style)
             self.text((across + 18) / self.width, up, text, frame="axes", ha="left")
 
 

@@ -83,7 +83,7 @@ def _groups(subject: Subject) -> Panel:
     panel.x_axis(title, np.append(adjusted, raw))
     offset = 0.17 if has_raw else 0
     if has_raw:
-        panel.key([(words["unadjusted"], ORANGE, "-"), (words["adjusted"], BLUE, "-")])
+        panel.key([(words["unadjusted"], ORANGE, None), (words["adjusted"], BLUE, "-")])
         panel.dots(raw, rows - offset, 5.5, color=ORANGE)
     panel.bars(rows + offset, adjusted[:, 1], adjusted[:, 2], lw=1.4)
     panel.dots(adjusted[:, 0], rows + offset, 5.5)

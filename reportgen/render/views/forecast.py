@@ -38,6 +38,15 @@ class ForecastView(SectionView):
         return known[:1] + known[1:][-1:]
 
     @property
+    def extremes(self) -> dict[str, Record]:
+        """The "lowest" and the "highest" of page one's rows, each only if it prints as beyond both of the ends."""
+        known = [row for row in self.headline if row["prediction"] is not None]
+        ranked = sorted(known, key=lambda row: row["prediction"])
+        at_ends = {self.printed(row)[0] for row in self.ends}
+        found = {"lowest": ranked[0], "highest": ranked[-1]} if ranked else {}
+        return {name: row for name, row in found.items() if self.printed(row)[0] not in at_ends}
+
+    @property
     def without_forecast(self) -> list[Record]:
         """The rows whose lags fall in a gap of the data."""
         return [row for row in self.r["forecast"]["rows"] if row["prediction"] is None]

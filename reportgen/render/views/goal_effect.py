@@ -70,6 +70,15 @@ class EffectView(SummaryView):
         shown.sort(key=lambda level: level[1]["shown"])
         return [(name, {**value, "resolution": finest}) for name, value in shown] if len(shown) > 1 else []
 
+    def unclear_levels_allow_the_answer(self, column: str) -> bool:
+        """Return whether the overall effect is clear, and lies within the interval of each level whose own is not."""
+        overall = self.focus_effects[0]["value"]
+        return bool(overall["direction"]) and all(
+            value["std_error"] and value["ci_low"] <= overall["estimate"] <= value["ci_high"]
+            for _, value in self.ranked_levels(column)
+            if not value["direction"]
+        )
+
     def tells_all_of(self, column: str) -> bool:
         """Return whether page one has a `by` column's test, and draws the effect in every one of its levels."""
         is_drawn = self.headline == ("by", column) and column in self.uneven_columns

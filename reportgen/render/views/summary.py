@@ -50,6 +50,17 @@ class SummaryView(SectionView):
         checks: list[Record] = self.r["checks"]
         return next(each for each in checks if (each["name"], each["subject"]) == ("safeguard", name))
 
+    def plain_terms(self, names: list[str]) -> list[str]:
+        """Return the terms' labels, each without its log or root where no other term uses the same column."""
+        terms = self.r["layout"]["terms"]
+        uses = Counter(piece["column"] for pieces in terms.values() for piece in pieces)
+        plain = {
+            name: self.names.column(piece["column"])
+            for name, (piece, *others) in terms.items()
+            if not others and piece["transform"] in ("log", "sqrt") and uses[piece["column"]] == 1
+        }
+        return [plain.get(name) or self.names.term(name) for name in names]
+
     def has_finding(self, code: str) -> bool:
         return any(each["code"] == code for each in self.r["findings"])
 
