@@ -61,7 +61,9 @@ class Trial:
         Raise a `ReportgenError` where the data cannot support it.
         """
         data = with_copies_together(self.data.patched(merged(self._decided, patch, ("analyses", ""))))
-        context = allow_for_serial_correlation(reduce_without_singletons(data, data.formula))[0]
+        context = reduce_without_singletons(data, data.formula)
+        if data.spec.serial_correlation is not False:  # otherwise its test, which costs a fit, decides nothing
+            context = allow_for_serial_correlation(context)[0]
         if context.n < (1 - _MOST_LOST) * self.context.n:
             raise NotTriedError(f"It would leave only {context.n:,} of the {self.context.n:,} rows.")
         fillings = self.context.data.fillings
