@@ -57,10 +57,18 @@ def test_fixed_terms_stay_and_page_one_gives_both_answers_unless_the_safeguard_i
     results = guarded.to_dict()
     assert results["safeguards"] == [] and "safeguard" in codes(results)
     assert estimate(results)["estimate"] == pytest.approx(smf.ols("y ~ x + z", rows).fit().params["x"])
-    assert "With curves for the adjusting columns, y is" in report_text(guarded, tmp_path)
+    assert "With curves in place of straight-line adjustments, y is" in report_text(guarded, tmp_path)
     forced = results_of(rows, **keys, strategy="none", safeguards=["curves", "gaps"])
     assert forced["safeguards"] == ["curves"] and "safeguard_idle" in codes(forced)
     assert estimate(forced) == pytest.approx(check(results, "curves")["effects"][0]["value"])
+
+
+def test_a_curve_that_the_fixed_effects_absorb_is_no_check():
+    rows = linear_data(200).assign(g=np.arange(200) % 20)
+    keys = {"goal": "effect", "focus": "x1", "predictors": ["x1", "x2"], "absorb": ["g"], "strategy": "none"}
+    for x2, is_checked in ((rows.x2, True), (rows.groupby("g").x2.transform("mean"), False)):
+        checks = results_of(rows.assign(x2=x2), **keys)["checks"]
+        assert any(each["subject"] == "curves" for each in checks) == is_checked
 
 
 def test_clean_data_keep_their_model_and_list_each_trial_as_a_check():

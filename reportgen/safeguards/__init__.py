@@ -127,6 +127,8 @@ class _Search:
             if matters and (is_listed or not (are_fixed and safeguard.adds_terms)):
                 self.apply(name, after.data, about)
                 return
+            if not matters and safeguard.adds_terms and after.has_the_fit_of(model):
+                continue  # the terms are aliased, as with fixed effects, so the trial checks nothing
             if name not in self.records:
                 self.records[name] = replace(about, outcome="matters" if matters else "not_needed")
                 self.unapplied[name] = proposal, model, after

@@ -1,5 +1,6 @@
 """Defines `Trial`: one model that is fitted once, so that a safeguard can compare it with another."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -88,6 +89,11 @@ class Trial:
         return {"columns": knots} | {
             key: getattr(spec, key) for key in ("standard_errors", "lags", "serial_correlation")
         }
+
+    def has_the_fit_of(self, other: "Trial") -> bool:
+        """Return whether the two models fit as many rows equally well, with the same kind of standard errors."""
+        is_alike = (self.fit.n, self.context.errors.name) == (other.fit.n, other.context.errors.name)
+        return is_alike and math.isclose(self.fit.deviance, other.fit.deviance, rel_tol=1e-9)
 
     def on_rows_of(self, other: "Trial") -> "Trial":
         """Return this model fitted again without the rows that the other one lacks."""
