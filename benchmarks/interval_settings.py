@@ -67,8 +67,8 @@ def trend(random):
 
 
 def short_event(random):
-    start, places = random.integers(188), np.arange(200)
-    return frame(x=1 * ((places >= start) & (places < start + 12)), y=wandering(random, 200)), EFFECT
+    start, indices = random.integers(188), np.arange(200)
+    return frame(x=1 * ((indices >= start) & (indices < start + 12)), y=wandering(random, 200)), EFFECT
 
 
 def rare_level(random):

@@ -16,9 +16,9 @@ from reportgen.disclosure import disclose, disclose_figure_data, disclose_predic
 from reportgen.errors import ReportgenError, SpecError
 from reportgen.goals import GOALS
 from reportgen.numerics.multiplicity import holm
-from reportgen.pipeline import Outcome
+from reportgen.pipeline import AnalysisRun
 from reportgen.results.analysis import Analysis, plain
-from reportgen.results.answer import Check, Effect, Estimate, Rechecked, Verdict
+from reportgen.results.answer import Check, CheckedEffect, Effect, Estimate, Verdict
 from reportgen.results.selection import Validation
 from reportgen.results.thresholds import ERROR_MOVES, ESTIMATE_MOVES
 from reportgen.spec.models import Spec
@@ -53,7 +53,7 @@ class Neighbours:
     def __init__(self) -> None:
         self._earlier: list[tuple[Analysis, np.ndarray]] = []
 
-    def disclosed(self, outcome: Outcome, data: Dataset) -> Outcome:
+    def disclosed(self, outcome: AnalysisRun, data: Dataset) -> AnalysisRun:
         """Return an analysis's outcome, rounded for privacy if it used nearly the same rows as an earlier analysis.
 
         Its own rows are recorded too, for comparison with later analyses.
@@ -83,13 +83,13 @@ def _rows_in_only_one(first: np.ndarray, second: np.ndarray) -> int:
     return int(np.unpackbits(np.pad(first, (0, size - len(first))) ^ np.pad(second, (0, size - len(second)))).sum())
 
 
-def with_further_checks(primary: Outcome, further: Mapping[str, Outcome]) -> Outcome:
+def with_further_checks(primary: AnalysisRun, further: Mapping[str, AnalysisRun]) -> AnalysisRun:
     """Return the main analysis's outcome, with comparable entries of `analyses` added as sensitivity checks.
 
     An entry is comparable if it has the same goal, response, predictor of interest (focus) and scale of effects.
     """
 
-    def question(outcome: Outcome) -> tuple[object, ...]:
+    def question(outcome: AnalysisRun) -> tuple[object, ...]:
         response = outcome.exact.layout.response
         return outcome.spec.goal, response.column, response.transform, outcome.spec.event, outcome.exact.layout.focus
 
@@ -141,7 +141,7 @@ def judge_validated_error(error: float, reported: Validation, by_chance: float =
     return "changes" if size > 2 else "moves" if size > 1 else "holds"
 
 
-def _recheck(at: int, effect: Effect, other: Analysis, confidence: float) -> Rechecked:
+def _recheck(at: int, effect: Effect, other: Analysis, confidence: float) -> CheckedEffect:
     """Return one effect of the main analysis as `other` estimates it, with the shift and a verdict on its size.
 
     `at` is the effect's index among the main analysis's reported effects.
@@ -149,20 +149,20 @@ def _recheck(at: int, effect: Effect, other: Analysis, confidence: float) -> Rec
     return judge_shift(at, effect.value, _same_comparison(effect, other), confidence)
 
 
-def judge_shift(at: int, before: Estimate, now: Estimate | None, confidence: float) -> Rechecked:
+def judge_shift(at: int, before: Estimate, now: Estimate | None, confidence: float) -> CheckedEffect:
     """Return how far an effect's estimate moved between two models, in standard errors, and a verdict on that.
 
     The verdict is "holds", "moves", "changes" (its direction differs) or "unknown". `at`, the effect's index among the
     reported effects, is only copied into the result.
     """
     if now is None or not (before.std_error > 0 and now.std_error > 0):
-        return Rechecked(at, now, math.nan, "unknown")
+        return CheckedEffect(at, now, math.nan, "unknown")
     shift = (now.estimate - before.estimate) / before.std_error
     # Where one analysis has some of the other's rows, their difference has the difference of their variances (Hausman).
     by_chance = special.ndtri((1 + confidence) / 2) * math.sqrt(abs((now.std_error / before.std_error) ** 2 - 1))
     if abs(shift) <= max(ESTIMATE_MOVES, by_chance):
-        return Rechecked(at, now, shift, "holds")
-    return Rechecked(at, now, shift, "moves" if now.direction == before.direction else "changes")
+        return CheckedEffect(at, now, shift, "holds")
+    return CheckedEffect(at, now, shift, "moves" if now.direction == before.direction else "changes")
 
 
 def _same_comparison(effect: Effect, other: Analysis) -> Estimate | None:

@@ -27,7 +27,7 @@ from reportgen.data.readers import Source
 from reportgen.errors import MissingToolError
 from reportgen.numerics.blas import one_blas_thread
 from reportgen.numerics.second_fit import SecondFit, fit_by_statsmodels
-from reportgen.pipeline import Outcome
+from reportgen.pipeline import AnalysisRun
 from reportgen.progress import announce
 from reportgen.render.assets import Assets, built_in_templates
 from reportgen.render.content import Content
@@ -49,7 +49,7 @@ class Job:
 
     spec: Spec
     assets: Assets
-    outcome: Outcome
+    outcome: AnalysisRun
     paths: dict[str, Path | None]  # the input files, by their keys in the private manifest
     second_fit: Callable[[], SecondFit | None]  # waits for the cross-check by statsmodels
     further: Mapping[str, "Job"] = field(default_factory=dict)  # the entries of `analyses`, by name

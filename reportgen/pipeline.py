@@ -32,7 +32,7 @@ from reportgen.stages.fit.models import Fits, fit_models
 from reportgen.stages.fit.separation import find_separation
 from reportgen.stages.fit.serial_correlation import allow_for_serial_correlation
 from reportgen.stages.fit.singletons import reduce_without_singletons
-from reportgen.stages.impute import Imputed, describe_gaps, fit_the_other_way, impute_gaps
+from reportgen.stages.impute import Imputed, check_missing_values, describe_missing_values, impute_missing_values
 from reportgen.stages.refit.variants import Variant, estimate_covariances, fit_variants, without_influential
 from reportgen.stages.refit.verdicts import check_answer
 from reportgen.stages.row_facts import gather_row_facts
@@ -46,7 +46,7 @@ from reportgen.terms import Formula
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AnalysisRun:
     """Everything that `analyse` finds, short of the cross-check, whose second fit may run in another process."""
 
     spec: Spec
@@ -79,7 +79,7 @@ class Fitted:
     fits: Fits
 
 
-def analyse(data: Dataset, formula: Formula) -> Outcome:
+def analyse(data: Dataset, formula: Formula) -> AnalysisRun:
     """Run every stage on the data, with no safeguard."""
     return conclude(fit(data, formula))
 
@@ -91,12 +91,12 @@ def fit(data: Dataset, formula: Formula) -> Fitted:
     """
     announce("Fitting")
     context, serial_correlation = allow_for_serial_correlation(reduce_without_singletons(data, formula))
-    context, imputed = impute_gaps(context)
+    context, imputed = impute_missing_values(context)
     announce("Choosing the terms")
     return Fitted(context, serial_correlation, imputed, fit_models(context, select(context)))
 
 
-def conclude(fitted: Fitted) -> Outcome:
+def conclude(fitted: Fitted) -> AnalysisRun:
     """Run the remaining stages, and return the results, the figures' data and the model for `predict`."""
     context, serial_correlation, imputed, fits = fitted.context, fitted.serial_correlation, fitted.imputed, fitted.fits
     data, spec = context.data, context.spec
@@ -104,8 +104,8 @@ def conclude(fitted: Fitted) -> Outcome:
     announce("Checking the model")
     influence, diagnostics = diagnose(context, fits.final)
     collinearity, correlations = measure_collinearity(context, fits.final)
-    other_way = fit_the_other_way(context, fits.final, imputed)
-    variants = [*other_way.variants, *fit_variants(context, fits, influence, collinearity)]
+    missing_value_check = check_missing_values(context, fits.final, imputed)
+    variants = [*missing_value_check.variants, *fit_variants(context, fits, influence, collinearity)]
     covariances = estimate_covariances(context, fits, variants)
     announce("Validating")
     validated = validate(context, fits, future)
@@ -140,7 +140,7 @@ def conclude(fitted: Fitted) -> Outcome:
         survey=data.sampling.design if data.sampling else None,
         event_study=study_events(context, fits.final),
         serial_correlation=serial_correlation,
-        gaps=describe_gaps(context, imputed, other_way),
+        gaps=describe_missing_values(context, imputed, missing_value_check),
         findings=(*data.findings, *find_separation(fits.final)),
     )
     exact, further = with_comparisons(exact, context, fits.final, covariances, validated, row_predictor)
@@ -157,7 +157,7 @@ def conclude(fitted: Fitted) -> Outcome:
         in_order=residuals_in_order(context, fits.final, serial_correlation),
         level_effects=level_effects(data, fits.final),
     )
-    return Outcome(
+    return AnalysisRun(
         spec=context.resolved_spec,
         exact=exact,
         facts=facts,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from reportgen.audit.manifest import noted_path
-from reportgen.audit.migrations import with_its_defaults
+from reportgen.audit.migrations import with_release_defaults
 from reportgen.data.file import DataFile
 from reportgen.data.readers import Source, open_table
 from reportgen.spec.loading import SpecSource, further_specs, load_spec
@@ -23,7 +23,7 @@ def open_spec(given: SpecSource, data: Source | None) -> tuple[Spec, Source]:
         header_of=lambda spec: list(open_table(find(spec), spec.data).header.values()),
         data_given=data is not None,
     )
-    return with_noted_files(with_its_defaults(spec)), find(spec)
+    return with_noted_files(with_release_defaults(spec)), find(spec)
 
 
 def analyses_of(spec: Spec) -> dict[str | None, Spec]:

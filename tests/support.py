@@ -118,8 +118,8 @@ def assert_holds(expected, actual, where="results", tolerance=1e-6):
     elif isinstance(expected, list) and all(isinstance(item, str) for item in expected):
         assert sorted(expected) == sorted(actual), where
     elif isinstance(expected, list):
-        for place, pair in enumerate(zip(expected, actual, strict=True)):
-            assert_holds(*pair, f"{where}[{place}]", tolerance)
+        for index, pair in enumerate(zip(expected, actual, strict=True)):
+            assert_holds(*pair, f"{where}[{index}]", tolerance)
     elif isinstance(expected, float):
         relative = 100 * tolerance if where.endswith("p_value") else tolerance
         assert math.isclose(expected, actual, rel_tol=relative, abs_tol=1e-11), (where, expected, actual)

@@ -122,10 +122,10 @@ def read_predictor(folder: Path) -> Predictor:
 
 
 def read_spec(folder: Path) -> Spec:
-    return with_its_defaults(load_spec(folder / "spec.yaml"))
+    return with_release_defaults(load_spec(folder / "spec.yaml"))
 
 
-def with_its_defaults(spec: Spec) -> Spec:
+def with_release_defaults(spec: Spec) -> Spec:
     """Return an output folder's spec with the defaults of the release that wrote it, and any other spec unchanged."""
     file = spec.origin.file
     if file is None or file.name != "spec.yaml" or not spec.data.sha256 or not file.with_name(MANIFEST).is_file():

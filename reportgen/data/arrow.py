@@ -55,8 +55,8 @@ def text_bytes(texts: Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     return bounds - bounds[0], np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
 
 
-def take(array: Array, places: NDArray[Any]) -> Array:
-    return array.take(from_numpy(np.asarray(places, np.int64)))
+def take(array: Array, indices: NDArray[Any]) -> Array:
+    return array.take(from_numpy(np.asarray(indices, np.int64)))
 
 
 def select(array: Array, mask: Mask) -> Array:

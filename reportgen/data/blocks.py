@@ -38,28 +38,28 @@ class Block:
         """Return a column's values as an exclusion rule sees them: times are local, and not converted to UTC."""
         return self.clocks.get(name, self.numbers[name])
 
-    def take(self, places: Ints) -> "Block":
-        """Return a new block with the rows at the indices `places`, without their ids.
+    def take(self, indices: Ints) -> "Block":
+        """Return a new block with the rows at the indices `indices`, without their ids.
 
         Those rows must have a value in every grouping or time column (`keys`).
         """
         return Block(
-            len(places),
-            {name: values[places] for name, values in self.numbers.items()},
-            {name: replace(column, codes=column.codes[places]) for name, column in self.levels.items()},
+            len(indices),
+            {name: values[indices] for name, values in self.numbers.items()},
+            {name: replace(column, codes=column.codes[indices]) for name, column in self.levels.items()},
             None,
             {
-                column: KeyCells(np.arange(len(places), dtype=np.int32), take(cells.values, cells.codes[places]))
+                column: KeyCells(np.arange(len(indices), dtype=np.int32), take(cells.values, cells.codes[indices]))
                 for column, cells in self.keys.items()
             },
-            {name: values[places] for name, values in self.carried.items()},
+            {name: values[indices] for name, values in self.carried.items()},
         )
 
-    def name_rows(self, rows_before: int, places: Ints) -> list[str]:
+    def name_rows(self, rows_before: int, indices: Ints) -> list[str]:
         """Return the ids of the rows at these indices or, with no id column, their row numbers from 1."""
         if self.ids is None:
-            return [str(rows_before + place + 1) for place in places.tolist()]
-        return list(take(self.ids, places).to_pylist())
+            return [str(rows_before + index + 1) for index in indices.tolist()]
+        return list(take(self.ids, indices).to_pylist())
 
     def name_flagged(self, rows_before: int, flagged: Mask, limit: int | None = None) -> list[str]:
         """Return the ids of the first `limit` rows where the mask is true."""

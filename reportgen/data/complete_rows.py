@@ -30,11 +30,11 @@ class CompleteRows:
     passes: BlockPasses  # over the used rows
     singletons: Ints
 
-    def __call__(self, data: Dataset, terms: tuple[Term, ...], keeps_gaps: bool) -> Dataset | None:
+    def __call__(self, data: Dataset, terms: tuple[Term, ...], keeps_missing: bool) -> Dataset | None:
         formula = replace(self.row_filter.formula, terms=terms, keep=(), focus=None)
         names, roles = model_columns(data.spec, formula), self.passes.roles
         factors = tuple(name for name in self.row_filter.factors if name in names)
-        row_filter = replace(self.row_filter, formula=formula, factors=factors, keeps_gaps=keeps_gaps)
+        row_filter = replace(self.row_filter, formula=formula, factors=factors, keeps_missing=keeps_missing)
         coding = replace(
             self.coding,
             levels={name: codes for name, codes in self.coding.levels.items() if name in names},
@@ -66,8 +66,8 @@ class CompleteRows:
             key_sizes=sizes,
             put_back=None,
             map=ChangedPasses(passes, partial(_with_constants, others)),
-            unfilled=passes,
-            fillings=(),
+            unimputed=passes,
+            imputations=(),
         )
 
 
@@ -79,7 +79,7 @@ def _view(
     Return their number, a `BlockView` that selects them, and their counts by value of each grouping column in `keys`.
     """
     recodes = coding.recodes(block, {})
-    used = held_out_rows(row_filter, block, rows_before)[1] & coding.covers(block, recodes, row_filter.fillable)
+    used = held_out_rows(row_filter, block, rows_before)[1] & coding.covers(block, recodes, row_filter.imputable)
     if (bits := filter_rows(row_filter, singletons, rows_before, block).used_bits) is not None:
         used &= np.unpackbits(np.frombuffer(bits, np.uint8), count=block.count).astype(bool)
     view = BlockView(rows_before, 0, pack_mask(used), recodes)

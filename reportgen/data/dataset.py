@@ -45,7 +45,7 @@ def _visit_changed(visit: Callable[[Rows], T], change: Callable[[Rows], Rows], r
 
 
 @dataclass(frozen=True)
-class Holdout:
+class HoldoutRows:
     """The rows held out to score the model.
 
     The rows have `times`, and their only keys are "by:COLUMN", with the code -1 for a group that no used row has.
@@ -82,13 +82,13 @@ class Dataset:
     key_counts: Mapping[str, int]  # the number of distinct values of each key, by role (see `Rows.keys`)
     key_sizes: Mapping[str, Ints]  # the number of used rows at each code of each key
     key_labels: Mapping[str, KeyLabels]
-    holdout: Holdout | None
+    holdout: HoldoutRows | None
     # Rows excluded by id that the model could use: complete, and with known levels. A cluster that no used row has is
     # numbered after the rest.
     put_back: Rows | None
     findings: tuple[Finding, ...]
     map: Passes
-    unfilled: Passes  # the same rows, with missing predictors left missing
+    unimputed: Passes  # the same rows, with missing predictors left missing
     missing_patterns: Counter[tuple[str, ...]]  # counts of non-excluded rows, by the columns that they lack
     # Returns the complete cases for these terms. Given True, it also keeps rows that lack only imputable predictors.
     complete_in: Callable[["Dataset", tuple[Term, ...], bool], "Dataset | None"]
@@ -98,6 +98,6 @@ class Dataset:
     used_in_file: Callable[[], Ints]  # returns the used rows' indices among all the file's rows
     second_files: Mapping[str, Path]  # of the holdout and the forecast, by their sections of the spec
     timeline: Timeline | None  # under `time`, where the response is an amount or a count
-    fillings: tuple[Callable[[Rows], Rows], ...] = ()  # each applies one imputation; `map` shows the first
+    imputations: tuple[Callable[[Rows], Rows], ...] = ()  # each applies one imputation; `map` shows the first
     sampling: Sampling | None = None  # under `survey`
     rollout: Rollout | None = None  # a policy in a panel, which the `staggered` safeguard finds

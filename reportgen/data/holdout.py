@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from reportgen.data.blocks import Block, Parsed, parse_by
-from reportgen.data.dataset import Holdout
+from reportgen.data.dataset import HoldoutRows
 from reportgen.data.deriving.lags import History
 from reportgen.data.deriving.table import history_of, other_file_with_derived, raw_columns
 from reportgen.data.engines import Engine
@@ -90,7 +90,7 @@ def _check_file(spec: Spec, sha256: str, data_sha256: str) -> None:
 
 def hold_out(
     source: HoldoutSource, coding: Coding, roles: Roles, keys: Mapping[KeyColumn, Key], engine: Engine
-) -> Holdout:
+) -> HoldoutRows:
     """Return the held-out rows that can be scored, coded as the used rows are. Raise if there are none."""
     groups = {role: column for role, column in roles.keys.items() if role.startswith("by:")}
     roles = replace(roles, keys=groups, time=roles.keys.get("time"))
@@ -103,7 +103,7 @@ def hold_out(
         held, count = held + held_here, count + scorable
     if not count:
         raise source.row_filter.spec.origin.error(("holdout",), _why_empty(held, source.path))
-    return Holdout(count, held - count, BlockPasses(engine, views, roles, source.check_unchanged))
+    return HoldoutRows(count, held - count, BlockPasses(engine, views, roles, source.check_unchanged))
 
 
 def _view(
@@ -112,7 +112,7 @@ def _view(
     """Return a block's number of holdout rows, how many of them the model can score, and a view that selects those."""
     held, usable = held_out_rows(row_filter, block, rows_before)
     recodes = coding.recodes(block, groups)
-    scorable = held & usable & coding.covers(block, recodes, row_filter.fillable)
+    scorable = held & usable & coding.covers(block, recodes, row_filter.imputable)
     return int(held.sum()), int(scorable.sum()), BlockView(rows_before, 0, pack_mask(scorable), recodes)
 
 

@@ -88,8 +88,8 @@ def merge_key(
     arrivals, distinct = encode(pa.concat_arrays(values))
     order = _sorted_order(distinct, decimal)
     if first:
-        places = to_floats(pc.index_in(distinct.cast(pa.string()), value_set=text_array(first)))
-        order = order[np.argsort(places[order], kind="stable")]  # NaN, for a value that is not listed, sorts last
+        indices = to_floats(pc.index_in(distinct.cast(pa.string()), value_set=text_array(first)))
+        order = order[np.argsort(indices[order], kind="stable")]  # NaN, for a value that is not listed, sorts last
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
     sizes, recodes, start = np.zeros(len(order), np.int64), [], 0

@@ -74,9 +74,9 @@ def _quantiles(passes: Passes, column: ColumnSummary, used: int, shares: Sequenc
     binned = Distribution(used)
     for bins in passes(partial(_bins, name, mean), "Placing knots"):
         binned.add(bins)
-    places = [1 + share * (binned.count - 1) for share in shares]
-    places = [round(place) if math.isclose(place, round(place), rel_tol=1e-14) else place for place in places]
-    ranks = {rank for place in places for rank in (math.floor(place), math.ceil(place))}
+    indices = [1 + share * (binned.count - 1) for share in shares]
+    indices = [round(index) if math.isclose(index, round(index), rel_tol=1e-14) else index for index in indices]
+    ranks = {rank for index in indices for rank in (math.floor(index), math.ceil(index))}
     wanted = np.array([binned.smallest(rank) for rank in ranks])
     found = list(passes(partial(_in_bins, name, mean, wanted), "Placing knots"))
     values, counts = (np.concatenate(each) for each in zip(*found, strict=True))
@@ -89,7 +89,7 @@ def _quantiles(passes: Passes, column: ColumnSummary, used: int, shares: Sequenc
         up_to = binned.count_up_to(its_bin) - counts[inside].sum() + np.cumsum(counts[inside])
         return float(values[inside][np.searchsorted(up_to, rank)])
 
-    ends = [(smallest(math.floor(place)), smallest(math.ceil(place)), place % 1) for place in places]
+    ends = [(smallest(math.floor(index)), smallest(math.ceil(index)), index % 1) for index in indices]
     return [low + share * (high - low) for low, high, share in ends]
 
 

@@ -114,7 +114,7 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
     row_filter = _row_filter(table, spec, listed, parsed.plan)
     dropped = [name for name in before if name not in row_filter.formula.predictor_columns]
     check_types(row_filter)
-    row_filter = replace(row_filter, keeps_gaps=spec.fills_new_rows)  # the holdout is treated as new rows are
+    row_filter = replace(row_filter, keeps_missing=spec.imputes_new_rows)  # the holdout is treated as new rows are
     holdout, second_files = None, find_second_files(spec, file.source)
     if path := second_files.get("holdout"):
         as_decided = replace(row_filter, spec=with_columns(spec, prepared.decided_columns))
@@ -139,7 +139,7 @@ def load(spec: Spec, source: Source | DataFile, engine: Engine) -> Dataset:
         patched=lambda patch: load(patched(bound, patch), file, engine),
         design_keys=lambda: file.design_keys(given, engine) if masks else parsed,
     )
-    row_filter = replace(row_filter, keeps_gaps=spec.data.incomplete_rows == "impute")
+    row_filter = replace(row_filter, keeps_missing=spec.data.incomplete_rows == "impute")
     return _dataset(read, row_filter, engine, singletons=np.empty(0, np.int64))
 
 
@@ -154,7 +154,7 @@ def _row_filter(table: Table, spec: Spec, listed: Formula, plan: Plan) -> RowFil
         declared=frozenset(name for name in factors if _is_taken_as_spelled(table, spec, name)),
         nested_only=tuple(name for name in formula.predictor_columns if name not in listed.predictor_columns),
         has_worded_response=is_factor(table, spec, plan, formula.response.column),
-        keeps_gaps=spec.data.incomplete_rows == "impute",
+        keeps_missing=spec.data.incomplete_rows == "impute",
     )
 
 
@@ -232,7 +232,7 @@ def _check_no_column_vanishes(spec: Spec, table: Table) -> None:
     """Raise if `predictors: all` would silently omit a column that only a second header row names."""
     if spec.predictors == "all" and spec.data.header_row is None and table.header_pair:
         rows = (table.other_rows.get(number, ()) for number in table.header_pair)
-        if lost := [name for cells in rows for place, name in named(cells).items() if place not in table.header]:
+        if lost := [name for cells in rows for index, name in named(cells).items() if index not in table.header]:
             raise DataError(
                 f"The header of {table.name} seems to have two rows, and only one names {some_quoted(lost)}. Set "
                 f"`data.header_row: {table.header_pair}` to join them, or `{table.layout.header_row}` to do without."
@@ -286,12 +286,12 @@ def _dataset(file: _ParsedFile, row_filter: RowFilter, engine: Engine, singleton
         holdout=hold_out(file.holdout, coding, roles, fixed.keys, engine) if file.holdout else None,
         put_back=rows_to_put_back(stats.put_back, coding, roles, fixed.keys, fixed.used),
         findings=(*quality_findings(row_filter, stats, parsed.count, too_early), *_constant_finding(file)),
-        map=with_placeholders(passes, columns, row_filter.fillable),
-        unfilled=passes,
+        map=with_placeholders(passes, columns, row_filter.imputable),
+        unimputed=passes,
         missing_patterns=stats.patterns,
         complete_in=CompleteRows(parsed, row_filter, coding, passes, singletons),
-        without_singletons=lambda places: _dataset(
-            file, row_filter, engine, np.union1d(singletons, _rows_read(fixed.views, places))
+        without_singletons=lambda indices: _dataset(
+            file, row_filter, engine, np.union1d(singletons, _rows_read(fixed.views, indices))
         ),
         patched=file.patched,
         second_files=file.second_files,
@@ -365,13 +365,13 @@ def _resolved(
     return with_suitable_measure(spec.model_copy(update=update), modelled, summaries[modelled.column])
 
 
-def _rows_read(views: list[tuple[Handle, BlockView]], places: Ints) -> Ints:
+def _rows_read(views: list[tuple[Handle, BlockView]], indices: Ints) -> Ints:
     """Convert indices among the used rows to indices among all the rows that were read."""
-    blocks = np.searchsorted([view.used_before for _, view in views], places, side="right") - 1
+    blocks = np.searchsorted([view.used_before for _, view in views], indices, side="right") - 1
     found = []
     for block in np.unique(blocks):
         view = views[block][1]
-        inside = places[blocks == block] - view.used_before
+        inside = indices[blocks == block] - view.used_before
         found.append(view.rows_before + (inside if (used := view.indices()) is None else used[inside]))
     return np.concatenate(found)
 

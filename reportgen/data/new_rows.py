@@ -50,11 +50,11 @@ def read_new_table(table: Table, columns: Sequence[ColumnSummary], spec: Spec, e
     # A model with no terms needs no column, but one must be read to count the rows.
     request = plan.request if table.header else Request((0,))
     is_empty, seen = True, defaultdict[str, frozenset[str]](frozenset)
-    for places, (rows, signs) in map_batches(partial(_convert, plan, known, spec), table.parts(), request, engine):
+    for indices, (rows, signs) in map_batches(partial(_convert, plan, known, spec), table.parts(), request, engine):
         for name, found in signs.items():
             seen[name] |= found
             check_one_unit(name, seen[name])
-        numbers = from_numpy(np.arange(places.start, places.stop) + 1).cast(pa.string())
+        numbers = from_numpy(np.arange(indices.start, indices.stop) + 1).cast(pa.string())
         ids = numbers if rows.ids is None else pc.if_else(from_numpy(is_among(rows.ids, [""])), numbers, rows.ids)
         yield replace(rows, ids=ids)
         is_empty = False
@@ -69,7 +69,7 @@ def _convert(
     problems: dict[int, str] = {}
     values: dict[str, Floats | Ints] = {}
     signs = {}
-    fills = spec.fills_new_rows
+    fills = spec.imputes_new_rows
     for field in (field for field in plan.numbers if field.name in known):
         cells = batch.columns[field.position]
         numbers = as_numbers(cells, field, plan.decimal)
@@ -135,13 +135,13 @@ def _usable(
     values = numbers.values
     if numbers.words is not None:
         texts = as_text(cells)
-        for place in np.flatnonzero(numbers.words).tolist():
-            problems.setdefault(place, f"{field.name} is {quote(texts[place].as_py())}, not a {kind}")
+        for index in np.flatnonzero(numbers.words).tolist():
+            problems.setdefault(index, f"{field.name} is {quote(texts[index].as_py())}, not a {kind}")
     faults = {"is undefined" if field.position >= FIRST_POSITION else "is infinite": np.abs(values) > LARGEST}
     faults |= {"is not above zero": values <= 0} if weight else {"is missing": np.isnan(values) & (not may_lack)}
     for fault, rows in faults.items():
-        for place in np.flatnonzero(rows).tolist():
-            problems.setdefault(place, f"{field.name} {fault}")
+        for index in np.flatnonzero(rows).tolist():
+            problems.setdefault(index, f"{field.name} {fault}")
     return np.where(np.logical_or.reduce(list(faults.values())), np.nan, values)
 
 
@@ -158,8 +158,8 @@ def _codes(
     column = as_levels(cells, field, decimal)
     recode = np.array([*match_levels(column.names, known, decimal), -1], np.int64)
     codes = recode[np.maximum(column.codes, -1)]
-    for place in np.flatnonzero((codes < 0) & ((column.codes >= 0) | (not may_lack))).tolist():
-        own = column.codes[place]
+    for index in np.flatnonzero((codes < 0) & ((column.codes >= 0) | (not may_lack))).tolist():
+        own = column.codes[index]
         fault = "missing" if own < 0 else f"{quote(column.names[own])}, a level that the model has not seen"
-        problems.setdefault(place, f"{field.name} is {fault}")
+        problems.setdefault(index, f"{field.name} is {fault}")
     return codes

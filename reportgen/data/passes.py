@@ -103,7 +103,7 @@ def rows_of(roles: Roles, view: BlockView, block: Block) -> Rows:
 
     carried = {name: used(column) for name, column in block.carried.items()}
     return Rows(
-        places=view.used_before + np.arange(block.count if indices is None else len(indices)),
+        indices=view.used_before + np.arange(block.count if indices is None else len(indices)),
         values={name: values(name) for name in roles.columns} | carried,
         keys={role: recoded(column, block.keys[column].codes) for role, column in roles.keys.items()},
         ids=ids,

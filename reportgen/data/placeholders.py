@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from reportgen.data.dataset import ChangedPasses, Passes
-from reportgen.data.rows import Rows, is_gap
+from reportgen.data.rows import Rows, is_missing_value
 from reportgen.results.data import ColumnSummary
 
 
@@ -27,5 +27,7 @@ def _typical(column: ColumnSummary) -> float:
 
 
 def _fill(typical: Mapping[str, float], rows: Rows) -> Rows:
-    filled = {name: np.where(is_gap(rows.values[name]), value, rows.values[name]) for name, value in typical.items()}
+    filled = {
+        name: np.where(is_missing_value(rows.values[name]), value, rows.values[name]) for name, value in typical.items()
+    }
     return replace(rows, values={**rows.values, **filled})

@@ -23,7 +23,7 @@ class Rows:
     No row has a zero weight or, after imputation, a missing value. A pass over the data gets one block at a time.
     """
 
-    places: Ints  # the rows' indices among all the used rows
+    indices: Ints  # the rows' indices among all the used rows
     values: Values  # the response's, predictors', weights' and exposure's columns, untransformed
     # By role ("cluster", "stratum", "fold", "time", "absorb:COLUMN", "by:COLUMN"): each row's code, from 0, in the
     # sorted order of that column's values.
@@ -33,15 +33,15 @@ class Rows:
 
     @property
     def count(self) -> int:
-        return len(self.places)
+        return len(self.indices)
 
-    def locate(self, places: Ints) -> Ints:
+    def locate(self, indices: Ints) -> Ints:
         """Convert sorted row indices in the whole dataset to indices within this block, dropping any outside it.
 
         The block must be whole, so that its rows are consecutive.
         """
-        first, last = np.searchsorted(places, [self.places[0], self.places[-1] + 1])
-        return np.asarray(places[first:last] - self.places[0])
+        first, last = np.searchsorted(indices, [self.indices[0], self.indices[-1] + 1])
+        return np.asarray(indices[first:last] - self.indices[0])
 
     def take(self, at: Ints) -> "Rows":
         """Return the rows at these indices within the block. Consecutive rows are not copied."""
@@ -51,11 +51,11 @@ class Rows:
     def _at(self, chosen: Ints | slice) -> "Rows":
         values = {name: column[chosen] for name, column in self.values.items()}
         keys = {role: codes[chosen] for role, codes in self.keys.items()}
-        return Rows(self.places[chosen], values, keys, times=None if self.times is None else self.times[chosen])
+        return Rows(self.indices[chosen], values, keys, times=None if self.times is None else self.times[chosen])
 
-    def without(self, places: Ints) -> "Rows":
-        """Return this block, which must be whole, without the rows whose sorted indices in the dataset are `places`."""
-        omitted = self.locate(places) if len(places) else places
+    def without(self, indices: Ints) -> "Rows":
+        """Return this block, which must be whole, without the rows at these sorted indices of the dataset."""
+        omitted = self.locate(indices) if len(indices) else indices
         return self.take(np.delete(np.arange(self.count), omitted)) if len(omitted) else self
 
     def in_slices(self, width: int, cells: int = _SLICE_CELLS) -> Iterator["Rows"]:
@@ -66,7 +66,7 @@ class Rows:
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
         times = [part.times for part in parts if part.times is not None]
         return cls(
-            np.concatenate([part.places for part in parts]),
+            np.concatenate([part.indices for part in parts]),
             {name: np.concatenate([part.values[name] for part in parts]) for name in parts[0].values},
             {role: np.concatenate([part.keys[role] for part in parts]) for role in parts[0].keys},
             times=np.concatenate(times) if times else None,
@@ -76,7 +76,7 @@ class Rows:
 RowMatrix = Callable[[Rows], Floats]  # returns the weighted [X y] of some rows
 
 
-def is_gap(column: NDArray[Any]) -> Mask:
+def is_missing_value(column: NDArray[Any]) -> Mask:
     """Return a mask of a column's missing values: NaN for a number, and a negative code for a level."""
     return np.asarray(np.isnan(column) if column.dtype.kind == "f" else column < 0)
 

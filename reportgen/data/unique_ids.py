@@ -32,8 +32,8 @@ def check_unique_ids(spec: Spec, passes: BlockPasses, used: int) -> None:
 
 
 def _ids_in_share(share: int, shares: int, view: BlockView, block: Block) -> Array:
-    places = view.indices()
-    ids = block.ids if places is None else take(block.ids, places)
+    indices = view.indices()
+    ids = block.ids if indices is None else take(block.ids, indices)
     bounds, data = text_bytes(ids)
     checksums = np.add.reduceat(data.astype(np.uint32) ** 4, bounds[:-1])  # a used row's id is never empty
     return select(ids, checksums % 65521 % shares == share)

@@ -16,14 +16,14 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.disclosure.fits import Precision, round_gap_model, round_predictor
+from reportgen.disclosure.fits import Precision, round_imputation_model, round_predictor
 from reportgen.disclosure.naming import without_names
 from reportgen.disclosure.rounding import to_tenth_of, two_digits, widen
 from reportgen.disclosure.small_errors import errors_of_small_groups
 from reportgen.disclosure.small_groups import without_small_groups
 from reportgen.disclosure.traversal import KeyPath, rewrite, walk
 from reportgen.results.analysis import Analysis
-from reportgen.results.comparisons import Described
+from reportgen.results.comparisons import ArmSummary
 from reportgen.results.data import ColumnSummary
 from reportgen.results.diagnostics import Diagnostics
 from reportgen.results.predictor import Geometry, Predictor
@@ -72,8 +72,8 @@ def disclose_predictor(predictor: Predictor, public: Analysis, facts: RowFacts, 
         precision = replace(_precision(public, facts, reason), least_error=facts.residual_size)
         predictor = round_predictor(predictor, precision, facts.sigma, public.rows.used)
     columns = tuple(public.columns.get(column.name, column) for column in predictor.columns)
-    gaps = predictor.gaps and round_gap_model(predictor.gaps, public.privacy.dominated_columns)
-    return replace(rewrite(predictor, _single_row_rule), columns=columns, gaps=gaps)
+    imputer = predictor.gaps and round_imputation_model(predictor.gaps, public.privacy.dominated_columns)
+    return replace(rewrite(predictor, _single_row_rule), columns=columns, gaps=imputer)
 
 
 def disclose_columns(columns: dict[str, ColumnSummary], report: Report) -> dict[str, ColumnSummary]:
@@ -241,9 +241,9 @@ def _round_single_rows(analysis: Analysis, facts: RowFacts, min_group: int) -> A
     )
 
     def summaries(node: Any, path: KeyPath) -> Any:
-        if isinstance(node, ColumnSummary | Described) and path[-1] in dominated and node.sd and node.mean is not None:
-            n = node.n if isinstance(node, Described) else analysis.rows.used
-            if isinstance(node, Described):
+        if isinstance(node, ColumnSummary | ArmSummary) and path[-1] in dominated and node.sd and node.mean is not None:
+            n = node.n if isinstance(node, ArmSummary) else analysis.rows.used
+            if isinstance(node, ArmSummary):
                 node = replace(
                     node, standardised=tuple(to_tenth_of(each, 2 / math.sqrt(n)) for each in node.standardised)
                 )

@@ -24,7 +24,7 @@ from reportgen.results.answer import RATIOS, Comparison, Line
 from reportgen.results.comparisons import AdjustedMean
 from reportgen.results.forecast import ForecastRow
 from reportgen.results.models import Coefficient
-from reportgen.results.predictor import GapModel, Geometry, Predictor
+from reportgen.results.predictor import Geometry, ImputationModel, Predictor
 from reportgen.results.selection import Rival, Selection, Step
 
 # These fields say what was asked or how it was computed, and so stay exact.
@@ -162,7 +162,7 @@ def round_predictor(predictor: Predictor, precision: Precision, sigma: float, n:
     return replace(rounded, coefficients=tuple(coefficients), geometry=_round_geometry(geometry, root, n))
 
 
-def round_gap_model(model: GapModel, dominated: Sequence[str]) -> GapModel:
+def round_imputation_model(model: ImputationModel, dominated: Sequence[str]) -> ImputationModel:
     """Return the imputation model with each dominated column's mean and SD rounded, and its correlations kept."""
     names = [column.name for column in model.columns for _ in range(len(column.levels or (0, 1)) - 1)]
     if set(names).isdisjoint(dominated):

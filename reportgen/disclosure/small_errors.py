@@ -10,7 +10,7 @@ from typing import Any
 
 from reportgen.disclosure.traversal import KeyPath, walk
 from reportgen.results.analysis import Analysis
-from reportgen.results.answer import Comparison, Curve, Effect, Rechecked
+from reportgen.results.answer import CheckedEffect, Comparison, Curve, Effect
 from reportgen.results.comparisons import NestedModel
 from reportgen.results.models import Coefficient, Model
 from reportgen.results.privacy import RowFacts
@@ -62,7 +62,7 @@ class _SmallLevels:
     def _rests_on_one(self, node: Any, name: str) -> bool:
         if isinstance(node, Coefficient):
             return self._is_in_coefficient(name)
-        if isinstance(node, Rechecked):
+        if isinstance(node, CheckedEffect):
             return node.effect in self._effects
         return isinstance(node, Curve) and (node.column in self.levels or node.by in self.levels)
 

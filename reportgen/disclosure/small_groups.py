@@ -7,10 +7,10 @@ from typing import Any
 
 from reportgen.disclosure.overlaps import Table, withheld_for_overlaps
 from reportgen.results.analysis import Analysis
-from reportgen.results.comparisons import AdjustedMean, Arm, Described, LevelEffect, LevelError, NestedModel
+from reportgen.results.comparisons import AdjustedMean, Arm, ArmSummary, LevelEffect, LevelError, NestedModel
 from reportgen.results.data import ColumnSummary
 from reportgen.results.event_study import EventStudy, PeriodEffect
-from reportgen.results.holdout import Holdout
+from reportgen.results.holdout import HoldoutScore
 from reportgen.results.models import Piece
 from reportgen.results.privacy import RowFacts
 
@@ -38,7 +38,7 @@ def without_small_groups(analysis: Analysis, facts: RowFacts, min_group: int) ->
     arms = {level for level, arm in described.items() if arm.withheld}
     holdout, findings = analysis.holdout, analysis.findings
     if holdout and holdout.n < min_group:
-        holdout = Holdout(
+        holdout = HoldoutScore(
             holdout.n, holdout.unscorable, holdout.beyond_horizon, nan, nan, nan, nan, nan, 0, withheld=True
         )
         findings = tuple(finding for finding in findings if not finding.code.startswith("holdout_"))
@@ -81,7 +81,7 @@ def _arms(analysis: Analysis, min_group: int) -> dict[str, Arm]:
         for name in {name for arm in arms.values() for name in arm.columns}
     }
 
-    def shown(name: str, column: Described) -> Described:
+    def shown(name: str, column: ArmSummary) -> ArmSummary:
         is_reference_withheld = next(iter(arms)) in small | sparse[name]  # a difference from it would give it away
         return replace(column, standardised=()) if is_reference_withheld else column
 

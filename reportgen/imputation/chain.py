@@ -15,7 +15,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.families import FAMILIES
-from reportgen.imputation.filling import Filling
+from reportgen.imputation.imputed_values import Imputation
 from reportgen.imputation.normalising import TransformSampler
 from reportgen.imputation.regressions import GramMatrix, PosteriorMode, standardised
 from reportgen.imputation.response_models import RESPONSE_MODELS, Normal
@@ -47,24 +47,26 @@ def seconds_to_impute(rows: int, width: int, family: str, lacking: Sequence[tupl
     newton = 1e5 + rows * (100 + width * (6 + 0.25 * width))
     sweep = (family != "gaussian") * newton + 0.1 * width**3
     a_draw = 900 if family == "gaussian" else 1800  # only a Gaussian response has a closed form
-    for gaps, levels in lacking:
+    for missing, levels in lacking:
         its_model = (levels - 1) * newton if levels else 3e5 + 0.1 * width**3 + rows * (50 + width)
-        sweep += its_model + gaps * (a_draw + 15 * width + 10 * levels**2)
-    sweeps = (_BURN_IN + IMPUTATIONS) * sweeps_between(max((gaps for gaps, _ in lacking), default=1) / (rows + 1))
+        sweep += its_model + missing * (a_draw + 15 * width + 10 * levels**2)
+    sweeps = (_BURN_IN + IMPUTATIONS) * sweeps_between(max((missing for missing, _ in lacking), default=1) / (rows + 1))
     return 1e-9 * (sweeps * sweep + IMPUTATIONS * 4 * newton)
 
 
-def impute(design: Design, rows: Rows, seed: int) -> tuple[Filling, ...]:
+def impute(design: Design, rows: Rows, seed: int) -> tuple[Imputation, ...]:
     """Return `IMPUTATIONS` imputations of the missing predictors: evenly spaced states of one chain, after burn-in."""
     chain = Chain(design, rows, np.random.default_rng([seed, IMPUTATIONS]))
-    between = sweeps_between(max(len(each.gaps) for each in chain.incomplete) / rows.count)
-    fillings = []
+    between = sweeps_between(max(len(each.missing) for each in chain.incomplete) / rows.count)
+    imputations = []
     for interval in track(range(_BURN_IN + IMPUTATIONS), "Imputing", _BURN_IN + IMPUTATIONS):
         for sweep in range(between):
             chain.sweep(reshape=interval < _BURN_IN or sweep == 0)
-        cells = {each.name: (rows.places[each.gaps], chain.values[each.name][each.gaps]) for each in chain.incomplete}
-        fillings.append(Filling(cells))
-    return tuple(fillings[_BURN_IN:])
+        cells = {
+            each.name: (rows.indices[each.missing], chain.values[each.name][each.missing]) for each in chain.incomplete
+        }
+        imputations.append(Imputation(cells))
+    return tuple(imputations[_BURN_IN:])
 
 
 class Chain:
@@ -73,11 +75,11 @@ class Chain:
     def __init__(self, design: Design, rows: Rows, random: Generator) -> None:
         self.random = random
         variables = variables_of(design, rows.values)
-        self.incomplete = [each for each in variables if len(each.gaps)]
+        self.incomplete = [each for each in variables if len(each.missing)]
         self.values = {name: column.copy() for name, column in rows.values.items()}
         for each in self.incomplete:
             column = self.values[each.name]
-            column[each.gaps] = random.choice(np.delete(column, each.gaps), len(each.gaps))
+            column[each.missing] = random.choice(np.delete(column, each.missing), len(each.missing))
 
         # Without cluster means as predictors, imputed rows would look independent, and standard errors be too small.
         shared = [np.empty((rows.count, 0))]
@@ -93,7 +95,7 @@ class Chain:
         self._own = {each.name: np.arange(end - each.width, end) for each, end in zip(variables, ends, strict=True)}
         self._logits: dict[tuple[str, int], PosteriorMode] = {}
         self._transforms = {
-            each.name: TransformSampler(np.delete(features[:, self._own[each.name][0]], each.gaps))
+            each.name: TransformSampler(np.delete(features[:, self._own[each.name][0]], each.missing))
             for each in self.incomplete
             if each.levels is None
         }
@@ -105,15 +107,15 @@ class Chain:
         """Redraw the response model and then every missing value. With `reshape`, also redraw each transformation."""
         self.response.draw(self.random)
         for variable in self.incomplete:
-            name, gaps, own = variable.name, variable.gaps, self._own[variable.name]
+            name, missing, own = variable.name, variable.missing, self._own[variable.name]
             others = np.delete(np.arange(len(self._means)), own)
             if variable.levels is None:
                 drawn = self._draw_numbers(variable, others, reshape)
             else:
                 drawn = self._draw_levels(variable, variable.levels, others)
-            self.values[name][gaps] = drawn
-            self.features.set(gaps, own, (variable.features(drawn) - self._means[own]) / self._sds[own])
-            self.response.set(gaps, self._columns[name], self._cells(variable, drawn[None]))
+            self.values[name][missing] = drawn
+            self.features.set(missing, own, (variable.features(drawn) - self._means[own]) / self._sds[own])
+            self.response.set(missing, self._columns[name], self._cells(variable, drawn[None]))
 
     def _cells(self, variable: Variable, candidates: Column) -> Floats:
         """Return the design columns that use this variable, with its missing values set to each row of `candidates`.
@@ -121,7 +123,7 @@ class Chain:
         The results for the candidates are stacked, and standardised as in the response model.
         """
         name, count = variable.name, len(candidates)
-        values = {each: np.tile(self.values[each][variable.gaps], count) for each in self._partners[name]}
+        values = {each: np.tile(self.values[each][variable.missing], count) for each in self._partners[name]}
         return self.response.cells(values | {name: candidates.ravel()}, self._columns[name])
 
     def _part(self, variable: Variable, candidates: Column) -> Floats:
@@ -131,7 +133,7 @@ class Chain:
 
     def _rest(self, variable: Variable) -> Floats:
         """Return the other variables' contribution to the linear predictor, in the rows that lack this variable."""
-        return self.response.without(variable.gaps, self._columns[variable.name])
+        return self.response.without(variable.missing, self._columns[variable.name])
 
     def _choose(self, candidates: Column, log_weights: Floats) -> Column:
         """Sample one candidate for each missing value (a column), with probability proportional to its weight."""
@@ -142,14 +144,14 @@ class Chain:
 
     def _draw_numbers(self, variable: Variable, others: Ints, reshape: bool) -> Floats:
         """Draw a numeric variable's missing values, given the other predictors and the response."""
-        own, gaps, response = int(self._own[variable.name][0]), variable.gaps, self.response
+        own, missing, response = int(self._own[variable.name][0]), variable.missing, self.response
         column, sampler = self.features.matrix[:, own], self._transforms[variable.name]
         if reshape:
             sampler.draw(self.features, others, np.ascontiguousarray(column), self.random)
         transform, rest = sampler.now, self._rest(variable)
         target = own if transform.width is None else transform.to_normal(column)
         coefficients, sigma = self.features.draw(others, target, self.random)
-        mean = self.features.matrix[gaps] @ coefficients
+        mean = self.features.matrix[missing] @ coefficients
 
         def value(z: Floats) -> Floats:
             """Return the value that lies z standard deviations from its mean given the other predictors."""
@@ -157,18 +159,18 @@ class Chain:
 
         if variable.straight and transform.width is None and isinstance(response, Normal):  # the posterior is normal
             at_mean, above = self._part(variable, value(np.array([[0.0], [1.0]])))
-            slope, precision = above - at_mean, response.precision(gaps)
+            slope, precision = above - at_mean, response.precision(missing)
             variance = 1 / (1 + precision * slope**2)
-            centre = variance * precision * slope * (response.y[gaps] - rest - at_mean)
-            return value(centre + np.sqrt(variance) * self.random.standard_normal(len(gaps)))
+            centre = variance * precision * slope * (response.y[missing] - rest - at_mean)
+            return value(centre + np.sqrt(variance) * self.random.standard_normal(len(missing)))
 
-        now = (transform.to_normal(column[gaps]) - mean) / sigma
+        now = (transform.to_normal(column[missing]) - mean) / sigma
         for spacing in _SPACINGS:  # a Gibbs step, since the present value is equally likely to be any of the points
-            steps = np.arange(_POINTS)[:, None] - self.random.integers(_POINTS, size=len(gaps))
-            points = now + steps * spacing * self.random.uniform(0.7, 1.3, len(gaps))
+            steps = np.arange(_POINTS)[:, None] - self.random.integers(_POINTS, size=len(missing))
+            points = now + steps * spacing * self.random.uniform(0.7, 1.3, len(missing))
             with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
                 eta = rest + self._part(variable, value(points))
-                now = self._choose(points, response.log_likelihood(gaps, eta) - points**2 / 2)
+                now = self._choose(points, response.log_likelihood(missing, eta) - points**2 / 2)
         return value(now)
 
     def _draw_levels(self, variable: Variable, levels: Column, others: Ints) -> Column:
@@ -176,8 +178,8 @@ class Chain:
 
         The prior is a continuation-ratio model: a logistic regression of each level against all the commoner ones.
         """
-        gaps, column, x = variable.gaps, self.values[variable.name], self.features.matrix[:, others]
-        log_prior, left, at_gaps = np.zeros((len(levels), len(gaps))), np.arange(len(x)), x[gaps]
+        missing, column, x = variable.missing, self.values[variable.name], self.features.matrix[:, others]
+        log_prior, left, at_gaps = np.zeros((len(levels), len(missing))), np.arange(len(x)), x[missing]
         for index in range(len(levels) - 1, 0, -1):
             y = column[left] == levels[index]
             posterior = self._logits.setdefault(
@@ -188,9 +190,9 @@ class Chain:
             log_prior[index] -= np.logaddexp(0, -eta)
             log_prior[:index] -= np.logaddexp(0, eta)
             left = left[~y]
-        candidates = np.repeat(levels[:, None], len(gaps), axis=1)
+        candidates = np.repeat(levels[:, None], len(missing), axis=1)
         parts = np.concatenate([self._part(variable, each[None]) for each in candidates])
-        return self._choose(candidates, log_prior + self.response.log_likelihood(gaps, self._rest(variable) + parts))
+        return self._choose(candidates, log_prior + self.response.log_likelihood(missing, self._rest(variable) + parts))
 
 
 def _logit_scoring(y: Column, eta: Floats) -> tuple[Floats, Floats]:

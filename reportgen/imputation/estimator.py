@@ -32,8 +32,8 @@ class PoolingEstimator:
     def reduce(self, population: Population) -> Sample:
         return self.first.reduce(population)
 
-    def lone_rows(self, sample: Sample) -> Ints:
-        return self.first.lone_rows(sample)
+    def singleton_rows(self, sample: Sample) -> Ints:
+        return self.first.singleton_rows(sample)
 
     def loss(self, coefficients: Floats, sample: Sample) -> Floats:
         return self.first.loss(coefficients, sample)
@@ -70,5 +70,5 @@ def _like(sample: Sample, estimator: Estimator, whole: Sample) -> Sample:
     omitted, added = sample.population.omitted, sample.population.added
     if not len(omitted) and added is None:
         return whole
-    added = added and replace(added, keys={**added.keys, "group": 0 * added.places})
+    added = added and replace(added, keys={**added.keys, "group": 0 * added.indices})
     return estimator.reduce(replace(whole.population, omitted=omitted, added=added))

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.data.dataset import Dataset
 from reportgen.data.deriving.table import raw_columns
-from reportgen.data.rows import Rows, is_gap
+from reportgen.data.rows import Rows, is_missing_value
 from reportgen.data.wording import quote
 from reportgen.design.matrix import Design
 from reportgen.imputation.chain import seconds_to_impute
@@ -32,7 +32,7 @@ def too_large(data: Dataset, design: Design, most_seconds: float) -> Obstacle | 
     return Obstacle(
         "too_large",
         f"imputing {len(lacking):,} columns in {n:,} rows, for {design.width:,} parameters, is past the limit on work. "
-        "List fewer predictors, merge the levels of those with gaps, or use `drop`.",
+        "List fewer predictors, merge the levels of the incomplete ones, or use `drop`.",
     )
 
 
@@ -54,18 +54,18 @@ def too_little_known(rows: Rows, design: Design) -> Obstacle | None:
     """Return an obstacle if a column is observed in too few rows, or is mostly missing for whole clusters."""
     clusters = rows.keys.get("cluster")
     for name, column in rows.values.items():
-        gaps = is_gap(column)
-        if not gaps.any():
+        missing = is_missing_value(column)
+        if not missing.any():
             continue
-        if (seen := rows.count - int(gaps.sum())) < 2 * design.width:
+        if (seen := rows.count - int(missing.sum())) < 2 * design.width:
             return Obstacle(
                 "too_few_rows",
                 f"{seen:,} rows have {quote(name)}, and its imputation model needs {2 * design.width:,}: two for each "
                 "parameter. List fewer predictors, or use `drop`.",
             )
         if clusters is not None:
-            wholly = (np.bincount(clusters, ~gaps) == 0) & (np.bincount(clusters) > 1)
-            if wholly[clusters].sum() > gaps.sum() / 2:
+            wholly = (np.bincount(clusters, ~missing) == 0) & (np.bincount(clusters) > 1)
+            if wholly[clusters].sum() > missing.sum() / 2:
                 return Obstacle(
                     "whole_clusters",
                     f"{quote(name)} is mostly missing for whole clusters, or whole stretches of rows in order. Drawn "

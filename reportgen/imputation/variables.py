@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Ints
-from reportgen.data.rows import Values, is_gap
+from reportgen.data.rows import Values, is_missing_value
 from reportgen.design.bases import Numeric
 from reportgen.design.matrix import Design
 from reportgen.terms import Transform
@@ -21,7 +21,7 @@ class Variable:
     """One predictor column, with the indices of its missing values and its coding in the imputation models."""
 
     name: str
-    gaps: Ints
+    missing: Ints
     levels: Column | None  # a categorical or two-valued column's values, the commonest first
     scale: Transform | None  # the scale it is imputed on, so that a draw has the log or root that a term needs
     straight: bool  # whether each row's linear predictor is a straight line in it, on that scale
@@ -29,7 +29,7 @@ class Variable:
     @classmethod
     def of(cls, design: Design, name: str, column: Column) -> "Variable":
         """Describe a data column, from its values and the terms of the design that use it."""
-        missing = is_gap(column)
+        missing = is_missing_value(column)
         distinct, counts = np.unique(column[~missing], return_counts=True)
         has_levels = design.columns[name].levels or len(distinct) <= 2
         by_term = [[part for part in term.parts if part.column == name] for term in design.terms]
@@ -61,7 +61,7 @@ class Variable:
 
     def cluster_means(self, column: Column, clusters: Ints) -> Floats:
         """Return each row's mean of this centred predictor over its cluster's other observed rows, or 0 if none."""
-        seen = ~is_gap(column)
+        seen = ~is_missing_value(column)
         features = np.zeros((len(column), self.width))
         features[seen] = self.features(column[seen])
         features[seen] -= features[seen].mean(axis=0)

@@ -9,7 +9,7 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.design.origins import as_listed
 from reportgen.models.fit import working_rows
-from reportgen.models.influence import LONE
+from reportgen.models.influence import LEVERAGE_ONE
 from reportgen.numerics.least_squares import Solution, norms, solve
 from reportgen.resampling.groups import Groups
 from reportgen.resampling.samples import Sample
@@ -57,4 +57,4 @@ def a_group_holds(share: float, groups: Groups, solution: Solution) -> bool:
 def _in_block(design: Design, solution: Solution, rows: Rows) -> Ints:
     """Return the indices of this block's rows that have leverage 1."""
     parts = (design.weighted_matrix(part, solution.columns) for part in rows.in_slices(solution.rank))
-    return rows.places[np.concatenate([working_rows(part, solution).leverage for part in parts]) > LONE]
+    return rows.indices[np.concatenate([working_rows(part, solution).leverage for part in parts]) > LEVERAGE_ONE]

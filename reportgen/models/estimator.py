@@ -25,7 +25,7 @@ class Estimator(Protocol):
     def reduce(self, population: Population) -> Sample:
         """Return all the rows as a `Sample`, which holds the R of a QR of [X y] for each random group of rows."""
 
-    def lone_rows(self, sample: Sample) -> Ints:
+    def singleton_rows(self, sample: Sample) -> Ints:
         """Return the indices of the rows of leverage 1, each of which alone determines a coefficient."""
 
     def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:

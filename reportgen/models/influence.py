@@ -8,7 +8,7 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.models.fit import WorkingModel, WorkingRows
 
 # Above this leverage a row alone determines a coefficient, and has no residual to standardise.
-LONE = 1 - 1e-10
+LEVERAGE_ONE = 1 - 1e-10
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Influence:
 
 def influence(rows: WorkingRows, model: WorkingModel) -> Influence:
     """Return the rows' leverages, standardised residuals and Cook's distances under this model."""
-    lone = rows.leverage > LONE
-    leverage, residuals = np.where(lone, 1, rows.leverage), np.where(lone, 0, rows.residuals)
-    room, sigma = np.where(lone, np.nan, 1 - leverage), np.sqrt(model.dispersion)
+    singletons = rows.leverage > LEVERAGE_ONE
+    leverage, residuals = np.where(singletons, 1, rows.leverage), np.where(singletons, 0, rows.residuals)
+    room, sigma = np.where(singletons, np.nan, 1 - leverage), np.sqrt(model.dispersion)
     spread = (sigma or np.nan) * np.sqrt(room)
     # A sampling weight says nothing of a row's variance, so it is taken out of the residual again.
     own = residuals * np.sqrt(rows.slope) / rows.root_weights if model.design.sampling else residuals

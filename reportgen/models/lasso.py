@@ -25,7 +25,7 @@ def _follow(
 ) -> None:
     """Write each penalty's solution into `path`. The other arrays are scratch, as compiled code cannot allocate."""
     b, signs, step, width, size = scratch[0], scratch[1], scratch[2], len(gradient), 0
-    for place, penalty in enumerate(penalties):
+    for index, penalty in enumerate(penalties):
         for _ in range(100 + 20 * width):
             for i in range(size):
                 step[i] = gradient[active[i]] - penalty * signs[active[i]]
@@ -44,7 +44,7 @@ def _follow(
             if size == before:
                 break
         for j in range(width):
-            path[place, j] = b[j]
+            path[index, j] = b[j]
 
 
 @kernel

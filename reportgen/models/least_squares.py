@@ -50,7 +50,7 @@ class LeastSquares:
     def reduce(self, population: Population) -> Sample:
         return Sample.of_all(population, population.reduce(self.design.weighted_matrix, self.design.width))
 
-    def lone_rows(self, sample: Sample) -> Ints:
+    def singleton_rows(self, sample: Sample) -> Ints:
         return rows_of_leverage_one(self.design, sample)
 
     def aimed(self, sample: Sample) -> Floats:

@@ -46,17 +46,17 @@ def _totals(
     eta, exposure, weights = x @ coefficients + offset, np.exp(offset), design.sampling_weights(rows.values)
     totals, slopes = np.zeros((len(requests), design.width + 2)), np.empty((len(requests), rows.count))
     without: dict[bytes, Floats] = {}  # the linear predictors without some columns, which many scenarios share
-    for place, (scenario, test) in enumerate(requests):
+    for index, (scenario, test) in enumerate(requests):
         if (key := scenario.cleared.tobytes()) not in without:
             without[key] = eta - x[:, scenario.cleared] @ coefficients[scenario.cleared]
         added, counted = scenario.added(design, rows.values, x), weights * test(rows.values) if test else weights
         changed = without[key] + added @ coefficients[scenario.columns]
         means, derivatives = (family.mean(changed), family.variance(changed)) if family else (changed, 1)
-        slopes[place] = derivatives * counted
-        totals[place, scenario.columns] = slopes[place] @ added
-        totals[place, -2:] = np.sum(means * counted), np.sum(exposure * counted)
+        slopes[index] = derivatives * counted
+        totals[index, scenario.columns] = slopes[index] @ added
+        totals[index, -2:] = np.sum(means * counted), np.sum(exposure * counted)
     untouched = slopes @ x
-    for place, (scenario, _) in enumerate(requests):
-        untouched[place, scenario.cleared] = 0
+    for index, (scenario, _) in enumerate(requests):
+        untouched[index, scenario.cleared] = 0
     totals[:, :-2] += untouched
     return totals

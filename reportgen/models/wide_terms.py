@@ -51,7 +51,7 @@ class WideTerms:
         self.included, self._owner, self._wide, self._make_updater = included.copy(), owner, wide, make_updater
         self._pairs = list(zip(trains, tests, strict=True))
         self._narrow = np.flatnonzero(~wide)
-        self._place = np.append(np.where(wide, -1, np.cumsum(~wide) - 1), -1)  # among the narrow terms; -1 stays -1
+        self._index = np.append(np.where(wide, -1, np.cumsum(~wide) - 1), -1)  # among the narrow terms; -1 stays -1
         self._updaters: dict[bytes, tuple[ModelUpdater, Ints]] = {}
 
     def now(self) -> Trial:
@@ -64,19 +64,19 @@ class WideTerms:
             moved |= needs[terms]
         plain = ~(moved & self._wide).any(axis=1)
         if plain.any():
-            places = self._place[terms[plain]]
+            indices = self._index[terms[plain]]
             narrow_needs = None if needs is None else needs[np.ix_(self._narrow, self._narrow)]
-            found = self._by_model(self.included, lambda updater: updater.try_moves(places, adding, narrow_needs))
-            _put(trial, np.s_[:, terms[plain]], found, np.s_[:, places])
+            found = self._by_model(self.included, lambda updater: updater.try_moves(indices, adding, narrow_needs))
+            _put(trial, np.s_[:, terms[plain]], found, np.s_[:, indices])
         for term, together in zip(terms[~plain], moved[~plain], strict=True):
             _put(trial, np.s_[:, term], self._with_wide(together, adding), np.s_[:])
         return trial
 
     def move(self, terms: Ints, adding: bool) -> None:
         self.included[terms >= 0, terms[terms >= 0]] = adding
-        if (self._place[terms] >= 0).any():
+        if (self._index[terms] >= 0).any():
             for updater, _ in self._updaters.values():
-                updater.move(self._place[terms], adding)
+                updater.move(self._index[terms], adding)
 
     def _with_wide(self, moved: Mask, adding: bool) -> Trial:
         """Return each model's RSS, rank and held-out error with all the `moved` terms added, or dropped, at once.
@@ -114,7 +114,7 @@ class WideTerms:
             columns = np.concatenate([inside, others, [-1]])
             projected = [_project(train[:, columns], test[:, columns], len(inside)) for train, test in self._pairs]
             trains, tests, ranks = zip(*projected, strict=True)
-            owner = np.append(-1, self._place[self._owner[others]])
+            owner = np.append(-1, self._index[self._owner[others]])
             updater = self._make_updater(trains, tests, owner, self.included[:, self._narrow])
             self._updaters[terms.tobytes()] = updater, np.array(ranks) - 1
         return self._updaters[terms.tobytes()]

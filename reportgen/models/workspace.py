@@ -104,11 +104,11 @@ class Workspace:
         """
         basis = self.vectors[:, columns]
         usable = self.active[:, columns] != adding
-        for place in range(columns.shape[1]):
-            vector, later = basis[:, :, place], basis[:, :, place + 1 :]
+        for index in range(columns.shape[1]):
+            vector, later = basis[:, :, index], basis[:, :, index + 1 :]
             length = self._lengths(vector)
-            usable[:, :, place] &= length > ALIASED
-            vector *= np.divide(1, length, out=np.zeros_like(length), where=usable[:, :, place])[..., None]
+            usable[:, :, index] &= length > ALIASED
+            vector *= np.divide(1, length, out=np.zeros_like(length), where=usable[:, :, index])[..., None]
             if later.size:
                 later -= self._dot(later, vector)[..., None] * vector[:, :, None]
         return basis, usable.sum(axis=-1)

@@ -37,8 +37,8 @@ class Distribution:
     def _compact(self) -> None:
         fresh, counts = np.unique(np.concatenate([np.empty(0), *self._pending]), return_counts=True)
         if len(self._values):
-            fresh, places = np.unique(np.concatenate([self._values, fresh]), return_inverse=True)
-            counts = np.bincount(places, np.concatenate([self._counts, counts])).astype(np.int64)
+            fresh, indices = np.unique(np.concatenate([self._values, fresh]), return_inverse=True)
+            counts = np.bincount(indices, np.concatenate([self._counts, counts])).astype(np.int64)
         self._values, self._counts, self._pending = fresh, counts, []
 
     @cached_property
@@ -54,14 +54,14 @@ class Distribution:
 
     def quantile(self, share: float) -> float:
         """Return the quantile by R's default definition, type 7."""
-        place = 1 + share * (self.count - 1)
-        low, high = self.smallest(math.floor(place)), self.smallest(math.ceil(place))
-        return low if low == high else low + (place % 1) * (high - low)
+        index = 1 + share * (self.count - 1)
+        low, high = self.smallest(math.floor(index)), self.smallest(math.ceil(index))
+        return low if low == high else low + (index % 1) * (high - low)
 
     def count_up_to(self, value: float) -> int:
         values, cumulative = self.table
-        place = np.searchsorted(values, value, side="right")
-        return int(cumulative[place - 1]) if place else 0
+        index = np.searchsorted(values, value, side="right")
+        return int(cumulative[index - 1]) if index else 0
 
     def sum_of_largest(self, count: int) -> float:
         values, cumulative = self.table

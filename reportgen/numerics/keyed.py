@@ -48,8 +48,8 @@ class KeyedSums:
 
 def _summed(parts: Sequence[_Part]) -> _Part:
     """Return the distinct keys of these parts, and the sum of the rows of each key."""
-    keys, places = np.unique(np.concatenate([own for own, _ in parts]), return_inverse=True)
+    keys, indices = np.unique(np.concatenate([own for own, _ in parts]), return_inverse=True)
     sums = np.empty((len(keys), parts[0][1].shape[1]), order="F")
     for column in range(sums.shape[1]):
-        sums[:, column] = np.bincount(places, np.concatenate([rows[:, column] for _, rows in parts]), len(keys))
+        sums[:, column] = np.bincount(indices, np.concatenate([rows[:, column] for _, rows in parts]), len(keys))
     return keys, sums

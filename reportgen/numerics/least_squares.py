@@ -75,17 +75,17 @@ def _aliased(upper: Floats, limits: Floats) -> Mask:
     aliased, rank = np.ones(len(limits), dtype=bool), 0
     for start in range(0, len(limits), _PANEL):
         live = upper[rank : start + _PANEL, start:]
-        places = np.flatnonzero(norms(live[:, :_PANEL]) > limits[start : start + _PANEL])
-        while len(places):
-            pivots = np.abs(qr_r(live[:, places]).diagonal())
-            weak = np.flatnonzero(pivots <= limits[start + places[: len(pivots)]])
+        indices = np.flatnonzero(norms(live[:, :_PANEL]) > limits[start : start + _PANEL])
+        while len(indices):
+            pivots = np.abs(qr_r(live[:, indices]).diagonal())
+            weak = np.flatnonzero(pivots <= limits[start + indices[: len(pivots)]])
             if not len(weak):
-                places = places[: len(pivots)]
-                live[:] = np.linalg.qr(live[:, places], mode="complete")[0].T @ live
+                indices = indices[: len(pivots)]
+                live[:] = np.linalg.qr(live[:, indices], mode="complete")[0].T @ live
                 break
-            places = np.delete(places, weak[0])
-        aliased[start + places] = False
-        rank += len(places)
+            indices = np.delete(indices, weak[0])
+        aliased[start + indices] = False
+        rank += len(indices)
     return aliased
 
 

@@ -11,5 +11,5 @@ def distinct_rows(mask: Mask) -> tuple[Mask, Ints]:
     Packed into bytes, they sort many times faster than by `np.unique(axis=0)`.
     """
     packed = np.ascontiguousarray(np.packbits(mask, axis=1))
-    _, firsts, places = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
-    return mask[firsts], places
+    _, firsts, indices = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    return mask[firsts], indices

@@ -8,14 +8,14 @@ import numpy as np
 
 from reportgen.arrays import Floats, Mask
 from reportgen.data.arrow import Array, take, text_array
-from reportgen.data.rows import NewRows, Values, is_gap
+from reportgen.data.rows import NewRows, Values, is_missing_value
 from reportgen.design.matrix import Design
 from reportgen.errors import OutputError
 from reportgen.numerics.patterns import distinct_rows
 from reportgen.numerics.relations import breaks_relations
 from reportgen.prediction.equations import Equations, Linear
 from reportgen.prediction.families import family_of
-from reportgen.prediction.gaps import Filled
+from reportgen.prediction.missing_values import Filled
 from reportgen.prediction.rows import Predicted, RowPredictor
 from reportgen.prediction.smearing import smeared_mean
 from reportgen.results.predictor import Predictor
@@ -124,7 +124,7 @@ def _filled_in(model: Predictor, predictor: RowPredictor, rows: NewRows, usable:
     """Flag the rows in which a predictor was imputed, with one flag for each such column."""
     names = dict.fromkeys(name for term in model.terms for name in term.columns) if model.gaps else {}
     also = ", so there is no interval" if predictor.family.intervals == "calibrated" else ""
-    return {f"{name} is missing and was imputed{also}": is_gap(rows.values[name]) & usable for name in names}
+    return {f"{name} is missing and was imputed{also}": is_missing_value(rows.values[name]) & usable for name in names}
 
 
 def _with_weights(model: Predictor, rows: NewRows) -> Values:

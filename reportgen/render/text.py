@@ -154,8 +154,8 @@ class AuthorsText:
         page = parser.renderer.render(tokens, parser.options, state)
         page = re.sub(rf"<p>({self._token.pattern})</p>", self._block_or_paragraph, page)
         # Inside a tag, as in a picture's description, only text will do.
-        page = re.sub(r"<[^<>]+>", lambda tag: self._filled(tag[0], as_text=True), page)
-        return Markup(printable(self._filled(page)))
+        page = re.sub(r"<[^<>]+>", lambda tag: self._with_imputations(tag[0], as_text=True), page)
+        return Markup(printable(self._with_imputations(page)))
 
     def _run(self, source: str, variables: Mapping[str, Any]) -> str:
         sandbox = _TextSandbox(list(variables), pass_context(lambda _, value: self._stand_in(value)))
@@ -198,11 +198,13 @@ class AuthorsText:
     def _block_or_paragraph(self, paragraph: re.Match[str]) -> str:
         return paragraph[1] if self._set_aside[int(paragraph[2])].is_block else paragraph[0]
 
-    def _filled(self, markup: str, *, as_text: bool = False) -> str:
+    def _with_imputations(self, markup: str, *, as_text: bool = False) -> str:
         """Replace each placeholder token in the HTML by its Jinja expression's result, without tags if `as_text`."""
 
         def content(token: re.Match[str]) -> str:
-            given = self._filled(self._set_aside[int(token[1])].markup())  # which can hold tokens, from a `set` block
+            given = self._with_imputations(
+                self._set_aside[int(token[1])].markup()
+            )  # which can hold tokens, from a `set` block
             return escape(Markup(given).striptags()) if as_text else given
 
         return self._token.sub(content, markup)

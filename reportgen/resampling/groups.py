@@ -53,7 +53,7 @@ class Grouping:
         """Return the group of each row."""
         if "group" in rows.keys:
             return rows.keys["group"]
-        slots = self.assign(rows.keys.get("cluster", rows.places))
+        slots = self.assign(rows.keys.get("cluster", rows.indices))
         return slots * self.folds + rows.keys["fold"] if "fold" in rows.keys else slots
 
     def assign(self, units: Ints) -> Ints:

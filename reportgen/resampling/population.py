@@ -32,16 +32,16 @@ class Population:
         if self.added:
             yield visit(self.added)
 
-    def fetch(self, places: Ints) -> Rows:
+    def fetch(self, indices: Ints) -> Rows:
         """Return the rows at these indices, which must be sorted."""
-        return Rows.join(list(self.passes(partial(_pick, places), "Finding rows")))
+        return Rows.join(list(self.passes(partial(_pick, indices), "Finding rows")))
 
     def reduce(self, matrix: RowMatrix, width: int) -> Groups:
         """Return each group's R factor of `matrix(rows)`."""
         return Groups.combine(self.map(partial(_reduce, self.grouping, matrix, width), "Fitting"))
 
-    def without(self, places: Ints) -> "Population":
-        return replace(self, omitted=np.sort(places))
+    def without(self, indices: Ints) -> "Population":
+        return replace(self, omitted=np.sort(indices))
 
     def with_rows(self, rows: Rows, present: Ints) -> "Population":
         """Return the population with these rows added, each to its cluster's resampling group or one in `present`."""
@@ -57,8 +57,8 @@ def _visit_without(visit: Callable[[Rows], T], omitted: Ints, rows: Rows) -> T:
     return visit(rows.without(omitted))
 
 
-def _pick(places: Ints, rows: Rows) -> Rows:
-    return rows.take(rows.locate(places))
+def _pick(indices: Ints, rows: Rows) -> Rows:
+    return rows.take(rows.locate(indices))
 
 
 def _reduce(grouping: Grouping, matrix: RowMatrix, width: int, rows: Rows) -> Groups:

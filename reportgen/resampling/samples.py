@@ -52,7 +52,7 @@ class Sample:
         return bool(np.array_equal(self.counts, self.groups.sizes > 0))
 
     @property
-    def swallowed(self) -> dict[int, float]:
+    def collinear_with_effects(self) -> dict[int, float]:
         """The design's columns that are collinear with the fixed effects, each with the constant that is left of it."""
         return {}
 
@@ -86,8 +86,8 @@ class Sample:
 
     def excerpt(self, most: int, seed: int) -> Rows:
         """Return a random subsample of at most this many of the used rows."""
-        places = np.random.default_rng(seed).choice(self.n, min(self.n, most), replace=False)
-        return self.population.fetch(np.sort(places))
+        indices = np.random.default_rng(seed).choice(self.n, min(self.n, most), replace=False)
+        return self.population.fetch(np.sort(indices))
 
     def with_counts(self, counts: Ints, r_factor: Floats) -> "Sample":
         return replace(self, counts=counts, r_factor=r_factor)

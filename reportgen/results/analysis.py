@@ -25,8 +25,8 @@ from reportgen.results.diagnostics import Assumptions, Collinearity, Diagnostics
 from reportgen.results.event_study import EventStudy
 from reportgen.results.findings import Finding
 from reportgen.results.forecast import Forecast
-from reportgen.results.gaps import Gaps
-from reportgen.results.holdout import Holdout
+from reportgen.results.holdout import HoldoutScore
+from reportgen.results.missing_values import MissingValues
 from reportgen.results.models import Layout, Models
 from reportgen.results.privacy import Privacy
 from reportgen.results.safeguards import SafeguardTrial
@@ -71,8 +71,8 @@ class Analysis:
     absorption: Absorption | None = None
     survey: SurveyDesign | None = None
     event_study: EventStudy | None = None  # for a policy in a panel
-    gaps: Gaps | None = None  # the missing values, or None where there are none
-    holdout: Holdout | None = None
+    gaps: MissingValues | None = None  # the missing values, or None where there are none
+    holdout: HoldoutScore | None = None
     forecast: Forecast | None = None
     serial_correlation: SerialCorrelation | None = None  # None with clusters, or where there are no residuals
     anova: Anova | None = None

@@ -120,7 +120,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Rechecked:
+class CheckedEffect:
     """One reported effect as a sensitivity check re-estimates it, with how far it moved and the verdict."""
 
     effect: int  # its index in `Answer.effects`
@@ -138,7 +138,7 @@ class Check:
     n: int  # the number of rows in the check's fit
     r2: float
     verdict: Verdict
-    effects: tuple[Rechecked, ...]  # the focus; or under explanation those that moved, the furthest first
+    effects: tuple[CheckedEffect, ...]  # the focus; or under explanation those that moved, the furthest first
     moved: int  # how many effects moved or changed
     error: float  # prediction: the typical error
     deviance: float  # prediction, by a logistic or Poisson model: the mean deviance, which then decides the verdict

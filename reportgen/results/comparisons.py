@@ -8,7 +8,7 @@ from reportgen.results.models import Coefficient, FTest
 
 
 @dataclass(frozen=True)
-class Described:
+class ArmSummary:
     """Descriptive statistics of one column within one arm, with no value imputed. Only a survey weights them."""
 
     n: int  # the number of rows in which it is not missing
@@ -27,7 +27,7 @@ class Arm:
 
     n: int
     lost: dict[str, int]  # rows read and not used, by "excluded", "holdout", "missing" and "set_aside"
-    columns: dict[str, Described]
+    columns: dict[str, ArmSummary]
     withheld: bool = False  # whether it has under `min_group` rows, and so shows only its count
 
 

@@ -7,7 +7,7 @@ Measure = Literal["high_leverage", "outliers", "influential", "lone"]
 
 
 @dataclass(frozen=True)
-class Oddity:
+class UnusualValue:
     """A column in which a flagged row is unusual: its value is high or low, or its level is rare."""
 
     column: str
@@ -23,7 +23,7 @@ class FlaggedRow:
     std_residual: float
     cooks_distance: float
     flags: tuple[Measure, ...]
-    unusual_in: tuple[Oddity, ...]
+    unusual_in: tuple[UnusualValue, ...]
     data: dict[str, float | str] | None  # only under `row_values`
 
 
@@ -54,7 +54,7 @@ class Refit:
 
 
 @dataclass(frozen=True)
-class Pair:
+class CorrelatedPair:
     """Two design columns and their correlation."""
 
     first: str
@@ -84,7 +84,7 @@ class Collinearity:
 
     terms: tuple[CollinearTerm, ...]  # of the final model, the highest VIF first
     pair_count: int  # the number of pairs over the threshold, whether listed or not
-    pairs: tuple[Pair, ...]  # over the threshold, the strongest first
+    pairs: tuple[CorrelatedPair, ...]  # over the threshold, the strongest first
     shown: tuple[str, ...]  # the columns of the printed matrix
     matrix: tuple[tuple[float, ...], ...]
 

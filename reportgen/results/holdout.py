@@ -7,7 +7,7 @@ from reportgen.results.classification import Probabilities
 
 
 @dataclass(frozen=True)
-class Holdout:
+class HoldoutScore:
     """The final model's prediction errors on the holdout rows, in the response's units."""
 
     n: int

@@ -56,7 +56,7 @@ class Horizon:
 
 
 @dataclass(frozen=True)
-class FilledColumn:
+class ImputedColumn:
     """A predictor in the imputation model, coded as its value transformed by `scale`, or as dummies for levels[1:]."""
 
     name: str
@@ -65,10 +65,10 @@ class FilledColumn:
 
 
 @dataclass(frozen=True)
-class GapModel:
+class ImputationModel:
     """The predictors' means and covariance (with dummies for levels), used to impute a new row's missing values."""
 
-    columns: tuple[FilledColumn, ...]
+    columns: tuple[ImputedColumn, ...]
     means: tuple[float, ...]
     covariance: tuple[tuple[float, ...], ...]
     level: float = 0.95  # the confidence level of the prediction intervals that imputation widens
@@ -94,5 +94,5 @@ class Predictor:
     smearing: Smearing | None
     horizon: Horizon | None
     absorbed: tuple[str, ...]  # columns whose effects the model lacks, so that it cannot predict
-    gaps: GapModel | None  # None where a row with a missing value gets no prediction
+    gaps: ImputationModel | None  # None where a row with a missing value gets no prediction
     of_amounts: bool = False  # whether a Poisson model is of amounts, whose intervals are not whole numbers

@@ -11,7 +11,7 @@ from reportgen.data.engines import Engine
 from reportgen.data.file import DataFile
 from reportgen.disclosure import disclose
 from reportgen.errors import ReportgenError, SpecError
-from reportgen.pipeline import Fitted, Outcome, conclude, fit
+from reportgen.pipeline import AnalysisRun, Fitted, conclude, fit
 from reportgen.progress import announce
 from reportgen.results.analysis import Analysis, plain
 from reportgen.results.answer import Check
@@ -37,7 +37,7 @@ SAFEGUARDS: tuple[Safeguard, ...] = (REPEATS, TRENDS, CURVES, GAPS)  # in the or
 _UNSUPPORTED = "These data cannot support that model."
 
 
-def analyse_with_safeguards(spec: Spec, data: Dataset, file: DataFile, engine: Engine) -> tuple[Spec, Outcome]:
+def analyse_with_safeguards(spec: Spec, data: Dataset, file: DataFile, engine: Engine) -> tuple[Spec, AnalysisRun]:
     """Analyse the data that `spec` loaded. Return the resolved spec as listed, and the outcome of the reported model.
 
     The first is what an output folder stores. `safeguard_patch` in the results turns it into the outcome's own spec.

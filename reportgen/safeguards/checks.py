@@ -8,7 +8,7 @@ from scipy import special
 
 from reportgen.analyses import judge_shift, judge_validated_error
 from reportgen.results.analysis import Analysis
-from reportgen.results.answer import Check, CheckName, Estimate, Rechecked, Verdict
+from reportgen.results.answer import Check, CheckedEffect, CheckName, Estimate, Verdict
 from reportgen.safeguards.trial import Trial
 
 _VERDICTS: tuple[Verdict, ...] = ("holds", "unknown", "moves", "changes")  # a check takes the last that occurs
@@ -37,7 +37,7 @@ def as_check(
     return replace(check, verdict=verdict, effects=tuple(rechecked if has_focus else moved), moved=len(moved))
 
 
-def _recheck(at: int, before: Estimate, now: Estimate | None, confidence: float) -> Rechecked:
+def _recheck(at: int, before: Estimate, now: Estimate | None, confidence: float) -> CheckedEffect:
     """Return an effect as a trial estimates it. Other errors leave the estimate in place, and move the interval."""
     found = judge_shift(at, before, now, confidence)
     if now and found.verdict == "holds" and now.direction != before.direction:

@@ -53,7 +53,7 @@ def _in_folds(data: Dataset, change: partial[Rows], folds: int) -> Dataset:
         put_back=data.put_back and change(data.put_back),
         map=ChangedPasses(data.map, change),
         findings=(*data.findings, Finding("copies", "note")),
-        without_singletons=lambda places: _in_folds(data.without_singletons(places), change, folds),
+        without_singletons=lambda indices: _in_folds(data.without_singletons(indices), change, folds),
     )
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from reportgen.arrays import Ints
-from reportgen.data.rows import Rows, is_gap
+from reportgen.data.rows import Rows, is_missing_value
 from reportgen.results.safeguards import SafeguardTrial
 from reportgen.safeguards.base import Proposal, Safeguard, term_name, unused_name, with_terms
 from reportgen.safeguards.trial import Trial
@@ -19,9 +19,9 @@ _FEWEST_MISSING = 10
 def _propose(model: Trial) -> Iterator[Proposal]:
     data, spec = model.context.data, model.spec
     lacking = [name for name in data.formula.predictor_columns if data.columns[name].missing >= _FEWEST_MISSING]
-    if not (spec.fills_new_rows and lacking):
+    if not (spec.imputes_new_rows and lacking):
         return
-    counts = np.sum(list(data.unfilled(partial(_count_missing, lacking), "Counting missing values")), axis=0)
+    counts = np.sum(list(data.unimputed(partial(_count_missing, lacking), "Counting missing values")), axis=0)
     fewest, written = (
         max(_FEWEST_MISSING, spec.report.min_group),
         [text.replace("`", "") for text in spec.derive.values()],
@@ -43,7 +43,7 @@ def _propose(model: Trial) -> Iterator[Proposal]:
 
 
 def _count_missing(names: list[str], rows: Rows) -> Ints:
-    return np.array([is_gap(rows.values[name]).sum() for name in names])
+    return np.array([is_missing_value(rows.values[name]).sum() for name in names])
 
 
 def _matters(before: Trial, after: Trial) -> bool:

@@ -132,13 +132,13 @@ def _compared(data: Dataset, rollout: Rollout, count: int) -> Dataset:
         problem = f"no row with '{cells.policy.column}' is left that can be compared with rows without it."
         raise data.spec.origin.error(("focus",), problem)
     if (uncompared := (cells.treated > 0) & ~cells.compared).any():
-        places = np.concatenate(list(data.map(partial(_rows_in, cells, uncompared), "Finding rows")))
-        return _compared(data.without_singletons(places), rollout, count + len(places))
+        indices = np.concatenate(list(data.map(partial(_rows_in, cells, uncompared), "Finding rows")))
+        return _compared(data.without_singletons(indices), rollout, count + len(indices))
     return _keeping(data, replace(rollout, policy=cells.policy), count)
 
 
 def _rows_in(cells: Cells, chosen: Mask, rows: Rows) -> Ints:
-    return rows.places[chosen[cells.find(rows)] & cells.policy.treated(rows)]
+    return rows.indices[chosen[cells.find(rows)] & cells.policy.treated(rows)]
 
 
 def _keeping(data: Dataset, rollout: Rollout, count: int) -> Dataset:
@@ -147,8 +147,8 @@ def _keeping(data: Dataset, rollout: Rollout, count: int) -> Dataset:
     The `count` rows without a comparison were removed as singletons are, and here get their own line in the account.
     """
 
-    def without_singletons(places: Ints) -> Dataset:
-        fewer = data.without_singletons(places)
+    def without_singletons(indices: Ints) -> Dataset:
+        fewer = data.without_singletons(indices)
         if rollout.is_staggered:
             return _compared(fewer, rollout, count)
         return _keeping(fewer, replace(rollout, policy=_cells(fewer, rollout.policy).policy), count)

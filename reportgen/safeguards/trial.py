@@ -28,7 +28,7 @@ from reportgen.stages.fit.joint_tests import p_value_of, wald_test
 from reportgen.stages.fit.models import refuse_aliased_focus
 from reportgen.stages.fit.serial_correlation import allow_for_serial_correlation
 from reportgen.stages.fit.singletons import reduce_without_singletons
-from reportgen.stages.impute import impute_gaps
+from reportgen.stages.impute import impute_missing_values
 from reportgen.stages.validate.out_of_fold import CrossValidation, HeldOut
 
 _MOST_LOST = 0.2  # the share of the rows that a patch may cost
@@ -67,12 +67,12 @@ class Trial:
             context = allow_for_serial_correlation(context)[0]
         if context.n < (1 - _MOST_LOST) * self.context.n:
             raise NotTriedError(f"It would leave only {context.n:,} of the {self.context.n:,} rows.")
-        fillings = self.context.data.fillings
-        if fillings and context.n == self.context.n and data.columns.keys() == self.data.columns.keys():
-            filled = replace(context.data, map=ChangedPasses(context.data.map, fillings[0]), fillings=fillings)
+        imputations = self.context.data.imputations
+        if imputations and context.n == self.context.n and data.columns.keys() == self.data.columns.keys():
+            filled = replace(context.data, map=ChangedPasses(context.data.map, imputations[0]), imputations=imputations)
             context = reduce_rows(filled, context.formula)  # the same cells are missing, and imputing is slow
         else:
-            context = impute_gaps(context)[0]
+            context = impute_missing_values(context)[0]
         design = context.design
         dropped = set(self.context.design.terms_in(~self.fit.terms))
         terms = design.with_contained(design.mask([term for term in design.terms if term not in dropped]))

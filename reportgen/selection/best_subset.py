@@ -44,8 +44,8 @@ class BestSubset:
         if self.criterion.held_out:
             pairs = fold_factors(sample, scope.estimator.aimed)
             folds = np.zeros((2, len(pairs), max(len(each) for pair in pairs for each in pair), r_factor.shape[1]))
-            for place, (train, test) in enumerate(pairs):
-                folds[0, place, : len(train)], folds[1, place, : len(test)] = train, test
+            for index, (train, test) in enumerate(pairs):
+                folds[0, index, : len(train)], folds[1, index, : len(test)] = train, test
             margin, floor = float(np.expm1(ABOUT_AS_GOOD / n)), floor / total_weight(r_factor)
             found = exact.search_by_folds(
                 folds[0], folds[1], space, floor, budget=budget, count=count, margin=margin, threads=threads

@@ -54,7 +54,7 @@ class PenaltySearch:
         shown = np.lexsort((-np.abs(slopes).sum(axis=0), -at_choice))[:_PATHS_SHOWN]
         has_folds = sample.population.grouping.folds > 1
         errors, std_errors = self._error_curve(sample, scope, grid) if has_folds else ((), ())
-        paths = {scope.design.names[scale.columns[place]]: tuple(slopes[:, place]) for place in shown}
+        paths = {scope.design.names[scale.columns[index]]: tuple(slopes[:, index]) for index in shown}
         return PenaltyPath(tuple(grid), tuple(errors), tuple(std_errors), paths)
 
     def _grid(self, sample: Sample, scope: Scope) -> Floats:

@@ -333,7 +333,7 @@ class Spec(Section):
     _inherits_measure: bool = PrivateAttr(False)
 
     @property
-    def fills_new_rows(self) -> bool:
+    def imputes_new_rows(self) -> bool:
         """Whether missing predictors are imputed in new rows too, which holds only for `goal: prediction`.
 
         Under the other goals the imputations draw on the response, which a new row lacks.

@@ -9,7 +9,7 @@ import yaml
 from reportgen.spec.loading import load_spec, patched
 from reportgen.spec.models import Spec
 from reportgen.spec.patches import difference, merged
-from reportgen.spec.rules import idle_keys
+from reportgen.spec.rules import inapplicable_keys
 
 
 def resolved_yaml(spec: Spec) -> str:
@@ -30,7 +30,7 @@ def _as_yaml(keys: dict[str, Any]) -> str:
 def resolved_keys(spec: Spec) -> dict[str, Any]:
     """Return the spec's keys, with every default that applies and without the keys that do not apply."""
     keys: dict[str, Any] = spec.model_dump(by_alias=True, exclude_none=True, warnings=False)
-    unused = list(idle_keys(spec))
+    unused = list(inapplicable_keys(spec))
     unused += [(key,) for key in ("derive", "absorb", "by", "nested_models", "analyses") if not keys[key]]
     unused += [("data", key) for key in ("only", "one_value") if not keys["data"][key]]
     if spec.resampling.fold_column:

@@ -15,7 +15,7 @@ from reportgen.spec.survey import survey_conflicts
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?")
 
 
-def idle_keys(spec: Spec) -> dict[tuple[str, ...], str]:
+def inapplicable_keys(spec: Spec) -> dict[tuple[str, ...], str]:
     """Return the keys that have no effect in this spec, each with the setting under which it would apply."""
     by_p_value = spec.criterion == "p_value"
     penalised = spec.strategy in PENALISED
@@ -131,7 +131,7 @@ def _malformed_holdout(holdout: Holdout) -> str | None:
 
 def _idle_but_given(spec: Spec) -> Iterator[SpecProblem]:
     """Yield a problem for each key that the user set although it has no effect in this spec."""
-    for key, needed in idle_keys(spec).items():
+    for key, needed in inapplicable_keys(spec).items():
         section: Any = reduce(getattr, key[:-1], spec)
         if key[-1] not in section.model_fields_set:
             continue

@@ -8,7 +8,7 @@ from reportgen.goals import GOALS
 from reportgen.spec.models import PENALISED, Spec
 from reportgen.spec.origin import Key
 from reportgen.spec.patches import Keys, lookup, merged
-from reportgen.spec.rules import idle_keys
+from reportgen.spec.rules import inapplicable_keys
 
 
 def without_void_keys(base: Keys, patch: Keys, keys: Keys, spec: Spec) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def without_void_keys(base: Keys, patch: Keys, keys: Keys, spec: Spec) -> dict[s
     `keys` is `patch` merged over `base`, and `spec` is its validated form. Keys that the patch itself sets always stay.
     """
     removal: dict[str, Any] = {}
-    for key in (*idle_keys(spec), *_void_keys(base, patch, spec)):
+    for key in (*inapplicable_keys(spec), *_void_keys(base, patch, spec)):
         if lookup(patch, *key) is None and lookup(base, *key) is not None:
             inner = removal
             for section in key[:-1]:

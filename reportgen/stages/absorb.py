@@ -30,19 +30,19 @@ def without_singleton_units(data: Dataset) -> Dataset:
     if data.spec.data.singletons == "keep":
         return data
     sizes = {role: data.key_sizes[role].copy() for role in map(_role, data.spec.absorb)}
-    places = np.empty(0, np.int64)
+    indices = np.empty(0, np.int64)
     while once := {role: counts == 1 for role, counts in sizes.items() if (counts == 1).any()}:
-        alone = Rows.join(list(data.map(partial(_singleton_rows, once, places), "Finding singletons")))
-        places = np.union1d(places, alone.places)
+        alone = Rows.join(list(data.map(partial(_singleton_rows, once, indices), "Finding singletons")))
+        indices = np.union1d(indices, alone.indices)
         for role, counts in sizes.items():
             np.subtract.at(counts, alone.keys[role], 1)
-    if len(places) == data.rows.used:
+    if len(indices) == data.rows.used:
         raise data.spec.origin.error(
             ("absorb",),
             "every row would be fitted exactly by the absorbed effects, which leaves nothing to compare. "
             "Absorb only columns whose values repeat, such as a person who is seen several times.",
         )
-    return data.without_singletons(places) if len(places) else data
+    return data.without_singletons(indices) if len(indices) else data
 
 
 def _singleton_rows(once: dict[str, Mask], gone: Ints, rows: Rows) -> Rows:
@@ -60,14 +60,14 @@ def absorbing_estimator(data: Dataset, design: Design, rows: Population) -> Abso
     factors = Factors.of({role: data.key_counts[role] for role in map(_role, data.spec.absorb)})
     estimator = AbsorbedLeastSquares.of(design, rows, factors)
     _refuse_too_few_rows(data, estimator.effects)
-    _refuse_swallowed(data, estimator.effects)
+    _refuse_collinear_with_effects(data, estimator.effects)
     if data.rollout and data.rollout.is_staggered:
         return ImputationEstimator.like(estimator, data.rollout.policy)
     return estimator
 
 
 def _refuse_too_few_rows(data: Dataset, effects: Effects) -> None:
-    slopes = int((~effects.swallowed[1:-1]).sum())
+    slopes = int((~effects.collinear_with_effects[1:-1]).sum())
     if 1 + effects.rank + slopes >= data.rows.used:
         raise data.spec.origin.error(
             ("absorb",),
@@ -76,7 +76,7 @@ def _refuse_too_few_rows(data: Dataset, effects: Effects) -> None:
         )
 
 
-def _refuse_swallowed(data: Dataset, effects: Effects) -> None:
+def _refuse_collinear_with_effects(data: Dataset, effects: Effects) -> None:
     """Raise if the response, the focus or every predictor is collinear with the fixed effects."""
     design, absorbed = effects.design, " and ".join(f"'{name}'" for name in data.spec.absorb)
     if len(data.spec.absorb) == 1:
@@ -84,13 +84,13 @@ def _refuse_swallowed(data: Dataset, effects: Effects) -> None:
     else:
         cause = f"is determined by {absorbed} alone, so the absorbed effects swallow it"
     way_out = "Absorb less, and name the unit under `cluster`"
-    if effects.swallowed[-1]:
+    if effects.collinear_with_effects[-1]:
         raise data.spec.origin.error(("response",), f"'{design.response.name}' {cause}. {way_out}.")
     focus = design.columns_of(design.mask([data.formula.focus] if data.formula.focus else []))[1:]
-    if len(lost := focus[effects.swallowed[focus]]):
+    if len(lost := focus[effects.collinear_with_effects[focus]]):
         message = f"'{design.names[lost[0]]}' {cause} and its own effect cannot be estimated."
         raise data.spec.origin.error(("focus",), f"{message} {way_out}, or choose another focus.")
-    if effects.swallowed[:-1].all():
+    if effects.collinear_with_effects[:-1].all():
         raise data.spec.origin.error(("predictors",), f"each of them {cause}. {way_out}.")
 
 
@@ -106,7 +106,7 @@ def describe_absorption(data: Dataset, final: Fit) -> Absorption | None:
     return Absorption(
         columns=tuple(map(describe, spec.absorb)),
         parameters=1 + effects.rank,
-        swallowed=tuple(final.design.names[column] for column in final.sample.swallowed),
+        swallowed=tuple(final.design.names[column] for column in final.sample.collinear_with_effects),
         exact_leverage=effects.exact_leverage,
     )
 

@@ -8,7 +8,7 @@ from reportgen.arrays import Floats, Mask
 from reportgen.models.collinearity import correlations, inflation_among, inflation_of_rows, variance_inflation
 from reportgen.models.fit import Fit, UnpenalisedFit
 from reportgen.numerics.ties import descending_key
-from reportgen.results.diagnostics import Collinearity, CollinearTerm, Pair
+from reportgen.results.diagnostics import Collinearity, CollinearTerm, CorrelatedPair
 from reportgen.results.thresholds import CORRELATED_COLUMNS
 from reportgen.stages.context import Context
 from reportgen.transforms import transformed
@@ -31,7 +31,7 @@ def measure_collinearity(context: Context, final: Fit) -> tuple[Collinearity, tu
         terms=_collinear_terms(context, final.unpenalised, everything) if final.unpenalised else (),
         pair_count=len(firsts),
         pairs=tuple(
-            Pair(names[columns[first]], names[columns[second]], matrix[first, second])
+            CorrelatedPair(names[columns[first]], names[columns[second]], matrix[first, second])
             for first, second in zip(firsts[strongest], seconds[strongest], strict=True)
         ),
         shown=tuple(names[column] for column in columns[shown]),
@@ -47,10 +47,10 @@ def _collinear_terms(context: Context, fit: UnpenalisedFit, correlation: Floats)
     high.sort(key=lambda term: float(descending_key(inflation[term])))
     uncentred, if_centred = _if_centred(context, fit.terms) if high else ({}, {})
 
-    def describe(place: int, term: int) -> CollinearTerm:
+    def describe(index: int, term: int) -> CollinearTerm:
         partner, closeness = _closest_term(fit, term, correlation)
         dropped = design.with_containing(np.arange(len(design.terms)) == term) & fit.terms
-        measures = _measures_of(context, fit.terms & ~dropped) if place < _MOST_REFITS else {}
+        measures = _measures_of(context, fit.terms & ~dropped) if index < _MOST_REFITS else {}
         centre = uncentred.get(term, ())
         cured = bool(centre) and if_centred.get(term, np.inf) < max(cut, inflation[term] / 5)
         return CollinearTerm(
@@ -66,7 +66,7 @@ def _collinear_terms(context: Context, fit: UnpenalisedFit, correlation: Floats)
             structural=inflation_among(fit, term, ~_related_terms(context, term)) <= cut,
         )
 
-    return tuple(describe(place, term) for place, term in enumerate(high))
+    return tuple(describe(index, term) for index, term in enumerate(high))
 
 
 def _closest_term(fit: UnpenalisedFit, term: int, correlation: Floats) -> tuple[str, float]:

@@ -14,7 +14,7 @@ from reportgen.errors import ModelError
 from reportgen.families import FAMILIES, LINEAR_PROBABILITY
 from reportgen.goals import GOALS, Goal
 from reportgen.imputation.estimator import PoolingEstimator
-from reportgen.imputation.refilling import Refiller
+from reportgen.imputation.fold_imputer import FoldImputer
 from reportgen.models.covariance import Errors
 from reportgen.models.covariance.choice import default_errors, named_errors
 from reportgen.models.estimator import Estimator
@@ -49,7 +49,7 @@ class Context:
     selector: Selector
     sample: Sample  # all the used rows
     subsample: Rows  # up to SUBSAMPLE_ROWS of them, in memory
-    refiller: Refiller | None = None  # where missing values are imputed for prediction
+    fold_imputer: FoldImputer | None = None  # where missing values are imputed for prediction
 
     @property
     def spec(self) -> Spec:
@@ -100,9 +100,9 @@ class Context:
         lags = errors.lags if errors.name == "newey_west" else None
         return self.spec.model_copy(update={"standard_errors": errors.name, "lags": lags})
 
-    def without_rows(self, places: Ints) -> Sample:
+    def without_rows(self, indices: Ints) -> Sample:
         """Return the sample of the used rows without those at these indices."""
-        return self.estimator.reduce(self.sample.population.without(places))
+        return self.estimator.reduce(self.sample.population.without(indices))
 
     def with_rows(self, rows: Rows) -> Sample:
         """Return the sample of the used rows with these further rows added."""
@@ -117,8 +117,8 @@ def reduce_rows(data: Dataset, formula: Formula) -> Context:
     population = Population(data.map, _grouping(data, design))
     first = _estimator(data, design, population)
     estimator: Estimator = first
-    if data.fillings:
-        estimator = PoolingEstimator(first, population, data.fillings[1:], partial(_estimator, data, design))
+    if data.imputations:
+        estimator = PoolingEstimator(first, population, data.imputations[1:], partial(_estimator, data, design))
     sample = estimator.reduce(population)
     _refuse_extreme_sizes(design, sample.groups)
     subsample = sample.excerpt(SUBSAMPLE_ROWS, spec.resampling.seed)

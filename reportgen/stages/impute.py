@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 
 from reportgen.data.dataset import ChangedPasses, Dataset
-from reportgen.data.rows import Rows, is_gap
+from reportgen.data.rows import Rows, is_missing_value
 from reportgen.design.matrix import Design
 from reportgen.imputation.chain import IMPUTATIONS, impute
-from reportgen.imputation.filling import Filling
+from reportgen.imputation.fold_imputer import FoldImputer, impute_other_rows
+from reportgen.imputation.imputed_values import Imputation
 from reportgen.imputation.obstacles import Obstacle, tied_columns, too_large, too_little_known
-from reportgen.imputation.refilling import Refiller, fill_other_rows
 from reportgen.models.fit import Fit
 from reportgen.models.pooled import pool
-from reportgen.results.gaps import Gaps, Pattern
+from reportgen.results.missing_values import MissingValues, Pattern
 from reportgen.results.thresholds import MANY_GAPS
 from reportgen.spec.rules import why_not_imputed
 from reportgen.stages.comparisons.level_terms import with_every_term
@@ -37,14 +37,14 @@ class Imputed:
 
 
 @dataclass(frozen=True)
-class OtherWay:
+class MissingValueCheck:
     """The check that handles missing values the other way (imputed or dropped), or the reason why there is none."""
 
     variants: tuple[Variant, ...] = ()
     unchecked: str | None = None
 
 
-def impute_gaps(context: Context) -> tuple[Context, Imputed]:
+def impute_missing_values(context: Context) -> tuple[Context, Imputed]:
     """Return the context with missing values imputed, if the spec asks for that, and an account of the imputation.
 
     The new context's estimator pools every reported fit. Searches and diagnostics see its first imputation.
@@ -53,16 +53,16 @@ def impute_gaps(context: Context) -> tuple[Context, Imputed]:
         return context, Imputed()
     design, rows = task
     if context.goal.answer == "error":
-        return _filled_for_prediction(context, Refiller.of(design, rows)), Imputed(_incomplete(rows))
-    fillings = impute(design, rows, context.spec.resampling.seed)
+        return _imputed_for_prediction(context, FoldImputer.of(design, rows)), Imputed(_incomplete(rows))
+    imputations = impute(design, rows, context.spec.resampling.seed)
     imputed = Imputed(_incomplete(rows))
     if context.spec.strategy == "none":
-        return _filled(context, fillings), imputed
-    chosen = np.array([select(_filled(context, fillings, each)).terms for each in range(len(fillings))])
+        return _with_imputations(context, imputations), imputed
+    chosen = np.array([select(_with_imputations(context, imputations, each)).terms for each in range(len(imputations))])
     differences = (chosen[:, None] != chosen).sum(axis=2)
     first = int(differences.sum(axis=1).argmin())  # the one whose selection is nearest to the majority's
     imputed = replace(imputed, agreeing=int((differences[first] == 0).sum()), searched=len(chosen))
-    return _filled(context, fillings, first), imputed
+    return _with_imputations(context, imputations, first), imputed
 
 
 def rows_to_impute(context: Context) -> tuple[Design, Rows] | None:
@@ -83,15 +83,15 @@ def _lacking_a_predictor(data: Dataset) -> bool:
 
 
 def _incomplete(rows: Rows) -> int:
-    return int(np.any([is_gap(column) for column in rows.values.values()], axis=0).sum())
+    return int(np.any([is_missing_value(column) for column in rows.values.values()], axis=0).sum())
 
 
 def _fetch(data: Dataset, design: Design, most_seconds: float) -> Rows | Obstacle:
     """Return all the rows in memory, with their missing values, or the reason why they cannot be imputed."""
     if obstacle := tied_columns(data) or too_large(data, design, most_seconds):
         return obstacle
-    with_keys, with_gaps = (Rows.join(list(each(_detached, "Imputing"))) for each in (data.map, data.unfilled))
-    rows = replace(with_keys, values={**with_keys.values, **with_gaps.values})
+    with_keys, with_missing = (Rows.join(list(each(_detached, "Imputing"))) for each in (data.map, data.unimputed))
+    rows = replace(with_keys, values={**with_keys.values, **with_missing.values})
     return too_little_known(rows, design) or rows
 
 
@@ -99,60 +99,62 @@ def _detached(rows: Rows) -> Rows:
     return replace(rows, ids=None)
 
 
-def _filled(context: Context, fillings: tuple[Filling, ...], first: int = 0) -> Context:
+def _with_imputations(context: Context, imputations: tuple[Imputation, ...], first: int = 0) -> Context:
     """Return the context of the multiply imputed data. Variable selection will use imputation number `first`."""
-    fillings = fillings[first:] + fillings[:first]
-    data = replace(context.data, map=ChangedPasses(context.data.map, fillings[0]), fillings=fillings)
+    imputations = imputations[first:] + imputations[:first]
+    data = replace(context.data, map=ChangedPasses(context.data.map, imputations[0]), imputations=imputations)
     return reduce_rows(data, context.formula)
 
 
-def _filled_for_prediction(context: Context, refiller: Refiller) -> Context:
+def _imputed_for_prediction(context: Context, fold_imputer: FoldImputer) -> Context:
     """Return the context with each missing value, in the holdout too, imputed once and without the response.
 
     Random draws would only add to the error of a prediction.
     """
     data, holdout = context.data, context.data.holdout
     if holdout:
-        holdout = replace(holdout, map=ChangedPasses(holdout.map, partial(fill_other_rows, refiller.model)))
-    data = replace(data, map=ChangedPasses(data.map, refiller.filling), holdout=holdout)
-    return replace(reduce_rows(data, context.formula), refiller=refiller)
+        holdout = replace(holdout, map=ChangedPasses(holdout.map, partial(impute_other_rows, fold_imputer.model)))
+    data = replace(data, map=ChangedPasses(data.map, fold_imputer.imputation), holdout=holdout)
+    return replace(reduce_rows(data, context.formula), fold_imputer=fold_imputer)
 
 
-def fit_the_other_way(context: Context, final: Fit, imputed: Imputed) -> OtherWay:
+def check_missing_values(context: Context, final: Fit, imputed: Imputed) -> MissingValueCheck:
     """Refit the final terms on the complete rows if values were imputed, or with imputation if rows were dropped."""
     if context.goal.answer != "effects" or not _lacking_a_predictor(context.data):
-        return OtherWay()
+        return MissingValueCheck()
     if context.spec.data.incomplete_rows == "impute":
-        return _on_complete_rows(context, final) if imputed.rows > MANY_GAPS * context.n else OtherWay()
-    return _with_gaps_imputed(context, final)
+        return _on_complete_rows(context, final) if imputed.rows > MANY_GAPS * context.n else MissingValueCheck()
+    return _with_values_imputed(context, final)
 
 
-def _on_complete_rows(context: Context, final: Fit) -> OtherWay:
-    complete = on_other_rows(context, context.design.terms, with_gaps=False)
+def _on_complete_rows(context: Context, final: Fit) -> MissingValueCheck:
+    complete = on_other_rows(context, context.design.terms, with_missing=False)
     fit = complete and context.estimator.fit(final.terms, sample_of(context, complete))
-    return OtherWay((Variant("complete_rows", fit),)) if fit else OtherWay()
+    return MissingValueCheck((Variant("complete_rows", fit),)) if fit else MissingValueCheck()
 
 
-def _with_gaps_imputed(context: Context, final: Fit) -> OtherWay:
+def _with_values_imputed(context: Context, final: Fit) -> MissingValueCheck:
     data = context.data
     if data.rows.count_removed("missing") <= MANY_GAPS * context.n:
-        return OtherWay()
+        return MissingValueCheck()
     if not any(data.columns[name].missing for name in context.design.data_columns(final.terms)):
-        return OtherWay()  # the check on all rows that have the final model's columns says all there is
-    wider = on_other_rows(context, context.design.terms, with_gaps=True)
+        return MissingValueCheck()  # the check on all rows that have the final model's columns says all there is
+    wider = on_other_rows(context, context.design.terms, with_missing=True)
     if not wider or wider.rows.used - context.n <= MANY_GAPS * wider.rows.used:
-        return OtherWay()
+        return MissingValueCheck()
     if unsuited := why_not_imputed(context.spec):
-        return OtherWay(unchecked=unsuited[0])
+        return MissingValueCheck(unchecked=unsuited[0])
     rows = _fetch(wider, context.design, _LONGEST_CHECK)
     if isinstance(rows, Obstacle):
-        return OtherWay(unchecked=rows.code)
+        return MissingValueCheck(unchecked=rows.code)
     filled = (ChangedPasses(wider.map, each) for each in impute(context.design, rows, data.spec.resampling.seed))
     fit = pool([context.estimator.fit(final.terms, sample_of(context, replace(wider, map=each))) for each in filled])
-    return OtherWay((Variant("imputed", fit),)) if fit else OtherWay(unchecked="too_few_rows")
+    return MissingValueCheck((Variant("imputed", fit),)) if fit else MissingValueCheck(unchecked="too_few_rows")
 
 
-def describe_gaps(context: Context, imputed: Imputed, other_way: OtherWay) -> Gaps | None:
+def describe_missing_values(
+    context: Context, imputed: Imputed, missing_value_check: MissingValueCheck
+) -> MissingValues | None:
     """Return the counts and commonest patterns of missing values, or None where no row is incomplete."""
     data = context.data
     if not (incomplete := data.rows.count_removed("missing") + imputed.rows):
@@ -163,8 +165,8 @@ def describe_gaps(context: Context, imputed: Imputed, other_way: OtherWay) -> Ga
     incomplete = max(incomplete, data.missing_patterns.total())
     if rest := incomplete - sum(each.count for each in patterns):
         patterns.append(Pattern((), rest))
-    was_imputed = context.data.fillings or any(variant.name == "imputed" for variant in other_way.variants)
-    return Gaps(
+    was_imputed = context.data.imputations or any(variant.name == "imputed" for variant in missing_value_check.variants)
+    return MissingValues(
         rows=data.rows.read - data.rows.count_removed("rule", "ids", "holdout"),
         incomplete=incomplete,
         patterns=tuple(patterns),
@@ -172,5 +174,5 @@ def describe_gaps(context: Context, imputed: Imputed, other_way: OtherWay) -> Ga
         imputations=IMPUTATIONS if was_imputed else 0,
         agreeing=imputed.agreeing,
         searched=imputed.searched,
-        unchecked=other_way.unchecked,
+        unchecked=missing_value_check.unchecked,
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.arrays import Ints, Mask
 from reportgen.data.dataset import Passes
-from reportgen.data.rows import Rows, Values, is_gap
+from reportgen.data.rows import Rows, Values, is_missing_value
 from reportgen.models.fit import Fit, WorkingModel
 from reportgen.results.data import ColumnSummary
 from reportgen.results.diagnostics import FlaggedRow
@@ -42,8 +42,8 @@ class _Cells:
         return np.bincount(self.codes(values), minlength=math.prod(self.shape))
 
     def levels(self, code: int) -> dict[str, str | None]:
-        places = zip(self.columns, np.unravel_index(code, self.shape), strict=True)
-        return {column.name: column.levels[at] if column.levels else None for column, at in places}
+        indices = zip(self.columns, np.unravel_index(code, self.shape), strict=True)
+        return {column.name: column.levels[at] if column.levels else None for column, at in indices}
 
 
 def gather_row_facts(
@@ -56,15 +56,15 @@ def gather_row_facts(
     """Return the facts about single rows and small groups that disclosure needs. `fits` are keyed by results path."""
     found = {fit: _high_leverages(fit) for fit in dict.fromkeys(fits.values())}
     # A fit on more rows than the used ones numbers them in its own way.
-    places = [place for fit, rows in found.items() if fit.n <= context.n for place in rows]
-    gaps = _gaps(context)
+    indices = [index for fit, rows in found.items() if fit.n <= context.n for index in rows]
+    missing = _gaps(context)
     columns = context.data.sampling.unweighted if context.data.sampling else context.data.columns
-    extremes = {name: _extreme(column, context.n - gaps[name]) for name, column in columns.items()}
+    extremes = {name: _extreme(column, context.n - missing[name]) for name, column in columns.items()}
     dominant = {name: value for name, (value, share) in extremes.items() if share > DOMINANT_SHARE}
     small = _small_cells(context)
     exposed: list[ExposedRow] = []
-    if places or dominant or small:
-        visit = partial(_exposed_rows, places, dominant, small)
+    if indices or dominant or small:
+        visit = partial(_exposed_rows, indices, dominant, small)
         exposed = [row for block in context.data.map(visit, "Finding rows") for row in block]
     return RowFacts(
         leverages={path: max(found[fit].values(), default=0.0) for path, fit in fits.items()},
@@ -84,7 +84,7 @@ def _high_leverages(fit: Fit) -> dict[int, float]:
         return {}
     model, sample = fit.unpenalised.working, fit.sample
     blocks = sample.population.map(partial(_leverages_in_block, model, bool(sample.absorbed)), "Diagnosing")
-    return {place: leverage for block in blocks for place, leverage in block.items()}
+    return {index: leverage for block in blocks for index, leverage in block.items()}
 
 
 def _leverages_in_block(model: WorkingModel, absorbed: bool, rows: Rows) -> dict[int, float]:
@@ -97,7 +97,7 @@ def _leverages_in_block(model: WorkingModel, absorbed: bool, rows: Rows) -> dict
             if len(suspects):
                 leverage[suspects] = model.rows(part.take(suspects)).leverage
         high = leverage > REVEALING_LEVERAGE
-        found |= zip(part.places[high].tolist(), leverage[high].tolist(), strict=True)
+        found |= zip(part.indices[high].tolist(), leverage[high].tolist(), strict=True)
     return found
 
 
@@ -107,11 +107,11 @@ def _gaps(context: Context) -> Counter[str]:
     names = [name for name, column in data.columns.items() if column.missing]
     if data.spec.data.incomplete_rows != "impute" or not names:
         return Counter()
-    return sum(data.unfilled(partial(_gaps_in_block, names), "Finding rows"), Counter[str]())
+    return sum(data.unimputed(partial(_gaps_in_block, names), "Finding rows"), Counter[str]())
 
 
 def _gaps_in_block(names: list[str], rows: Rows) -> Counter[str]:
-    return Counter({name: int(is_gap(rows.values[name]).sum()) for name in names})
+    return Counter({name: int(is_missing_value(rows.values[name]).sum()) for name in names})
 
 
 def _extreme(column: ColumnSummary, n: int) -> tuple[float, float]:
@@ -153,12 +153,12 @@ def _cell_sizes(every: list[_Cells], rows: Rows) -> list[Ints]:
 
 
 def _exposed_rows(
-    places: list[int], dominant: dict[str, float], small: list[tuple[_Cells, Mask]], rows: Rows
+    indices: list[int], dominant: dict[str, float], small: list[tuple[_Cells, Mask]], rows: Rows
 ) -> list[ExposedRow]:
     """Return the rows of a block that the report must not name, since its statistics would reveal their values.
 
     Such a row has a column's `dominant` (extreme) value, is in one of the `small` groups, or has high leverage, in
-    which case its index is in `places`.
+    which case its index is in `indices`.
     """
 
     def ids(mask: Mask) -> list[str]:
@@ -172,7 +172,7 @@ def _exposed_rows(
         names = tuple(column.name for column in cells.columns)
         found += [ExposedRow(id_, "small_group", names) for id_ in ids(mask[cells.codes(rows.values)])]
     listed = {row.id for row in found}
-    return found + [ExposedRow(id_, "leverage") for id_ in ids(np.isin(rows.places, places)) if id_ not in listed]
+    return found + [ExposedRow(id_, "leverage") for id_ in ids(np.isin(rows.indices, indices)) if id_ not in listed]
 
 
 def _residual_size(context: Context, final: Fit) -> float:

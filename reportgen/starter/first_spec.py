@@ -109,5 +109,5 @@ def _first_refused(draft: Draft, refusal: Refusal) -> tuple[str, bool]:
     def is_refused(last: int) -> bool:
         return refusal(replace(draft, objections=dict.fromkeys(order[: last + 1]))) is not None
 
-    place = bisect_left(range(len(order) - 1), True, key=is_refused)
-    return order[place], place == 0
+    index = bisect_left(range(len(order) - 1), True, key=is_refused)
+    return order[index], index == 0

@@ -74,7 +74,7 @@ def screen(table: Table, spec: Spec, response: str, engine: Engine) -> Screening
     """Infer every column's type from all its rows, and parse the columns that can be read."""
     header = Header(list(table.header.values()))
     unreadable = {name: f"is the name of {count} columns" for name, count in header.counts.items() if count > 1}
-    unreadable |= {table.header[place]: why for place, why in table.unreadable.items() if place in table.header}
+    unreadable |= {table.header[index]: why for index, why in table.unreadable.items() if index in table.header}
     fields = [describe(table, spec, name) for name in header.counts if name not in unreadable or name == response]
     kinds = count_cell_kinds(table.parts(), fields, engine)
     dates = [each.name for each, found in kinds.items() if found.is_categorical and are_dates(found)]

@@ -179,9 +179,9 @@ def test_outside_a_clone_the_command_says_what_to_fill_in(tmp_path, monkeypatch)
 @pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
 @pytest.mark.parametrize(("statuses", "gravest"), [("00", 0), ("030", 3), ("323", 2), ("213", 1), ("12", 1)])
 def test_make_verify_keeps_the_gravest_status(tmp_path, statuses, gravest):
-    for place, status in enumerate(statuses):
-        (tmp_path / f"reports/{place}").mkdir(parents=True)
-        (tmp_path / f"reports/{place}/status").write_text(status)
+    for index, status in enumerate(statuses):
+        (tmp_path / f"reports/{index}").mkdir(parents=True)
+        (tmp_path / f"reports/{index}/status").write_text(status)
     (tmp_path / "reportgen").write_text('#!/bin/sh\necho checked; exit "$(cat "$2/status")"\n')
     (tmp_path / "reportgen").chmod(0o755)
     make = ["make", "--file", ROOT / "Makefile", "--old-file", ".venv/.runtime", "verify", "BIN=."]

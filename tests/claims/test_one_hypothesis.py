@@ -168,7 +168,7 @@ def test_the_all_clear_says_what_was_tried(tmp_path):
     assert "Yes, as far as it was tested. It holds under the one check that applies." in text
     assert "Without the five most influential rows" in text
     assert "No other choice of predictors was checked." in text
-    assert "The tests of linearity, constant variance, normal errors, influential rows and collinearity gave" in text
+    assert "The tests of linearity, constant variance, normal errors, influence and collinearity gave" in text
 
     bent = run(linear_data(200, 2).assign(y=lambda data: data.y + data.x2**2), **keys, safeguards=[])
     assert "curved" in codes(bent.to_dict())

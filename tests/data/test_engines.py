@@ -96,7 +96,7 @@ def test_duplicate_ids_are_found_across_blocks_and_passes(per_pass, frame, read,
 
 @pytest.mark.parametrize("kept", [8, 1000])
 def test_the_commonest_missing_patterns_do_not_depend_on_how_many_a_block_keeps(kept, read, monkeypatch):
-    monkeypatch.setattr("reportgen.data.filtering.gaps._MOST_PATTERNS", kept)
+    monkeypatch.setattr("reportgen.data.filtering.missing_patterns._MOST_PATTERNS", kept)
     monkeypatch.setattr("reportgen.data.readers.table.CELLS_PER_BLOCK", 5000)
     random = np.random.default_rng(1)
     frame = pd.DataFrame(random.normal(size=(2000, 7)), columns=list("yabcdef"))

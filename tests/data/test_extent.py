@@ -108,11 +108,11 @@ def test_the_ends_and_the_labels_of_a_long_table_are_found(xz):
     ],
 )
 def test_a_doubtful_or_faulty_row_stops_and_the_line_that_is_named_settles_it(line, xz, cells):
-    place = 24 if line[:2] != "p," else 12
-    source = text(",cm,kg,%", *LINES[:place], "", line, *LINES[place:])
-    with pytest.raises(DataError, match=rf"`data.skip_rows: \[2, {place + 4}\]`"):
+    index = 24 if line[:2] != "p," else 12
+    source = text(",cm,kg,%", *LINES[:index], "", line, *LINES[index:])
+    with pytest.raises(DataError, match=rf"`data.skip_rows: \[2, {index + 4}\]`"):
         xz(source)
-    dataset = xz(source, skip_rows=[2, place + 4])
+    dataset = xz(source, skip_rows=[2, index + 4])
     assert (cells(dataset), dataset.reading.left_out) == (EXPECTED, {"declared": 2})
 
 
@@ -235,12 +235,12 @@ def test_subtotals_are_left_out_however_many_there_are(frequent, label, suffix, 
 
 
 @pytest.mark.parametrize("place", [70_000, 130_000])
-def test_a_large_parquet_file_is_searched_for_totals_and_keeps_a_frequent_level(place, read, tmp_path):
+def test_a_large_parquet_file_is_searched_for_totals_and_keeps_a_frequent_level(index, read, tmp_path):
     random = np.random.default_rng(1)
     frame = pd.DataFrame(random.normal(50, 9, (130_000, 3)).round(2), columns=["x", "z", "y"])
     total = frame.sum().to_frame().T.assign(g="Total")
     frame["g"] = random.choice(["Good", "Average"], len(frame))
-    pd.concat([frame[:place], total, frame[place:]]).to_parquet(
+    pd.concat([frame[:index], total, frame[index:]]).to_parquet(
         tmp_path / "a.parquet", index=False, row_group_size=50_000
     )
     dataset = read(tmp_path / "a.parquet")

@@ -77,9 +77,9 @@ def test_unused_columns_cause_no_error(read):
 
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.integers(0, len(BASE)), st.lists(st.sampled_from(b'10.,;"\n\r -e%a\xe9\0'), max_size=8).map(bytes))
-def test_a_damaged_file_is_accounted_for_or_refused(read, place, damage):
+def test_a_damaged_file_is_accounted_for_or_refused(read, index, damage):
     try:
-        rows = read(BASE[:place].encode() + damage + BASE[place:].encode()).rows
+        rows = read(BASE[:index].encode() + damage + BASE[index:].encode()).rows
     except ReportgenError:
         return
     assert rows.read == rows.used + sum(removal.count for removal in rows.removed)

@@ -218,10 +218,10 @@ def test_a_binary_workbooks_percentages_are_read_as_shown(short, read, cells, tm
         return struct.pack("<I", len(words)) + words.encode("utf-16-le")
 
     def cell(column, value):
-        place = struct.pack("<II", column, column)  # the second column has the second style
+        index = struct.pack("<II", column, column)  # the second column has the second style
         if short and column and not isinstance(value, str):  # without its column, as SheetJS writes it
-            return record(16, place[4:] + struct.pack("<d", value))
-        return record(6, place + text(value)) if isinstance(value, str) else record(5, place + struct.pack("<d", value))
+            return record(16, index[4:] + struct.pack("<d", value))
+        return record(6, index + text(value)) if isinstance(value, str) else record(5, index + struct.pack("<d", value))
 
     rows = enumerate([("y", "x"), *zip(Y, FRACTIONS, strict=True)])
     sheet = b"".join(record(0, struct.pack("<I21x", n)) + cell(0, y) + cell(1, x) for n, (y, x) in rows)

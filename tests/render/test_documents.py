@@ -63,10 +63,10 @@ def test_the_html_has_each_number_under_its_label(crime):
     models = results["models"]
     header, rows = table(page, "Coefficients for")
     for label, name in CRIME.items():
-        for place, heading in enumerate(header[1:], 1):
-            if rows[label][place]:
+        for index, heading in enumerate(header[1:], 1):
+            if rows[label][index]:
                 assert_prints(
-                    rows[label][place], models["full" if place < 6 else "selected"]["coefficients"][name][KEYS[heading]]
+                    rows[label][index], models["full" if index < 6 else "selected"]["coefficients"][name][KEYS[heading]]
                 )
     header, rows = table(page, "Fit on")
     for name in ("full", "selected"):

@@ -97,9 +97,11 @@ def test_an_estimate_is_rounded_to_match_its_interval(report):
 
 @given(st.lists(st.tuples(st.floats(-1e6, 1e6), st.integers(-2, 8)), min_size=1, max_size=6))
 def test_a_column_rounds_each_value_once(entries):
-    places = max(each for _, each in entries)
+    indices = max(each for _, each in entries)
     column = numbers.in_one_format([numbers.fixed(*each) for each in entries])
-    assert [float(cell.replace(",", "").replace("−", "-")) for cell in column] == [round(v, places) for v, _ in entries]
+    assert [float(cell.replace(",", "").replace("−", "-")) for cell in column] == [
+        round(v, indices) for v, _ in entries
+    ]
 
 
 SCALES = {"x2": lambda d: d.x2 * 1e5, "x3": lambda d: d.x3 / 100, "g": cycle(3)}

@@ -42,7 +42,7 @@ def test_verdicts(name, before, now, verdict):
     assert _recheck(name, before, now, 1.0, True)[1] == verdict
 
 
-def with_gaps():
+def with_missing():
     data = linear_data(120).assign(g=np.resize(["b", "c"], 120), site=np.arange(120) // 4)
     data["y"] += 3 * (data.g == "c")
     data.loc[80:, "x3"] = np.nan
@@ -51,7 +51,7 @@ def with_gaps():
 
 @pytest.mark.parametrize("keys", [{}, {"cluster": "site", "standard_errors": "cr1"}])
 def test_the_check_on_all_rows_is_the_fit_on_those_that_have_the_models_columns(keys):
-    data = with_gaps()
+    data = with_missing()
     data.loc[119, "g"], data.loc[118, "x2"] = "a", np.nan  # a level that the model has not seen, and a gap that counts
     found = check(
         results_of(data, predictors=["x1", "x2", "x3", "g"], report={"row_values": True}, **SELECTED, **keys),
@@ -66,11 +66,11 @@ def test_the_check_on_all_rows_is_the_fit_on_those_that_have_the_models_columns(
 
 
 def test_there_is_no_such_check_where_the_final_model_has_the_costly_column():
-    assert check(results_of(with_gaps(), ignore=["site"]), "all_rows") is None
+    assert check(results_of(with_missing(), ignore=["site"]), "all_rows") is None
 
 
 def test_a_prediction_is_checked_on_all_rows_by_how_far_it_moves(tmp_path):
-    data = with_gaps()
+    data = with_missing()
     data.loc[80:, "y"] += 9
     results = run(data, predictors=["x1", "x2", "x3", "g"], goal="prediction", criterion="bic")
     assert check(results.to_dict(), "all_rows")["verdict"] == "changes"

@@ -8,7 +8,7 @@ import pytest
 from support import ROOT, linear_data, report_text, results_of, run
 
 import reportgen
-from reportgen.imputation.filling import Filling
+from reportgen.imputation.imputed_values import Imputation
 from reportgen.stages import impute
 
 MICE = json.loads((ROOT / "tests/reference/gaps.json").read_text(encoding="utf-8"))
@@ -24,7 +24,7 @@ def check(results, name):
     return next((each for each in results["checks"] if each["name"] == name), None)
 
 
-def with_gaps(n=300, share=0.3, seed=6, **columns):
+def with_missing(n=300, share=0.3, seed=6, **columns):
     frame = linear_data(n).assign(**columns)
     return frame.assign(x1=frame.x1.mask(np.random.default_rng(seed).random(n) < share))
 
@@ -40,9 +40,9 @@ def test_estimates_agree_with_mice_within_its_monte_carlo_error(response):
 
 
 def test_pooling_is_exactly_that_of_mice(monkeypatch):
-    places = np.flatnonzero(GAPS.x.isna())
-    fillings = tuple(Filling({"x": (places, np.sin(k * (places + 1)))}) for k in range(1, 6))
-    monkeypatch.setattr(impute, "impute", lambda *_: fillings)
+    indices = np.flatnonzero(GAPS.x.isna())
+    imputations = tuple(Imputation({"x": (indices, np.sin(k * (indices + 1)))}) for k in range(1, 6))
+    monkeypatch.setattr(impute, "impute", lambda *_: imputations)
     results = results_of(GAPS, predictors=["x", "z"], standard_errors="classical", **IMPUTE)
     for key in ("estimate", "std_error", "p_value"):
         assert column(results, key) == pytest.approx(MICE["rules"][key.replace("_", ".")], rel=1e-6, abs=0)
@@ -52,14 +52,14 @@ def test_pooling_is_exactly_that_of_mice(monkeypatch):
 @pytest.mark.parametrize(("term", "shape"), [("x1:x2", lambda d: d.x1 * d.x2), ("x1^2", lambda d: d.x1**2)])
 def test_a_product_or_a_curve_keeps_its_size(term, shape):
     """Imputed without it, its coefficient would shrink by about the share that is missing."""
-    frame = with_gaps(1500, 0.4, y=lambda d: d.y + shape(d))
+    frame = with_missing(1500, 0.4, y=lambda d: d.y + shape(d))
     found = results_of(frame, predictors=["x1", "x2", term], **IMPUTE)["models"]["full"]["coefficients"][term]
     assert found["estimate"] == pytest.approx(1, abs=0.08)
 
 
 def test_effects_by_level_keep_their_difference():
     """The product that `by` adds is not among the predictors, and the imputations must suit it all the same."""
-    frame = with_gaps(1500, 0.4, g=np.resize(["a", "b"], 1500), y=lambda d: d.y + 2 * d.x1 * (d.g == "b"))
+    frame = with_missing(1500, 0.4, g=np.resize(["a", "b"], 1500), y=lambda d: d.y + 2 * d.x1 * (d.g == "b"))
     found = results_of(frame, predictors=["x1", "x2"], goal="effect", focus="x1", by=["g"], **IMPUTE)["by"]["g"]
     assert (found["a"]["estimate"], found["b"]["estimate"]) == pytest.approx((2, 4), abs=0.12)
 
@@ -81,7 +81,7 @@ def test_adjusted_means_of_a_yes_no_response_are_probabilities():
 
 
 def test_a_missing_response_is_never_imputed():
-    frame = with_gaps()
+    frame = with_missing()
     frame.loc[:19, "y"] = np.nan
     results = results_of(frame, **IMPUTE)
     assert results["rows"]["used"] == 280
@@ -89,7 +89,7 @@ def test_a_missing_response_is_never_imputed():
 
 
 def test_holdout_rows_take_no_part():
-    frame = with_gaps(late=np.repeat([0, 1], [200, 100]))
+    frame = with_missing(late=np.repeat([0, 1], [200, 100]))
     keys = {"predictors": ["x1", "x2"], **IMPUTE}
     held = results_of(frame, holdout={"column": "late", "above": 0}, **keys)
     assert column(held, "estimate") == pytest.approx(column(results_of(frame[:200], **keys), "estimate"))
@@ -101,7 +101,7 @@ def test_without_gaps_it_changes_nothing():
 
 
 def test_the_seed_decides_the_imputations():
-    first, again, other = (results_of(with_gaps(), resampling={"seed": seed}, **IMPUTE) for seed in (1, 1, 2))
+    first, again, other = (results_of(with_missing(), resampling={"seed": seed}, **IMPUTE) for seed in (1, 1, 2))
     assert first == again
     assert first["models"] != other["models"]
 
@@ -120,7 +120,7 @@ def test_the_seed_decides_the_imputations():
 )
 def test_each_way_is_the_others_check(keys):
     """Gaps at random move the answer in about one draw in a hundred, so the verdict needs a fixed one."""
-    frame = with_gaps(
+    frame = with_missing(
         seed=7,
         site=np.arange(300) % 30,
         w=1 + np.arange(300) % 3,
@@ -139,11 +139,11 @@ def test_each_way_is_the_others_check(keys):
 
 
 def test_few_gaps_are_not_checked():
-    assert check(results_of(with_gaps(share=0.03)), "imputed") is None
+    assert check(results_of(with_missing(share=0.03)), "imputed") is None
 
 
 def test_one_selection_serves_all_the_imputations():
-    results = results_of(with_gaps(), data={"incomplete_rows": "impute"}, criterion="bic", final="selected")
+    results = results_of(with_missing(), data={"incomplete_rows": "impute"}, criterion="bic", final="selected")
     assert results["models"]["selected"]["terms"] == ["x1", "x2"]
     assert 10 < results["gaps"]["agreeing"] <= results["gaps"]["searched"] == 20
 
@@ -169,11 +169,11 @@ def test_the_report_shows_the_patterns_but_no_rare_one(tmp_path):
     ],
 )
 def test_what_cannot_be_made_right_is_refused(change, keys, words):
-    frame = with_gaps(site=np.arange(300) % 30).assign(**change)
+    frame = with_missing(site=np.arange(300) % 30).assign(**change)
     with pytest.raises(reportgen.ReportgenError, match=words):
         run(frame, **IMPUTE | {"predictors": ["x1", "x2"]} | keys)
 
 
 def test_the_report_says_why_it_made_no_check(tmp_path):
-    found = run(with_gaps(site=np.arange(300) % 30), absorb=["site"], predictors=["x1", "x2"])
+    found = run(with_missing(site=np.arange(300) % 30), absorb=["site"], predictors=["x1", "x2"])
     assert "not checked with the missing values imputed" in report_text(found, tmp_path / "out")

@@ -27,7 +27,7 @@ def awkward_data(random):
 
 def random_keys(random):
     chosen = random.permutation(len(TERMS))[: random.integers(1, 5)]
-    keys = {"predictors": [term for place in chosen for term in TERMS[place]], "report": {"row_values": True}}
+    keys = {"predictors": [term for index in chosen for term in TERMS[index]], "report": {"row_values": True}}
     return keys | ({"weights": "w"} if random.random() < 0.5 else {})
 
 

@@ -25,12 +25,12 @@ def panel(outlier):
     return pd.DataFrame({"person": person, "year": year, "y": y, **columns})
 
 
-def fit_without(places, frame, **keys):
+def fit_without(indices, frame, **keys):
     keys |= {"response": "y", "goal": "explanation", "predictors": ["x", "z", "twice", "born"], "strategy": "none"}
     with open_engine() as engine:
         data = load(*open_spec(keys, frame), engine)
         context = reduce_rows(data, data.formula)
-        sample = context.without_rows(places) if len(places) else context.sample
+        sample = context.without_rows(indices) if len(indices) else context.sample
         fit, errors = context.estimator.fit(np.ones(4, bool), sample), Errors("cr1")
         std_errors = covariances([(fit, errors)])[fit, errors].std_errors(np.eye(5)[1:3])
     sizes = [fit.n, fit.rank, fit.deviance, fit.null_deviance, sample.mean_response, sample.log_weights]

@@ -48,8 +48,8 @@ def awkward(kind, n, family="binomial"):
 
 
 @pytest.mark.parametrize("place", range(len(REFERENCE) if os.environ.get("ALL_CASES") else 60))
-def test_generated_specs_agree_with_glm_step_glmnet_and_brglm2(place):
-    case = REFERENCE[place]
+def test_generated_specs_agree_with_glm_step_glmnet_and_brglm2(index):
+    case = REFERENCE[index]
     folds = {"fold_column": "fold"} if case["spec"].get("criterion") == "cv_mse" else {"folds": 0}
     keys = {"resampling": {"bootstrap": 0, **folds}, "serial_correlation": False, "report": {"row_values": True}}
     assert_holds(case["answer"], results_of(DATA, **keys, **case["spec"]))

@@ -12,7 +12,7 @@ from reportgen.data.rows import spans
 from reportgen.imputation import chain, normalising
 from reportgen.imputation.variables import variables_of
 from reportgen.numerics import distribution
-from reportgen.prediction import equations, gaps
+from reportgen.prediction import equations, missing_values
 
 PREDICT = {"goal": "prediction", "strategy": "none", "predictors": ["x1", "x2", "x3"]}
 
@@ -61,7 +61,7 @@ def test_small_batches_of_rows_give_the_same_predictions(monkeypatch):
     frame = frame.assign(x1=frame.x1.mask(frame.index % 4 == 0), x3=frame.x3.mask(frame.index % 5 == 0))
     keys = PREDICT | {"data": {"incomplete_rows": "impute"}}
     at_once = results_of(frame, **keys)
-    monkeypatch.setattr(gaps, "_BATCH_CELLS", 20)
+    monkeypatch.setattr(missing_values, "_BATCH_CELLS", 20)
     monkeypatch.setattr(equations, "spans", partial(spans, cells=100))
     assert_same_validation(at_once, results_of(frame, **keys), 1e-7)
 

@@ -81,8 +81,8 @@ class _Recipe:
         cells = batch.columns[column.position]
         if kind == "text":
             coded = as_levels(cells, column, self.decimal)
-            places = from_numpy(np.where(coded.codes < 0, np.nan, coded.codes)).cast(pa.int32())
-            return text_array(coded.names).take(places)
+            indices = from_numpy(np.where(coded.codes < 0, np.nan, coded.codes)).cast(pa.int32())
+            return text_array(coded.names).take(indices)
         if kind == "date":
             dates = (strict_dates if self.strict else as_dates)(cells, column, self.formats[name])
             return np.stack([dates.clock, dates.offset])
@@ -182,7 +182,7 @@ def with_derived(
         header={**table.header, **names},
         sample=_DerivedPart(table.sample, recipe),
         parts=lambda: (_DerivedPart(part, recipe) for part in table.parts()),
-        categorical=table.categorical | {place for place, name in names.items() if _is_categorical(expressions[name])},
+        categorical=table.categorical | {index for index, name in names.items() if _is_categorical(expressions[name])},
     )
 
 

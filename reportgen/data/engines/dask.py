@@ -40,8 +40,8 @@ class DaskEngine:
                 yield _notes, parsed[-1]
 
         for number, notes in enumerate(self.map(jobs())):
-            for place, note in enumerate(notes):
-                yield self._submit(partial(_block_at, place), parsed[number]), note
+            for index, note in enumerate(notes):
+                yield self._submit(partial(_block_at, index), parsed[number]), note
 
     def map(self, jobs: Iterable[tuple[Callable[[Any], T], object]]) -> Iterator[T]:
         try:
@@ -74,8 +74,8 @@ def _notes(pairs: list[tuple[object, T]]) -> list[T]:
     return [note for _, note in pairs]
 
 
-def _block_at(place: int, pairs: list[tuple[object, object]]) -> object:
-    return pairs[place][0]
+def _block_at(index: int, pairs: list[tuple[object, object]]) -> object:
+    return pairs[index][0]
 
 
 @contextmanager

@@ -82,7 +82,7 @@ def check_spellings(row_filter: RowFilter, stats: BlockStatistics) -> None:
 
 def _check_fillable(row_filter: RowFilter, stats: BlockStatistics) -> None:
     """Raise if a predictor to be imputed has no observed value."""
-    for name in row_filter.fillable:
+    for name in row_filter.imputable:
         if not (name in stats.profiles or stats.levels.get(name)):
             raise DataError(
                 f"No used row has a value of {quote(name)} to impute it from. Fill it, or {leave_out(name)}."

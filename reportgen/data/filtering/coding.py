@@ -37,8 +37,8 @@ class Coding:
         """
         recodes: dict[str | KeyColumn, Recode] = {}
         for name, codes in self.levels.items():
-            places = match_levels(block.levels[name].names, list(codes), self.decimal)
-            recodes[name] = np.array([*codes.values(), -1], np.int32)[np.array(places, np.int64)]
+            indices = match_levels(block.levels[name].names, list(codes), self.decimal)
+            recodes[name] = np.array([*codes.values(), -1], np.int32)[np.array(indices, np.int64)]
         for column, labels in keys.items():
             values = block.keys[column].values
             if column.is_time:
@@ -47,13 +47,13 @@ class Coding:
                 recodes[column] = labels.codes_of(values)
         return recodes
 
-    def covers(self, block: Block, recodes: Mapping[str | KeyColumn, Recode], fillable: Container[str] = ()) -> Mask:
+    def covers(self, block: Block, recodes: Mapping[str | KeyColumn, Recode], imputable: Container[str] = ()) -> Mask:
         """Return a mask of the rows whose levels, and whose value of a binary response, occur among the used rows."""
         known = np.ones(block.count, bool)
         for name in self.levels:
-            known &= np.append(recodes[name] >= 0, name in fillable)[np.maximum(block.levels[name].codes, -1)]
+            known &= np.append(recodes[name] >= 0, name in imputable)[np.maximum(block.levels[name].codes, -1)]
         for name in self.scales.keys() - self.levels.keys():
-            known &= ~np.isnan(self.scales[name](block.numbers[name])) | (name in fillable)
+            known &= ~np.isnan(self.scales[name](block.numbers[name])) | (name in imputable)
         return known
 
 

@@ -12,7 +12,7 @@ from reportgen.data.filtering.coding import Coding
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.keys import Key
 from reportgen.data.passes import BlockView, Roles, rows_of
-from reportgen.data.rows import Rows, is_gap
+from reportgen.data.rows import Rows, is_missing_value
 
 
 def rows_to_put_back(
@@ -37,10 +37,10 @@ def rows_to_put_back(
             numbers = [new.setdefault(name, len(new)) for name in names]
             rows.keys[role][unseen] = len(labels[column]) + np.array(numbers, np.int64)
         columns = (*rows.values.values(), *rows.keys.values())
-        known = coding.covers(block, recodes) & ~np.any([is_gap(each) for each in columns], axis=0)
+        known = coding.covers(block, recodes) & ~np.any([is_missing_value(each) for each in columns], axis=0)
         if known.any():
             parts.append(rows.take(np.flatnonzero(known)))
     if not parts:
         return None
     rows = Rows.join(parts)
-    return replace(rows, places=used + np.arange(rows.count))
+    return replace(rows, indices=used + np.arange(rows.count))

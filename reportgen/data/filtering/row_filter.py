@@ -12,7 +12,7 @@ from reportgen.data.blocks import Block
 from reportgen.data.filtering.arms import count_lost
 from reportgen.data.filtering.block_statistics import BlockStatistics, Fault
 from reportgen.data.filtering.exclusions import apply_rule
-from reportgen.data.filtering.gaps import count_patterns
+from reportgen.data.filtering.missing_patterns import count_patterns
 from reportgen.data.filtering.profiles import Moments, Profile, Run
 from reportgen.data.inference.plan import Plan
 from reportgen.data.inference.roles import KeyColumn, key_columns, model_columns, options, row_rules
@@ -38,15 +38,15 @@ class RowFilter:
     factors: tuple[str, ...]  # the categorical predictors
     declared: frozenset[str]  # those of them that the spec or the file calls categorical
     has_worded_response: bool
-    keeps_gaps: bool = False  # whether a row that lacks only predictors is used, for them to be imputed
+    keeps_missing: bool = False  # whether a row that lacks only predictors is used, for them to be imputed
     nested_only: tuple[str, ...] = ()  # columns that only nested models use
 
     @property
-    def fillable(self) -> tuple[str, ...]:
+    def imputable(self) -> tuple[str, ...]:
         """The columns that a used row may lack, since they are imputed. Keys, the id and weights never are."""
         spec, keys = self.spec, (column.name for column in key_columns(self.spec).values())
         fixed = {self.formula.response.column, spec.weights, spec.exposure, spec.data.id, *keys, *self.nested_only}
-        return tuple(name for name in self.formula.predictor_columns if self.keeps_gaps and name not in fixed)
+        return tuple(name for name in self.formula.predictor_columns if self.keeps_missing and name not in fixed)
 
     @property
     def numeric(self) -> list[str]:
@@ -168,8 +168,8 @@ def _count_missing(
         missing[column.name] = missing.get(column.name, False) | is_missing(block.ids, column)
         as_na[column.name] = missing[column.name] & is_among(block.ids, ["NA"])
     stats.missing = Counter({name: int(np.count_nonzero(mask & included)) for name, mask in missing.items()})
-    stats.patterns, fillable = count_patterns(missing, included), row_filter.fillable
-    complete: Mask = ~np.logical_or.reduce([mask for name, mask in missing.items() if name not in fillable])
+    stats.patterns, imputable = count_patterns(missing, included), row_filter.imputable
+    complete: Mask = ~np.logical_or.reduce([mask for name, mask in missing.items() if name not in imputable])
 
     lost = np.flatnonzero(included & has_weight & ~complete)
     missing_counts = sum(mask[lost] for mask in missing.values())
@@ -221,7 +221,7 @@ def _describe(row_filter: RowFilter, block: Block, used: Mask, stats: BlockStati
 
     def observed(name: str) -> Floats:
         values = block.numbers[name][used]
-        return values[~np.isnan(values)] if row_filter.keeps_gaps else values
+        return values[~np.isnan(values)] if row_filter.keeps_missing else values
 
     stats.profiles = {name: Profile.of(values) for name in row_filter.numeric if len(values := observed(name))}
     for name in row_filter.plan.watched:

@@ -77,11 +77,11 @@ def first_look(source: Source, data: Data, columns: Sequence[str], engine: Engin
     """
     table = open_other_file(source, data, columns)
     header = Header(list(table.header.values()))
-    places = {name: table.position(found) for name in columns for found in header.matches(name)}
-    request = Request(tuple(sorted(set(places.values()))))
-    batches = [batch for _, batch in map_batches(copy, [table.sample], request, engine)] if places else []
+    indices = {name: table.position(found) for name in columns for found in header.matches(name)}
+    request = Request(tuple(sorted(set(indices.values()))))
+    batches = [batch for _, batch in map_batches(copy, [table.sample], request, engine)] if indices else []
     dates = {
-        name for batch in batches for name, place in places.items() if pa.types.is_temporal(batch.columns[place].type)
+        name for batch in batches for name, index in indices.items() if pa.types.is_temporal(batch.columns[index].type)
     }
     return {
         "name": table.name,

@@ -48,7 +48,7 @@ def key_names(spec: Spec) -> list[str]:
 
 def row_rules(spec: Spec) -> dict[Key, Rule]:
     """Return the exclusion rules and then the holdout's rule, by their keys in the spec."""
-    rules: dict[Key, Rule] = {("data", "exclude", place): rule for place, rule in enumerate(spec.data.exclude)}
+    rules: dict[Key, Rule] = {("data", "exclude", index): rule for index, rule in enumerate(spec.data.exclude)}
     if spec.holdout and spec.holdout.path is None:
         rules["holdout",] = spec.holdout
     return rules

@@ -114,12 +114,14 @@ def as_levels(cells: Array, column: Field, decimal: Decimal | None) -> Coded:
     codes, spellings = encode(_untrimmed(cells))
     distinct = pc.utf8_trim_whitespace(spellings)
     missing = is_missing_level(distinct, column, decimal)
-    places: dict[str, int] = {}
+    indices: dict[str, int] = {}
     recode = [
-        (MISSING_AS_NA if text == "NA" else MISSING) if absent else places.setdefault(column.renamed(text), len(places))
+        (MISSING_AS_NA if text == "NA" else MISSING)
+        if absent
+        else indices.setdefault(column.renamed(text), len(indices))
         for text, absent in zip(distinct.to_pylist(), missing, strict=True)
     ]
-    return Coded(np.array(recode, np.int32)[codes], list(places), spellings.to_pylist())
+    return Coded(np.array(recode, np.int32)[codes], list(indices), spellings.to_pylist())
 
 
 def without_flags(texts: Array, column: Field) -> tuple[Array, Array]:

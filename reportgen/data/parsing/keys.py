@@ -46,5 +46,5 @@ def as_time_key(times: Floats) -> KeyCells:
 def _labelled(texts: Array, column: Field) -> Array:
     if not (cells := [*column.value_labels, *column.recode]):
         return texts
-    places = pc.index_in(texts, value_set=text_array(cells))
-    return pc.coalesce(text_array([column.renamed(cell) for cell in cells]).take(places), texts)
+    indices = pc.index_in(texts, value_set=text_array(cells))
+    return pc.coalesce(text_array([column.renamed(cell) for cell in cells]).take(indices), texts)

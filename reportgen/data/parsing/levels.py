@@ -40,7 +40,7 @@ def sort_levels(levels: Collection[str], decimal: Decimal | None, given_order: I
     values = read_numbers(text_array(ordered), decimal or ".")
     if np.isnan(values).any():
         return tuple(ordered)
-    return tuple(ordered[place] for place in np.argsort(values, kind="stable"))
+    return tuple(ordered[index] for index in np.argsort(values, kind="stable"))
 
 
 def own_spellings(counts: Counter[str], typed: Collection[str]) -> dict[str, str]:

@@ -103,28 +103,28 @@ def _parsed(step: str) -> tuple[float, str]:
 
 def _candidates(times: Floats, are_dates: bool) -> Iterator[tuple[float, str]]:
     """Yield the steps that ascending distinct times may have, as (size, unit), with the likeliest first."""
-    gaps = np.diff(times)
+    spacings = np.diff(times)
     if not are_dates:
         within_year = times % 100
         if 190_000 < times[0] < times[-1] - 80 and np.isin(within_year, np.arange(1, 54)).all():
             return  # codes such as 202012 and 202101 are no step apart, until a `format` makes them dates
-        for gap in _commonest_and_least(gaps.round(9)):
-            # The whole span gives the step more exactly than one gap does, as for months written as 2020.083.
-            yield float(f"{np.ptp(times) / np.rint(gaps / gap).sum():.10g}"), ""
+        for spacing in _commonest_and_least(spacings.round(9)):
+            # The whole span gives the step more exactly than one spacing does, as for months written as 2020.083.
+            yield float(f"{np.ptp(times) / np.rint(spacings / spacing).sum():.10g}"), ""
         return
-    if gaps.min() > 25 and not (np.rint(gaps) % 28 == 0).all():
+    if spacings.min() > 25 and not (np.rint(spacings) % 28 == 0).all():
         for months in _commonest_and_least(np.diff(_month(times[-1] + np.rint(times - times[-1])))):
             yield next((months / size, unit) for unit, size in _MONTHS.items() if months % size == 0)
     weekdays = np.unique((np.floor(times[-1]) + np.rint(times - times[-1]) + 3) % 7)  # 1970 began on a Thursday
-    if gaps.min() > 0.9 and np.median(gaps) < 5 and np.ptp(times) >= 14 and len(weekdays) < 7:
+    if spacings.min() > 0.9 and np.median(spacings) < 5 and np.ptp(times) >= 14 and len(weekdays) < 7:
         yield 1, " ".join(_WEEKDAYS[int(day)] for day in weekdays)
-    for seconds in _commonest_and_least(np.rint(gaps * 86400)):
+    for seconds in _commonest_and_least(np.rint(spacings * 86400)):
         lengths = {unit: round(days * 86400) for unit, days in _DAYS.items()}
         yield next((seconds / length, unit) for unit, length in lengths.items() if seconds % length == 0)
 
 
-def _commonest_and_least(gaps: Floats) -> list[float]:
-    values, counts = np.unique(gaps[gaps > 0], return_counts=True)
+def _commonest_and_least(spacings: Floats) -> list[float]:
+    values, counts = np.unique(spacings[spacings > 0], return_counts=True)
     return [float(values[counts.argmax()]), float(values[0])] if len(values) else []
 
 

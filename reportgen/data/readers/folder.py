@@ -55,7 +55,7 @@ class Partition:
         own = tuple(position for position in request.positions if position not in self.values) or (0,)
         for batch in self.part.read(replace(request, positions=own)):
             first = np.zeros(batch.count, np.int64)
-            added = {place: take(text_array([text]), first) for place, text in self.values.items()}
+            added = {index: take(text_array([text]), first) for index, text in self.values.items()}
             yield replace(batch, columns={**batch.columns, **added})
 
 
@@ -79,7 +79,7 @@ def open_folder(folder: Path, data: Data, open_file: Callable[[Path, Data], Tabl
     added = dict(enumerate(names, max(first.header, default=0) + 1))
 
     def partition(path: Path, part: TablePart) -> TablePart:
-        return Partition(part, {place: keys[path][name] for place, name in added.items()}) if added else part
+        return Partition(part, {index: keys[path][name] for index, name in added.items()}) if added else part
 
     encodings = {table.layout.encoding for table in tables.values()}  # a part in plain ASCII counts as UTF-8
     return replace(

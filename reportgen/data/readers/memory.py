@@ -43,6 +43,6 @@ def memory_table(name: str, layout: FileLayout, header: Sequence[str], columns: 
         grid=grid,
         extent=extent,
         empty_rows=int((~filled & inside).sum()),
-        level_orders={place: level_order(cells) for place, cells in enumerate(columns) if is_ordered(cells.type)},
-        categorical=frozenset(place for place, cells in enumerate(columns) if pa.types.is_dictionary(cells.type)),
+        level_orders={index: level_order(cells) for index, cells in enumerate(columns) if is_ordered(cells.type)},
+        categorical=frozenset(index for index, cells in enumerate(columns) if pa.types.is_dictionary(cells.type)),
     )

@@ -37,12 +37,12 @@ def _sections(code: str) -> list[_Section]:
     """
     texts = [text for text in _LITERAL.sub("", code).split(";")[:3] if "@" not in text]
     sections = []
-    for place, text in enumerate(texts):
+    for index, text in enumerate(texts):
         if condition := _CONDITION.search(text):
             sign, limit = condition[1], float(condition[2])
-        elif place == len(texts) - 1:
+        elif index == len(texts) - 1:
             sign, limit = "<=", float("inf")
         else:
-            sign, limit = "<" if place else ">" if len(texts) == 3 else ">=", 0
+            sign, limit = "<" if index else ">" if len(texts) == 3 else ">=", 0
         sections.append(_Section(_TESTS[sign], limit, "%" in re.sub(r"\[[^]]*]", "", text)))
     return sections

@@ -47,7 +47,7 @@ def _ways(source: Source, data: Data) -> Iterator[Data]:
     sheet = plain.model_copy(update={"sheet": data.sheet})
     laid_out = sheet.model_copy(update={"separator": data.separator, "header_row": data.header_row})
     ways = [laid_out, sheet, plain, Data(missing=data.missing)]
-    return (way for place, way in enumerate(ways) if way not in ways[:place])
+    return (way for index, way in enumerate(ways) if way not in ways[:index])
 
 
 def _encoding(source: Source, data: Data) -> str | None:

@@ -41,9 +41,9 @@ class ParquetPart:
             for batch in islice(batches, self.batch_limit) if self.groups else ():
                 kept = self.extent.holds(first + np.arange(batch.num_rows))
                 read = {
-                    place: _cells(batch, name, schema, by_pandas=name in by_pandas) for place, name in names.items()
+                    index: _cells(batch, name, schema, by_pandas=name in by_pandas) for index, name in names.items()
                 }
-                yield Batch(int(kept.sum()), {place: select(cells, kept) for place, cells in read.items()})
+                yield Batch(int(kept.sum()), {index: select(cells, kept) for index, cells in read.items()})
                 first += batch.num_rows
 
 
@@ -55,13 +55,13 @@ def open_parquet(path: Path, data: Data) -> Table:
     header = named(["" if name.startswith(_UNNAMED_INDEX) else name for name in schema.names])
     by_pandas, categories = _spelt_by_pandas(schema), _pandas_columns(schema, "pandas_type", "categorical")
     unreadable = {
-        place: "holds lists or records"
-        for place, column in enumerate(schema)
+        index: "holds lists or records"
+        for index, column in enumerate(schema)
         if pa.types.is_nested(getattr(column.type, "storage_type", column.type)) and column.name not in by_pandas
     }
     everything = ParquetPart(path, range(len(sizes)), max(1, sum(sizes)))
-    flat = {name: place for place, name in header.items() if place not in unreadable}
-    grid = ParquetGrid(path, sizes, {place: schema.field(place) for place in flat.values()})
+    flat = {name: index for index, name in header.items() if index not in unreadable}
+    grid = ParquetGrid(path, sizes, {index: schema.field(index) for index in flat.values()})
     extent = find_extent(path.name, grid, len(grid.positions), data) if flat and grid.count else Extent()
     return Table(
         path.name,
@@ -72,11 +72,11 @@ def open_parquet(path: Path, data: Data) -> Table:
         extent=extent,
         unreadable=unreadable,
         level_orders={
-            place: _level_order(path, column) for place, column in enumerate(schema) if is_ordered(column.type)
+            index: _level_order(path, column) for index, column in enumerate(schema) if is_ordered(column.type)
         },
         categorical=frozenset(
-            place
-            for place, column in enumerate(schema)
+            index
+            for index, column in enumerate(schema)
             if pa.types.is_dictionary(column.type) or column.name in categories
         ),
     )
@@ -87,7 +87,7 @@ class ParquetGrid(TypedGrid):
 
     def __init__(self, path: Path, sizes: list[int], columns: Mapping[int, Any]) -> None:
         self.path, self.starts, self.count = path, np.cumsum([0, *sizes]), sum(sizes)
-        self.worded = {place: column.name for place, column in columns.items() if may_hold_words(column.type)}
+        self.worded = {index: column.name for index, column in columns.items() if may_hold_words(column.type)}
         self.positions = tuple(sorted([*self.worded, *sorted(columns.keys() - self.worded)[:MOST_COLUMNS]]))
 
     def mentions(self, pattern: str) -> bool:

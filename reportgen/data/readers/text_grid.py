@@ -62,9 +62,9 @@ class TextGrid:
         records = (record for text, _ in chunks for record in split_records(text, self.separator))
         numbered = enumerate(records, self.header_row + 1)
         if wanted is None:
-            return self._filled(numbered)
+            return self._with_imputations(numbered)
         needed = islice(numbered, max(0, max(wanted, default=0) - self.header_row))
-        return self._filled(pair for pair in needed if pair[0] in wanted)
+        return self._with_imputations(pair for pair in needed if pair[0] in wanted)
 
     def batches(self) -> Iterator[Columns]:
         first = self.header_row + 1
@@ -75,7 +75,7 @@ class TextGrid:
             if cells and len(cells[0]) == len(records):
                 yield Columns(first + np.arange(len(records)), cells).filled()
             else:  # rows of unequal length, or a stray quote
-                yield Columns.of(list(self._filled(enumerate(records, first))))
+                yield Columns.of(list(self._with_imputations(enumerate(records, first))))
             first += len(records)
 
     def ends(self, count: int) -> list[Row]:
@@ -88,7 +88,7 @@ class TextGrid:
         head = list(islice((n for n, record in enumerate(records) if record.strip(blank)), count))
         from_the_end = range(len(records) - 1, max(head, default=len(records)), -1)
         tail = list(islice((n for n in from_the_end if records[n].strip(blank)), count))
-        return list(self._filled((n, records[n]) for n in head + tail[::-1]))
+        return list(self._with_imputations((n, records[n]) for n in head + tail[::-1]))
 
     def mentions(self, pattern: str) -> bool:
         return any(bytes_match(text, pattern) for text, _ in self.chunks(8 * _CHUNK_BYTES))
@@ -105,7 +105,7 @@ class TextGrid:
                 last = last[-_CHUNK_BYTES:] + text
         return (first, last) if len(last) >= _CHUNK_BYTES else (first + last, b"")
 
-    def _filled(self, records: Iterable[tuple[int, bytes]]) -> Iterator[Row]:
+    def _with_imputations(self, records: Iterable[tuple[int, bytes]]) -> Iterator[Row]:
         """Split numbered records into trimmed cells, and yield the rows that are not empty."""
         for number, record in records:
             if any(cells := [cell.strip() for cell in split_cells(record, self.separator, "replace")]):

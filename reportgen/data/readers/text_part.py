@@ -42,7 +42,7 @@ def read_with_arrow(text: bytes, separator: str, width: int, request: Request) -
     has_quotes = b'"' in text
     if not text or separator == " " or (has_quotes and f'{separator} "'.encode() in text):
         return None
-    types = {str(place): pa.float64() if place in request.numeric else pa.string() for place in request.positions}
+    types = {str(index): pa.float64() if index in request.numeric else pa.string() for index in request.positions}
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text),

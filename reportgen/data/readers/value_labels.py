@@ -48,7 +48,7 @@ def non_answers(labels: Mapping[str, str], present: Iterable[str]) -> dict[float
 
 def _after_a_jump(codes: list[float]) -> list[float]:
     """Return the codes after the first jump, given codes in order from a scale's end outwards: 5, 8, 9 give 8, 9."""
-    jump = next((place for place in range(1, len(codes)) if abs(codes[place] - codes[place - 1]) > 1), len(codes))
+    jump = next((index for index in range(1, len(codes)) if abs(codes[index] - codes[index - 1]) > 1), len(codes))
     return codes[jump:]
 
 

@@ -29,7 +29,7 @@ class Effects:
     factors: Factors
     values: Floats  # by level, and column of [X y]
     means: Floats  # by column
-    swallowed: Mask  # by column: whether it is collinear with the fixed effects
+    collinear_with_effects: Mask  # by column: whether it is collinear with the fixed effects
     between_squares: float  # the part of the response's sum of squares that the effects explain
     weights: Floats  # by level
     rank: int  # beyond the intercept
@@ -44,8 +44,10 @@ class Effects:
         wanted = np.append(np.arange(self.design.width) if columns is None else columns, self.design.width)
         for levels in self.factors.levels(rows):
             matrix -= self.values.take(levels, axis=0).take(wanted, axis=1)
-        swallowed = self.swallowed[wanted]  # made exactly constant, and so aliased with the intercept
-        matrix[:, swallowed] = self.means[wanted[swallowed]]
+        collinear_with_effects = self.collinear_with_effects[
+            wanted
+        ]  # made exactly constant, and so aliased with the intercept
+        matrix[:, collinear_with_effects] = self.means[wanted[collinear_with_effects]]
         if self.design.weights:
             matrix *= self.design.root_weights(rows.values)[:, None]
         return matrix
@@ -90,7 +92,7 @@ def fit_effects(population: Population, design: Design, factors: Factors) -> Eff
         factors=factors,
         values=values,
         means=means,
-        swallowed=np.zeros(len(means), bool),
+        collinear_with_effects=np.zeros(len(means), bool),
         between_squares=float(between[-1]),
         weights=projection.weights,
         rank=projection.rank - 1,
@@ -102,7 +104,7 @@ def fit_effects(population: Population, design: Design, factors: Factors) -> Eff
     within = totals.squares - total_weight * means**2 - between
     if (within <= _NEARLY_COLLINEAR * totals.squares)[1:].any():
         within = np.sum(list(population.map(partial(_within_squares, effects), "Absorbing")), axis=0)
-    return replace(effects, swallowed=within <= ALIASED**2 * totals.squares)
+    return replace(effects, collinear_with_effects=within <= ALIASED**2 * totals.squares)
 
 
 def _within_squares(effects: Effects, rows: Rows) -> Floats:

@@ -12,7 +12,7 @@ from reportgen.models.absorbed.effects import Effects, fit_effects
 from reportgen.models.absorbed.totals import Factors
 from reportgen.models.aliasing import a_group_holds
 from reportgen.models.fit import EffectColumns, WorkingModel, WorkingRows
-from reportgen.models.influence import LONE
+from reportgen.models.influence import LEVERAGE_ONE
 from reportgen.models.least_squares import LeastSquares
 from reportgen.numerics.least_squares import Solution, qr_r, solve
 from reportgen.resampling.groups import Grouping
@@ -39,8 +39,11 @@ class AbsorbedSample(Sample):
         return round(self.effects.rank * self.n / int(self.groups.sizes.sum()))
 
     @property
-    def swallowed(self) -> dict[int, float]:
-        return {column: self.effects.means[column] for column in np.flatnonzero(self.effects.swallowed)[1:].tolist()}
+    def collinear_with_effects(self) -> dict[int, float]:
+        return {
+            column: self.effects.means[column]
+            for column in np.flatnonzero(self.effects.collinear_with_effects)[1:].tolist()
+        }
 
     def excerpt(self, most: int, seed: int) -> Rows:
         """Return about `most` random rows, drawn by whole units. Rows drawn singly would mostly be singletons."""
@@ -56,7 +59,7 @@ def _of_units(role: str, chosen: Mask, share: float, seed: int, rows: Rows) -> R
     """Return a `share` of the rows whose level of the key column `role` is `chosen`, picked by row index and seed."""
     at = np.flatnonzero(chosen[rows.keys[role]])
     golden_ratio = (1 + 5**0.5) / 2  # its multiples spread evenly, however the rows are cut into blocks
-    return rows.take(at[(rows.places[at] + seed % 1000) * golden_ratio % 1 < share])
+    return rows.take(at[(rows.indices[at] + seed % 1000) * golden_ratio % 1 < share])
 
 
 @dataclass(frozen=True)
@@ -125,13 +128,13 @@ class AbsorbedLeastSquares(LeastSquares):
             population, groups, (groups.sizes > 0).astype(np.int64), qr_r(groups.stack), effects=effects
         )
 
-    def lone_rows(self, sample: Sample) -> Ints:
+    def singleton_rows(self, sample: Sample) -> Ints:
         """Return the indices of the rows of leverage 1, except those that the fixed effects alone fit exactly.
 
         Those reveal nothing, since the effects stay private.
         """
         model = self._working_model(solve(sample.r_factor, np.arange(self.design.width)), sample)
-        return np.concatenate(list(sample.population.map(partial(_lone_in_block, model), "Finding singletons")))
+        return np.concatenate(list(sample.population.map(partial(_singletons_in_block, model), "Finding singletons")))
 
     def _working_model(self, solution: Solution, sample: Sample) -> AbsorbedModel:
         df_residual = sample.n - solution.rank - sample.absorbed
@@ -151,11 +154,11 @@ def _effects_of(sample: Sample) -> Effects:
     return sample.effects
 
 
-def _lone_in_block(model: AbsorbedModel, rows: Rows) -> Ints:
-    def lone(part: Rows) -> Ints:
+def _singletons_in_block(model: AbsorbedModel, rows: Rows) -> Ints:
+    def singletons(part: Rows) -> Ints:
         working = model.scoring_rows(part)
         own = working.leverage - working.root_weights**2 / model.effects.total_weight
-        suspects = part.take(np.flatnonzero(own > 1 - LONE))
-        return suspects.places[model.rows(suspects).leverage > LONE]
+        suspects = part.take(np.flatnonzero(own > 1 - LEVERAGE_ONE))
+        return suspects.indices[model.rows(suspects).leverage > LEVERAGE_ONE]
 
-    return np.concatenate([lone(part) for part in rows.in_slices(model.solution.rank)])
+    return np.concatenate([singletons(part) for part in rows.in_slices(model.solution.rank)])

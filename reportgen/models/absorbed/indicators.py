@@ -72,6 +72,6 @@ def _contrasts(weights: Floats) -> Floats:
 
 def _places_among_equals(values: Ints) -> Ints:
     """Return how many earlier values equal each value: [7, 3, 7, 7] gives [0, 0, 1, 2]."""
-    order, places = np.argsort(values, kind="stable"), np.empty(len(values), np.int64)
-    places[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
-    return places
+    order, indices = np.argsort(values, kind="stable"), np.empty(len(values), np.int64)
+    indices[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return indices

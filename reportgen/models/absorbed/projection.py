@@ -92,9 +92,9 @@ class Projection:
         from scipy.sparse.csgraph import connected_components
 
         links, spans, rank = sparse.vstack([self.shares, self.among_others], format="csr"), self.factors.spans, 0
-        for place, span in enumerate(spans[1:], 1):
+        for index, span in enumerate(spans[1:], 1):
             present, counts = np.flatnonzero(self.weights[span]), []
-            for earlier in spans[:place]:
+            for earlier in spans[:index]:
                 pair = links[earlier][:, present + span.start - self.factors.units]
                 labels = connected_components(sparse.block_array([[None, pair.T], [pair, None]]), directed=False)[1]
                 counts.append(len(np.unique(labels[: len(present)])))

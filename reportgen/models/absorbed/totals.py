@@ -105,7 +105,7 @@ def _share(design: Design, factors: Factors, rows: Rows) -> _Share:
         sums=[KeyedSums.of(each, weighted) for each in levels],
         squares=np.einsum("ij,ij->j", weighted, matrix),
         shared=[KeyedSums.of(each, weighted[:, :1]) for each in cells],
-        memberships=[(each, rows.keys.get("cluster", rows.places)) for each in levels],
+        memberships=[(each, rows.keys.get("cluster", rows.indices)) for each in levels],
     )
 
 

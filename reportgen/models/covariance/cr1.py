@@ -8,7 +8,7 @@ from reportgen.arrays import Floats
 from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance
 from reportgen.models.fit import EffectColumns, WorkingModel, WorkingRows
-from reportgen.models.influence import LONE
+from reportgen.models.influence import LEVERAGE_ONE
 from reportgen.numerics.keyed import KeyedSums
 from reportgen.numerics.least_squares import qr_r
 from reportgen.results.models import FTest
@@ -43,7 +43,7 @@ class CR1:
     effects: EffectColumns | None = None  # needed only for those probes
 
     def share(self, working: WorkingRows, rows: Rows) -> ClusterScores:
-        scores = working.q * np.where(working.leverage > LONE, 0, working.residuals)[:, None]
+        scores = working.q * np.where(working.leverage > LEVERAGE_ONE, 0, working.residuals)[:, None]
         probes = self._probes(working, rows) if self.probed else np.empty(0)
         return ClusterScores(KeyedSums.of(rows.keys["cluster"], scores), probes)
 

@@ -9,7 +9,7 @@ from reportgen.data.rows import Rows
 from reportgen.design.bases import Member
 from reportgen.models.covariance.base import Covariance, classical, root_of
 from reportgen.models.fit import WorkingModel, WorkingRows
-from reportgen.models.influence import LONE
+from reportgen.models.influence import LEVERAGE_ONE
 from reportgen.numerics.least_squares import norms
 from reportgen.results.data import ColumnSummary
 from reportgen.results.models import FTest
@@ -21,10 +21,10 @@ class RowScores:
     """The sums that HC3 needs from some rows."""
 
     product: Floats  # of the scores, in the basis of Q
-    lone: Floats  # the rows of Q that have leverage 1
+    singletons: Floats  # the rows of Q that have leverage 1
 
     def __add__(self, later: "RowScores") -> "RowScores":
-        return RowScores(self.product + later.product, np.concatenate([self.lone, later.lone]))
+        return RowScores(self.product + later.product, np.concatenate([self.singletons, later.singletons]))
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,12 @@ class HC3:
     """The HC3 sandwich estimator, which divides each residual by 1 - leverage."""
 
     def share(self, working: WorkingRows, rows: Rows) -> RowScores:
-        lone = working.leverage > LONE
-        scores = working.q * (working.residuals / np.where(lone, np.inf, 1 - working.leverage))[:, None]
-        return RowScores(scores.T @ scores, working.q[lone])
+        singletons = working.leverage > LEVERAGE_ONE
+        scores = working.q * (working.residuals / np.where(singletons, np.inf, 1 - working.leverage))[:, None]
+        return RowScores(scores.T @ scores, working.q[singletons])
 
     def finish(self, total: RowScores, model: WorkingModel, n: int) -> Covariance:
-        parts = "hc3", model, root_of(total.product), model.df_for_intervals, total.lone.T
+        parts = "hc3", model, root_of(total.product), model.df_for_intervals, total.singletons.T
         rare = _columns_of_rare_levels(model, n)
         # Where the family fixes the dispersion, classical errors say nothing of these data's spread.
         if rare.any() and np.isfinite(model.df_for_intervals):
@@ -73,10 +73,10 @@ def _columns_of_rare_levels(model: WorkingModel, n: int) -> Mask:
     """Return which of the fit's columns involve a rare level. A rare reference level involves the intercept too."""
     design, columns = model.design, model.solution.columns
     rare = np.zeros(len(columns), bool)
-    for place, column in enumerate(columns.tolist()):
+    for index, column in enumerate(columns.tolist()):
         for part, member in design.recipes[column] if column < design.width else ():
             own, reference = _rows_compared(design.columns[part.column], member, n)
-            rare[place] |= min(own, reference) < RARE_LEVEL
+            rare[index] |= min(own, reference) < RARE_LEVEL
             rare[0] |= reference < RARE_LEVEL
     return rare
 

@@ -12,13 +12,13 @@ from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
 from reportgen.models.covariance.base import Covariance, root_of
 from reportgen.models.fit import WorkingModel, WorkingRows
-from reportgen.models.influence import LONE
+from reportgen.models.influence import LEVERAGE_ONE
 from reportgen.numerics.keyed import KeyedSums
 
 
 def periods_of(rows: Rows) -> Ints:
     """Return each row's period: the rank of its time or, without times, its index."""
-    return rows.keys.get("time", rows.places)
+    return rows.keys.get("time", rows.indices)
 
 
 def default_lags(periods: int) -> int:
@@ -70,10 +70,10 @@ class PeriodScores:
     """The sums that Newey-West errors need from some rows."""
 
     scores: KeyedSums | ScoresInOrder  # by time, where the rows have one
-    lone: Floats  # the rows of Q that have leverage 1
+    singletons: Floats  # the rows of Q that have leverage 1
 
     def __add__(self, later: "PeriodScores") -> "PeriodScores":
-        return PeriodScores(add(self.scores, later.scores), np.concatenate([self.lone, later.lone]))
+        return PeriodScores(add(self.scores, later.scores), np.concatenate([self.singletons, later.singletons]))
 
 
 @dataclass(frozen=True)
@@ -83,13 +83,13 @@ class NeweyWest:
     lags: int
 
     def share(self, working: WorkingRows, rows: Rows) -> PeriodScores:
-        scores, lone = working.q * working.residuals[:, None], working.q[working.leverage > LONE]
+        scores, singletons = working.q * working.residuals[:, None], working.q[working.leverage > LEVERAGE_ONE]
         if "time" in rows.keys:
-            return PeriodScores(KeyedSums.of(rows.keys["time"], scores), lone)
-        return PeriodScores(ScoresInOrder.of(scores, self.lags), lone)
+            return PeriodScores(KeyedSums.of(rows.keys["time"], scores), singletons)
+        return PeriodScores(ScoresInOrder.of(scores, self.lags), singletons)
 
     def finish(self, total: PeriodScores, model: WorkingModel, n: int) -> Covariance:
         scores = total.scores
         product = scores.product if isinstance(scores, ScoresInOrder) else _bartlett_product(scores.sums, self.lags)
         root = root_of(product * n / model.df_residual)
-        return Covariance("newey_west", model, root, model.df_for_intervals, total.lone.T)
+        return Covariance("newey_west", model, root, model.df_for_intervals, total.singletons.T)

@@ -16,7 +16,7 @@ from reportgen.models.covariance.base import Covariance, root_of
 from reportgen.models.covariance.cr1 import CR1, ClusterScores, within_single_clusters
 from reportgen.models.covariance.hc3 import RowScores
 from reportgen.models.fit import WorkingModel, WorkingRows
-from reportgen.models.influence import LONE
+from reportgen.models.influence import LEVERAGE_ONE
 from reportgen.numerics.keyed import KeyedSums
 from reportgen.results.models import FTest
 
@@ -71,10 +71,12 @@ class StratifiedRows:
         strata = rows.keys.get("stratum", np.zeros(rows.count, np.int64))
         scores = working.q * working.residuals[:, None]
         product = (scores.T * _factors(self.units)[strata]) @ scores
-        return StratumScores(RowScores(product, working.q[working.leverage > LONE]), KeyedSums.of(strata, scores))
+        return StratumScores(
+            RowScores(product, working.q[working.leverage > LEVERAGE_ONE]), KeyedSums.of(strata, scores)
+        )
 
     def finish(self, total: StratumScores, model: WorkingModel, n: int) -> Covariance:
-        return _covariance(self.units, model, total.rows.product, total.totals, total.rows.lone.T)
+        return _covariance(self.units, model, total.rows.product, total.totals, total.rows.singletons.T)
 
 
 def _factors(units: tuple[int, ...]) -> Floats:

@@ -122,13 +122,13 @@ class ExactCandidates:
     def _fit(self, samples: Ints, models: Mask) -> list[FittedCandidate]:
         """Return, for each i, the GLM of the terms `models[i]` fitted on sample number `samples[i]`, with caching."""
         keys = [(at, terms.tobytes()) for at, terms in zip(samples.tolist(), models, strict=True)]
-        new = [place for place, (at, key) in enumerate(keys) if key not in self._fitted[at]]
+        new = [index for index, (at, key) in enumerate(keys) if key not in self._fitted[at]]
         if self._batched and new:
             fits = self._fit_together(self._batched, samples[new], models[new])
         else:
             fits = list(map(self._fit_alone, samples[new].tolist(), models[new]))
-        for place, fit in zip(new, fits, strict=True):
-            self._fitted[keys[place][0]][keys[place][1]] = fit
+        for index, fit in zip(new, fits, strict=True):
+            self._fitted[keys[index][0]][keys[index][1]] = fit
         return [self._fitted[at][key] for at, key in keys]
 
     def _fit_together(self, batched: BatchedFits, samples: Ints, models: Mask) -> list[FittedCandidate]:

@@ -60,7 +60,7 @@ class Glm:
     def _reduce(self, population: Population) -> Sample:
         return Sample.of_all(population, population.reduce(self.design.weighted_matrix, self.design.width))
 
-    def lone_rows(self, sample: Sample) -> Ints:
+    def singleton_rows(self, sample: Sample) -> Ints:
         return rows_of_leverage_one(self.design, sample)
 
     def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:

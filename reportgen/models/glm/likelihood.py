@@ -200,7 +200,7 @@ class Likelihood:
 
 
 def _with_groups(grouping: Grouping, rows: Rows) -> Rows:
-    return Rows(rows.places, rows.values, {"group": grouping.labels(rows)})
+    return Rows(rows.indices, rows.values, {"group": grouping.labels(rows)})
 
 
 def _deviances(family: Family, coefficients: Floats, cases: Cases) -> Floats:

@@ -65,7 +65,9 @@ class Gains:
     @cached_property
     def _rounding(self) -> Floats:
         effects = self.effects
-        return np.asarray(ALIASED * effects.swallowed * (np.abs(effects.values).max(axis=0) + np.abs(effects.means)))
+        return np.asarray(
+            ALIASED * effects.collinear_with_effects * (np.abs(effects.values).max(axis=0) + np.abs(effects.means))
+        )
 
     def counted(self, rows: Rows) -> Mask:
         """Return the treated rows that have a comparison."""
@@ -130,9 +132,9 @@ class StaggeredSample(AbsorbedSample):
         return round((self.effects.rank + self.spent) * self.n / int(self.groups.sizes.sum()))
 
     @property
-    def swallowed(self) -> dict[int, float]:
+    def collinear_with_effects(self) -> dict[int, float]:
         varies = np.count_nonzero(self.averaged.by_level, axis=0)
-        return {column: mean for column, mean in self.untreated.swallowed.items() if not varies[column]}
+        return {column: mean for column, mean in self.untreated.collinear_with_effects.items() if not varies[column]}
 
     def excerpt(self, most: int, seed: int) -> Rows:
         if self.untreated.n > most:
@@ -234,9 +236,9 @@ class ImputationEstimator(AbsorbedLeastSquares):
             return fit
         return StaggeredFit(**vars(fit), policy_terms=self.design.using(self.policy.column))
 
-    def lone_rows(self, sample: Sample) -> Ints:
+    def singleton_rows(self, sample: Sample) -> Ints:
         """Return the untreated rows that alone determine a slope."""
-        return self._on_untreated.lone_rows(_staggered(sample).untreated)
+        return self._on_untreated.singleton_rows(_staggered(sample).untreated)
 
     @property
     def _on_untreated(self) -> AbsorbedLeastSquares:

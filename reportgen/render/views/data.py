@@ -89,10 +89,11 @@ class DataView(SectionView):
 
     def pattern_rows(self, lacking: Macro) -> TableRows:
         """Return a table row for each pattern of missing values, with its count and share. Complete rows are first."""
-        gaps = self.r["gaps"]
-        patterns = [{"columns": None, "count": gaps["rows"] - gaps["incomplete"]}, *gaps["patterns"]]
+        missing = self.r["gaps"]
+        patterns = [{"columns": None, "count": missing["rows"] - missing["incomplete"]}, *missing["patterns"]]
         return [
-            [lacking(each["columns"]), fixed(each["count"]), percent(each["count"] / gaps["rows"])] for each in patterns
+            [lacking(each["columns"]), fixed(each["count"]), percent(each["count"] / missing["rows"])]
+            for each in patterns
         ]
 
     def column_rows(self, label: Macro, values: Macro) -> TableRows:

@@ -120,8 +120,8 @@ class SummaryView(SectionView):
 
     @property
     def a_check_changes_the_rows(self) -> bool:
-        gaps = self.r["gaps"]
-        return bool(self.check("top_five") or self.check("all_rows") or (gaps and gaps["imputations"]))
+        missing = self.r["gaps"]
+        return bool(self.check("top_five") or self.check("all_rows") or (missing and missing["imputations"]))
 
     def unclear(self, effects: list[Record]) -> list[Record]:
         """Return the effects that have an interval, and no clear direction."""

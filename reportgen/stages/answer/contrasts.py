@@ -52,7 +52,7 @@ class Averages:
     def total(self, of_values: Callable[[Values], Floats]) -> Floats:
         """Return the sum of `of_values(chunk)` over all the chunks of the data's rows, in every imputed dataset."""
         data, visit = self.context.data, partial(_block_total, of_values, self.among, self.design.width)
-        tables: list[Passes] = [ChangedPasses(data.map, filling) for filling in data.fillings]
+        tables: list[Passes] = [ChangedPasses(data.map, imputation) for imputation in data.imputations]
         return np.asarray(sum(block for table in tables or [data.map] for block in table(visit, "Averaging")))
 
     def rows_if(self, settings: Sequence[Setting]) -> Floats:

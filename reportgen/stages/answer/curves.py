@@ -31,18 +31,18 @@ def fitted_curves(
     return tuple(_curve(averages, fit, covariance, *each) for each in islice(axes, _MOST_CURVES))
 
 
-def _is_swallowed(fit: UnpenalisedFit, column: ColumnSummary) -> bool:
+def _is_collinear_with_effects(fit: UnpenalisedFit, column: ColumnSummary) -> bool:
     """Return whether a column's own term is collinear with the fixed effects."""
-    terms = (fit.design.terms[fit.design.owner[each]] for each in fit.sample.swallowed)
+    terms = (fit.design.terms[fit.design.owner[each]] for each in fit.sample.collinear_with_effects)
     return any(term.columns == (column.name,) for term in terms)
 
 
 def _along_what_varies(fit: UnpenalisedFit, axes: Iterator[Axes]) -> Iterator[Axes]:
     """Yield the axes, swapped or skipped where the x axis is collinear with the fixed effects and so has no slope."""
     for along, by in axes:
-        if not _is_swallowed(fit, along):
+        if not _is_collinear_with_effects(fit, along):
             yield along, by
-        elif by and not _is_swallowed(fit, by):
+        elif by and not _is_collinear_with_effects(fit, by):
             yield by, along
 
 
@@ -83,7 +83,9 @@ def _curve(
     def line(at: float | str | None, setting: Setting) -> Line:
         settings = [{**setting, along.name: point} for point in points]
         mean_rows = averages.rows_if(settings)
-        if by and _is_swallowed(fit, by):  # the effects hold the line's height, so it is drawn about the average
+        if by and _is_collinear_with_effects(
+            fit, by
+        ):  # the effects hold the line's height, so it is drawn about the average
             mean_rows += averages.means - averages.rows_if([setting])
         fitted, found = fitted_means(fit, covariance, settings, mean_rows, level)
         return Line(at, *(tuple(in_units(fit, each)) for each in (fitted, found.low, found.high)))

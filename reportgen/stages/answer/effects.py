@@ -24,20 +24,20 @@ _LEADING_COLUMNS = 6
 
 
 @dataclass(frozen=True)
-class Stated:
+class StatedAnswer:
     """The estimated effects on the report's first page, with the contrasts that sensitivity checks re-estimate."""
 
     answer: Answer
     contrasts: list[Contrast]  # one for each of the answer's effects
 
 
-def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stated:
+def state_answer(context: Context, final: Fit, covariances: Covariances) -> StatedAnswer:
     """Return the final model's estimated effects, most important first, and its fitted curves for plotting.
 
     An analysis whose goal is prediction gets no effects, and only the curves of its splines.
     """
     if context.goal.answer != "effects" or not isinstance(final, UnpenalisedFit):
-        return Stated(Answer((), _spline_curves(context, final, covariances), ()), [])
+        return StatedAnswer(Answer((), _spline_curves(context, final, covariances), ()), [])
     covariance, averages, focus = covariances[final, context.errors], Averages(context), context.formula.focus
     tests: dict[bytes, tuple[float, float, float]] = {}  # by a contrast's terms, which a factor's levels share
     effects, estimable, impossible = [], [], []
@@ -54,7 +54,7 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
         else:
             impossible.append(contrast.comparison)
     order = largest([effect.importance for effect in effects])
-    effects = [effects[place] for place in order]
+    effects = [effects[index] for index in order]
     effects = effects if focus else _with_holms_correction(context, effects)
     columns = focus.columns if focus else dict.fromkeys(effect.comparison.name for effect in effects)
     has_baseline = context.design.response.transform == "sqrt" and context.spec.measure == "difference"
@@ -66,7 +66,7 @@ def state_answer(context: Context, final: Fit, covariances: Covariances) -> Stat
         followers=_followers(final, effects),
         baseline=context.sample.mean_response**2 if has_baseline else np.nan,
     )
-    return Stated(answer, [estimable[place] for place in order])
+    return StatedAnswer(answer, [estimable[index] for index in order])
 
 
 def _ranges_to_compare(
@@ -179,8 +179,8 @@ def _with_leaders(effects: list[Effect]) -> tuple[Effect, ...]:
     """Return the effects with `leading` set on one for each of the six most important predictors: its largest |t|."""
     leaders = set()
     for name in list(dict.fromkeys(effect.comparison.name for effect in effects))[:_LEADING_COLUMNS]:
-        places = [place for place, effect in enumerate(effects) if effect.comparison.name == name]
-        values = [effects[place].value for place in places]
+        indices = [index for index, effect in enumerate(effects) if effect.comparison.name == name]
+        values = [effects[index].value for index in indices]
         t_values = [abs(value.estimate) / (value.std_error or np.nan) for value in values]
-        leaders.add(places[largest(np.nan_to_num(t_values), 1)[0]])
-    return tuple(replace(effect, leading=place in leaders) for place, effect in enumerate(effects))
+        leaders.add(indices[largest(np.nan_to_num(t_values), 1)[0]])
+    return tuple(replace(effect, leading=index in leaders) for index, effect in enumerate(effects))

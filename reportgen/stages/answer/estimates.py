@@ -23,17 +23,17 @@ def estimates(
     """Return each contrast's estimate, or None where the model lacks its column or cannot tell it from others."""
     weights = np.array([each.change.weights for each in contrasts]).reshape(-1, context.design.width)
     found: list[Estimate | None] = [None] * len(contrasts)
-    if not len(places := np.flatnonzero(can_estimate(fit, weights))):
+    if not len(indices := np.flatnonzero(can_estimate(fit, weights))):
         return found
-    possible = [contrasts[place] for place in places.tolist()]
+    possible = [contrasts[index] for index in indices.tolist()]
     changes = [each.change for each in possible]
     (values, gradients), ratios = fit.differences(changes), log_ratios(context, fit, changes)
     is_single = np.array([rests_on_one_coefficient(each, fit) for each in possible])
-    hypotheses = np.where(is_single[:, None], weights[places], np.nan)
-    for place, value in zip(
-        places, as_estimates(context, fit, covariance, values, gradients, hypotheses, ratios), strict=True
+    hypotheses = np.where(is_single[:, None], weights[indices], np.nan)
+    for index, value in zip(
+        indices, as_estimates(context, fit, covariance, values, gradients, hypotheses, ratios), strict=True
     ):
-        found[place] = value
+        found[index] = value
     return found
 
 
@@ -49,7 +49,7 @@ def fitted_means(
 
     `mean_rows` holds the design's column means under each setting. A result is NaN where the data do not determine it.
     """
-    mean_rows[:, list(fit.sample.swallowed)] = list(fit.sample.swallowed.values())
+    mean_rows[:, list(fit.sample.collinear_with_effects)] = list(fit.sample.collinear_with_effects.values())
     fitted, gradients = fit.averages(settings, mean_rows)
     is_known = fit.estimable(np.nan_to_num(mean_rows)) & ~np.isnan(mean_rows).any(axis=1)
     fitted = np.where(is_known, fitted, np.nan)

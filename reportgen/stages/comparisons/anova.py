@@ -17,14 +17,14 @@ MOST_TERMS = 100
 
 def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covariance) -> Anova | None:
     """Return the type II table, which tests each term given all the others that do not contain it."""
-    design, places = fit.design, np.flatnonzero(fit.terms)
-    if not 0 < len(places) <= MOST_TERMS or not fit.deviance or not fit.null_deviance:
+    design, indices = fit.design, np.flatnonzero(fit.terms)
+    if not 0 < len(indices) <= MOST_TERMS or not fit.deviance or not fit.null_deviance:
         return None
     chi_square, tests = math.isinf(fit.df_for_intervals), {}
     by_wald = not tests_by_deviance(context, covariance)
-    for place in places.tolist():
-        containing = design.needs[:, place] & fit.terms
-        together = containing | (np.arange(len(design.terms)) == place)
+    for index in indices.tolist():
+        containing = design.needs[:, index] & fit.terms
+        together = containing | (np.arange(len(design.terms)) == index)
         if not (df := len(fit.hypothesis(together)) - len(fit.hypothesis(containing))):
             continue  # it is aliased
         deviance = max(_explained(fit, together) - _explained(fit, containing), 0.0)  # in this order, NaN stays NaN
@@ -34,7 +34,7 @@ def analyse_variance(context: Context, fit: UnpenalisedFit, covariance: Covarian
             test = _by_wald(fit, covariance, together, containing)
         test = test or FTest(np.nan, df, np.nan, np.nan)
         statistic = test.statistic * df if chi_square else test.statistic
-        tests[design.terms[place].name] = TermTest(df, deviance, statistic, test.df_residual, test.p_value)
+        tests[design.terms[index].name] = TermTest(df, deviance, statistic, test.df_residual, test.p_value)
     return Anova(tests, fit.df_residual, fit.deviance, chi_square, by_wald)
 
 

@@ -8,13 +8,13 @@ from itertools import combinations
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.data.rows import Rows, is_gap
+from reportgen.data.rows import Rows, is_missing_value
 from reportgen.design.matrix import Design
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.numerics.multiplicity import holm
 from reportgen.results.answer import Answer, Comparison, Estimate
-from reportgen.results.comparisons import AdjustedMean, Arm, Described, Pair
+from reportgen.results.comparisons import AdjustedMean, Arm, ArmSummary, Pair
 from reportgen.results.data import ColumnSummary
 from reportgen.stages.answer.contrasts import Averages, between
 from reportgen.stages.answer.estimates import as_estimates, fitted_means, in_units, rests_on_one_coefficient
@@ -47,7 +47,7 @@ def describe_arms(context: Context, arms: Arms) -> dict[str, Arm]:
     """Return each arm's size, and the mean and SD or the counts of each column within it, before any imputation."""
     derived = context.design.followers.following(arms.column)  # which differ between the arms by definition
     columns = {name: column for name, column in context.data.columns.items() if name not in derived}
-    blocks = context.data.unfilled(partial(_sums, context.design, arms, columns), "Describing the arms")
+    blocks = context.data.unimputed(partial(_sums, context.design, arms, columns), "Describing the arms")
     totals = next(blocks)
     for block in blocks:
         totals = {name: total + block[name] for name, total in totals.items()}
@@ -62,7 +62,7 @@ def describe_arms(context: Context, arms: Arms) -> dict[str, Arm]:
     return described
 
 
-def _compared(own: Described, reference: Described) -> Described:
+def _compared(own: ArmSummary, reference: ArmSummary) -> ArmSummary:
     """Return a description with its standardised differences from the reference arm (Austin, 2009).
 
     Each is the difference in a mean or share, over the root of the average of the two arms' variances.
@@ -81,11 +81,11 @@ def _sums(design: Design, arms: Arms, columns: Mapping[str, ColumnSummary], rows
     A categorical column has its counts by level, and then their sums of sampling weights. A numeric one has its count,
     its sum of weights, and the weighted sum and sum of squares of its deviations from the overall mean.
     """
-    rows = rows.take(np.flatnonzero(~is_gap(rows.values[arms.column])))
+    rows = rows.take(np.flatnonzero(~is_missing_value(rows.values[arms.column])))
     every, count = np.asarray(rows.values[arms.column], np.int64), len(arms.codes)
     all_weights, sums = design.sampling_weights(rows.values), {}
     for name, column in columns.items():
-        known = ~is_gap(rows.values[name]) if column.missing else slice(None)
+        known = ~is_missing_value(rows.values[name]) if column.missing else slice(None)
         arm, values, weights = every[known], rows.values[name][known], all_weights[known]
         if levels := len(column.groups):
             cells = arm * levels + np.asarray(values, np.int64)
@@ -98,15 +98,15 @@ def _sums(design: Design, arms: Arms, columns: Mapping[str, ColumnSummary], rows
     return sums
 
 
-def _describe(column: ColumnSummary, sums: Floats) -> Described:
+def _describe(column: ColumnSummary, sums: Floats) -> ArmSummary:
     if column.groups:
         counts, weights = np.split(sums, 2)
         shares = (weights / weights.sum()).tolist() if counts.any() else ()
-        return Described(int(counts.sum()), counts=tuple(map(int, counts)), shares=tuple(shares))
+        return ArmSummary(int(counts.sum()), counts=tuple(map(int, counts)), shares=tuple(shares))
     n, weight, total, squares = sums.tolist()
     shift = total / (weight or np.nan)
     variance = max(0.0, squares - total * shift) / weight * n / (n - 1) if n > 1 else np.nan
-    return Described(int(n), (column.mean or 0.0) + shift, variance**0.5)
+    return ArmSummary(int(n), (column.mean or 0.0) + shift, variance**0.5)
 
 
 def adjusted_means(

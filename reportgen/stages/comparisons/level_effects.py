@@ -140,15 +140,15 @@ def _estimate(
     `changes` has `each` comparisons for the first subgroup, and then as many for the next.
     """
     found: list[Estimate | None] = [None] * len(changes)
-    places, test = np.flatnonzero([change is not None for change in changes]), None
-    if len(places):
+    indices, test = np.flatnonzero([change is not None for change in changes]), None
+    if len(indices):
         possible = [change for change in changes if change]
         (values, gradients), ratios = fit.differences(possible), log_ratios(context, fit, possible)
         estimated = as_estimates(context, fit, covariance, values, gradients, ratios=ratios)
-        for place, value in zip(places, estimated, strict=True):
-            found[place] = value
+        for index, value in zip(indices, estimated, strict=True):
+            found[index] = value
         # Equal ratios are unequal differences, so the levels are compared on the scale that their table has.
-        test = _test_differences(covariance, *(ratios or (values, gradients)), places % each)
+        test = _test_differences(covariance, *(ratios or (values, gradients)), indices % each)
     return [tuple(found[start : start + each]) for start in range(0, len(found), each)], test
 
 

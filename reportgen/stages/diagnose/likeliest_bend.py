@@ -45,8 +45,8 @@ def _candidates(fit: SubsampleFit) -> Iterator[Candidate]:
     design, solution = fit.model.design, fit.solution
     x, owners = fit.within.raw[:, :-1] / fit.weighted[:, :1], design.owner[solution.columns]
     parts = {}
-    for place in np.unique(owners[1:]).tolist():
-        term, own = design.terms[place], owners == place
+    for index in np.unique(owners[1:]).tolist():
+        term, own = design.terms[index], owners == index
         if term.is_compound:
             continue
         part = x[:, own] @ solution.coefficients[own]

@@ -17,7 +17,7 @@ def list_observations(
         return None
     if context.sample.absorbed:  # `fitted` has the effects, and a prediction would not
         return Observations(summary.ids, vars(summary.measures))
-    predicted = predictor.predict(context.sample.population.fetch(summary.places).values)
+    predicted = predictor.predict(context.sample.population.fetch(summary.indices).values)
     compared, (low, high) = predicted.compared, predicted.interval
     in_units = {"actual": compared.actual, "prediction": compared.prediction, "pi_low": low, "pi_high": high}
     return Observations(summary.ids, vars(summary.measures) | in_units)

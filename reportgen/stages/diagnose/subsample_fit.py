@@ -64,7 +64,7 @@ def fit_subsample(context: Context, final: Fit, summary: InfluenceSummary | None
     return SubsampleFit(
         weighted=model.matrix(rows),
         within=Within.of(model, rows),
-        rows=Rows(rows.places, {}, rows.keys),
+        rows=Rows(rows.indices, {}, rows.keys),
         model=model,
         errors=context.errors,
         compared_errors=compared,
@@ -102,8 +102,8 @@ def _straight_terms(fit: UnpenalisedFit, columns: Ints) -> dict[int, Term]:
     design = fit.design
     bent = design.needs[fit.terms].any(axis=0) | design.compound
     return {
-        place: design.terms[term]
-        for place, term in enumerate(design.owner[columns])
+        index: design.terms[term]
+        for index, term in enumerate(design.owner[columns])
         if term >= 0
         and not bent[term]
         and design.widths[term] == 1

@@ -11,10 +11,10 @@ from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.models.autocorrelation import Stretch, stretch_of
 from reportgen.models.fit import Fit, WorkingModel
-from reportgen.models.influence import LONE, Influence, influence
+from reportgen.models.influence import LEVERAGE_ONE, Influence, influence
 from reportgen.numerics.ties import largest
 from reportgen.results.data import ColumnSummary
-from reportgen.results.diagnostics import Diagnostics, FlaggedRow, Measure, Oddity
+from reportgen.results.diagnostics import Diagnostics, FlaggedRow, Measure, UnusualValue
 from reportgen.results.privacy import RowId
 from reportgen.stages.context import Context
 
@@ -40,7 +40,7 @@ class Cuts:
             "influential": rows.cooks_distance > self.cooks_distance,
             "outliers": np.abs(rows.std_residual) > self.std_residual,
             "high_leverage": _is_above(rows.leverage, self.leverage),
-            "lone": rows.leverage > LONE,
+            "lone": rows.leverage > LEVERAGE_ONE,
         }
 
     def notable(self, rows: Influence) -> dict[Measure, Mask]:
@@ -55,7 +55,7 @@ class Cuts:
 class InfluenceSummary:
     """The influence measures of all the rows, or of the most extreme, with totals. Blocks' summaries are joined."""
 
-    places: Ints  # of the listed rows
+    indices: Ints  # of the listed rows
     ids: list[str]
     measures: Influence
     counts: Counter[str]  # of all the rows, by flag
@@ -69,7 +69,7 @@ class InfluenceSummary:
         measures, ids = Influence.join([self.measures, other.measures]), self.ids + other.ids
         listed = _extremes(measures, limit)
         return InfluenceSummary(
-            np.concatenate([self.places, other.places])[listed],
+            np.concatenate([self.indices, other.indices])[listed],
             [ids[row] for row in listed],
             measures.take(listed),
             self.counts + other.counts,
@@ -83,7 +83,7 @@ class InfluenceSummary:
     def most_influential(self, count: int) -> Ints:
         """Return the indices of up to `count` rows with the largest Cook's distances."""
         rows = largest(self.measures.cooks_distance, count)
-        return self.places[rows[self.measures.cooks_distance[rows] > 0]]
+        return self.indices[rows[self.measures.cooks_distance[rows] > 0]]
 
 
 def diagnose(context: Context, final: Fit) -> tuple[InfluenceSummary, Diagnostics] | tuple[None, None]:
@@ -149,11 +149,11 @@ def _summarise(model: WorkingModel, cuts: Cuts, limit: int | None, rows: Rows) -
     counts["any"] = int(np.any(list(cuts.notable(measures).values()), axis=0).sum())
     assert rows.ids
     return InfluenceSummary(
-        places=rows.places[listed],
+        indices=rows.indices[listed],
         ids=rows.ids(listed),
         measures=measures.take(listed),
         counts=counts,
-        influential=rows.places[flags["influential"]],
+        influential=rows.indices[flags["influential"]],
         reach=reach,
         gradient=gradient,
         squares=float(residuals @ residuals),
@@ -179,7 +179,7 @@ def _flagged_rows(
     measures = summary.measures
     flagged = np.flatnonzero(np.any(list(flags.values()), axis=0))
     shown = flagged[largest(order[flagged], _ROWS_SHOWN)]
-    values = context.sample.population.fetch(summary.places[np.sort(shown)]).values
+    values = context.sample.population.fetch(summary.indices[np.sort(shown)]).values
     predictors = [context.data.columns[name] for name in context.design.data_columns(final.terms)]
     printed = [context.data.columns[context.design.response.column], *predictors]
 
@@ -203,13 +203,13 @@ def _flagged_rows(
     return tuple(map(describe, shown, np.argsort(np.argsort(shown))))
 
 
-def _oddity(column: ColumnSummary, value: float) -> tuple[float, Oddity]:
+def _oddity(column: ColumnSummary, value: float) -> tuple[float, UnusualValue]:
     """Return how many standard deviations a value lies from its column's mean, and whether it is high, low or rare.
 
     A level counts as its indicator would.
     """
     if column.type == "categorical":
         share = column.counts[int(value)] / sum(column.counts)
-        return float(np.sqrt(1 / share - 1)) if share < _RARE else 0.0, Oddity(column.name, "rare")
+        return float(np.sqrt(1 / share - 1)) if share < _RARE else 0.0, UnusualValue(column.name, "rare")
     distance = (value - (column.mean or 0)) / (column.sd or np.inf)
-    return abs(distance), Oddity(column.name, "high" if distance > 0 else "low")
+    return abs(distance), UnusualValue(column.name, "high" if distance > 0 else "low")

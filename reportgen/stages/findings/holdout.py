@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from scipy import special
 
 from reportgen.results.findings import Finding
-from reportgen.results.holdout import Holdout
+from reportgen.results.holdout import HoldoutScore
 from reportgen.results.selection import Validation
 from reportgen.results.thresholds import HOLDOUT_WORSE
 
@@ -15,7 +15,7 @@ _FAR_WORSE = 1.5  # times the claimed error
 _SHORTFALL = 0.05  # of the intervals' coverage
 
 
-def holdout_findings(holdout: Holdout, validation: Validation | None, level: float) -> Iterator[Finding]:
+def holdout_findings(holdout: HoldoutScore, validation: Validation | None, level: float) -> Iterator[Finding]:
     ratio = holdout.rmse / validation.in_units.final if validation and validation.in_units.final else math.nan
     # Larger counts, as from more exposure, have larger errors in a right model too. Their deviance allows for that.
     only_larger = validation and holdout.deviance < HOLDOUT_WORSE**2 * validation.deviance.final
@@ -32,7 +32,7 @@ def holdout_findings(holdout: Holdout, validation: Validation | None, level: flo
             yield Finding("holdout_low_coverage", "caution")
 
 
-def _chance_of_ratio(ratio: float, holdout: Holdout, validation: Validation) -> float:
+def _chance_of_ratio(ratio: float, holdout: HoldoutScore, validation: Validation) -> float:
     """Return the p-value of the holdout's RMSE over validation's, by an F-test with Box's correction for kurtosis."""
     kurtosis = max(3, holdout.n / max(holdout.effective_rows, 1))
     rows = (holdout.n, validation.rows_tested)

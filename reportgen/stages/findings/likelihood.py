@@ -14,7 +14,7 @@ _EVENTS_ADVISED, _EVENTS_TOO_FEW = 10, 5  # for each coefficient (Peduzzi and ot
 # The least useful fall in the out-of-fold deviance. With 5% of events, a model of AUC 0.62 gains only about 2%.
 _LEAST_GAIN = 0.003
 _USUAL_COOKS_DISTANCE = 1.0
-_NEARLY_LONE = 0.9  # a leverage
+_NEARLY_SINGLETON = 0.9  # a leverage
 
 
 def beats_the_mean(validation: Validation) -> bool:
@@ -70,7 +70,9 @@ def influence_is_only_large_counts(results: Analysis, cut: float) -> bool:
     if results.layout.family != "poisson" or diagnostics is None or cut < _USUAL_COOKS_DISTANCE:
         return False
     rows = [row for row in diagnostics.flagged if "influential" in row.flags]
-    return all(abs(row.std_residual) <= diagnostics.flagged_beyond and row.leverage <= _NEARLY_LONE for row in rows)
+    return all(
+        abs(row.std_residual) <= diagnostics.flagged_beyond and row.leverage <= _NEARLY_SINGLETON for row in rows
+    )
 
 
 def overdispersion(results: Analysis, final: Model, estimates_matter: bool) -> Iterator[Finding]:

@@ -167,10 +167,10 @@ def _collinearity(e: Evidence) -> Iterator[Finding]:
         yield from e.by_goal("collinear", terms=real)
     if columns := list(dict.fromkeys(column for term in terms for column in term.centre)):
         yield Finding("uncentred", "note", {"columns": columns})
-    swallowed = e.results.absorption.swallowed if e.results.absorption else ()
-    if swallowed:
-        yield Finding("swallowed", "note", {"columns": list(swallowed)})
-    if aliased := [name for name in (e.results.models.full or e.final).aliased if name not in swallowed]:
+    collinear_with_effects = e.results.absorption.swallowed if e.results.absorption else ()
+    if collinear_with_effects:
+        yield Finding("swallowed", "note", {"columns": list(collinear_with_effects)})
+    if aliased := [name for name in (e.results.models.full or e.final).aliased if name not in collinear_with_effects]:
         constant = [name for name in aliased if _has_one_value(e, name)]
         behind = list(dict.fromkeys(e.results.layout.coefficients[name][0].column for name in constant))
         yield from e.by_goal("aliased", columns=aliased, constant=constant, constant_columns=behind)

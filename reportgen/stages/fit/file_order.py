@@ -100,9 +100,9 @@ def _count_steps(response: str, names: list[str], rows: Rows) -> Floats:
     """
     steps, totals = np.diff(rows.values[response]), np.zeros((3, len(names), 4))
     totals[0] = _ups_and_downs(steps)
-    for place, name in enumerate(names):
+    for index, name in enumerate(names):
         own = np.diff(rows.values[name])
-        totals[1:, place] = _ups_and_downs(own), _ups_and_downs(steps[own == 0])
+        totals[1:, index] = _ups_and_downs(own), _ups_and_downs(steps[own == 0])
     return totals
 
 

@@ -13,7 +13,7 @@ from reportgen.stages.context import Context
 
 def tests_by_deviance(context: Context, covariance: Covariance) -> bool:
     """Return whether terms are tested by the deviance that they explain. Robust errors need Wald's test."""
-    return covariance.name == "classical" and not context.data.fillings
+    return covariance.name == "classical" and not context.data.imputations
 
 
 def joint_test(context: Context, fit: UnpenalisedFit, covariance: Covariance, terms: Mask) -> FTest | None:

@@ -25,15 +25,15 @@ def reduce_without_singletons(data: Dataset, formula: Formula) -> Context:
     Raise if that loses over a tenth of the rows, or leaves the predictor of interest with no estimate.
     """
     first = context = reduce_rows(without_singleton_units(data), formula)
-    while data.spec.data.singletons == "drop" and len(places := _find_singletons(context)):
-        count = first.n - context.n + len(places)
+    while data.spec.data.singletons == "drop" and len(indices := _find_singletons(context)):
+        count = first.n - context.n + len(indices)
         if count > MOST_SET_ASIDE * first.n:
             raise data.spec.origin.error(
                 ("data", "singletons"),
                 f"{count:,} of the {first.n:,} rows each alone determine a coefficient, as a level's only row does, "
                 f"and that is too many to set aside. Merge rare levels, or list fewer terms. {_KEEP}",
             )
-        context = reduce_rows(context.data.without_singletons(places), formula)
+        context = reduce_rows(context.data.without_singletons(indices), formula)
     if context is not first and _has_focus(first) and not _has_focus(context):
         raise data.spec.origin.error(
             ("data", "singletons"),
@@ -55,7 +55,7 @@ def _has_focus(context: Context) -> bool:
 def _find_singletons(context: Context) -> Ints:
     """Return the indices of the rows of leverage 1 or, with no full model, of the rows that are alone in a level."""
     if not context.selector.scope.is_wide(context.n):
-        return context.estimator.lone_rows(context.sample)
+        return context.estimator.singleton_rows(context.sample)
     once = {name: np.array(context.design.columns[name].counts) == 1 for name in context.formula.predictor_columns}
     visit = partial(_only_rows, {name: levels for name, levels in once.items() if levels.any()})
     return np.concatenate(list(context.data.map(visit, "Finding singletons")))
@@ -65,4 +65,4 @@ def _only_rows(once: dict[str, Mask], rows: Rows) -> Ints:
     alone = np.zeros(rows.count, bool)
     for name, levels in once.items():
         alone |= levels[rows.values[name].astype(np.int64)]
-    return rows.places[alone]
+    return rows.indices[alone]

@@ -72,8 +72,8 @@ def _other_rows(context: Context, fits: Fits, influence: InfluenceSummary | None
         if refitted := on(sample):
             (choice,) = context.selector.choose([sample], "validate")
             yield Variant("influential", refitted, reselected=choice)
-    places = influence.most_influential(MOST_INFLUENTIAL) if influence else np.empty(0, np.int64)
-    if len(places) == MOST_INFLUENTIAL and (refitted := on(context.without_rows(places))):
+    indices = influence.most_influential(MOST_INFLUENTIAL) if influence else np.empty(0, np.int64)
+    if len(indices) == MOST_INFLUENTIAL and (refitted := on(context.without_rows(indices))):
         yield Variant("top_five", refitted)
     if context.data.put_back and (refitted := on(context.with_rows(context.data.put_back))):
         yield Variant("put_back", refitted)
@@ -88,19 +88,19 @@ def _all_rows(context: Context, fits: Fits) -> Iterator[Variant]:
     unused = set(context.formula.with_nested_terms().predictor_columns) - set(design.data_columns(final.terms))
     if context.spec.absorb or not any(data.columns[name].missing for name in unused):
         return
-    wider = on_other_rows(context, tuple(design.terms_in(final.terms)), with_gaps=False)
+    wider = on_other_rows(context, tuple(design.terms_in(final.terms)), with_missing=False)
     if not wider or wider.rows.used <= context.n:
         return
     if refitted := context.estimator.fit(final.terms, sample_of(context, wider), final.penalty):
         yield Variant("all_rows", refitted)
 
 
-def on_other_rows(context: Context, terms: tuple[Term, ...], *, with_gaps: bool) -> Dataset | None:
+def on_other_rows(context: Context, terms: tuple[Term, ...], *, with_missing: bool) -> Dataset | None:
     """Return the data's rows that are complete in these terms, or None if there are none.
 
-    With `with_gaps`, the rows that lack only values that can be imputed are included too.
+    With `with_missing`, the rows that lack only values that can be imputed are included too.
     """
-    other = context.data.complete_in(context.data, terms, with_gaps)
+    other = context.data.complete_in(context.data, terms, with_missing)
     return in_runs(other) if other and context.spec.serial_correlation is True else other
 
 

@@ -9,9 +9,9 @@ from scipy import special
 from reportgen.families import informative_count
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.numerics.ties import descending_key
-from reportgen.results.answer import Check, CheckName, Effect, Estimate, Rechecked, Verdict
+from reportgen.results.answer import Check, CheckedEffect, CheckName, Effect, Estimate, Verdict
 from reportgen.results.thresholds import ESTIMATE_MOVES
-from reportgen.stages.answer.effects import Stated, judged_together
+from reportgen.stages.answer.effects import StatedAnswer, judged_together
 from reportgen.stages.answer.estimates import estimates
 from reportgen.stages.context import Context
 from reportgen.stages.fit.inference import Covariances
@@ -33,7 +33,7 @@ def check_answer(
     context: Context,
     fits: Fits,
     variants: list[Variant],
-    stated: Stated,
+    stated: StatedAnswer,
     covariances: Covariances,
     validated: Validated | None,
 ) -> tuple[Check, ...]:
@@ -67,24 +67,28 @@ def _unjudged(context: Context, fits: Fits, variant: Variant) -> Check:
     )
 
 
-def _judge_effects(check: Check, context: Context, variant: Variant, stated: Stated, covariances: Covariances) -> Check:
+def _judge_effects(
+    check: Check, context: Context, variant: Variant, stated: StatedAnswer, covariances: Covariances
+) -> Check:
     fit = variant.fit
     assert isinstance(fit, UnpenalisedFit)
     covariance = covariances[fit, variant.errors or context.errors]
-    places = [  # a column that was dropped has no answer to repeat
-        place
-        for place, contrast in enumerate(stated.contrasts)
+    indices = [  # a column that was dropped has no answer to repeat
+        index
+        for index, contrast in enumerate(stated.contrasts)
         if variant.dropped is None or not (variant.dropped & contrast.terms).any()
     ]
-    values = estimates(context, [stated.contrasts[place] for place in places], fit, covariance)
+    values = estimates(context, [stated.contrasts[index] for index in indices], fit, covariance)
     effects, has_focus = stated.answer.effects, context.formula.focus is not None
     if not has_focus:
-        values = [value for value, _ in judged_together(context, [effects[place] for place in places], values)]
+        values = [value for value, _ in judged_together(context, [effects[index] for index in indices], values)]
     cut, rechecked = _shift_that_counts(context, variant, effects), []
-    for place, now in zip(places, values, strict=True):
+    for index, now in zip(indices, values, strict=True):
         # Among hundreds of terms some interval always comes to include zero, so only the leading ones can change.
-        on_page_one = effects[place].leading or has_focus
-        rechecked.append(Rechecked(place, now, *_recheck(variant.name, effects[place].value, now, cut, on_page_one)))
+        on_page_one = effects[index].leading or has_focus
+        rechecked.append(
+            CheckedEffect(index, now, *_recheck(variant.name, effects[index].value, now, cut, on_page_one))
+        )
     nothing_to_judge = has_focus and not effects
     verdict = max((each.verdict for each in rechecked), key=_VERDICTS.index, default=_VERDICTS[nothing_to_judge])
     moved = [each for each in rechecked if each.verdict in ("moves", "changes")]

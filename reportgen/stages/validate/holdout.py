@@ -10,7 +10,7 @@ from reportgen.arrays import Floats
 from reportgen.data.rows import Rows
 from reportgen.prediction.measures import Compared, results_of
 from reportgen.prediction.rows import RowPredictor
-from reportgen.results.holdout import Holdout
+from reportgen.results.holdout import HoldoutScore
 from reportgen.results.predictor import Horizon
 from reportgen.stages.context import SUBSAMPLE_ROWS, Context
 
@@ -19,7 +19,7 @@ from reportgen.stages.context import SUBSAMPLE_ROWS, Context
 class ScoredHoldout:
     """The holdout's measures of error, and the points for its figure."""
 
-    summary: Holdout
+    summary: HoldoutScore
     points: tuple[Floats, Floats]  # predicted and observed, of all the rows or of evenly spaced ones
 
 
@@ -44,7 +44,7 @@ def score_holdout(context: Context, predictor: RowPredictor, horizon: Horizon | 
         counts += [block.with_interval, block.inside, block.beyond_horizon]
     with_interval, inside, beyond_horizon = counts.tolist()
     coverage = inside / (with_interval or np.nan)
-    summary = Holdout(holdout.count, holdout.unscorable, beyond_horizon, coverage, **results_of(measures))
+    summary = HoldoutScore(holdout.count, holdout.unscorable, beyond_horizon, coverage, **results_of(measures))
     predicted, observed = np.concatenate(shown, axis=1)
     return ScoredHoldout(summary, (predicted, observed))
 
@@ -55,7 +55,7 @@ def _score(predictor: RowPredictor, horizon: Horizon | None, every: int, rows: R
     has_interval = np.isfinite(predicted.standardised_errors) & (low <= high)
     return _ScoredBlock(
         compared,
-        shown=np.array([compared.prediction, compared.actual])[:, rows.places % every == 0],
+        shown=np.array([compared.prediction, compared.actual])[:, rows.indices % every == 0],
         with_interval=int(has_interval.sum()),
         inside=int((has_interval & (low <= compared.actual) & (compared.actual <= high)).sum()),
         beyond_horizon=int((rows.times > horizon.until).sum()) if horizon and rows.times is not None else 0,

@@ -72,8 +72,8 @@ class StandardisedErrors:
         if not (count := self.sizes.count - left_out.count):
             return np.nan
         rank, values = min(math.ceil(level * (count + 1) - 1e-9), count), self.sizes.table[0]
-        place = bisect_left(values, rank, key=lambda value: self.sizes.count_up_to(value) - left_out.count_up_to(value))
-        return float(values[place])
+        index = bisect_left(values, rank, key=lambda value: self.sizes.count_up_to(value) - left_out.count_up_to(value))
+        return float(values[index])
 
     def student(self, level: float, without: int | None) -> float:
         """Return the errors' root mean square times the t quantile, on Satterthwaite's degrees of freedom.

@@ -9,8 +9,8 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
-from reportgen.imputation.filling import Filling
-from reportgen.imputation.refilling import Refilled
+from reportgen.imputation.fold_imputer import ImputingSplitter
+from reportgen.imputation.imputed_values import Imputation
 from reportgen.models.fit import LinearPredictor
 from reportgen.numerics.distribution import EXACT_VALUES
 from reportgen.prediction.equations import Equations
@@ -65,7 +65,7 @@ class FoldPredictors:
     models: RowPredictor  # one for each split
     grouping: Grouping
     split_of: Ints  # by group: the index of the split that tests it, or -1 if none does
-    refill: Filling | None = None  # each row's missing values, as imputed by a model fitted without it
+    refill: Imputation | None = None  # each row's missing values, as imputed by a model fitted without it
 
     def predict(self, rows: Rows) -> tuple[Ints, Predicted]:
         """Return, for the rows that some split tests, the index of each one's split and its prediction."""
@@ -125,8 +125,10 @@ class CrossValidation:
         return self._splits_of(self.context.sample)
 
     def _splits_of(self, sample: Sample) -> list[Split]:
-        refiller, reduce_rows = self.context.refiller, self.context.estimator.reduce
-        return splits_of(sample, Refilled(self.splitter, refiller, reduce_rows) if refiller else self.splitter)
+        fold_imputer, reduce_rows = self.context.fold_imputer, self.context.estimator.reduce
+        return splits_of(
+            sample, ImputingSplitter(self.splitter, fold_imputer, reduce_rows) if fold_imputer else self.splitter
+        )
 
     def select(self, selector: Selector, purpose: Purpose) -> FoldChoices:
         """Return the model that the selector chooses on each split's training rows."""
@@ -175,9 +177,9 @@ class CrossValidation:
     def _predictors(self, models: list[LinearPredictor]) -> FoldPredictors:
         grouping = self.splits[0].test.population.grouping
         split_of = np.full(grouping.count, -1)
-        for place, split in enumerate(self.splits):
-            split_of[split.test.counts > 0] = place
-        refill = self.context.refiller.held_out_filling(self.splits) if self.context.refiller else None
+        for index, split in enumerate(self.splits):
+            split_of[split.test.counts > 0] = index
+        refill = self.context.fold_imputer.held_out_imputation(self.splits) if self.context.fold_imputer else None
         return FoldPredictors(row_predictor(self.context, models), grouping, split_of, refill)
 
 

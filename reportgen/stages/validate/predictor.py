@@ -34,8 +34,8 @@ def build_predictor(
     """Return the contents of model.json, before any rounding for privacy."""
     design = context.design
     terms = tuple(design.terms_in(final.terms))
-    names, refiller = design.data_columns(final.terms), context.refiller
-    read = [*names, *(column.name for column in refiller.model.columns)] if refiller else names
+    names, fold_imputer = design.data_columns(final.terms), context.fold_imputer
+    read = [*names, *(column.name for column in fold_imputer.model.columns)] if fold_imputer else names
     return Predictor(
         format=FORMAT,
         response=design.response,
@@ -56,7 +56,7 @@ def build_predictor(
         geometry=_geometry(context, final, summary) if summary else None,
         spread=rows.spread,
         smearing=_smearing(context, final, rows),
-        gaps=replace(refiller.model, level=context.spec.confidence) if refiller else None,
+        gaps=replace(fold_imputer.model, level=context.spec.confidence) if fold_imputer else None,
         absorbed=tuple(context.spec.absorb),
         horizon=validated.summary.horizon if validated else None,
     )

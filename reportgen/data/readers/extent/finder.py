@@ -106,7 +106,7 @@ def _has_a_telling_label(shape: Shape) -> bool:
 
     The word must be rare or stand on real sums or means, unlike the "N" of a Y/N column.
     """
-    if not any(map(is_label, {shape.rows[place].cells[column] for place, column in np.argwhere(shape.words).tolist()})):
+    if not any(map(is_label, {shape.rows[index].cells[column] for index, column in np.argwhere(shape.words).tolist()})):
         return False
     ends = ColumnGrid(Columns.of(shape.rows).cells, header_row=0)
     _, labelled = _find_labels(ends)
@@ -219,17 +219,17 @@ def _excluded_rows(grid: Grid, data: Data, numbers: set[int]) -> set[int]:
     """Return which of these row numbers `data.exclude` names, by id or by value."""
     if not data.exclude or not numbers:
         return set()
-    places = _numbered_ids(data)
+    indices = _numbered_ids(data)
     texts = {text for rule in data.exclude for text in (rule.in_ or (data.id and rule.ids) or ())}
-    in_order = np.concatenate([batch.numbers for batch in grid.batches()]) if places else np.empty(0, np.int64)
-    by_place = {int(in_order[place - 1]) for place in places if 0 < place <= len(in_order)}
+    in_order = np.concatenate([batch.numbers for batch in grid.batches()]) if indices else np.empty(0, np.int64)
+    by_place = {int(in_order[index - 1]) for index in indices if 0 < index <= len(in_order)}
     return {row.number for row in grid.rows(numbers) if row.number in by_place or texts.intersection(row.cells)}
 
 
 def _check_ids_keep_their_rows(name: str, grid: Grid, data: Data, left_out: Iterable[int]) -> None:
     """Raise if leaving out rows would renumber the rows that `data.exclude` names by number."""
-    first, places = min(left_out, default=None), _numbered_ids(data)
-    if first is not None and places and max(places) > sum(1 for _ in grid.rows(range(grid.header_row + 1, first))):
+    first, indices = min(left_out, default=None), _numbered_ids(data)
+    if first is not None and indices and max(indices) > sum(1 for _ in grid.rows(range(grid.header_row + 1, first))):
         raise DataError(
             f"Row {first:,} of {name} is not data, and so has no id. That may change which rows `data.exclude` names. "
             f"Set {skip_rows_line(left_out)}, take any such row out of `data.exclude`, and count the other ids there "

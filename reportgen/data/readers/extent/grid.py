@@ -37,11 +37,13 @@ class Columns(NamedTuple):
         filled = filled_rows(self.cells)
         return Columns(self.numbers[filled], [select(cells, filled) for cells in self.cells])
 
-    def rows(self, places: Ints) -> list[Row]:
+    def rows(self, indices: Ints) -> list[Row]:
         """Return the rows at these indices, other than empty ones."""
-        texts = zip(*(as_text(take(cells, places)).to_pylist() for cells in self.cells), strict=True)
+        texts = zip(*(as_text(take(cells, indices)).to_pylist() for cells in self.cells), strict=True)
         return [
-            Row(number, list(row)) for number, row in zip(self.numbers[places].tolist(), texts, strict=True) if any(row)
+            Row(number, list(row))
+            for number, row in zip(self.numbers[indices].tolist(), texts, strict=True)
+            if any(row)
         ]
 
 
@@ -122,7 +124,7 @@ class TypedGrid(ABC):
 
     def ends(self, count: int) -> list[Row]:
         first, last = range(min(count, self.count)), range(max(count, self.count - count), self.count)
-        return [row for places in (first, last) for row in self.rows([self.header_row + 1 + each for each in places])]
+        return [row for indices in (first, last) for row in self.rows([self.header_row + 1 + each for each in indices])]
 
     def batches(self) -> Iterator[Columns]:
         return (batch.filled() for batch in self.read(0, self.count))
@@ -146,5 +148,5 @@ class ColumnGrid(TypedGrid):
 
     def read(self, start: int, stop: int) -> Iterator[Columns]:
         for first in range(start, stop, ROWS_AT_ONCE):
-            places = np.arange(first, min(first + ROWS_AT_ONCE, stop))
-            yield Columns(self.header_row + 1 + places, [cells.slice(first, len(places)) for cells in self.columns])
+            indices = np.arange(first, min(first + ROWS_AT_ONCE, stop))
+            yield Columns(self.header_row + 1 + indices, [cells.slice(first, len(indices)) for cells in self.columns])

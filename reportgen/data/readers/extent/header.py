@@ -61,7 +61,7 @@ def _joined(rows: Sequence[Cells]) -> list[str]:
     names, above = [], [""] * len(rows)
     for column in zip_longest(*rows, fillvalue=""):
         cells = [cell.strip() for cell in column]
-        first = next((place for place, cell in enumerate(cells) if cell), 0)
+        first = next((index for index, cell in enumerate(cells) if cell), 0)
         above = above[:first] + cells[first:]
         parts = [part for part in dict.fromkeys(above) if part]
         names.append(JOINER.join([part for part in parts if part not in _FILLERS] or parts))

@@ -18,9 +18,9 @@ def headings(shape: Shape) -> list[Row]:
     """Return the rows just under the header that have words in the numeric columns and no number, as units do."""
     numeric = shape.numeric
 
-    def is_heading(place: int) -> bool:
-        row, words = shape.rows[place], shape.words[place]
-        if shape.numbers[place].any() or not (words & numeric).any():
+    def is_heading(index: int) -> bool:
+        row, words = shape.rows[index], shape.words[index]
+        if shape.numbers[index].any() or not (words & numeric).any():
             return False
         # A first answer of "refused" is told from a heading by the ordinary levels beside it.
         later = shape.rows[MOST_HEADINGS:]
@@ -29,7 +29,7 @@ def headings(shape: Shape) -> list[Row]:
 
     if shape.words.shape[1] < 2:
         return []
-    return [shape.rows[place] for place in takewhile(is_heading, range(min(MOST_HEADINGS, len(shape.rows) - 1)))]
+    return [shape.rows[index] for index in takewhile(is_heading, range(min(MOST_HEADINGS, len(shape.rows) - 1)))]
 
 
 def footnotes(shape: Shape) -> list[Row]:
@@ -37,21 +37,21 @@ def footnotes(shape: Shape) -> list[Row]:
     if shape.words.shape[1] < 2:
         return []
     numeric = shape.numeric
-    foot = list(takewhile(lambda place: not _has_data(shape, place), range(len(shape.rows) - 1, 0, -1)))
-    for place in reversed(foot):
-        row = shape.rows[place]
+    foot = list(takewhile(lambda index: not _has_data(shape, index), range(len(shape.rows) - 1, 0, -1)))
+    for index in reversed(foot):
+        row = shape.rows[index]
         first = next(filter(None, row.cells))
-        after_empty_row = row.number > shape.rows[place - 1].number + 1
-        out_of_place = (shape.words[place] & numeric).any() or len(row.cells) != len(numeric)
+        after_empty_row = row.number > shape.rows[index - 1].number + 1
+        out_of_place = (shape.words[index] & numeric).any() or len(row.cells) != len(numeric)
         is_prose = _PROSE.search(first) and (out_of_place or len(first) > 2 * _longest(shape, min(foot)))
-        if _NOTE.match(first) or is_prose or (shape.words[place].any() and (after_empty_row or len(row.cells) == 1)):
-            return list(shape.rows[place:])
+        if _NOTE.match(first) or is_prose or (shape.words[index].any() and (after_empty_row or len(row.cells) == 1)):
+            return list(shape.rows[index:])
     return []
 
 
-def _has_data(shape: Shape, place: int) -> bool:
+def _has_data(shape: Shape, index: int) -> bool:
     """Return whether a row looks like data, and not like "Source: survey, 2020" split into a word and a number."""
-    row, numbers, words = shape.rows[place], shape.numbers[place], shape.words[place]
+    row, numbers, words = shape.rows[index], shape.numbers[index], shape.words[index]
     if not any(row.cells[: len(numbers)]):
         return False
     if _NOTE.match(next(filter(None, row.cells))) and 2 * (numbers & shape.numeric).sum() <= shape.numeric.sum():

@@ -40,8 +40,8 @@ class Shape:
         """Return a batch's numbers in these columns as a matrix, with NaN for any other cell."""
         values = np.full((len(batch.numbers), len(columns)), np.nan)
         codes = read_typed(list(self.markers), self.decimal)
-        for place, cells in enumerate(batch.cells[column] for column in columns if column < len(batch.cells)):
-            values[:, place] = to_floats(cells) if is_numeric(cells) else read_numbers(as_text(cells), self.decimal)
+        for index, cells in enumerate(batch.cells[column] for column in columns if column < len(batch.cells)):
+            values[:, index] = to_floats(cells) if is_numeric(cells) else read_numbers(as_text(cells), self.decimal)
         values[~(np.abs(values) < 1e100) | np.isin(values, codes[np.isfinite(codes)])] = np.nan
         return values
 

@@ -215,12 +215,12 @@ def _scopes(
 
     If `is_outstanding`, the rest of the whole table is yielded too.
     """
-    place = int(np.searchsorted(table.numbers, row.number))
-    for mask, starts, stops in (each for each in choices if is_outstanding or not each.mask[place]):
-        if above := np.searchsorted(starts, place):
-            yield slice(starts[above - 1], min(stops[above - 1], place))
-        if (below := np.searchsorted(stops, place + 1, side="right")) < len(stops):
-            yield slice(max(starts[below], place + 1), stops[below])
+    index = int(np.searchsorted(table.numbers, row.number))
+    for mask, starts, stops in (each for each in choices if is_outstanding or not each.mask[index]):
+        if above := np.searchsorted(starts, index):
+            yield slice(starts[above - 1], min(stops[above - 1], index))
+        if (below := np.searchsorted(stops, index + 1, side="right")) < len(stops):
+            yield slice(max(starts[below], index + 1), stops[below])
         if is_outstanding:
             yield mask & (table.numbers != row.number)
 

@@ -11,7 +11,7 @@ from reportgen.imputation.variables import Column
 
 
 @dataclass(frozen=True)
-class Filling:
+class Imputation:
     """One imputation, as a function that completes a block of rows."""
 
     cells: Mapping[str, tuple[Ints, Column]]  # by column: the sorted row indices of missing cells, and their values
@@ -19,7 +19,7 @@ class Filling:
     def __call__(self, rows: Rows) -> Rows:
         """Return the rows with the imputed values written in, over any values from an earlier imputation."""
         values = dict(rows.values)
-        for name, (places, drawn) in self.cells.items():
-            at = np.searchsorted(places[:-1], rows.places)
-            values[name] = np.where(places[at] == rows.places, drawn[at], values[name])
+        for name, (indices, drawn) in self.cells.items():
+            at = np.searchsorted(indices[:-1], rows.indices)
+            values[name] = np.where(indices[at] == rows.indices, drawn[at], values[name])
         return replace(rows, values=values)

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Ints
-from reportgen.data.rows import Values, is_gap, slices
-from reportgen.results.predictor import FilledColumn, GapModel
+from reportgen.data.rows import Values, is_missing_value, slices
+from reportgen.results.predictor import ImputationModel, ImputedColumn
 from reportgen.transforms import transformed, untransformed
 
 _EM_STEPS = 15
@@ -22,7 +22,7 @@ _RIDGE = 1e-6  # added to the correlation matrix's diagonal, so that it has an i
 _BATCH_CELLS = 2_000_000  # bounds the memory of a batch's conditional covariances
 
 
-def learn_gap_model(columns: Sequence[FilledColumn], values: Values) -> GapModel:
+def learn_imputation_model(columns: Sequence[ImputedColumn], values: Values) -> ImputationModel:
     """Estimate the means and covariance of the predictors' features by EM, under a multivariate normal model."""
     features = _features(columns, values)
     known = np.maximum(1, (~np.isnan(features)).sum(axis=0))
@@ -35,17 +35,17 @@ def learn_gap_model(columns: Sequence[FilledColumn], values: Values) -> GapModel
             np.add.at(unexplained, (lacking[:, :, None], lacking[:, None, :]), uncertain)
         means = filled.mean(axis=0)
         covariance = ((filled - means).T @ (filled - means) + unexplained) / len(filled)
-    return GapModel(tuple(columns), tuple(means.tolist()), tuple(map(tuple, covariance.tolist())))
+    return ImputationModel(tuple(columns), tuple(means.tolist()), tuple(map(tuple, covariance.tolist())))
 
 
-def _features(columns: Sequence[FilledColumn], values: Values) -> Floats:
+def _features(columns: Sequence[ImputedColumn], values: Values) -> Floats:
     """Return the predictors as a matrix of numbers and level indicators, with NaN where missing or undefined."""
     blocks = []
     for column in columns:
         own = values[column.name][:, None]
         with np.errstate(all="ignore"):
             block = own == np.array(column.levels[1:]) if column.levels else transformed(own, column.scale)
-        blocks.append(np.where(is_gap(own) | ~np.isfinite(block), np.nan, block))
+        blocks.append(np.where(is_missing_value(own) | ~np.isfinite(block), np.nan, block))
     return np.hstack(blocks)
 
 
@@ -75,7 +75,7 @@ def _conditionals(features: Floats, means: Floats, covariance: Floats) -> Iterat
 class Filled:
     """Some rows with their missing values imputed by conditional means, and the uncertainty that this leaves."""
 
-    model: GapModel
+    model: ImputationModel
     given: Values
 
     @cached_property
@@ -104,7 +104,7 @@ class Filled:
             else:
                 best = untransformed(own[:, 0], column.scale)
             given = self.given[column.name]
-            values[column.name] = np.where(is_gap(given), best, given).astype(given.dtype)
+            values[column.name] = np.where(is_missing_value(given), best, given).astype(given.dtype)
         return values
 
     def variance(self, linear_predictor: Callable[[Values], Floats]) -> Floats:
@@ -112,7 +112,7 @@ class Filled:
         slopes = np.zeros_like(self._given_features)
         sds, start = np.sqrt(np.diagonal(self.model.covariance)), 0
         for column, own in zip(self.model.columns, self._expected, strict=True):
-            at, width = np.flatnonzero(is_gap(self.given[column.name])), own.shape[1]
+            at, width = np.flatnonzero(is_missing_value(self.given[column.name])), own.shape[1]
             if column.levels:
                 step, tried = 1.0, [np.full(len(at), level) for level in column.levels]
             else:

@@ -12,7 +12,7 @@ class Pattern:
 
 
 @dataclass(frozen=True)
-class Gaps:
+class MissingValues:
     """A summary of the missing values among the rows that no rule excludes or holds out."""
 
     rows: int
