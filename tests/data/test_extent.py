@@ -234,7 +234,7 @@ def test_subtotals_are_left_out_however_many_there_are(frequent, label, suffix, 
     assert read(path, predictors=["x"]).reading.left_out == {"summary": 30}
 
 
-@pytest.mark.parametrize("place", [70_000, 130_000])
+@pytest.mark.parametrize("index", [70_000, 130_000])
 def test_a_large_parquet_file_is_searched_for_totals_and_keeps_a_frequent_level(index, read, tmp_path):
     random = np.random.default_rng(1)
     frame = pd.DataFrame(random.normal(50, 9, (130_000, 3)).round(2), columns=["x", "z", "y"])

@@ -47,7 +47,7 @@ def awkward(kind, n, family="binomial"):
     return pd.DataFrame(x.round(4)).add_prefix("x").assign(y=y)
 
 
-@pytest.mark.parametrize("place", range(len(REFERENCE) if os.environ.get("ALL_CASES") else 60))
+@pytest.mark.parametrize("index", range(len(REFERENCE) if os.environ.get("ALL_CASES") else 60))
 def test_generated_specs_agree_with_glm_step_glmnet_and_brglm2(index):
     case = REFERENCE[index]
     folds = {"fold_column": "fold"} if case["spec"].get("criterion") == "cv_mse" else {"folds": 0}
