@@ -207,6 +207,17 @@ def test_a_trend_before_the_start_is_a_finding():
     assert "pre_trend" in codes(results_of(rows.assign(y=rows.y + 0.5 * rows.year * (rows.start < 9999)), **POLICY))
 
 
+@pytest.mark.parametrize(("seed", "clear"), [(0, 0), (14, 2)])
+def test_a_quiet_test_of_trends_still_owns_up_to_each_clear_placebo(tmp_path, seed, clear):
+    rows = panel([2006] * 8 + [2008] * 8 + [9999] * 8, seed=seed)
+    whole, moves = jackknife(rows)
+    t_values = [whole[str(-lead)] / np.linalg.norm(moves.loc[str(-lead)]) for lead in range(1, 6)]
+    assert sum(np.abs(t_values) > stats.t.ppf(0.975, 23)) == clear
+    text = report_text(run(rows, **POLICY), tmp_path)
+    assert "show no clear sign that they were moving apart" in text
+    assert re.findall(r"though the interval excludes zero in (\d) of them", text) == ([str(clear)] if clear else [])
+
+
 def test_a_wild_value_among_the_treated_rows_is_found():
     rows = panel().reset_index(drop=True)
     rows.loc[rows.index[(rows.state == "s001") & (rows.year == 2006)], "y"] += 500

@@ -150,6 +150,11 @@ class ModelView(SectionView):
             rows.append([label, describe(comparison), *numbers, percent(effect["importance"], 1)])
         return rows
 
+    @property
+    def clear_placebos(self) -> int:
+        """The number of periods before a policy's start whose own interval excludes zero."""
+        return sum(bool(each["direction"]) for time, each in self.r["event_study"]["effects"].items() if int(time) < 0)
+
     def event_study_rows(self, estimate: Macro, interval: Macro) -> TableRows:
         """Return a table row for each period since the start: its adopters, estimate and interval."""
         effects = self.r["event_study"]["effects"]
