@@ -4,11 +4,14 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import pytest
 from PIL import Image
 from support import contents, invoke, linear_data, write_case
+
+from reportgen.commands import watch
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 
@@ -87,6 +90,28 @@ def test_a_file_that_the_user_edited_is_not_overwritten(tmp_path):
         save(text, "Second words.")
         wait_for(log, "report.html (edited since the last run)")
     assert (tmp_path / "out/report.html").read_text() == "Mine"
+
+
+@pytest.mark.parametrize("before_update", [False, True], ids=["after the HTML", "before the rest"])
+def test_ctrl_c_between_the_two_updates_of_a_folder_still_finishes_it(tmp_path, monkeypatch, before_update):
+    save(text := tmp_path / "report.md", "First words.")
+    report = {"body": "report.md", "formats": ["html", "pdf"]}
+    spec, out = write_case(tmp_path, linear_data(), predictors=["x1"], report=report), tmp_path / "out"
+    update_folder = watch.update_folder
+
+    def interrupted(folder, files, record=None):
+        if not record:
+            update_folder(folder, files)
+        if bool(record) == before_update:
+            monkeypatch.undo()
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(watch, "update_folder", interrupted)
+    monkeypatch.setattr(watch, "render_summary", lambda *_: save(text, "Last words."))
+    with ThreadPoolExecutor(1) as worker:
+        assert watch.Watcher(spec, out, worker).watch() == 130
+    assert "Last words." in (out / "report.html").read_text(encoding="utf-8")
+    assert invoke("verify", out).returncode == 0
 
 
 def test_every_group_takes_an_edit(tmp_path):

@@ -153,11 +153,12 @@ class Watcher:
             return
         content = job.content(formats)
         files = job.files(replace(content, skipped=("pdf", "docx")))
-        update_folder(self.folder, files)
-        self._written = _stamps([self.folder / MANIFEST])
         if self._pending:
             self._pending[0].cancel()
+        # The rest is ordered before the folder changes, so that Ctrl-C at any later moment can finish the report.
         self._pending = self.worker.submit(_paged_documents, content), files, content
+        update_folder(self.folder, files)
+        self._written = _stamps([self.folder / MANIFEST])
         self._announce(each for each in formats if each == "html")
 
     def _write_whole(self, job: Job, formats: list[Format]) -> None:
@@ -168,9 +169,18 @@ class Watcher:
         self._announce(formats)
 
     def _finish(self) -> None:
-        """Wait for the worker's documents, and complete the folder with them."""
-        assert self._pending and self._job
-        (future, files, content), self._pending = self._pending, None
+        """Complete the folder with the pending documents. An error drops them, and Ctrl-C leaves them pending."""
+        assert self._pending
+        try:
+            self._complete_folder(*self._pending)
+        except Exception:
+            self._pending = None
+            raise
+        self._pending = None
+
+    def _complete_folder(self, future: "Future[Any]", files: Files, content: Content) -> None:
+        """Wait for the worker's documents, and write them with the other files and a new manifest."""
+        assert self._job
         try:
             documents, renderers = future.result()
         except MissingToolError:  # as in any run, the folder then has the other formats, and the error is printed
