@@ -85,10 +85,13 @@ class Trial:
     def _decided(self) -> dict[str, Any]:
         """The keys that the data decided for this model. A stored spec has them, and must give the same trials."""
         spec = self.context.resolved_spec
-        knots = {name: {"knots": spec.columns[name].knots} for name in self.context.formula.spline_columns}
-        return {"columns": knots} | {
-            key: getattr(spec, key) for key in ("standard_errors", "lags", "serial_correlation")
-        }
+        return self.knots | {key: getattr(spec, key) for key in ("standard_errors", "lags", "serial_correlation")}
+
+    @property
+    def knots(self) -> dict[str, Any]:
+        """A patch that keeps each spline's knots where this model has them, whichever rows are left out later."""
+        columns = self.context.resolved_spec.columns
+        return {"columns": {name: {"knots": columns[name].knots} for name in self.context.formula.spline_columns}}
 
     def has_the_fit_of(self, other: "Trial") -> bool:
         """Return whether the two models fit as many rows equally well, with the same kind of standard errors."""

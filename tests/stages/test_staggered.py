@@ -236,6 +236,24 @@ def test_a_term_that_the_policy_changes_is_refused():
         run(panel(), **POLICY | {"predictors": ["policy*x"]})
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"predictors": ["policy", "spline(x)"]},
+        {"predictors": ["policy", "spline(x)"], "columns": {"x": {"knots": 3}}, "nested_models": {"Raw": []}},
+        {"predictors": ["policy", "x", "x^2", "grade"], "by": ["grade"]},
+    ],
+)
+def test_a_folder_verifies_where_rows_without_a_comparison_would_move_knots_or_levels(tmp_path, keys):
+    rows = panel()
+    rows["grade"] = np.where(rows.start == 1990, "old", np.where(rows.w > 1.2, "high", "low"))
+    results = run(rows, **POLICY | keys)
+    results.write(tmp_path / "out", ["html"])
+    rows.to_parquet(tmp_path / "rows.parquet")
+    assert results.to_dict()["safeguards"] == ["staggered"]
+    assert invoke("verify", tmp_path / "out", "--data", tmp_path / "rows.parquet").returncode == 0
+
+
 def test_a_folder_with_a_search_and_further_analyses_verifies(tmp_path):
     keys = {key: value for key, value in POLICY.items() if key != "strategy"}
     keys |= {"resampling": {"bootstrap": 20}, "analyses": {"Two-way": {"safeguards": []}, "Weighted": {"weights": "w"}}}
