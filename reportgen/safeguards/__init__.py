@@ -53,9 +53,7 @@ def analyse_with_safeguards(spec: Spec, data: Dataset, file: DataFile, engine: E
     announce("Trying the safeguards")
     search = _Search(listed, fitted)
     if is_staggered:  # it changes the estimator and no key of the spec, and always matters
-        if data.formula.spline_columns:  # the stored spec has the listed model's knots, and must give this model again
-            panel = panel.patched(listed.knots)
-        search.apply("staggered", panel, SafeguardTrial("applied"))
+        search.apply("staggered", panel.patched(listed.decided), SafeguardTrial("applied"))
     elif spec.safeguards != "auto" and "staggered" in spec.safeguards:
         search.findings.append(Finding("safeguard_idle", "note", {"name": "staggered"}))
     for safeguard in SAFEGUARDS:

@@ -61,7 +61,7 @@ class Trial:
 
         Raise a `ReportgenError` where the data cannot support it.
         """
-        data = with_copies_together(self.data.patched(merged(self._decided, patch, ("analyses", ""))))
+        data = with_copies_together(self.data.patched(merged(self.decided, patch, ("analyses", ""))))
         context = reduce_without_singletons(data, data.formula)
         if data.spec.serial_correlation is not False:  # otherwise its test, which costs a fit, decides nothing
             context = allow_for_serial_correlation(context)[0]
@@ -82,16 +82,12 @@ class Trial:
         return replace(self, data=data, context=context, fit=fit)
 
     @property
-    def _decided(self) -> dict[str, Any]:
+    def decided(self) -> dict[str, Any]:
         """The keys that the data decided for this model. A stored spec has them, and must give the same trials."""
         spec = self.context.resolved_spec
-        return self.knots | {key: getattr(spec, key) for key in ("standard_errors", "lags", "serial_correlation")}
-
-    @property
-    def knots(self) -> dict[str, Any]:
-        """A patch that keeps each spline's knots where this model has them, whichever rows are left out later."""
-        columns = self.context.resolved_spec.columns
-        return {"columns": {name: {"knots": columns[name].knots} for name in self.context.formula.spline_columns}}
+        knots = {name: {"knots": spec.columns[name].knots} for name in self.context.formula.spline_columns}
+        keys = ("cluster", "standard_errors", "lags", "serial_correlation")
+        return {"columns": knots} | {key: getattr(spec, key) for key in keys}
 
     def has_the_fit_of(self, other: "Trial") -> bool:
         """Return whether the two models fit as many rows equally well, with the same kind of standard errors."""

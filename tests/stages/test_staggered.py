@@ -244,8 +244,8 @@ def test_a_term_that_the_policy_changes_is_refused():
         {"predictors": ["policy", "x", "x^2", "grade"], "by": ["grade"]},
     ],
 )
-def test_a_folder_verifies_where_rows_without_a_comparison_would_move_knots_or_levels(tmp_path, keys):
-    rows = panel()
+def test_a_folder_verifies_where_rows_without_a_comparison_would_change_what_the_data_decide(tmp_path, keys):
+    rows = panel([*STARTS, 2005, 1990])  # 21 states are enough to cluster by default, and the 18 that stay are not
     rows["grade"] = np.where(rows.start == 1990, "old", np.where(rows.w > 1.2, "high", "low"))
     results = run(rows, **POLICY | keys)
     results.write(tmp_path / "out", ["html"])
