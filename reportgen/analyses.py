@@ -18,7 +18,7 @@ from reportgen.goals import GOALS
 from reportgen.numerics.multiplicity import holm
 from reportgen.pipeline import AnalysisRun
 from reportgen.results.analysis import Analysis, plain
-from reportgen.results.answer import Check, CheckedEffect, Effect, Estimate, Verdict
+from reportgen.results.answer import VERDICTS, Check, CheckedEffect, Effect, Estimate, Verdict
 from reportgen.results.selection import Validation
 from reportgen.results.thresholds import ERROR_MOVES, ESTIMATE_MOVES
 from reportgen.spec.models import Spec
@@ -26,8 +26,6 @@ from reportgen.spec.patches import difference
 from reportgen.spec.resolved import resolved_keys
 
 Results = Mapping[str, Any]  # the content of a results.json
-
-_VERDICTS: tuple[Verdict, ...] = ("holds", "unknown", "moves", "changes")  # a check takes the last that occurs
 
 
 @contextmanager
@@ -120,7 +118,7 @@ def _as_check(name: str, primary: Analysis, other: Analysis, spec: Spec) -> Chec
     if not goal.has_focus:  # as in the other checks of an explanation, only what page one states can change
         effects = [each for each in effects if each.value and primary.answer.effects[each.effect].leading]
     moved = [each for each in effects if each.verdict in ("moves", "changes")]
-    verdict = max((each.verdict for each in effects), key=_VERDICTS.index, default=_VERDICTS[1])
+    verdict = max((each.verdict for each in effects), key=VERDICTS.index, default=VERDICTS[1])
     return replace(check, verdict=verdict, effects=tuple(effects if goal.has_focus else moved), moved=len(moved))
 
 

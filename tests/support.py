@@ -17,6 +17,7 @@ import pytest
 import yaml
 
 import reportgen
+from reportgen.audit.diff import StoredRun, compare_stored
 from reportgen.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -125,3 +126,8 @@ def assert_holds(expected, actual, where="results", tolerance=1e-6):
         assert math.isclose(expected, actual, rel_tol=relative, abs_tol=1e-11), (where, expected, actual)
     else:
         assert expected == actual, where
+
+
+def compare_runs(first, second):
+    """The exact differences between the primary analyses of two output folders."""
+    return compare_stored(StoredRun.read(first), StoredRun.read(second))

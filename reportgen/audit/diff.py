@@ -125,11 +125,6 @@ def _runs(folder: Path) -> Iterator[tuple[str, StoredRun]]:
         yield from ((f"{group}, {name}" if group else name, run) for name, run in primary.analyses().items())
 
 
-def compare_runs(first: Path, second: Path) -> dict[str, list[str]]:
-    """Return the exact differences between the primary analyses of two output folders, as `compare_stored` does."""
-    return compare_stored(StoredRun.read(first), StoredRun.read(second))
-
-
 def compare_stored(a: StoredRun, b: StoredRun) -> dict[str, list[str]]:
     """Return the exact differences between two runs, as lines by heading. Empty headings are left out."""
     try:

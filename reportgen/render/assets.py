@@ -73,10 +73,6 @@ class Assets:
             text_files={key: str(paths[key]) for key in texts},
         )
 
-    @property
-    def logo_url(self) -> str | None:
-        return self.logo.url() if self.logo else None
-
     def stored_paths(self) -> dict[str, Any]:
         """Return the spec's `report` keys with the paths of the copies in the output folder."""
         font = self.house.font

@@ -22,6 +22,7 @@ CheckName = Literal[
 ]
 # An estimate "moves" if it shifts past a cut in thresholds.py, and "changes" if its stated direction differs too.
 Verdict = Literal["holds", "moves", "changes", "unknown"]
+VERDICTS: tuple[Verdict, ...] = ("holds", "unknown", "moves", "changes")  # a check takes the last that occurs
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,8 @@ from scipy import special
 
 from reportgen.analyses import judge_shift, judge_validated_error
 from reportgen.results.analysis import Analysis
-from reportgen.results.answer import Check, CheckedEffect, CheckName, Estimate, Verdict
+from reportgen.results.answer import VERDICTS, Check, CheckedEffect, CheckName, Estimate
 from reportgen.safeguards.trial import Trial
-
-_VERDICTS: tuple[Verdict, ...] = ("holds", "unknown", "moves", "changes")  # a check takes the last that occurs
 
 
 def as_check(
@@ -33,7 +31,7 @@ def as_check(
         if now or has_focus
     ]
     moved = [each for each in rechecked if each.verdict in ("moves", "changes")]
-    verdict = max((each.verdict for each in rechecked), key=_VERDICTS.index, default=_VERDICTS[has_focus])
+    verdict = max((each.verdict for each in rechecked), key=VERDICTS.index, default=VERDICTS[has_focus])
     return replace(check, verdict=verdict, effects=tuple(rechecked if has_focus else moved), moved=len(moved))
 
 

@@ -6,11 +6,10 @@ import shutil
 
 import pandas as pd
 import pytest
-from support import ROOT
+from support import ROOT, compare_runs
 
 import reportgen
 from reportgen import replay
-from reportgen.audit.diff import compare_runs
 from reportgen.audit.earlier import fit_changes
 from reportgen.audit.migrations import read_results
 from reportgen.audit.software import RELEASES

@@ -8,10 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import command, linear_data, results_of, write_case
+from support import command, compare_runs, linear_data, results_of, write_case
 
 import reportgen
-from reportgen.audit.diff import compare_runs
 from reportgen.audit.tolerance import Tolerance
 from reportgen.render import figures
 

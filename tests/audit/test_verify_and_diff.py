@@ -6,11 +6,10 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from support import command, invoke, linear_data, run, write_case
+from support import command, compare_runs, invoke, linear_data, run, write_case
 
 import reportgen
 from reportgen import job, pipeline
-from reportgen.audit.diff import compare_runs
 from reportgen.cli import main
 
 

@@ -9,7 +9,7 @@ from scipy import special
 from reportgen.families import informative_count
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.numerics.ties import descending_key
-from reportgen.results.answer import Check, CheckedEffect, CheckName, Effect, Estimate, Verdict
+from reportgen.results.answer import VERDICTS, Check, CheckedEffect, CheckName, Effect, Estimate, Verdict
 from reportgen.results.thresholds import ESTIMATE_MOVES
 from reportgen.stages.answer.effects import StatedAnswer, judged_together
 from reportgen.stages.answer.estimates import estimates
@@ -20,7 +20,6 @@ from reportgen.stages.refit.prediction_verdicts import judge_prediction
 from reportgen.stages.refit.variants import Variant
 from reportgen.stages.validate.validation import Validated
 
-_VERDICTS: tuple[Verdict, ...] = ("holds", "unknown", "moves", "changes")  # a check takes the last that occurs
 _MOST_LISTED = 12
 # With normal errors, dropping the five most influential of n rows moves some estimate by this times ln(n) / sqrt(n)
 # standard errors in under 5% of data sets: 1.8 of 50 rows, 1.5 of 100 and 0.7 of 1,000.
@@ -90,7 +89,7 @@ def _judge_effects(
             CheckedEffect(index, now, *_recheck(variant.name, effects[index].value, now, cut, on_page_one))
         )
     nothing_to_judge = has_focus and not effects
-    verdict = max((each.verdict for each in rechecked), key=_VERDICTS.index, default=_VERDICTS[nothing_to_judge])
+    verdict = max((each.verdict for each in rechecked), key=VERDICTS.index, default=VERDICTS[nothing_to_judge])
     moved = [each for each in rechecked if each.verdict in ("moves", "changes")]
     if not has_focus:
         moved.sort(key=lambda each: (each.verdict != "changes", descending_key(np.nan_to_num(abs(each.shift)))))
