@@ -1,6 +1,6 @@
 """The `Panel`: one set of axes with fixed margins, in the house style. It collects marks, which painting.py draws.
 
-Sizes are in points. Styles are matplotlib's keywords.
+Sizes are in points. Styles are the few of matplotlib's keywords that svg.py also knows.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,8 +19,10 @@ from reportgen.spec.models import Spec
 
 # Blue and orange differ in lightness as well as hue, for colour-blind readers and grey print.
 INK, BLUE, ORANGE, GREY, LIGHT = "#22303c", "#17578c", "#c8650c", "#6b7680", "#dfe4e8"
-SERIES = ((BLUE, "-"), (ORANGE, "--"), (INK, ":"), ("#4a9fd0", "-."))
-MORE_SERIES = (("#1b7f5c", (0, (6, 1))), ("#a23b72", (0, (2, 2))), ("#a08a00", (0, (5, 1, 1, 1, 1, 1))), (GREY, "-"))
+# A line's `dashes` are the lengths of its strokes and gaps in turn, as multiples of its width.
+SOLID, DASHED, DOTTED = (), (3.7, 1.6), (1, 1.65)
+SERIES = ((BLUE, SOLID), (ORANGE, DASHED), (INK, DOTTED), ("#4a9fd0", (6.4, 1.6, 1, 1.6)))
+MORE_SERIES = (("#1b7f5c", (6, 1)), ("#a23b72", (2, 2)), ("#a08a00", (5, 1, 1, 1, 1, 1)), (GREY, SOLID))
 WIDE, HALF, THIRD = 350.0, 242.0, 160.0
 TALLEST = 480  # which leaves room on a page for the key and the caption
 
@@ -95,6 +97,11 @@ class Panel:
         across = self.left + self.width * (np.asarray(x, dtype=float) - left) / (right - left)
         return across, self.bottom + self.height * (np.asarray(y, dtype=float) - bottom) / (top - bottom)
 
+    def place(self, mark: Mark) -> tuple[Floats, Floats]:
+        """Return a mark's coordinates in points from the panel's bottom left corner."""
+        across, up = self.position(mark.x, mark.y, mark.frame)
+        return across + mark.shift[0], up + mark.shift[1]
+
     def x_axis(self, title: str, values: ArrayLike, ticks: Mapping[float, str] | None = None) -> None:
         """Set the x range to cover `values`, and add its grid lines, tick labels and title."""
         self.x_span = span_of(values)
@@ -117,12 +124,13 @@ class Panel:
         self.text(0, 0.5, fitted_text(title, self.height + 14), shift=(7 - self.left, 0), frame="axes", rotation=90)
 
     def line(self, x: ArrayLike, y: ArrayLike, frame: Frame = "data", **style: Any) -> None:
-        self.marks.append(Mark("line", x, y, frame, {"color": BLUE, **style}))
+        defaults = {"color": BLUE, "lw": 1.2, "dashes": SOLID, "solid_capstyle": "projecting", "zorder": 2}
+        self.marks.append(Mark("line", x, y, frame, defaults | style))
 
     def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, color: str = BLUE, alpha: float = 0.13) -> None:
         """Shade the area between two curves, such as the ends of a confidence band."""
         outline = np.append(x, np.flip(x)), np.append(low, np.flip(high))
-        self.marks.append(Mark("area", *outline, "data", {"facecolor": color, "alpha": alpha, "lw": 0}))
+        self.marks.append(Mark("area", *outline, "data", {"color": color, "alpha": alpha, "zorder": 1}))
 
     def dots(self, x: ArrayLike, y: ArrayLike, size: float = 4.5, **style: Any) -> None:
         """Add dots, as one path of round strokes, which is far smaller and quicker to print than a marker for each."""
@@ -163,8 +171,9 @@ class Panel:
     def text(
         self, x: float, y: float, text: str, shift: tuple[float, float] = (0, 0), frame: Frame = "data", **style: Any
     ) -> None:
-        style = {"ha": "center", "va": "center_baseline", "rotation_mode": "anchor", **style}
-        self.marks.append(Mark("text", x, y, frame, {"text": text, **style}, shift))
+        """Add a line of text whose middle is at the height of (x, y), moved by `shift` points."""
+        defaults = {"text": text, "color": INK, "ha": "center", "zorder": 3}
+        self.marks.append(Mark("text", x, y, frame, defaults | style, shift))
 
     def labels(self, points: Sequence[tuple[float, float, str]]) -> None:
         """Label each (x, y, text) point on a side where the text fits and covers no other, or else not at all."""
@@ -189,9 +198,9 @@ class Panel:
                     return
 
     def key(self, entries: Sequence[tuple[str, str, Any]]) -> None:
-        """Add a legend of (text, colour, line style) entries above the axes. The panel grows to hold it.
+        """Add a legend of (text, colour, dashes) entries above the axes. The panel grows to hold it.
 
-        An entry whose style is None is drawn as a dot.
+        An entry whose dashes are None is drawn as a dot.
         """
         across, row, placed = 0.0, 0, []
         for text, colour, dashes in entries:
@@ -203,8 +212,8 @@ class Panel:
         self.size = self.size[0], self.size[1] + 10 * (row + 1)
         for across, line, text, colour, dashes in placed:
             up = 1 + (10 * (row - line) + 9) / self.height
-            ends = (0, 14) if dashes else (10, 10.01)
-            style = {"ls": dashes} if dashes else {"lw": 5.5, "solid_capstyle": "round"}
+            ends = (10, 10.01) if dashes is None else (0, 14)
+            style: Any = {"lw": 5.5, "solid_capstyle": "round"} if dashes is None else {"dashes": dashes}
             self.line([(across + end) / self.width for end in ends], [up, up], "axes", color=colour, **style)
             self.text((across + 18) / self.width, up, text, frame="axes", ha="left")
 

@@ -42,7 +42,7 @@ def _along_numbers(subject: Subject, curve: Curve, name: str) -> Panel:
     panel.x_axis(subject.names.with_unit(curve.column), x)
     _add_key(subject, curve, panel)
     for line, (colour, dashes) in zip(curve.lines, _LINE_STYLES, strict=False):
-        panel.line(x, line.fitted, color=colour, ls=dashes)
+        panel.line(x, line.fitted, color=colour, dashes=dashes)
         if np.isfinite([line.low, line.high]).all():
             panel.band(x, line.low, line.high, colour, alpha=0.06 if many else 0.13)
     return panel
@@ -60,7 +60,7 @@ def _at_levels(subject: Subject, curve: Curve, name: str) -> Panel:
     panel.bars(rows[1:] - 0.5, *panel.x_span, color=GREY, lw=0.3)
     for index, (line, (colour, dashes)) in enumerate(zip(curve.lines, _LINE_STYLES, strict=False)):
         heights = rows + (index - (count - 1) / 2) / (count + 1.3)
-        panel.bars(heights, line.low, line.high, color=colour, ls=dashes)
+        panel.bars(heights, line.low, line.high, color=colour, dashes=dashes)
         panel.dots(line.fitted, heights, color=colour)
     return panel
 

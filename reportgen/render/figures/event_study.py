@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reportgen.render.figures.canvas import BLUE, GREY, WIDE, Panel, Subject
+from reportgen.render.figures.canvas import BLUE, DOTTED, GREY, WIDE, Panel, Subject
 
 
 def event_study(subject: Subject) -> Panel:
@@ -20,7 +20,7 @@ def event_study(subject: Subject) -> Panel:
     ticks = {float(time): str(time).replace("-", "−") for time in range(first, last + 1) if time % step == 0}
     panel.x_axis(subject.words["since_start"], [first - 0.3, last + 0.3], ticks)
     panel.rule(y=0)
-    panel.rule(x=-0.5, ls=":")
+    panel.rule(x=-0.5, dashes=DOTTED)
     for side, colour in ((times < 0, GREY), (times >= 0, BLUE)):
         bounded = side & np.isfinite(low) & np.isfinite(high)
         panel.bars(times[bounded], low[bounded], high[bounded], upright=True, color=colour, lw=1.2)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reportgen.render.figures.canvas import BLUE, INK, Panel, Subject
+from reportgen.render.figures.canvas import BLUE, DOTTED, INK, Panel, Subject
 from reportgen.render.views.forecast import period_label
 
 _WIDTH, _HEIGHT, _TICKS = 480, 135, 5
@@ -29,7 +29,7 @@ def forecast(subject: Subject) -> Iterator[Panel]:
     panel.y_axis(subject.response, np.concatenate([past.values, low, high, prediction]))
     labels = {float(at): period_label(times[at], result.period) for at in ticks if at in times}
     panel.x_axis(subject.names.column(str(subject.spec.time)), [past.periods[0], ahead[-1]], labels)
-    panel.rule(x=0.5, ls=":")
+    panel.rule(x=0.5, dashes=DOTTED)
     panel.line(past.periods, past.values, color=INK, lw=0.9)
     neighbours = np.pad(past.values, 1, constant_values=np.nan)
     alone = np.isnan(neighbours[:-2]) & np.isnan(neighbours[2:]) & np.isfinite(past.values)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from reportgen.render.figures.canvas import BLUE, ORANGE, SERIES, TALLEST, WIDE, Panel, Subject
+from reportgen.render.figures.canvas import BLUE, DOTTED, ORANGE, SERIES, SOLID, TALLEST, WIDE, Panel, Subject
 from reportgen.render.figures.event_study import event_study
 from reportgen.render.numbers import common_resolution, rounded
 from reportgen.render.views.goal_effect import choose_headline
@@ -83,7 +83,7 @@ def _groups(subject: Subject) -> Panel:
     panel.x_axis(title, np.append(adjusted, raw))
     offset = 0.17 if has_raw else 0
     if has_raw:
-        panel.key([(words["unadjusted"], ORANGE, None), (words["adjusted"], BLUE, "-")])
+        panel.key([(words["unadjusted"], ORANGE, None), (words["adjusted"], BLUE, SOLID)])
         panel.dots(raw, rows - offset, 5.5, color=ORANGE)
     panel.bars(rows + offset, adjusted[:, 1], adjusted[:, 2], lw=1.4)
     panel.dots(adjusted[:, 0], rows + offset, 5.5)
@@ -148,7 +148,7 @@ def _forest(subject: Subject, name: str, rows: Sequence[Row]) -> Panel:
     panel.rule(x=no_effect)
     for index, (effect, (colour, dashes)) in enumerate(zip(effects, SERIES, strict=False)):
         heights = np.arange(len(rows)) + 0.25 * (index - (count - 1) / 2)
-        panel.rule(x=effect.value.shown, color=colour, lw=0.5, ls=":")
-        panel.bars(heights, values[:, index, 1], values[:, index, 2], color=colour, lw=1.4, ls=dashes)
+        panel.rule(x=effect.value.shown, color=colour, lw=0.5, dashes=DOTTED)
+        panel.bars(heights, values[:, index, 1], values[:, index, 2], color=colour, lw=1.4, dashes=dashes)
         panel.dots(values[:, index, 0], heights, 5.5, color=colour)
     return panel

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from reportgen.render.figures.canvas import GREY, ORANGE, THIRD, WIDE, Panel, Subject
+from reportgen.render.figures.canvas import DASHED, GREY, ORANGE, THIRD, WIDE, Panel, Subject
 from reportgen.render.figures.measures import rounded_range
 from reportgen.results.diagnostics import FlaggedRow
 from reportgen.results.rows import BinnedResiduals, Residuals
@@ -44,7 +44,7 @@ def _row_by_row(subject: Subject, rows: Residuals) -> Iterator[Panel]:
     panel.x_axis(words["fitted"], rows.fitted)
     panel.rule(y=0)
     for limit in (-cut, cut):
-        panel.rule(y=limit, ls="--", lw=0.6)
+        panel.rule(y=limit, dashes=DASHED, lw=0.6)
     panel.cloud(rows.fitted, residuals)
     if len(residuals) >= ROWS_FOR_LOCAL_AVERAGE and rows.rank > 1:
         count = min(_BANDS, len(residuals) // _ROWS_IN_BAND)

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.render.figures.canvas import BLUE, GREY, HALF, ORANGE, SERIES, WIDE, Panel, Subject
+from reportgen.render.figures.canvas import BLUE, GREY, HALF, ORANGE, SERIES, SOLID, WIDE, Panel, Subject
 from reportgen.render.numbers import exact, percent
 from reportgen.results.thresholds import STABILITY_TERMS
 
@@ -36,7 +37,7 @@ def penalty_path(subject: Subject) -> Iterator[Panel]:
     powers = range(math.ceil(x.min()), math.floor(x.max()) + 1)
     ticks = {float(power): str(exact(10.0**power)) for power in powers[:: math.ceil(len(powers) / 5) or 1]}
 
-    def start(name: str, title: str, values: Floats, key: Sequence[tuple[str, str, str]] = ()) -> Panel:
+    def start(name: str, title: str, values: Floats, key: Sequence[tuple[str, str, Any]] = ()) -> Panel:
         panel = Panel(name, HALF, 165)
         if key:
             panel.key(key)
@@ -49,8 +50,8 @@ def penalty_path(subject: Subject) -> Iterator[Panel]:
     key = [(subject.names.term(name), *style) for name, style in named.items()]
     panel = start("path", "scaled_coefficient", np.append(list(path.slopes.values()), 0), key)
     for name, slopes in reversed(path.slopes.items()):
-        colour, dashes = named.get(name, (GREY, "-"))
-        panel.line(x, slopes, color=colour, ls=dashes, lw=1.2 if name in named else 0.3)
+        colour, dashes = named.get(name, (GREY, SOLID))
+        panel.line(x, slopes, color=colour, dashes=dashes, lw=1.2 if name in named else 0.3)
     yield panel
     if path.cv_mse:
         errors, spread = np.array(path.cv_mse), np.array(path.std_errors)

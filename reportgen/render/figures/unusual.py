@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Mask
 from reportgen.disclosure.rounding import two_digits
-from reportgen.render.figures.canvas import BLUE, GREY, HALF, INK, LIGHT, ORANGE, WIDE, Panel, Subject
+from reportgen.render.figures.canvas import BLUE, DASHED, GREY, HALF, INK, LIGHT, ORANGE, SOLID, WIDE, Panel, Subject
 from reportgen.results.diagnostics import Diagnostics, FlaggedRow
 from reportgen.results.rows import Residuals
 
@@ -62,9 +62,9 @@ def _leverage(subject: Subject, rows: Residuals, diagnostics: Diagnostics) -> Pa
     panel.y_axis(subject.words["std_residual"], np.append(residuals, limits))
     panel.x_axis(subject.words["leverage"], np.append(leverage, [0, *cut]))
     for limit in limits:
-        panel.rule(y=limit, ls="--", lw=0.6)
+        panel.rule(y=limit, dashes=DASHED, lw=0.6)
     for limit in cut:
-        panel.rule(x=limit, ls="--", lw=0.6)
+        panel.rule(x=limit, dashes=DASHED, lw=0.6)
     # Cook's distance, r^2 h / (k (1 - h)), solved for r at its threshold.
     h = np.linspace(0, min(panel.x_span[1], 1), 80)[1:]
     contour, (bottom, top) = np.sqrt(cuts.cooks_distance * rows.rank * (1 - h) / h), panel.y_span
@@ -111,7 +111,7 @@ def whereabouts(subject: Subject) -> Iterator[Panel]:
     heights = np.arange(len(columns))
     panel = Panel.of_rows("whereabouts", WIDE, [subject.names.column(column.name) for column in columns], 22)
     styles = list(zip((ORANGE, BLUE, INK, GREY), "ABCD", flagged, strict=False))
-    panel.key([(f"{letter}: {name}", colour, "-") for colour, letter, (name, _) in styles])
+    panel.key([(f"{letter}: {name}", colour, SOLID) for colour, letter, (name, _) in styles])
     panel.x_axis(subject.words["z_score"], ends)
     panel.bars(heights, ends[0], ends[1], color=LIGHT, lw=2)
     panel.bars(heights, quartiles[0], quartiles[2], color=LIGHT, lw=13)
