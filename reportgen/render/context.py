@@ -41,26 +41,9 @@ class Templates:
             for each, heading in self.sections.items()
         }
         context |= read_only({"contents": contents, **more})
-        # A later file replaces what an earlier one gave the same variable.
-        wording = [
-            ("p", "estimates.html"),
-            ("p", "checks.html"),
-            ("p", "measures.html"),
-            ("p", "survey.html"),
-            ("p", "phrases.html"),
-            ("p", "parts.html"),
-            ("p", "forecast.html"),
-            ("p", "safeguards.html"),
-            *(("family", f"family_{name}.html") for name in family),
-            ("absorbed", "absorbed_none.html"),
-            *([("absorbed", "absorbed.html")] if results.get("absorption") else []),
-            *([("absorbed", "policy.html")] if results.get("event_study") else []),
-            ("goal", f"goal_{spec.goal}.html"),
-            ("findings", "findings.html"),
-            ("advice", "advice.html"),
-        ]
-        for variable, file in wording:
-            vars(context[variable]).update(self.macros(file))
+        for variable, files in _macro_files(results, spec).items():
+            for file in files:
+                vars(context[variable]).update(self.macros(f"{file}.html"))
         context["p"].table, context["p"].figure = named_table(context["p"].table), named_figure(context["p"].figure)
 
     def macros(self, name: str) -> dict[str, Any]:
@@ -76,6 +59,27 @@ class Templates:
 def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:
     """Render one template that stands alone, such as the terminal's lines."""
     return Templates(results, spec, assets, **more).render(name)
+
+
+def _macro_files(results: Mapping[str, Any], spec: Spec) -> dict[str, list[str]]:
+    """Return the files of macros that fill each of the templates' namespaces, such as `p`, in the order to read them.
+
+    A later file replaces what an earlier one gave the same namespace.
+    """
+    shared = {
+        "p": ["estimates", "checks", "measures", "survey", "phrases", "parts", "forecast", "safeguards"],
+        "findings": ["findings"],
+        "advice": ["advice"],
+    }
+    if "models" not in results:  # `reportgen check` has read the data, and fitted nothing
+        return shared
+    return shared | {
+        "family": [f"family_{name}" for name in wordings(results, spec)],
+        "absorbed": ["absorbed_none"]
+        + ["absorbed"] * bool(results["absorption"])
+        + ["policy"] * bool(results.get("event_study")),
+        "goal": [f"goal_{spec.goal}"],
+    }
 
 
 def _context(results: Mapping[str, Any], spec: Mapping[str, Any], phrases: Mapping[str, Any]) -> dict[str, Any]:
