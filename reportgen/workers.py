@@ -26,7 +26,7 @@ _work: list[Callable[[Any], Any]] = []  # in a worker of `map_in_workers`, the f
 
 @contextmanager
 def start_workers(count: int, work: Callable[[Any], Any] | None = None) -> Iterator[Executor]:
-    """Yield a pool of worker processes. Call this before any thread starts. Forked workers inherit the imports."""
+    """Yield a pool of processes, which inherit the imports if forked. No other thread may be at work meanwhile."""
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     if sys.platform == "win32":
         count = min(count, _MOST_WORKERS_ON_WINDOWS)
@@ -44,7 +44,29 @@ def start_workers(count: int, work: Callable[[Any], Any] | None = None) -> Itera
 def statsmodels_worker() -> Iterator[Executor]:
     """Yield a worker process that is already importing statsmodels, which is the slowest part of a small run."""
     with start_workers(1) as worker:
-        worker.submit(preload, *STATSMODELS)
+        worker.submit(_preload_statsmodels)
+        yield worker
+
+
+def _preload_statsmodels() -> None:
+    """Import statsmodels a fifth quicker, by hiding the data frame libraries that it and pandas use if they find them.
+
+    The worker gives statsmodels only NumPy arrays.
+    """
+    hidden: dict[str, Any] = {name: None for name in ("polars", "pyarrow") if name not in sys.modules}
+    sys.modules.update(hidden)  # a module that is None there raises ImportError
+    try:
+        preload(*STATSMODELS)
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
+@contextmanager
+def pdf_worker() -> Iterator[Executor]:
+    """Yield a worker process that is already importing WeasyPrint, and so is ready by the time that the pages are."""
+    with start_workers(1) as worker:
+        worker.submit(preload, "reportgen.render.pdf")  # without Pango this fails, and so will the PDF, with advice
         yield worker
 
 
@@ -80,20 +102,6 @@ def _follow_parent(work: Callable[[Any], Any] | None) -> None:
 def preload(*modules: str) -> None:
     for module in modules:
         importlib.import_module(module)
-
-
-@contextmanager
-def preloading_if_slow(module: str) -> Iterator[None]:
-    """Import a module in the background if the block takes over half a second.
-
-    Long work mostly runs outside the interpreter, which is then free to import what is needed afterwards.
-    """
-    timer = threading.Timer(0.5, preload, [module])
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
 
 
 def begin(worker: Executor | None, work: Callable[[Given], Made], given: Given) -> Callable[[], Made]:

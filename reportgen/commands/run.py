@@ -3,13 +3,14 @@
 import sys
 from collections import Counter
 from concurrent.futures import Executor
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reportgen.errors import OutputError, ReportgenError
 from reportgen.progress import commentary
-from reportgen.workers import STATSMODELS, preload, preloading_if_slow, start_workers, statsmodels_worker
+from reportgen.workers import STATSMODELS, pdf_worker, preload, start_workers, statsmodels_worker
 
 if TYPE_CHECKING:
     from reportgen.data.readers import Source
@@ -52,9 +53,6 @@ def build(
 ) -> str:
     """Run one spec and write its folder, and return the summary to print."""
     from reportgen.audit.folder import check_replaceable
-    from reportgen.job import Job
-    from reportgen.render.index import answer_sentences
-    from reportgen.render.terminal import render_summary
     from reportgen.sources import open_spec
     from reportgen.spec.loading import parse_formats
 
@@ -63,12 +61,13 @@ def build(
     check_replaceable(folder)  # now too, and not only after minutes of work
     if spec.for_each:
         return _build_groups(spec, source, folder, wanted, scheduler, worker)
-    with commentary(str(path)):
-        with preloading_if_slow("reportgen.render.figures"):
-            job = Job.run(spec, source, scheduler, worker)
-        if worker and "pdf" in wanted:  # while this process draws the figures
-            worker.submit(preload, "reportgen.render.pdf")
-        job.write(folder, wanted, worker)
+    with pdf_worker() if worker and "pdf" in wanted else nullcontext() as printer, commentary(str(path)):
+        from reportgen.job import Job
+        from reportgen.render.index import answer_sentences
+        from reportgen.render.terminal import render_summary
+
+        job = Job.run(spec, source, scheduler, worker)
+        job.write(folder, wanted, printer)
     paths = (folder / f"{part}.{each}" for part in ("report", "appendix") for each in dict.fromkeys(wanted))
     documents = ", ".join(str(path) for path in paths if path.exists())
     summary = render_summary(job.results, job.spec, job.assets, job.outcome.rows.unnamed)

@@ -3,6 +3,7 @@
 The files are few and known, so they are polled. That treats every editor and file system alike.
 """
 
+import gc
 import os
 import sys
 import time
@@ -167,6 +168,7 @@ class Watcher:
         self._written = _stamps([self.folder / MANIFEST])
         print(render_summary(job.results, job.spec, job.assets, job.outcome.rows.unnamed))
         self._announce(formats)
+        gc.collect()  # while nobody waits. Left to Python, it would treble the time of some later edit
 
     def _finish(self) -> None:
         """Complete the folder with the pending documents. An error drops them, and Ctrl-C leaves them pending."""
