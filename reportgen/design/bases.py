@@ -1,5 +1,6 @@
 """The bases that expand one data column into design columns: a number, dummy variables or a natural spline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -24,7 +25,8 @@ class TermBasis(Protocol):
     def label(self, member: Member) -> str | None:
         """Return the text in brackets in the coefficient's name, such as West in `Region[West]`, if there is any."""
 
-    def column(self, values: NDArray[Any], member: Member) -> Floats: ...
+    def expand(self, values: NDArray[Any]) -> Callable[[Member], Floats]:
+        """Return a function that gives the design column of any member, for these values of the data column."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,9 @@ class Numeric:
     def label(self, member: Member) -> str | None:
         return None
 
-    def column(self, values: NDArray[Any], member: Member) -> Floats:
+    def expand(self, values: NDArray[Any]) -> Callable[[Member], Floats]:
         base = transformed(values, self.transform)
-        return base - self.shift if self.shift else base
+        return lambda _: base - self.shift if self.shift else base
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,8 @@ class Indicators:
     def label(self, member: Member) -> str | None:
         return self.levels[member or 0]
 
-    def column(self, values: NDArray[Any], member: Member) -> Floats:
-        return np.asarray(values == member, dtype=np.float64)
+    def expand(self, values: NDArray[Any]) -> Callable[[Member], Floats]:
+        return lambda member: np.asarray(values == member, dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -82,10 +84,20 @@ class NaturalSpline:
     def label(self, member: Member) -> str | None:
         return f"knot {(member or 0) + 1}"
 
-    def column(self, values: NDArray[Any], member: Member) -> Floats:
-        curve, (first, *_, last) = self._curves[member or 0], self.knots
-        inside = np.clip(values, first, last)
-        return np.asarray(curve(inside) + (values - inside) * np.where(values < first, *curve([first, last], 1)))
+    def expand(self, values: NDArray[Any]) -> Callable[[Member], Floats]:
+        # A curve's height is the sum of its rises over the pieces between knots, each as far as the value reaches.
+        knots, pieces = np.array(self.knots)[:, None], len(self.knots) - 1
+        powers = np.empty((3 * pieces + 2, len(values)))
+        reach, squares, cubes = powers[:-2].reshape(3, pieces, -1)
+        np.subtract(values, knots[:-1], out=reach)
+        np.minimum(reach[0], 0, out=powers[-2])
+        np.maximum(values - knots[-1], 0, out=powers[-1])
+        for piece, length in zip(reach, np.diff(self.knots), strict=True):
+            piece.clip(0, length, out=piece)
+        np.multiply(reach, reach, out=squares)
+        np.multiply(squares, reach, out=cubes)
+        heights = self._coefficients @ powers
+        return lambda member: heights[(member or 0) - 1]
 
     @property
     def bends(self) -> Floats:
@@ -94,10 +106,19 @@ class NaturalSpline:
         return np.column_stack([np.eye(len(shares)), -shares])
 
     @cached_property
-    def _curves(self) -> list[Any]:
-        from scipy.interpolate import CubicSpline  # slow to import
+    def _coefficients(self) -> Floats:
+        """A row for each member: the pieces' linear, square and cubic coefficients, and the slopes beyond the ends.
 
-        return [CubicSpline(self.knots, heights, bc_type="natural") for heights in np.eye(len(self.knots))]
+        They follow from the second derivatives at the knots, which solve the usual tridiagonal system and are zero at
+        the two ends (Green and Silverman, 1994, section 2.1).
+        """
+        lengths = np.diff(self.knots)
+        slopes = np.diff(np.eye(len(self.knots))[1:]) / lengths
+        system = np.diag(2 * (lengths[:-1] + lengths[1:])) + np.diag(lengths[1:-1], 1) + np.diag(lengths[1:-1], -1)
+        second = np.pad(np.linalg.solve(system, 6 * np.diff(slopes).T).T, [(0, 0), (1, 1)])
+        linear = slopes - lengths * (2 * second[:, :-1] + second[:, 1:]) / 6
+        last = slopes[:, -1] + lengths[-1] * second[:, -2] / 6
+        return np.column_stack([linear, second[:, :-1] / 2, np.diff(second) / (6 * lengths), linear[:, 0], last])
 
 
 def basis_of(column: ColumnSummary, transform: Transform | None, shift: float) -> TermBasis:

@@ -1,8 +1,8 @@
 """The design, which maps terms to the columns of the design matrix in the same way for the fit and for new rows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property, reduce
+from functools import cached_property, reduce
 from itertools import product
 from math import comb, prod
 
@@ -155,9 +155,10 @@ class Design:
         """Return the unweighted matrix [X y], with only the given columns of X, and without y unless `response`."""
         wanted = range(self.width) if columns is None else columns.tolist()
         matrix = np.empty((row_count(values), len(wanted) + response), order="F")
+        piece = self._pieces(values)
         with np.errstate(over="ignore", invalid="ignore"):  # the caller refuses what is not finite, by name
             for index, column in enumerate(wanted):
-                pieces = [self._piece(values[part.column], part, member) for part, member in self.recipes[column]]
+                pieces = [piece(part, member) for part, member in self.recipes[column]]
                 matrix[:, index] = reduce(np.multiply, pieces) if pieces else 1.0
         if response:
             matrix[:, -1] = self.observed(values)
@@ -206,14 +207,11 @@ class Design:
         return {}
 
     def _factor(self, setting: Setting, columns: Ints) -> tuple[Floats, Ints]:
-        @cache
-        def value(part: Part, member: Member) -> float:
-            return float(self._piece(np.array([setting[part.column]]), part, member)[0])
-
+        piece = self._pieces({name: np.array([value]) for name, value in setting.items()})
         multiples, rests = np.ones(len(columns)), np.zeros(len(columns), np.int64)
         for index, column in enumerate(columns.tolist()):
             recipe = self.recipes[column]
-            multiples[index] = prod(value(part, member) for part, member in recipe if part.column in setting)
+            multiples[index] = prod(piece(part, member)[0] for part, member in recipe if part.column in setting)
             rest = ((part.base, part.power, member) for part, member in recipe if part.column not in setting)
             rests[index] = self._column_of[frozenset(rest)]
         return multiples, rests
@@ -229,9 +227,7 @@ class Design:
         return self._shifted(-1)
 
     def _shifted(self, sign: int) -> Floats:
-        """Return the matrix whose columns hold the binomial expansion of each design column's (x + sign *
-        origin)^power.
-        """
+        """Return the binomial expansion of each design column's (x + sign * origin)^power, as a matrix's column."""
         shifted = np.zeros((self.width, self.width))
         for column, recipe in enumerate(self.recipes):
             powers = [range(part.power + 1) if part.base in self.origins else [part.power] for part, _ in recipe]
@@ -254,6 +250,14 @@ class Design:
         for members in product(*(self.bases[part.base].members for part in reversed(term.parts))):
             yield tuple(zip(term.parts, reversed(members), strict=True))
 
-    def _piece(self, values: Floats, part: Part, member: Member) -> Floats:
-        column = self.bases[part.base].column(values, member)
-        return column if part.power == 1 else column**part.power
+    def _pieces(self, values: Values) -> Callable[[Part, Member], Floats]:
+        """Return a function that computes one factor of a design column. Each data column is expanded only once."""
+        expansions: dict[Base, Callable[[Member], Floats]] = {}
+
+        def piece(part: Part, member: Member) -> Floats:
+            if part.base not in expansions:
+                expansions[part.base] = self.bases[part.base].expand(values[part.column])
+            column = expansions[part.base](member)
+            return column if part.power == 1 else column**part.power
+
+        return piece

@@ -8,10 +8,9 @@ from reportgen.arrays import Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.design.origins import as_listed
-from reportgen.models.fit import working_rows
+from reportgen.models.fit import NEARLY_ONE, working_rows
 from reportgen.models.influence import LEVERAGE_ONE
-from reportgen.numerics.least_squares import Solution, norms, solve
-from reportgen.resampling.groups import Groups
+from reportgen.numerics.least_squares import Solution, solve
 from reportgen.resampling.samples import Sample
 
 Relations = dict[str, dict[str, float]]  # by name: each aliased column as a sum of multiples of others
@@ -44,14 +43,9 @@ def aliased_last(design: Design, sample: Sample, first: Mask, last: Mask) -> Rel
 def rows_of_leverage_one(design: Design, sample: Sample) -> Ints:
     """Return the indices of the rows that have leverage 1 in the full model."""
     solution = solve(sample.r_factor, np.arange(design.width))
+    if not sample.groups.any_holds(NEARLY_ONE, solution):
+        return np.empty(0, np.int64)
     return np.concatenate(list(sample.population.map(partial(_in_block, design, solution), "Finding singletons")))
-
-
-def a_group_holds(share: float, groups: Groups, solution: Solution) -> bool:
-    """Return whether any group's block of the hat matrix has an eigenvalue over `share`."""
-    q = groups.stack[:, solution.columns] @ solution.r_inverse
-    suspects = np.flatnonzero(np.bincount(groups.labels, norms(q.T) ** 2) > share)
-    return any(np.linalg.norm(q[groups.labels == group], 2) ** 2 > share for group in suspects)
 
 
 def _in_block(design: Design, solution: Solution, rows: Rows) -> Ints:

@@ -15,15 +15,19 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design, Setting
 from reportgen.design.origins import Listed, as_listed
 from reportgen.design.scenarios import Change
-from reportgen.families import LINEAR_PROBABILITY
+from reportgen.families import FAMILIES, LINEAR_PROBABILITY
 from reportgen.models.marginal import standardised_means
 from reportgen.numerics.least_squares import Solution, norms, qr_r, solve, wald, zero_padded
 from reportgen.numerics.tails import log_f_test
+from reportgen.resampling.groups import Groups
 from reportgen.resampling.samples import Sample
 from reportgen.results.models import FTest
 from reportgen.transforms import untransformed
 
 PenaltyKind = Literal["lasso", "ridge"]
+
+# A bound on leverage that is under this rules out both singletons and the rows that a fit would reveal.
+NEARLY_ONE = 0.98
 
 
 @dataclass(frozen=True)
@@ -139,6 +143,10 @@ class WorkingModel:
         """The degrees of freedom of the t distribution for intervals. They are infinite where the normal is used."""
         return self.df_residual
 
+    def may_have_leverage_one(self, groups: Groups) -> bool:
+        """Return whether a row's leverage could be near 1. Where the groups' R factors say not, no pass need look."""
+        return self.design.family in FAMILIES or groups.any_holds(NEARLY_ONE, self.solution)
+
     def matrix(self, rows: Rows) -> Floats:
         """Return these rows' weighted [X y], on the columns that are not aliased."""
         return self.design.weighted_matrix(rows, self.solution.columns)
@@ -162,7 +170,7 @@ class WorkingModel:
 def working_rows(weighted: Floats, solution: Solution) -> WorkingRows:
     """Return the leverages, residuals and fitted values of rows of a weighted [X y] under this solution."""
     x, root_weights = weighted[:, :-1], weighted[:, 0]
-    q, fitted = x @ solution.r_inverse, x @ solution.coefficients
+    q, fitted = (solution.r_inverse.T @ x.T).T, x @ solution.coefficients  # Q stays in columns, as X is
     leverage = np.minimum(np.einsum("ij,ij->i", q, q), 1)
     return WorkingRows(q, leverage, weighted[:, -1] - fitted, root_weights, fitted / root_weights)
 

@@ -12,7 +12,7 @@ EXACT_VALUES = 200_000
 _DROPPED_BITS = np.uint64(52 - 14)
 
 
-def coarse(values: Floats) -> Floats:
+def _coarse(values: Floats) -> Floats:
     """Return the values rounded to 14 significant bits."""
     half = np.uint64(1) << _DROPPED_BITS - np.uint64(1)
     return ((np.ascontiguousarray(values).view(np.uint64) + half) >> _DROPPED_BITS << _DROPPED_BITS).view(np.float64)
@@ -29,7 +29,7 @@ class Distribution:
         self.count = 0
 
     def add(self, values: Floats) -> None:
-        self._pending.append(coarse(values) if self._rounded else values)
+        self._pending.append(_coarse(values) if self._rounded else values)
         self.count += len(values)
         if sum(map(len, self._pending)) > 5 * EXACT_VALUES:
             self._compact()

@@ -1,16 +1,17 @@
 """Sums of the rows that share a whole-number key, such as a cluster's or a period's."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from reportgen.arrays import Floats, Ints
 
 _WAITING_CELLS = 3_000_000
+_ROWS_AT_ONCE = 2000
 
-_Part = tuple[Ints, Floats]  # keys, and a row for each
+_Part = tuple[Ints, Floats]  # distinct keys in increasing order, and a row of sums for each
 
 
 @dataclass(frozen=True)
@@ -21,19 +22,30 @@ class KeyedSums:
     """
 
     parts: tuple[_Part, ...]
+    cells: int  # in all the parts
 
     @classmethod
     def of(cls, keys: Ints, rows: Floats) -> "KeyedSums":
-        return cls((_summed([(keys, rows)]),))
+        distinct, codes = _numbered(keys)
+        return cls._of_part((distinct, summing_matrix(codes, len(distinct)) @ rows))
+
+    @classmethod
+    def _of_part(cls, part: _Part) -> "KeyedSums":
+        return cls((part,), part[1].size)
 
     def __add__(self, later: "KeyedSums") -> "KeyedSums":
-        parts = self.parts + later.parts
-        held, *waiting = (rows.size for _, rows in parts)
-        return KeyedSums((_summed(parts),) if sum(waiting) > max(held, _WAITING_CELLS) else parts)
+        both, held = KeyedSums(self.parts + later.parts, self.cells + later.cells), self.parts[0][1].size
+        return self._of_part(both._total) if both.cells - held > max(held, _WAITING_CELLS) else both
 
     @cached_property
     def _total(self) -> _Part:
-        return _summed(self.parts)
+        if len(self.parts) == 1:
+            return self.parts[0]
+        distinct, codes = _numbered(np.concatenate([keys for keys, _ in self.parts]))
+        total, ends = np.zeros((len(distinct), self.parts[0][1].shape[1])), [len(keys) for keys, _ in self.parts]
+        for own, (_, sums) in zip(np.split(codes, np.cumsum(ends[:-1])), self.parts, strict=True):
+            _add_rows(total, own, sums)
+        return distinct, total
 
     @property
     def keys(self) -> Ints:
@@ -45,11 +57,27 @@ class KeyedSums:
         """The sums, with a row for each of `keys`."""
         return self._total[1]
 
+    def add_to(self, table: Floats) -> None:
+        """Add these sums to a table that has a row for every possible key."""
+        _add_rows(table, *self._total)
 
-def _summed(parts: Sequence[_Part]) -> _Part:
-    """Return the distinct keys of these parts, and the sum of the rows of each key."""
-    keys, indices = np.unique(np.concatenate([own for own, _ in parts]), return_inverse=True)
-    sums = np.empty((len(keys), parts[0][1].shape[1]), order="F")
-    for column in range(sums.shape[1]):
-        sums[:, column] = np.bincount(indices, np.concatenate([rows[:, column] for _, rows in parts]), len(keys))
-    return keys, sums
+
+def summing_matrix(codes: Ints, count: int) -> sparse.csc_array:
+    """Return the sparse matrix whose product with some rows is their sums by code, for `count` codes from 0."""
+    return sparse.csc_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (count, len(codes)))
+
+
+def _numbered(keys: Ints) -> tuple[Ints, Ints]:
+    """Return the distinct keys in increasing order, and the index of each key among them."""
+    if not len(keys) or np.ptp(keys) > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    lowest = keys.min()  # keys in so short a range are quicker to count than to sort
+    present = np.bincount(keys - lowest) > 0
+    return lowest + np.flatnonzero(present), (np.cumsum(present) - 1).take(keys - lowest)
+
+
+def _add_rows(table: Floats, indices: Ints, rows: Floats) -> None:
+    """Add rows to those of a table at these distinct indices, a few thousand at a time so as to stay in the cache."""
+    for start in range(0, len(indices), _ROWS_AT_ONCE):
+        at = slice(start, start + _ROWS_AT_ONCE)
+        table[indices[at]] = table.take(indices[at], axis=0) + rows[at]

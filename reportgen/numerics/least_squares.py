@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from reportgen.arrays import Floats, Ints, Mask
+from reportgen.numerics.recursive_qr import recursive_qr_r
 from reportgen.numerics.relations import breaks_relations
 
 # A column is aliased where its residual on the earlier columns is under this share of its norm.
@@ -17,10 +18,14 @@ ROUNDING = 1e-12
 _NEGLIGIBLE = 1e-8
 # The number of columns that are tested for aliasing together.
 _PANEL = 32
+# On so few cells, the recursive QR spends more on its calls than it saves.
+_FEW_CELLS = 8000
 
 
 def qr_r(rows: Floats) -> Floats:
     """Return the R of Householder's QR. Stacking R factors and reducing them again gives that of all their rows."""
+    if rows.size > _FEW_CELLS:
+        return recursive_qr_r(rows)
     return np.asarray(np.linalg.qr(rows, mode="r")) if rows.size else rows[:0]
 
 

@@ -15,4 +15,7 @@ def descending_key(values: ArrayLike) -> NDArray[np.float32]:
 
 def largest(values: ArrayLike, count: int | None = None) -> NDArray[np.int64]:
     """Return the indices of the `count` largest values, or of all, with the largest first."""
-    return np.argsort(descending_key(values), kind="stable")[:count]
+    keys = descending_key(values)
+    cut = np.partition(keys, count)[count] if count is not None and count < len(keys) else np.inf
+    candidates = np.flatnonzero(keys <= cut)  # so that a long array is not sorted
+    return candidates[np.argsort(keys[candidates], kind="stable")[:count]]

@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
-from reportgen.numerics.least_squares import qr_r
+from reportgen.numerics.least_squares import Solution, norms, qr_r
 
 # Up to this many rows, each row (or cluster) is its own group, so that the bootstrap is the ordinary one.
 SINGLE_ROWS = 5000
@@ -16,8 +16,6 @@ GROUPS = 200
 FEWEST_RESAMPLED = 50  # groups
 # Limits on the memory of the groups' R factors. The first is exceeded only to give enough groups to resample.
 USUAL_GROUP_BYTES, MOST_GROUP_BYTES = 64 << 20, 128 << 20
-# Rows are reduced in slices of this many cells, which is enough to give each group many rows at a time.
-SLICE_CELLS = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -61,11 +59,19 @@ class Grouping:
 
         Each run of `slots` indices gets a random permutation, which balances the groups.
         """
-        runs, run_of = np.unique(units // self.slots, return_inverse=True)
+        if not len(units):
+            return units
+        runs = np.arange(units.min() // self.slots, units.max() // self.slots + 1)
         members = runs[:, None] * self.slots + np.arange(self.slots)
         keys = scramble(members.astype(np.uint64) + scramble(np.array([self.seed], dtype=np.uint64)))
         keys[members >= self.units] = np.iinfo(np.uint64).max  # the last run may be short
-        return np.asarray(np.argsort(keys, axis=1, kind="stable")[run_of, units % self.slots])
+        return np.asarray(np.argsort(keys, axis=1).take(units - members[0, 0]))
+
+
+def order_by_group(labels: Ints) -> Ints:
+    """Return the indices that sort rows by their group, keeping the order within each."""
+    # NumPy sorts the narrowest integers by radix, which is ten times as fast.
+    return np.argsort(labels.astype(np.min_scalar_type(labels.max(initial=0))), kind="stable")
 
 
 def scramble(keys: np.ndarray) -> np.ndarray:
@@ -110,6 +116,18 @@ class Groups:
         """The largest absolute value in each column of the groups' stacked R factors."""
         return np.asarray(np.abs(self.stack).max(axis=0))
 
+    def any_holds(self, share: float, solution: Solution) -> bool:
+        """Return whether some group holds over this share of the information on some direction of a fit.
+
+        That is an eigenvalue of the group's block of the hat matrix, and so no row of the group has more leverage.
+        """
+        q = self.stack[:, solution.columns] @ solution.r_inverse
+        leverages = norms(q.T) ** 2
+        if leverages.max() > share:
+            return True
+        suspects = np.flatnonzero(np.bincount(self.labels, leverages) > share)
+        return any(np.linalg.norm(q[self.labels == group], 2) ** 2 > share for group in suspects)
+
     def reduced(self) -> "Groups":
         """Return these groups, with each one that has more rows than columns replaced by its R factor."""
         width = self.stack.shape[1]
@@ -117,8 +135,9 @@ class Groups:
         tall = np.flatnonzero(heights > width)
         if not len(tall):
             return self
-        stack, ends = self.stack[np.argsort(self.labels, kind="stable")], np.cumsum(heights)
-        short = heights[self.labels] <= width
+        is_sorted = (self.labels[:-1] <= self.labels[1:]).all()
+        stack = self.stack if is_sorted else self.stack.take(order_by_group(self.labels), axis=0)
+        short, ends = heights[self.labels] <= width, np.cumsum(heights)
         factors = [qr_r(stack[ends[group] - heights[group] : ends[group]]) for group in tall]
         labels = np.concatenate([self.labels[short], np.repeat(tall, width)])
         return Groups(np.concatenate([self.stack[short], *factors]), labels, self.sizes, self.log_weights)

@@ -9,8 +9,8 @@ import numpy as np
 
 from reportgen.arrays import Ints
 from reportgen.data.dataset import Passes
-from reportgen.data.rows import RowMatrix, Rows, slices
-from reportgen.resampling.groups import SLICE_CELLS, Grouping, Groups
+from reportgen.data.rows import RowMatrix, Rows
+from reportgen.resampling.groups import Grouping, Groups, order_by_group
 
 T = TypeVar("T")
 
@@ -25,9 +25,7 @@ class Population:
     added: Rows | None = None  # each with its group as a key
 
     def map(self, visit: Callable[[Rows], T], task: str) -> Iterator[T]:
-        """Yield what `visit` returns for each block of rows, in one pass. `task` names the pass in the progress
-        display.
-        """
+        """Yield what `visit` returns for each block of rows. `task` names this pass in the progress display."""
         yield from self.passes(partial(_visit_without, visit, self.omitted), task)
         if self.added:
             yield visit(self.added)
@@ -67,7 +65,8 @@ def _reduce(grouping: Grouping, matrix: RowMatrix, width: int, rows: Rows) -> Gr
     It goes a slice at a time, since categorical columns can make the design matrix far wider than the block.
     """
     labels = grouping.labels(rows)
-    at = np.argsort(labels, kind="stable") if grouping.slots < grouping.units else np.arange(rows.count)
+    at = order_by_group(labels) if grouping.slots < grouping.units else np.arange(rows.count)
+    ordered = replace(rows, keys={**rows.keys, "group": labels}).take(at)
     return Groups.combine(
-        Groups.of_rows(matrix(rows.take(part)), labels[part], grouping.count) for part in slices(at, width, SLICE_CELLS)
+        Groups.of_rows(matrix(part), part.keys["group"], grouping.count) for part in ordered.in_slices(width)
     )

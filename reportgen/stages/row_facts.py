@@ -80,7 +80,7 @@ def gather_row_facts(
 
 def _high_leverages(fit: Fit) -> dict[int, float]:
     """Return the leverages above REVEALING_LEVERAGE, by row index. A penalised fit is taken without its penalty."""
-    if fit.unpenalised is None:
+    if fit.unpenalised is None or not fit.unpenalised.working.may_have_leverage_one(fit.sample.groups):
         return {}
     model, sample = fit.unpenalised.working, fit.sample
     blocks = sample.population.map(partial(_leverages_in_block, model, bool(sample.absorbed)), "Diagnosing")

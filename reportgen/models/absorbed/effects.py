@@ -1,7 +1,8 @@
 """The fitted fixed effects of each column of [X y], and their subtraction from rows (the within transformation)."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import iadd
 
 import numpy as np
 
@@ -42,15 +43,17 @@ class Effects:
         """Return the weighted [X y] of these rows less the fixed effects, with only these columns of X."""
         matrix = self.design.matrix(rows.values, columns)
         wanted = np.append(np.arange(self.design.width) if columns is None else columns, self.design.width)
-        for levels in self.factors.levels(rows):
-            matrix -= self.values.take(levels, axis=0).take(wanted, axis=1)
-        collinear_with_effects = self.collinear_with_effects[
-            wanted
-        ]  # made exactly constant, and so aliased with the intercept
-        matrix[:, collinear_with_effects] = self.means[wanted[collinear_with_effects]]
+        effects = self.of_rows(rows)
+        matrix -= effects if np.array_equal(wanted, np.arange(len(self.means))) else effects.take(wanted, axis=1)
+        collinear = self.collinear_with_effects[wanted]  # made exactly constant, and so aliased with the intercept
+        matrix[:, collinear] = self.means[wanted[collinear]]
         if self.design.weights:
             matrix *= self.design.root_weights(rows.values)[:, None]
         return matrix
+
+    def of_rows(self, rows: Rows) -> Floats:
+        """Return the sum of each row's fixed effects, for every column of [X y]."""
+        return reduce(iadd, (self.values.take(levels, axis=0) for levels in self.factors.levels(rows)))
 
     def leverage(self, rows: Rows) -> Floats:
         """Return what the fixed effects add to each row's leverage beyond the intercept, per unit of its weight."""

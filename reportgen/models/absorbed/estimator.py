@@ -10,12 +10,11 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design
 from reportgen.models.absorbed.effects import Effects, fit_effects
 from reportgen.models.absorbed.totals import Factors
-from reportgen.models.aliasing import a_group_holds
-from reportgen.models.fit import EffectColumns, WorkingModel, WorkingRows
+from reportgen.models.fit import NEARLY_ONE, EffectColumns, WorkingModel, WorkingRows
 from reportgen.models.influence import LEVERAGE_ONE
 from reportgen.models.least_squares import LeastSquares
 from reportgen.numerics.least_squares import Solution, qr_r, solve
-from reportgen.resampling.groups import Grouping
+from reportgen.resampling.groups import Grouping, Groups
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 
@@ -85,6 +84,11 @@ class AbsorbedModel(WorkingModel):
     def df_for_cr1(self) -> int:
         return self.df_residual + self.effects.rank - self.effects.counted_by_cr1
 
+    def may_have_leverage_one(self, groups: Groups) -> bool:
+        if self.design.weights:  # which could give a row any share of its unit
+            return True
+        return groups.any_holds(NEARLY_ONE - self.effects.leverages.bound, self.solution)
+
     def matrix(self, rows: Rows) -> Floats:
         return self.effects.matrix(rows, self.solution.columns)
 
@@ -134,11 +138,13 @@ class AbsorbedLeastSquares(LeastSquares):
         Those reveal nothing, since the effects stay private.
         """
         model = self._working_model(solve(sample.r_factor, np.arange(self.design.width)), sample)
+        if not model.may_have_leverage_one(sample.groups):
+            return np.empty(0, np.int64)
         return np.concatenate(list(sample.population.map(partial(_singletons_in_block, model), "Finding singletons")))
 
     def _working_model(self, solution: Solution, sample: Sample) -> AbsorbedModel:
         df_residual = sample.n - solution.rank - sample.absorbed
-        concentrated = a_group_holds(_CLUSTER_SHARE, sample.groups, solution)
+        concentrated = sample.groups.any_holds(_CLUSTER_SHARE, solution)
         return AbsorbedModel(self.design, solution, df_residual, _effects_of(sample), concentrated)
 
     def _total_squares(self, sample: Sample) -> float:

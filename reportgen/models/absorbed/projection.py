@@ -151,7 +151,9 @@ class Projection:
         cells = self.shares.indices, self.shares.indptr
         of_units = sparse.csr_array((mixed * self.shares.data, *cells), self.shares.shape).sum(axis=1)
         of_units += _reciprocal(self.unit_weights)
-        return Leverages(of_units, sparse.csr_array((mixed, *cells), self.shares.shape), inverse)
+        return Leverages(
+            of_units, sparse.csr_array((mixed, *cells), self.shares.shape), inverse, len(self.factors.roles) - 1
+        )
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,15 @@ class Leverages:
     of_units: Floats  # 1 / weight + shares' S⁻ shares
     mixed: sparse.csr_array  # shares @ S⁻, at the cells that have rows
     inverse: Floats | sparse.csr_array  # S⁻
+    others: int  # the number of factors other than the largest
+
+    @cached_property
+    def bound(self) -> float:
+        """A leverage per unit of weight that no row exceeds."""
+        if not self.others:
+            return float(self.of_units.max())
+        of_others = self.others**2 * self.inverse.diagonal().max() + 2 * self.others * np.abs(self.mixed.data).max()
+        return float(self.of_units.max() + of_others)
 
     def at(self, levels: list[Ints]) -> Floats:
         """Return the leverage per unit of weight of rows that have these levels, with one array for each factor."""

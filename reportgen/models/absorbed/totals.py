@@ -75,17 +75,14 @@ class _Share:
 
 def gather(population: Population, design: Design, factors: Factors) -> Totals:
     """Return the totals of the population's rows by level of the factors, in one pass."""
-    by_factor: list[KeyedSums] = []
     by_pair: list[KeyedSums] = []
-    squares, nesting = np.zeros(design.width + 1), _Nesting(factors)
+    sums, squares, nesting = np.zeros((factors.total, design.width + 1)), np.zeros(design.width + 1), _Nesting(factors)
     for share in chain.from_iterable(population.map(partial(_shares, design, factors), "Absorbing")):
-        by_factor = list(map(add, by_factor, share.sums)) if by_factor else share.sums
+        for own in share.sums:
+            own.add_to(sums)
         by_pair = list(map(add, by_pair, share.shared)) if by_pair else share.shared
         squares += share.squares
         nesting.add(share.memberships)
-    sums = np.zeros((factors.total, design.width + 1))
-    for own in by_factor:
-        sums[own.keys] = own.sums
     shared = sparse.csr_array((factors.total, factors.total - factors.units))
     for own in by_pair:
         shared += sparse.csr_array((own.sums[:, 0], np.divmod(own.keys, shared.shape[1])), shape=shared.shape)
@@ -97,7 +94,7 @@ def _shares(design: Design, factors: Factors, rows: Rows) -> list[_Share]:
 
 
 def _share(design: Design, factors: Factors, rows: Rows) -> _Share:
-    matrix, levels = design.matrix(rows.values), factors.levels(rows)
+    matrix, levels = np.ascontiguousarray(design.matrix(rows.values)), factors.levels(rows)
     weighted = matrix * rows.values[design.weights][:, None] if design.weights else matrix
     others = factors.total - factors.units
     cells = (earlier * others + later - factors.units for earlier, later in combinations(levels, 2))

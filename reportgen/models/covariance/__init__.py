@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from reportgen.models.covariance.survey import StratifiedClusters, StratifiedRow
 from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows
 from reportgen.models.pooled import PooledFit
 from reportgen.models.staggered.estimator import StaggeredSample
+from reportgen.resampling.samples import Sample
 
 __all__ = ["Covariance", "Errors", "FitAndErrors", "Inference", "covariance_of_rows", "covariances", "t_multiplier"]
 
@@ -54,6 +56,8 @@ class Errors:
 
 FitAndErrors = tuple[UnpenalisedFit, Errors]
 
+_BY_SAMPLE: WeakKeyDictionary[Sample, dict[tuple[bytes, Errors], Covariance]] = WeakKeyDictionary()
+
 
 @dataclass(frozen=True)
 class _Task:
@@ -84,16 +88,13 @@ def covariances(requests: Iterable[FitAndErrors]) -> dict[FitAndErrors, Covarian
 def _of_single_fits(requests: Iterable[FitAndErrors]) -> dict[FitAndErrors, Covariance]:
     """Return the covariances of fits that are not pooled, in one pass for each table that they are on.
 
-    Fits of the same terms on the same sample share one result.
+    Each is computed only once for the same terms on the same sample, however many fits or stages ask for it.
     """
-    first: dict[object, FitAndErrors] = {}
-    alike = {
-        (fit, errors): first.setdefault((fit.sample, fit.terms.tobytes(), errors), (fit, errors))
-        for fit, errors in requests
-    }
+    keys = {(fit, errors): (fit.terms.tobytes(), errors) for fit, errors in requests}
+    new = {(fit.sample, key): (fit, errors) for (fit, errors), key in keys.items() if key not in _known(fit)}
     found: dict[FitAndErrors, Covariance] = {}
     by_pass: dict[object, dict[FitAndErrors, _Task]] = {}
-    for fit, errors in first.values():
+    for fit, errors in new.values():
         population = fit.sample.population
         if isinstance(fit.sample, StaggeredSample):  # no sandwich suits that estimator
             found[fit, errors] = JackknifeCovariance.of(fit.working, fit.sample)
@@ -106,7 +107,14 @@ def _of_single_fits(requests: Iterable[FitAndErrors]) -> dict[FitAndErrors, Cova
             found[fit, errors] = classical(fit.working)
     for tasks in by_pass.values():
         found |= _in_one_pass(tasks)
-    return {request: found[same] for request, same in alike.items()}
+    for (fit, errors), covariance in found.items():
+        _known(fit)[keys[fit, errors]] = covariance
+    return {(fit, errors): _known(fit)[key] for (fit, errors), key in keys.items()}
+
+
+def _known(fit: UnpenalisedFit) -> dict[tuple[bytes, Errors], Covariance]:
+    """Return the covariances that have been computed on this fit's sample, by their terms and kind of errors."""
+    return _BY_SAMPLE.setdefault(fit.sample, {})
 
 
 def covariance_of_rows(model: WorkingModel, errors: Errors, rows: Rows, working: WorkingRows) -> Covariance:

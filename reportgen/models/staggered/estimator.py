@@ -54,9 +54,7 @@ class Gains:
     def centred(self, rows: Rows) -> Floats:
         """Return the unweighted [X y] less the effects and the untreated means, with the rows' weights in column 0."""
         effects = self.effects
-        matrix = effects.design.matrix(rows.values) - effects.means
-        for levels in effects.factors.levels(rows):
-            matrix -= effects.values[levels]
+        matrix = effects.design.matrix(rows.values) - effects.means - effects.of_rows(rows)
         # What is left of a column that is collinear with the effects is rounding, except where the policy changes it.
         matrix[np.abs(matrix) <= self._rounding] = 0
         matrix[:, 0] = effects.design.root_weights(rows.values) ** 2

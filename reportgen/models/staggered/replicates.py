@@ -13,7 +13,7 @@ from reportgen.data.policy import Cells
 from reportgen.data.rows import Rows
 from reportgen.models.absorbed.projection import Projection
 from reportgen.models.absorbed.totals import Factors
-from reportgen.numerics.keyed import KeyedSums
+from reportgen.numerics.keyed import KeyedSums, summing_matrix
 from reportgen.resampling.population import Population
 from reportgen.results.thresholds import JACKKNIFE_GROUPS
 
@@ -113,7 +113,9 @@ class _Refitter:
         periods, groups = np.divmod(sums.by_period.keys, JACKKNIFE_GROUPS)
         self.parts = np.vstack([sums.by_unit.sums, sums.by_period.sums])
         self.part_groups = np.append(summed.groups[sums.by_unit.keys], groups)
-        self.to_levels = _indicators(np.append(sums.by_unit.keys + first_unit, periods + first_period), factors.total)
+        self.to_levels = summing_matrix(
+            np.append(sums.by_unit.keys + first_unit, periods + first_period), factors.total
+        )
 
         larger, smaller = np.sort(levels[:, sums.by_cell.keys], axis=0)
         self.shared = sparse.csr_array((sums.by_cell.sums[:, 0], (larger, smaller - factors.units)), factors.counts)
@@ -122,7 +124,7 @@ class _Refitter:
 
         self.treated, self.targets = np.divmod(sums.treated.keys, summed.target_count)  # the first are cells' indices
         self.treated_levels = levels[:, self.treated]
-        self.to_targets = _indicators(self.targets, summed.target_count)
+        self.to_targets = summing_matrix(self.targets, summed.target_count)
 
     def without(self, group: int) -> tuple[Floats, float, Floats, Floats]:
         """Return one replicate's products, weight, target means and target weights, as `Replicates` describes them."""
@@ -149,8 +151,3 @@ class _Refitter:
         totals = self.to_targets @ totals
         means = totals[:, 1:] / np.where(totals[:, :1] > 0, totals[:, :1], np.nan)
         return products - effects.T @ by_level[:, 1:], float(weights[:units].sum()), means, totals[:, 0]
-
-
-def _indicators(codes: Ints, count: int) -> sparse.csr_array:
-    """Return the matrix that sums rows by these codes."""
-    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))), (count, len(codes)))
