@@ -1,0 +1,17 @@
+"""Random combinations of the features go through every command. `random_cases.exercise` has what must hold."""
+
+import pytest
+from random_cases import RandomCase, exercise
+from support import ROOT
+
+from reportgen.render import figures
+
+# Between them, these seeds have most of the keys, designs, goals and families.
+SEEDS = (322, 249, 256, 208, 351, 234, 210, 201)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_command_agrees_with_the_run(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(figures, "DRAWINGS", ())
+    earlier = ROOT / "tests/stored/format-2-0.2.1-effect"
+    assert exercise(RandomCase(seed).write(tmp_path), earlier=earlier) == tmp_path / "out"
