@@ -21,13 +21,13 @@ from reportgen.disclosure.naming import without_names
 from reportgen.disclosure.rounding import to_tenth_of, two_digits, widen
 from reportgen.disclosure.small_errors import errors_of_small_groups
 from reportgen.disclosure.small_groups import without_small_groups
-from reportgen.disclosure.traversal import KeyPath, rewrite, walk
+from reportgen.disclosure.traversal import rewrite, walk
 from reportgen.results.analysis import Analysis
 from reportgen.results.comparisons import ArmSummary
 from reportgen.results.data import ColumnSummary
 from reportgen.results.diagnostics import Diagnostics
 from reportgen.results.predictor import Geometry, Predictor
-from reportgen.results.privacy import DOMINANT_SHARE, REVEALING_LEVERAGE, RoundingReason, RowFacts
+from reportgen.results.privacy import DOMINANT_SHARE, REVEALING_LEVERAGE, KeyPath, RoundingReason, RowFacts
 from reportgen.results.rows import RowData
 from reportgen.results.selection import Validation
 from reportgen.spec.report import Report
@@ -200,30 +200,30 @@ def _solvable_rows(fit: Any, analysis: Analysis, min_group: int) -> int:
 
     Each estimate is one equation in those rows. With only categorical predictors, it involves just one group's rows.
     """
-    terms = getattr(analysis.models, analysis.final).terms
-    only_groups = all(analysis.columns[piece.column].groups for term in terms for piece in analysis.layout.terms[term])
+    pieces = (piece for term in analysis.final_model.terms for piece in analysis.layout.terms[term])
+    only_groups = all(analysis.columns[piece.column].groups for piece in pieces)
     estimates = len(getattr(fit, "coefficients", None) or getattr(fit, "effects", ()))
     return estimates * (min_group if only_groups and estimates > 1 else 1) if min_group > 1 else 0
 
 
 def _is_near_another(analysis: Analysis, facts: RowFacts, min_group: int) -> bool:
     """Return whether an earlier analysis of this response differs by so few rows that comparing would reveal them."""
-    model = analysis.models.full or getattr(analysis.models, analysis.final)
+    model = analysis.models.full or analysis.final_model
     few = max(min_group - 1, _solvable_rows(model, analysis, min_group))
     return any(same_response and 0 < rows <= few for rows, same_response in facts.other_analyses)
 
 
 def _precision(analysis: Analysis, facts: RowFacts, reason: RoundingReason) -> Precision:
-    if reason == "dominant":  # a step of n/50 in AIC is one of 2% in the sum of squares
-        return Precision(rounds_estimates=False, criterion_step=max(1, analysis.rows.used / 50))
+    """Return the rules for rounding a part of the results that must be rounded for this reason."""
+    # A step of n/50 in AIC is one of 2% in the sum of squares.
+    step = max(1, analysis.rows.used / 50) if reason == "dominant" or _dominated(facts) else 1
     # A row of huge weight shrinks the error of its own fitted value, unless the errors allow for its leverage.
-    errors = getattr(analysis.models, analysis.final).standard_errors
-    shrunk = reason == "leverage" and errors not in ("hc3", "cr2")
-    step = max(1, analysis.rows.used / 50) if _dominated(facts) else 1
-    return Precision(criterion_step=step, least_error=facts.residual_size if shrunk else 0.0)
+    shrunk = reason == "leverage" and analysis.final_model.standard_errors not in ("hc3", "cr2")
+    return Precision(reason != "dominant", step, facts.residual_size if shrunk else 0.0)
 
 
 def _round_small_groups_errors(analysis: Analysis, facts: RowFacts) -> Analysis:
+    """Return the results with each robust standard error that rests on a small group rounded up."""
     paths, columns = errors_of_small_groups(analysis, facts)
     if not paths:
         return analysis

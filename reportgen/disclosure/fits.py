@@ -19,12 +19,13 @@ from reportgen.disclosure.rounding import (
     to_tenth_of,
     two_digits,
 )
-from reportgen.disclosure.traversal import KeyPath, rewrite
+from reportgen.disclosure.traversal import rewrite
 from reportgen.results.answer import RATIOS, Comparison, Line
 from reportgen.results.comparisons import AdjustedMean
 from reportgen.results.forecast import ForecastRow
 from reportgen.results.models import Coefficient
 from reportgen.results.predictor import Geometry, ImputationModel, Predictor
+from reportgen.results.privacy import KeyPath
 from reportgen.results.selection import Rival, Selection, Step
 
 # These fields say what was asked or how it was computed, and so stay exact.
@@ -32,6 +33,7 @@ _SETTINGS = ("points", "at", "penalties", "horizon", "risk", "df_residual", "rel
 _CRITERIA = frozenset(("aic", "aicc", "bic", "aic_rss", "bic_rss"))
 _SHARES = frozenset(("r2", "adj_r2", "within_r2", "error_reduction"))
 _INTERVALS = (("estimate", "ci_low", "ci_high"), ("shown", "shown_low", "shown_high"))
+_OUTWARDS = (None, math.floor, math.ceil)  # the direction away from the estimate, for it and its interval's two ends
 
 
 @dataclass(frozen=True)
@@ -72,13 +74,9 @@ class Precision:
         if hasattr(node, "estimate") and hasattr(node, "std_error"):
             return self._estimate(node)
         if isinstance(node, ForecastRow):  # a quarter of the interval's width stands for the standard error
-            error, ends = (
-                (node.pi_high - node.pi_low) / 4,
-                {"prediction": None, "pi_low": math.floor, "pi_high": math.ceil},
-            )
-            return {"time": node.time} | {
-                name: self._value(getattr(node, name), error, way) for name, way in ends.items()
-            }
+            error = (node.pi_high - node.pi_low) / 4
+            names = zip(("prediction", "pi_low", "pi_high"), _OUTWARDS, strict=True)
+            return {"time": node.time} | {name: self._value(getattr(node, name), error, way) for name, way in names}
         if isinstance(node, Line):
             return self._line(node)
         if isinstance(node, Selection) and (node.measure or "").removeprefix("q") in _CRITERIA:
@@ -92,10 +90,10 @@ class Precision:
         is_level = isinstance(node, AdjustedMean) or (isinstance(node, Coefficient) and node.term is None)
         error = max(node.std_error, self.least_error * is_level)
         own = {"std_error": two_digits(node.std_error, round if self.rounds_estimates else math.ceil)}
-        for centre, low, high in _INTERVALS:
-            for name, direction in ((centre, None), (low, math.floor), (high, math.ceil)):
+        for names in _INTERVALS:
+            for name, direction in zip(names, _OUTWARDS, strict=True):
                 if hasattr(node, name):
-                    scale = _shown_per_unit(node, name) if centre == "shown" else 1.0
+                    scale = _shown_per_unit(node, name) if name.startswith("shown") else 1.0
                     own[name] = self._value(getattr(node, name), error * scale, direction)
         if isinstance(node, Coefficient) and own["std_error"] > 0:
             # Two digits of a small t would give the estimate more finely than its own step.
@@ -118,7 +116,7 @@ class Precision:
         errors = np.maximum(np.where(errors > 0, errors, np.ptp(known) / 10), self.least_error).tolist()
         return {
             name: tuple(self._value(*each, direction) for each in zip(getattr(line, name), errors, strict=True))
-            for name, direction in (("fitted", None), ("low", math.floor), ("high", math.ceil))
+            for name, direction in zip(("fitted", "low", "high"), _OUTWARDS, strict=True)
         }
 
     def _search(self, selection: Selection) -> dict[str, Any]:
@@ -147,19 +145,14 @@ def _shown_per_unit(node: Any, name: str) -> float:
 def round_predictor(predictor: Predictor, precision: Precision, sigma: float, n: int) -> Predictor:
     """Round model.json, so that no prediction moves by more than a small part of the model's typical error."""
     geometry = predictor.geometry
-    rounded = replace(
-        predictor, **{name: precision.applied_to(getattr(predictor, name)) for name in ("sigma", "smearing")}
-    )
+    rounded = replace(predictor, **precision.applied_to({"sigma": predictor.sigma, "smearing": predictor.smearing}))
     if geometry is None:
         return rounded
-    root, coefficients = np.array(geometry.inverse_root), list(predictor.coefficients)
+    root, coefficients = np.array(geometry.inverse_root), np.array(predictor.coefficients)
     if precision.rounds_estimates:
-        exact = np.array(coefficients)[list(geometry.columns)]
-        for column, value in zip(
-            geometry.columns, _nearest_plane(exact, root, sigma, precision.least_error), strict=True
-        ):
-            coefficients[column] = value
-    return replace(rounded, coefficients=tuple(coefficients), geometry=_round_geometry(geometry, root, n))
+        fitted = list(geometry.columns)
+        coefficients[fitted] = _nearest_plane(coefficients[fitted], root, sigma, precision.least_error)
+    return replace(rounded, coefficients=tuple(coefficients.tolist()), geometry=_round_geometry(geometry, root, n))
 
 
 def round_imputation_model(model: ImputationModel, dominated: Sequence[str]) -> ImputationModel:

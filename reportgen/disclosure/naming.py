@@ -5,10 +5,10 @@ from math import nan
 from typing import Any
 
 from reportgen.disclosure.rounding import two_digits
-from reportgen.disclosure.traversal import KeyPath, rewrite
+from reportgen.disclosure.traversal import rewrite
 from reportgen.families import LINEAR_PROBABILITY
 from reportgen.results.analysis import Analysis
-from reportgen.results.privacy import RowFacts, RowId
+from reportgen.results.privacy import KeyPath, RowFacts, RowId
 
 
 def without_names(analysis: Analysis, facts: RowFacts) -> Analysis:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from reportgen.disclosure.traversal import KeyPath, walk
+from reportgen.disclosure.traversal import walk
+from reportgen.results.privacy import KeyPath
 
 Direction = Callable[[Decimal], int]
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from reportgen.disclosure.traversal import KeyPath, walk
+from reportgen.disclosure.traversal import walk
 from reportgen.results.analysis import Analysis
 from reportgen.results.answer import CheckedEffect, Comparison, Curve, Effect
 from reportgen.results.comparisons import NestedModel
 from reportgen.results.models import Coefficient, Model
-from reportgen.results.privacy import RowFacts
+from reportgen.results.privacy import KeyPath, RowFacts
 
 
 def errors_of_small_groups(analysis: Analysis, facts: RowFacts) -> tuple[set[KeyPath], tuple[str, ...]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import nan
 from typing import Any
 
 from reportgen.disclosure.overlaps import Table, withheld_for_overlaps
@@ -38,9 +37,7 @@ def without_small_groups(analysis: Analysis, facts: RowFacts, min_group: int) ->
     arms = {level for level, arm in described.items() if arm.withheld}
     holdout, findings = analysis.holdout, analysis.findings
     if holdout and holdout.n < min_group:
-        holdout = HoldoutScore(
-            holdout.n, holdout.unscorable, holdout.beyond_horizon, nan, nan, nan, nan, nan, 0, withheld=True
-        )
+        holdout = HoldoutScore(holdout.n, holdout.unscorable, holdout.beyond_horizon, withheld=True)
         findings = tuple(finding for finding in findings if not finding.code.startswith("holdout_"))
     return replace(
         analysis,
@@ -130,6 +127,7 @@ def _small_levels(levels: Mapping[str, LevelEffect | LevelError], min_group: int
 
 
 def _count_alone(level: LevelEffect | LevelError) -> LevelEffect | LevelError:
+    """Return a subgroup's record with only its counts of rows, marked as withheld."""
     if isinstance(level, LevelError):
         return LevelError(level.n, withheld=True)
     return LevelEffect(level.n, level.arms, level.fewest, withheld=True)

@@ -6,8 +6,6 @@ from typing import Any, TypeVar
 
 from reportgen.results.privacy import KeyPath
 
-__all__ = ["KeyPath", "rewrite", "walk"]
-
 T = TypeVar("T")
 
 

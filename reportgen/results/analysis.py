@@ -27,7 +27,7 @@ from reportgen.results.findings import Finding
 from reportgen.results.forecast import Forecast
 from reportgen.results.holdout import HoldoutScore
 from reportgen.results.missing_values import MissingValues
-from reportgen.results.models import Layout, Models
+from reportgen.results.models import Layout, Model, Models
 from reportgen.results.privacy import Privacy
 from reportgen.results.safeguards import SafeguardTrial
 from reportgen.results.selection import Selection, Stability, Validation
@@ -90,6 +90,11 @@ class Analysis:
     assumptions: Assumptions | None = None
     findings: tuple[Finding, ...] = ()
     privacy: Privacy = field(default_factory=Privacy)
+
+    @property
+    def final_model(self) -> Model:
+        """The model that the answer comes from."""
+        return (self.models.full if self.final == "full" else None) or self.models.selected
 
 
 def plain(value: Any) -> Any:

@@ -16,9 +16,7 @@ class ArmSummary:
     sd: float = nan
     counts: tuple[int, ...] = ()  # rows at each of its levels, or at 0 and at 1
     shares: tuple[float, ...] = ()  # of those levels
-    standardised: tuple[
-        float, ...
-    ] = ()  # the standardised difference from the reference arm, in the mean or each share
+    standardised: tuple[float, ...] = ()  # the standardised difference from the reference arm, in its mean or shares
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,7 @@ class LevelError:
     rmse: float = nan
     bias: float = nan  # prediction minus actual
     coverage: float = nan  # the share of the rows that fall inside their prediction intervals
-    # The ratio study, as `Holdout` has it. These three are for a holdout of a log response, and are unweighted.
+    # The ratio study, as `HoldoutScore` has it. These three are for a holdout of a log response, and are unweighted.
     median_ratio: float = nan
     cod: float = nan
     prd: float = nan

@@ -13,12 +13,12 @@ class HoldoutScore:
     n: int
     unscorable: int  # further rows, with a missing value or a level that no fitted row has
     beyond_horizon: int  # rows further ahead than forward validation tested
-    coverage: float  # the share of the rows that fall inside their prediction intervals
-    rmse: float
-    bias: float  # prediction minus actual
-    rmse_share: float  # this and the next are `rmse` and `bias` over the mean response
-    bias_share: float
-    effective_rows: int  # (Σe²)² / Σe⁴: a third of n for normal errors, and fewer where a few misses dominate
+    coverage: float = nan  # the share of the rows that fall inside their prediction intervals
+    rmse: float = nan
+    bias: float = nan  # prediction minus actual
+    rmse_share: float = nan  # this and the next are `rmse` and `bias` over the mean response
+    bias_share: float = nan
+    effective_rows: int = 0  # (Σe²)² / Σe⁴: a third of n for normal errors, and fewer where a few misses dominate
     median_ratio: float = nan  # of prediction to actual. These three are for a log response
     cod: float = nan  # the coefficient of dispersion of those ratios, in percent
     prd: float = nan  # the price-related differential: the mean ratio over the ratio of the totals

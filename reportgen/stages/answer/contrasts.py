@@ -7,7 +7,7 @@ model, whichever of that column's powers and products the model holds.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -24,6 +24,8 @@ from reportgen.results.data import ColumnSummary
 from reportgen.stages.context import Context
 from reportgen.terms import Part, Term
 
+MatrixOf = Callable[[Values], Floats]  # turns some rows' values into a matrix that has a row for each
+
 
 @dataclass(frozen=True)
 class Contrast:
@@ -37,23 +39,30 @@ class Contrast:
 class Averages:
     """A calculator of the design matrix's column means, and of the data's quantiles, over the analysed rows.
 
-    Each costs a pass over the data only if it is asked for. `among` limits the means to the rows that pass its test.
+    Each costs a pass over the data only if it is asked for. `among` limits the means to the rows that pass its test,
+    and `means` gives the design's column means over those rows, if the caller has them already.
     """
 
-    def __init__(self, context: Context, among: RowTest | None = None) -> None:
-        self.context, self.design, self.among = context, context.design, among
+    def __init__(self, context: Context, among: RowTest | None = None, means: Floats | None = None) -> None:
+        self.context, self.design, self.among, self._means = context, context.design, among, means
 
-    @cached_property
+    @property
     def means(self) -> Floats:
         """The mean of each column of the design."""
-        totals = self.total(partial(_sums, self.design))
-        return np.asarray(totals / totals[0])
+        if self._means is None:
+            (means,) = self.means_of([partial(self.design.matrix, response=False)])
+            self._means = means / means[0]  # so that the intercept's is exactly 1
+        return self._means
 
-    def total(self, of_values: Callable[[Values], Floats]) -> Floats:
-        """Return the sum of `of_values(chunk)` over all the chunks of the data's rows, in every imputed dataset."""
-        data, visit = self.context.data, partial(_block_total, of_values, self.among, self.design.width)
+    def means_of(self, matrices: Sequence[MatrixOf], where: RowTest | None = None) -> Floats:
+        """Return a row of column means for each matrix, over the rows that pass `where`, or NaN if none does.
+
+        The means are weighted in a survey, and are taken over all the imputed datasets where there are several.
+        """
+        data, visit = self.context.data, partial(_block_sums, self.design, matrices, self.among, where)
         tables: list[Passes] = [ChangedPasses(data.map, imputation) for imputation in data.imputations]
-        return np.asarray(sum(block for table in tables or [data.map] for block in table(visit, "Averaging")))
+        sums = np.asarray(sum(block for table in tables or [data.map] for block in table(visit, "Averaging")))
+        return np.asarray(sums[:, 1:] / (sums[0, 0] or np.nan))
 
     def rows_if(self, settings: Sequence[Setting]) -> Floats:
         """Return the design matrix's column means if every row had a setting, such as {"age": 40}: a row for each.
@@ -64,8 +73,8 @@ class Averages:
         scenarios = [set_to(self.design, setting) for setting in settings]
         if not (moved := [each for each in scenarios if isinstance(each, Moved)]):
             return np.array([self._row_by_factoring(setting) for setting in settings])
-        totals, rows = self.total(partial(_sums_if, self.design, moved)), np.tile(self.means, (len(moved), 1))
-        rows[:, moved[0].columns] = totals[:, 1:] / totals[:, :1]
+        rows = np.tile(self.means, (len(moved), 1))
+        rows[:, moved[0].columns] = self.means_of([partial(each.matrix, self.design) for each in moved])
         return rows
 
     def _row_by_factoring(self, setting: Setting) -> Floats:
@@ -78,11 +87,11 @@ class Averages:
         row[touched] = multiples * self.means[rests]
         return row
 
-    def quartiles(self, column: ColumnSummary) -> tuple[float, float]:
-        return self.middle(column, 0.5)
+    def middle(self, column: ColumnSummary, share: float = 0.5) -> tuple[float, float]:
+        """Return the rounded quantiles that enclose this central share of a column: by default, its quartiles.
 
-    def middle(self, column: ColumnSummary, share: float) -> tuple[float, float]:
-        """Return the rounded quantiles that enclose this central share of a column, or its range if they coincide."""
+        Where the two coincide, return the column's range.
+        """
         assert column.mean is not None and column.minimum is not None and column.maximum is not None
         deviations = Distribution(self.context.n)
         for values in self.context.data.map(partial(_values, column.name), "Finding quantiles"):
@@ -97,36 +106,30 @@ class Averages:
     def sd_of_log(self, name: str) -> float:
         """Return the standard deviation of a column's log."""
         n, centre = self.context.n, self.design.columns[name].mean or 1.0
-        total, first, second = self.total(partial(_sums_of_log, self.design, name, centre))
-        return math.sqrt(max(0, second / total - (first / total) ** 2) * n / (n - 1))
+        ((mean, mean_square),) = self.means_of([partial(_log_and_its_square, name, centre)])
+        return math.sqrt(max(0, mean_square - mean**2) * n / (n - 1))
 
 
-def _block_total(of_values: Callable[[Values], Floats], among: RowTest | None, width: int, rows: Rows) -> Floats:
+def _block_sums(
+    design: Design, matrices: Sequence[MatrixOf], among: RowTest | None, where: RowTest | None, rows: Rows
+) -> Floats:
+    """Return a row for each matrix: the sum of the weights of the rows that pass both tests, then its columns' sums."""
+
+    def sums(values: Values) -> Floats:
+        counted = where(values) if where else slice(None)
+        weights = design.sampling_weights(values)[counted]
+        return np.array([np.append(weights.sum(), weights @ matrix(values)[counted]) for matrix in matrices])
+
     rows = rows.take(np.flatnonzero(among(rows.values))) if among else rows
-    return np.asarray(sum(of_values(part.values) for part in rows.in_slices(width)))
-
-
-def _sums(design: Design, values: Values) -> Floats:
-    return _weighted_sums(design, values, design.matrix(values, response=False))[1:]
-
-
-def _weighted_sums(design: Design, values: Values, matrix: Floats, among: Mask | slice = slice(None)) -> Floats:
-    """Return the number of rows, and then the sums of a matrix's columns. Both are weighted in a survey."""
-    weights = design.sampling_weights(values)[among]
-    return np.append(weights.sum(), weights @ matrix[among])
-
-
-def _sums_if(design: Design, scenarios: Sequence[Moved], values: Values) -> Floats:
-    """Return, for each counterfactual scenario, the count of data rows and the sums of its design columns."""
-    return np.array([_weighted_sums(design, values, each.matrix(design, values)) for each in scenarios])
+    return np.asarray(sum(sums(part.values) for part in rows.in_slices(design.width)))
 
 
 def _values(name: str, rows: Rows) -> Floats:
     return rows.values[name]
 
 
-def _sums_of_log(design: Design, name: str, centre: float, values: Values) -> Floats:
-    return _weighted_sums(design, values, np.log(values[name] / centre)[:, None] ** [1, 2])
+def _log_and_its_square(name: str, centre: float, values: Values) -> Floats:
+    return np.asarray(np.log(values[name] / centre)[:, None] ** [1, 2])
 
 
 def contrasts(averages: Averages, fit: UnpenalisedFit) -> list[Contrast]:
@@ -218,7 +221,10 @@ def shape_of(design: Design, column: ColumnSummary, terms: Sequence[Term]) -> Li
 
 
 def between(averages: Averages, fit: UnpenalisedFit, start: float, end: float, comparison: Comparison) -> Contrast:
-    """Return the contrast from one value of the comparison's column to another."""
+    """Return the contrast from one value of the comparison's column to another. A level's value is its code.
+
+    Where only some rows allow the comparison, as when a cell of an interaction is empty, it is averaged over those.
+    """
     design, name = averages.design, comparison.name
     terms = design.changed_by(name)
     own = design.columns_of(terms)[1:]
@@ -227,8 +233,7 @@ def between(averages: Averages, fit: UnpenalisedFit, start: float, end: float, c
     if design.derived_from(name).any():
         assert isinstance(before, Moved) and isinstance(after, Moved)
         changes = partial(_change_of_scenario, design, before, after)
-        total = averages.total(partial(_sum_and_count, design, changes))
-        weights[own] = total[1:] / total[0]
+        weights[own] = averages.means_of([changes])[0]
     else:
         (at_start, rests), (at_end, _) = (design.factored({name: value}, own) for value in (start, end))
         multiples = (at_end - at_start) * (comparison.step / (end - start) if comparison.kind == "step" else 1)
@@ -236,9 +241,9 @@ def between(averages: Averages, fit: UnpenalisedFit, start: float, end: float, c
         weights[own] = multiples * averages.means[rests] if rests.any() else multiples
     possible = None
     if np.isnan(weights).any() or (comparison.averaged and not fit.estimable(weights[None])[0]):
-        by_row = _PossibleRows(fit.working, own, changes)
-        if (total := averages.total(by_row.sum_and_count))[0]:
-            weights[own], possible = total[1:] / total[0], by_row
+        is_possible = partial(_is_possible, fit.working, own, changes)
+        if not np.isnan(means := averages.means_of([changes], is_possible)[0]).any():
+            weights[own], possible = means, is_possible
     # Where no row allows the comparison, its weights are zero or not estimable, and it gets no estimate.
     change = Change(np.nan_to_num(weights) * np.isfinite(weights).all(), before, after, possible)
     return Contrast(replace(comparison, partial=possible is not None), change, terms)
@@ -269,26 +274,10 @@ def _change_by_factoring(design: Design, rests: Ints, multiples: Floats, values:
     return np.asarray(design.matrix(values, rests, response=False) * multiples)
 
 
-def _sum_and_count(design: Design, changes: Callable[[Values], Floats], values: Values) -> Floats:
-    return _weighted_sums(design, values, changes(values))
-
-
-@dataclass(frozen=True)
-class _PossibleRows:
-    """A test of the rows in which a comparison is possible: it is defined there, and the model can estimate it."""
-
-    model: WorkingModel
-    columns: Ints
-    changes: Callable[[Values], Floats]  # the comparison's change in those design columns, for each row
-
-    def __call__(self, values: Values) -> Mask:
-        changes = self.changes(values)
-        estimable = self.model.solution.estimable(np.nan_to_num(changes), self.columns)
-        return np.asarray(estimable & ~np.isnan(changes).any(axis=1))
-
-    def sum_and_count(self, values: Values) -> Floats:
-        """Return the number of rows that pass the test, and then the sum of their changes."""
-        return _weighted_sums(self.model.design, values, self.changes(values), self(values))
+def _is_possible(model: WorkingModel, columns: Ints, changes_of: MatrixOf, values: Values) -> Mask:
+    """Return the rows in which a comparison's change in these design columns is defined, and can be estimated."""
+    changes = changes_of(values)
+    return np.asarray(model.solution.estimable(np.nan_to_num(changes), columns) & ~np.isnan(changes).any(axis=1))
 
 
 def _numeric_comparison(
@@ -305,5 +294,5 @@ def _numeric_comparison(
     if shape == "log":
         per_sd = averages.sd_of_log(name) / math.log(1.1)
         return mean, 1.1 * mean, Comparison("ratio", name, step=0.1, averaged=averaged, per_sd=per_sd)
-    start, end = averages.quartiles(column)
+    start, end = averages.middle(column)
     return start, end, Comparison("range", name, start, end, averaged=averaged)

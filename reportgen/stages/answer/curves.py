@@ -73,6 +73,7 @@ def _commonest(column: ColumnSummary, count: int) -> list[int]:
 def _curve(
     averages: Averages, fit: UnpenalisedFit, covariance: Covariance, along: ColumnSummary, by: ColumnSummary | None
 ) -> Curve:
+    """Return the average fitted response along one column, with a line for each of some values of the column `by`."""
     level = averages.context.spec.confidence
     points: list[float] = (
         [*_commonest(along, _MOST_LEVELS)]
@@ -83,9 +84,8 @@ def _curve(
     def line(at: float | str | None, setting: Setting) -> Line:
         settings = [{**setting, along.name: point} for point in points]
         mean_rows = averages.rows_if(settings)
-        if by and _is_collinear_with_effects(
-            fit, by
-        ):  # the effects hold the line's height, so it is drawn about the average
+        # The fixed effects then hold the line's height, so it is drawn about the average.
+        if by and _is_collinear_with_effects(fit, by):
             mean_rows += averages.means - averages.rows_if([setting])
         fitted, found = fitted_means(fit, covariance, settings, mean_rows, level)
         return Line(at, *(tuple(in_units(fit, each)) for each in (fitted, found.low, found.high)))
@@ -95,7 +95,7 @@ def _curve(
     elif by.levels:
         lines = [line(by.levels[code], {by.name: code}) for code in _commonest(by, _MOST_LINES)]
     else:
-        lines = [line(value, {by.name: value}) for value in ((0.0, 1.0) if by.zero_one else averages.quartiles(by))]
+        lines = [line(value, {by.name: value}) for value in ((0.0, 1.0) if by.zero_one else averages.middle(by))]
     terms = averages.design.changed_by(along.name)
     p_value = p_value_of(joint_test(averages.context, fit, covariance, terms)) if along.knots else np.nan
     labelled = tuple(along.levels[int(code)] for code in points) if along.levels else tuple(points)

@@ -133,22 +133,17 @@ def _with_holms_correction(context: Context, effects: list[Effect]) -> list[Effe
 
     whole = over_predictors([each.whole_p_value for each in of_predictor.values()], _uncompared(context, effects))
     shape = over_predictors([each.shape_p_value for each in of_predictor.values()], 0)
-    corrected = []
-    for effect, (value, p_value) in zip(
-        effects, judged_together(context, effects, [e.value for e in effects]), strict=True
-    ):
-        assert value
-        name = effect.comparison.name
-        corrected.append(
-            replace(
-                effect,
-                value=value,
-                holm_p_value=p_value,
-                whole_holm_p_value=whole[name],
-                shape_holm_p_value=shape[name],
-            )
+    judged = judged_together(context, effects, [each.value for each in effects])
+    return [
+        replace(
+            effect,
+            value=value or effect.value,
+            holm_p_value=p_value,
+            whole_holm_p_value=whole[effect.comparison.name],
+            shape_holm_p_value=shape[effect.comparison.name],
         )
-    return corrected
+        for effect, (value, p_value) in zip(effects, judged, strict=True)
+    ]
 
 
 def judged_together(

@@ -1,6 +1,7 @@
 """A comparison's estimate in one fit, with its standard error, p-value and interval."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -22,19 +23,15 @@ def estimates(
 ) -> list[Estimate | None]:
     """Return each contrast's estimate, or None where the model lacks its column or cannot tell it from others."""
     weights = np.array([each.change.weights for each in contrasts]).reshape(-1, context.design.width)
-    found: list[Estimate | None] = [None] * len(contrasts)
-    if not len(indices := np.flatnonzero(can_estimate(fit, weights))):
-        return found
-    possible = [contrasts[index] for index in indices.tolist()]
+    is_estimable = can_estimate(fit, weights)
+    if not (possible := list(compress(contrasts, is_estimable))):
+        return [None] * len(contrasts)
     changes = [each.change for each in possible]
     (values, gradients), ratios = fit.differences(changes), log_ratios(context, fit, changes)
-    is_single = np.array([rests_on_one_coefficient(each, fit) for each in possible])
-    hypotheses = np.where(is_single[:, None], weights[indices], np.nan)
-    for index, value in zip(
-        indices, as_estimates(context, fit, covariance, values, gradients, hypotheses, ratios), strict=True
-    ):
-        found[index] = value
-    return found
+    is_single = np.array([_rests_on_one_coefficient(each, fit) for each in possible])
+    hypotheses = np.where(is_single[:, None], weights[is_estimable], np.nan)
+    found = iter(as_estimates(context, fit, covariance, values, gradients, hypotheses, ratios))
+    return [next(found) if each else None for each in is_estimable]
 
 
 def can_estimate(fit: UnpenalisedFit, weights: Floats) -> Mask:
@@ -61,7 +58,7 @@ def in_units(fit: UnpenalisedFit, averages: Floats) -> Floats:
     return averages.clip(0, 1) if fit.design.family == LINEAR_PROBABILITY else fit.in_units(averages)
 
 
-def rests_on_one_coefficient(contrast: Contrast, fit: UnpenalisedFit) -> bool:
+def _rests_on_one_coefficient(contrast: Contrast, fit: UnpenalisedFit) -> bool:
     """Return whether the comparison is zero exactly when one coefficient is, so that the two share one test."""
     is_one_column = np.count_nonzero(contrast.change.weights[fit.columns]) == 1
     return contrast.comparison.kind == "coefficient" or (is_one_column and (contrast.terms & fit.terms).sum() == 1)

@@ -13,12 +13,11 @@ from reportgen.design.matrix import Design
 from reportgen.models.covariance import Covariance
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.numerics.multiplicity import holm
-from reportgen.results.answer import Answer, Comparison, Estimate
+from reportgen.results.answer import Answer, Comparison
 from reportgen.results.comparisons import AdjustedMean, Arm, ArmSummary, Pair
 from reportgen.results.data import ColumnSummary
 from reportgen.stages.answer.contrasts import Averages, between
-from reportgen.stages.answer.estimates import as_estimates, fitted_means, in_units, rests_on_one_coefficient
-from reportgen.stages.answer.measures import log_ratios
+from reportgen.stages.answer.estimates import estimates, fitted_means, in_units
 from reportgen.stages.context import Context
 
 MOST_ARMS = 50
@@ -99,6 +98,7 @@ def _sums(design: Design, arms: Arms, columns: Mapping[str, ColumnSummary], rows
 
 
 def _describe(column: ColumnSummary, sums: Floats) -> ArmSummary:
+    """Return a column's descriptive statistics in one arm, from that arm's row of `_sums`."""
     if column.groups:
         counts, weights = np.split(sums, 2)
         shares = (weights / weights.sum()).tolist() if counts.any() else ()
@@ -135,35 +135,19 @@ def compare_pairs(
 
     With two arms, `answer` already holds the one difference, which saves a pass over the data.
     """
-    pairs = list(combinations(arms.codes, 2))
+    pairs, comparison = list(combinations(arms.codes, 2)), Comparison("level", arms.column)
     if len(pairs) == 1 and answer.effects:
         found = {pairs[0]: answer.effects[0].value}
     else:
-        found = _estimate_pairs(averages, arms, fit, covariance)
+        contrasts = [between(averages, fit, arms.codes[start], arms.codes[end], comparison) for start, end in pairs]
+        values = estimates(averages.context, contrasts, fit, covariance)
+        found = {
+            pair: value
+            for pair, contrast, value in zip(pairs, contrasts, values, strict=True)
+            if value and not contrast.comparison.partial  # the pairs in one table are averages over the same rows
+        }
     adjusted = holm(np.array([value.p_value for value in found.values()])).tolist()
     return {
         f"{end} - {start}": Pair(**vars(value), holm_p_value=p_value, start=start, end=end)
         for ((start, end), value), p_value in zip(found.items(), adjusted, strict=True)
     }
-
-
-def _estimate_pairs(
-    averages: Averages, arms: Arms, fit: UnpenalisedFit, covariance: Covariance
-) -> dict[tuple[str, str], Estimate]:
-    """Return each estimable pair's difference, from the two arms' differences from the reference."""
-    levels, codes, comparison = list(arms.codes), list(arms.codes.values()), Comparison("level", arms.column)
-    contrasts = [between(averages, fit, codes[0], code, comparison) for code in codes]
-    changes = [contrast.change for contrast in contrasts]
-    weights, (values, gradients) = np.array([change.weights for change in changes]), fit.differences(changes)
-    # A difference of two differences needs both to be averages over all the rows.
-    same_rows = np.array([each is changes[0] or (each.weights.any() and not each.possible) for each in changes])
-    starts, ends = np.triu_indices(len(codes), 1)
-    possible = fit.estimable(weights[ends] - weights[starts]) & same_rows[starts] & same_rows[ends]
-    starts, ends = starts[possible], ends[possible]
-    values, gradients = values[ends] - values[starts], gradients[ends] - gradients[starts]
-    is_single = np.array([rests_on_one_coefficient(contrast, fit) for contrast in contrasts])[ends] & (starts == 0)
-    hypotheses = np.where(is_single[:, None], weights[ends], np.nan)
-    if ratios := log_ratios(averages.context, fit, changes):
-        ratios = ratios[0][ends] - ratios[0][starts], ratios[1][ends] - ratios[1][starts]
-    found = as_estimates(averages.context, fit, covariance, values, gradients, hypotheses, ratios)
-    return {(levels[start], levels[end]): value for start, end, value in zip(starts, ends, found, strict=True)}

@@ -50,7 +50,7 @@ def _effects_within(
 ) -> tuple[dict[str, LevelEffect], FTest | None]:
     """Return the effect within each level of one `by` column, and the test that those effects differ."""
     data, column = as_categorical(context.data, name)
-    terms = with_products(context, context.design.terms_in(final.terms), Part(column.name, column.name))
+    terms = with_products(context, context.design.terms_in(final.terms), column.name)
     wider = with_terms(context, data, terms)
     fit = wider.estimator.fit(wider.design.mask(terms), wider.sample)
     if not isinstance(fit, UnpenalisedFit):
@@ -59,13 +59,7 @@ def _effects_within(
     (covariance,) = covariances_of([fit], context.errors)
     means, cells = _level_totals(wider, column)
     changes = [
-        _within(
-            _LevelAverages(wider, partial(_is_at_level, column.name, code, None), means[code]),
-            fit,
-            comparison,
-            column.name,
-            code,
-        )
+        _within(wider, fit, comparison, column.name, code, means[code])
         for code in range(len(column.levels))
         for comparison in compared
     ]
@@ -99,22 +93,18 @@ def _block_totals(design: Design, by: ColumnSummary, sizes: dict[str, int], rows
     return np.hstack([sums, np.bincount(cells, minlength=int(np.prod(shape))).reshape(count, -1)])
 
 
-class _LevelAverages(Averages):
-    """The design matrix's column means over one subgroup's rows, passed in since one pass finds all subgroups'."""
-
-    def __init__(self, context: Context, among: RowTest, means: Floats) -> None:
-        super().__init__(context, among)
-        self.means = means
-
-
-def _within(averages: Averages, fit: UnpenalisedFit, comparison: Comparison, by: str, code: int) -> Change | None:
+def _within(
+    context: Context, fit: UnpenalisedFit, comparison: Comparison, by: str, code: int, means: Floats
+) -> Change | None:
     """Return a comparison's before and after scenarios in the subgroup where column `by` has the level `code`.
 
-    The result is None where that subgroup cannot estimate it, as when it lacks a treatment arm.
+    `means` are the design's column means in that subgroup. The result is None where the subgroup cannot estimate the
+    comparison, as when it lacks a treatment arm.
     """
     if comparison.kind == "coefficient":
-        change = change_of_coefficient(averages.context, _coefficient_at(averages.design, comparison.name, by, code))
+        change = change_of_coefficient(context, _coefficient_at(context.design, comparison.name, by, code))
     else:
+        averages = Averages(context, partial(_is_at_level, by, code, None), means)
         change = restated(averages, fit, replace(comparison, averaged=False)).change
     if not can_estimate(fit, change.weights[None])[0]:
         return None
@@ -129,6 +119,7 @@ def _coefficient_at(design: Design, name: str, by: str, code: int) -> Floats:
 
 
 def _is_at_level(by: str, code: int, also: RowTest | None, values: Values) -> Mask:
+    """Return which rows have the level `code` in the column `by`, and pass the test `also` if there is one."""
     return np.asarray((values[by] == code) & (also(values) if also else True))
 
 

@@ -21,7 +21,7 @@ def with_every_term(context: Context) -> Context:
     data, terms = context.data, [*context.design.terms, *(term for _, own in context.formula.nested for term in own)]
     for name in context.spec.by if context.formula.focus else ():
         data, column = as_categorical(data, name)
-        terms = with_products(context, terms, Part(column.name, column.name))
+        terms = with_products(context, terms, column.name)
     return with_terms(context, data, terms)
 
 
@@ -44,7 +44,7 @@ def _with_key_as_column(role: str, rows: Rows) -> Rows:
     return replace(rows, values={**rows.values, role: rows.keys[role]})
 
 
-def with_products(context: Context, held: list[Term], by: Part) -> list[Term]:
+def with_products(context: Context, held: list[Term], by: str) -> list[Term]:
     """Return the model's terms `held`, plus the subgroup column `by` and its interactions with the focus.
 
     For the focus `dose` and `by: sex`, it adds `sex` and `dose:sex`. Every term in the focus's columns alone, such as a
@@ -58,6 +58,6 @@ def with_products(context: Context, held: list[Term], by: Part) -> list[Term]:
     ]
     own = [term for term in held if set(term.columns) <= columns.union(curves)]
     present = {frozenset(term.parts) for term in held}
-    added = [Term((by,)), *(Term((*term.parts, by)) for term in own)]
+    added = [Term((*parts, Part(by, by))) for parts in [(), *(term.parts for term in own)]]
     spelt = {frozenset(term.parts): term for term in context.design.terms}
     return [*held, *(spelt.get(key, term) for term in added if (key := frozenset(term.parts)) not in present)]

@@ -16,24 +16,23 @@ _SHORTFALL = 0.05  # of the intervals' coverage
 
 
 def holdout_findings(holdout: HoldoutScore, validation: Validation | None, level: float) -> Iterator[Finding]:
-    ratio = holdout.rmse / validation.in_units.final if validation and validation.in_units.final else math.nan
-    # Larger counts, as from more exposure, have larger errors in a right model too. Their deviance allows for that.
-    only_larger = validation and holdout.deviance < HOLDOUT_WORSE**2 * validation.deviance.final
-    if (
-        validation
-        and ratio > HOLDOUT_WORSE
-        and not only_larger
-        and _chance_of_ratio(ratio, holdout, validation) < _CLEAR_P
-    ):
-        yield Finding("holdout_worse", "serious" if ratio > _FAR_WORSE else "caution")
+    """Yield the finding that the holdout's error is too large, or else that its intervals' coverage is too low."""
+    if validation and _is_clearly_worse(holdout, validation):
+        yield Finding(
+            "holdout_worse", "serious" if holdout.rmse > _FAR_WORSE * validation.in_units.final else "caution"
+        )
     elif holdout.coverage < level - _SHORTFALL and not holdout.probabilities:
         inside = round(holdout.coverage * holdout.n)
         if special.bdtr(inside, holdout.n, level) < _CLEAR_P:
             yield Finding("holdout_low_coverage", "caution")
 
 
-def _chance_of_ratio(ratio: float, holdout: HoldoutScore, validation: Validation) -> float:
-    """Return the p-value of the holdout's RMSE over validation's, by an F-test with Box's correction for kurtosis."""
+def _is_clearly_worse(holdout: HoldoutScore, validation: Validation) -> bool:
+    """Return whether the holdout's RMSE is well above validation's, by an F-test with Box's correction for kurtosis."""
+    ratio = holdout.rmse / (validation.in_units.final or math.nan)
+    # Larger counts, as from more exposure, have larger errors in a right model too. Their deviance allows for that.
+    if not ratio > HOLDOUT_WORSE or holdout.deviance < HOLDOUT_WORSE**2 * validation.deviance.final:
+        return False
     kurtosis = max(3, holdout.n / max(holdout.effective_rows, 1))
     rows = (holdout.n, validation.rows_tested)
-    return float(special.fdtrc(*(2 * count / (kurtosis - 1) for count in rows), ratio**2))
+    return bool(special.fdtrc(*(2 * count / (kurtosis - 1) for count in rows), ratio**2) < _CLEAR_P)

@@ -37,8 +37,7 @@ class Evidence:
 
     @property
     def final(self) -> Model:
-        model: Model = getattr(self.results.models, self.results.final)
-        return model
+        return self.results.final_model
 
     @property
     def goal(self) -> Goal:
@@ -53,9 +52,6 @@ class Evidence:
         """Yield the warning or note `code`, with the severity that the analysis's goal gives it, or nothing if none."""
         if severity := self.goal.severities[code]:
             yield Finding(code, severity, details)
-
-    def removed(self, *kinds: str) -> int:
-        return self.results.rows.count_removed(*kinds)
 
 
 def find(analysis: Analysis, spec: Spec) -> tuple[Finding, ...]:
@@ -94,6 +90,7 @@ def _has_a_clear_coefficient(model: Model) -> bool:
 
 
 def _gains_enough(e: Evidence, validation: Validation) -> bool:
+    """Return whether the model predicts better than the mean, by enough to be of use."""
     return not validation.error_reduction < LEAST_GAIN if e.is_amount else beats_the_mean(validation)
 
 
@@ -102,6 +99,7 @@ def _overdispersion(e: Evidence) -> Iterator[Finding]:
 
 
 def _validation(e: Evidence) -> Iterator[Finding]:
+    """Yield the findings that a prediction was not validated, has short intervals, or has a few large misses."""
     validation, level = e.results.validation, e.spec.confidence
     if e.goal.answer != "error":
         return
@@ -132,6 +130,7 @@ def _forecast(e: Evidence) -> Iterator[Finding]:
 
 
 def _unusual_rows(e: Evidence) -> Iterator[Finding]:
+    """Yield the findings that the answer depends on a few rows: influential ones, or ones that were left out."""
     diagnostics, verdicts = e.results.diagnostics, {check.name: check.verdict for check in e.results.checks}
     if diagnostics and diagnostics.influential:
         yield from _influential(e, verdicts.get("influential"))
@@ -159,6 +158,7 @@ def _influential(e: Evidence, verdict: Verdict | None) -> Iterator[Finding]:
 
 
 def _collinearity(e: Evidence) -> Iterator[Finding]:
+    """Yield the findings on terms with high VIFs, and on columns that are exact combinations of others."""
     terms = e.results.collinearity.terms
     real = [term.term for term in terms if not (term.centre or term.structural)]
     if e.results.layout.focus in real:
@@ -201,13 +201,14 @@ def _removed_rows(e: Evidence) -> Iterator[Finding]:
     removals = (each for each in e.results.rows.removed if each.kind == "missing" and each.reason != TOO_EARLY)
     if (missing := sum(each.count for each in removals)) > 0.1 * read:
         yield Finding("rows_missing", "caution", {"count": missing, "share": missing / read})
-    if excluded := e.removed("rule", "ids"):
+    if excluded := e.results.rows.count_removed("rule", "ids"):
         yield Finding("narrowed_scope", "note", {"count": excluded})
-    if singletons := e.removed("singleton"):
+    if singletons := e.results.rows.count_removed("singleton"):
         yield Finding("singletons", "note", {"count": singletons})
 
 
 def _gaps(e: Evidence) -> Iterator[Finding]:
+    """Yield the findings that values were imputed, and that the answer depends on how missing values are handled."""
     for check in e.results.checks:
         if check.name in ("imputed", "complete_rows") and check.verdict in _MOVED:
             yield Finding("gaps_matter", "serious" if check.name == "imputed" else "caution", {"check": check.name})
@@ -216,6 +217,7 @@ def _gaps(e: Evidence) -> Iterator[Finding]:
 
 
 def _few_rows(e: Evidence) -> Iterator[Finding]:
+    """Yield the finding that there are too few rows, or events, for the number of parameters."""
     per_parameter = e.results.size.rows_per_parameter
     if e.results.models.full is None:
         yield from e.by_goal("no_full_model")
@@ -226,6 +228,7 @@ def _few_rows(e: Evidence) -> Iterator[Finding]:
 
 
 def _rare_references(e: Evidence) -> Iterator[Finding]:
+    """Yield a finding for each predictor on page one whose levels are compared with one of under five rows."""
     compared = {effect.comparison.name for effect in e.results.answer.effects if effect.leading}
     for column in e.results.columns.values():
         if column.name in compared and column.reference:
@@ -235,6 +238,7 @@ def _rare_references(e: Evidence) -> Iterator[Finding]:
 
 
 def _intervals(e: Evidence) -> Iterator[Finding]:
+    """Yield the findings that the standard errors do not suit the clusters or the serial correlation."""
     clusters, serial = e.results.size.clusters, e.results.serial_correlation
     without_error = [name for name, each in e.final.coefficients.items() if each.term and math.isnan(each.std_error)]
     if clusters and without_error and not e.final.penalty:
@@ -258,6 +262,7 @@ def _event_study(e: Evidence) -> Iterator[Finding]:
 
 
 def _selection(e: Evidence) -> Iterator[Finding]:
+    """Yield the findings that selection makes the intervals too narrow, or that resamples choose other terms."""
     stability, chosen = e.results.stability, e.results.final == "selected" and e.spec.strategy != "none"
     if chosen and e.final.terms:
         yield from e.by_goal("optimistic")
@@ -268,6 +273,7 @@ def _selection(e: Evidence) -> Iterator[Finding]:
 
 
 def _resampling(e: Evidence) -> Iterator[Finding]:
+    """Yield the finding that fewer folds or resamples were run than the spec asks for."""
     stability, validation = e.results.stability, e.results.validation
     fewer_resamples = stability and stability.resamples < stability.requested
     if fewer_resamples or (validation and validation.folds < validation.folds_requested):
