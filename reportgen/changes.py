@@ -17,6 +17,7 @@ from reportgen.errors import OutputError
 from reportgen.render.assets import Assets
 from reportgen.render.context import Templates
 from reportgen.results.analysis import FORMAT
+from reportgen.spec.patches import lookup
 
 _DAMAGE = (TemplateError, LookupError, TypeError, AttributeError, ValueError)
 _DIRECTIONS = {1: "clearly higher", -1: "clearly lower", 0: "unclear"}
@@ -66,7 +67,7 @@ class _Words:
     """The sentences of one stored run, as this release's templates word them."""
 
     def __init__(self, run: StoredRun) -> None:
-        self.run, self.r = run, run.completed_results()
+        self.run, self.r = run, run.results
         # Templates written for an earlier release may not fit this one's.
         own = Assets.read(run.report_spec).templates if run.format == FORMAT else {}
         context = Templates(self.r, run.model, Assets(templates=own)).context
@@ -97,17 +98,20 @@ class _Words:
         return [name for name, effect in self.effects.items() if effect in self.goal.listed]
 
     def lead(self) -> str:
-        error = (self.r["validation"] or {}).get("in_units", {}).get("final")
+        """Return the sentences with which the report's first page states its answer."""
+        error = lookup(self.r, "validation", "in_units", "final")
         otherwise = f"The typical error is {error:.3g}." if error else "See the report of that release."
         # A last sentence that ends in a colon only introduces page one's list.
         return re.sub(r"(?<=\.) [^.]*:$", "", self.say(self.goal.lead, otherwise=otherwise))
 
     def point(self, identity: str) -> str:
+        """Return the report's sentence on the entry of `effects` with this name, or "" if there is none."""
         if (effect := self.effects.get(identity)) is None:
             return ""
         return self.say(self.goal.point, effect, True, otherwise=f"{identity}: {effect['value']['shown']:.3g}.")
 
     def holdout(self) -> str:
+        """Return the report's sentence on the holdout's error, or "" if there is none."""
         if not (scores := self.r["holdout"]) or scores["withheld"]:
             return ""
         return self.say(self.family.holdout_accuracy, scores, self.r["validation"], otherwise="")
@@ -134,16 +138,12 @@ class _Words:
 
 
 def _change(name: str, before: StoredRun | None, after: StoredRun | None) -> Change:
+    """Return what changed in one analysis. It is None on the side of a folder that lacks it."""
     old, new = (run and _Words(run) for run in (before, after))
     if not (old and new):
         answers = [(old.lead() if old else "", new.lead() if new else "")]
-        return Change(
-            name,
-            answers,
-            {"The spec": [f"Only the {'earlier' if old else 'newer'} folder has this analysis."]},
-            {},
-            False,
-        )
+        sections = {"The spec": [f"Only the {'earlier' if old else 'newer'} folder has this analysis."]}
+        return Change(name, answers, sections, in_both=False)
     listed = dict.fromkeys(new.listed() + old.listed())
     answers = [(old.lead(), new.lead()), *((old.point(each), new.point(each)) for each in listed)]
     answers.append((old.holdout(), new.holdout()))
@@ -191,6 +191,7 @@ def _resolved(new: _Words, key: tuple[str, ...], before: Any, after: Any) -> str
 
 
 def _conclusions(old: _Words, new: _Words) -> Iterator[str]:
+    """Yield a sentence for each effect that has changed among clearly higher, clearly lower and unclear."""
     if any(old.run.spec[key] != new.run.spec[key] for key in ("response", "event", "goal", "focus")):
         yield "The two reports answer different questions, so their numbers cannot be compared."
         return
@@ -203,22 +204,23 @@ def _conclusions(old: _Words, new: _Words) -> Iterator[str]:
             yield f"{compared}: the result was {before}, and is now {now}."
 
 
-def _second_files(old: _Words, new: _Words) -> Iterator[str]:
-    for key in ("holdout", "forecast"):
-        if (old.run.inputs.get(key) or {}).get("sha256") != (new.run.inputs.get(key) or {}).get("sha256"):
-            yield f"The {key} file has changed."
-
-
 def _data(old: _Words, new: _Words) -> Iterator[str]:
     before, after = old.run.inputs["data"], new.run.inputs["data"]
     if other_file := before["sha256"] != after["sha256"]:
         renamed = f"{after['name']} replaces {before['name']}" * (before["name"] != after["name"])
         yield f"The data file has changed: {renamed}." if renamed else f"The data file, {after['name']}, has changed."
-    yield from _second_files(old, new)
+    for key in ("holdout", "forecast"):
+        if lookup(old.run.inputs, key, "sha256") != lookup(new.run.inputs, key, "sha256"):
+            yield f"The {key} file has changed."
     counts = {key: (old.r["rows"][key], new.r["rows"][key]) for key in ("read", "used")}
     for key, (was, now) in counts.items():
         if was != now:
             yield f"The number of {new.cases} {key} {'rose' if now > was else 'fell'} from {was:,} to {now:,}."
+    yield from _columns(old, new, other_file=other_file)
+
+
+def _columns(old: _Words, new: _Words, *, other_file: bool) -> Iterator[str]:
+    """Yield sentences on the columns that both runs use, where their missing values, levels or values differ."""
     edited = []
     for name, column in new.r["columns"].items():
         was, label = old.r["columns"].get(name, column), new.names.column(name)

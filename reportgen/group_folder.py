@@ -1,12 +1,13 @@
 """Writes the folder of a spec with `for_each`. The groups share the cores, and the folder is replaced as a whole."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from reportgen.audit.compare import printable
 from reportgen.audit.folder import replacing, write_files
-from reportgen.audit.manifest import MANIFEST, index_manifests
+from reportgen.audit.manifest import MANIFEST, with_manifests
 from reportgen.data.wording import some_quoted
 from reportgen.errors import ModelError, ReportgenError
 from reportgen.groups import Groups
@@ -30,7 +31,7 @@ def write_groups(
     """
     formats = list(dict.fromkeys(formats or groups.spec.report.formats))
     with replacing(folder) as new:
-        writer = _GroupWriter(groups, analysed or {}, new, folder, formats)
+        writer = partial(_write_group, groups, analysed or {}, new, folder, formats)
         values = list(groups.sizes)
         rows = list(track(map_in_workers(writer, values, workers), "Writing the groups", len(values)))
         if not any(row.folder for row in rows):
@@ -39,7 +40,7 @@ def write_groups(
         written = {row.value: row.folder for row in rows if row.folder}
         manifests = {f"{slug}/{MANIFEST}": (new / slug / MANIFEST).read_bytes() for slug in written.values()}
         paths = relative_paths(groups.paths(), folder)
-        write_files(new, {**files, **index_manifests({**files, **manifests}, inputs, written, paths)})
+        write_files(new, with_manifests({**files, **manifests}, inputs, {}, paths, groups=written))
     return rows
 
 
@@ -59,26 +60,16 @@ def raise_failures(rows: Sequence[IndexRow], folder: Path | None = None) -> None
         raise ModelError("\n".join([*lines, f"The rest is in {folder}."] if folder else lines))
 
 
-@dataclass(frozen=True)
-class _GroupWriter:
-    """A callable that writes the report of one `for_each` group, and returns that group's row of the index page.
-
-    It writes under the temporary folder `new`, which later replaces `folder`.
-    """
-
-    groups: Groups
-    analysed: Mapping[str, Job | IndexRow]
-    new: Path
-    folder: Path
-    formats: Sequence[Format]
-
-    def __call__(self, value: str) -> IndexRow:
-        job, slug = self.analysed.get(value) or self.groups.analyse(value), self.groups.slugs[value]
-        if isinstance(job, IndexRow):
-            return job
-        try:
-            files, formats, lacking = job.folder_files(self.folder / slug, self.formats)
-        except ReportgenError as error:  # such as an `expect` in the author's text that is false for this group
-            return self.groups.failed(value, error)
-        write_files(self.new / slug, files)
-        return replace(self.groups.row_of(value, job, job.results, formats), error=str(lacking) if lacking else None)
+def _write_group(
+    groups: Groups, analysed: Mapping[str, Job | IndexRow], new: Path, folder: Path, formats: list[Format], value: str
+) -> IndexRow:
+    """Write one group's report under `new`, which later replaces `folder`, and return its row of the index page."""
+    job, slug = analysed.get(value) or groups.analyse(value), groups.slugs[value]
+    if isinstance(job, IndexRow):
+        return job
+    try:
+        files, written, lacking = job.folder_files(folder / slug, formats)
+    except ReportgenError as error:  # such as an `expect` in the author's text that is false for this group
+        return groups.failed(value, error)
+    write_files(new / slug, files)
+    return replace(groups.row_of(value, job, job.results, written), error=str(lacking) if lacking else None)

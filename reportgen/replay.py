@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
-from reportgen.audit.compare import Difference, Json, differences, indented, same_structure
+from reportgen.audit.compare import Difference, Json, differences, differing, indented, same_structure
 from reportgen.audit.diff import data_changes, software_changes
 from reportgen.audit.earlier import fit_changes, misreading, reading_changes
 from reportgen.audit.equation import equation_changes
@@ -16,13 +15,13 @@ from reportgen.audit.manifest import MANIFEST, Files
 from reportgen.audit.migrations import read_model, read_predictor, read_results, read_spec
 from reportgen.audit.software import REQUIREMENTS
 from reportgen.audit.tolerance import Tolerance
-from reportgen.audit.verdict import Rendering, Verification
+from reportgen.audit.verdict import StoredFolder, Verification
 from reportgen.data.readers import Source
 from reportgen.data.readers.hashing import content_hash
 from reportgen.data.second_files import find_second_files
 from reportgen.disclosure.rounding import rounding_steps, within_a_step
 from reportgen.disclosure.traversal import rewrite
-from reportgen.errors import DataError, MissingToolError, ModelError, OutputError, SpecError
+from reportgen.errors import DataError, MissingToolError, ModelError, OutputError, ReportgenError, SpecError
 from reportgen.job import Job
 from reportgen.render.content import Content
 from reportgen.render.toolchain import toolchains
@@ -32,9 +31,27 @@ from reportgen.sources import find_data, with_noted_files
 from reportgen.spec.models import Spec
 
 _NUDGE = 1e-9
+_OTHER_STRUCTURE = "its keys, their order or their types differ"
 
 
-def replay(verdict: Verification, worker: Executor | None, job: Job | None = None) -> None:
+def checked(folder: Path, data: Path | None, recompute: Callable[[Verification], None]) -> Verification:
+    """Check a folder's hashes and software, have `recompute` check the rest, and return the verdict."""
+    verdict = Verification(StoredFolder(folder), data)
+    try:
+        verdict.check_hashes()
+        verdict.check_software()
+        recompute(verdict)
+    except ReportgenError as error:
+        if not verdict.faults:
+            heading = f"The hashes in {folder} hold, but its results cannot be recomputed."
+            raise OutputError(indented(heading, str(error).splitlines())) from None
+        verdict.notes.append(f"The results could not be recomputed: {error}")
+    except (KeyError, TypeError, AttributeError, ValueError):  # an edit can break a file's shape in any way
+        verdict.faults.append(f"results.json, model.json or {MANIFEST} lacks parts that every run writes.")
+    return verdict
+
+
+def replay(verdict: Verification, worker: Executor | None = None, job: Job | None = None) -> None:
     """Rerun the stored spec on its data, and record in the verdict each way in which the folder differs.
 
     For a group that is checked with all the others, `job` is the rerun, on data that are known to be the same.
@@ -44,9 +61,9 @@ def replay(verdict: Verification, worker: Executor | None, job: Job | None = Non
     verdict.check_format()
     if {stored["reading"]["sha256"], folder.inputs["data"]["sha256"]} != {spec.data.sha256}:
         verdict.faults.append(f"spec.yaml, results.json and {MANIFEST} do not name the same data.")
-    if job and not folder.is_of_earlier_release:
+    if job:
         verdict.check_unlisted([])
-        _check_whole(verdict, spec, stored, job, same_data=True)
+        _check_whole(verdict, spec, job, same_data=True)
         return
     file = verdict.data or noted_data(spec)
     source, same_data = identify_data(verdict, file, spec.data.sha256)
@@ -62,7 +79,7 @@ def replay(verdict: Verification, worker: Executor | None, job: Job | None = Non
         unpinned = unpinned.with_keys(section, path=str(path.absolute()))
     run = partial(Job.run, source=source, worker=worker)
     if not folder.is_of_earlier_release:
-        _check_whole(verdict, spec, stored, run(unpinned), same_data)
+        _check_whole(verdict, spec, run(unpinned), same_data)
         return
     verdict.software_differs = True
     try:
@@ -73,6 +90,7 @@ def replay(verdict: Verification, worker: Executor | None, job: Job | None = Non
 
 
 def noted_data(spec: Spec) -> Path:
+    """Return the path of the data that a folder's spec was run on, as its private manifest notes it."""
     try:
         return find_data(spec)
     except SpecError:
@@ -102,7 +120,39 @@ def identify_data(verdict: Verification, file: Path, sha256: str | None) -> tupl
     return file, False
 
 
-def _check_whole(verdict: Verification, spec: Spec, stored: Json, job: Job, same_data: bool) -> None:
+@dataclass(frozen=True)
+class _Rerun:
+    """One analysis of an output folder, beside the same analysis run again."""
+
+    prefix: str  # of its files' paths in the folder: "" or, for a further analysis, "analyses/NAME/"
+    job: Job
+    content: Content  # what its part of the documents is rendered from
+    stored: Json  # its results.json
+    fresh: Json  # the same, recomputed
+
+    def result_changes(self, tolerance: Tolerance) -> list[str]:
+        """Return a line for each way in which the stored results.json differs from the recomputed one.
+
+        Where a number is rounded for privacy and lies on the edge of a step, it may fall either way on another machine.
+        So it may also be what the exact results give after a nudge up or down.
+        """
+        found, outcome = tolerance.differences(self.stored, self.fresh), self.job.outcome
+        for nudge in (_NUDGE, -_NUDGE) if found else ():
+            nudged = replace(outcome, exact=_multiplied(outcome.exact, 1 + nudge)).finish(self.job.second_fit())
+            still = {each.path for each in differences(self.stored, plain(nudged))}
+            found = [each for each in found if each.path in still or not isinstance(each.second, float)]
+        return [*map(str, found)] if found or same_structure(self.stored, self.fresh) else [_OTHER_STRUCTURE]
+
+    def as_stored(self, files: Files) -> Content:
+        """Return the report's content with the folder's own results and figures in place of the recomputed ones."""
+        figures = {name: files.get(self.figure(name), svg) for name, svg in self.content.figures.items()}
+        return replace(self.content, results=self.stored, figures=figures)
+
+    def figure(self, name: str) -> str:
+        return f"{self.prefix}figures/{name}.svg"
+
+
+def _check_whole(verdict: Verification, spec: Spec, job: Job, same_data: bool) -> None:
     """Verify an output folder written by this same release against the rerun `job`, recording faults in `verdict`.
 
     The results, the inputs, the stored model and every rendered file are compared.
@@ -114,82 +164,59 @@ def _check_whole(verdict: Verification, spec: Spec, stored: Json, job: Job, same
     if software := list(software_changes(folder.inputs, content.inputs)):
         verdict.software_differs = True
         verdict.notes.append(indented("The software has changed since the run:", software))
-    cause = (
-        "It was edited, or the software is the cause." if software else "The software is the same, so it was edited."
-    )
-    parts = {"": (job, stored), **{f"{job.folder_of(name)}/": (each, None) for name, each in job.further.items()}}
-    agreed: dict[str, _Agreed] = {}
-    for prefix, (own, results) in parts.items():
-        results = results or read_results(folder.path / prefix)
-        if (found := _check_results(verdict, prefix, results, own, cause, same_data)) is None:
+    further = [(f"{job.folder_of(name)}/", each, content.analyses[name]) for name, each in job.further.items()]
+    reruns = []
+    for prefix, own, own_content in [("", job, content), *further]:
+        stored = read_results(folder.path / prefix)
+        reading = own.results["reading"] | {"name": own.stored_name or own.results["reading"]["name"]}
+        fresh = own.results | {"reading": reading if same_data else stored["reading"]}
+        reruns.append(_Rerun(prefix, own, own_content, stored, fresh))
+        if not _check_results(verdict, reruns[-1], same_data):
             return
-        agreed[prefix] = found
-    _check_inputs(verdict, content.inputs, agreed[""].fresh["reading"])
-
-    def as_stored(prefix: str, own: Content) -> Content:
-        figures = {name: folder.files.get(f"{prefix}figures/{name}.svg", svg) for name, svg in own.figures.items()}
-        return replace(own, results=agreed[prefix].stored, figures=figures)
+    _check_inputs(verdict, content.inputs, reruns[0].fresh["reading"])
 
     # The files are rendered again from the stored numbers and figures, so that they match to the byte on any machine.
-    contents = {"": content, **{f"{job.folder_of(name)}/": each for name, each in content.analyses.items()}}
-    further = {name: as_stored(f"{job.folder_of(name)}/", each) for name, each in content.analyses.items()}
-    text = (folder.path / "spec.yaml").read_bytes().decode()
-    whole = replace(as_stored("", content), spec=spec, spec_text=text, inputs=folder.inputs, run_id=folder.run_id)
+    primary, *others = (each.as_stored(folder.files) for each in reruns)
+    text, analyses = (folder.path / "spec.yaml").read_bytes().decode(), dict(zip(job.further, others, strict=True))
+    whole = replace(primary, spec=spec, spec_text=text, inputs=folder.inputs, run_id=folder.run_id, analyses=analyses)
     # requirements.txt describes the run's machine, and `check_software` has checked it.
-    files = {
-        **_rendered(job, replace(whole, analyses=further), verdict),
-        REQUIREMENTS: folder.files.get(REQUIREMENTS, b""),
-    }
-    for prefix, (own, _) in parts.items():
-        files |= {f"{prefix}figures/{name}.svg": svg for name, svg in contents[prefix].figures.items()}
-        model, (results, fresh) = read_model(folder.path / prefix), agreed[prefix]
-        if not _model_changes(model, own.outcome.predictor, Tolerance.of(fresh)):
-            files[f"{prefix}model.json"] = to_json(model)
-            _note_precision(verdict, results, fresh, model, own)
-    same_bits = all(each.stored == each.fresh for each in agreed.values())
-    verdict.check_rendering(Rendering(files, toolchains(spec.report.formats), same_bits, cause))
+    files = {**_rendered(job, whole, verdict), REQUIREMENTS: folder.files.get(REQUIREMENTS, b"")}
+    for rerun in reruns:
+        files |= {rerun.figure(name): svg for name, svg in rerun.content.figures.items()}
+        model = read_model(folder.path / rerun.prefix)
+        if not _model_changes(model, rerun.job.outcome.predictor, Tolerance.of(rerun.fresh)):
+            files[f"{rerun.prefix}model.json"] = to_json(model)
+            _note_precision(verdict, rerun, model)
+    same_bits = all(each.stored == each.fresh for each in reruns)
+    verdict.check_rendering(files, toolchains(spec.report.formats), same_bits=same_bits)
 
 
-class _Agreed(NamedTuple):
-    """One analysis's stored and recomputed results, which differ by no more than floating-point rounding."""
-
-    stored: Json
-    fresh: Json
-
-
-def _check_results(
-    verdict: Verification, prefix: str, stored: Json, job: Job, cause: str, same_data: bool
-) -> _Agreed | None:
-    """Compare the results.json under `prefix` with the recomputed one. If they differ, record it and return None."""
-    reading = job.results["reading"] | {"name": job.stored_name or job.results["reading"]["name"]}
-    fresh = job.results | {"reading": reading if same_data else stored["reading"]}
-    tolerance = Tolerance.of(fresh)
-    changes = _result_changes(stored, fresh, tolerance, job)
-    if not changes and same_structure(stored, fresh):
-        return _Agreed(stored, fresh)
-    changes = changes or ["its keys, their order or their types differ"]
-    if same_data:
-        heading = f"{prefix}results.json is not what the data give. {cause} Stored -> now:"
-        verdict.faults.append(indented(heading, changes))
-    else:
-        found = [*data_changes(tolerance.align(stored, fresh), fresh)] or changes
-        verdict.faults.append(indented("These data give other results. Stored -> now:", found))
-    return None
+def _check_results(verdict: Verification, rerun: _Rerun, same_data: bool) -> bool:
+    """Return whether an analysis's results.json agrees with the recomputed one, and otherwise record how it differs."""
+    tolerance = Tolerance.of(rerun.fresh)
+    if not (changes := rerun.result_changes(tolerance)):
+        return True
+    heading = f"{rerun.prefix}results.json is not what the data give. {verdict.cause}"
+    if not same_data:
+        heading = "These data give other results."
+        changes = [*data_changes(tolerance.align(rerun.stored, rerun.fresh), rerun.fresh)] or changes
+    verdict.faults.append(indented(f"{heading} Stored -> now:", changes))
+    return False
 
 
-def _note_precision(verdict: Verification, stored: Json, fresh: Json, model: Json, job: Job) -> None:
+def _note_precision(verdict: Verification, rerun: _Rerun, model: Json) -> None:
     """Record how closely the results agree, or that the fit is too ill-conditioned to rule out an edit.
 
     The tolerance of such a fit has room for differences that matter, so only identical arithmetic can settle it.
     """
-    strict = Tolerance.of(fresh).capped()
-    if doubts := _result_changes(stored, fresh, strict, job) or _model_changes(model, job.outcome.predictor, strict):
+    strict = Tolerance.of(rerun.fresh).capped()
+    if doubts := rerun.result_changes(strict) or _model_changes(model, rerun.job.outcome.predictor, strict):
         heading = (
             "This fit is so ill-conditioned that either rounding or an edit could explain these differences. "
             "Check it on the kind of processor that the run used. Stored -> now:"
         )
         verdict.unchecked.append(indented(heading, doubts))
-    elif job.spec.origin.analysis is None:
+    elif not rerun.prefix:
         verdict.notes.append(
             f"The recomputed results agree, within {strict.relative:.0e} of each number's scale. "
             "The title, question, labels and units in spec.yaml are the author's own words."
@@ -202,23 +229,8 @@ def _check_inputs(verdict: Verification, fresh: Json, reading: Json) -> None:
     expected = fresh | {key: recorded[key] for key in ("spec", "templates", "requirements")}
     expected["versions"] = {name: recorded["versions"].get(name) for name in fresh["versions"]}
     expected["data"] = {key: reading[key] for key in fresh["data"]}
-    if changes := [*map(str, differences(recorded, expected))]:
+    if changes := differing(recorded, expected):
         verdict.faults.append(indented(f"The inputs are not those that {MANIFEST} records. Recorded -> now:", changes))
-
-
-def _result_changes(stored: Json, fresh: Json, tolerance: Tolerance, job: Job) -> list[str]:
-    """Return a line for each way in which the stored results.json differs from the recomputed one.
-
-    Where a number is rounded for privacy and lies on the edge of a step, it may fall either way on another machine.
-    So it may also be what the exact results give after a nudge up or down.
-    """
-    found = tolerance.differences(stored, fresh)
-    for nudge in (_NUDGE, -_NUDGE):
-        if found:
-            nudged = replace(job.outcome, exact=_multiplied(job.outcome.exact, 1 + nudge)).finish(job.second_fit())
-            still = {each.path for each in differences(stored, plain(nudged))}
-            found = [each for each in found if each.path in still or not isinstance(each.second, float)]
-    return [*map(str, found)]
 
 
 def _multiplied(analysis: Analysis, factor: float) -> Analysis:
@@ -229,7 +241,7 @@ def _model_changes(stored: Json, fresh: Predictor, tolerance: Tolerance) -> list
     """Return how the stored model.json differs from the recomputed one. Coefficients are judged by predictions."""
     expected = plain(fresh)
     if not same_structure(stored, expected):
-        return ["its keys, their order or their types differ"]
+        return [_OTHER_STRUCTURE]
     found = tolerance.differences(stored | {"coefficients": expected["coefficients"]}, expected)
     if stored["coefficients"] != expected["coefficients"]:
         found += equation_changes(replace(fresh, coefficients=tuple(stored["coefficients"])), fresh, tolerance)
@@ -250,11 +262,11 @@ def _rendered(job: Job, content: Content, verdict: Verification) -> Files:
 def _as_compared(spec: Spec, stored: Json) -> Spec:
     """Return an earlier release's spec without the options that this release may render or resample differently.
 
-    A penalty that cross-validation chose is taken as given, since other folds would choose another.
+    A penalty that cross-validation chose is taken as given, since other folds would choose another. Further analyses
+    are not compared, and so are not run.
     """
     spec = spec.with_keys("resampling", bootstrap=0).with_keys("report", templates=None, notes=None, logo=None)
-    penalty = stored["selection"]["penalty"]
-    return spec.model_copy(update={"penalty": penalty}) if penalty else spec
+    return spec.model_copy(update={"analyses": {}, "penalty": stored["selection"]["penalty"] or spec.penalty})
 
 
 def _check_earlier(
@@ -290,6 +302,7 @@ def _check_earlier(
         return
     verdict.notes.append("The rows, terms, coefficients, errors, fit, flagged rows and estimated effects agree.")
     verdict.unchecked.append(
-        f"reportgen {folder.release} wrote this folder. For its documents, tables, figures, verdicts, findings and "
-        "resampling, only the hashes vouch, and whoever edits a file can update its hash."
+        f"reportgen {folder.release} wrote this folder. For its {'further analyses, ' * bool(stored['analyses'])}"
+        "documents, tables, figures, verdicts, findings and resampling, only the hashes vouch, and whoever edits a "
+        "file can update its hash."
     )

@@ -28,6 +28,7 @@ def _brief(value: Any) -> str:
 
 
 def in_words(value: Any) -> str:
+    """Return a JSON value as text without brackets or quotes: {"above": [1, 2]} gives "above 1, 2"."""
     if isinstance(value, dict):
         value = [f"{key} {in_words(item)}" for key, item in value.items()]
     if isinstance(value, list | tuple):
@@ -66,6 +67,11 @@ def differences(first: Any, second: Any, path: tuple[str, ...] = ()) -> Iterator
             yield from differences(*pair, (*path, str(index)))
     else:
         yield Difference(path, first, second)
+
+
+def differing(first: Any, second: Any, *path: str) -> list[str]:
+    """Return the `differences` between two JSON values as lines, such as "rows.used: 534 -> 511"."""
+    return [str(each) for each in differences(first, second, path)]
 
 
 def _go_by_position(first: list[Any], second: list[Any]) -> bool:

@@ -82,6 +82,8 @@ def _was_hidden(difference: Difference, exact: Json) -> bool:
 
 
 def _effects(results: Json) -> Json:
+    """Return the answer's estimates, each under a name that says what it compares, such as "age step 1"."""
+
     def name(comparison: Json) -> str:
         parts = [comparison[key] for key in ("name", "kind", "start", "end", "step")]
         return " ".join(f"{part:.6g}" if isinstance(part, float) else part for part in parts if part is not None)
@@ -94,9 +96,10 @@ def _only(record: Json, *keys: str) -> Json:
 
 
 def _as_read(results: Json) -> Json:
+    """Return the parts of results.json that say how the data were read, and that every release stores alike."""
     columns = {
         name: _only(column, "type", "missing", "mean", "sd")
-        | {"levels": dict(zip(column["levels"], column["counts"], strict=True))}
+        | {"levels": dict(zip(column["levels"], column["counts"], strict=False))}  # a survey counts 0 and 1 too
         for name, column in results["columns"].items()
     }
     removed = [_only(removal, "kind", "count") for removal in results["rows"]["removed"] if removal["count"]]
@@ -104,6 +107,7 @@ def _as_read(results: Json) -> Json:
 
 
 def _as_fitted(results: Json, measures: tuple[str, ...]) -> Json:
+    """Return the parts of results.json that describe the fits, with only these measures of fit, such as "aic"."""
     models = {
         name: _only(model, *measures)
         | {key: sorted(model[key]) for key in ("terms", "aliased")}

@@ -39,6 +39,7 @@ def fingerprint(value: Any) -> str:
 
 
 def versions() -> dict[str, str]:
+    """Return the versions of reportgen, Python and the main libraries, which the manifest and the report list."""
     libraries = {name: str(dependencies()[name]) for name in LIBRARIES}
     return {"reportgen": VERSION, "python": platform.python_version(), **libraries}
 
@@ -48,33 +49,23 @@ def with_manifests(
     inputs: Mapping[str, Any],
     private: Files,
     paths: Mapping[str, str | None],
-    renderers: Mapping[str, Any],
+    renderers: Mapping[str, Any] | None = None,
+    groups: Mapping[str, str] | None = None,
 ) -> Files:
     """Return all the files of an output folder: the given ones, those of private/, and both manifests.
 
-    `renderers` is not part of the run id, so that installing a font changes neither that id nor the HTML.
+    `paths` lead to the input files. `renderers` is not part of the run id, so that installing a font changes neither
+    that id nor the HTML. A `for_each` folder has `groups` in its place, which gives each group's subfolder.
     """
-    manifest = {
-        "format": FORMAT,
-        "run_id": fingerprint(inputs),
-        "inputs": inputs,
-        "renderers": renderers,
-        "outputs": hashes(files),
-    }
-    return {**files, MANIFEST: to_json(manifest), **_with_private_manifest(private, paths)}
-
-
-def index_manifests(
-    files: Files, inputs: Mapping[str, Any], groups: Mapping[str, str], paths: Mapping[str, str | None]
-) -> Files:
-    """Return the manifests of a `for_each` folder. `files` are its own files and each group's manifest."""
-    manifest = {"format": FORMAT, "run_id": fingerprint(inputs), "inputs": inputs, "groups": groups}
-    return {MANIFEST: to_json(manifest | {"outputs": hashes(files)}), **_with_private_manifest({}, paths)}
-
-
-def _with_private_manifest(private: Files, paths: Mapping[str, str | None]) -> Files:
+    manifest = {"format": FORMAT, "run_id": fingerprint(inputs), "inputs": inputs}
+    manifest |= {"renderers": renderers} if groups is None else {"groups": groups}
     private = {"private/.gitignore": b"*\n", **private}
-    return {**private, PRIVATE_MANIFEST: to_json({"format": FORMAT, **paths, "outputs": hashes(private)})}
+    return {
+        **files,
+        MANIFEST: to_json(manifest | {"outputs": hashes(files)}),
+        **private,
+        PRIVATE_MANIFEST: to_json({"format": FORMAT, **paths, "outputs": hashes(private)}),
+    }
 
 
 def read_json(file: Path, keys: Iterable[str]) -> dict[str, Any]:

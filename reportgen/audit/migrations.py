@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
 from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from reportgen.audit.compare import Json
 from reportgen.audit.manifest import MANIFEST, read_json
 from reportgen.errors import OutputError
-from reportgen.results.analysis import FORMAT
+from reportgen.results.analysis import FORMAT, Analysis, plain
 from reportgen.results.predictor import Predictor
 from reportgen.spec.loading import load_spec
 from reportgen.spec.models import Spec
@@ -45,9 +47,8 @@ def _columns_1_to_2(spec: Json, results: Json) -> None:
 
 
 def _model_1_to_2(model: Json) -> None:
-    """Add the fields that format 1 lacked: its intervals had one width, with no smearing, time or absorbed effects."""
-    model.update(spread=[], smearing=None, horizon=None, absorbed=[])
-    model.update(family="gaussian", exposure=None, gaps=None)
+    """Add what format 1 left unsaid: it had only least squares, intervals of one width, and no absorbed effects."""
+    model.update(family="gaussian", spread=[], absorbed=[])
 
 
 def _spec_2_to_3(spec: Json) -> None:
@@ -65,19 +66,10 @@ def _columns_2_to_3(spec: Json, results: Json) -> None:
 
 
 def _results_2_to_3(results: Json) -> None:
-    """Add the fields that format 2 lacked: flags, a guessed encoding, two-digit years, time zones and privacy."""
-    results["reading"].update(flags={}, encoding_guessed=False, two_digit_years={}, utc_offsets={})
+    """Add the further analyses, of which format 2 had none, and the shares that go with each arm's counts."""
     results["analyses"] = {}
-    results.update(safeguards=[], safeguard_trials={}, safeguard_patch={})
-    results["survey"] = None
     for described in (each for arm in results.get("arms", {}).values() for each in arm["columns"].values()):
         described["shares"] = [count / described["n"] for count in described["counts"]] if described["n"] else []
-    results["privacy"] = None  # it did not record what it rounded
-    results["forecast"] = None
-    if results["validation"]:
-        results["validation"]["naive"] = None
-    if results.get("holdout"):
-        results["holdout"]["withheld"] = False
 
 
 def _unchanged(*content: Json) -> None:
@@ -86,7 +78,10 @@ def _unchanged(*content: Json) -> None:
 
 @dataclass(frozen=True)
 class Migration:
-    """The step from one folder format to the next. Each function changes its file's content in place."""
+    """The step from one folder format to the next. Each function changes its file's content in place.
+
+    A new field of results.json or model.json needs no step if its default, or else None, is right for an old folder.
+    """
 
     next_release: tuple[int, ...]  # the first release that wrote the next format
     spec: Callable[[Json], None] = _unchanged
@@ -103,15 +98,19 @@ MIGRATIONS = {
 
 
 def format_written_by(release: tuple[int, ...]) -> int:
+    """Return the folder format that a release such as (0, 2, 1) writes."""
     return next((start for start, step in MIGRATIONS.items() if release < step.next_release), FORMAT)
 
 
 def read_results(folder: Path) -> Json:
-    return _read_migrated(folder / "results.json", ["models", "final", "rows", "reading"], lambda step: step.results)
+    """Return the content of a folder's results.json, in today's format."""
+    keys = ["models", "final", "rows", "reading"]
+    return _read_migrated(folder / "results.json", keys, Analysis, lambda step: step.results)
 
 
 def read_model(folder: Path) -> Json:
-    return _read_migrated(folder / "model.json", [], lambda step: step.model)
+    """Return the content of a folder's model.json, in today's format."""
+    return _read_migrated(folder / "model.json", [], Predictor, lambda step: step.model)
 
 
 def read_predictor(folder: Path) -> Predictor:
@@ -131,7 +130,7 @@ def with_release_defaults(spec: Spec) -> Spec:
     if file is None or file.name != "spec.yaml" or not spec.data.sha256 or not file.with_name(MANIFEST).is_file():
         return spec
     try:
-        steps = _steps_from(read_json(file.with_name(MANIFEST), ["run_id"])["format"])
+        steps = steps_from(read_json(file.with_name(MANIFEST), ["run_id"])["format"])
     except OutputError:  # some other program's manifest
         return spec
     if not steps:
@@ -146,15 +145,42 @@ def with_release_defaults(spec: Spec) -> Spec:
     return migrated
 
 
-def _steps_from(start: int) -> list[Migration]:
+def steps_from(start: int) -> list[Migration]:
     return [MIGRATIONS[each] for each in range(start, FORMAT)]
 
 
-def _read_migrated(file: Path, keys: list[str], part: Callable[[Migration], Callable[[Json], None]]) -> Json:
+def _read_migrated(
+    file: Path, keys: list[str], kind: type, part: Callable[[Migration], Callable[[Json], None]]
+) -> Json:
+    """Read a JSON file that has these keys, and bring it to today's format, whose fields are those of `kind`."""
     content = read_json(file, keys)
+    if content["format"] == FORMAT:
+        return content
     try:
-        for step in _steps_from(content["format"]):
+        for step in steps_from(content["format"]):
             part(step)(content)
     except (KeyError, TypeError, AttributeError):
         raise OutputError(f"{file} is damaged. Restore it, or run the spec again.") from None
-    return content | {"format": FORMAT}
+    return dict(_completed(kind, content)) | {"format": FORMAT}
+
+
+def _completed(kind: Any, value: Any) -> Any:
+    """Return a JSON value of the type `kind`, in which each dataclass's missing fields have their defaults, or None."""
+    inner = [each for each in get_args(kind) if each not in (NoneType, ...)]
+    if isinstance(kind, UnionType):
+        return _completed(inner[0], value) if len(inner) == 1 else value
+    if is_dataclass(kind) and isinstance(value, dict):
+        hints = get_type_hints(kind)
+        return value | {
+            each.name: _completed(hints[each.name], value[each.name]) if each.name in value else _default(each)
+            for each in fields(kind)
+        }
+    if inner and isinstance(value, dict):
+        return {key: _completed(inner[-1], each) for key, each in value.items()}
+    return [_completed(inner[0], each) for each in value] if inner and isinstance(value, list) else value
+
+
+def _default(field: "Field[Any]") -> Any:
+    if field.default_factory is not MISSING:
+        return plain(field.default_factory())
+    return None if field.default is MISSING else plain(field.default)

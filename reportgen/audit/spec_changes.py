@@ -1,17 +1,16 @@
 """Says in plain words how two runs' specs differ, and tells the author's changes from those that a run resolved."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from copy import deepcopy
-from functools import reduce
 from typing import Any
 
 from pydantic import ValidationError
 
 from reportgen.audit.compare import Json, in_words
-from reportgen.audit.diff import StoredRun
-from reportgen.audit.migrations import MIGRATIONS
-from reportgen.results.analysis import FORMAT
+from reportgen.audit.diff import OWN_FILES, StoredRun
+from reportgen.audit.migrations import steps_from
 from reportgen.spec.models import Spec
+from reportgen.spec.patches import lookup
 
 Key = tuple[str, ...]
 
@@ -20,13 +19,6 @@ _READING_KEYS = {"separator", "decimal", "thousands", "encoding", "header_row", 
 _COLUMN_KEYS = {"knots", "levels", "format", "years_from", "utc_offset"}
 _RESULT_KEYS = {("standard_errors",), ("lags",), ("serial_correlation",), ("family",), ("event",)}
 # The paths of the copies in inputs/, and the hashes, say nothing. `file_changes` compares the files themselves.
-_FILES = {
-    "body": "text",
-    "notes": "notes",
-    "logo": "logo",
-    "own_templates": "templates",
-    "own_files": "pictures, font or Word template",
-}
 _PASSED_OVER: set[Key] = {("report", key) for key in ("body", "notes", "logo", "templates", "word_template")}
 _PASSED_OVER |= {("holdout", "sha256"), ("forecast", "sha256"), ("data", "encoding_guessed"), ("analyses",)}
 
@@ -47,7 +39,7 @@ def spec_changes(old: StoredRun, new: StoredRun) -> Iterator[tuple[Key, Any, Any
 
 def file_changes(old: StoredRun, new: StoredRun) -> Iterator[str]:
     """Yield a sentence for each kind of the author's own files that was added, removed or edited."""
-    for key, name in _FILES.items():
+    for key, name in OWN_FILES.items():
         before, after = old.inputs.get(key) or None, new.inputs.get(key) or None
         if before != after:
             verb = "changed" if before and after else "added" if after else "removed"
@@ -87,23 +79,19 @@ def _leaves(first: Any, second: Any, key: Key) -> Iterator[tuple[Key, Any, Any]]
         yield key, first, second
 
 
-def _value_at(spec: Any, key: Key) -> Any:
-    return reduce(lambda inner, name: inner.get(name) if isinstance(inner, Mapping) else None, key, spec)
-
-
 def _is_default(run: StoredRun, key: Key) -> bool:
     """Return whether a setting would have the same value, in the run's own release, if its spec left it out."""
     keys: Json = deepcopy(run.stored_keys)
-    section = _value_at(keys, key[:-1])
+    section = lookup(keys, *key[:-1])
     if not isinstance(section, dict) or section.pop(key[-1], None) is None:
         return True
-    for start in range(run.format, FORMAT):
-        MIGRATIONS[start].spec(keys)
+    for step in steps_from(run.format):
+        step.spec(keys)
     try:
         without = Spec.model_validate(keys).model_dump(mode="json", by_alias=True)
     except ValidationError:  # the key is required
         return False
-    return bool(_value_at(without, key) == _value_at(run.spec, key))
+    return bool(lookup(without, *key) == lookup(run.spec, *key))
 
 
 def _may_follow_from_data(old: StoredRun, new: StoredRun, key: Key) -> bool:

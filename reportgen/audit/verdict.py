@@ -2,12 +2,10 @@
 
 import json
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from reportgen.audit.compare import differences, indented, printable, shortened
+from reportgen.audit.compare import Json, differences, differing, indented, printable, shortened
 from reportgen.audit.documents import altered_parts
 from reportgen.audit.folder import files_in
 from reportgen.audit.manifest import (
@@ -54,25 +52,18 @@ class StoredFolder:
 
     @property
     def has_plain_versions(self) -> bool:
+        """Whether the manifest's versions are only version numbers, and so are safe to print in a command."""
         versions = self.inputs.get("versions") if isinstance(self.inputs, dict) else None
         return isinstance(versions, dict) and "reportgen" in versions and all(map(is_version, versions.values()))
 
     def is_intact(self, name: str) -> bool:
+        """Return whether a listed file is there, and has its listed hash."""
         return name in self.files and sha256(self.files[name]) == self.listed[name]
 
 
 def _numbers(release: str) -> tuple[int, ...]:
+    """Return a version such as "0.3.0.dev1" as (0, 3, 0), for comparing."""
     return tuple(map(int, re.findall(r"\d+", release)[:3]))
-
-
-@dataclass(frozen=True)
-class Rendering:
-    """An output folder's files as `verify` renders them again from the stored results, to compare with its own."""
-
-    files: Files
-    renderers: Mapping[str, Any]  # as in the manifest
-    same_bits: bool  # whether all results match exactly; figures are drawn from the fresh ones
-    cause: str  # a sentence on what would explain a difference
 
 
 @dataclass
@@ -91,7 +82,15 @@ class Verification:
     def exit_code(self) -> int:
         return 1 if self.faults else 3 if self.unchecked else 0
 
+    @property
+    def cause(self) -> str:
+        """A sentence on what would explain a difference between the folder and its rerun."""
+        if self.software_differs:
+            return "It was edited, or the software is the cause."
+        return "The software is the same, so it was edited."
+
     def check_hashes(self) -> None:
+        """Check each listed file against its hash, and the manifest's inputs against its run id."""
         folder = self.folder
         for name in folder.listed:
             if name in folder.files and not folder.is_intact(name):
@@ -144,42 +143,48 @@ class Verification:
         elif folder.format == 1 and (folder.renderers or GIT_ATTRIBUTES in folder.listed):
             self.faults.append(f"{MANIFEST} claims format 1, but holds what only later formats have.")
 
-    def check_rendering(self, fresh: Rendering) -> None:
-        """Compare each file with a fresh rendering, which catches an edit whose hash was updated to match."""
-        folder = self.folder
-        for name in sorted(folder.listed.keys() - fresh.files.keys() - set(self.skipped)):
+    def check_rendering(self, files: Files, renderers: Json, *, same_bits: bool) -> None:
+        """Compare each file with a fresh rendering, which catches an edit whose hash was updated to match.
+
+        `renderers` describes the software that made `files`, as a manifest does. The figures are drawn from the
+        recomputed results, and `same_bits` says whether those equal the stored ones exactly.
+        """
+        folder, alike = self.folder, []
+        for name in sorted(folder.listed.keys() - files.keys() - set(self.skipped)):
             self.faults.append(f"{name} is listed in {MANIFEST}, but the run writes no such file.")
-        alike = []
-        for name, content in fresh.files.items():
+        for name, content in files.items():
+            suffix = name.rpartition(".")[2]
             if name not in folder.listed:
                 self.faults.append(f"{name} is missing, and {MANIFEST} no longer lists it.")
             elif not folder.is_intact(name) or folder.files[name] == content:
                 continue
-            elif fault := self._fault_in(name, fresh):
-                self.faults.append(fault)
+            elif cause := self._why_altered(name, content, renderers.get(suffix), same_bits):
+                self.faults.append(f"{name} is not what the results give{cause}")
             else:
                 alike.append(name)
         if alike:
-            changes = differences(folder.renderers, fresh.renderers)
+            changes = "; ".join(differing(folder.renderers, renderers))
             self.unchecked.append(
                 f"The text, links and attachments agree in {', '.join(shortened(alike))}, but the bytes do not, so "
                 "only the hashes vouch for how they look. To check that too, use what the run used "
-                f"({'; '.join(map(str, changes)) or 'the same kind of processor and the same libraries'})."
+                f"({changes or 'the same kind of processor and the same libraries'})."
             )
 
-    def _fault_in(self, name: str, fresh: Rendering) -> str | None:
-        """Return the fault in a file whose bytes differ, or None if only its layout does and software explains that."""
-        suffix, wrong = name.rpartition(".")[2], f"{name} is not what the results give"
-        if suffix not in fresh.renderers or name.startswith("inputs/"):
-            return f"{wrong}. {fresh.cause}"
-        now = fresh.renderers[suffix]
-        changed = {each.path[0] for each in differences(now | self.folder.renderers.get(suffix, {}), now)}
+    def _why_altered(self, name: str, expected: bytes, renderer: Json | None, same_bits: bool) -> str | None:
+        """Return the end of a sentence on a file whose bytes differ, or None if other software explains all of that.
+
+        `renderer` has the versions of the tools that lay out such a file here, or is None for a file that needs none.
+        """
+        if renderer is None or name.startswith("inputs/"):
+            return f". {self.cause}"
+        suffix = name.rpartition(".")[2]
+        changed = {each.path[0] for each in differences(renderer | self.folder.renderers.get(suffix, {}), renderer)}
         # A PDF is rendered from the stored figures, and so needs nothing that is drawn afresh.
-        same_drawing = suffix == "pdf" or (fresh.same_bits and not changed & {"matplotlib", "fonts"})
+        same_drawing = suffix == "pdf" or (same_bits and not changed & {"matplotlib", "fonts"})
         if same_drawing and not changed:
-            return f"{wrong}. {fresh.cause}"
-        parts = altered_parts(suffix, self.folder.files[name], fresh.files[name], same_pixels=same_drawing)
-        return f"{wrong}: it differs in its {' and '.join(parts)}." if parts else None
+            return f". {self.cause}"
+        parts = altered_parts(suffix, self.folder.files[name], expected, same_pixels=same_drawing)
+        return f": it differs in its {' and '.join(parts)}." if parts else None
 
     def _authors_wording(self) -> list[str]:
         """Return a notice that lists the author's own templates, text and logo, whose wording cannot be checked."""

@@ -1,51 +1,73 @@
 """Folders that a release wrote must open in every later one. Never regenerate these: add one for each new format."""
 
 import hashlib
+import io
 import json
 import shutil
 
 import pandas as pd
 import pytest
-from support import ROOT, compare_runs
+from support import ROOT, invoke
 
 import reportgen
 from reportgen import replay
+from reportgen.audit import verdict
+from reportgen.audit.diff import compare_stored, paired_runs
 from reportgen.audit.earlier import fit_changes
 from reportgen.audit.migrations import read_results
 from reportgen.audit.software import RELEASES
 from reportgen.cli import main
 from reportgen.errors import DataError
+from reportgen.render import figures
+from reportgen.version import VERSION
 
 STORED = ROOT / "tests/stored"
-each_folder = pytest.mark.parametrize("folder", sorted(STORED.glob("format-*")), ids=lambda folder: folder.name)
+FOLDERS = sorted(STORED.glob("format-*"))
+each_folder = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 
 
 def data_of(folder):
     return STORED / json.loads((folder / "manifest.json").read_text())["inputs"]["data"]["name"]
 
 
+def release_of(folder):
+    return json.loads((folder / "manifest.json").read_text())["inputs"]["versions"]["reportgen"]
+
+
 @each_folder
-def test_it_verifies_as_far_as_this_release_can_tell(folder, verify):
+def test_it_verifies_as_far_as_a_later_release_can_tell(folder, verify, monkeypatch):
+    if (release := release_of(folder)) == VERSION:
+        # If this fails, the templates or the results have changed since the release, and so the version must be raised.
+        status, printed = verify(folder, data_of(folder))
+        assert status in (0, 3), printed  # 3 where another processor or library draws a figure differently
+        monkeypatch.setattr(verdict, "VERSION", "99.0.0")
     status, printed = verify(folder, data_of(folder))
-    release = json.loads((folder / "manifest.json").read_text())["inputs"]["versions"]["reportgen"]
     assert (status, "only in part" in printed, "only the hashes vouch" in printed) == (3, True, True), printed
-    assert f"@{RELEASES[release]} reportgen verify" in printed.splitlines()[-1]
+    assert release == VERSION or f"@{RELEASES[release]} reportgen verify" in printed.splitlines()[-1]
 
 
 @each_folder
-def test_it_predicts_what_it_predicted(folder, tmp_path):
-    assert main(["predict", str(folder), str(data_of(folder)), "--out", str(tmp_path / "now.csv")]) == 0
-    then = pd.read_csv(STORED / f"predictions/{folder.name}.csv")
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "now.csv")[then.columns], then, rtol=1e-12)
+def test_each_of_its_models_predicts_what_it_predicted(folder):
+    for model in folder.rglob("model.json"):
+        done = invoke("predict", model.parent, data_of(folder))
+        if json.loads(model.read_bytes()).get("absorbed"):
+            assert (done.returncode, "absorb" in done.stderr) == (2, True)
+        else:
+            then = pd.read_csv(STORED / f"predictions/{'--'.join(model.parent.relative_to(STORED).parts)}.csv")
+            pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(done.stdout))[then.columns], then, rtol=1e-12)
 
 
-@each_folder
-def test_its_spec_gives_the_same_model_again(folder, tmp_path):
+@pytest.mark.parametrize(
+    "folder", [each for each in FOLDERS if release_of(each) != VERSION], ids=lambda each: each.name
+)
+def test_an_earlier_releases_spec_gives_the_same_model_again(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "DRAWINGS", ())
     again = reportgen.run(folder / "spec.yaml", data_of(folder)).write(tmp_path / "again")
-    changes = compare_runs(folder, again)
-    if folder.name == "format-1-one-row-level":  # `verify` compares its exact numbers
-        assert changes.pop("Model")[0].startswith("only the second model is rounded")
-    assert changes.keys() <= {"Software", "Conclusions"}, changes
+    for _, then, now in paired_runs(folder, again):
+        changes = compare_stored(then, now)
+        if folder.name == "format-1-one-row-level":  # `verify` compares its exact numbers
+            assert changes.pop("Model")[0].startswith("only the second model is rounded")
+        assert changes.keys() <= {"Software", "Conclusions"}, changes
 
 
 def edited(tmp_path, name, edit, original="format-1-clustered"):
