@@ -43,6 +43,7 @@ def from_numpy(values: NDArray[Any]) -> Array:
 
 
 def text_array(texts: Sequence[str]) -> Array:
+    """Return texts as an Arrow string array. A byte that was not valid text becomes a question mark."""
     encoded = [text.encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     return pa.Array.from_buffers(pa.string(), len(texts), [None, *map(pa.py_buffer, (offsets, b"".join(encoded)))])
@@ -56,10 +57,14 @@ def text_bytes(texts: Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
 
 
 def take(array: Array, indices: NDArray[Any]) -> Array:
-    return array.take(from_numpy(np.asarray(indices, np.int64)))
+    """Return an array's values at these indices, with null for a negative index."""
+    indices = np.ascontiguousarray(indices, np.int64)
+    buffers = np.packbits(indices >= 0, bitorder="little"), indices
+    return array.take(pa.Array.from_buffers(pa.int64(), len(indices), list(map(pa.py_buffer, buffers))))
 
 
 def select(array: Array, mask: Mask) -> Array:
+    """Return an array's values where the mask is true."""
     return array if mask.all() else take(array, np.flatnonzero(mask))
 
 
@@ -68,7 +73,7 @@ def matches(texts: Array, pattern: str) -> Mask:
     return to_mask(pc.match_substring_regex(texts, pattern))
 
 
-def bytes_match(text: bytes, pattern: str) -> bool:
+def bytes_match(text: memoryview, pattern: str) -> bool:
     """Return whether UTF-8 bytes, which may be cut off or damaged, match a pattern. RE2 is much faster than `re`."""
     buffers = [None, pa.py_buffer(np.array([0, len(text)], np.int32)), pa.py_buffer(text)]
     return bool(matches(pa.Array.from_buffers(pa.string(), 1, buffers), pattern)[0])

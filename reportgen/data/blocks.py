@@ -1,15 +1,18 @@
 """Parses a table's parts into typed blocks of rows, which an engine keeps for later passes."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
+from operator import or_
+from typing import TypeVar
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.arrow import Array, from_numpy, is_numeric, select, take, text_array
 from reportgen.data.engines import Engine, Handle
+from reportgen.data.inference.batches import visit_batches
 from reportgen.data.inference.plan import Plan
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.parsing.cells import Coded, Field, Numbers, as_levels, as_numbers, as_text
@@ -17,9 +20,11 @@ from reportgen.data.parsing.dates import DateFormat, Dates, as_dates
 from reportgen.data.parsing.flags import flags_advice, likely_flags
 from reportgen.data.parsing.keys import KeyCells, as_key, as_time_key
 from reportgen.data.parsing.numbers import Decimal, Marks, is_padded, looks_numeric
-from reportgen.data.readers.table import Batch, RowError, Table, TablePart
+from reportgen.data.readers.table import Batch, RowError, Table
 from reportgen.data.wording import leave_out, quote, some_quoted
 from reportgen.errors import DataError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Block:
         return self.clocks.get(name, self.numbers[name])
 
     def take(self, indices: Ints) -> "Block":
-        """Return a new block with the rows at the indices `indices`, without their ids.
+        """Return a new block with the rows at these indices, without their ids.
 
         Those rows must have a value in every grouping or time column (`keys`).
         """
@@ -76,6 +81,7 @@ class BlockSummary:
     count: int
     empty_rows: int
     marks: dict[str, Marks]
+    source_marks: Mapping[str, Marks]
     flags: dict[str, Counter[str]]
     cell_kinds: set[tuple[str, str]]  # (column, kind of cell), for the columns whose type is provisional
 
@@ -85,12 +91,18 @@ class Parsed:
     """A parsed table: how each column was read (`plan`), handles to its blocks of typed rows, and row counts."""
 
     plan: Plan
+    engine: Engine  # which keeps the blocks
     blocks: list[tuple[Handle, int]]  # each with the number of rows before it
     count: int
     empty_rows: int
     marks: Marks
     flags: dict[str, Counter[str]]  # by column
     unsettled: frozenset[str]  # the columns whose later rows may call for another plan than their first rows did
+    zoned_sources: frozenset[str]  # the columns that `derive` reads in which some time has an offset from UTC
+
+    def map(self, visit: Callable[[int, Block], T]) -> Iterator[T]:
+        """Yield `visit(rows_before, block)` for each block, in the file's order."""
+        return self.engine.map((partial(visit, before), handle) for handle, before in self.blocks)
 
 
 class MixedUnitsError(DataError):
@@ -106,53 +118,51 @@ class MixedUnitsError(DataError):
 
 def parse_by(plan: Plan, table: Table, engine: Engine) -> Parsed:
     """Parse all of a table's rows into blocks that the engine stores, with the column types that `plan` gives."""
-    blocks, count, empty_rows = [], 0, 0
-    marks = {column.name: Marks() for column in (*plan.numbers, *plan.dates)}
-    flags = {column.name: Counter[str]() for column in plan.numbers if column.flags}
-    cell_kinds: set[tuple[str, str]] = set()
+    blocks, summaries, count = [], [], 0
+    parse_part = partial(visit_batches, partial(_parse_batch, plan), plan.request)
     try:
-        for handle, summary in engine.keep(partial(_parse_part, plan), table.parts()):
+        for handle, summary in engine.keep(parse_part, table.parts()):
             if summary.count:
                 blocks.append((handle, count))
+            summaries.append(summary)
             count += summary.count
-            empty_rows += summary.empty_rows
-            cell_kinds |= summary.cell_kinds
-            flags = {name: found + summary.flags[name] for name, found in flags.items()}
-            marks = {name: found | summary.marks[name] for name, found in marks.items()}
     except RowError as error:
         raise error.after(count) from None
-    everywhere = Marks()
-    for name, found in marks.items():
-        check_one_unit(name, found.signs)
-        everywhere |= found
+    sources, marks = check_units(each.source_marks for each in summaries), check_units(each.marks for each in summaries)
+    cell_kinds = {pair for each in summaries for pair in each.cell_kinds}
     kinds = Counter(name for name, _ in cell_kinds)
     unsettled = {name for name, kind in cell_kinds if kind == "padded" or kinds[name] > 1}
     unsettled |= {name for name, format in plan.formats.items() if marks[name].has_offset and format.utc_offset is None}
-    return Parsed(plan, blocks, count, empty_rows, everywhere, flags, frozenset(unsettled))
+    flagged = (column.name for column in plan.numbers if column.flags)
+    return Parsed(
+        plan,
+        engine,
+        blocks,
+        count,
+        empty_rows=sum(each.empty_rows for each in summaries),
+        marks=reduce(or_, marks.values(), Marks()),
+        flags={name: sum((each.flags[name] for each in summaries), Counter()) for name in flagged},
+        unsettled=frozenset(unsettled),
+        zoned_sources=frozenset(name for name, found in sources.items() if found.has_offset),
+    )
 
 
-def _parse_part(plan: Plan, part: TablePart) -> Iterator[tuple[Block, BlockSummary]]:
-    for batch in part.read(plan.request):
-        cells = batch.columns
-        numbers = {column.name: strict_numbers(cells[column.position], column, plan.decimal) for column in plan.numbers}
-        dates = {each.name: strict_dates(cells[each.position], each, plan.formats[each.name]) for each in plan.dates}
-        measured = {**numbers, **dates}
-        values = {name: column.values for name, column in measured.items()}
-        keys = {KeyColumn(column.name): as_key(cells[column.position], column, plan.decimal) for column in plan.keys}
-        if plan.time is not None:
-            keys[KeyColumn(plan.time, is_time=True)] = as_time_key(values[plan.time])
-        block = Block(
-            batch.count,
-            values,
-            {column.name: as_levels(cells[column.position], column, plan.decimal) for column in plan.levels},
-            _ids(plan, batch),
-            keys,
-            batch.carried,
-            {name: column.clock for name, column in dates.items() if column.clock is not column.values},
-        )
-        marks = {name: column.marks for name, column in measured.items()}
-        flags = {name: column.flags for name, column in numbers.items()}
-        yield block, BlockSummary(batch.count, batch.empty_rows, marks, flags, set(_cell_kinds(plan, cells, block)))
+def _parse_batch(plan: Plan, batch: Batch) -> tuple[Block, BlockSummary]:
+    cells = batch.columns
+    numbers = {column.name: strict_numbers(cells[column.position], column, plan.decimal) for column in plan.numbers}
+    dates = {each.name: strict_dates(cells[each.position], each, plan.formats[each.name]) for each in plan.dates}
+    measured = {**numbers, **dates}
+    values = {name: column.values for name, column in measured.items()}
+    keys = {KeyColumn(column.name): as_key(cells[column.position], column, plan.decimal) for column in plan.keys}
+    if plan.time is not None:
+        keys[KeyColumn(plan.time, is_time=True)] = as_time_key(values[plan.time])
+    levels = {column.name: as_levels(cells[column.position], column, plan.decimal) for column in plan.levels}
+    clocks = {name: column.clock for name, column in dates.items() if column.clock is not column.values}
+    block = Block(batch.count, values, levels, _ids(plan, batch), keys, batch.carried, clocks)
+    marks = {name: column.marks for name, column in measured.items()}
+    flags = {name: column.flags for name, column in numbers.items()}
+    kinds = set(_cell_kinds(plan, cells, block))
+    return block, BlockSummary(batch.count, batch.empty_rows, marks, batch.source_marks, flags, kinds)
 
 
 def _ids(plan: Plan, batch: Batch) -> Array | None:
@@ -205,11 +215,17 @@ def strict_dates(cells: Array, column: Field, format: DateFormat) -> Dates:
     return dates
 
 
-def check_one_unit(name: str, signs: frozenset[str]) -> None:
-    """Raise if a column's currency and percent signs imply several units, as 0.05 beside 5% does.
+def check_units(batches: Iterable[Mapping[str, Marks]]) -> defaultdict[str, Marks]:
+    """Return each column's marks over all the batches. Raise if its signs imply several units, as 0.05 and 5% do.
 
-    A currency sign on only some of the amounts is harmless. In `signs`, "" stands for a number with no sign.
+    A currency sign on only some of the amounts is harmless.
     """
-    if len(signs - {""}) > 1 or signs == {"", "%"}:
-        found = some_quoted(sorted(signs - {""})) + (" and with no sign" if "" in signs else "")
-        raise MixedUnitsError(name, f"has numbers with {found}, which may be on different scales")
+    marks = defaultdict[str, Marks](Marks)
+    for batch in batches:
+        for name, found in batch.items():
+            marks[name] |= found
+    for name, signs in ((name, found.signs) for name, found in marks.items()):
+        if len(signs - {""}) > 1 or signs == {"", "%"}:
+            listed = some_quoted(sorted(signs - {""})) + (" and with no sign" if "" in signs else "")
+            raise MixedUnitsError(name, f"has numbers with {listed}, which may be on different scales")
+    return marks

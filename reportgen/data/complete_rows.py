@@ -41,9 +41,8 @@ class CompleteRows:
             scales={name: scale for name, scale in self.coding.scales.items() if name in names},
         )
         view_of = partial(_view, row_filter, coding, set(roles.keys.values()), self.singletons)
-        found = self.passes.engine.map((partial(view_of, before), handle) for handle, before in self.parsed.blocks)
         views, counts, used = [], [], 0
-        for (handle, _), (rows, view, keys) in zip(self.parsed.blocks, found, strict=True):
+        for (handle, _), (rows, view, keys) in zip(self.parsed.blocks, self.parsed.map(view_of), strict=True):
             if rows:
                 views.append((handle, replace(view, used_before=used)))
                 counts.append(keys)

@@ -6,15 +6,19 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from reportgen.arrays import Mask
 from reportgen.data.blocks import Parsed, parse_by
 from reportgen.data.deriving.sources import Prepared, prepare
+from reportgen.data.deriving.table import history_of
 from reportgen.data.engines import Engine
 from reportgen.data.engines.disk import Spilled, Store
+from reportgen.data.filtering.checks import check_spellings, check_types
+from reportgen.data.filtering.row_filter import RowFilter, gather_statistics
 from reportgen.data.inference.plan import Plan, describe, make_plan
 from reportgen.data.inference.roles import key_columns, model_columns, options, row_rules
-from reportgen.data.population import Labels, check_values, population_masks
+from reportgen.data.population import Labels, check_values, population_masks, restricted
 from reportgen.data.readers import Source, open_table
 from reportgen.data.readers.hashing import content_hash
 from reportgen.data.readers.table import Batch, Request, RowError, Table, TablePart
@@ -28,6 +32,7 @@ from reportgen.terms import Formula
 T = TypeVar("T")
 
 _LAYOUT_KEYS = {"separator", "encoding", "header_row", "skip_rows", "last_row", "sheet"}
+_CELL_KEYS = {*_LAYOUT_KEYS, "missing", "decimal"}  # those that decide what a cell means
 
 
 class DataFile:
@@ -41,8 +46,10 @@ class DataFile:
         self.source = source
         self._specs = specs if len(specs) > 1 or any(spec.data.only or spec.for_each for spec in specs) else ()
         self._memo: dict[str, Any] = {}
-        self._latest: tuple[str, Parsed] | None = None
-        self._check_first_reading: Callable[[], None] | None = None
+        self._parses = WeakValueDictionary[str, Parsed]()  # those that some dataset still uses
+        self._latest: Parsed | None = None  # is kept for the next analysis, even if no dataset uses it
+        self.sha256 = ""  # until the file has been read
+        self.check_unchanged: Callable[[], None] = lambda: None  # raises if the file has changed since then
 
     def once(self, key: object, compute: Callable[[], T]) -> T:
         """Return what `compute` gave the first time that this key was asked for."""
@@ -52,19 +59,19 @@ class DataFile:
         return value
 
     @contextmanager
-    def reading(self, spec: Spec) -> Iterator[Callable[[], None]]:
-        """Guard a block that reads the file, and hash it meanwhile. Yield a check that the file has not changed."""
-        if self._check_first_reading is None:
-            with unchanged(self.source) as check, ThreadPoolExecutor(1) as background:
-                hashing = background.submit(content_hash, self.source)
-                if spec.data.sha256:  # first, since any other complaint about other bytes would mislead
-                    _check_hash(spec, hashing.result())
-                yield check
-                self.sha256, self._check_first_reading = hashing.result(), check
-        else:
+    def reading(self, spec: Spec) -> Iterator[None]:
+        """Guard a block that reads the file: raise if it changes, or is not the spec's. The first block hashes it."""
+        if self.sha256:
             _check_hash(spec, self.sha256)
-            yield self._check_first_reading
-            self._check_first_reading()
+            yield
+            self.check_unchanged()
+            return
+        with unchanged(self.source) as self.check_unchanged, ThreadPoolExecutor(1) as background:
+            hashing = background.submit(content_hash, self.source)
+            if spec.data.sha256:  # first, since any other complaint about other bytes would mislead
+                _check_hash(spec, hashing.result())
+            yield
+            self.sha256 = hashing.result()
 
     def table(self, spec: Spec, engine: Engine) -> Table:
         """Return the table as the spec's keys under `data` lay it out."""
@@ -81,16 +88,7 @@ class DataFile:
 
     def labels(self, spec: Spec, name: str, engine: Engine) -> Labels:
         """Return each row's value of a column, which may be derived."""
-
-        def read() -> Labels:
-            table = self.table(spec, engine)
-            with table.naming_rows():
-                table = prepare(table, spec, (), engine, whole=True).table if name in spec.derive else table
-                return Labels.read(table, spec, name, engine)
-
-        depends_on = (spec.derive, spec.columns) if name in spec.derive else options(spec, name)
-        layout = spec.data.model_dump(include={*_LAYOUT_KEYS, "missing", "decimal"})
-        return self.once(("labels", name, depends_on, layout), read)
+        return self._from_all_rows("labels", spec, [name], engine, lambda table: Labels.read(table, spec, name, engine))
 
     def population(self, spec: Spec, engine: Engine) -> list[Mask]:
         """Return a mask of the rows that the filter `data.only` keeps, for each chunk of the table; [] if no filter."""
@@ -103,39 +101,80 @@ class DataFile:
         design = [column.name for role, column in key_columns(spec).items() if role in ("stratum", "cluster")]
         names = design or list(spec.data.only)  # with neither, any column serves to count the rows
 
-        def read() -> Parsed:
+        def read(table: Table) -> Parsed:
+            keys = tuple(describe(table, spec, name, spec.data.decimal) for name in names)
+            return parse_by(Plan((), (), None, spec.data.decimal, keys=keys), table, engine)
+
+        return replace(self._from_all_rows("design", spec, names, engine, read), engine=engine)
+
+    def _from_all_rows(self, task: str, spec: Spec, names: list[str], engine: Engine, read: Callable[[Table], T]) -> T:
+        """Return `read(table)` for a table that has the columns `names`, once for all specs that read those alike."""
+        is_derived = bool(spec.derive.keys() & names)
+
+        def compute() -> T:
             table = self.table(spec, engine)
             with table.naming_rows():
-                table = prepare(table, spec, (), engine, whole=True).table if spec.derive.keys() & names else table
-                keys = tuple(describe(table, spec, name, spec.data.decimal) for name in names)
-                return parse_by(Plan((), (), None, spec.data.decimal, keys=keys), table, engine)
+                return read(prepare(table, spec, (), engine, whole=True).table if is_derived else table)
 
-        layout = spec.data.model_dump(include={*_LAYOUT_KEYS, "missing", "decimal"})
-        return self.once(("design", names, [options(spec, name) for name in names], spec.derive, layout), read)
+        depends_on = (spec.derive, spec.columns) if is_derived else [options(spec, name) for name in names]
+        return self.once((task, names, depends_on, spec.data.model_dump(include=_CELL_KEYS)), compute)
 
-    def parse(self, spec: Spec, formula: Formula, engine: Engine) -> tuple[Prepared, Parsed]:
-        """Infer the columns' types and parse every row. Return the table with its derived columns, and the parse.
+    def parse(self, spec: Spec, listed: Formula, engine: Engine) -> tuple[Prepared, Parsed]:
+        """Infer the columns' types and parse the spec's rows. Return the table with its derived columns, and the parse.
 
-        The latest parse is cached, and is reused by a spec that reads the same columns in the same way.
+        A parse that is still at hand is reused by a spec that reads the same columns in the same way.
         """
+        if spec.data.only:
+            return self._parse_population(spec, listed, engine)
+        formula = listed.with_nested_terms()
 
         def by_plan(plan: Plan, table: Table, engine: Engine) -> Parsed:
             derived = (spec.derive, spec.columns, formula.predictor_columns) if spec.derive else ()
-            key = repr((plan, derived, spec.data.model_dump(include={*_LAYOUT_KEYS, "missing"})))
-            if not self._latest or self._latest[0] != key:
-                self._latest = None  # frees those blocks first
-                self._latest = key, parse_by(plan, table, engine)
-            return self._latest[1]
+            key = repr((plan, derived, spec.data.model_dump(include=_CELL_KEYS - {"decimal"})))
+            parsed = self._latest = self._parses.get(key)  # frees other blocks before these are parsed
+            if parsed is None:
+                parsed = parse_by(plan, table, engine)
+            elif parsed.engine is not engine:  # that of an earlier report, which is closed
+                parsed = replace(parsed, engine=engine)
+            self._latest = self._parses[key] = parsed
+            return parsed
 
-        return infer_and_parse(self.table(spec, engine), spec, formula, engine, by_plan)
+        return _infer_and_parse(self.table(spec, engine), spec, formula, engine, by_plan)
+
+    def _parse_population(self, spec: Spec, listed: Formula, engine: Engine) -> tuple[Prepared, Parsed]:
+        """Parse only the rows that `data.only` keeps, with types inferred from the whole file.
+
+        If the whole file cannot be parsed, the fault may lie in the other rows, and so the kept rows decide alone.
+        """
+        table, masks, formula = self.table(spec, engine), self.population(spec, engine), listed.with_nested_terms()
+        whole = spec.with_keys("data", only={}).model_copy(update={"group": None})
+
+        def read_whole() -> tuple[Prepared, Plan] | None:
+            try:
+                prepared, parsed = self.parse(whole, listed, engine)
+            except DataError:
+                return None
+            row_filter = RowFilter.of(prepared.table, prepared.spec, listed, parsed.plan)
+            check_types(row_filter)
+            check_spellings(row_filter, gather_statistics(row_filter, parsed))
+            return prepared, parsed.plan
+
+        if (found := self.once(("plan", whole.model_dump(warnings=False), formula), read_whole)) is None:
+            blanked = restricted(table, masks, empties=True)
+            prepared, parsed = _infer_and_parse(blanked, whole, formula, engine, parse_by, from_sample=False)
+            found = prepared, parsed.plan
+        prepared, plan = found
+        own = prepared.spec.with_keys("data", only=spec.data.only).model_copy(update={"group": spec.group})
+        rows = prepared.applied_to(restricted(table, masks))
+        return replace(prepared, spec=own, history=history_of(rows)), parse_by(plan, rows, engine)
 
 
-def infer_and_parse(
+def _infer_and_parse(
     table: Table,
     spec: Spec,
     formula: Formula,
     engine: Engine,
-    parse: Callable[[Plan, Table, Engine], Parsed] = parse_by,
+    parse: Callable[[Plan, Table, Engine], Parsed],
     *,
     from_sample: bool = True,
 ) -> tuple[Prepared, Parsed]:
@@ -147,8 +186,12 @@ def infer_and_parse(
     def attempt(*, whole: bool) -> tuple[Prepared, Parsed]:
         prepared = prepare(table, spec, formula.predictor_columns, engine, whole=whole)
         plan_by = partial(make_plan, prepared.table, prepared.spec, formula, engine)
-        parsed = parse(plan_by(lambda name: whole), prepared.table, engine)
-        plan = plan_by(lambda name: whole or name in parsed.unsettled) if parsed.unsettled else parsed.plan
+        parsed = parse(plan_by(set(prepared.table.header.values() if whole else ())), prepared.table, engine)
+        if whole:
+            return prepared, parsed
+        if any(name in parsed.zoned_sources and each.utc_offset is None for name, each in prepared.formats.items()):
+            return attempt(whole=True)
+        plan = plan_by(parsed.unsettled) if parsed.unsettled else parsed.plan
         return prepared, parsed if plan == parsed.plan else parse(plan, prepared.table, engine)
 
     if from_sample:

@@ -21,7 +21,6 @@ from reportgen.data.readers.other_file import open_other_file
 from reportgen.data.readers.watch import unchanged
 from reportgen.data.second_files import checked_hash
 from reportgen.errors import DataError
-from reportgen.spec.models import Spec
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,10 @@ def read_holdout_file(
     spec = row_filter.spec
     with unchanged(path) as check_unchanged:
         sha256 = checked_hash(spec, "holdout", path)
-        _check_file(spec, sha256, data_sha256)
+        if sha256 == data_sha256:
+            why = "so the model would be scored on the rows that it was fitted to"
+            problem = f"this file is the same as the data, {why}. Name another file, or pick rows with a rule."
+            raise spec.origin.error(("holdout", "path"), problem)
         data = spec.data.model_copy(update={"exclude": [rule for rule in spec.data.exclude if rule.ids is None]})
         resampling = spec.resampling.model_copy(update={"fold_column": None})
         cluster = spec.cluster if spec.forecast else None  # a forecast continues each unit's series
@@ -82,28 +84,19 @@ def read_holdout_file(
     )
 
 
-def _check_file(spec: Spec, sha256: str, data_sha256: str) -> None:
-    if sha256 == data_sha256:
-        problem = "this file is the same as the data, so the model would be scored on the rows that it was fitted to."
-        raise spec.origin.error(("holdout", "path"), f"{problem} Name another file, or pick rows with a rule.")
-
-
-def hold_out(
-    source: HoldoutSource, coding: Coding, roles: Roles, keys: Mapping[KeyColumn, Key], engine: Engine
-) -> HoldoutRows:
+def hold_out(source: HoldoutSource, coding: Coding, roles: Roles, keys: Mapping[KeyColumn, Key]) -> HoldoutRows:
     """Return the held-out rows that can be scored, coded as the used rows are. Raise if there are none."""
     groups = {role: column for role, column in roles.keys.items() if role.startswith("by:")}
     roles = replace(roles, keys=groups, time=roles.keys.get("time"))
     view_of = partial(_view, source.row_filter, coding, {column: keys[column].labels for column in groups.values()})
-    blocks, views, held, count = source.parsed.blocks, [], 0, 0
-    found = engine.map((partial(view_of, before), handle) for handle, before in blocks)
-    for (handle, _), (held_here, scorable, view) in zip(blocks, found, strict=True):
+    parsed, views, held, count = source.parsed, [], 0, 0
+    for (handle, _), (held_here, scorable, view) in zip(parsed.blocks, parsed.map(view_of), strict=True):
         if scorable:
             views.append((handle, replace(view, used_before=count)))
         held, count = held + held_here, count + scorable
     if not count:
         raise source.row_filter.spec.origin.error(("holdout",), _why_empty(held, source.path))
-    return HoldoutRows(count, held - count, BlockPasses(engine, views, roles, source.check_unchanged))
+    return HoldoutRows(count, held - count, BlockPasses(parsed.engine, views, roles, source.check_unchanged))
 
 
 def _view(

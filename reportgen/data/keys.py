@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.arrow import Array, encode, from_numpy, is_numeric, select, take, text_array, to_floats, to_numpy
+from reportgen.data.arrow import Array, encode, is_numeric, select, take, to_floats
 from reportgen.data.parsing.dates import iso_time
 from reportgen.data.parsing.keys import KeyCells
-from reportgen.data.parsing.numbers import Decimal, read_numbers, spell
+from reportgen.data.parsing.levels import sorted_indices
+from reportgen.data.parsing.numbers import Decimal, spell
 
 Recode = NDArray[np.int32]  # from a block's own codes to the table's; -1 for a value that no used row has
 
@@ -30,6 +31,7 @@ class KeyLabels:
 
     @cached_property
     def names(self) -> list[str]:
+        """The values as a report prints them."""
         if self.are_dates:
             return [iso_time(time) for time in self.times.tolist()]
         if pa.types.is_floating(self.values.type):
@@ -86,10 +88,7 @@ def merge_key(
     if len({each.type for each in values}) > 1:  # the files of a folder may differ
         values = [each.cast(pa.string()) for each in values]
     arrivals, distinct = encode(pa.concat_arrays(values))
-    order = _sorted_order(distinct, decimal)
-    if first:
-        indices = to_floats(pc.index_in(distinct.cast(pa.string()), value_set=text_array(first)))
-        order = order[np.argsort(indices[order], kind="stable")]  # NaN, for a value that is not listed, sorts last
+    order = sorted_indices(distinct, decimal, first)
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
     sizes, recodes, start = np.zeros(len(order), np.int64), [], 0
@@ -110,14 +109,3 @@ def differing_in_case(labels: KeyLabels) -> list[str]:
     if len(distinct) == len(labels):
         return []
     return list(take(labels.values, np.flatnonzero(codes == np.bincount(codes).argmax())[:2]).to_pylist())
-
-
-def _sorted_order(values: Array, decimal: Decimal | None) -> Ints:
-    """Return the indices that sort values as `sort_levels` does: by value if all are numbers, or else ignoring case."""
-    if is_numeric(values):
-        return to_numpy(pc.sort_indices(values), np.int64)
-    columns = {"lower": pc.utf8_lower(values), "text": values}
-    if not np.isnan(numbers := read_numbers(values, decimal or ".")).any():
-        columns = {"number": from_numpy(numbers), **columns}
-    batch = pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
-    return to_numpy(pc.sort_indices(batch, sort_keys=[(name, "ascending") for name in columns]), np.int64)

@@ -1,6 +1,5 @@
 """Reads new rows to predict in the way that the model's data were read, with the model's types and levels."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,7 +10,7 @@ import pyarrow.compute as pc
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.arrow import Array, from_numpy, is_among
-from reportgen.data.blocks import check_one_unit
+from reportgen.data.blocks import check_units
 from reportgen.data.deriving.table import FIRST_POSITION, other_file_with_derived, raw_columns
 from reportgen.data.engines import Engine
 from reportgen.data.filtering.row_filter import LARGEST
@@ -22,7 +21,7 @@ from reportgen.data.inference.roles import options
 from reportgen.data.parsing.cells import Field, Numbers, as_levels, as_numbers, as_text
 from reportgen.data.parsing.dates import DateFormat, as_dates, read_typed_dates
 from reportgen.data.parsing.matching import match_levels
-from reportgen.data.parsing.numbers import Decimal
+from reportgen.data.parsing.numbers import Decimal, Marks
 from reportgen.data.readers import Source
 from reportgen.data.readers.other_file import open_other_file
 from reportgen.data.readers.table import Batch, Request, Table
@@ -49,31 +48,28 @@ def read_new_table(table: Table, columns: Sequence[ColumnSummary], spec: Spec, e
     known = {column.name: column for column in columns}
     # A model with no terms needs no column, but one must be read to count the rows.
     request = plan.request if table.header else Request((0,))
-    is_empty, seen = True, defaultdict[str, frozenset[str]](frozenset)
-    for indices, (rows, signs) in map_batches(partial(_convert, plan, known, spec), table.parts(), request, engine):
-        for name, found in signs.items():
-            seen[name] |= found
-            check_one_unit(name, seen[name])
-        numbers = from_numpy(np.arange(indices.start, indices.stop) + 1).cast(pa.string())
+    count, seen = 0, dict[str, Marks]()
+    for size, rows, marks in map_batches(partial(_convert, plan, known, spec), table.parts(), request, engine):
+        seen = check_units([seen, marks])
+        numbers = from_numpy(count + 1 + np.arange(size)).cast(pa.string())
         ids = numbers if rows.ids is None else pc.if_else(from_numpy(is_among(rows.ids, [""])), numbers, rows.ids)
         yield replace(rows, ids=ids)
-        is_empty = False
-    if is_empty:
+        count += size
+    if not count:
         raise DataError(f"{table.name} has a header and no rows, so there is nothing to predict.")
 
 
 def _convert(
     plan: Plan, known: Mapping[str, ColumnSummary], spec: Spec, batch: Batch
-) -> tuple[NewRows, dict[str, frozenset[str]]]:
-    """Return a batch's rows, and the currency and percent signs found in each numeric column."""
+) -> tuple[int, NewRows, dict[str, Marks]]:
+    """Return a batch's number of rows, those rows, and the currency and percent signs found in each numeric column."""
     problems: dict[int, str] = {}
     values: dict[str, Floats | Ints] = {}
-    signs = {}
-    fills = spec.imputes_new_rows
+    marks, fills = dict(batch.source_marks), spec.imputes_new_rows
     for field in (field for field in plan.numbers if field.name in known):
         cells = batch.columns[field.position]
         numbers = as_numbers(cells, field, plan.decimal)
-        signs[field.name] = numbers.marks.signs
+        marks[field.name] = numbers.marks
         weight, may_lack = field.name == spec.weights, fills and field.name != spec.exposure
         values[field.name] = _usable(numbers, cells, field, "number", problems, weight=weight, may_lack=may_lack)
     for field in (field for field in plan.dates if field.name in known):
@@ -86,7 +82,7 @@ def _convert(
             batch.columns[field.position], field, plan.decimal, problems, levels, may_lack=fills
         )
     ids = as_text(batch.columns[plan.id.position]) if plan.id else None
-    return NewRows(ids, values, problems, _times(batch, plan, spec.time)), signs
+    return batch.count, NewRows(ids, values, problems, _times(batch, plan, spec.time)), marks
 
 
 def _times(batch: Batch, plan: Plan, time: str | None) -> Floats | None:

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from reportgen.arrays import Mask
-from reportgen.data.arrow import from_numpy, take
+from reportgen.data.arrow import take
 from reportgen.data.engines import Engine
+from reportgen.data.inference.batches import map_parts
 from reportgen.data.inference.plan import describe
 from reportgen.data.parsing.cells import Field, as_levels
 from reportgen.data.parsing.levels import sort_levels
-from reportgen.data.readers.table import Batch, Request, RowError, Table, TablePart
+from reportgen.data.readers.table import Batch, Request, Table, TablePart
 from reportgen.data.wording import quote, some_quoted
 from reportgen.spec.models import Spec
 
@@ -33,16 +33,16 @@ class Labels:
 
     @classmethod
     def read(cls, table: Table, spec: Spec, name: str, engine: Engine) -> "Labels":
+        """Read the column called `name`. Its missing cells have the value `MISSING_VALUE`."""
         column, codes, names = describe(table, spec, name, spec.data.decimal), [], dict[str, int]()
-        try:
-            for batches in engine.map((partial(_read_levels, column, spec), part) for part in table.parts()):
-                own = [np.empty(0, np.int32)]
-                for local, levels in batches:
-                    recode = [names.setdefault(level, len(names)) for level in (*levels, MISSING_VALUE)]
-                    own.append(np.array(recode, np.int32)[np.maximum(local, -1)])
-                codes.append(np.concatenate(own))
-        except RowError as error:
-            raise error.after(sum(map(len, codes))) from None
+        for batches in map_parts(
+            partial(_read_levels, column, spec), table.parts(), Request((column.position,)), engine
+        ):
+            own = [np.empty(0, np.int32)]
+            for local, levels in batches:
+                recode = [names.setdefault(level, len(names)) for level in (*levels, MISSING_VALUE)]
+                own.append(np.array(recode, np.int32)[np.maximum(local, -1)])
+            codes.append(np.concatenate(own))
         return cls(column, codes, list(names))
 
     def counts(self, among: Sequence[Mask] | None = None) -> dict[str, int]:
@@ -61,10 +61,10 @@ class Labels:
         return [code for code, name in enumerate(self.names) if _plain(name) == wanted]
 
 
-def _read_levels(column: Field, spec: Spec, part: TablePart) -> list[tuple[NDArray[np.int32], list[str]]]:
-    cells = (batch.columns[column.position] for batch in part.read(Request((column.position,))))
-    coded = (as_levels(each, column, spec.data.decimal) for each in cells)
-    return [(each.codes, [re.sub(r"(?<=\d) 00:00:00(\.0+)?$", "", name) for name in each.names]) for each in coded]
+def _read_levels(column: Field, spec: Spec, batch: Batch) -> tuple[NDArray[np.int32], list[str]]:
+    """Return a code for each of a batch's cells, and the levels that the codes index. A date loses its 00:00:00."""
+    coded = as_levels(batch.columns[column.position], column, spec.data.decimal)
+    return coded.codes, [re.sub(r"(?<=\d) 00:00:00(\.0+)?$", "", name) for name in coded.names]
 
 
 def _plain(value: str) -> str:
@@ -111,8 +111,8 @@ class _SomeRows:
             mask = self.mask[start : start + batch.count]
             rows = np.flatnonzero(mask)
             if self.empties:
-                or_null = from_numpy(np.where(mask, np.arange(len(mask)), np.nan)).cast(pa.int64())
-                yield replace(batch, columns={at: cells.take(or_null) for at, cells in batch.columns.items()})
+                or_null = np.where(mask, np.arange(len(mask)), -1)
+                yield replace(batch, columns={at: take(cells, or_null) for at, cells in batch.columns.items()})
             elif len(rows):
                 columns = {at: take(cells, rows) for at, cells in batch.columns.items()}
                 carried = {name: values[rows] for name, values in batch.carried.items()}

@@ -13,7 +13,6 @@ from reportgen.data.arrow import Array, encode, from_numpy
 from reportgen.data.blocks import Block, Parsed
 from reportgen.data.deriving.lags import History
 from reportgen.data.deriving.table import spell_offset
-from reportgen.data.engines import Engine
 from reportgen.data.filtering.row_filter import RowFilter, excluded_rows
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.parsing.dates import DateFormat, iso_time
@@ -56,7 +55,6 @@ class Timeline:
     """What a dataset with `time` knows of its series. The rows are gathered only when they are first asked for."""
 
     tables: Sequence[tuple[Parsed, RowFilter]]  # the data, and then any holdout file
-    engine: Engine
     step: str | None
     history: History | None
 
@@ -66,9 +64,7 @@ class Timeline:
         blocks = [
             block
             for parsed, row_filter in self.tables
-            for block in self.engine.map(
-                (partial(_gather, row_filter, first.spec.cluster, before), handle) for handle, before in parsed.blocks
-            )
+            for block in parsed.map(partial(_gather, row_filter, first.spec.cluster))
         ]
         times, clocks, values, recorded = np.concatenate([numbers for numbers, _ in blocks], axis=1)
         units, names = np.zeros(len(times), np.int64), None

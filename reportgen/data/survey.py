@@ -15,7 +15,6 @@ from reportgen.arrays import Floats, Ints
 from reportgen.data.arrow import Array, encode, take
 from reportgen.data.blocks import Block, Parsed
 from reportgen.data.dataset import ChangedPasses, Dataset, Sampling
-from reportgen.data.engines import Engine
 from reportgen.data.inference.roles import KeyColumn, key_columns
 from reportgen.data.keys import KeyLabels
 from reportgen.data.rows import Rows
@@ -27,11 +26,11 @@ from reportgen.terms import Base
 from reportgen.transforms import transformed
 
 
-def with_survey_design(data: Dataset, whole: Parsed, engine: Engine) -> Dataset:
+def with_survey_design(data: Dataset, whole: Parsed) -> Dataset:
     """Return the dataset under its spec's `survey`. `whole` has the key columns of every row of the file."""
     spec, n = data.spec, data.rows.used
     assert spec.survey
-    units, name = _count_units(data, whole, engine), spec.survey.weights
+    units, name = _count_units(data, whole), spec.survey.weights
     _refuse_single_units(data, units)
     total, squares, fourths = np.sum(list(data.map(partial(_weight_sums, name), "Weighting")), axis=0).tolist()
     design = SurveyDesign(len(units), int(units.sum()), int(units.sum()) - len(units), round(total**2 / squares))
@@ -55,11 +54,11 @@ def _weight_sums(name: str, rows: Rows) -> tuple[float, float, float]:
     return rows.values[name].sum(), squares.sum(), squares @ squares
 
 
-def _count_units(data: Dataset, whole: Parsed, engine: Engine) -> Ints:
+def _count_units(data: Dataset, whole: Parsed) -> Ints:
     """Return the number of sampling units in each stratum that has used rows. Without `cluster`, each row is one."""
     columns, count = key_columns(data.spec), data.key_counts.get("stratum", 1)
     visit = partial(_units_of_block, columns.get("stratum"), data.key_labels.get("stratum"), columns.get("cluster"))
-    blocks = list(engine.map((visit, handle) for handle, _ in whole.blocks))
+    blocks = list(whole.engine.map((visit, handle) for handle, _ in whole.blocks))
     if not data.spec.cluster:
         return np.asarray(sum(np.pad(sizes, (0, count - len(sizes))) for sizes, _ in blocks))
     units, _ = encode(pa.concat_arrays([labels for _, labels in blocks]))

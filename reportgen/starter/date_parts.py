@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from reportgen.arrays import Floats
+from reportgen.data.arrow import Array
 from reportgen.data.deriving.operations import OPERATIONS
-from reportgen.data.inference.batches import map_batches
+from reportgen.data.inference.batches import map_cells
 from reportgen.data.inference.dates import date_format
 from reportgen.data.inference.plan import describe
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.dates import DateFormat, as_dates
-from reportgen.data.readers.table import Batch, Request
 from reportgen.spec.grammar import Header
 from reportgen.spec.models import Column
 from reportgen.starter.draft import Draft
@@ -28,11 +28,10 @@ def with_date_parts(screening: Screening, draft: Draft) -> Draft:
     """
     if not screening.times:
         return draft
-    table, engine, name = screening.table, screening.engine, screening.times[0]
+    table, engine, name = screening.table, screening.parsed.engine, screening.times[0]
     column = describe(table, screening.spec, name)
-    read = partial(_clock, column, date_format(column, Column(), table, engine, whole=True))
-    batches = map_batches(read, table.parts(), Request((column.position,)), engine)
-    days = np.unique(np.concatenate([each for _, each in batches]))
+    read = partial(_distinct_times, date_format(column, Column(), table, engine, whole=True))
+    days = np.unique(np.concatenate(map_cells(read, column, table.parts(), engine)))
     header, source = Header(list(table.header.values())), name if name.isidentifier() else f"`{name}`"
     derive = {
         f"{part} of {name}" if header.matches(part) else part: f"{part}({source})"
@@ -43,8 +42,8 @@ def with_date_parts(screening: Screening, draft: Draft) -> Draft:
     return replace(draft, objections=objections, time=name, derive=derive, id=None if draft.id == name else draft.id)
 
 
-def _clock(column: Field, format: DateFormat, batch: Batch) -> Floats:
-    days = as_dates(batch.columns[column.position], column, format).clock
+def _distinct_times(format: DateFormat, cells: Array, column: Field) -> Floats:
+    days = np.unique(as_dates(cells, column, format).clock)
     return days[~np.isnan(days)]
 
 

@@ -41,11 +41,11 @@ def first_draft(screening: Screening, focus: str | None) -> Draft:
     """Return a draft in which each column is judged as a predictor on its own, beside the response alone."""
     response = screening.response
     names = [name for name in dict.fromkeys(screening.table.header.values()) if name != response]
-    readable = [name for name in names if name not in screening.unreadable]
-    alone, *pairs = screening.statistics([], *([name] for name in readable))
+    alone = screening.statistics([])
     rows = screening.parsed.count - alone.incomplete
     draft = Draft({name: screening.unreadable.get(name) for name in names}, focus, event=_event(alone, response))
-    for name, stats in zip(readable, pairs, strict=True):
+    for name in (name for name in names if name not in screening.unreadable):
+        stats = screening.statistics([name])
         lost = stats.incomplete - alone.incomplete
         draft.objections[name] = _too_empty(screening, name, stats, lost, rows) or _objection(screening, name, stats)
         if _names_rows(name, stats, screening.parsed.count) and not stats.missing[name]:
@@ -60,7 +60,7 @@ def first_draft(screening: Screening, focus: str | None) -> Draft:
 def drop_unusable(screening: Screening, draft: Draft) -> None:
     """Drop predictors from the draft until all are usable on the rows that are complete in all of them."""
     while predictors := [name for name in draft.predictors if name not in {*screening.unreadable, *draft.derive}]:
-        [stats] = screening.statistics(predictors)
+        stats = screening.statistics(predictors)
         rows, free = screening.parsed.count - stats.incomplete, [name for name in predictors if name != draft.focus]
         if rows < (screening.parsed.count - stats.missing[screening.response]) / 2 and free:
             emptiest = max(free, key=stats.missing.__getitem__)
@@ -77,6 +77,7 @@ def drop_unusable(screening: Screening, draft: Draft) -> None:
 
 
 def _note_codes_and_size(screening: Screening, draft: Draft, stats: BlockStatistics, rows: int) -> None:
+    """Record in the draft its columns' likely missing-value codes, whether it is too wide, and its safest order."""
     for name in stats.profiles:
         draft.codes[name] = draft.codes.get(name, {}) | _codes(screening, name, stats)
     levels = {name: stats.levels.get(name, Counter()) for name in draft.predictors}

@@ -1,20 +1,18 @@
 """Screens every column of a table for `init`, with the same parsing and filtering that `run` uses."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from reportgen.arrays import Floats
-from reportgen.data.blocks import Block, MixedUnitsError, Parsed, parse_by
+from reportgen.data.blocks import MixedUnitsError, Parsed, parse_by
 from reportgen.data.engines import Engine
 from reportgen.data.filtering.block_statistics import BlockStatistics
-from reportgen.data.filtering.row_filter import RowFilter, filter_rows
+from reportgen.data.filtering.row_filter import RowFilter, gather_statistics
 from reportgen.data.inference.dates import are_dates
 from reportgen.data.inference.decimal_mark import DoubtfulMarkError, choose_mark
 from reportgen.data.inference.plan import Plan, describe
-from reportgen.data.inference.types import CellKinds, count_cell_kinds
+from reportgen.data.inference.types import CellKinds, kinds_of
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.flags import flags_advice
 from reportgen.data.parsing.numbers import Decimal
@@ -33,41 +31,23 @@ class Screening:
     spec: Spec
     response: str
     parsed: Parsed
-    engine: Engine
     unreadable: Mapping[str, str]  # the other columns, each with why
     dates: list[str]
     times: list[str]  # the dates, and then columns of months or quarters
     guessed_mark: Decimal | None  # only where the file leaves the decimal mark in doubt
 
-    def statistics(self, *models: Iterable[str]) -> list[BlockStatistics]:
-        """Return, for each set of predictors, the statistics of the rows that a run with them would use."""
-        filters = [self._filter(list(predictors)) for predictors in models]
-        totals = [BlockStatistics() for _ in filters]
-        jobs = ((partial(_filter_each, filters, before), handle) for handle, before in self.parsed.blocks)
-        for found in self.engine.map(jobs):
-            for total, stats in zip(totals, found, strict=True):
-                total.add(stats)
-        return totals
-
     def distinct(self, name: str) -> int:
         """Return the number of distinct values in a numeric column."""
-        jobs = ((partial(_distinct_in, name), handle) for handle, _ in self.parsed.blocks)
-        return len(np.unique(np.concatenate(list(self.engine.map(jobs)))))
+        return len(np.unique(np.concatenate(list(self.parsed.map(lambda _, block: np.unique(block.numbers[name]))))))
 
-    def _filter(self, predictors: list[str]) -> RowFilter:
+    def statistics(self, predictors: list[str]) -> BlockStatistics:
+        """Return the statistics of the rows that a run with these predictors would use."""
         response, *terms = (column_term(name) for name in (self.response, *predictors))
         worded = {column.name for column in self.parsed.plan.levels}
         factors = tuple(name for name in predictors if name in worded)
         formula = Formula(response.parts[0], tuple(terms), (), None)
-        return RowFilter(self.spec, formula, self.parsed.plan, factors, frozenset(), self.response in worded)
-
-
-def _distinct_in(name: str, block: Block) -> Floats:
-    return np.unique(block.numbers[name])
-
-
-def _filter_each(filters: list[RowFilter], rows_before: int, block: Block) -> list[BlockStatistics]:
-    return [filter_rows(each, np.empty(0, np.int64), rows_before, block).stats for each in filters]
+        row_filter = RowFilter(self.spec, formula, self.parsed.plan, factors, frozenset(), self.response in worded)
+        return gather_statistics(row_filter, self.parsed)
 
 
 def screen(table: Table, spec: Spec, response: str, engine: Engine) -> Screening:
@@ -76,7 +56,7 @@ def screen(table: Table, spec: Spec, response: str, engine: Engine) -> Screening
     unreadable = {name: f"is the name of {count} columns" for name, count in header.counts.items() if count > 1}
     unreadable |= {table.header[index]: why for index, why in table.unreadable.items() if index in table.header}
     fields = [describe(table, spec, name) for name in header.counts if name not in unreadable or name == response]
-    kinds = count_cell_kinds(table.parts(), fields, engine)
+    kinds = kinds_of(table, fields, engine, whole=True)
     dates = [each.name for each, found in kinds.items() if found.is_categorical and are_dates(found)]
     periods = [each.name for each, found in kinds.items() if found.is_categorical and are_dates(found, with_day=False)]
     times = [name for name in dict.fromkeys([*dates, *periods]) if name != response]
@@ -93,9 +73,7 @@ def screen(table: Table, spec: Spec, response: str, engine: Engine) -> Screening
     while True:
         try:
             parsed = parse_by(plan, table, engine)
-            return Screening(
-                table, spec, response, parsed, engine, unreadable, dates, times, decimal if guessed else None
-            )
+            return Screening(table, spec, response, parsed, unreadable, dates, times, decimal if guessed else None)
         except MixedUnitsError as error:
             if error.column == response:
                 raise

@@ -95,11 +95,13 @@ def test_duplicate_ids_are_found_across_blocks_and_passes(per_pass, frame, read,
 
 
 @pytest.mark.parametrize("kept", [8, 1000])
-def test_the_commonest_missing_patterns_do_not_depend_on_how_many_a_block_keeps(kept, read, monkeypatch):
+def test_missing_patterns_are_counted_exactly_and_the_rarest_are_pooled(kept, read, monkeypatch):
     monkeypatch.setattr("reportgen.data.filtering.missing_patterns._MOST_PATTERNS", kept)
     monkeypatch.setattr("reportgen.data.readers.table.CELLS_PER_BLOCK", 5000)
     random = np.random.default_rng(1)
     frame = pd.DataFrame(random.normal(size=(2000, 7)), columns=list("yabcdef"))
     frame = frame.mask(random.random(frame.shape) < [0, 0.3, 0.2, 0.03, 0.03, 0.03, 0.03])
     counts = Counter(tuple(frame.columns[row]) for row in frame.isna().to_numpy() if row.any())
-    assert read(frame).missing_patterns.most_common(3) == counts.most_common(3)
+    found = read(frame).missing_patterns
+    assert found.total() == counts.total()
+    assert Counter({key: count for key, count in found.items() if key}).most_common(3) == counts.most_common(3)

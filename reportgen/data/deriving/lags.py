@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.arrays import Floats, Ints
-from reportgen.data.arrow import Array, from_numpy, to_floats
+from reportgen.data.arrow import Array, from_numpy, take, to_floats
 from reportgen.data.deriving.kinds import Typed, ValueKind
 from reportgen.data.deriving.operations import Columns, evaluate
 from reportgen.data.parsing.dates import iso_time, shifted
@@ -26,7 +26,7 @@ class SeriesKeys:
     units: tuple[Typed, ...]  # the columns that may tell the series apart: the cluster, and then the absorbed ones
     utc_offset: float | None
     step: str | None
-    by_unit: bool
+    by_unit: bool  # whether lags must be taken within units, even where no time repeats
 
     def times(self, columns: Columns) -> Floats:
         """Return the rows' times. Dates that have an offset from UTC are put on one clock."""
@@ -126,6 +126,7 @@ def _labels(unit: Typed, columns: Columns) -> Array:
 
 
 def _index(unit: Typed | None, names: Array, periods: Floats, columns: Columns) -> Any:
+    """Return each row's place in the panel as one complex number: its unit's index among `names` + period * 1j."""
     codes = to_floats(pc.index_in(_labels(unit, columns), value_set=names)) if unit else 0
     return codes + periods * 1j
 
@@ -138,6 +139,4 @@ def _find(ascending: Any, wanted: Any) -> Ints:
 
 def _take(values: Any, rows: Ints, kind: ValueKind) -> Any:
     """Return a column's values at these rows, with a missing value for -1."""
-    if kind == "text":
-        return values.take(from_numpy(np.where(rows < 0, np.nan, rows)).cast(pa.int64()))
-    return np.where(rows < 0, np.nan, values[..., rows])
+    return take(values, rows) if kind == "text" else np.where(rows < 0, np.nan, values[..., rows])

@@ -16,13 +16,9 @@ from reportgen.arrays import Floats
 from reportgen.data.arrow import from_numpy, take, text_array, to_floats
 from reportgen.data.deriving.kinds import Typed, ValueKind
 from reportgen.data.parsing.dates import DAY_RANGE, shifted
+from reportgen.data.parsing.periods import months_since_1970
 
 Columns = Mapping[Any, Any]  # by (name, kind) and, for a lag, by its node
-
-
-def _months(days: Floats) -> Any:
-    """Convert days since 1970 to whole months since January 1970."""
-    return np.floor(days).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
 
 
 def _round(values: Floats, digits: Floats | int = 0) -> Any:
@@ -55,9 +51,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "exp": np.exp,
     "sqrt": np.sqrt,
     "round": _round,
-    "year": lambda days: 1970 + _months(days) // 12,
-    "quarter": lambda days: 1 + _months(days) % 12 // 3,
-    "month": lambda days: 1 + _months(days) % 12,
+    "year": lambda days: 1970 + months_since_1970(days) // 12,
+    "quarter": lambda days: 1 + months_since_1970(days) % 12 // 3,
+    "month": lambda days: 1 + months_since_1970(days) % 12,
     "weekday": lambda days: 1 + (np.floor(days) + 3) % 7,  # Monday is 1, and 1970 began on a Thursday
     "hour": lambda days: np.rint(days * 86_400_000) // 3_600_000 % 24,
 }

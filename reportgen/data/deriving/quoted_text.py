@@ -5,15 +5,16 @@ from functools import partial
 
 from reportgen.data.deriving.kinds import Typed, typed_expressions
 from reportgen.data.engines import Engine
-from reportgen.data.inference.batches import map_batches
+from reportgen.data.inference.batches import map_cells
 from reportgen.data.inference.plan import describe
 from reportgen.data.parsing.cells import Field, as_levels
-from reportgen.data.readers.table import Batch, Request, Table, TablePart
+from reportgen.data.readers.table import Table, TablePart
 from reportgen.data.wording import quote, some_quoted
 from reportgen.spec.models import Spec
 
 
 def check_quoted_text(table: Table, spec: Spec, engine: Engine) -> None:
+    """Raise if an expression under `derive` compares a column with a quoted text that none of its rows has."""
     for name, expression in typed_expressions(spec).items():
         for source, texts in _comparisons(expression):
             column = describe(table, spec, source)
@@ -37,9 +38,5 @@ def _comparisons(node: Typed) -> Iterator[tuple[str, set[str]]]:
 
 
 def _levels(column: Field, parts: Iterable[TablePart], engine: Engine) -> set[str]:
-    batches = map_batches(partial(_levels_in_batch, column), parts, Request((column.position,)), engine)
-    return {name for _, names in batches for name in names}
-
-
-def _levels_in_batch(column: Field, batch: Batch) -> list[str]:
-    return as_levels(batch.columns[column.position], column, None).names
+    batches = map_cells(partial(as_levels, decimal=None), column, parts, engine)
+    return {name for coded in batches for name in coded.names}

@@ -13,7 +13,7 @@ from reportgen.data.inference.dates import are_dates, date_format
 from reportgen.data.inference.decimal_mark import check_mark, choose_mark
 from reportgen.data.inference.plan import describe
 from reportgen.data.inference.roles import options
-from reportgen.data.inference.types import CellKinds, count_cell_kinds
+from reportgen.data.inference.types import CellKinds, kinds_of
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.dates import DateFormat
 from reportgen.data.readers.table import Table
@@ -53,13 +53,13 @@ def prepare(table: Table, spec: Spec, predictors: Collection[str], engine: Engin
     """Add the derived columns to a table. Their sources are typed by the first rows or, if `whole`, by all."""
     if not spec.derive:
         return Prepared(table, spec, {}, {}, Dependencies())
-    parts = table.parts if whole else lambda: [table.sample]
-    used = dict.fromkeys(node.value for text in spec.derive.values() for node in parse_expression(text).columns())
-    has_lags = any(lag for text in spec.derive.values() for _, lag in parse_expression(text).lagged_columns())
-    time = spec.time if has_lags else None
-    used |= {time: None} if time else {}
-    fields = {name: describe(table, spec, name) for name in used if name not in spec.derive}
-    kinds = count_cell_kinds(parts(), list(fields.values()), engine)
+    reads = [each for text in spec.derive.values() for each in parse_expression(text).lagged_columns()]
+    time = spec.time if any(lag for _, lag in reads) else None
+    fields = {name: describe(table, spec, name) for name in (*dict(reads), time) if name and name not in spec.derive}
+    kinds = kinds_of(table, list(fields.values()), engine, whole=whole)
+    # First rows that are empty, or that mix words with numbers, do not show a column's type.
+    unclear = [field for field, counted in kinds.items() if bool(counted.words) == bool(counted.numbers)]
+    kinds |= kinds_of(table, unclear, engine, whole=True)
     columns = {
         name: _with_type(table, options(spec, name), field, kinds[field], name == time)
         for name, field in fields.items()
@@ -73,16 +73,18 @@ def prepare(table: Table, spec: Spec, predictors: Collection[str], engine: Engin
     decimal = choose_mark(spec.data, table, numeric, engine)
     for field, counted in numeric.items():
         check_mark(field, counted, decimal)
-    spec = spec.model_copy(update={"data": spec.data.model_copy(update={"decimal": decimal})})
+    spec = spec.with_keys("data", decimal=decimal)
     columns = {name: column for name, column in columns.items() if column != options(spec, name)}
     dates = {name: column for name, column in columns.items() if column.format}
-    dependencies = find_dependencies(typed_expressions(with_columns(spec, columns)), predictors)
-    table = with_derived(table, with_columns(spec, columns), decimal, dependencies.carried)
-    check_quoted_text(table, with_columns(spec, columns), engine)
+    decided = with_columns(spec, columns)
+    dependencies = find_dependencies(typed_expressions(decided), predictors)
+    table = with_derived(table, decided, decimal, dependencies.carried)
+    check_quoted_text(table, decided, engine)
     return Prepared(table, with_columns(spec, dates), columns, formats, dependencies, history_of(table))
 
 
 def _with_type(table: Table, given: Column, field: Field, kinds: CellKinds, is_time: bool) -> Column:
+    """Return a source column's options, with `type` set if it has none and holds words or dates."""
     if given.stated_type or given.format or not (kinds.is_categorical or field.position in table.categorical):
         return given
     return given.model_copy(update={"type": "date" if is_time or are_dates(kinds) else "categorical"})

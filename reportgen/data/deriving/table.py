@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.data.arrow import Array, from_numpy, take, text_array
-from reportgen.data.blocks import check_one_unit, strict_dates, strict_numbers
+from reportgen.data.blocks import check_units, strict_dates, strict_numbers
 from reportgen.data.deriving.kinds import Typed, ValueKind, typed_expressions
 from reportgen.data.deriving.lags import History, SeriesKeys, all_missing, joined
 from reportgen.data.deriving.operations import Columns, evaluate
@@ -22,7 +22,7 @@ from reportgen.data.inference.plan import describe
 from reportgen.data.inference.roles import options
 from reportgen.data.parsing.cells import Field, as_levels, as_numbers
 from reportgen.data.parsing.dates import DateFormat, as_dates
-from reportgen.data.parsing.numbers import Decimal
+from reportgen.data.parsing.numbers import Decimal, Marks
 from reportgen.data.readers.table import Batch, Request, Table, TablePart
 from reportgen.spec.expressions import DATE_PARTS
 from reportgen.spec.models import Spec
@@ -71,24 +71,25 @@ class _Recipe:
             inputs += [*unit.columns(), *_inputs_of(self.expressions, [str(unit.value)], lagged=False)]
         return inputs
 
-    def read_all(self, sources: Iterable[tuple[str, ValueKind]], batch: Batch) -> Columns:
-        return {source: self.read(batch, *source) for source in sources}
+    def read_all(self, sources: Iterable[tuple[str, ValueKind]], batch: Batch) -> tuple[Columns, dict[str, Marks]]:
+        """Return a batch's source columns as `evaluate` takes them, and the units and time zones found in each."""
+        read = {source: self._read(batch, *source) for source in sources}
+        marks = {name: marks for (name, kind), (_, marks) in read.items() if kind != "text"}
+        return {source: values for source, (values, _) in read.items()}, marks
 
-    def read(self, batch: Batch, name: str, kind: ValueKind) -> Any:
+    def _read(self, batch: Batch, name: str, kind: ValueKind) -> tuple[Any, Marks]:
         if name not in self.fields:  # a column that only the earlier rows have, such as the response in a forecast
-            return all_missing(kind, batch.count)
+            return all_missing(kind, batch.count), Marks()
         column = self.fields[name]
         cells = batch.columns[column.position]
         if kind == "text":
             coded = as_levels(cells, column, self.decimal)
-            indices = from_numpy(np.where(coded.codes < 0, np.nan, coded.codes)).cast(pa.int32())
-            return text_array(coded.names).take(indices)
+            return take(text_array(coded.names), coded.codes), Marks()
         if kind == "date":
             dates = (strict_dates if self.strict else as_dates)(cells, column, self.formats[name])
-            return np.stack([dates.clock, dates.offset])
+            return np.stack([dates.clock, dates.offset]), dates.marks
         numbers = (strict_numbers if self.strict else as_numbers)(cells, replace(column, yes_is_one=True), self.decimal)
-        check_one_unit(name, numbers.marks.signs)
-        return numbers.values
+        return numbers.values, numbers.marks
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ class _DerivedPart:
             yield self._derive(batch, wanted)
 
     def _with_sources(self, request: Request, wanted: Mapping[int, str]) -> Request:
+        """Return the request with the `wanted` derived columns replaced by the file's columns that they use."""
         recipe = self.recipe
         sources = [
             (recipe.fields[name], kind) for name, kind in recipe.inputs(wanted.values()) if name in recipe.fields
@@ -117,9 +119,11 @@ class _DerivedPart:
         return replace(request, positions=tuple(sorted(positions)), numeric=frozenset(positions - as_text))
 
     def _derive(self, batch: Batch, wanted: Mapping[int, str]) -> Batch:
+        """Return the batch with the `wanted` derived columns, which are given by position, added to it."""
         expressions, history = self.recipe.expressions, self.recipe.history
         inputs = self.recipe.inputs(wanted.values())
-        values = dict(self.recipe.read_all((each for each in inputs if each[0] not in expressions), batch))
+        sources, marks = self.recipe.read_all((each for each in inputs if each[0] not in expressions), batch)
+        values = dict(sources)
         for name, expression in expressions.items():
             if name in wanted.values() or (name, expression.kind) in inputs:
                 values |= {lag: history.lag(lag, values) for lag in expression.lags()} if history else {}
@@ -132,7 +136,7 @@ class _DerivedPart:
             if values.keys() >= {*part.columns(lagged=False), *part.lags()}:
                 found = np.nan_to_num(evaluate(part, values, batch.count), nan=np.inf, posinf=np.inf)
                 carried |= {name: found[0], f"{name}:offset": found[1]} if part.kind == "date" else {name: found}
-        return replace(batch, columns={**batch.columns, **derived}, carried=carried)
+        return replace(batch, columns={**batch.columns, **derived}, carried=carried, source_marks=marks)
 
 
 def _as_cells(values: Any, kind: ValueKind) -> Array:
@@ -192,6 +196,7 @@ def history_of(table: Table) -> History | None:
 
 
 def _units(spec: Spec) -> list[str]:
+    """Return the columns that may tell a panel's series apart: the cluster, and then the absorbed ones."""
     return [name for name in dict.fromkeys([spec.cluster, *spec.absorb]) if name and name != spec.time]
 
 
@@ -215,9 +220,10 @@ def _read_history(table: Table, spec: Spec, recipe: _Recipe, lagging: list[str],
         ]
     request = Request(tuple(sorted({recipe.fields[name].position for name, _ in sources if name in recipe.fields})))
     with open_engine() as engine:
-        batches = [each for _, each in map_batches(partial(recipe.read_all, sources), table.parts(), request, engine)]
+        batches = list(map_batches(partial(recipe.read_all, sources), table.parts(), request, engine))
+    check_units(marks for _, marks in batches)
     before = past.sources if past else {source: all_missing(source[1], 0) for source in sources}
-    return History.of(keys, expressions, joined([before, *batches]))
+    return History.of(keys, expressions, joined([before, *(columns for columns, _ in batches)]))
 
 
 def _is_categorical(expression: Typed) -> bool:

@@ -45,12 +45,12 @@ def check_limits(row_filter: RowFilter, stats: BlockStatistics) -> None:
         check_two_values(response, list(stats.levels[response]), row_filter.plan.decimal)
 
 
-def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: int) -> None:
+def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int) -> None:
     """Raise if the used rows cannot be modelled, or if the spec lists an id, value or level that no row has."""
     is_whole = not row_filter.spec.data.only  # otherwise `check_spellings` has seen the whole file
     if is_whole:
         _check_exclusions(row_filter.spec, stats)
-    if not used:
+    if not (used := stats.used):
         raise TooFewRowsError(_why_no_rows(row_filter.spec, stats, read))
     if stats.faults:
         raise DataError(
@@ -66,7 +66,7 @@ def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int, used: i
             f"The response {quote(response)} is {profile.minimum:g} in every used row ({used:,} of {read:,}), so there "
             "is nothing to explain. Check `response`, and what `data.exclude` and missing values remove."
         )
-    _check_fillable(row_filter, stats)
+    _check_imputable(row_filter, stats)
     if is_whole:
         _check_recodes(row_filter, stats)
     _check_factors(row_filter, stats)
@@ -80,7 +80,7 @@ def check_spellings(row_filter: RowFilter, stats: BlockStatistics) -> None:
     _check_recodes(row_filter, stats)
 
 
-def _check_fillable(row_filter: RowFilter, stats: BlockStatistics) -> None:
+def _check_imputable(row_filter: RowFilter, stats: BlockStatistics) -> None:
     """Raise if a predictor to be imputed has no observed value."""
     for name in row_filter.imputable:
         if not (name in stats.profiles or stats.levels.get(name)):
@@ -140,6 +140,7 @@ def _why_no_rows(spec: Spec, stats: BlockStatistics, read: int) -> str:
 
 
 def _check_factors(row_filter: RowFilter, stats: BlockStatistics) -> None:
+    """Raise one error for all the categorical predictors that look like ids, free text, dates or mistyped levels."""
     problems = []
     for name in row_filter.factors:
         try:

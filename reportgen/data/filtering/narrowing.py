@@ -3,22 +3,48 @@
 What those rows lack is passed over, and taken out of the spec, since the stored spec must say nothing of other rows.
 """
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+from reportgen.data.blocks import Parsed
 from reportgen.data.filtering.block_statistics import BlockStatistics
+from reportgen.data.filtering.checks import check_types
 from reportgen.data.filtering.exclusions import listed
-from reportgen.data.filtering.row_filter import RowFilter
+from reportgen.data.filtering.row_filter import RowFilter, gather_statistics
 from reportgen.data.inference.roles import grouping_columns, row_rules
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.levels import canonical
+from reportgen.data.readers.table import Table
 from reportgen.errors import DataError, TooFewRowsError
 from reportgen.spec.models import Column, Rule, Spec
 from reportgen.terms import Formula, Term
 
 
-def without_absent_values(row_filter: RowFilter, stats: BlockStatistics) -> Spec:
+def fit_to_population(table: Table, spec: Spec, listed: Formula, parsed: Parsed) -> tuple[Spec, Formula, list[str]]:
+    """Adapt a spec and its formula (`listed`) to the parsed rows, which are those that `data.only` keeps.
+
+    Return the spec without values that those rows lack, the formula without predictors that are constant in them, and
+    the names of the grouping or time columns that are constant in them.
+    """
+    fixed = [name for name, values in spec.data.only.items() if len(values) == 1]
+    keys = [column.name for role, column in grouping_columns(spec).items() if role != "fold"]
+    if fixed_keys := [name for name in keys if name in fixed]:
+        return spec, listed, fixed_keys
+    listed = _without_terms_of(fixed, listed)
+    row_filter = RowFilter.of(table, spec, listed, parsed.plan)
+    check_types(row_filter)
+    stats = gather_statistics(row_filter, parsed)
+    if stats.used < (fewest := max(spec.report.min_group, 3)):
+        problem = f"`data.only` leaves {stats.used:,} usable rows of {parsed.count:,}, and a report needs {fewest}."
+        raise TooFewRowsError(f"{problem} Keep more rows, or leave out the columns with missing values.")
+    listed = _without_terms_of(_constant_predictors(row_filter, stats), listed)
+    values = Counter(name for name, _ in stats.key_values)
+    return _without_absent_values(row_filter, stats), listed, [name for name in keys if values[name] == 1]
+
+
+def _without_absent_values(row_filter: RowFilter, stats: BlockStatistics) -> Spec:
     """Return the spec without any id, value or level that does not occur in the rows that `data.only` keeps.
 
     This prunes the exclusion and holdout rules, and each column's `levels`, `recode` and `reference`.
@@ -78,14 +104,14 @@ def _with_levels(given: Column, column: Field, levels: Collection[str], cells: C
     return kept if kept.stated_type == given.stated_type else kept.model_copy(update={"type": given.stated_type})
 
 
-def constant_predictors(row_filter: RowFilter, stats: BlockStatistics) -> list[str]:
+def _constant_predictors(row_filter: RowFilter, stats: BlockStatistics) -> list[str]:
     """Return the predictor columns that have one value in all the used rows."""
     numbers = {name for name, profile in stats.profiles.items() if profile.minimum == profile.maximum}
     constant = numbers | {name for name, counts in stats.levels.items() if len(counts) == 1}
     return [name for name in row_filter.formula.predictor_columns if name in constant]
 
 
-def without_terms_of(columns: Collection[str], formula: Formula) -> Formula:
+def _without_terms_of(columns: Collection[str], formula: Formula) -> Formula:
     """Return the formula without the terms that use these columns. The focus's columns stay, to be refused later."""
     dropped = set(columns).difference(formula.focus.columns if formula.focus else ())
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,27 +47,45 @@ class Profile:
     moments: Moments
     minimum: float
     maximum: float
-    codes: Counter[float]  # extremes that look like a code for a missing value
-    ordinary: tuple[float, float]  # the range of the other values
-    step: int  # the greatest common divisor of those other values; 1 unless they are whole
+    extremes: Counter[float]  # the counts of the values that look like codes, and lie outside `inner_range`
+    inner_range: tuple[float, float]  # of the values that do not look like codes
+    inner_step: int  # the greatest common divisor of all the values but `extremes`; 1 unless they are whole
     whole: bool
     ends_only: bool  # no value lies between the minimum and the maximum
 
     @classmethod
     def of(cls, values: Floats) -> "Profile":
         low, high = float(values.min()), float(values.max())
-        codes, ordinary = _peel_codes(values, low, high)
+        extremes, inner_range = _peel_codes(values, low, high)
         whole = low.is_integer() and bool((values == np.rint(values)).all())
-        ends_only = bool(((values == low) | (values == high)).all())
+        ends_only = not ((low < values) & (values < high)).any()
         step = 1
         if whole and max(-low, high) < 2**53:
-            step = int(np.gcd.reduce(values[~np.isin(values, list(codes))].astype(np.int64)))
-        return cls(Moments.of(values), low, high, codes, ordinary, step, whole, ends_only)
+            step = int(np.gcd.reduce(values[~np.isin(values, list(extremes))].astype(np.int64)))
+        return cls(Moments.of(values), low, high, extremes, inner_range, step, whole, ends_only)
 
     @classmethod
     def of_zero_one(cls, ones: int, count: int) -> "Profile":
         moments = Moments(count, ones / count, ones * (count - ones) / count)
-        return cls(moments, 0.0, 1.0, Counter(), (0.0, 1.0), step=1, whole=True, ends_only=True)
+        return cls(moments, 0.0, 1.0, Counter(), (0.0, 1.0), inner_step=1, whole=True, ends_only=True)
+
+    @cached_property
+    def codes(self) -> Counter[float]:
+        """The counts of the values that may stand for a missing one: the outermost few `extremes` at each end."""
+        (low, high), ordered = self.inner_range, sorted(self.extremes)
+        below, above = [each for each in ordered if each < low], [each for each in ordered if each > high]
+        return Counter({each: self.extremes[each] for each in (*below[:_MOST_CODES], *above[-_MOST_CODES:])})
+
+    @property
+    def ordinary(self) -> tuple[float, float]:
+        """The smallest and the largest of the values that are not among `codes`."""
+        (low, high), others = self.inner_range, self.extremes.keys() - self.codes
+        return min([low, *others]), max([high, *others])
+
+    @property
+    def step(self) -> int:
+        """The greatest common divisor of the values that are not among `codes`, or 1 unless they are whole."""
+        return math.gcd(self.inner_step, *map(int, self.extremes.keys() - self.codes))
 
     @property
     def is_zero_one(self) -> bool:
@@ -77,16 +96,16 @@ class Profile:
         before = self.moments
         low, high, mean, above = scale(np.array([self.minimum, self.maximum, before.mean, before.mean + 1e6])).tolist()
         moments = Moments(before.count, mean, before.squares * ((above - mean) / 1e6) ** 2)
-        return Profile(moments, low, high, Counter(), (low, high), step=1, whole=False, ends_only=self.ends_only)
+        return Profile(moments, low, high, Counter(), (low, high), inner_step=1, whole=False, ends_only=self.ends_only)
 
     def __add__(self, other: "Profile") -> "Profile":
         return Profile(
             self.moments + other.moments,
             min(self.minimum, other.minimum),
             max(self.maximum, other.maximum),
-            self.codes + other.codes,
-            (min(self.ordinary[0], other.ordinary[0]), max(self.ordinary[1], other.ordinary[1])),
-            math.gcd(self.step, other.step),
+            self.extremes + other.extremes,
+            (min(self.inner_range[0], other.inner_range[0]), max(self.inner_range[1], other.inner_range[1])),
+            math.gcd(self.inner_step, other.inner_step),
             self.whole and other.whole,
             self.ends_only and other.ends_only and len({self.minimum, self.maximum, other.minimum, other.maximum}) < 3,
         )
@@ -95,9 +114,7 @@ class Profile:
 def _peel_codes(values: Floats, low: float, high: float) -> tuple[Counter[float], tuple[float, float]]:
     """Return the counts of code-like values at the ends of the range, and the range of the other values."""
     codes = Counter[float]()
-    for _ in range(_MOST_CODES):
-        if not (ends := {end for end in (low, high) if _CODE.fullmatch(spell(end))}):
-            break
+    while ends := {end for end in (low, high) if _CODE.fullmatch(spell(end))}:
         codes.update({end: int((values == end).sum()) for end in ends})
         values = values[~np.isin(values, list(ends))]
         low, high = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))

@@ -3,22 +3,24 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.arrow import is_among
-from reportgen.data.blocks import Block
+from reportgen.data.blocks import Block, Parsed
 from reportgen.data.filtering.arms import count_lost
 from reportgen.data.filtering.block_statistics import BlockStatistics, Fault
 from reportgen.data.filtering.exclusions import apply_rule
-from reportgen.data.filtering.missing_patterns import count_patterns
+from reportgen.data.filtering.missing_patterns import find_patterns
 from reportgen.data.filtering.profiles import Moments, Profile, Run
-from reportgen.data.inference.plan import Plan
+from reportgen.data.inference.plan import Plan, declared_categorical, is_factor
 from reportgen.data.inference.roles import KeyColumn, key_columns, model_columns, options, row_rules
 from reportgen.data.keys import KeyCounts
 from reportgen.data.parsing.cells import MISSING_AS_NA, is_missing
 from reportgen.data.passes import pack_mask
+from reportgen.data.readers.table import Table
 from reportgen.data.wording import SHOWN, quote
 from reportgen.spec.families import named_family
 from reportgen.spec.models import Spec
@@ -41,6 +43,22 @@ class RowFilter:
     keeps_missing: bool = False  # whether a row that lacks only predictors is used, for them to be imputed
     nested_only: tuple[str, ...] = ()  # columns that only nested models use
 
+    @classmethod
+    def of(cls, table: Table, spec: Spec, listed: Formula, plan: Plan) -> "RowFilter":
+        """Return the filter for the `listed` terms and those of the nested models, with the types that `plan` gives."""
+        formula = listed.with_nested_terms()
+        factors = tuple(name for name in formula.predictor_columns if is_factor(table, spec, plan, name))
+        return cls(
+            spec,
+            formula,
+            plan,
+            factors,
+            declared=frozenset(name for name in factors if _is_taken_as_spelled(table, spec, name)),
+            has_worded_response=is_factor(table, spec, plan, formula.response.column),
+            keeps_missing=spec.data.incomplete_rows == "impute",
+            nested_only=tuple(name for name in formula.predictor_columns if name not in listed.predictor_columns),
+        )
+
     @property
     def imputable(self) -> tuple[str, ...]:
         """The columns that a used row may lack, since they are imputed. Keys, the id and weights never are."""
@@ -50,6 +68,7 @@ class RowFilter:
 
     @property
     def numeric(self) -> list[str]:
+        """The model's columns that were read as numbers or dates."""
         coded = set(self.coded)
         return [name for name in model_columns(self.spec, self.formula) if name not in coded]
 
@@ -69,11 +88,19 @@ class RowFilter:
         return list(dict.fromkeys(part.base for part in parts))
 
 
+def _is_taken_as_spelled(table: Table, spec: Spec, name: str) -> bool:
+    """Return whether a column is declared categorical, so that its levels are not checked for likely mistakes.
+
+    `recode` alone makes a column categorical, but the levels that it leaves are still checked.
+    """
+    declared = options(spec, name)
+    return declared_categorical(table, spec, name) and bool(declared.type or declared.levels or not declared.recode)
+
+
 @dataclass(frozen=True)
 class FilteredBlock:
     """The result of filtering one block: its used rows, its levels and keys, and its statistics."""
 
-    used: int
     used_bits: bytes | None  # from `pack_mask`
     names: dict[str, list[str]]  # the block's own levels
     keys: dict[KeyColumn, KeyCounts]
@@ -94,7 +121,7 @@ def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block
     used = included & usable
     own_singletons = singletons[(singletons >= rows_before) & (singletons < rows_before + block.count)] - rows_before
     used[own_singletons] = False
-    stats.singletons = len(own_singletons)
+    stats.used, stats.singletons = int(used.sum()), len(own_singletons)
     stats.incomplete = int((included & ~complete).sum())
     stats.weightless = int((included & complete & ~usable).sum())
     lost = {"excluded": by_id | by_rule, "holdout": held, "missing": ~complete & ~used, "set_aside": ~used}
@@ -111,7 +138,16 @@ def filter_rows(row_filter: RowFilter, singletons: Ints, rows_before: int, block
         _describe(row_filter, block, used, stats)
     keys = {column: KeyCounts.of(cells, used) for column, cells in block.keys.items()}
     names = {name: block.levels[name].names for name in row_filter.coded}
-    return FilteredBlock(int(used.sum()), pack_mask(used), names, keys, stats)
+    stats.key_values = {(key.name, value) for key, counts in keys.items() for value in counts.values[:2].to_pylist()}
+    return FilteredBlock(pack_mask(used), names, keys, stats)
+
+
+def gather_statistics(row_filter: RowFilter, parsed: Parsed) -> BlockStatistics:
+    """Filter every block of a table, and return the sum of their statistics. Nothing is checked."""
+    stats = BlockStatistics()
+    for block in parsed.map(partial(filter_rows, row_filter, np.empty(0, np.int64))):
+        stats.add(block.stats)
+    return stats
 
 
 def held_out_rows(row_filter: RowFilter, block: Block, rows_before: int) -> tuple[Mask, Mask]:
@@ -168,7 +204,8 @@ def _count_missing(
         missing[column.name] = missing.get(column.name, False) | is_missing(block.ids, column)
         as_na[column.name] = missing[column.name] & is_among(block.ids, ["NA"])
     stats.missing = Counter({name: int(np.count_nonzero(mask & included)) for name, mask in missing.items()})
-    stats.patterns, imputable = count_patterns(missing, included), row_filter.imputable
+    stats.patterns = find_patterns(missing, included & np.logical_or.reduce(list(missing.values())))
+    imputable = row_filter.imputable
     complete: Mask = ~np.logical_or.reduce([mask for name, mask in missing.items() if name not in imputable])
 
     lost = np.flatnonzero(included & has_weight & ~complete)
@@ -218,9 +255,10 @@ def _count_faults(row_filter: RowFilter, block: Block) -> Iterator[tuple[tuple[s
 
 def _describe(row_filter: RowFilter, block: Block, used: Mask, stats: BlockStatistics) -> None:
     """Add the used rows' numeric profiles, centres and counts of levels to `stats`."""
+    rows = slice(None) if used.all() else used  # a slice copies nothing
 
     def observed(name: str) -> Floats:
-        values = block.numbers[name][used]
+        values = block.numbers[name][rows]
         return values[~np.isnan(values)] if row_filter.keeps_missing else values
 
     stats.profiles = {name: Profile.of(values) for name in row_filter.numeric if len(values := observed(name))}
@@ -232,6 +270,6 @@ def _describe(row_filter: RowFilter, block: Block, used: Mask, stats: BlockStati
             stats.centres[name, transform] = Moments.of(transformed(observed(name), transform))
     for name in row_filter.coded:
         column = block.levels[name]
-        codes = column.codes[used]
+        codes = column.codes[rows]
         counts = np.bincount(codes[codes >= 0], minlength=len(column.names)).tolist()
         stats.levels[name] = Counter({level: n for level, n in zip(column.names, counts, strict=True) if n})

@@ -1,19 +1,20 @@
 """Infers which columns hold dates, and in what format. A column's own cells must settle the order of day and month."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from reportgen.data.arrow import select, text_array
+from reportgen.data.arrow import Array, select, text_array
 from reportgen.data.engines import Engine
-from reportgen.data.inference.batches import map_batches
+from reportgen.data.inference.batches import map_cells
 from reportgen.data.inference.roles import bounded_columns, options
 from reportgen.data.inference.types import CellKinds
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.dates import FORMATS, ISO, DateFormat, day_parts, distinct_texts, read_dates, read_day
-from reportgen.data.readers.table import Batch, Request, Table, TablePart
+from reportgen.data.parsing.periods import months_since_1970
+from reportgen.data.readers.table import Table, TablePart
 from reportgen.data.wording import quote
 from reportgen.errors import DataError
 from reportgen.spec.models import Column, Spec
@@ -29,19 +30,19 @@ def find_dates(
     kinds: Mapping[Field, CellKinds],
     table: Table,
     engine: Engine,
-    whole: Callable[[str], bool],
+    whole: Container[str],
 ) -> dict[str, DateFormat]:
     """Return the date format of each column that holds dates, by name.
 
-    `kinds` counts each candidate column's words and numbers. `whole(name)` says whether to examine all of a column's
-    rows, and not only the first.
+    `kinds` counts each candidate column's words and numbers. The columns in `whole` are judged by all their rows, and
+    the others by their first.
     """
     formats = {}
     for column, counted in kinds.items():
         name = column.name
         if _holds_dates(spec, formula, name, counted):
             _check_roles(spec, formula, name)
-            formats[name] = date_format(column, options(spec, name), table, engine, whole=whole(name))
+            formats[name] = date_format(column, options(spec, name), table, engine, whole=name in whole)
     return formats
 
 
@@ -72,24 +73,12 @@ def are_dates(kinds: CellKinds, *, with_day: bool = True) -> bool:
     return sum(found) > len(found) / 2
 
 
-def _day_texts(parts: Iterable[TablePart], column: Field, engine: Engine) -> list[str]:
-    """Return a column's distinct cells, without any time of day, in order of appearance."""
-    batches = map_batches(partial(_days_in_batch, column), parts, Request((column.position,)), engine)
-    return list(dict.fromkeys(text for _, texts in batches for text in texts))
-
-
-def _days_in_batch(column: Field, batch: Batch) -> list[str]:
-    _, texts, present = distinct_texts(batch.columns[column.position], column)
-    return list(day_parts(select(texts, present)).unique().to_pylist())
-
-
 def date_format(column: Field, given: Column, table: Table, engine: Engine, *, whole: bool) -> DateFormat:
     """Return a column's date format: what the spec gives, completed from the first rows or, if `whole`, from all."""
-    parts = table.parts if whole else lambda: [table.sample]
+    parts = partial(table.parts_to_judge, whole=whole)
     format = replace(DateFormat.of(given), pattern=given.format or _best_pattern(column, parts(), engine))
     # Until the century is chosen, two-digit years are read as 2000 to 2099.
-    survey = partial(_survey_batch, column, replace(format, years_from=2000))
-    found = [each for _, each in map_batches(survey, parts(), Request((column.position,)), engine)]
+    found = map_cells(partial(_years_and_offset, replace(format, years_from=2000)), column, parts(), engine)
     short, full = {year for each in found for year in each[0]}, {year for each in found for year in each[1]}
     if not whole and (short or given.years_from or "%y" in format.pattern):  # any row may widen the span of years
         return date_format(column, given, table, engine, whole=True)
@@ -102,12 +91,11 @@ def date_format(column: Field, given: Column, table: Table, engine: Engine, *, w
     return format
 
 
-def _survey_batch(column: Field, format: DateFormat, batch: Batch) -> tuple[set[int], set[int], float | None]:
+def _years_and_offset(format: DateFormat, cells: Array, column: Field) -> tuple[set[int], set[int], float | None]:
     """Return a batch's two-digit years, its four-digit years, and its first offset from UTC in hours."""
-    _, texts, present = distinct_texts(batch.columns[column.position], column)
+    _, texts, present = distinct_texts(cells, column)
     clock, offset, short_year = read_dates(select(texts, present), format)
-    days = np.floor(clock[np.isfinite(clock) & np.isnan(short_year)]).astype(np.int64)
-    full = 1970 + days.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64)
+    full = 1970 + months_since_1970(clock[np.isfinite(clock) & np.isnan(short_year)]) // 12
     short, offsets = short_year[np.isfinite(short_year)].astype(np.int64), offset[np.isfinite(offset)]
     return set(short.tolist()), set(full.tolist()), float(offsets[0]) / 3600 if len(offsets) else None
 
@@ -131,9 +119,8 @@ def _best_pattern(column: Field, parts: Iterable[TablePart], engine: Engine) -> 
     A cell that the pattern cannot read is reported later, with its row.
     """
     name = column.name
-    others = [text for text in _day_texts(parts, column, engine) if np.isnan(read_day(text, ISO))]
-    if not others:
-        return ISO
+    texts = dict.fromkeys(text for batch in map_cells(_distinct_days, column, parts, engine) for text in batch)
+    others = [text for text in texts if np.isnan(read_day(text, ISO))]
     plausible = [each for each in FORMATS if any(not np.isnan(read_day(text, each)) for text in others[:_TRIED])]
     if not plausible:
         return ISO
@@ -147,6 +134,12 @@ def _best_pattern(column: Field, parts: Iterable[TablePart], engine: Engine) -> 
                 f'says which number is the day. Set `columns.{name}.format` to "{best}" or "{rival}".'
             )
     return best
+
+
+def _distinct_days(cells: Array, column: Field) -> list[str]:
+    """Return the distinct cells without any time of day, in order of appearance."""
+    _, texts, present = distinct_texts(cells, column)
+    return list(day_parts(select(texts, present)).unique().to_pylist())
 
 
 def _is_far_fetched(rival: str, best: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from reportgen.data.engines import Engine
-from reportgen.data.inference.types import CellKinds, Kind, count_cell_kinds
+from reportgen.data.inference.types import CellKinds, Kind, kinds_of
 from reportgen.data.parsing.cells import Field
 from reportgen.data.parsing.numbers import OTHER_MARK, Decimal
 from reportgen.data.readers.table import FaultyRowError, Table
@@ -29,19 +29,21 @@ def choose_mark(data: Data, table: Table, numeric: Mapping[Field, CellKinds], en
         every_column = [
             Field(name, position) for position, name in table.header.items() if position not in table.unreadable
         ]
-        for parts in (lambda: [table.sample], table.parts):
-            kinds = count_cell_kinds(parts(), every_column, engine)
-            if mark := _shown_mark(counted for counted in kinds.values() if not counted.words):
-                return mark
+        kinds = kinds_of(table, every_column, engine, whole=True)
+        if mark := _shown_mark(counted for counted in kinds.values() if not counted.words):
+            return mark
         raise
 
 
 def choose_mark_for_new_rows(data: Data, table: Table, numeric: Sequence[Field], engine: Engine) -> Decimal | None:
-    """Return a second file's decimal mark. Its cells outrank the spec, which describes another file."""
+    """Return a second file's decimal mark: that of its first rows or, if they show none, that of all its rows.
+
+    Its cells outrank the spec, which describes another file.
+    """
     if not numeric:
         return None
-    for parts in (lambda: [table.sample], table.parts):
-        kinds = count_cell_kinds(parts(), numeric, engine)
+    for whole in (False, True):
+        kinds = kinds_of(table, numeric, engine, whole=whole)
         if mark := _shown_mark(kinds.values()):
             return mark
     return _declared_mark(data) or _mark_by_default(kinds, table.layout.separator)

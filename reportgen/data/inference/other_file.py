@@ -79,7 +79,7 @@ def first_look(source: Source, data: Data, columns: Sequence[str], engine: Engin
     header = Header(list(table.header.values()))
     indices = {name: table.position(found) for name in columns for found in header.matches(name)}
     request = Request(tuple(sorted(set(indices.values()))))
-    batches = [batch for _, batch in map_batches(copy, [table.sample], request, engine)] if indices else []
+    batches = list(map_batches(copy, [table.sample], request, engine)) if indices else []
     dates = {
         name for batch in batches for name, index in indices.items() if pa.types.is_temporal(batch.columns[index].type)
     }

@@ -1,6 +1,6 @@
 """Plans the parse: which columns are read, and whether as numbers, dates, levels or keys."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -8,7 +8,7 @@ from reportgen.data.engines import Engine
 from reportgen.data.inference.dates import find_dates
 from reportgen.data.inference.decimal_mark import check_mark, choose_mark
 from reportgen.data.inference.roles import bounded_columns, key_names, model_columns, options, row_rules
-from reportgen.data.inference.types import CellKinds, count_cell_kinds
+from reportgen.data.inference.types import CellKinds, kinds_of
 from reportgen.data.parsing.cells import Field, marker_values
 from reportgen.data.parsing.dates import DateFormat
 from reportgen.data.parsing.flags import flags_advice
@@ -17,7 +17,7 @@ from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.readers.table import FaultyRowError, Request, Table
 from reportgen.data.wording import leave_out, quote, some
 from reportgen.errors import DataError
-from reportgen.spec.derived import bind_derived
+from reportgen.spec.derived import derived_of
 from reportgen.spec.families import named_family
 from reportgen.spec.models import Spec
 from reportgen.terms import Formula
@@ -36,7 +36,7 @@ class Plan:
     keys: tuple[Field, ...] = ()
     time: str | None = None  # among the numbers or the dates
     watched: tuple[str, ...] = ()  # sources of `derive`, read as numbers only to find missing-value codes
-    # Typed by their first rows alone, and open to doubt: levels, and whole numbers that may yet show a leading zero.
+    # The columns whose type a later row may overturn: levels, and whole numbers that may yet show a leading zero.
     provisional: frozenset[str] = field(default=frozenset(), compare=False)
 
     def column(self, name: str) -> Field:
@@ -76,19 +76,17 @@ def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None
     return replace(column, order=tuple(listed) or tuple(map(column.renamed, table.level_orders.get(position, ()))))
 
 
-def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, whole: Callable[[str], bool]) -> Plan:
+def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, whole: Container[str]) -> Plan:
     """Decide whether each column that the model needs is parsed as numbers, dates, categories or group labels.
 
-    A column is judged by the table's first rows or, if `whole(name)` is true, by all its rows.
+    The columns in `whole` are judged by all their rows, and the others by the table's first rows.
     """
     column = partial(describe, table, spec)
 
     def count_kinds(names: Iterable[str]) -> dict[Field, CellKinds]:
-        columns, kinds = [column(name) for name in dict.fromkeys(names)], dict[Field, CellKinds]()
-        for in_full in (False, True):
-            if some := [each for each in columns if whole(each.name) == in_full]:
-                kinds |= count_cell_kinds(table.parts() if in_full else [table.sample], some, engine)
-        return {each: kinds[each] for each in columns}
+        columns = [column(name) for name in dict.fromkeys(names)]
+        in_full = kinds_of(table, [each for each in columns if each.name in whole], engine, whole=True)
+        return kinds_of(table, columns, engine, whole=False) | in_full
 
     modelled = model_columns(spec, formula)
     categorical = [name for name in modelled if declared_categorical(table, spec, name)]
@@ -129,7 +127,7 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, whole:
         provisional=frozenset(
             each.name
             for each, counted in (kinds | watched).items()
-            if not whole(each.name)
+            if each.name not in whole
             and not options(spec, each.name).stated_type
             and (each not in numeric or (counted.are_whole and not counted.padded))
         ),
@@ -138,7 +136,7 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, whole:
 
 def _behind_derived(table: Table, spec: Spec, names: Iterable[str]) -> list[str]:
     """Return the file's columns from which these are derived, except any declared to be levels or dates."""
-    derived = bind_derived(spec.derive, [name for name in table.header.values() if name not in spec.derive])
+    derived = derived_of(spec.derive)
     sources = {source for name in names if name in spec.derive for source in derived.sources(name)}
     return sorted(
         name for name in sources if options(spec, name).type != "date" and not declared_categorical(table, spec, name)
@@ -170,11 +168,13 @@ def _numeric_columns(
 
 
 def is_factor(table: Table, spec: Spec, plan: Plan, name: str) -> bool:
+    """Return whether the model takes a column as categorical. A rule may still read it as numbers or dates."""
     is_measured = any(column.name == name for column in (*plan.numbers, *plan.dates))
     return not is_measured or declared_categorical(table, spec, name)
 
 
 def _check_no_words(column: Field, kinds: CellKinds, *, may_be_categorical: bool) -> None:
+    """Raise if a numeric column has words, with examples and the ways out."""
     if not kinds.words:
         return
     name = column.name

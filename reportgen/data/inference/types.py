@@ -1,20 +1,22 @@
 """Counts the kinds of cell in each column, from which its type and the file's decimal mark follow."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from reportgen.arrays import Mask
-from reportgen.data.arrow import Array, encode, is_numeric, matches, select
+from reportgen.data.arrow import Array, encode, is_numeric, matches, select, take
 from reportgen.data.engines import Engine
 from reportgen.data.inference.batches import map_batches
 from reportgen.data.parsing.cells import NO, YES, Field, as_text, is_missing, is_scored, without_flags
 from reportgen.data.parsing.flags import likely_flags
 from reportgen.data.parsing.numbers import PLACEHOLDER, is_number, is_padded
-from reportgen.data.readers.table import Batch, Request, TablePart
+from reportgen.data.readers.table import Batch, Request, Table, TablePart
 from reportgen.data.wording import SHOWN
+
+_MOST_DISTINCT = 1000  # texts of one kind that are remembered. It is above the limit on a factor's levels
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,13 @@ class Kind:
     """The count of a column's cells of one kind, such as words, with the first few examples."""
 
     count: int = 0
-    distinct: int = 0  # the most in any one block
     examples: dict[str, int] = field(default_factory=dict)  # the first few texts, each with its first row
+    texts: frozenset[str] | None = frozenset()  # the different texts, or None if there are too many to remember
+
+    @property
+    def distinct(self) -> int:
+        """The number of different texts in all the blocks. Past `_MOST_DISTINCT`, every cell counts as different."""
+        return self.count if self.texts is None else len(self.texts)
 
     def __bool__(self) -> bool:
         return self.count > 0
@@ -31,11 +38,13 @@ class Kind:
     def __add__(self, other: "Kind") -> "Kind":
         unseen = {text: row for text, row in other.examples.items() if text not in self.examples}
         examples = dict([*self.examples.items(), *unseen.items()][:SHOWN])
-        return Kind(self.count + other.count, max(self.distinct, other.distinct), examples)
+        if self.texts is None or other.texts is None or len(texts := self.texts | other.texts) > _MOST_DISTINCT:
+            return Kind(self.count + other.count, examples, None)
+        return Kind(self.count + other.count, examples, texts)
 
     def after(self, rows: int) -> "Kind":
         """Return the same counts with the examples' row numbers shifted by `rows`."""
-        return Kind(self.count, self.distinct, {text: rows + row for text, row in self.examples.items()})
+        return replace(self, examples={text: rows + row for text, row in self.examples.items()})
 
 
 @dataclass(frozen=True)
@@ -57,13 +66,17 @@ class CellKinds:
 
     @property
     def is_categorical(self) -> bool:
-        """Whether words outweigh numbers. Where they do not, they are faults in a numeric column."""
+        """Whether there are more words than numbers, and the numbers take few values, as in "none, 1, several".
+
+        Otherwise the column is numeric, and any word in it is a mistake.
+        """
         numbers, words = self.numbers, self.words
         varied = numbers.distinct > min(words.distinct, max(4, words.distinct / 4))
         return words.count > numbers.count and not varied
 
     @property
     def are_whole(self) -> bool:
+        """Whether every cell that is not missing is a number with neither a point nor a comma."""
         return self.unmarked.count == (self.numbers + self.words).count
 
     @property
@@ -81,7 +94,7 @@ class CellKinds:
 def _count_cells(cells: Array, column: Field) -> CellKinds:
     """Return the kinds of cell in one column of one batch."""
     if is_numeric(cells):
-        return CellKinds(unmarked=Kind(len(cells), len(cells)))
+        return CellKinds(unmarked=Kind(len(cells), texts=None))
     codes, texts = encode(as_text(cells))
     if column.flags:
         texts, _ = without_flags(texts, column)
@@ -93,9 +106,11 @@ def _count_cells(cells: Array, column: Field) -> CellKinds:
         present &= ~is_scored(texts, column)
 
     def kind(mask: Mask) -> Kind:
-        found = np.flatnonzero(present & mask)
+        if not len(found := np.flatnonzero(present & mask)):
+            return Kind()
         examples = {texts[code].as_py(): int(np.argmax(codes == code)) + 1 for code in found[:SHOWN]}
-        return Kind(int(counts[found].sum()), len(found), examples)
+        listed = frozenset(take(texts, found).to_pylist()) if len(found) <= _MOST_DISTINCT else None
+        return Kind(int(counts[found].sum()), examples, listed)
 
     point, comma = is_number(texts, "."), is_number(texts, ",")
     has_point, has_comma = matches(texts, r"\d\."), matches(texts, ",")
@@ -111,15 +126,25 @@ def _count_cells(cells: Array, column: Field) -> CellKinds:
     )
 
 
+def kinds_of(table: Table, columns: Sequence[Field], engine: Engine, *, whole: bool) -> dict[Field, CellKinds]:
+    """Return the kinds of cell in each column's first rows or, if `whole`, in all. A table is counted only once."""
+    keys = {column: (repr(column), whole) for column in columns}
+    if new := [column for column, key in keys.items() if key not in table.counted]:
+        for column, kinds in count_cell_kinds(table.parts_to_judge(whole=whole), new, engine).items():
+            table.counted[keys[column]] = kinds
+    return {column: table.counted[key] for column, key in keys.items()}
+
+
 def count_cell_kinds(parts: Iterable[TablePart], columns: Sequence[Field], engine: Engine) -> dict[Field, CellKinds]:
-    """Count how many of each column's cells are words and how many are numbers, over these chunks of a table."""
-    totals = {column: CellKinds() for column in columns}
+    """Count how many of each column's cells are words and how many are numbers, over these parts of a table."""
+    totals, rows_before = {column: CellKinds() for column in columns}, 0
     request = Request(tuple(column.position for column in columns))
     for rows, counted in map_batches(partial(_count_batch, columns), parts, request, engine):
         for column, kinds in zip(columns, counted, strict=True):
-            totals[column] = totals[column].extended(kinds, rows.start)
+            totals[column] = totals[column].extended(kinds, rows_before) if rows_before else kinds
+        rows_before += rows
     return totals
 
 
-def _count_batch(columns: Sequence[Field], batch: Batch) -> list[CellKinds]:
-    return [_count_cells(batch.columns[column.position], column) for column in columns]
+def _count_batch(columns: Sequence[Field], batch: Batch) -> tuple[int, list[CellKinds]]:
+    return batch.count, [_count_cells(batch.columns[column.position], column) for column in columns]

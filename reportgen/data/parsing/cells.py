@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Mask
-from reportgen.data.arrow import Array, encode, is_among, is_numeric, matches, select, text_array, to_floats
+from reportgen.data.arrow import Array, encode, from_numpy, is_among, is_numeric, matches, select, text_array, to_floats
 from reportgen.data.parsing.flags import count_flags, split_flags
 from reportgen.data.parsing.levels import canonical
 from reportgen.data.parsing.numbers import (
@@ -85,11 +85,7 @@ def as_text(cells: Array) -> Array:
 def _untrimmed(cells: Array) -> Array:
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
-    if pa.types.is_floating(cells.type):
-        cells = pc.if_else(pc.is_nan(cells), pa.nulls(len(cells), cells.type), cells)
-        with suppress(pa.ArrowInvalid):
-            cells = cells.cast(pa.int64())  # a long id would otherwise get an exponent
-    texts = cells.cast(pa.string())
+    texts = _spell_floats(to_floats(cells), cells.type) if pa.types.is_floating(cells.type) else cells.cast(pa.string())
     if pa.types.is_boolean(cells.type):
         texts = pc.utf8_capitalize(texts)
     if texts.null_count:
@@ -97,7 +93,15 @@ def _untrimmed(cells: Array) -> Array:
     return texts
 
 
+def _spell_floats(values: Floats, kind: pa.DataType) -> Array:
+    """Return floats as text, with null for NaN. A whole number, such as a long id, is written with no exponent."""
+    is_whole = (np.abs(values) < 2**63) & (values == np.rint(values))
+    whole = from_numpy(np.where(is_whole, values, np.nan)).cast(pa.int64()).cast(pa.string())
+    return pc.coalesce(whole, from_numpy(np.where(is_whole, np.nan, values)).cast(kind).cast(pa.string()))
+
+
 def is_missing(texts: Array, column: Field) -> Mask:
+    """Return a mask of the texts that are empty, or among the column's markers of a missing value."""
     return is_among(texts, ["", *column.markers])
 
 
@@ -160,7 +164,8 @@ def marker_values(markers: tuple[str, ...], decimal: Decimal | None) -> tuple[fl
 
 
 def _plain(values: Floats) -> Numbers:
-    has_size = (np.abs(values) > 0).any()
+    """Return numbers that were written with no sign. Zero is the same in any unit, and so does not count as one."""
+    has_size = np.fmax.reduce(values, initial=0) > 0 or np.fmin.reduce(values, initial=0) < 0
     return Numbers(values, Marks(signs=frozenset({""} if has_size else ())))
 
 

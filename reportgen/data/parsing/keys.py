@@ -1,5 +1,6 @@
 """Parses key columns, such as a panel's people. They may have millions of values, so no step here loops over those."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,17 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats
-from reportgen.data.arrow import Array, encode, from_numpy, is_among, text_array, to_floats, to_mask, to_numpy
+from reportgen.data.arrow import (
+    Array,
+    encode,
+    from_numpy,
+    is_among,
+    text_array,
+    text_bytes,
+    to_floats,
+    to_mask,
+    to_numpy,
+)
 from reportgen.data.parsing.cells import MISSING, MISSING_AS_NA, Field, as_text, is_missing_level
 from reportgen.data.parsing.numbers import Decimal
 
@@ -23,8 +34,9 @@ class KeyCells:
 
 def as_key(cells: Array, column: Field, decimal: Decimal | None) -> KeyCells:
     """Parse cells as the labels of a key, applying missing-value markers, value labels and `recode`."""
-    codes, values = encode(cells)
-    if pa.types.is_signed_integer(values.type) and not (column.value_labels or column.recode):
+    is_renamed = column.value_labels or column.recode
+    codes, values = encode(cells if is_renamed else _as_integers(cells))
+    if pa.types.is_signed_integer(values.type) and not is_renamed:
         # Integers stay so, since merging and sorting them as text adds a quarter to a run on a large panel.
         missing = to_mask(values.is_null()) | np.isin(to_floats(values), column.marker_values)
         return KeyCells(np.where(missing[codes], MISSING, codes), values.cast(pa.int64()))
@@ -34,6 +46,16 @@ def as_key(cells: Array, column: Field, decimal: Decimal | None) -> KeyCells:
         marks = np.where(is_among(texts, ["NA"]), MISSING_AS_NA, MISSING)
         codes = np.where(missing, marks, np.arange(len(texts))).astype(np.int32)[codes]
     return KeyCells(codes, _labelled(texts, column))
+
+
+def _as_integers(cells: Array) -> Array:
+    """Return text as integers if each cell is one in its usual spelling, unlike 007 or -0. Other cells stay so."""
+    if pa.types.is_string(cells.type) and not cells.null_count:
+        with suppress(pa.ArrowInvalid):
+            integers, (bounds, data) = cells.cast(pa.int64()), text_bytes(cells)
+            if ((data[bounds[:-1]] > ord("0")) | (np.diff(bounds) == 1)).all():
+                return integers
+    return cells
 
 
 def as_time_key(times: Floats) -> KeyCells:

@@ -4,11 +4,14 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from reportgen.data.arrow import text_array
+from reportgen.arrays import Ints
+from reportgen.data.arrow import Array, from_numpy, is_numeric, text_array, to_floats, to_numpy
 from reportgen.data.parsing.flags import flags_advice, likely_flags
 from reportgen.data.parsing.numbers import Decimal, looks_numeric, read_numbers
 from reportgen.data.wording import some_quoted
@@ -33,14 +36,25 @@ def canonical(text: str) -> str:
 
 
 def sort_levels(levels: Collection[str], decimal: Decimal | None, given_order: Iterable[str] = ()) -> tuple[str, ...]:
-    """Return levels in the given order, and the rest by value if all are numbers, or else ignoring case."""
-    if listed := [level for level in dict.fromkeys(map(canonical, given_order)) if level in levels]:
-        return (*listed, *sort_levels(set(levels).difference(listed), decimal))
-    ordered = sorted(levels, key=lambda level: (level.lower(), level))
-    values = read_numbers(text_array(ordered), decimal or ".")
-    if np.isnan(values).any():
-        return tuple(ordered)
-    return tuple(ordered[index] for index in np.argsort(values, kind="stable"))
+    """Return a factor's levels in the order that `sorted_indices` gives them."""
+    names = list(levels)
+    return tuple(names[index] for index in sorted_indices(text_array(names), decimal, [*map(canonical, given_order)]))
+
+
+def sorted_indices(values: Array, decimal: Decimal | None, first: Sequence[str] = ()) -> Ints:
+    """Return the indices that sort distinct levels: those in `first` as listed there, and then the others.
+
+    The others are sorted by value if all are numbers, and otherwise alphabetically, ignoring case.
+    """
+    ranks = to_floats(pc.index_in(values.cast(pa.string()), value_set=text_array(first))) if first else None
+    keys = [values]
+    if not is_numeric(values):
+        numbers = read_numbers(values, decimal or ".")
+        are_numbers = not np.isnan(numbers if ranks is None else numbers[np.isnan(ranks)]).any()
+        keys = [*[from_numpy(numbers)] * are_numbers, pc.utf8_lower(values), values]
+    batch = pa.RecordBatch.from_arrays(keys, names=list(map(str, range(len(keys)))))
+    order = to_numpy(pc.sort_indices(batch, sort_keys=[(name, "ascending") for name in batch.schema.names]), np.int64)
+    return order if ranks is None else order[np.argsort(ranks[order], kind="stable")]  # NaN, for unlisted, sorts last
 
 
 def own_spellings(counts: Counter[str], typed: Collection[str]) -> dict[str, str]:

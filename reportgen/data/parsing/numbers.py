@@ -1,10 +1,12 @@
 """Parses numbers as people write them: `1234.5`, `1.234,5`, `$1,234.50`, `(12)`, `12 %`."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.arrays import Floats, Mask
@@ -76,12 +78,14 @@ def looks_numeric(texts: Array) -> Mask:
 
 def read_numbers(texts: Array, decimal: Decimal | None) -> Floats:
     """Return each text's value, correctly rounded, or NaN where it is not a number."""
-    valid = is_number(texts, decimal)
+    valid, values = is_number(texts, decimal), np.full(len(texts), np.nan)
+    if decimal != ",":
+        with suppress(pa.ArrowInvalid):  # plain numbers need no cleaning, which is most of the work
+            values[valid] = to_floats(select(texts, valid))
+            return values
     noise = f"{_SIGN}|[){_GROUP_MARKS}{OTHER_MARK[decimal or '.']}]"
     bare = pc.replace_substring_regex(select(texts, valid), noise, "")
-    plain = pc.replace_substring(pc.replace_substring_regex(bare, "[(−–]", "-"), ",", ".")
-    values = np.full(len(texts), np.nan)
-    values[valid] = to_floats(plain)
+    values[valid] = to_floats(pc.replace_substring(pc.replace_substring_regex(bare, "[(−–]", "-"), ",", "."))
     return values
 
 

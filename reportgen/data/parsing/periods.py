@@ -23,7 +23,7 @@ class Calendar:
     size: float  # the number of units in a period
     unit: str  # a key of `_DAYS` or `_MONTHS`, the working days as in "Mon Tue Wed", or "" if times are numbers
     anchor: float  # the time of period 0
-    month_ends: bool = False
+    month_ends: bool = False  # whether the times are the last days of their months
 
     @classmethod
     def of(cls, times: Floats, are_dates: bool, step: str | None = None) -> "Calendar | None":
@@ -34,7 +34,7 @@ class Calendar:
         times = np.unique(times[np.isfinite(times)])
         if len(times) < (1 if step else 2):
             return None
-        ends = are_dates and bool(np.median(_month(times + 4) - _month(times)) == 1)
+        ends = are_dates and bool(np.median(months_since_1970(times + 4) - months_since_1970(times)) == 1)
         for size, unit in [_parsed(step)] if step else _candidates(times, are_dates):
             periods = (calendar := cls(size, unit, float(times[-1]), ends)).periods(times)
             if bool(unit) == are_dates and (np.diff(periods, prepend=-np.inf) > 0).all():
@@ -71,7 +71,8 @@ class Calendar:
         known = np.isfinite(times)
         elapsed = np.where(known, times - self.anchor, 0)
         if self.unit in _MONTHS:
-            elapsed = (_month(self.anchor + np.rint(elapsed)) - _month(self.anchor)) / _MONTHS[self.unit]
+            months = months_since_1970(self.anchor + np.rint(elapsed)) - months_since_1970(self.anchor)
+            elapsed = months / _MONTHS[self.unit]
         elif self._is_weekly_pattern:
             days, origin = _day(self.anchor + np.rint(elapsed)), np.datetime64("0001-01-01")
             known &= np.is_busday(days, self.unit)
@@ -113,7 +114,7 @@ def _candidates(times: Floats, are_dates: bool) -> Iterator[tuple[float, str]]:
             yield float(f"{np.ptp(times) / np.rint(spacings / spacing).sum():.10g}"), ""
         return
     if spacings.min() > 25 and not (np.rint(spacings) % 28 == 0).all():
-        for months in _commonest_and_least(np.diff(_month(times[-1] + np.rint(times - times[-1])))):
+        for months in _commonest_and_least(np.diff(months_since_1970(times[-1] + np.rint(times - times[-1])))):
             yield next((months / size, unit) for unit, size in _MONTHS.items() if months % size == 0)
     weekdays = np.unique((np.floor(times[-1]) + np.rint(times - times[-1]) + 3) % 7)  # 1970 began on a Thursday
     if spacings.min() > 0.9 and np.median(spacings) < 5 and np.ptp(times) >= 14 and len(weekdays) < 7:
@@ -132,5 +133,6 @@ def _day(days: Floats | float) -> np.ndarray:
     return np.asarray(np.floor(days)).astype(np.int64).astype("datetime64[D]")
 
 
-def _month(days: Floats | float) -> np.ndarray:
+def months_since_1970(days: Floats | float) -> np.ndarray:
+    """Convert days since 1970 to whole months since January 1970."""
     return _day(days).astype("datetime64[M]").astype(np.int64)

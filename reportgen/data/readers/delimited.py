@@ -21,6 +21,7 @@ SAMPLE_BYTES = 2**16
 
 
 def open_delimited(path: Path, data: Data) -> Table:
+    """Open a text file: find its encoding, separator and header, and the rows under it that are not data."""
     path = path.absolute()
     encoding = data.encoding or detect_encoding(path)
     with open_as_utf8(path, encoding) as stream:
@@ -67,11 +68,11 @@ def _contents(grid: TextGrid, size: int, extent: Extent) -> Iterator[bytes | ran
     """
     number = grid.header_row + 1
     for text, byte_range in grid.chunks(size):
-        records = [] if extent.is_whole else split_records(text, grid.separator)
+        records = [] if extent.is_whole else split_records(bytes(text), grid.separator)
         if any(map(extent.excludes, range(number, number + len(records)))):
             yield _data_rows(records, number, extent)
         else:
-            yield byte_range or text
+            yield byte_range or bytes(text)
         number += len(records)
 
 

@@ -1,5 +1,6 @@
 """Detects the encoding of a text file that does not state one, with chardet."""
 
+import io
 import re
 from pathlib import Path
 
@@ -32,6 +33,7 @@ def detect_encoding(path: Path) -> str:
 
 
 def is_unicode(path: Path) -> bool:
+    """Return whether a file's bytes look like UTF-8 (which includes ASCII) or UTF-16."""
     return _candidates(_non_ascii_cells(path))[0].startswith("utf")
 
 
@@ -46,11 +48,8 @@ def _candidates(cells: list[bytes]) -> list[str]:
 def _non_ascii_cells(path: Path) -> list[bytes]:
     """Return the first cells that are not ASCII, however far down they stand. chardet scores only 16 KB of text."""
     cells: list[bytes] = []
-    with open_bytes(path) as stream:
-        rest = b""
-        while len(cells) < _MOST_CELLS and (text := rest + (fresh := stream.read(_CHUNK_BYTES))):
-            end = (max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 if fresh else 0) or len(text)
-            whole, rest = text[:end], text[end:]
-            lines = () if whole.isascii() else (line for line in whole.splitlines() if not line.isascii())
+    with io.BufferedReader(open_bytes(path)) as stream:
+        while len(cells) < _MOST_CELLS and (text := stream.read(_CHUNK_BYTES) + stream.readline(_CHUNK_BYTES)):
+            lines = () if text.isascii() else (line for line in text.splitlines() if not line.isascii())
             cells += [cell for line in lines for cell in _CELL.findall(line) if not cell.isascii()]
     return list(dict.fromkeys(cells))

@@ -6,7 +6,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-_TAIL = 2**16
+_TAIL = 2**12  # bytes before the last quote, in which a place outside quotes is sought
 
 csv.field_size_limit(2**30)
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import pyarrow as pa
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.arrow import Array
-from reportgen.data.parsing.numbers import Decimal
+from reportgen.data.parsing.numbers import Decimal, Marks
 from reportgen.data.readers.extent.grid import Extent, Grid
 from reportgen.data.wording import leave_out, quote, skip_rows_line
 from reportgen.errors import DataError
@@ -46,6 +46,7 @@ class Batch:
     empty_rows: int = 0  # skipped, and not in `count`
     carried: Mapping[str, Floats] = field(default_factory=dict)  # as `Dependencies.carried` in deriving/ defines them
     row_numbers: Ints | None = None  # in the whole table, from 1, where rows between them were left out
+    source_marks: Mapping[str, Marks] = field(default_factory=dict)  # found in the columns that `derive` read
 
 
 class TablePart(Protocol):
@@ -56,6 +57,8 @@ class TablePart(Protocol):
 
 @dataclass(frozen=True)
 class FileLayout:
+    """How a table lies in its file, as the report and the resolved spec record it."""
+
     format: str
     separator: str | None = None
     encoding: str | None = None
@@ -86,6 +89,12 @@ class Table:
     units: Mapping[int, str] = field(default_factory=dict)
     value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
     non_answers: Mapping[int, Mapping[float, str]] = field(default_factory=dict)  # codes such as 8, "Don't know"
+    # What `inference.types.kinds_of` has counted so far. A copy of the table, which may have other rows, starts afresh.
+    counted: dict[tuple[str, bool], Any] = field(default_factory=dict, init=False)
+
+    def parts_to_judge(self, *, whole: bool) -> Iterable[TablePart]:
+        """Return the parts by which a column's type is judged: all of them if `whole`, and otherwise the first rows."""
+        return self.parts() if whole else [self.sample]
 
     def position(self, name: str) -> int:
         return self._positions[name]
@@ -95,6 +104,7 @@ class Table:
         return {name: position for position, name in reversed(list(self.header.items()))}  # the first of a name
 
     def check_readable(self, name: str) -> None:
+        """Raise if a column's cells cannot be read at all, as lists and uncalculated formulas cannot."""
         if reason := self.unreadable.get(self.position(name)):
             raise DataError(f"Column {quote(name)} {reason}. To do without it, {leave_out(name)}.")
 

@@ -17,6 +17,8 @@ from reportgen.data.readers.quoting import end_of_sound_rows
 from reportgen.data.readers.table import Batch, Request, RowError, reading
 from reportgen.data.wording import quote
 
+_PIECE_BYTES = 2**18  # fits the processor's cache
+
 
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if separator == " ":
@@ -27,8 +29,8 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 def _has_leading_zero(text: bytes, separator: str) -> bool:
     """Return whether any cell starts with a zero and another digit. The search takes a few percent of a parse."""
     codes = np.frombuffer(text, np.uint8)
-    for start in range(0, len(codes), 2**18):  # pieces that fit the processor's cache
-        piece = codes[start : start + 2**18 + 2]
+    for start in range(0, len(codes), _PIECE_BYTES):
+        piece = codes[start : start + _PIECE_BYTES + 2]
         before = piece[:-2]
         opens_a_cell = (before <= ord('"')) | (before == ord(separator))  # a line end, a space or a quote
         if (opens_a_cell & (piece[1:-1] == ord("0")) & (piece[2:] - ord("0") < 10)).any():

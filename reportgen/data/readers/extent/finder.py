@@ -12,12 +12,11 @@ from reportgen.data.readers.extent.grid import ColumnGrid, Columns, Extent, Grid
 from reportgen.data.readers.extent.notes import footnotes, headings
 from reportgen.data.readers.extent.shape import Shape
 from reportgen.data.readers.extent.summaries import (
-    ANY_LABEL,
-    LIKE_A_LABEL,
     Arithmetic,
     Label,
     is_label,
     judge_labelled,
+    label_pattern,
     unlabelled_summaries,
 )
 from reportgen.data.wording import quote, skip_rows_line
@@ -52,7 +51,8 @@ def find_extent(name: str, grid: Grid, width: int, data: Data) -> Extent:
         return Extent()
     shape = Shape.of(ends, width, data.missing)
     has_odd_ends = _has_odd_ends(shape)
-    if not has_odd_ends and not grid.mentions(ANY_LABEL):
+    # A short label that recurs at ends that are not odd is an ordinary level, as the "N" of a Y/N column is.
+    if not has_odd_ends and not grid.mentions(label_pattern(but=_labels_at_ends(shape))):
         return Extent()
     numbers, labelled = _find_labels(grid)
     if not (labelled := _without_levels(grid, shape, labelled)) and not has_odd_ends:
@@ -101,12 +101,18 @@ def _has_odd_ends(shape: Shape) -> bool:
     return bool(2 * sums.sum() > len(sums) or _unlabelled(table, shape.rows, ()))
 
 
+def _labels_at_ends(shape: Shape) -> list[str]:
+    """Return the different cells in the table's first and last rows that could label a summary row."""
+    words = {shape.rows[index].cells[column] for index, column in np.argwhere(shape.words).tolist()}
+    return list(filter(is_label, words))
+
+
 def _has_a_telling_label(shape: Shape) -> bool:
     """Return whether the table's first or last rows have a word such as "Total" that may mark a summary row.
 
     The word must be rare or stand on real sums or means, unlike the "N" of a Y/N column.
     """
-    if not any(map(is_label, {shape.rows[index].cells[column] for index, column in np.argwhere(shape.words).tolist()})):
+    if not _labels_at_ends(shape):
         return False
     ends = ColumnGrid(Columns.of(shape.rows).cells, header_row=0)
     _, labelled = _find_labels(ends)
@@ -143,7 +149,7 @@ def _find_labels(grid: Grid) -> tuple[Ints, dict[Label, Ints]]:
         for column, cells in enumerate(batch.cells):
             if may_hold_words(cells.type) and _has_letters(cells := as_text(cells)):
                 codes, texts = encode(cells)
-                for code in np.flatnonzero(matches(texts, LIKE_A_LABEL)).tolist():
+                for code in np.flatnonzero(matches(texts, label_pattern())).tolist():
                     if is_label(text := texts[code].as_py()):
                         found[column, text].append(batch.numbers[codes == code])
     return np.concatenate(numbers), {label: np.concatenate(each) for label, each in found.items()}

@@ -80,7 +80,7 @@ class Grid(Protocol):
         """Return up to `count` rows from each end of the table. Their numbers show only which are neighbours."""
 
     def mentions(self, pattern: str) -> bool:
-        """Return whether a regular expression matches anywhere in the table's text."""
+        r"""Return whether an RE2 pattern matches any cell that has words. `\A` and `\z` match at a cell's ends."""
 
     def batches(self) -> Iterator[Columns]:
         """Yield all the non-empty rows in batches, for work on whole columns."""

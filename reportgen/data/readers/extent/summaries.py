@@ -6,7 +6,7 @@ in doubt. The arithmetic counts only where chance would hardly give it.
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import takewhile
@@ -28,9 +28,6 @@ _MEAN = r"mean|average|median|mittelwert|durchschnitt|moyenne|promedio|сред�
 _SPREAD = r"std\.? ?dev\.?|stdev|standard deviation|standard error|variance"
 # What may as well be a name, a country's code or a level.
 _SHORT = r"sum|suma|somme|avg|media|s\.?d\.?|std|s\.?e\.?m?|var|min|max|minimum|maximum|n|count|all|overall"
-# A quick search finds these anywhere. A short label is seen only at the table's ends, or where the table has one too.
-ANY_LABEL = f"(?i){_TOTAL}|{_MEAN}|{_SPREAD}"
-LIKE_A_LABEL = rf"{ANY_LABEL}|^\W*(?:{_SHORT})\W*$"
 _CLEAR = re.compile(rf"\W*(?:{_TOTAL}|{_MEAN}|{_SPREAD})\W*", re.IGNORECASE)
 _POSSIBLE = re.compile(rf"\W*(?:{_SHORT})\W*$|.*\b(?:{_TOTAL}|{_MEAN}|{_SPREAD})\b", re.IGNORECASE)
 _LONGEST_LABEL = 50
@@ -59,6 +56,15 @@ _NAMED = {
     r"\b(s\.?[det]|var)": ("sd", "population sd", "variance", "se"),
     "": ("sum", "mean"),
 }
+
+
+def label_pattern(but: Collection[str] = ()) -> str:
+    """Return an RE2 pattern that finds every cell that could label a summary row, except the short labels in `but`.
+
+    A word such as "Total" may stand anywhere in a cell, and a short one such as "N" must be the whole of it.
+    """
+    short = [word for word in _SHORT.split("|") if not any(re.fullmatch(rf"(?i)\W*{word}\W*", text) for text in but)]
+    return "|".join([f"(?i){_TOTAL}", _MEAN, _SPREAD, *([rf"\A\W*(?:{'|'.join(short)})\W*\z"] if short else [])])
 
 
 def is_label(text: str) -> bool:
