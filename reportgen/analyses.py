@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from reportgen.audit.manifest import ANALYSES
 from reportgen.audit.slugs import slugs
@@ -18,12 +17,12 @@ from reportgen.goals import GOALS
 from reportgen.numerics.multiplicity import holm
 from reportgen.pipeline import AnalysisRun
 from reportgen.results.analysis import Analysis, plain
-from reportgen.results.answer import VERDICTS, Check, CheckedEffect, Effect, Estimate, Verdict
-from reportgen.results.selection import Validation
-from reportgen.results.thresholds import ERROR_MOVES, ESTIMATE_MOVES
+from reportgen.results.answer import Check, Effect, Estimate
 from reportgen.spec.models import Spec
 from reportgen.spec.patches import difference
 from reportgen.spec.resolved import resolved_keys
+from reportgen.stages.refit.other_models import judge_other_model, judge_validated_error, stated_effects
+from reportgen.stages.refit.verdicts import unjudged
 
 Results = Mapping[str, Any]  # the content of a results.json
 
@@ -70,7 +69,7 @@ class Neighbours:
         draft = disclose(own, facts, report)
         if draft.privacy == outcome.draft.privacy:
             return replace(outcome, facts=facts, draft=draft)
-        predictor = disclose_predictor(outcome.predictor, draft, facts, report)
+        predictor = disclose_predictor(outcome.exact_predictor, draft, facts, report)
         figure_data = disclose_figure_data(outcome.rows, draft, facts, report)
         return replace(outcome, facts=facts, draft=draft, rows=figure_data, predictor=predictor)
 
@@ -109,17 +108,12 @@ def _scale(analysis: Analysis) -> str:
 
 def _as_check(name: str, primary: Analysis, other: Analysis, spec: Spec) -> Check:
     model, goal = getattr(other.models, other.final), GOALS[spec.goal]
-    check = Check(
-        "analysis", name, other.rows.used, model.r2, "holds", (), 0, math.nan, math.nan, math.nan, (), (), True
-    )
+    check = unjudged("analysis", name, other.rows.used, model.r2)
     if goal.answer == "error":
         return _judge_error(check, primary, other)
-    effects = [_recheck(at, effect, other, spec.confidence) for at, effect in enumerate(primary.answer.effects)]
-    if not goal.has_focus:  # as in the other checks of an explanation, only what page one states can change
-        effects = [each for each in effects if each.value and primary.answer.effects[each.effect].leading]
-    moved = [each for each in effects if each.verdict in ("moves", "changes")]
-    verdict = max((each.verdict for each in effects), key=VERDICTS.index, default=VERDICTS[1])
-    return replace(check, verdict=verdict, effects=tuple(effects if goal.has_focus else moved), moved=len(moved))
+    stated = stated_effects(primary, goal)
+    values = [_same_comparison(effect, other) for effect in stated.values()]
+    return judge_other_model(check, goal, stated, values, spec.confidence)
 
 
 def _judge_error(check: Check, primary: Analysis, other: Analysis) -> Check:
@@ -131,36 +125,6 @@ def _judge_error(check: Check, primary: Analysis, other: Analysis) -> Check:
     by_chance = 2 * math.sqrt(abs(1 / other.validation.rows_tested - 1 / primary.validation.rows_tested) / 2)
     verdict = judge_validated_error(error, primary.validation, by_chance)
     return replace(check, error=error, deviance=other.validation.deviance.final, verdict=verdict)
-
-
-def judge_validated_error(error: float, reported: Validation, by_chance: float = 0.0) -> Verdict:
-    """Return the verdict on another model's validated error, by its ratio to the reported one."""
-    size = abs(error / (reported.in_units.final or math.nan) - 1) / max(ERROR_MOVES, by_chance)
-    return "changes" if size > 2 else "moves" if size > 1 else "holds"
-
-
-def _recheck(at: int, effect: Effect, other: Analysis, confidence: float) -> CheckedEffect:
-    """Return one effect of the main analysis as `other` estimates it, with the shift and a verdict on its size.
-
-    `at` is the effect's index among the main analysis's reported effects.
-    """
-    return judge_shift(at, effect.value, _same_comparison(effect, other), confidence)
-
-
-def judge_shift(at: int, before: Estimate, now: Estimate | None, confidence: float) -> CheckedEffect:
-    """Return how far an effect's estimate moved between two models, in standard errors, and a verdict on that.
-
-    The verdict is "holds", "moves", "changes" (its direction differs) or "unknown". `at`, the effect's index among the
-    reported effects, is only copied into the result.
-    """
-    if now is None or not (before.std_error > 0 and now.std_error > 0):
-        return CheckedEffect(at, now, math.nan, "unknown")
-    shift = (now.estimate - before.estimate) / before.std_error
-    # Where one analysis has some of the other's rows, their difference has the difference of their variances (Hausman).
-    by_chance = special.ndtri((1 + confidence) / 2) * math.sqrt(abs((now.std_error / before.std_error) ** 2 - 1))
-    if abs(shift) <= max(ESTIMATE_MOVES, by_chance):
-        return CheckedEffect(at, now, shift, "holds")
-    return CheckedEffect(at, now, shift, "moves" if now.direction == before.direction else "changes")
 
 
 def _same_comparison(effect: Effect, other: Analysis) -> Estimate | None:

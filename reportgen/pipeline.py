@@ -54,7 +54,8 @@ class AnalysisRun:
     facts: RowFacts
     draft: Analysis  # `exact` as it may be handed over: enough to draw the figures
     rows: RowData
-    predictor: Predictor
+    predictor: Predictor  # as it may be handed over
+    exact_predictor: Predictor  # never to be written out
     subsample_fit: SubsampleFit | None
 
     @property
@@ -164,6 +165,7 @@ def conclude(fitted: Fitted) -> AnalysisRun:
         draft=draft,
         rows=disclose_figure_data(rows, draft, facts, spec.report),
         predictor=disclose_predictor(predictor, draft, facts, spec.report),
+        exact_predictor=predictor,
         subsample_fit=fit_subsample(context, fits.final, influence),
     )
 

@@ -12,6 +12,7 @@ from reportgen.groups import Groups, label
 from reportgen.render.assets import Assets
 from reportgen.render.index import IndexRow
 from reportgen.render.terminal import render_check
+from reportgen.safeguards.staggered import find_rollout, with_rollout
 from reportgen.sources import DataFiles, analyses_of, open_files, open_spec
 from reportgen.spec.models import Spec
 from reportgen.stages.readiness import check_ready
@@ -49,7 +50,8 @@ def _check_analyses(spec: Spec, files: DataFiles, assets: Assets) -> str:
     with open_engine() as engine:
         for name, each in analyses_of(spec).items():
             with naming_analysis(name):
-                data = check_ready(load(each, files[name], engine)).data
+                data = load(each, files[name], engine)
+                data = check_ready(with_rollout(data, find_rollout(data))).data
             lines.append(
                 render_check(data, assets) if name is None else f"{name}: {data.rows.used:,} rows will be used."
             )

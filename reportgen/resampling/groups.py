@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
-from reportgen.numerics.least_squares import Solution, norms, qr_r
+from reportgen.numerics.least_squares import Solution, norms, qr_r, zero_padded
 
 # Up to this many rows, each row (or cluster) is its own group, so that the bootstrap is the ordinary one.
 SINGLE_ROWS = 5000
@@ -117,16 +117,17 @@ class Groups:
         return np.asarray(np.abs(self.stack).max(axis=0))
 
     def any_holds(self, share: float, solution: Solution) -> bool:
-        """Return whether some group holds over this share of the information on some direction of a fit.
+        """Return false only if no group holds over this share of the information on any direction of a fit.
 
-        That is an eigenvalue of the group's block of the hat matrix, and so no row of the group has more leverage.
+        A group's shares are the eigenvalues of its block of the hat matrix, and none of its rows has more leverage than
+        the largest. The block's trace and its Frobenius norm are both at least that large.
         """
-        q = self.stack[:, solution.columns] @ solution.r_inverse
+        q = self.stack @ zero_padded(solution.r_inverse.T, solution.columns, self.stack.shape[1]).T
         leverages = norms(q.T) ** 2
         if leverages.max() > share:
             return True
-        suspects = np.flatnonzero(np.bincount(self.labels, leverages) > share)
-        return any(np.linalg.norm(q[self.labels == group], 2) ** 2 > share for group in suspects)
+        suspects = (q[self.labels == group] for group in np.flatnonzero(np.bincount(self.labels, leverages) > share))
+        return any(np.linalg.norm(own @ own.T) > share for own in suspects)
 
     def reduced(self) -> "Groups":
         """Return these groups, with each one that has more rows than columns replaced by its R factor."""

@@ -25,7 +25,7 @@ from reportgen.safeguards.gaps import GAPS
 from reportgen.safeguards.mean import check_the_mean
 from reportgen.safeguards.overlap import check_overlap
 from reportgen.safeguards.repeats import REPEATS
-from reportgen.safeguards.staggered import with_rollout
+from reportgen.safeguards.staggered import find_rollout, with_rollout
 from reportgen.safeguards.trends import TRENDS
 from reportgen.safeguards.trial import NotTriedError, Trial
 from reportgen.safeguards.unused import FileColumns
@@ -42,9 +42,10 @@ def analyse_with_safeguards(spec: Spec, data: Dataset, file: DataFile, engine: E
 
     The first is what an output folder stores. `safeguard_patch` in the results turns it into the outcome's own spec.
     """
-    panel = with_rollout(data) if spec.safeguards == "auto" or "staggered" in spec.safeguards else data
-    is_staggered = bool(panel.rollout and panel.rollout.is_staggered)
-    data = data if is_staggered else panel  # with one start the model stays as listed, and gains an event study
+    rollout = find_rollout(data)
+    is_staggered = bool(rollout and rollout.is_staggered)
+    if not is_staggered:  # with one start the model stays as listed, and gains an event study
+        data = with_rollout(data, rollout)
     data = with_copies_together(data)
     fitted = fit(data, data.formula)
     listed, stored = Trial.of(data, fitted, FileColumns(spec, file, engine), data), fitted.context.resolved_spec
@@ -53,16 +54,21 @@ def analyse_with_safeguards(spec: Spec, data: Dataset, file: DataFile, engine: E
     announce("Trying the safeguards")
     search = _Search(listed, fitted)
     if is_staggered:  # it changes the estimator and no key of the spec, and always matters
-        search.apply("staggered", panel.patched(listed.decided), SafeguardTrial("applied"))
+        search.apply("staggered", with_rollout(data.patched(listed.decided), rollout), SafeguardTrial("applied"))
     elif spec.safeguards != "auto" and "staggered" in spec.safeguards:
         search.findings.append(Finding("safeguard_idle", "note", {"name": "staggered"}))
     for safeguard in SAFEGUARDS:
         if spec.safeguards == "auto" or safeguard.name in spec.safeguards:
             search.consider(safeguard)
+    return stored, _report(search, listed, stored)
+
+
+def _report(search: "_Search", listed: Trial, stored: Spec) -> AnalysisRun:
+    """Conclude the analysis of the model that the search ended with, and add the safeguards' records and checks."""
     outcome = conclude(search.fitted)
     applied = tuple(name for name, record in search.records.items() if record.outcome == "applied")
     exact = search.with_checks(outcome.exact)
-    if spec.safeguards == "auto":
+    if stored.safeguards == "auto":
         exact = _with_mean_and_overlap(exact, search.model)
     if applied:
         patch = plain(difference(resolved_keys(stored), resolved_keys(outcome.spec)))
@@ -71,8 +77,8 @@ def analyse_with_safeguards(spec: Spec, data: Dataset, file: DataFile, engine: E
         checks = (*exact.checks, as_check("listed", None, exact, listed))
         exact = replace(exact, checks=checks, safeguards=applied, safeguard_patch=patch)
     if exact.safeguard_trials:
-        outcome = replace(outcome, draft=disclose(exact, outcome.facts, spec.report))
-    return stored, replace(outcome, exact=exact)
+        outcome = replace(outcome, draft=disclose(exact, outcome.facts, stored.report))
+    return replace(outcome, exact=exact)
 
 
 def _with_mean_and_overlap(results: Analysis, model: Trial) -> Analysis:

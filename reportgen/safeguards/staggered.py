@@ -5,10 +5,11 @@ gives the dataset a `rollout`, for which the stages are handed the imputation es
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 
@@ -25,17 +26,24 @@ from reportgen.results.event_study import Adoption
 _NAMED_AS_TIME = re.compile(r"(?i)year|quarter|month|week|period|wave|(?<![a-z])(t|yr|day|date|time|round)(?![a-z])")
 
 
-def with_rollout(data: Dataset) -> Dataset:
-    """Return the data with their `rollout` if they have a policy in a panel, and otherwise as they are.
+def find_rollout(data: Dataset) -> Rollout | None:
+    """Return the policy that the units of a panel adopt, or None if there is none or the spec leaves this check out."""
+    if data.spec.safeguards != "auto" and "staggered" not in data.spec.safeguards:
+        return None
+    cells = next((each for each in _candidates(data) if each.only_switches_on and each.compared.any()), None)
+    return Rollout(cells.policy, _describe(data, cells)) if cells else None
 
-    Where units start at different times, the rows without a comparison are set aside too.
+
+def with_rollout(data: Dataset, rollout: Rollout | None) -> Dataset:
+    """Return the data with the rollout that was found in them, if any.
+
+    Where units start at different times, the treated rows without a comparison are set aside too.
     """
-    if not (cells := next((each for each in _candidates(data) if each.only_switches_on and each.compared.any()), None)):
+    if rollout is None:
         return data
-    rollout = Rollout(cells.policy, _describe(data, cells))
     if not rollout.is_staggered:
         return _keeping(data, rollout, 0)
-    _refuse_other_terms_of_the_policy(data, cells.policy)
+    _refuse_other_terms_of_the_policy(data, rollout.policy)
     return _compared(data, rollout, 0)
 
 
@@ -128,17 +136,36 @@ def _refuse_other_terms_of_the_policy(data: Dataset, policy: Policy) -> None:
 def _compared(data: Dataset, rollout: Rollout, count: int) -> Dataset:
     """Return the data without the treated rows that have no comparison, `count` of which are gone already."""
     cells = _cells(data, rollout.policy)
-    if not cells.compared.any():
+    unseen = _levels_never_untreated(data, cells.policy)
+    indices = np.concatenate(list(data.map(partial(_uncompared_rows, cells, unseen), "Finding rows")))
+    if len(indices) == cells.treated.sum():
         problem = f"no row with '{cells.policy.column}' is left that can be compared with rows without it."
         raise data.spec.origin.error(("focus",), problem)
-    if (uncompared := (cells.treated > 0) & ~cells.compared).any():
-        indices = np.concatenate(list(data.map(partial(_rows_in, cells, uncompared), "Finding rows")))
+    if len(indices):
         return _compared(data.without_singletons(indices), rollout, count + len(indices))
     return _keeping(data, replace(rollout, policy=cells.policy), count)
 
 
-def _rows_in(cells: Cells, chosen: Mask, rows: Rows) -> Ints:
-    return rows.indices[chosen[cells.find(rows)] & cells.policy.treated(rows)]
+def _levels_never_untreated(data: Dataset, policy: Policy) -> dict[str, Mask]:
+    """Return, for each categorical adjusting column that has any, a mask of the levels that no untreated row has."""
+    adjusting = (data.columns[name] for name in data.formula.predictor_columns if name != policy.column)
+    sizes = {column.name: len(column.levels) for column in adjusting if column.levels}
+    blocks = list(data.map(partial(_untreated_by_level, policy, sizes), "Finding rows")) if sizes else []
+    unseen = {name: np.sum([block[name] for block in blocks], axis=0) == 0 for name in sizes}
+    return {name: levels for name, levels in unseen.items() if levels.any()}
+
+
+def _untreated_by_level(policy: Policy, sizes: dict[str, int], rows: Rows) -> dict[str, Ints]:
+    values = policy.untreated_rows(rows).values
+    return {name: np.bincount(values[name][values[name] >= 0], minlength=size) for name, size in sizes.items()}
+
+
+def _uncompared_rows(cells: Cells, unseen: dict[str, Mask], rows: Rows) -> Ints:
+    """Return the indices of the treated rows whose outcome without the policy the untreated rows cannot predict."""
+    lacks_comparison = ~cells.compared[cells.find(rows)]
+    for name, levels in unseen.items():
+        lacks_comparison |= levels[rows.values[name]] & (rows.values[name] >= 0)
+    return rows.indices[lacks_comparison & cells.policy.treated(rows)]
 
 
 def _keeping(data: Dataset, rollout: Rollout, count: int) -> Dataset:
@@ -153,15 +180,13 @@ def _keeping(data: Dataset, rollout: Rollout, count: int) -> Dataset:
             return _compared(fewer, rollout, count)
         return _keeping(fewer, replace(rollout, policy=_cells(fewer, rollout.policy).policy), count)
 
+    def patched(patch: Mapping[str, Any]) -> Dataset:
+        other = data.patched(patch)
+        return with_rollout(other, find_rollout(other))
+
     removed = [
         *(replace(each, count=each.count - count * (each.kind == "singleton")) for each in data.rows.removed),
         Removal("treated, with nothing untreated to compare with", count, "no_comparison"),
     ]
     rows = replace(data.rows, removed=tuple(each for each in removed if each.count)) if count else data.rows
-    return replace(
-        data,
-        rows=rows,
-        rollout=rollout,
-        without_singletons=without_singletons,
-        patched=lambda patch: with_rollout(data.patched(patch)),
-    )
+    return replace(data, rows=rows, rollout=rollout, without_singletons=without_singletons, patched=patched)

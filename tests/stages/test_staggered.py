@@ -231,6 +231,23 @@ def test_periods_of_few_units_are_withheld_and_cannot_be_worked_out():
     assert sum(withheld.values()) == 1 + 1 + 7  # one more period, or the answer would give the first state's gains
 
 
+def test_treated_rows_of_a_level_that_no_untreated_row_has_are_counted_as_having_no_comparison(tmp_path):
+    rows = panel()
+    is_new = (rows.policy == 1) & (rows.year == 2006) & (rows.start > 2000)
+    rows["scheme"] = np.where(is_new, "new", np.where(rows.x > 0, "a", "b"))
+    keys = POLICY | {"predictors": ["policy", "x", "scheme"]}
+    found, expected = results_of(rows, **keys), results_of(rows[~is_new], **keys)
+    assert found["answer"]["effects"][0]["value"] == approx(expected["answer"]["effects"][0]["value"])
+    assert found["rows"]["used"] == len(rows) - is_new.sum() - 22  # two states are treated in all 11 years
+    assert f"{found['rows']['used']} " in invoke("check", write_case(tmp_path, rows, **keys)).stdout
+
+
+def test_a_column_that_the_untreated_rows_cannot_fit_is_named():
+    rows = panel().assign(z=lambda rows: rows.policy * rows.x)
+    with pytest.raises(SpecError, match="those cannot fit z"):
+        results_of(rows, **POLICY | {"predictors": ["policy", "z"]})
+
+
 def test_a_term_that_the_policy_changes_is_refused():
     with pytest.raises(SpecError, match="cannot fit 'policy:x'"):
         run(panel(), **POLICY | {"predictors": ["policy*x"]})

@@ -75,6 +75,7 @@ def test_four_treated_clusters_have_about_three_degrees_of_freedom_among_any_num
         {"predictors": ["treated", "x"], "response": "event"},
         {"predictors": ["policy", "x"], "absorb": ["site", "year"]},
         {"predictors": ["x"], "absorb": ["site", "year"]},
+        {"predictors": ["x"], "absorb": ["site", "year"], "weights": "w"},
     ],
 )
 def test_leaving_slight_clusters_unadjusted_changes_no_interval(keys, monkeypatch):
@@ -100,12 +101,14 @@ def test_cr1_is_used_where_no_cluster_has_any_leverage_to_speak_of():
     assert full(few_treated(6000), predictors=["x"], cluster="site")["standard_errors"] == "cr1"
 
 
-@pytest.mark.parametrize("weights", [None, "w"])
-def test_effects_with_too_many_levels_for_their_own_columns_leave_cr2_nearly_as_it_is(weights, monkeypatch):
-    keys = {"predictors": ["policy", "x"], "absorb": ["site", "firm"], "weights": weights}
-    exact = full(few_treated(400), **keys)
+@pytest.mark.parametrize(("power", "within"), [(0, 0.05), (0.5, 0.05), (1, 0.12)])
+def test_effects_with_too_many_levels_for_their_own_columns_leave_cr2_nearly_as_it_is(power, within, monkeypatch):
+    """The weights are lognormal, to this power. docs/methods.md states both bounds."""
+    keys = {"predictors": ["policy", "x"], "absorb": ["site", "firm"], "weights": "w" if power else None}
+    data = few_treated(400).assign(w=lambda data: data.w**power)
+    exact = full(data, **keys)
     monkeypatch.setattr(indicators, "MOST_LEVELS", 10)
-    assert np.diff(intervals(full(few_treated(400), **keys))) == approx(np.diff(intervals(exact)), rel=0.05)
+    assert np.diff(intervals(full(data, **keys))) == approx(np.diff(intervals(exact)), rel=within)
 
 
 def test_probes_give_nearly_the_exact_degrees_of_freedom_of_a_wide_joint_test(monkeypatch):

@@ -1,7 +1,8 @@
 """The indicators of absorbed effects as further orthonormal columns of Q, which cluster-robust errors need.
 
 Effects that are nested in the clusters drop out of CR2 (Pustejovsky and Tipton, 2018), and those that cross them do
-not. With weights the nested ones stay too, but no two clusters share a unit, so all can use the same few columns.
+not. With weights, clubSandwich keeps the nested ones too. No two clusters share a unit, so all can use the same few
+columns. But that makes the errors too small where the weights vary much within units, and there they are left out.
 """
 
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from reportgen.models.absorbed.projection import Projection
 from reportgen.models.absorbed.totals import Factors, Totals
 
 MOST_LEVELS = 500  # of a factor that needs a column for each
+# Keeping nested effects loses about `Totals.unevenness` of a variance. This much makes a standard error 4% too small.
+_MOST_UNEVENNESS = 0.08
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,11 @@ class IndicatorColumns:
     def of(cls, projection: Projection, totals: Totals, weighted: bool) -> "IndicatorColumns | None":
         """Return the columns for these effects, or None where a factor would need over MOST_LEVELS of them."""
         factors, weights = projection.factors, projection.unit_weights
-        units_nested, *others_nested = totals.nested
-        drops_out = np.array(others_nested, bool) & (units_nested and not weighted)
+        (units_nested, *others_nested), keeps_nested = totals.nested, weighted and totals.unevenness < _MOST_UNEVENNESS
+        drops_out = np.array(others_nested, bool) & (units_nested and not keeps_nested)
         counts = np.array(factors.counts[1:], np.int64)
         dropped, needed = np.repeat(drops_out, counts), counts[~drops_out].tolist()
-        slots = _places_among_equals(totals.cluster_of[: factors.units]) if units_nested and weighted else None
+        slots = _places_among_equals(totals.cluster_of[: factors.units]) if units_nested and keeps_nested else None
         for_units = factors.units if not units_nested else 0 if slots is None else slots.max() + 1
         if max([for_units, *needed]) > MOST_LEVELS or (needed and not projection.is_factorised):
             return None

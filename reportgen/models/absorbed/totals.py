@@ -61,6 +61,8 @@ class Totals:
     shared: sparse.csr_array  # by level, and level of a later factor: the weight of the rows that have both
     nested: tuple[bool, ...]  # by factor: whether each of its levels lies in one cluster
     cluster_of: Ints  # by level: its cluster, for the factors that are nested
+    # How much the weights vary within units: the sum of 1 - (Σw)² / (n Σw²) over the sum of n - 1. It is 0 for none.
+    unevenness: float
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class _Share:
 
     sums: list[KeyedSums]  # by factor
     squares: Floats
+    of_weights: KeyedSums | None  # by unit, in a weighted fit: the number of rows, and the sum of the squared weights
     shared: list[KeyedSums]  # for each pair of factors: the weight of each pair of their levels
     memberships: list[tuple[Ints, Ints]]  # levels, and the cluster of each
 
@@ -77,16 +80,26 @@ def gather(population: Population, design: Design, factors: Factors) -> Totals:
     """Return the totals of the population's rows by level of the factors, in one pass."""
     by_pair: list[KeyedSums] = []
     sums, squares, nesting = np.zeros((factors.total, design.width + 1)), np.zeros(design.width + 1), _Nesting(factors)
+    of_weights = np.zeros((factors.units, 2))
     for share in chain.from_iterable(population.map(partial(_shares, design, factors), "Absorbing")):
         for own in share.sums:
             own.add_to(sums)
         by_pair = list(map(add, by_pair, share.shared)) if by_pair else share.shared
+        if share.of_weights:
+            share.of_weights.add_to(of_weights)
         squares += share.squares
         nesting.add(share.memberships)
     shared = sparse.csr_array((factors.total, factors.total - factors.units))
     for own in by_pair:
         shared += sparse.csr_array((own.sums[:, 0], np.divmod(own.keys, shared.shape[1])), shape=shared.shape)
-    return Totals(sums, squares, shared, tuple(nesting.nested), nesting.cluster_of)
+    unevenness = _unevenness(sums[: factors.units, 0], *of_weights.T) if design.weights else 0.0
+    return Totals(sums, squares, shared, tuple(nesting.nested), nesting.cluster_of, unevenness)
+
+
+def _unevenness(weights: Floats, sizes: Floats, squares: Floats) -> float:
+    """Return `Totals.unevenness`, from each unit's sum of weights, number of rows and sum of squared weights."""
+    seen = sizes > 0
+    return float((1 - weights[seen] ** 2 / (sizes * squares)[seen]).sum() / max((sizes[seen] - 1).sum(), 1))
 
 
 def _shares(design: Design, factors: Factors, rows: Rows) -> list[_Share]:
@@ -101,6 +114,7 @@ def _share(design: Design, factors: Factors, rows: Rows) -> _Share:
     return _Share(
         sums=[KeyedSums.of(each, weighted) for each in levels],
         squares=np.einsum("ij,ij->j", weighted, matrix),
+        of_weights=KeyedSums.of(levels[0], weighted[:, :1] ** [0, 2]) if design.weights else None,
         shared=[KeyedSums.of(each, weighted[:, :1]) for each in cells],
         memberships=[(each, rows.keys.get("cluster", rows.indices)) for each in levels],
     )

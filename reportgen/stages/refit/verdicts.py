@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from reportgen.families import informative_count
+from reportgen.goals import Goal
 from reportgen.models.fit import UnpenalisedFit
 from reportgen.numerics.ties import descending_key
 from reportgen.results.answer import VERDICTS, Check, CheckedEffect, CheckName, Effect, Estimate, Verdict
@@ -39,7 +40,13 @@ def check_answer(
     """Return each sensitivity check with its verdict: whether the effects, or the prediction error, hold up in it."""
 
     def judge(variant: Variant) -> Check:
-        check = _unjudged(context, fits, variant)
+        choice, selected, names = variant.reselected or fits.choice, fits.selected.terms, context.design.term_names
+        check = replace(
+            unjudged(variant.name, variant.subject, variant.fit.n, variant.fit.r2),
+            gains=names(choice.terms & ~selected),
+            loses=names(selected & ~choice.terms),
+            finished=choice.complete,
+        )
         if context.goal.answer == "error":
             return judge_prediction(check, context, fits, variant, validated)
         return _judge_effects(check, context, variant, stated, covariances)
@@ -47,23 +54,21 @@ def check_answer(
     return tuple(map(judge, variants))
 
 
-def _unjudged(context: Context, fits: Fits, variant: Variant) -> Check:
-    choice, selected = variant.reselected or fits.choice, fits.selected.terms
-    return Check(
-        name=variant.name,
-        subject=variant.subject,
-        n=variant.fit.n,
-        r2=variant.fit.r2,
-        verdict="holds",
-        effects=(),
-        moved=0,
-        error=np.nan,
-        deviance=np.nan,
-        shift=np.nan,
-        gains=context.design.term_names(choice.terms & ~selected),
-        loses=context.design.term_names(selected & ~choice.terms),
-        finished=choice.complete,
-    )
+def unjudged(name: CheckName, subject: str | None, n: int, r2: float) -> Check:
+    """Return the record of a check whose fit has these rows and R², before it is compared with the answer."""
+    return Check(name, subject, n, r2, "holds", (), 0, np.nan, np.nan, np.nan, gains=(), loses=(), finished=True)
+
+
+def with_effects(check: Check, rechecked: list[CheckedEffect], goal: Goal, if_none: Verdict) -> Check:
+    """Return the check with the worst of these effects' verdicts, or with `if_none` where there are no effects.
+
+    It lists each effect of a focus. With no focus it lists only those that moved, the furthest first.
+    """
+    verdict = max((each.verdict for each in rechecked), key=VERDICTS.index, default=if_none)
+    moved = [each for each in rechecked if each.verdict in ("moves", "changes")]
+    moved.sort(key=lambda each: (each.verdict != "changes", descending_key(np.nan_to_num(abs(each.shift)))))
+    listed = rechecked if goal.has_focus else moved[:_MOST_LISTED]
+    return replace(check, verdict=verdict, effects=tuple(listed), moved=len(moved))
 
 
 def _judge_effects(
@@ -88,13 +93,7 @@ def _judge_effects(
         rechecked.append(
             CheckedEffect(index, now, *_recheck(variant.name, effects[index].value, now, cut, on_page_one))
         )
-    nothing_to_judge = has_focus and not effects
-    verdict = max((each.verdict for each in rechecked), key=VERDICTS.index, default=VERDICTS[nothing_to_judge])
-    moved = [each for each in rechecked if each.verdict in ("moves", "changes")]
-    if not has_focus:
-        moved.sort(key=lambda each: (each.verdict != "changes", descending_key(np.nan_to_num(abs(each.shift)))))
-        rechecked = moved[:_MOST_LISTED]
-    return replace(check, verdict=verdict, effects=tuple(rechecked), moved=len(moved))
+    return with_effects(check, rechecked, context.goal, if_none="unknown" if has_focus and not effects else "holds")
 
 
 def _shift_that_counts(context: Context, variant: Variant, effects: tuple[Effect, ...]) -> float:
