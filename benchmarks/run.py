@@ -4,7 +4,7 @@ Usage: run.py [--reference DIR] [--only WORD ...] [--repeats 3]
 
 The targets need the reference folder (its cases/, data/ and tools/), and are skipped without it. The other rows need
 only R. Each figure is the median of the repeats, after one run that is not timed; a run over 20 s is timed once,
-as every run is with `--repeats 0`. Two baselines need fixest: `--fixest` names an Rscript that has it.
+as every run is with `--repeats 0`. Three baselines need fixest or didimputation: `--fixest` names an Rscript with both.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ import pandas as pd
 import pyarrow.csv
 import pyarrow.parquet
 import yaml
-from timing import Table
+from timing import Edit, Table
 
 HERE = Path(__file__).resolve().parent
 REPORTGEN = [sys.executable, "-m", "reportgen"]
@@ -66,28 +67,17 @@ def knit(document, output="html", **params):
     ]
 
 
+def reference_data(tools, rows, columns):
+    path = Path(f"reference-{rows}-{columns}.csv").resolve()
+    if not path.exists():
+        subprocess.run([sys.executable, tools / "make-data", str(rows), str(columns), path], check=True)
+    return path
+
+
 def targets(table, reference):
     tools, cases = reference / "tools", reference / "cases"
 
-    def generated(rows, columns):
-        path = Path(f"reference-{rows}-{columns}.csv").resolve()
-        if not path.exists():
-            subprocess.run([sys.executable, tools / "make-data", str(rows), str(columns), path], check=True)
-        return path
-
-    def parquet(copies):
-        rows = pyarrow.csv.read_csv(generated(10**6, 50))
-        with pyarrow.parquet.ParquetWriter(f"{copies}.parquet", rows.schema) as writer:
-            for _ in range(copies):
-                writer.write_table(rows, row_group_size=100_000)
-        return run(spec(f"{copies}.parquet", f"parquet{copies}"))
-
-    def exact(data):
-        return run(spec(data, strategy="best_subset", criterion="bic", resampling={"folds": 0, "bootstrap": 0}))
-
-    def leaps():
-        code = f'd <- read.csv("{generated(1000, 40)}"); invisible(leaps::regsubsets(y ~ ., d, nvmax = 40))'
-        return ["Rscript", "-e", code]
+    generated = partial(reference_data, tools)
 
     def reports(data, our_spec):
         return knit(tools / "peer-report.Rmd", data=data), run(our_spec or spec(data))
@@ -103,19 +93,51 @@ def targets(table, reference):
         further = {f"Without x{j}": {"ignore": [f"x{j}"]} for j in range(2, 6)}
         return run(spec(data, "one", **keys)), run(spec(data, "five", **keys, analyses=further))
 
+    def both_formats():
+        code = knit(tools / "peer-report.Rmd", data=reference / "data/sat.csv")[-1]
+        both = code.replace('"html_document"', 'c("html_document", "pdf_document")')
+        return ["Rscript", "-e", both], run(sat, formats="html,pdf")
+
+    def edit():
+        data = generated(10_000, 50)
+        path = spec(data, "watched", report={"body": "body.md"})
+        return knit(tools / "peer-report.Rmd", data=data), Edit(
+            [*run(path), "--watch"], Path("body.md"), Path("out/report.html")
+        )
+
     sat, ames = cases / "sat-prediction.yaml", cases / "ames-aliased.yaml"
     table.add("SAT, 50 x 6; R Markdown", lambda: reports(reference / "data/sat.csv", sat))
+    table.add("SAT as HTML and PDF; R Markdown making both", both_formats)
     table.add("10,000 x 50; R Markdown", lambda: reports(generated(10_000, 50), None))
     table.add(
         "1,000,000 x 50 CSV; R, with no report",
         lambda: ([tools / "peer-large.R", generated(10**6, 50)], run(spec(generated(10**6, 50)))),
     )
     table.add("Ames, 277 columns; R, with no report", lambda: ([tools / "reference.R", ames], run(ames)))
-    table.add("Exact search, 1,000 x 80; leaps on 1,000 x 40", lambda: (leaps(), exact(generated(1000, 80))))
-    table.add("Exact search, diabetes64; the same", lambda: (leaps(), exact(reference / "data/diabetes64.csv")))
     table.add("for_each, 50 groups of 300 rows; R Markdown 50 times in one session", groups)
     table.add("Five analyses of 10,000 x 50; our own run of one", analyses)
-    table.add("SAT with the PDF; our own HTML run", lambda: (run(sat), run(sat, formats="html,pdf")))
+    table.add("An edit under --watch, 10,000 x 50; R Markdown", edit)
+
+
+def extremes(table, reference):
+    generated = partial(reference_data, reference / "tools")
+
+    def parquet(copies):
+        rows = pyarrow.csv.read_csv(generated(10**6, 50))
+        with pyarrow.parquet.ParquetWriter(f"{copies}.parquet", rows.schema) as writer:
+            for _ in range(copies):
+                writer.write_table(rows, row_group_size=100_000)
+        return run(spec(f"{copies}.parquet", f"parquet{copies}"))
+
+    def exact(data):
+        return run(spec(data, strategy="best_subset", criterion="bic", resampling={"folds": 0, "bootstrap": 0}))
+
+    def leaps():
+        code = f'd <- read.csv("{generated(1000, 40)}"); invisible(leaps::regsubsets(y ~ ., d, nvmax = 40))'
+        return ["Rscript", "-e", code]
+
+    table.add("Exact search, 1,000 x 80; leaps on 1,000 x 40", lambda: (leaps(), exact(generated(1000, 80))))
+    table.add("Exact search, diabetes64; the same", lambda: (leaps(), exact(reference / "data/diabetes64.csv")))
     table.add("10,000,000 x 50 Parquet; our own run on 1,000,000", lambda: (parquet(1), parquet(10)))
 
 
@@ -145,6 +167,37 @@ def shapes(table, tools, fixest):
     add("20 imputations, 10,000 x 20; mice", "gaps", ("gaps", 10_000, 20), **effect, data={"incomplete_rows": "impute"})
     add("5,000 x 500, no bootstrap; leaps", "wide", (5000, 500), resampling={"bootstrap": 0})
     table.add("499 levels, 10,000 rows; our own run on 50", lambda: (levels(50), levels(499)))
+
+
+def designs(table, fixest):
+    """A staggered panel and a survey, each with the default safeguards."""
+    random = np.random.default_rng(9)
+
+    def staggered():
+        unit, year = np.repeat(np.arange(2000), 20), np.tile(np.arange(2001, 2021), 2000)
+        start = random.choice([0, 0, 0, *range(2006, 2019)], 2000)[unit]  # didimputation takes 0 for never
+        policy, x = 1 * (start > 0) * (year >= start), random.normal(size=len(unit))
+        y = random.normal(size=2000)[unit] + 0.1 * year + x + policy * (1 + 0.2 * (year - start))
+        rows = pd.DataFrame({"unit": unit, "year": year, "start": start, "policy": policy, "x": x})
+        rows.assign(y=y + random.normal(size=len(y))).round(4).to_csv("staggered.csv", index=False)
+        code = """d <- data.table::fread("staggered.csv"); library(didimputation)
+            did_imputation(d, "y", "start", "year", "unit", ~ x | unit + year, horizon = TRUE, pretrends = -5:-1)"""
+        keys = {"goal": "effect", "focus": "policy", "predictors": ["policy", "x"], "absorb": ["unit", "year"]}
+        return [fixest, "-e", code], run(spec("staggered.csv", **keys))
+
+    def survey():
+        rows = pd.read_csv(make_data(500_000, 15))
+        stratum = random.integers(50, size=len(rows))
+        design = {"weight": random.lognormal(5, 0.5, len(rows)).round(1), "psu": 4 * stratum + rows.index % 4}
+        rows.assign(y=1 * (rows.y > 1), stratum=stratum, **design).to_csv("survey.csv", index=False)
+        code = """d <- data.table::fread("survey.csv", data.table = FALSE); library(survey)
+            design <- svydesign(~psu, strata = ~stratum, weights = ~weight, data = d)
+            coef(summary(svyglm(reformulate(paste0("x", 1:15), "y"), design, family = quasibinomial)))"""
+        keys = {"goal": "effect", "focus": "x1", "survey": {"weights": "weight", "strata": "stratum"}, "cluster": "psu"}
+        return ["Rscript", "-e", code], run(spec("survey.csv", **keys))
+
+    table.add("A staggered panel, 2,000 units x 20 years; didimputation", staggered)
+    table.add("A survey's logistic model, 500,000 x 15; svyglm", survey)
 
 
 def strategies(table):
@@ -238,9 +291,11 @@ def main():
     if not shutil.which("Rscript"):
         sys.exit("The baselines need R. docs/speed.md lists its packages.")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        table = Table("work; baseline", options.only, options.repeats)
+        designs(table, options.fixest)
         if reference.is_dir():
-            table = Table("work; baseline", options.only, options.repeats)
             targets(table, reference)
+            extremes(table, reference)
             shapes(table, reference / "tools", options.fixest)
         table = Table("work", options.only, options.repeats, "Python", "ratio")
         strategies(table)

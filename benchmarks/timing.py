@@ -2,23 +2,59 @@
 
 import contextlib
 import os
+import random
 import statistics
 import subprocess
 import threading
 import time
+from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
 LONG = 20  # seconds
 
 
-def once(command):
-    """Seconds, and the peak of the resident memory of the process and its children together, in MB."""
+def start_process(command):
     # Some machines pin OpenBLAS to an older kernel, or forbid Python its bytecode. Neither is how users run.
     unset = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
     environment = {name: value for name, value in os.environ.items() if name not in unset}
+    return psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A command that watches a text. What is timed runs from saving the text until the report has its words."""
+
+    command: list
+    text: Path
+    report: Path
+
+    def measure(self):
+        self.text.write_text("Draft 0.")
+        process = start_process(self.command)
+        try:
+            seconds = [self._save(process, f"Draft {number}.") for number in range(10)]
+            return statistics.median(seconds[1:]), process.memory_info().rss / 1e6
+        finally:
+            process.kill()
+
+    def _save(self, process, words):
+        time.sleep(random.uniform(0.5, 1))  # so that saves fall anywhere between the watcher's looks
+        self.text.write_text(words)
+        start = time.perf_counter()
+        while process.poll() is None:
+            with contextlib.suppress(FileNotFoundError):
+                if words in self.report.read_text():
+                    return time.perf_counter() - start
+            time.sleep(0.01)
+        raise SystemExit(f"{self.command} failed:\n{process.stderr.read().decode()}")
+
+
+def once(command):
+    """Seconds, and the peak of the resident memory of the process and its children together, in MB."""
     start, peak, done = time.perf_counter(), [0], threading.Event()
-    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=environment)
+    process = start_process(command)
 
     def watch():
         while not done.wait(0.05):
@@ -36,6 +72,8 @@ def once(command):
 
 
 def measure(command, repeats):
+    if isinstance(command, Edit):
+        return command.measure()
     first = once(command)
     runs = [first] if first[0] > LONG or not repeats else [once(command) for _ in range(repeats)]
     return statistics.median(seconds for seconds, _ in runs), max(peak for _, peak in runs)

@@ -12,6 +12,7 @@ from scipy import special
 from statsmodels.genmod.families import Poisson
 from support import ROOT, codes, invoke, linear_data, report_text, results_of, run, write_case
 
+import reportgen
 from reportgen.errors import SpecError
 
 SETTINGS = runpy.run_path(str(ROOT / "benchmarks" / "simulate_safeguards.py"))
@@ -92,6 +93,16 @@ def test_repeats_cluster_on_the_unit(setting, unit):
     results = results_of(rows, **keys)
     assert results["safeguards"] == ["repeats"]
     assert estimate(results) == pytest.approx(estimate(results_of(rows, **keys, cluster=unit, safeguards=[])))
+
+
+@pytest.mark.parametrize("sample_bytes", [200, 2**16])
+def test_repeats_find_units_of_which_the_first_rows_show_only_one(sample_bytes, tmp_path, monkeypatch):
+    monkeypatch.setattr("reportgen.data.readers.delimited.SAMPLE_BYTES", sample_bytes)
+    random, unit = np.random.default_rng(0), np.repeat(np.arange(600), 8)
+    x, shocks = random.normal(size=(2, 600))[:, unit]
+    rows = pd.DataFrame({"y": x + shocks + random.normal(size=len(unit)), "x": x, "who": [f"u{at}" for at in unit]})
+    spec = write_case(tmp_path, rows, goal="effect", focus="x", predictors=["x"], serial_correlation=False)
+    assert reportgen.run(spec).to_dict()["safeguard_trials"]["repeats"]["columns"] == ["who"]
 
 
 def test_repeats_take_the_coarsest_unit_but_never_the_source_of_the_focus():

@@ -10,6 +10,7 @@ from scipy import special
 from reportgen.arrays import Floats, Ints
 from reportgen.data.filtering.quality import FEWEST_UNITS, is_named_as_unit, names_units
 from reportgen.data.inference.dates import are_dates
+from reportgen.data.inference.types import CellKinds
 from reportgen.data.rows import Rows
 from reportgen.models.autocorrelation import residuals_of
 from reportgen.models.fit import WorkingModel
@@ -30,20 +31,21 @@ def _propose(model: Trial) -> Iterator[Proposal]:
     derived = bind_derived(spec.derive, model.file.names)
     asked_about = (formula.response.column, *(formula.focus.columns if formula.focus else ()))
     barred = {source for name in asked_about for source in derived.sources(name)}
-    counts = {name: _count_units(model, name) for name in model.file.unused(data) if name not in barred}
+    unused = model.file.kinds(data)
+    counts = {name: _count_units(model, name, kinds) for name, kinds in unused.items() if name not in barred}
     for name in sorted(filter(counts.get, counts), key=counts.__getitem__):
         errors = "cr1" if spec.cluster and spec.standard_errors == "cr1" else None
         patch = {"cluster": name, "serial_correlation": None, "standard_errors": errors, "lags": None}
         yield Proposal(patch, SafeguardTrial("not_needed", (name,)))
 
 
-def _count_units(model: Trial, name: str) -> int:
+def _count_units(model: Trial, name: str, kinds: CellKinds) -> int:
     """Return the number of units that an unused column names, or 0 if it is no column to cluster on."""
     data, spec = model.context.data, model.spec
-    kinds, in_panel = model.file.kinds(data, name), bool(spec.absorb and spec.focus)
+    in_panel = bool(spec.absorb and spec.focus)
     is_text = kinds.is_categorical and not are_dates(kinds, with_day=False)
     are_labels = is_text or (kinds.numbers and kinds.are_whole)
-    # Reading a column costs a pass over the file, so its name and first rows must give some hope.
+    # Reading a column costs a pass over the file, so its name and cells must give some hope.
     if not (are_labels and (in_panel or is_named_as_unit(name) or kinds.words.distinct >= FEWEST_UNITS)):
         return 0
     codes = model.file.codes(data, name)

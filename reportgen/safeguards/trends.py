@@ -64,7 +64,7 @@ def _series(model: Trial) -> tuple[Dataset, str, Calendar] | None:
     if model.spec.time:
         candidates = iter([data])
     else:
-        dates = (name for name in file.unused(data) if are_dates(file.kinds(data, name), with_day=False))
+        dates = (name for name, kinds in file.kinds(data).items() if are_dates(kinds, with_day=False))
         unique = (name for name in dates if len(np.unique(file.codes(data, name))) == data.rows.used)
         candidates = (data.patched({"time": name}) for name in unique)
     for timed in candidates:

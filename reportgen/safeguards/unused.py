@@ -10,9 +10,11 @@ from reportgen.arrays import Ints
 from reportgen.data.dataset import Dataset
 from reportgen.data.engines import Engine
 from reportgen.data.file import DataFile
+from reportgen.data.filtering.quality import FEWEST_UNITS
 from reportgen.data.inference.plan import describe
 from reportgen.data.inference.roles import key_columns
-from reportgen.data.inference.types import CellKinds, count_cell_kinds
+from reportgen.data.inference.types import CellKinds, kinds_of
+from reportgen.data.parsing.cells import Field
 from reportgen.data.population import MISSING_VALUE
 from reportgen.errors import ReportgenError
 from reportgen.spec.models import Spec
@@ -35,20 +37,29 @@ class FileColumns:
         used = {*data.columns, *(column.name for column in key_columns(data.spec).values()), data.spec.data.id}
         return [name for name in self.names if name not in used and self.names.count(name) == 1]
 
-    def kinds(self, data: Dataset, name: str) -> CellKinds:
-        """Return the kinds of cell in a column's first rows. A column that cannot be read has none."""
+    def kinds(self, data: Dataset) -> dict[str, CellKinds]:
+        """Return the kinds of cell in each unused column, leaving out any that cannot be read.
 
-        def count() -> CellKinds:
-            table = self.file.table(self.spec, self.engine)
+        The first rows decide, unless they hold only a few different words, or nothing. A file that is sorted by such a
+        column may have hundreds of its values later on, and so all its rows are counted.
+        """
+        table, fields = self.file.table(self.spec, self.engine), []
+        for name in self.unused(data):
             with suppress(ReportgenError):
-                field = describe(table, data.spec, name)
-                return count_cell_kinds([table.sample], [field], self.engine)[field]
-            return CellKinds()
-
-        return self.file.once(("kinds", name, self.spec.data.model_dump(exclude={"only"}, warnings=False)), count)
+                fields.append(describe(table, data.spec, name))
+        found: dict[Field, CellKinds] = {}
+        with suppress(ReportgenError):
+            found = kinds_of(table, fields, self.engine, whole=False)
+            unsure = [column for column, kinds in found.items() if _shows_little(kinds)]
+            found |= kinds_of(table, unsure, self.engine, whole=True)
+        return {column.name: kinds for column, kinds in found.items()}
 
     def codes(self, data: Dataset, name: str) -> Ints:
         """Return a code for each used row's value of a column, or -1 where it is missing."""
         labels = self.file.labels(self.spec.model_copy(update={"columns": data.spec.columns}), name, self.engine)
         codes = np.concatenate(labels.codes)[data.used_in_file()].astype(np.int64)
         return np.where(codes == labels.names.index(MISSING_VALUE), -1, codes)
+
+
+def _shows_little(kinds: CellKinds) -> bool:
+    return kinds.words.distinct < FEWEST_UNITS and kinds.words.count >= kinds.numbers.count

@@ -159,7 +159,8 @@ def describe_missing_values(
     data = context.data
     if not (incomplete := data.rows.count_removed("missing") + imputed.rows):
         return None
-    commonest = sorted(data.missing_patterns.items(), key=lambda each: (-each[1], each[0]))[:_MOST_PATTERNS]
+    named = (each for each in data.missing_patterns.items() if each[0])  # () pools the rarest
+    commonest = sorted(named, key=lambda each: (-each[1], each[0]))[:_MOST_PATTERNS]
     # What a handful of rows lack could single them out.
     patterns = [Pattern(*each) for each in commonest if each[1] >= data.spec.report.min_group]
     incomplete = max(incomplete, data.missing_patterns.total())
