@@ -6,6 +6,7 @@ derive:
   year_ago: lag(passengers, 12)
   year_and_a_half_ago: lag(passengers, 18)
 columns:
+  month: {label: month}
   passengers: {label: passengers, unit: thousand}
   half_year_ago: {label: passengers 6 months earlier, unit: thousand}
   year_ago: {label: passengers 12 months earlier, unit: thousand}

@@ -7,6 +7,9 @@ columns:
   body_mass_g: {label: body mass, unit: g}
   flipper_length_mm: {label: flipper length, unit: mm}
   bill_length_mm: {label: bill length, unit: mm}
+  sex: {label: sex}
+  species: {label: species}
+  island: {label: island}
 
 goal: effect
 focus: sex

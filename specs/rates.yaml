@@ -2,9 +2,10 @@ title: Interest rates and inflation
 question: How far did US interest rates move with inflation, from 1959 to 2009?
 data: {path: data/macrodata.csv, id: quarter}
 columns:
-  tbill_rate: {label: Treasury bill rate, unit: percentage points}
-  inflation: {label: Inflation, unit: percentage points}
-  unemployment: {label: Unemployment, unit: percentage points}
+  quarter: {label: quarter}
+  tbill_rate: {label: the Treasury bill rate, unit: "%"}
+  inflation: {label: inflation, unit: "%"}
+  unemployment: {label: unemployment, unit: "%"}
 
 goal: effect
 response: tbill_rate
@@ -12,3 +13,5 @@ predictors: [inflation, unemployment]
 focus: inflation
 time: quarter
 strategy: none
+
+report: {rows_are: [quarter, quarters]}

@@ -9,7 +9,6 @@ columns:
   age: {label: age, unit: years}
   schooling: {label: schooling, unit: years}
   employed: {label: employment}
-  perweight: {label: the person weight}
 
 goal: effect
 focus: insured

@@ -10,6 +10,7 @@ columns:
   miles: {label: distance per driver, unit: miles}
   state: {label: state}
   year: {label: year}
+  state_year: {label: state and year}
 
 goal: effect
 focus: beertax

@@ -2,7 +2,8 @@ title: Progabide for epilepsy
 question: Did progabide reduce the number of seizures over eight weeks, compared with a placebo?
 data: {path: data/epilepsy.csv, id: patient}
 columns:
-  seizures: {label: seizures over eight weeks}
+  patient: {label: patient}
+  seizures: {label: seizures}
   treatment: {label: treatment, reference: placebo}
   baseline: {label: seizures before the trial}
   age: {label: age, unit: years}

@@ -98,7 +98,7 @@ def test_without_pango_the_html_is_written_and_the_message_says_what_to_install(
 
 def test_check_shows_the_columns_and_writes_nothing(tmp_path):
     done = command("check", SPECS / "penguins.yaml", cwd=tmp_path)
-    assert "344 rows were read, and 333 will be used" in done.stdout
+    assert "344 penguins were read, and 333 will be used" in done.stdout
     assert "Adelie, Chinstrap and Gentoo" in done.stdout
     assert not list(tmp_path.iterdir())
 
