@@ -31,6 +31,7 @@ def main(specs: list[Path], out: Path | None, formats: str | None, data: Path | 
 
 
 def _build_many(build: "partial[str]", specs: list[Path], parent: Path) -> int:
+    """Build several specs at once in worker processes, each into a folder under `parent`. Return the exit code."""
     from reportgen.data.engines import usable_cores
 
     if repeated := [stem for stem, count in Counter(spec.stem.casefold() for spec in specs).items() if count > 1]:
@@ -51,7 +52,10 @@ def _build_many(build: "partial[str]", specs: list[Path], parent: Path) -> int:
 def build(
     path: Path, folder: Path, worker: Executor | None, formats: str | None, data: Path | None, scheduler: str | None
 ) -> str:
-    """Run one spec and write its folder, and return the summary to print."""
+    """Run one spec and write its folder, and return the summary to print.
+
+    `worker` makes the cross-check. With it, a further process makes the PDF, so that both import during the analysis.
+    """
     from reportgen.audit.folder import check_replaceable
     from reportgen.sources import open_spec
     from reportgen.spec.loading import parse_formats

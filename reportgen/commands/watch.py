@@ -63,10 +63,10 @@ class Watcher:
     scheduler: str | None = None
 
     _seen: Stamps = field(default_factory=dict)  # each watched file, as it was before it was last read
-    _basis: Any = None  # all that the kept analysis depends on
+    _basis: Any = None  # the spec's keys and the data files' stamps from which the kept analysis was made
     _job: Job | None = None
     _groups: tuple[Groups, dict[str, Job | IndexRow]] | None = None  # in place of `_job`, under `for_each`
-    _written: Stamps | None = None  # the manifest, if the folder holds the kept analysis
+    _written: Stamps | None = None  # the manifest's stamp, while the folder holds the kept analysis
     _pending: "tuple[Future[Any], Files, Content] | None" = None  # the PDF and Word files that the worker is making
     _spec_error: tuple[str, float] | None = None  # why the spec cannot be opened, and when that was last tried
 
@@ -99,6 +99,7 @@ class Watcher:
             print(str(error) or "There is not enough memory for this model.", file=sys.stderr, flush=True)
 
     def _build(self) -> None:
+        """Read the spec again and write the report. The analysis is repeated only if its keys or data changed."""
         before = self._seen = _stamps([self.path, *self._seen])
         try:
             spec, source = open_spec(self.path, self.data)

@@ -18,7 +18,6 @@ from reportgen.errors import SpecError
 from reportgen.render.house import Font, HouseStyle, character_widths, installed_families, open_face
 from reportgen.render.markdown import pictures_named
 from reportgen.render.pictures import Picture
-from reportgen.render.pictures import data_url as data_url
 from reportgen.spec.models import Spec
 from reportgen.spec.origin import suggest
 from reportgen.spec.report import Style, is_font_file

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from reportgen.render.assets import Assets
-from reportgen.render.environment import blaming_templates, environment, exports, words
+from reportgen.render.environment import exports, render, words
 from reportgen.render.marks import marked, named_figure, named_table, next_number, section_number
-from reportgen.render.names import Names, nouns, printable
+from reportgen.render.names import Names, nouns
 from reportgen.render.read_only import read_only
 from reportgen.render.sections import PART_VIEWS, SECTIONS, SUMMARY_VIEWS
 from reportgen.render.wordings import wordings
@@ -48,12 +48,11 @@ class Templates:
 
     def macros(self, name: str) -> dict[str, Any]:
         """Return the macros and variables that a template defines."""
-        with blaming_templates(self._assets):
-            return exports(name, self._assets, self.context)
+        return exports(name, self._assets, self.context)
 
     def render(self, template: str, /, **more: Any) -> str:
-        with blaming_templates(self._assets):
-            return printable(environment(self._assets).get_template(template).render(self.context | more))
+        """Return a template's output, with `more` as further variables."""
+        return render(template, self._assets, self.context | more)
 
 
 def render_template(name: str, results: Mapping[str, Any], spec: Spec, assets: Assets, **more: Any) -> str:

@@ -11,7 +11,9 @@ from jinja2.bccache import Bucket
 
 from reportgen.errors import OutputError
 from reportgen.render import numbers
-from reportgen.render.assets import Assets, built_in_templates, data_url
+from reportgen.render.assets import Assets, built_in_templates
+from reportgen.render.names import printable
+from reportgen.render.pictures import data_url
 from reportgen.render.read_only import Sandbox
 from reportgen.render.table_layout import lay_out_table
 from reportgen.version import VERSION
@@ -32,13 +34,13 @@ class _CompiledTemplates(FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
-def environment(assets: Assets) -> Sandbox:
+def _environment(assets: Assets) -> Sandbox:
     """Return the sandboxed Jinja environment, in which the user's templates override the built-in ones."""
-    return _environment(tuple(assets.templates.items()))
+    return _sandbox(tuple(assets.templates.items()))
 
 
 @cache
-def _environment(overrides: tuple[tuple[str, str], ...]) -> Sandbox:
+def _sandbox(overrides: tuple[tuple[str, str], ...]) -> Sandbox:
     built_in = built_in_templates()
     sources = {name: content.decode() for name, content in built_in.items() if not name.startswith("fonts/")}
     sandbox = Sandbox(
@@ -52,17 +54,24 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> Sandbox:
     )
     with suppress(OSError, RuntimeError):
         sandbox.bytecode_cache = _CompiledTemplates(private=dict(overrides))
-    sandbox.filters |= {function.__name__: function for function in numbers.FILTERS}
+    sandbox.filters |= numbers.FILTERS
     sandbox.globals["lay_out_table"] = lay_out_table
     sandbox.globals["font"] = lambda name: data_url("font/woff", built_in[f"fonts/{name}.woff"])
     del sandbox.globals["lipsum"], sandbox.filters["random"]  # a report is the same on every run
     return sandbox
 
 
+def render(name: str, assets: Assets, context: dict[str, Any]) -> str:
+    """Return the output of the named template with these variables, and with no control characters."""
+    with _blaming_templates(assets):
+        return printable(_environment(assets).get_template(name).render(context))
+
+
 def exports(name: str, assets: Assets, context: dict[str, Any]) -> dict[str, Any]:
     """Return the macros and variables that a template defines, with the user's definitions over the built-in ones."""
     files = [f"default/{name}", name] if name in assets.templates else [name]
-    modules = [environment(assets).get_template(file).make_module(context) for file in files]
+    with _blaming_templates(assets):
+        modules = [_environment(assets).get_template(file).make_module(context) for file in files]
     return {key: value for module in modules for key, value in vars(module).items() if not key.startswith("_")}
 
 
@@ -71,8 +80,8 @@ def words(assets: Assets, wordings: Sequence[str], nouns: dict[str, str]) -> dic
 
     The variants for the model's family (`wordings`) override the general ones, and the user's file overrides ours.
     """
-    with blaming_templates(assets):
-        built_in, own = (exports(name, assets, nouns) for name in ("default/words.txt", "words.txt"))
+    built_in, own = (exports(name, assets, nouns) for name in ("default/words.txt", "words.txt"))
+    with _blaming_templates(assets):
         layers = [
             layer
             for file in (built_in, own)
@@ -84,7 +93,7 @@ def words(assets: Assets, wordings: Sequence[str], nouns: dict[str, str]) -> dic
 
 
 @contextmanager
-def blaming_templates(assets: Assets) -> Iterator[None]:
+def _blaming_templates(assets: Assets) -> Iterator[None]:
     """Turn a failure in rendering into a message about the user's templates. With none, the traceback is kept."""
     try:
         yield

@@ -8,14 +8,16 @@ from jinja2.utils import Namespace
 from markupsafe import Markup, escape
 
 from reportgen.render import marks
-from reportgen.render.assets import data_url
+from reportgen.render.assets import Assets
 from reportgen.render.author import Author
 from reportgen.render.content import Content
 from reportgen.render.context import Templates
+from reportgen.render.environment import render
 from reportgen.render.names import isolated
 from reportgen.render.numbering import numbered
 from reportgen.render.page_one import fits_one_page, most_on_page_one
 from reportgen.render.parts import Parts, Section, further_parts, primary_parts
+from reportgen.render.pictures import data_url
 from reportgen.render.shaping import with_shaped_text
 from reportgen.render.word import placeholder_image
 
@@ -30,7 +32,7 @@ _START = """<!DOCTYPE html>
 font-src data:; form-action 'none'; base-uri 'none'">
 """
 # The font's further alphabets, each embedded only where the user's text has it.
-_ALPHABETS = {
+ALPHABETS = {
     "latin-ext": "[\u0100-\u02ff\u1e00-\u1eff\u20a0-\u20c4]",
     "greek": "[\u0370-\u03ff]",
     "cyrillic": "[\u0400-\u04ff]",
@@ -40,6 +42,11 @@ _ALPHABETS = {
 def render_html(content: Content, medium: Medium = "html") -> str:
     """Return the report as HTML, without any separate appendix."""
     return render_pages(content, medium)["report"]
+
+
+def render_page(template: str, assets: Assets, /, **variables: Any) -> str:
+    """Return a whole HTML page from a template that is no report, and sees only these variables, such as the index."""
+    return _START + isolated(render(template, assets, variables))
 
 
 def render_pages(content: Content, medium: Medium) -> dict[str, str]:
@@ -165,4 +172,4 @@ def _alphabets(content: Content) -> list[str]:
     """Return the alphabets of the built-in font that the report's text needs."""
     texts = [content.spec_text, content.assets.notes, content.assets.body, content.assets.house.footer]
     texts += [str([each.results["columns"], each.results["diagnostics"]]) for each in content.by_prefix.values()]
-    return ["latin", *(name for name, letters in _ALPHABETS.items() if re.search(letters, str(texts)))]
+    return ["latin", *(name for name, letters in ALPHABETS.items() if re.search(letters, str(texts)))]

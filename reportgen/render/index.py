@@ -7,9 +7,8 @@ from typing import Any
 from reportgen.render.assets import Assets
 from reportgen.render.context import render_template
 from reportgen.render.csv_text import csv_rows
-from reportgen.render.environment import blaming_templates, environment
-from reportgen.render.html import _START as PAGE_START
-from reportgen.render.names import isolated, nouns, printable
+from reportgen.render.html import render_page
+from reportgen.render.names import nouns
 from reportgen.spec.models import Spec
 
 
@@ -46,17 +45,14 @@ def index_files(rows: Sequence[IndexRow], column: str, spec: Spec, assets: Asset
     """Return index.html and index.csv, which list the report for each value of the `for_each` column."""
     header, cells = index_table(rows)
     options = spec.columns.get(column)
-    with blaming_templates(assets):
-        page = (
-            environment(assets)
-            .get_template("index.html")
-            .render(
-                groups=[vars(row) | {"error": None} for row in rows],
-                column=(options and options.label) or column,
-                title=spec.title,
-                question=spec.question,
-                accent=spec.report.style.accent,
-                **nouns(spec.model_dump()),
-            )
-        )
-    return {"index.html": (PAGE_START + isolated(printable(page))).encode(), "index.csv": csv_rows([header, *cells])}
+    page = render_page(
+        "index.html",
+        assets,
+        groups=[vars(row) | {"error": None} for row in rows],
+        column=(options and options.label) or column,
+        title=spec.title,
+        question=spec.question,
+        accent=spec.report.style.accent,
+        **nouns(spec.model_dump()),
+    )
+    return {"index.html": page.encode(), "index.csv": csv_rows([header, *cells])}

@@ -77,7 +77,8 @@ class Names:
         """Return the plural of a column's label, as "states", or None for a label such as "site_id" or "Zip code"."""
         label = self.column(name)
         start, space, noun = label.rpartition(" ")
-        if not _ONE_OR_TWO_WORDS.fullmatch(label) or noun.lower() in _NAMES_NO_THING or noun.lower().endswith("id"):
+        is_unsure = noun.lower() in _NAMES_NO_THING or noun.lower().endswith(("id", "um", "is"))  # as "stratum" is
+        if is_unsure or not _ONE_OR_TWO_WORDS.fullmatch(label):
             return None
         if self.is_plural(label):
             return label
@@ -99,6 +100,14 @@ class Names:
             return None
         return str(self._words["cells"]["with" if level.lower() in ("1", "yes", "true") else "without"])
 
+    def level(self, name: str, level: str) -> str:
+        """Return a level as readers see it: "no" or "yes" in a 0/1 column, and otherwise as it is."""
+        is_zero_one = name in self._columns and self._columns[name]["zero_one"] and level in ("0", "1")
+        return str(self._words["cells"]["yes" if level == "1" else "no"]) if is_zero_one else level
+
+    def levels(self, name: str, levels: Iterable[str]) -> list[str]:
+        return [self.level(name, level) for level in levels]
+
     def unit(self, name: str) -> str | None:
         """Return a column's unit, or None. A date column is modelled in years."""
         column = self._columns[name]
@@ -118,7 +127,11 @@ class Names:
             return self.date(name, number)
         if column.get("zero_one"):
             return str(self._words["cells"]["with" if number else "without"])
-        text = exact(number, 4)
+        return self.number(name, number)
+
+    def number(self, name: str, number: float | None, count: int = 4) -> Numeral:
+        """Format a column's value to at most `count` significant digits: 2,000, or 2000 in a column of years."""
+        text = exact(number, count)
         return self.in_its_style(name, fixed(int(text)) if text.isdigit() else text)
 
     def in_its_style(self, name: str, number: Numeral) -> Numeral:

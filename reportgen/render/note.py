@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from reportgen.render.assets import Assets
-from reportgen.render.environment import blaming_templates, environment
-from reportgen.render.html import _ALPHABETS, _START
-from reportgen.render.names import isolated, printable
+from reportgen.render.html import ALPHABETS, render_page
 from reportgen.render.word import render_docx
 from reportgen.spec.models import Spec
 
@@ -17,22 +15,18 @@ def render_note(changes: Sequence[Any], old: Spec, new: Spec, medium: str) -> by
     `changes` has a `Change` for each analysis, and `old` and `new` are the two reports' stored specs.
     """
     assets = Assets.read(new.with_keys("report", notes=None, body=None))
-    with blaming_templates(assets):
-        body = (
-            environment(assets)
-            .get_template("changes.html")
-            .render(
-                changes=changes,
-                spec=new.model_dump(),
-                earlier_date=old.report.date,
-                medium=medium,
-                house=assets.house,
-                logo=assets.logo and assets.logo.url(medium),
-                alphabets=["latin", *_ALPHABETS],
-                run_id="",
-            )
-        )
-    page = _START + isolated(printable(body))
+    page = render_page(
+        "changes.html",
+        assets,
+        changes=changes,
+        spec=new.model_dump(),
+        earlier_date=old.report.date,
+        medium=medium,
+        house=assets.house,
+        logo=assets.logo and assets.logo.url(medium),
+        alphabets=["latin", *ALPHABETS],
+        run_id="",
+    )
     if medium == "pdf":
         from reportgen.render.pdf import render_pdf  # needs Pango, which HTML does not
 

@@ -8,6 +8,7 @@ from reportgen.results.answer import RATIOS
 
 UNDEFINED = "–"
 _MOST_DECIMALS = 9  # in a column. Past that, all of it is in scientific notation
+_LOPSIDED = 50  # how many times as far an interval reaches above its estimate as below it
 
 
 class Numeral(str):
@@ -103,8 +104,11 @@ def coefficient(value: float | None, std_error: float | None) -> Numeral:
 
 
 def resolution(estimate: Mapping[str, float | None]) -> float | None:
-    """Return the uncertainty to round an estimate by: half its interval, or less if an end would round to zero."""
-    if given := estimate.get("resolution"):  # of the table that the estimate is quoted from
+    """Return the uncertainty to give `rounded` for an estimate and the ends of its interval, or None without one.
+
+    It is half the interval's width, or less where an end would otherwise be printed as no effect.
+    """
+    if given := estimate.get("resolution"):  # set where it must match the digits of a table
         return given
     low, high = estimate["shown_low"], estimate["shown_high"]
     if low is None or high is None:
@@ -112,6 +116,20 @@ def resolution(estimate: Mapping[str, float | None]) -> float | None:
     if str(estimate.get("measure")) in RATIOS:  # an end must round neither to 1 nor to 0
         return min(low, max(min((high - low) / 2, 10 * min(abs(low - 1), abs(high - 1))), (high - low) / 100))
     return max(min((high - low) / 2, 10 * min(abs(low), abs(high))), (high - low) / 100)
+
+
+def like_estimate(number: float | None, estimate: Mapping[str, float | None]) -> Numeral:
+    """Format an estimate, or an end of its interval, to the digits that the interval warrants.
+
+    No one precision suits a very lopsided interval, such as a ratio's from 0.0001 to 2,000, so there each number gets
+    two significant digits.
+    """
+    low, middle, high = estimate["shown_low"], estimate["shown"], estimate["shown_high"]
+    if low is not None and middle is not None and high is not None:
+        is_ratio = str(estimate.get("measure")) in RATIOS
+        if (high > _LOPSIDED**2 * low) if is_ratio else (high - middle > _LOPSIDED * (middle - low) > 0):
+            return in_own_digits(rounded(number, number))
+    return rounded(number, resolution(estimate))
 
 
 def common_resolution(estimates: Iterable[Mapping[str, float | None] | None]) -> float | None:
@@ -156,8 +174,8 @@ def p_value(value: float | None) -> Numeral:
 
 def with_unit(number: str, unit: str | None) -> str:
     """Join a formatted number to its unit, as in "5 kg", "5%" or "−$5"."""
-    if not unit:
-        return number
+    if not (number and unit):
+        return number or unit or ""
     if unit == "%":
         return f"{number}%"
     if re.fullmatch(r"[$€£¥]( .*|/.*)?", unit):
@@ -167,5 +185,18 @@ def with_unit(number: str, unit: str | None) -> str:
     return f"{number} {unit}"
 
 
-# Templates use these by their names.
-FILTERS = (fixed, digits, rounded, like, coefficient, resolution, exact, signed, percent, p_value, with_unit)
+# Templates and an author's text use these by their names.
+FILTERS = (
+    fixed,
+    digits,
+    rounded,
+    like,
+    like_estimate,
+    coefficient,
+    resolution,
+    exact,
+    signed,
+    percent,
+    p_value,
+    with_unit,
+)

@@ -51,7 +51,7 @@ class Parts:
     sections: dict[str, Section]
     prefix: str = ""
     taken: dict[tuple[str, str], str] = field(default_factory=dict)  # the markup that the author placed, by kind, name
-    redirects: dict[str, str] = field(default_factory=dict)  # by the id of an emptied section: its table's mark
+    redirects: dict[str, str] = field(default_factory=dict)  # for each emptied section's id, a link to its table
 
     def exhibits(self, kind: str) -> dict[str, str]:
         """Return the markup of the first table or figure of each name, whether or not the author has placed it."""
@@ -110,6 +110,8 @@ def further_parts(name: str, prefix: str, templates: Templates, primary: Parts, 
     shared = {name for name, keys in _DESCRIPTIONS.items() if not changes & keys}
 
     def own(markup: str) -> str:
+        """Return the markup without what the primary analysis has said, and with the prefix before each id."""
+
         def unless_said(block: re.Match[str]) -> str:
             return "" if _wording(block[0]) in said or (block[1] and shared & {*marks.names_of(block)}) else block[0]
 

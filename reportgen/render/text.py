@@ -95,7 +95,7 @@ class _TextSandbox(Sandbox):
                 super().__init__(hint, obj, name, **more)
 
         super().__init__(undefined=Unknown, finalize=finalize, keep_trailing_newline=True)
-        self.filters |= {function.__name__: function for function in numbers.FILTERS}
+        self.filters |= numbers.FILTERS
         del self.globals["lipsum"], self.filters["random"]  # a report is the same on every run
 
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -154,8 +154,8 @@ class AuthorsText:
         page = parser.renderer.render(tokens, parser.options, state)
         page = re.sub(rf"<p>({self._token.pattern})</p>", self._block_or_paragraph, page)
         # Inside a tag, as in a picture's description, only text will do.
-        page = re.sub(r"<[^<>]+>", lambda tag: self._with_imputations(tag[0], as_text=True), page)
-        return Markup(printable(self._with_imputations(page)))
+        page = re.sub(r"<[^<>]+>", lambda tag: self._with_results(tag[0], as_text=True), page)
+        return Markup(printable(self._with_results(page)))
 
     def _run(self, source: str, variables: Mapping[str, Any]) -> str:
         sandbox = _TextSandbox(list(variables), pass_context(lambda _, value: self._stand_in(value)))
@@ -198,13 +198,12 @@ class AuthorsText:
     def _block_or_paragraph(self, paragraph: re.Match[str]) -> str:
         return paragraph[1] if self._set_aside[int(paragraph[2])].is_block else paragraph[0]
 
-    def _with_imputations(self, markup: str, *, as_text: bool = False) -> str:
+    def _with_results(self, markup: str, *, as_text: bool = False) -> str:
         """Replace each placeholder token in the HTML by its Jinja expression's result, without tags if `as_text`."""
 
         def content(token: re.Match[str]) -> str:
-            given = self._with_imputations(
-                self._set_aside[int(token[1])].markup()
-            )  # which can hold tokens, from a `set` block
+            # A result can itself hold tokens, where it comes from a `set` block.
+            given = self._with_results(self._set_aside[int(token[1])].markup())
             return escape(Markup(given).striptags()) if as_text else given
 
         return self._token.sub(content, markup)

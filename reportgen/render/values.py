@@ -14,7 +14,7 @@ from typing import Any
 from markupsafe import Markup
 
 from reportgen.render.context import Templates
-from reportgen.render.numbers import fixed, percent, resolution
+from reportgen.render.numbers import common_resolution, fixed, percent
 from reportgen.render.views.base import Record
 from reportgen.render.views.comparisons import smallest
 
@@ -86,8 +86,9 @@ def listed(value: Any, path: str = "") -> Iterator[tuple[str, str | Absent]]:
         yield path, str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def plain_text(markup: str) -> str:
-    return Markup(markup).striptags()
+def _without_value(reason: str, **names: Any) -> Value:
+    """Return a value that cannot be printed, for a reason that also explains why it lacks all but these `names`."""
+    return Value(names, Absent(reason), Absent(reason))
 
 
 class Values:
@@ -105,25 +106,21 @@ class Values:
         sentence = {"sentence": re.sub(r"(?<=\.) [^.]*:$", "", self._say("lead"))}  # without what opens a list
         if self._context["spec"]["goal"] == "prediction":
             if not (scores := self._r["validation"]):
-                reason = Absent("has no value, since validation was turned off")
-                return Value(sentence, reason, reason)
+                return _without_value("has no value, since validation was turned off", **sentence)
             return self._error(scores["in_units"]["final"], scores, sentence)
         if len(self._effects) == 1:
             only = self._comparisons([self._effects[0]["value"]])
             return Value({**only.names, **sentence}, only.text)
         each = [path for path, _ in listed(self.effects, "effects") if path.endswith(".estimate")]
         several = f"has {len(each)} comparisons, so name one: " + ", ".join(p.removesuffix(".estimate") for p in each)
-        reason = Absent(several if each else "has no value, since the data allow no estimate")
-        return Value(sentence, reason, reason)
+        return _without_value(several if each else "has no value, since the data allow no estimate", **sentence)
 
     @cached_property
     def effects(self) -> Value:
         columns: dict[str, list[Record]] = {}
         for effect in self._effects:
             columns.setdefault(effect["comparison"]["name"], []).append(effect)
-        return Value(
-            {name: self._comparisons([each["value"] for each in own], own) for name, own in columns.items()},
-        )
+        return Value({name: self._comparisons([each["value"] for each in own], own) for name, own in columns.items()})
 
     @cached_property
     def by(self) -> Value:
@@ -165,7 +162,7 @@ class Values:
     @cached_property
     def event_study(self) -> Value:
         periods = self._r["event_study"]["effects"] if self._r.get("event_study") else {}
-        finest, found = smallest(map(resolution, periods.values())), {}
+        finest, found = common_resolution(periods.values()), {}
         for time, each in periods.items():
             effect = {**self._effects[0], "value": {**each, "resolution": finest}}
             value = self._withheld(0) if each["withheld"] else self._estimate(effect, self._say("in_period", time))
@@ -203,8 +200,7 @@ class Values:
 
     def _period(self, row: Record) -> Value:
         if row["prediction"] is None:
-            reason = Absent("has no value, since an earlier value that the model needs is missing")
-            return Value({}, reason, reason)
+            return _without_value("has no value, since an earlier value that the model needs is missing")
         view = self._context["views"]["forecast"]
         estimate, low, high = view.printed(row)
         names = {
@@ -227,12 +223,12 @@ class Values:
         return Value(_fit(self._final))
 
     def _say(self, macro: str, *arguments: Any) -> str:
-        return plain_text(self._macros[macro](*arguments))
+        """Call a macro of values.html, and return its words as plain text."""
+        return Markup(self._macros[macro](*arguments)).striptags()
 
     def _withheld(self, rows: int) -> Value:
         fewest = self._context["spec"]["report"]["min_group"]
-        reason = Absent(f"is withheld to protect individuals (report.min_group is {fewest})")
-        return Value({"rows": _count(rows)}, reason, reason)
+        return _without_value(f"is withheld to protect individuals (report.min_group is {fewest})", rows=_count(rows))
 
     def _table(self, entries: Record, where: Callable[[str], str]) -> Value:
         """Return the effect in each subgroup or nested model as quotable values, with the digits that their table has.
@@ -240,7 +236,7 @@ class Values:
         `where(name)` gives the phrase that names an entry in a sentence.
         """
         estimates = [each for entry in entries.values() for each in entry["effects"]]
-        finest = smallest(resolution(each) for each in (*estimates, *(e["value"] for e in self._effects)) if each)
+        finest = common_resolution([*estimates, *(effect["value"] for effect in self._effects)])
         found = {}
         for name, entry in entries.items():
             values = [each and {**each, "resolution": finest} for each in entry["effects"]]
@@ -262,9 +258,9 @@ class Values:
         return next(iter(found.values())) if len(found) == 1 else Value(found)
 
     def _estimate(self, effect: Record, where: str) -> Value:
+        """Return one estimate as a quotable value, with its parts, such as `interval` and `is_clear`, under it."""
         if not (value := effect["value"]) or value["shown"] is None:
-            reason = Absent("has no value, since the data allow no estimate there")
-            return Value({}, reason, reason)
+            return _without_value("has no value, since the data allow no estimate there")
         unknown = Absent("has no value, since this estimate has no standard error")
         estimate, p_value = self._say("estimate", value), value["p_value"]
         names = {
@@ -280,13 +276,13 @@ class Values:
         return Value(names, self._say("headline", value))
 
     def _errors_by(self, columns: Record) -> Value:
+        """Return the prediction error in each level of each `by` column as quotable values."""
+
         def levels(scores: Record) -> Iterator[tuple[str, Value]]:
             finest = smallest(each["rmse"] for each in scores.values())
             for name, each in scores.items():
-                yield (
-                    name,
-                    self._withheld(each["n"]) if each["withheld"] else self._error(each["rmse"], each, {}, finest),
-                )
+                value = self._withheld(each["n"]) if each["withheld"] else self._error(each["rmse"], each, {}, finest)
+                yield name, value
 
         return Value({column: Value(dict(levels(scores))) for column, scores in columns.items()})
 

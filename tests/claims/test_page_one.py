@@ -149,7 +149,27 @@ EXPLANATION = {
     r"The estimate for x2 drops out": (case(slopes=(2, 0.33), noise=1.2, criterion="bic", confidence=0.8), case()),
 }
 
+
+def twins(gap):
+    """A trial of three arms with the same responses, but that those of the second are higher by `gap`."""
+    columns = {"g": cycle(3), "y": lambda d: np.repeat(d.y[:20], 3).to_numpy() + gap * (d.g == "g01")}
+    return case(columns=columns, predictors=["g"], randomised=True, serial_correlation=False, **ARMS)
+
+
+def staggered(growth=0.0):
+    """A policy whose effect grows by `growth` a year."""
+    state, year = np.divmod(np.arange(200), 10)
+    since = year - np.append([5, 7] * 6, [99] * 8)[state]
+    columns = {"state": state, "year": year, "x1": 1 * (since >= 0)}
+    columns |= plus(lambda d: growth * np.maximum(since, 0))
+    return case(200, (0, 1), columns=columns, predictors=["x1", "x2"], absorb=["state", "year"], **EFFECT)
+
+
 EFFECTS = {
+    r"checks? of this method\. Two-way fixed effects can mislead here, and are shown only for comparison": (
+        staggered(),
+        staggered(growth=5),
+    ),
     r"y is 2\.00 higher for each increase of 1 in x1": (case(**EFFECT), case(slopes=(-2, 1), **EFFECT)),
     r"after adjusting for x2\.": (case(**EFFECT), case(slopes=(2,), **EFFECT)),
     r"with no adjustment": (case(slopes=(2,), **EFFECT), product(1, **EFFECT | {"focus": "x1:x2"})),
@@ -175,7 +195,11 @@ EFFECTS = {
         sexes("aspirin", "placebo", randomised=True),
         sexes("aspirin", "placebo"),
     ),
-    r"lower for staff with “g” than for those without .*30 without “g” and 30 with “g”": (
+    r"y is estimated to be neither higher nor lower for g “g01”": (
+        twins(0.001),
+        twins(1),
+    ),
+    r"lower for staff with “g” than for those without .*30 without “g” and 30 with it\.": (
         sexes("yes", "no", STAFF),
         sexes("no", "yes", STAFF),
     ),
@@ -203,12 +227,12 @@ EFFECTS = {
         case(randomised=True, **EFFECT),
     ),
     r"Allowing a curved relation with x2": (case(**EFFECT), case(slopes=(2, 1, 1), **EFFECT)),
-    r"Without it the estimate is [\d.]+ \(.*against [\d.]+ with it.* overlap: each leaves out the most influential": (
+    r"but the answer holds without it.* overlap: each leaves out the most influential": (
         case(cells=far_row(32.7), thresholds={"cooks_distance": 0.2}, noise=3, **EFFECT),
         case(**EFFECT),
     ),
     r"For scale, y averages": (case(**EFFECT), case(response="log(y)", **EFFECT)),
-    r"This assumes that x2 was already on record when the rows were assigned": (
+    r"the assignment could not affect anything that is adjusted for": (
         case(randomised=True, **EFFECT),
         case(slopes=(2,), randomised=True, **EFFECT),
     ),
@@ -262,7 +286,7 @@ PREDICTION = {
     ),
     r"By g, the typical error was [\d.]+ for b and [\d.]+ for a\.": (noisier_in_a(2), noisier_in_a(0.5)),
     r"Yes, apart from the doubt about the intervals": (noisier_in_a(1.4), noisier_in_a(1)),
-    r"g is a, its 95% intervals contained only \d+% of the true values in the final test": (drifts("a"), drifts("b")),
+    r"g is a, the 95% intervals contained only \d+% of the true values in the final test": (drifts("a"), drifts("b")),
     r"Its error on new data was not measured": (case(**PREDICT, **NO_FOLDS), case(**PREDICT)),
     r"and a model with all the listed predictors by": (case(slopes=(2, 0), **PREDICT), case(**PREDICT)),
     r"and an ordinary fit with all the listed predictors by": (case(strategy="ridge", **PREDICT), case(**PREDICT)),
@@ -299,9 +323,14 @@ EVERY_GOAL = {
     r"gave no reason for caution": (case(), case(29)),
     r"Yes\. It holds under (both|all \d) checks": (case(), case(cells=far_row(20))),
     r"(It|The answer) stands, but its numbers shift under \d of \d checks": (case(cells=five_together(6)), case()),
-    r"so one of the checks leaves it out": (
+    r"but the answer holds without it": (
         case(cells=far_row(32.7), thresholds={"cooks_distance": 0.2}, noise=3),
         case(cells=far_row(10)),
+    ),
+    r"Choosing the predictors by another rule \(BIC\)": (case(), case(criterion="bic")),
+    r"Missing values kept 21 rows out of the fit\. Of these, 20 lacked only g, where “NA” was read as missing": (
+        case(columns={"g": ["EU", "NA", "SA"] * 20}, cells=[(0, "x1", np.nan)]),
+        case(columns={"g": ["EU", "NA", "SA"] * 20}),
     ),
     r"No check applies to this model": (case(4, (1, 1), strategy="none", **PREDICT), case(strategy="none", **PREDICT)),
 }

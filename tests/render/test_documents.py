@@ -77,7 +77,7 @@ def test_the_html_has_each_number_under_its_label(crime):
     )
     assert_prints(table(page, "A VIF is")[1]["Poverty"][1], models["full"]["vif"]["poverty"])
     assert_prints(
-        table(page, "Flagged rows")[1]["District of Columbia"][3], results["diagnostics"]["largest_cooks_distance"]
+        table(page, "Flagged states")[1]["District of Columbia"][3], results["diagnostics"]["largest_cooks_distance"]
     )
     assert_prints(table(page, "The typical")[1]["Full model"][1], results["validation"]["rmse"])
 
@@ -106,7 +106,7 @@ def test_the_pdf_carries_its_record(example, crime):
         assert f"Page {number} of {len(pdf.pages)}" in page.extract_text()
         assert manifest["run_id"][:16] in page.extract_text()
     assert "A7. Record" in str(pdf.outline)
-    assert "The final model is the same" in pdf.pages[0].extract_text()  # page one is whole on one page
+    assert "It chooses the same ones" in pdf.pages[0].extract_text()  # page one is whole on one page
 
 
 @pytest.mark.skipif(not shutil.which("verapdf"), reason="veraPDF is not installed")

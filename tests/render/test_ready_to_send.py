@@ -16,6 +16,7 @@ from scipy import stats
 from support import invoke, least_squares, report_text, run, visible_text, write_case
 
 from reportgen.render import figures, numbers
+from reportgen.render.views.record import RecordView
 
 
 @pytest.fixture
@@ -95,6 +96,19 @@ def test_an_estimate_is_rounded_to_match_its_interval(report):
     assert re.search(r"As reported 14,100 \(\d,\d00 to \d\d,\d00\)", text)
 
 
+@pytest.mark.parametrize(
+    ("measure", "interval", "printed"),
+    [
+        ("difference", (-99.99, 4321.0, 3.84e7), ["−100", "4,300", "38,000,000"]),  # a percentage
+        ("odds_ratio", (1.234e-4, 0.45356, 1667.0), ["0.00012", "0.45", "1,700"]),
+        ("difference", (-12.34, 25.67, 80.12), ["−12", "26", "80"]),
+    ],
+)
+def test_each_end_of_a_lopsided_interval_keeps_two_digits(measure, interval, printed):
+    estimate = dict(zip(("shown_low", "shown", "shown_high"), interval, strict=True), measure=measure)
+    assert [numbers.like_estimate(each, estimate) for each in interval] == printed
+
+
 @given(st.lists(st.tuples(st.floats(-1e6, 1e6), st.integers(-2, 8)), min_size=1, max_size=6))
 def test_a_column_rounds_each_value_once(entries):
     indices = max(each for _, each in entries)
@@ -117,7 +131,8 @@ SCALES = {"x2": lambda d: d.x2 * 1e5, "x3": lambda d: d.x3 / 100, "g": cycle(3)}
     ],
 )
 def test_a_tables_column_has_one_format(made, report):
-    for table in tables_in("".join(report(made).values())):
+    # The flagged rows' numbers are rounded for privacy, and so keep their own digits.
+    for table in (each for each in tables_in("".join(report(made).values())) if "Flagged as" not in each):
         for column in columns_of(table):
             found = (re.fullmatch(r"[+−]?[\d,]+\.?(\d*)(e?)[−\d]*%?", cell) for cell in column)
             assert len({(len(each[1]), each[2]) for each in found if each}) <= 1, column
@@ -128,6 +143,8 @@ def test_a_number_that_was_rounded_for_privacy_is_not_padded_with_zeros(report):
     assert "The refit is rounded" in visible_text(unusual)
     *_, errors = columns_of(tables_in(unusual)[-1])
     assert all(len(error.replace(".", "").lstrip("0")) == 2 for error in errors), errors  # two digits each
+    _, leverages, _, distances, *_ = columns_of(tables_in(unusual)[0])
+    assert all(len(each.replace(".", "").lstrip("0")) == 2 for each in leverages + distances)
 
 
 def test_a_tiny_slope_is_given_per_thousand(report):
@@ -168,8 +185,7 @@ def test_the_final_models_table_is_whole(report):
 def test_a_search_that_changed_nothing_takes_one_line(report):
     kept = report(case(resampling={"bootstrap": 50}))["selection"]
     assert visible_text(kept.partition("</h2>")[2]) == (
-        "Backward elimination on AIC kept every term, as it did in all 50 bootstrap resamples. "
-        "One of the checks chooses the terms by another rule, BIC."
+        "Backward elimination on AIC kept every term, as it did in all 50 bootstrap resamples."
     )
     assert "Drop x2" in visible_text(report(case(slopes=(2, 0)))["selection"])
 
@@ -274,6 +290,25 @@ def test_a_mean_of_years_has_no_comma(report):
     text = visible_text(report((frame, keys))["data"])
     assert re.search(r"built Number \d+ to \d+ 1959\.0+ ", text)  # 1900 + 2 × 29.5
     assert re.search(rf"cost Number \S+ to \S+ {int(frame.cost.mean()):,}\.", text)
+
+
+def test_a_number_that_looks_like_a_year_keeps_its_comma_in_a_column_of_amounts(report):
+    amounts = {"cost": np.linspace(500, 2000, 60), "built": np.random.default_rng(1).permutation(1941 + np.arange(60))}
+    text = visible_text(report(case(columns=amounts, report={"row_values": True}))["data"])
+    assert "cost Number 500 to 2,000 " in text and "built Number 1941 to 2000 " in text
+
+
+def test_the_levels_of_a_column_of_0_and_1_are_no_and_yes(report):
+    columns = {"employed": [0, 1] * 30, "ward": [0, 1, 2] * 20}
+    made = case(columns=columns, predictors=["x1", "employed", "ward"], by=["employed", "ward"], **EFFECT)
+    tables = tables_in(report(made)["comparisons"])
+    assert [columns_of(table)[0] for table in tables] == [("no", "yes"), ("0", "1", "2")]
+
+
+@pytest.mark.parametrize(("difference", "digits"), [(0, 9), (7e-9, 8), (2e-5, 4)])
+def test_the_record_claims_only_the_digits_that_agreed(difference, digits):
+    found = {"coefficients": 1e-16, "std_errors": difference, "sigma": None}
+    assert RecordView({"assumptions": {"recomputation": found}}, {}, None, {}, None).agreeing_digits == digits
 
 
 @pytest.mark.parametrize(

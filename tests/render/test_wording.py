@@ -64,7 +64,7 @@ def test_a_label_in_lower_case_is_capitalised_only_where_it_opens_a_sentence_or_
 @pytest.mark.parametrize(
     ("label", "plural"),
     [("state", "states"), ("County", "Counties"), ("branch", "branches"), ("person", "people"), ("sites", "sites")]
-    + [(label, None) for label in ("site_id", "Patient ID", "zip code", "g")],
+    + [(label, None) for label in ("site_id", "Patient ID", "zip code", "g", "stratum", "diagnosis")],
 )
 def test_the_plural_of_a_label(label, plural):
     assert Names({"columns": {"c": {"label": label}}}, {}).plural("c") == plural

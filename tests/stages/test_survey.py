@@ -82,7 +82,7 @@ def test_the_report_weights_shares_and_not_counts(tmp_path):
     text, used = report_text(run(ROWS, **SURVEY, response="event"), tmp_path), ROWS.dropna()
     share = np.average(used.event, weights=used.w)
     assert f"{share:.0%}" != f"{used.event.mean():.0%}"
-    assert f"for {used.event.sum()} of the 285 rows ({share:.0%} of the population)" in text
+    assert f"occurs in {used.event.sum()} of the 285 rows ({share:.0%} of the population)" in text
     assert "18 sampling units (unit) in 6 strata (stratum), which give 12 degrees of freedom" in text
     assert "design-based standard errors" in text
     assert "AIC and BIC weigh" not in text

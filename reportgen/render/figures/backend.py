@@ -1,7 +1,8 @@
 """Imports matplotlib whatever MPLBACKEND says.
 
 Jupyter sets that variable for its child processes, and matplotlib fails on import where the backend that it names is
-not installed. The figures need no backend, but the calling program's own plots may, so a valid one is still applied.
+not installed. The figures use only matplotlib's choice of ticks and its PNG canvas, and so need no backend. The calling
+program's own plots may, so a valid one is still applied.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The `Panel`: one set of axes with fixed margins, in the house style. It collects marks, which painting.py draws.
+"""The `Panel`: one set of axes with fixed margins. It collects marks, which painting.py turns into SVG or PNG.
 
 Sizes are in points. Styles are the few of matplotlib's keywords that svg.py also knows.
 """

@@ -21,7 +21,7 @@ def effect_headline(subject: Subject) -> Iterator[Panel]:
     results, words = subject.results, subject.words
     kind, column = _headline(subject)
     if column:
-        yield _levels(subject, "answer", results.by[column], numbered=True)
+        yield _levels(subject, "answer", column, numbered=True)
     elif kind == "nested":
         models = results.nested_models
         rows: list[Row] = [(name, model.effects) for name, model in models.items() if any(model.effects)]
@@ -44,7 +44,7 @@ def by_level(subject: Subject) -> Iterator[Panel]:
     """Yield a forest plot of the effect in each subgroup for each `by` column, unless the summary page has it."""
     for number, (column, levels) in enumerate(subject.results.by.items(), 1):
         if _with_estimates(levels) and column != _headline(subject)[1]:
-            yield _levels(subject, f"by-{number}", levels)
+            yield _levels(subject, f"by-{number}", column)
 
 
 def _headline(subject: Subject) -> tuple[str | None, str | None]:
@@ -52,11 +52,11 @@ def _headline(subject: Subject) -> tuple[str | None, str | None]:
     return choose_headline(plain({name: getattr(subject.results, name) for name in parts}), subject.spec.confidence)
 
 
-def _levels(
-    subject: Subject, name: str, levels: Mapping[str, LevelEffect | LevelError], numbered: bool = False
-) -> Panel:
+def _levels(subject: Subject, name: str, column: str, numbered: bool = False) -> Panel:
     """Return a forest plot of the effect in each level and overall. `numbered` adds each estimate to its label."""
-    rows = [*_with_estimates(levels), (subject.words["all_rows"], _reported(subject))]
+    levels = _with_estimates(subject.results.by[column])
+    rows = [(subject.names.level(column, level), effects) for level, effects in levels]
+    rows.append((subject.words["all_rows"], _reported(subject)))
     if numbered and len(subject.results.answer.effects) == 1:
         sign = "%" * (subject.results.layout.response.transform == "log" and subject.spec.measure == "difference")
         finest = common_resolution(plain([value for _, (value,) in rows]))

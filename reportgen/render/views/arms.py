@@ -75,8 +75,8 @@ class ArmsView(ComparisonsView):
         name = column["name"]
         levels = dict(enumerate(column["levels"]))
         if column["zero_one"]:
-            is_response = name == self.r["layout"]["response"]["column"]
-            levels = {1: (is_response and self.spec["event"]) or self.words["cells"]["yes"]}
+            event = self.spec["event"] if name == self.r["layout"]["response"]["column"] else None
+            levels = {1: self.names.level(name, event or "1")}
         if not levels:
             return [
                 [

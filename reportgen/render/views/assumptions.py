@@ -1,6 +1,6 @@
 """The view of the section on assumptions. `tests` is a family's wording of each test, by its key in the results."""
 
-from reportgen.render.numbers import digits, p_value
+from reportgen.render.numbers import fixed, p_value
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 from reportgen.results.thresholds import CLEAR_DEPARTURE, SIGN_OF_DEPARTURE
 
@@ -22,7 +22,7 @@ class AssumptionsView(SectionView):
         for key in self.made(tests):
             test, wording = self.r["assumptions"][key], tests[key]
             reading = wording["failure"] if test["failed"] else self._reading(test["p_value"])
-            numbers = digits(test["statistic"]), p_value(test["p_value"])
+            numbers = fixed(test["statistic"], 2), p_value(test["p_value"])
             rows.append([wording["assumption"], wording["name"], *numbers, reading])
         for bend in self.r["assumptions"]["curved"][:_BENDS_LISTED]:
             wording = tests["linearity"]

@@ -22,7 +22,7 @@ class SectionView:
     spec: Record
     names: Names
     words: Record  # from words.txt
-    parts: Any  # the macros of parts.html
+    parts: Any  # the shared macros, which templates have as `p`
 
     @property
     def final(self) -> Any:
@@ -49,7 +49,10 @@ class SectionView:
 
     @cached_property
     def slope_units(self) -> dict[str, int]:
-        """The multiplier, such as 1,000, of each slope that is so small that it would force many decimals."""
+        """The number of units, such as 1,000, for which to print a tiny slope, by the coefficient's name.
+
+        Printed for one unit, such a slope would force many decimals on its whole column of the table.
+        """
         errors = {name: each["std_error"] for name, each in self.final["coefficients"].items() if each["std_error"]}
         typical = statistics.median_high(errors.values()) if errors else 0
         return {

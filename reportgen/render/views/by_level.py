@@ -1,5 +1,7 @@
 """The view of the effect, or of the prediction error, in each level of a `by` column."""
 
+from collections.abc import Sequence
+
 from reportgen.render.numbers import fixed, like, percent
 from reportgen.render.views.base import Record, TableRows
 from reportgen.render.views.comparisons import ComparisonsView, smallest
@@ -23,33 +25,30 @@ class ByLevelView(ComparisonsView):
 
     def effect_rows(self, column: str) -> TableRows:
         """Return a table row for each level and comparison: row counts, the effect, its interval and its p-value."""
-        entries = [
-            (name, level, index) for name, level in self.r["by"][column].items() for index in range(len(self.compared))
-        ]
-        values = [level["effects"][index] if level["effects"] else None for _, level, index in entries]
-        rows = []
-        for (name, level, index), cells in zip(entries, self._estimate_cells(values), strict=True):
-            counts = [fixed(level["n"]), *(fixed(level["arms"][arm]) for arm in self.counted_arms)]
-            heading = [name, *counts] if index == 0 else [""] * (1 + len(counts))
-            rows.append(
-                [*heading, self.compared[index], *([self.withheld, "", "", ""] if level["withheld"] else cells)]
-            )
-        return rows
+        groups = []
+        for name, level in self.r["by"][column].items():
+            counts = [level["n"], *(level["arms"][arm] for arm in self.counted_arms)]
+            groups.append(([self.names.level(column, name), *map(fixed, counts)], level["effects"]))
+        return self._effect_rows(groups)
 
-    def error_rows(self, levels: Record, whole: Record | None = None) -> TableRows:
+    def error_rows(self, column: str, levels: Record, whole: Record | None = None) -> TableRows:
         """Return a table row for each level: size, RMSE, bias and coverage. Then one for `whole`."""
         finest = smallest(level["rmse"] for level in levels.values())
         rows = []
         for name, level in [*levels.items(), *([(self.words["cells"]["all"], whole)] if whole else [])]:
             coverage = "" if level["coverage"] is None else percent(level["coverage"])
             numbers = [like(level["rmse"], finest), like(level["bias"], finest), coverage]
-            rows.append([name, fixed(level["n"]), *([self.withheld, "", ""] if level["withheld"] else numbers)])
+            rows.append(self._level_row(column, name, level, numbers))
         return rows
 
-    def ratio_rows(self, levels: Record, whole: Record) -> TableRows:
+    def ratio_rows(self, column: str, levels: Record, whole: Record) -> TableRows:
         """Return a table row for each level, and then for `whole`: its size and its ratio study."""
         rows = []
         for name, level in [*levels.items(), (self.words["cells"]["all"], whole)]:
             numbers = ["" if level[key] is None else fixed(level[key], n) for key, n in _RATIO_DECIMALS.items()]
-            rows.append([name, fixed(level["n"]), *([self.withheld, "", ""] if level["withheld"] else numbers)])
+            rows.append(self._level_row(column, name, level, numbers))
         return rows
+
+    def _level_row(self, column: str, name: str, level: Record, numbers: Sequence[str]) -> list[str]:
+        shown = [self.withheld, "", ""] if level["withheld"] else numbers
+        return [self.names.level(column, name), fixed(level["n"]), *shown]

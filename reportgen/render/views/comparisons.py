@@ -33,6 +33,19 @@ class ComparisonsView(SectionView):
             for value in values
         ]
 
+    def _effect_rows(self, groups: Sequence[tuple[list[str], Sequence[Record | None]]]) -> TableRows:
+        """Return a table row for each group and comparison: the comparison's label, then `_estimate_cells`.
+
+        A group is the cells that open its first row, and its estimates, of which a withheld group has none.
+        """
+        cells = iter(self._estimate_cells([value for _, values in groups for value in values]))
+        withheld = [self.withheld, "", "", ""]
+        return [
+            [*([""] * len(opening) if index else opening), label, *(next(cells) if values else withheld)]
+            for opening, values in groups
+            for index, label in enumerate(self.compared)
+        ]
+
     @property
     def compared(self) -> list[str]:
         """The label of each reported contrast, such as "Region: North". A sole contrast needs none, and gets ""."""

@@ -103,7 +103,7 @@ class DataView(SectionView):
         rows = []
         for name in dict.fromkeys([self.r["layout"]["response"]["column"], *first, *columns]):
             column = columns[name]
-            count = 3 if (column["sd"] or 0) >= 1 else 2  # digits. The finest row sets the whole column's
+            count = 3 if (column["sd"] or 0) >= 1 else 2  # digits. The table's column takes the most decimals
             mean, sd = (like(column[key], column["sd"], count) for key in ("mean", "sd"))
             if name in self.r["privacy"]["dominated_columns"]:  # more decimals would pad these rounded ones with zeros
                 mean, sd = (in_own_digits(like(column[key], column["sd"])) for key in ("mean", "sd"))

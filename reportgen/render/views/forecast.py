@@ -28,18 +28,18 @@ class ForecastView(SectionView):
 
     @property
     def headline(self) -> list[Record]:
-        """The rows that page one gives: the totals of several units, or else the one series."""
+        """The forecasts that page one gives, one for each period: the totals of several units, or the one series."""
         return list(self.r["forecast"]["totals"] or self.r["forecast"]["rows"])
 
     @property
     def ends(self) -> list[Record]:
-        """The first and the last of page one's rows that have a forecast, or the only one."""
+        """The first and the last forecast in `headline` that could be made, or the only one."""
         known = [row for row in self.headline if row["prediction"] is not None]
         return known[:1] + known[1:][-1:]
 
     @property
     def extremes(self) -> dict[str, Record]:
-        """The "lowest" and the "highest" of page one's rows, each only if it prints as beyond both of the ends."""
+        """The "lowest" and the "highest" forecast, by those keys, except where the first or last period has it too."""
         known = [row for row in self.headline if row["prediction"] is not None]
         ranked = sorted(known, key=lambda row: row["prediction"])
         at_ends = {self.printed(row)[0] for row in self.ends}
@@ -48,7 +48,7 @@ class ForecastView(SectionView):
 
     @property
     def without_forecast(self) -> list[Record]:
-        """The rows whose lags fall in a gap of the data."""
+        """The periods that get no forecast, because an earlier value that the model needs is missing."""
         return [row for row in self.r["forecast"]["rows"] if row["prediction"] is None]
 
     def label(self, row: Record) -> str:

@@ -80,7 +80,7 @@ class EffectView(SummaryView):
         )
 
     def tells_all_of(self, column: str) -> bool:
-        """Return whether page one has a `by` column's test, and draws the effect in every one of its levels."""
+        """Return whether page one states this `by` column's test and plots all its levels, so no table is needed."""
         is_drawn = self.headline == ("by", column) and column in self.uneven_columns
         return is_drawn and len(self.ranked_levels(column)) == len(self.r["by"][column])
 
@@ -124,7 +124,7 @@ class EffectView(SummaryView):
 
     @property
     def has_turning_point(self) -> bool:
-        """Whether the focus is compared on each side of its curve's lowest or highest point."""
+        """Whether the focus's curve falls and rises, so that the answer has a comparison for each side of the turn."""
         return [each["comparison"]["kind"] for each in self.focus_effects] == ["range", "range"]
 
     @property
@@ -144,10 +144,15 @@ class EffectView(SummaryView):
         return int(sum(each["count"] for each in self.r["rows"]["removed"] if each["kind"] != "holdout"))
 
     def check_rows(self, reported: str, estimate: Macro) -> TableRows:
-        """Return the table of sensitivity checks: the focus's effect as reported, and then under each check."""
+        """Return the table of sensitivity checks: the focus's effect as reported, and then under each check.
+
+        `estimate(value, other)` prints an estimate to the digits of the other.
+        """
         rows = [[reported, *(estimate(each["value"], each["value"]) for each in self.focus_effects), "", ""]]
         for check in self.r["checks"]:
             pairs = zip(check["effects"], self.focus_effects, strict=False)
-            estimates = [estimate(now["value"], before["value"]) for now, before in pairs]
+            # A further analysis's estimate keeps the digits that it has in the table of answers.
+            own_digits = check["name"] == "analysis"
+            estimates = [estimate(now["value"], (now if own_digits else before)["value"]) for now, before in pairs]
             rows.append(self._check_row(check, estimates, self.parts.reselection(check)))
         return rows

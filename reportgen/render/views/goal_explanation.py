@@ -11,7 +11,7 @@ from reportgen.render.views.summary import SummaryView
 class ExplanationView(SummaryView):
     @property
     def leading(self) -> list[Record]:
-        """The effects that the summary page lists: that of largest t-value for each of the most important columns."""
+        """The effects that page one lists: for each of the most important columns, its effect of largest t-value."""
         return [each for each in self.r["answer"]["effects"] if each["leading"]]
 
     @cached_property

@@ -12,6 +12,7 @@ _SHORT_COVERAGE = 0.03  # how far a level's coverage must fall below the confide
 class PredictionView(SummaryView):
     @property
     def numeric_predictors(self) -> list[Record]:
+        """The summaries of the final model's numeric columns, other than those of 0 and 1."""
         columns = (self.r["columns"][name] for name in self.columns_in(self.final["terms"]))
         return [column for column in columns if column["type"] == "numeric" and not column["zero_one"]]
 
@@ -21,7 +22,7 @@ class PredictionView(SummaryView):
 
     @property
     def holdout_leads(self) -> bool:
-        """Whether page one opens with the holdout's error, which must be of an amount and more than a rough test."""
+        """Whether page one opens with the holdout's error, as it does unless it has few rows or a 0/1 response."""
         holdout = self.r["holdout"]
         if not (holdout and self.r["validation"] and self.final["terms"]) or holdout["withheld"]:
             return False

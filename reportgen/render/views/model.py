@@ -13,10 +13,9 @@ from reportgen.render.numbers import (
     in_one_format,
     in_own_digits,
     like,
+    like_estimate,
     p_value,
     percent,
-    resolution,
-    rounded,
 )
 from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
@@ -48,12 +47,18 @@ class ModelView(SectionView):
         return bool(not self.models_are_one and selected["terms"] and not selected["penalty"])
 
     @property
+    def rounded_models(self) -> list[str]:
+        """The names of the shown models whose numbers were rounded for privacy."""
+        return [name for name in self.shown_models if f"models.{name}" in self.r["privacy"]["rounded"]]
+
+    @property
     def standard_errors(self) -> str | None:
         """The name of the kind of standard errors that the shown models use, or None if they have none."""
         return next((each["standard_errors"] for each in self.shown_models.values() if each["standard_errors"]), None)
 
     @property
     def lacks_a_standard_error(self) -> bool:
+        """Whether some coefficient of an unpenalised final model has no standard error."""
         errors = [each["std_error"] for each in self.final["coefficients"].values()]
         return None in errors and not self.final["penalty"]
 
@@ -115,7 +120,7 @@ class ModelView(SectionView):
         anova = self.r["anova"]
         tests = {term: anova["terms"][term] for term in self.names.focus_first(anova["terms"])}
         deviance = partial(like, uncertainty=anova["residual_deviance"] / anova["residual_df"], count=3)
-        by_ratio = anova["chi_square"] and not anova["by_wald"]  # which would give one coefficient a second p-value
+        by_ratio = anova["chi_square"] and not anova["by_wald"]  # its p-value would differ from the coefficient's
         rows = [
             [
                 self.names.term(term),
@@ -145,7 +150,7 @@ class ModelView(SectionView):
         rows = []
         for effect in self.r["answer"]["effects"]:
             comparison, value = effect["comparison"], effect["value"]
-            numbers = [rounded(value[key], resolution(value)) for key in ("shown", "shown_low", "shown_high")]
+            numbers = [like_estimate(value[key], value) for key in ("shown", "shown_low", "shown_high")]
             label = self.names.column(comparison["name"])
             rows.append([label, describe(comparison), *numbers, percent(effect["importance"], 1)])
         return rows

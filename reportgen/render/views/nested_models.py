@@ -26,15 +26,8 @@ class NestedModelsView(ComparisonsView):
 
     def effect_rows(self) -> TableRows:
         """Return a table row for each nested model and comparison: the terms added, and the focus's effect."""
-        models = self.r["nested_models"]
-        entries = [(name, index) for name in models for index in range(len(self.compared))]
-        values = [models[name]["effects"][index] if models[name]["effects"] else None for name, index in entries]
-        rows = []
-        for (name, index), cells in zip(entries, self._estimate_cells(values), strict=True):
-            heading = [name, self._adds(name)] if index == 0 else ["", ""]
-            numbers = cells if models[name]["effects"] else [self.withheld, "", "", ""]
-            rows.append([*heading, self.compared[index], *numbers])
-        return rows
+        models = self.r["nested_models"].items()
+        return self._effect_rows([([name, self._adds(name)], model["effects"]) for name, model in models])
 
     def _adds(self, name: str) -> str:
         """Return the labels of the terms that the named model adds to the one before it."""

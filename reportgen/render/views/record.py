@@ -5,10 +5,11 @@ from reportgen.render.views.base import Macro, Record, SectionView, TableRows
 
 class RecordView(SectionView):
     @property
-    def agrees_to_nine_digits(self) -> bool:
-        """Whether the independent recomputation matched the coefficients, standard errors and sigma to 1e-9."""
+    def agreeing_digits(self) -> int:
+        """The number of digits, up to nine, to which the cross-check matched the coefficients, errors and sigma."""
         again = self.r["assumptions"]["recomputation"]
-        return all((again[key] or 0) < 1e-9 for key in ("coefficients", "std_errors", "sigma"))
+        difference = max(again[key] or 0 for key in ("coefficients", "std_errors", "sigma"))
+        return sum(difference < 10.0**-count for count in range(1, 10))
 
     def hash_rows(self, inputs: Record, run_id: str, show: Macro) -> TableRows:
         """Return table rows with the run's id and the hash of each input file."""

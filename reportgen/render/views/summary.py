@@ -29,24 +29,18 @@ class SummaryView(SectionView):
         return Counter(check["verdict"] for check in self.r["checks"])
 
     @property
-    def only_two_way_differs(self) -> bool:
-        """Whether the one check that does not hold is two-way fixed effects, which staggered starts make wrong."""
-        differing = [check["name"] for check in self.r["checks"] if check["verdict"] in ("moves", "changes")]
-        return differing == ["listed"] and "staggered" in self.r["safeguards"] and not self.verdicts["unknown"]
-
-    @property
     def main_findings(self) -> list[Record]:
         """The findings for the terminal: the gravest few, and any level read as missing, for the author to judge."""
         grave = [each for each in self.r["findings"] if each["severity"] != "note"][:_FINDINGS_IN_TERMINAL]
         return grave + [each for each in self.r["findings"] if each["code"] == "na_level" and each not in grave]
 
     @property
-    def only_the_listed_model_differs(self) -> bool:
-        """Whether every check holds, but for the listed model that a safeguard found wanting and replaced."""
-        failing = [(each["name"], each["verdict"]) for each in self.r["checks"] if each["verdict"] != "holds"]
-        return self.spec["safeguards"] == "auto" and failing in ([("listed", "moves")], [("listed", "changes")])
+    def holds_but_for_the_listed_model(self) -> bool:
+        """Whether every check holds, leaving aside that of the model as listed, which a safeguard has replaced."""
+        return all(each["verdict"] == "holds" for each in self.r["checks"] if each["name"] != "listed")
 
     def safeguard_check(self, name: str) -> Record:
+        """Return the sensitivity check that the named safeguard made."""
         checks: list[Record] = self.r["checks"]
         return next(each for each in checks if (each["name"], each["subject"]) == ("safeguard", name))
 
@@ -114,12 +108,14 @@ class SummaryView(SectionView):
 
     @property
     def a_check_changes_the_terms(self) -> bool:
+        """Whether any sensitivity check fits other predictors than the reported model has."""
         names = ("full", "selected", "neighbour", "without")
         tried = any(self.r["safeguard_trials"].get(name, {}).get("columns") for name in ("trends", "gaps"))
         return tried or any(check["name"] in names for check in self.r["checks"])
 
     @property
     def a_check_changes_the_rows(self) -> bool:
+        """Whether any check uses other rows, and so is allowed the shift that chance alone would give."""
         missing = self.r["gaps"]
         return bool(self.check("top_five") or self.check("all_rows") or (missing and missing["imputations"]))
 
@@ -133,4 +129,5 @@ class SummaryView(SectionView):
         return [(effects[each["effect"]], each) for each in check["effects"] if each["verdict"] in ("moves", "changes")]
 
     def _check_row(self, check: Record, numbers: list[str], remarks: str) -> list[str]:
-        return [self.parts.check_name(check), *numbers, self.parts.verdict(check["verdict"]), remarks]
+        """Return a row of the table of checks: the check's name, these numbers, its verdict and these remarks."""
+        return [self.parts.check_name(check), *numbers, self.parts.verdict_of(check), remarks]

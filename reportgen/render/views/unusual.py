@@ -1,7 +1,5 @@
 """The view of the section on unusual rows."""
 
-import statistics
-
 from reportgen.render.numbers import UNDEFINED, coefficient, digits, exact, fixed, in_own_digits, like
 from reportgen.render.views.base import Record, SectionView, TableRows
 
@@ -34,13 +32,12 @@ class UnusualView(SectionView):
     def flagged_rows(self) -> TableRows:
         """Return a table row for each flagged row: its id, leverage, residual, Cook's distance, and why it is odd."""
         in_full, withheld = self.spec["report"]["row_values"], self.r["privacy"]["hides_outcomes"]
-        cooks = [row["cooks_distance"] for row in self.r["diagnostics"]["flagged"] if row["cooks_distance"]]
         return [
             [
                 row["id"],
-                digits(row["leverage"], 2),
+                in_own_digits(digits(row["leverage"], 2)),
                 "" if withheld else fixed(row["std_residual"], 2 if in_full else 1),
-                "" if withheld else like(row["cooks_distance"], statistics.median(cooks or [0])),
+                "" if withheld else in_own_digits(digits(row["cooks_distance"], 3 if in_full else 2)),
                 self._flags(row["flags"]),
                 self._unusual_predictors(row),
             ]

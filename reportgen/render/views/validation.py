@@ -30,28 +30,17 @@ class ValidationView(SectionView):
         unit, days = next((unit, days) for unit, days, least in _TIME_UNITS if span >= least)
         return exact(round(span / days, 1 if unit == "year" else 0)), unit
 
-    @property
-    def _duplicate(self) -> str | None:
-        """The name of the model ("full" or "selected") that is the same as the final one, and so gets no row."""
-        return {"full": "selected", "selected": "full"}[self.r["final"]] if self.models_are_one else None
+    def error_rows(self, labels: Record, *fields: str) -> TableRows:
+        """Return a table row for each model in `labels`, with these fields of the validation, such as "in_units".
 
-    def error_rows(self, labels: Record) -> TableRows:
-        """Return a table row for each model: its validated RMSE in the response's units, and on any modelled scale."""
-        validation = self.r["validation"]
-        transformed = self.r["layout"]["response"]["transform"]
+        Where the full and the selected model are the same, only the final one gets a row.
+        """
+        errors = [self.r["validation"][field] for field in fields]
+        duplicates = {"full", "selected"} - {self.r["final"]} if self.models_are_one else ()
         return [
-            [label, digits(validation["in_units"][model]), digits(validation["modelled"][model]) if transformed else ""]
+            [label, *(digits(each[model]) for each in errors)]
             for model, label in labels.items()
-            if validation["modelled"][model] is not None and model != self._duplicate
-        ]
-
-    def deviance_rows(self, labels: Record) -> TableRows:
-        """Return a table row for each model: its validated mean deviance and RMSE."""
-        validation = self.r["validation"]
-        return [
-            [label, digits(validation["deviance"][model]), digits(validation["in_units"][model])]
-            for model, label in labels.items()
-            if validation["deviance"][model] is not None and model != self._duplicate
+            if errors[0][model] is not None and model not in duplicates
         ]
 
     def cut_off_rows(self) -> TableRows:
