@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -27,6 +27,15 @@ class Passes(Protocol):
 
     def __call__(self, visit: Callable[[Rows], T], task: str) -> Iterator[T]:
         """Apply `visit` to every block, wherever the blocks are, and yield the results in the file's order."""
+
+
+def all_rows(passes: Passes, task: str) -> Rows:
+    """Return all the rows of a pass together in memory, without their ids."""
+    return Rows.join(list(passes(_without_ids, task)))
+
+
+def _without_ids(rows: Rows) -> Rows:
+    return replace(rows, ids=None)  # which would keep the whole block, and cannot be sent from a worker
 
 
 @dataclass(frozen=True)

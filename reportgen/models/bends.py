@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.data.dataset import Passes
 from reportgen.data.rows import Rows
+from reportgen.design.bases import NaturalSpline
 from reportgen.models.fit import WorkingModel
 from reportgen.numerics.least_squares import qr_r, solve
 
@@ -19,16 +20,17 @@ class Bends:
     """A regression of a model's residuals on its own columns and a natural cubic spline of each of some predictors."""
 
     model: WorkingModel
-    knots: dict[str, Floats]
+    splines: dict[str, NaturalSpline]
 
     @classmethod
     def along(cls, names: list[str], model: WorkingModel, subsample: Rows) -> "Bends":
         """Return the regression for these predictors, with knots at quantiles of the subsample."""
-        return cls(model, {name: np.unique(np.quantile(subsample.values[name], _KNOTS)) for name in names})
+        knots = {name: tuple(np.unique(np.quantile(subsample.values[name], _KNOTS))) for name in names}
+        return cls(model, {name: NaturalSpline(own) for name, own in knots.items() if len(own) > 1})
 
     @property
     def width(self) -> int:
-        return self.model.solution.rank + sum(len(knots) - 1 for knots in self.knots.values())
+        return self.model.solution.rank + sum(len(spline.members) for spline in self.splines.values())
 
     def fit(self, passes: Passes) -> Floats:
         """Return the regression's coefficients, from one pass over the rows."""
@@ -41,19 +43,10 @@ class Bends:
     def matrix(self, rows: Rows) -> Floats:
         """Return [X y] for regressing the model's residuals (y) on its orthonormal columns and the weighted splines."""
         working = self.model.rows(rows)
-        splines = np.hstack([_natural_spline(rows.values[name], knots) for name, knots in self.knots.items()])
-        return np.column_stack([working.q, splines * working.root_weights[:, None], working.residuals])
+        curves = (map(spline.expand(rows.values[name]), spline.members) for name, spline in self.splines.items())
+        weighted = (column * working.root_weights for curve in curves for column in curve)
+        return np.column_stack([working.q, *weighted, working.residuals])
 
 
 def _reduced(bends: Bends, rows: Rows) -> Floats:
     return qr_r(np.concatenate([qr_r(bends.matrix(part)) for part in rows.in_slices(bends.width)]))
-
-
-def _natural_spline(values: Floats, knots: Floats) -> Floats:
-    """Return the natural cubic spline basis of Hastie, Tibshirani and Friedman (5.4), without its constant."""
-    if len(knots) < 2:
-        return np.empty((len(values), 0))
-    x, at = ((each - knots[0]) / np.ptp(knots) for each in (values, knots))
-    cubes = np.maximum(x[:, None] - at, 0) ** 3
-    differences = (cubes[:, :-1] - cubes[:, -1:]) / (1 - at[:-1])
-    return np.column_stack([x, differences[:, :-1] - differences[:, -1:]])

@@ -167,9 +167,12 @@ class WorkingModel:
         return replace(self, solution=solution, df_residual=rows.count - solution.rank)
 
 
-def working_rows(weighted: Floats, solution: Solution) -> WorkingRows:
-    """Return the leverages, residuals and fitted values of rows of a weighted [X y] under this solution."""
-    x, root_weights = weighted[:, :-1], weighted[:, 0]
+def working_rows(weighted: Floats, solution: Solution, root_weights: Floats | None = None) -> WorkingRows:
+    """Return the leverages, residuals and fitted values of rows of a weighted [X y] under this solution.
+
+    The square roots of the rows' weights are by default the intercept's column.
+    """
+    x, root_weights = weighted[:, :-1], weighted[:, 0] if root_weights is None else root_weights
     q, fitted = (solution.r_inverse.T @ x.T).T, x @ solution.coefficients  # Q stays in columns, as X is
     leverage = np.minimum(np.einsum("ij,ij->i", q, q), 1)
     return WorkingRows(q, leverage, weighted[:, -1] - fitted, root_weights, fitted / root_weights)

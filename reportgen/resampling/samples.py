@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,9 +34,9 @@ class Sample:
     curves: dict[object, object] = field(default_factory=dict, init=False)  # cached curves of error against penalty
 
     @classmethod
-    def of_all(cls, population: Population, groups: Groups) -> "Sample":
-        """Return the sample of all the data, which has each group of rows exactly once."""
-        return cls(population, groups, (groups.sizes > 0).astype(np.int64), qr_r(groups.stack))
+    def of_all(cls, population: Population, groups: Groups, **further: Any) -> Self:
+        """Return the sample of all the data, which has each group of rows once. `further` are a subclass's fields."""
+        return cls(population, groups, (groups.sizes > 0).astype(np.int64), qr_r(groups.stack), **further)
 
     @cached_property
     def n(self) -> int:

@@ -9,10 +9,9 @@ import numpy as np
 from scipy import special
 
 from reportgen.arrays import Floats
-from reportgen.data.dataset import Dataset
+from reportgen.data.dataset import Dataset, all_rows
 from reportgen.data.inference.dates import are_dates
 from reportgen.data.parsing.periods import Calendar
-from reportgen.data.rows import Rows
 from reportgen.models.covariance.choice import default_errors
 from reportgen.results.answer import Effect
 from reportgen.results.findings import Finding
@@ -140,7 +139,7 @@ def _errors_afresh(model: Trial) -> dict[str, None]:
 
 def _trend_together(data: Dataset, names: list[str]) -> bool:
     """Return whether the response and one of these numeric columns each rise or fall with time, at p < 0.01."""
-    rows = Rows.join(list(data.map(_detached, "Looking for trends")))
+    rows = all_rows(data.map, "Looking for trends")
 
     def trends(values: Floats) -> bool:
         if np.ptp(values) == 0 or rows.count < 5:
@@ -150,10 +149,6 @@ def _trend_together(data: Dataset, names: list[str]) -> bool:
 
     numeric = [name for name in names if len(data.columns[name].levels) <= 2]
     return trends(rows.values[data.formula.response.column]) and any(trends(rows.values[name]) for name in numeric)
-
-
-def _detached(rows: Rows) -> Rows:
-    return replace(rows, ids=None)
 
 
 def _matters(before: Trial, after: Trial) -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.data.dataset import ChangedPasses, Dataset
+from reportgen.data.dataset import ChangedPasses, Dataset, all_rows
 from reportgen.data.rows import Rows, is_missing_value
 from reportgen.design.matrix import Design
 from reportgen.imputation.chain import IMPUTATIONS, impute
@@ -90,13 +90,9 @@ def _fetch(data: Dataset, design: Design, most_seconds: float) -> Rows | Obstacl
     """Return all the rows in memory, with their missing values, or the reason why they cannot be imputed."""
     if obstacle := tied_columns(data) or too_large(data, design, most_seconds):
         return obstacle
-    with_keys, with_missing = (Rows.join(list(each(_detached, "Imputing"))) for each in (data.map, data.unimputed))
+    with_keys, with_missing = all_rows(data.map, "Imputing"), all_rows(data.unimputed, "Imputing")
     rows = replace(with_keys, values={**with_keys.values, **with_missing.values})
     return too_little_known(rows, design) or rows
-
-
-def _detached(rows: Rows) -> Rows:
-    return replace(rows, ids=None)
 
 
 def _with_imputations(context: Context, imputations: tuple[Imputation, ...], first: int = 0) -> Context:

@@ -122,15 +122,12 @@ class AbsorbedLeastSquares(LeastSquares):
     def of(cls, design: Design, population: Population, factors: Factors) -> "AbsorbedLeastSquares":
         return cls(design, population=population, effects=fit_effects(population, design, factors))
 
-    def reduce(self, population: Population) -> Sample:
+    def reduce(self, population: Population) -> AbsorbedSample:
         """Return the rows, less their fixed effects, reduced to R factors. On other rows the effects are refitted."""
         effects = self.effects
         if population is not self.population:
             effects = fit_effects(population, self.design, effects.factors)
-        groups = population.reduce(effects.matrix, self.design.width)
-        return AbsorbedSample(
-            population, groups, (groups.sizes > 0).astype(np.int64), qr_r(groups.stack), effects=effects
-        )
+        return AbsorbedSample.of_all(population, population.reduce(effects.matrix, self.design.width), effects=effects)
 
     def singleton_rows(self, sample: Sample) -> Ints:
         """Return the indices of the rows of leverage 1, except those that the fixed effects alone fit exactly.

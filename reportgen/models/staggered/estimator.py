@@ -17,11 +17,11 @@ from reportgen.data.policy import Cells, Policy
 from reportgen.data.rows import Rows
 from reportgen.models.absorbed.effects import Effects, fit_effects
 from reportgen.models.absorbed.estimator import AbsorbedLeastSquares, AbsorbedModel, AbsorbedSample
-from reportgen.models.fit import Fit, Penalty, UnpenalisedFit, WorkingRows
+from reportgen.models.fit import Fit, Penalty, UnpenalisedFit, WorkingRows, working_rows
 from reportgen.models.searching import Broadcast
 from reportgen.models.staggered.replicates import Replicates, Summed, jackknife_groups, replicate
 from reportgen.numerics.keyed import KeyedSums
-from reportgen.numerics.least_squares import ALIASED, Solution, qr_r
+from reportgen.numerics.least_squares import ALIASED, Solution
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 
@@ -165,11 +165,7 @@ class StaggeredModel(AbsorbedModel):
         return self.averaged.matrix(rows, self.solution.columns)
 
     def scoring_rows(self, rows: Rows) -> WorkingRows:
-        matrix, solution = self.matrix(rows), self.solution
-        q, root_weights = matrix[:, :-1] @ solution.r_inverse, self.design.root_weights(rows.values)
-        fitted = matrix[:, :-1] @ solution.coefficients
-        leverage = np.minimum(np.einsum("ij,ij->i", q, q), 1)
-        return WorkingRows(q, leverage, matrix[:, -1] - fitted, root_weights, fitted / root_weights)
+        return working_rows(self.matrix(rows), self.solution, self.design.root_weights(rows.values))
 
     def rows(self, rows: Rows) -> WorkingRows:
         """Return the working values, in which a treated row's residual is its gain less the usual one at its stage.
@@ -219,14 +215,10 @@ class ImputationEstimator(AbsorbedLeastSquares):
             factors = effects.factors.widened(population.added) if population.added else effects.factors
             effects = fit_effects(rows, self.design, factors)
         untreated = AbsorbedLeastSquares(self.design, population=rows, effects=effects).reduce(rows)
-        assert isinstance(untreated, AbsorbedSample)
         averaged = AveragedRows.of(Gains(Cells.of(self.policy, population.map), effects), population)
         usable = Population(ChangedPasses(population.map, averaged.gains.usable_rows), population.grouping)
         groups = usable.reduce(averaged.matrix, self.design.width)
-        counts, r_factor = (groups.sizes > 0).astype(np.int64), qr_r(groups.stack)
-        return StaggeredSample(
-            population, groups, counts, r_factor, effects=effects, averaged=averaged, untreated=untreated
-        )
+        return StaggeredSample.of_all(population, groups, effects=effects, averaged=averaged, untreated=untreated)
 
     def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:
         fit = super().fit(terms, sample, penalty)
