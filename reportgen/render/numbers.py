@@ -186,17 +186,6 @@ def with_unit(number: str, unit: str | None) -> str:
 
 
 # Templates and an author's text use these by their names.
-FILTERS = (
-    fixed,
-    digits,
-    rounded,
-    like,
-    like_estimate,
-    coefficient,
-    resolution,
-    exact,
-    signed,
-    percent,
-    p_value,
-    with_unit,
-)
+_OF_A_NUMBER = (fixed, digits, exact, signed, percent, p_value, with_unit)
+_BY_UNCERTAINTY = (rounded, like, like_estimate, coefficient, resolution)
+FILTERS = {function.__name__: function for function in (*_OF_A_NUMBER, *_BY_UNCERTAINTY)}
