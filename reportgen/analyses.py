@@ -18,11 +18,11 @@ from reportgen.numerics.multiplicity import holm
 from reportgen.pipeline import AnalysisRun
 from reportgen.results.analysis import Analysis, plain
 from reportgen.results.answer import Check, Effect, Estimate
+from reportgen.results.models import Layout
 from reportgen.spec.models import Spec
 from reportgen.spec.patches import difference
 from reportgen.spec.resolved import resolved_keys
 from reportgen.stages.refit.other_models import judge_other_model, judge_validated_error, stated_effects
-from reportgen.stages.refit.verdicts import unjudged
 
 Results = Mapping[str, Any]  # the content of a results.json
 
@@ -85,15 +85,10 @@ def with_further_checks(primary: AnalysisRun, further: Mapping[str, AnalysisRun]
 
     An entry is comparable if it has the same goal, response, predictor of interest (focus) and scale of effects.
     """
-
-    def question(outcome: AnalysisRun) -> tuple[object, ...]:
-        response = outcome.exact.layout.response
-        return outcome.spec.goal, response.column, response.transform, outcome.spec.event, outcome.exact.layout.focus
-
     checks = [
         _as_check(name, primary.exact, each.draft, primary.spec)  # from the draft, which is already rounded
         for name, each in further.items()
-        if question(each) == question(primary) and _scale(each.exact) == _scale(primary.exact)
+        if _question(each) == _question(primary)
     ]
     if not checks:
         return primary
@@ -101,14 +96,18 @@ def with_further_checks(primary: AnalysisRun, further: Mapping[str, AnalysisRun]
     return replace(primary, exact=exact, draft=disclose(exact, primary.facts, primary.spec.report))
 
 
-def _scale(analysis: Analysis) -> str:
-    """Return what an analysis's effects are measured in. Both models of a yes or no give differences in probability."""
-    return analysis.layout.family if analysis.layout.family in ("gaussian", "poisson") else "probability"
+def _question(outcome: AnalysisRun) -> tuple[object, ...]:
+    """Return what an analysis estimates and in which units. Two that agree in this can share a table of checks."""
+    spec, layout = outcome.spec, outcome.exact.layout
+    # Both models of a yes or no give differences in probability.
+    kind = layout.family if layout.family in ("gaussian", "poisson") else "probability"
+    of_effects = (layout.focus, spec.measure, spec.exposure, spec.confidence) * (GOALS[spec.goal].answer == "effects")
+    return spec.goal, layout.response.column, layout.response.transform, spec.event, kind, of_effects
 
 
 def _as_check(name: str, primary: Analysis, other: Analysis, spec: Spec) -> Check:
-    model, goal = getattr(other.models, other.final), GOALS[spec.goal]
-    check = unjudged("analysis", name, other.rows.used, model.r2)
+    """Return the sensitivity check that compares the further analysis `other` with the primary one."""
+    check, goal = Check("analysis", name, other.rows.used, other.final_model.r2), GOALS[spec.goal]
     if goal.answer == "error":
         return _judge_error(check, primary, other)
     stated = stated_effects(primary, goal)
@@ -136,14 +135,26 @@ def _same_comparison(effect: Effect, other: Analysis) -> Estimate | None:
             continue
         if found.kind != "step" or found.step == wanted.step:
             return value
-        # Other rows may call for another round step. Only a straight line in the response or its log can be rescaled.
-        transform, factor = other.layout.response.transform, wanted.step / found.step
-        if other.layout.family == "gaussian" and transform != "sqrt":
-            scaled = {key: factor * getattr(value, key) for key in ("estimate", "ci_low", "ci_high", "std_error")}
-            for shown, key in (("shown", "estimate"), ("shown_low", "ci_low"), ("shown_high", "ci_high")):
-                scaled[shown] = 100 * math.expm1(scaled[key]) if transform else scaled[key]
-            return replace(value, **scaled)
+        return _for_another_step(value, wanted.step / found.step, other.layout)  # other rows can call for another one
     return None
+
+
+def _for_another_step(value: Estimate, factor: float, layout: Layout) -> Estimate | None:
+    """Return the estimate for an increase that is `factor` times as large, or None if it is not in proportion.
+
+    It is in proportion on a straight line in the response or in its log, except as a ratio of plain means.
+    """
+    is_log = layout.response.transform == "log"
+    if layout.family != "gaussian" or not (is_log or (layout.response.transform is None and value.measure != "ratio")):
+        return None
+    scaled = {key: factor * getattr(value, key) for key in ("estimate", "ci_low", "ci_high", "std_error")}
+    for shown, key in (("shown", "estimate"), ("shown_low", "ci_low"), ("shown_high", "ci_high")):
+        if is_log and value.measure != "standardised":
+            ratio = math.exp(min(scaled[key], 700))
+            scaled[shown] = ratio if value.measure == "ratio" else 100 * (ratio - 1)
+        else:
+            scaled[shown] = factor * getattr(value, shown)
+    return replace(value, **scaled)
 
 
 def answer_of(results: Results) -> dict[str, Any]:

@@ -156,6 +156,35 @@ def test_analyses_of_the_same_question_join_the_checks(study):
     assert [each["verdict"] for each in checks if each["name"] == "analysis"] == ["changes", "moves"]
 
 
+def test_an_analysis_in_other_units_is_not_among_the_checks():
+    frame = trial().assign(y=lambda rows: (rows.y + 10).round(), years=lambda rows: 1 + rows.index % 3)
+    analyses = {"Same": {"predictors": ["t"]}, "Ratio": {"measure": "ratio"}, "Rate": {"exposure": "years"}}
+    results = results_of(frame, **EFFECT, family="poisson", analyses=analyses | {"Wider": {"confidence": 0.99}})
+    assert [check["subject"] for check in results["checks"] if check["name"] == "analysis"] == ["Same"]
+
+
+@pytest.mark.parametrize(
+    ("response", "measure", "shown"),
+    [
+        ("y", "difference", lambda change, y: change),
+        ("y", "standardised", lambda change, y: change / y.std()),
+        ("y", "ratio", None),  # which depends on the mean, and so cannot be rescaled
+        ("log(y)", "difference", lambda change, y: 100 * np.expm1(change)),
+        ("log(y)", "standardised", lambda change, y: change / y.std()),
+        ("log(y)", "ratio", lambda change, y: np.exp(change)),
+    ],
+)
+def test_a_check_on_other_rows_is_for_the_primarys_step_in_its_measure(response, measure, shown):
+    frame = trial().assign(y=lambda rows: rows.y + 10, x=lambda rows: rows.x * np.where(rows.site == "A", 30, 300))
+    keys = EFFECT | {"response": response, "focus": "x", "measure": measure, "safeguards": []}
+    results = results_of(frame, **keys, analyses={"A": {"data": {"only": {"site": "A"}}}})
+    assert results["answer"]["effects"][0]["comparison"]["step"] == 100  # where site A alone gets a step of 1
+    site = frame[frame.site == "A"].assign(y=lambda rows: rows.y if response == "y" else np.log(rows.y))
+    value = results["checks"][-1]["effects"][0]["value"]
+    expected = shown and pytest.approx(shown(100 * slope(site, predictors=("x", "t")), site.y))
+    assert (value and value["shown"]) == expected
+
+
 def test_the_file_is_read_once(tmp_path, monkeypatch):
     reads, read = [], text_part.TextPart.read
     monkeypatch.setattr(text_part.TextPart, "read", lambda self, request: reads.append(self) or read(self, request))

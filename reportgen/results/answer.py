@@ -138,12 +138,12 @@ class Check:
     subject: str | None  # the neighbouring criterion or penalty rule, the term left out, or an analysis or safeguard
     n: int  # the number of rows in the check's fit
     r2: float
-    verdict: Verdict
-    effects: tuple[CheckedEffect, ...]  # the focus; or under explanation those that moved, the furthest first
-    moved: int  # how many effects moved or changed
-    error: float  # prediction: the typical error
-    deviance: float  # prediction, by a logistic or Poisson model: the mean deviance, which then decides the verdict
-    shift: float  # prediction: how far predictions move, as a share of the error
-    gains: tuple[str, ...]  # where the selection was repeated: the terms that it adds to the selected model
-    loses: tuple[str, ...]  # and the terms that it drops
-    finished: bool  # false where an exact search ran out of work
+    verdict: Verdict = "holds"
+    effects: tuple[CheckedEffect, ...] = ()  # the focus; or under explanation those that moved, furthest first
+    moved: int = 0  # how many effects moved or changed
+    error: float = nan  # prediction: the typical error
+    deviance: float = nan  # prediction, by a logistic or Poisson model: the mean deviance, which decides the verdict
+    shift: float = nan  # prediction: how far predictions move, as a share of the error
+    gains: tuple[str, ...] = ()  # where the selection was repeated: the terms that it adds to the selected model
+    loses: tuple[str, ...] = ()  # and the terms that it drops
+    finished: bool = True  # false where an exact search ran out of work
