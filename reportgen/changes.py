@@ -200,8 +200,8 @@ def _conclusions(old: _Words, new: _Words) -> Iterator[str]:
         before, now = (_DIRECTIONS[each["value"]["direction"]] for each in (was, effect))
         comparison = effect["comparison"]
         if before != now and (comparison["kind"] != "level" or was["comparison"]["start"] == comparison["start"]):
-            compared = new.say(new.p.comparison, comparison, True, otherwise=identity)
-            yield f"{compared}: the result was {before}, and is now {now}."
+            compared = Markup(new.p.comparison(comparison, True)).striptags()
+            yield f"For {compared}, the result was {before}, and is now {now}."
 
 
 def _data(old: _Words, new: _Words) -> Iterator[str]:
