@@ -19,8 +19,8 @@ from reportgen.audit.verdict import StoredFolder, Verification
 from reportgen.data.readers import Source
 from reportgen.data.readers.hashing import content_hash
 from reportgen.data.second_files import find_second_files
-from reportgen.disclosure.rounding import rounding_steps, within_a_step
-from reportgen.disclosure.traversal import rewrite
+from reportgen.disclosure import disclose_predictor
+from reportgen.disclosure.traversal import T, rewrite
 from reportgen.errors import DataError, MissingToolError, ModelError, OutputError, ReportgenError, SpecError
 from reportgen.job import Job
 from reportgen.render.content import Content
@@ -131,17 +131,30 @@ class _Rerun:
     fresh: Json  # the same, recomputed
 
     def result_changes(self, tolerance: Tolerance) -> list[str]:
-        """Return a line for each way in which the stored results.json differs from the recomputed one.
+        """Return a line for each way in which the stored results.json differs from the recomputed one."""
+        found = _beyond_nudges(tolerance.differences(self.stored, self.fresh), self.stored, self._nudged_results)
+        return found if found or same_structure(self.stored, self.fresh) else [_OTHER_STRUCTURE]
 
-        Where a number is rounded for privacy and lies on the edge of a step, it may fall either way on another machine.
-        So it may also be what the exact results give after a nudge up or down.
-        """
-        found, outcome = tolerance.differences(self.stored, self.fresh), self.job.outcome
-        for nudge in (_NUDGE, -_NUDGE) if found else ():
-            nudged = replace(outcome, exact=_multiplied(outcome.exact, 1 + nudge)).finish(self.job.second_fit())
-            still = {each.path for each in differences(self.stored, plain(nudged))}
-            found = [each for each in found if each.path in still or not isinstance(each.second, float)]
-        return [*map(str, found)] if found or same_structure(self.stored, self.fresh) else [_OTHER_STRUCTURE]
+    def model_changes(self, stored: Json, tolerance: Tolerance) -> list[str]:
+        """Return how the stored model.json differs from the recomputed one. Coefficients are judged by predictions."""
+        fresh = self.job.outcome.predictor
+        if not same_structure(stored, expected := plain(fresh)):
+            return [_OTHER_STRUCTURE]
+        others = tolerance.differences(stored | {"coefficients": expected["coefficients"]}, expected)
+        found = _beyond_nudges(others, stored, self._nudged_model)
+        if stored["coefficients"] != expected["coefficients"]:
+            as_stored = replace(fresh, coefficients=tuple(stored["coefficients"]))
+            found += map(str, equation_changes(as_stored, fresh, tolerance))
+        return found
+
+    def _nudged_results(self, factor: float) -> Analysis:
+        outcome = self.job.outcome
+        return replace(outcome, exact=_multiplied(outcome.exact, factor)).finish(self.job.second_fit())
+
+    def _nudged_model(self, factor: float) -> Predictor:
+        outcome = self.job.outcome
+        exact = _multiplied(outcome.exact_predictor, factor)
+        return disclose_predictor(exact, self._nudged_results(factor), outcome.facts, outcome.spec.report)
 
     def as_stored(self, files: Files) -> Content:
         """Return the report's content with the folder's own results and figures in place of the recomputed ones."""
@@ -184,7 +197,7 @@ def _check_whole(verdict: Verification, spec: Spec, job: Job, same_data: bool) -
     for rerun in reruns:
         files |= {rerun.figure(name): svg for name, svg in rerun.content.figures.items()}
         model = read_model(folder.path / rerun.prefix)
-        if not _model_changes(model, rerun.job.outcome.predictor, Tolerance.of(rerun.fresh)):
+        if not rerun.model_changes(model, Tolerance.of(rerun.fresh)):
             files[f"{rerun.prefix}model.json"] = to_json(model)
             _note_precision(verdict, rerun, model)
     same_bits = all(each.stored == each.fresh for each in reruns)
@@ -210,7 +223,7 @@ def _note_precision(verdict: Verification, rerun: _Rerun, model: Json) -> None:
     The tolerance of such a fit has room for differences that matter, so only identical arithmetic can settle it.
     """
     strict = Tolerance.of(rerun.fresh).capped()
-    if doubts := rerun.result_changes(strict) or _model_changes(model, rerun.job.outcome.predictor, strict):
+    if doubts := rerun.result_changes(strict) or rerun.model_changes(model, strict):
         heading = (
             "This fit is so ill-conditioned that either rounding or an edit could explain these differences. "
             "Check it on the kind of processor that the run used. Stored -> now:"
@@ -233,20 +246,20 @@ def _check_inputs(verdict: Verification, fresh: Json, reading: Json) -> None:
         verdict.faults.append(indented(f"The inputs are not those that {MANIFEST} records. Recorded -> now:", changes))
 
 
-def _multiplied(analysis: Analysis, factor: float) -> Analysis:
-    return rewrite(analysis, lambda node, _: node * factor if isinstance(node, float) else None)
+def _beyond_nudges(found: list[Difference], stored: Json, nudged: Callable[[float], object]) -> list[str]:
+    """Return a line for each difference, unless it is a rounded number that has only fallen to the next step.
+
+    A number that is rounded for privacy and lies on the edge of a step may fall either way on another machine. So it
+    may also be as in `nudged(factor)`, which is what is published if every exact number is slightly larger or smaller.
+    """
+    for factor in (1 + _NUDGE, 1 - _NUDGE) if found else ():
+        still = {each.path for each in differences(stored, plain(nudged(factor)))}
+        found = [each for each in found if each.path in still or not isinstance(each.second, float)]
+    return [*map(str, found)]
 
 
-def _model_changes(stored: Json, fresh: Predictor, tolerance: Tolerance) -> list[str]:
-    """Return how the stored model.json differs from the recomputed one. Coefficients are judged by predictions."""
-    expected = plain(fresh)
-    if not same_structure(stored, expected):
-        return [_OTHER_STRUCTURE]
-    found = tolerance.differences(stored | {"coefficients": expected["coefficients"]}, expected)
-    if stored["coefficients"] != expected["coefficients"]:
-        found += equation_changes(replace(fresh, coefficients=tuple(stored["coefficients"])), fresh, tolerance)
-    steps = rounding_steps(fresh) if found else {}  # a rounded range may end one step further on another machine
-    return [str(each) for each in found if not within_a_step(steps, each.path, each.first, each.second)]
+def _multiplied(record: T, factor: float) -> T:
+    return rewrite(record, lambda node, _: node * factor if isinstance(node, float) else None)
 
 
 def _rendered(job: Job, content: Content, verdict: Verification) -> Files:

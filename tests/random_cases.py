@@ -20,6 +20,7 @@ BODY = """## In brief
 
 [^1]: A footnote.
 """
+ORDERED = (("ci_low", "estimate", "ci_high"), ("shown_low", "shown", "shown_high"), ("pi_low", "prediction", "pi_high"))
 NOT_WORDS = re.compile(r"(?<![\w-])(nan|NaN|-?inf|Undefined|None(?! (of|is|was|has|had|changes)\b))(?![\w-])|\{\{|\{%")
 
 
@@ -281,6 +282,30 @@ def assert_pages_are_whole(folder):
         assert not cells & {"nan", "None", "inf", "-inf"}, path.name
 
 
+def records(node, path=""):
+    """Yield each object in a JSON value, with its path."""
+    if isinstance(node, dict):
+        yield path, node
+    for key, child in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
+        yield from records(child, f"{path}.{key}")
+
+
+def assert_numbers_agree(results):
+    """The rows add up, each interval holds its estimate, and every estimate is on the answer's scale."""
+    rows, effects = results["rows"], results["answer"]["effects"]
+    assert rows["read"] == rows["used"] + sum(each["count"] for each in rows["removed"])
+    for levels in results["by"].values() if results["layout"]["focus"] else ():
+        assert sum(level["n"] for level in levels.values()) == rows["used"]
+    for path, record in records(results):
+        for keys in ORDERED:
+            values = [record[key] for key in keys if isinstance(record.get(key), float)]
+            assert values == sorted(values), (path, keys, values)
+        if "direction" in record and record["estimate"] is not None:
+            assert "event_study" in path or record["measure"] == effects[0]["value"]["measure"], path
+            assert (record["shown"] - ("ratio" in record["measure"])) * record["estimate"] > -1e-12, path
+            assert not record["direction"] or record["p_value"] < 0.2, path  # the lowest confidence is 0.8
+
+
 def assert_predicts_as_the_run_did(folder, private, data):
     """`predict` gives each used row the prediction that the run listed for it, unless the model is rounded."""
     results = json.loads((folder / "results.json").read_bytes())
@@ -313,6 +338,8 @@ def exercise(spec, formats="html", earlier=None, in_python=False):
         return done.stderr if checked.returncode else f"After `check` passed: {done.stderr}"
     assert checked.returncode == 0, f"Only `check` refuses it: {checked.stderr}"
     assert_pages_are_whole(out)
+    for file in out.rglob("results.json"):
+        assert_numbers_agree(json.loads(file.read_bytes()))
     succeeds("verify", out)
     assert succeeds("diff", out, out).startswith("No difference")
     for report in (path.parent for path in out.rglob("report.html")):

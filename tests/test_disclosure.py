@@ -1,6 +1,7 @@
 """Attempts to rebuild a row from the handed-over files. Each works where the spec allows it, and fails by default."""
 
 import json
+import math
 import re
 
 import numpy as np
@@ -12,7 +13,9 @@ from pytest import approx
 from support import codes, contents, least_squares, linear_data, results_of, run
 
 from reportgen.disclosure import disclose_columns
-from reportgen.disclosure.rounding import rounding_steps, within_a_step
+from reportgen.disclosure.fits import Precision
+from reportgen.results.answer import Line
+from reportgen.results.comparisons import AdjustedMean
 from reportgen.results.data import ColumnSummary
 from reportgen.spec.report import Report
 
@@ -249,10 +252,10 @@ def test_a_rounded_range_holds_the_true_one_closely(low, width):
     assert (start > 0) == (low > 0)
 
 
-def test_one_rounding_step_is_allowed_at_rounded_numbers_alone():
-    outcome = run(staff(**STAR), response="pay", predictors=PREDICTORS)._job.outcome
-    steps, path = rounding_steps(outcome.finish(None)), ("diagnostics", "flagged", "0", "leverage")
-    assert within_a_step(steps, path, 0.33, 0.34)
-    assert not within_a_step(steps, path, 0.33, 0.35)
-    assert not within_a_step(steps, ("models", "full", "r2"), 0.5, 0.5001)
-    assert rounding_steps(outcome.predictor)["geometry", "reach"] == 0.01
+@pytest.mark.parametrize("rounds_estimates", [True, False])
+def test_a_lopsided_interval_stays_in_order_and_close(rounds_estimates):
+    exact = AdjustedMean(math.log(50), 2.35, 50.0, 0.5, 5000.0)  # a mean log, with exp(±1.96 standard errors) = 100
+    mean = Precision(rounds_estimates).applied_to(exact)
+    line = Precision(rounds_estimates).applied_to(Line(None, (50.0,), (0.5,), (5000.0,)))
+    for low, centre, high in [(mean.shown_low, mean.shown, mean.shown_high), line.low + line.fitted + line.high]:
+        assert 0 < low < 5 < 45 < centre < 55 < 4500 < high < 5500

@@ -9,12 +9,10 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.disclosure.rounding import (
-    Direction,
     interval_end,
     round_p_value,
     round_share,
     round_step,
-    rounded_ratio,
     to_step,
     to_tenth_of,
     two_digits,
@@ -33,7 +31,6 @@ _SETTINGS = ("points", "at", "penalties", "horizon", "risk", "df_residual", "rel
 _CRITERIA = frozenset(("aic", "aicc", "bic", "aic_rss", "bic_rss"))
 _SHARES = frozenset(("r2", "adj_r2", "within_r2", "error_reduction"))
 _INTERVALS = (("estimate", "ci_low", "ci_high"), ("shown", "shown_low", "shown_high"))
-_OUTWARDS = (None, math.floor, math.ceil)  # the direction away from the estimate, for it and its interval's two ends
 
 
 @dataclass(frozen=True)
@@ -75,8 +72,8 @@ class Precision:
             return self._estimate(node)
         if isinstance(node, ForecastRow):  # a quarter of the interval's width stands for the standard error
             error = (node.pi_high - node.pi_low) / 4
-            names = zip(("prediction", "pi_low", "pi_high"), _OUTWARDS, strict=True)
-            return {"time": node.time} | {name: self._value(getattr(node, name), error, way) for name, way in names}
+            values = self._interval((node.prediction, node.pi_low, node.pi_high), [error] * 3)
+            return dict(zip(("time", "prediction", "pi_low", "pi_high"), (node.time, *values), strict=True))
         if isinstance(node, Line):
             return self._line(node)
         if isinstance(node, Selection) and (node.measure or "").removeprefix("q") in _CRITERIA:
@@ -90,21 +87,30 @@ class Precision:
         is_level = isinstance(node, AdjustedMean) or (isinstance(node, Coefficient) and node.term is None)
         error = max(node.std_error, self.least_error * is_level)
         own = {"std_error": two_digits(node.std_error, round if self.rounds_estimates else math.ceil)}
-        for names in _INTERVALS:
-            for name, direction in zip(names, _OUTWARDS, strict=True):
-                if hasattr(node, name):
-                    scale = _shown_per_unit(node, name) if name.startswith("shown") else 1.0
-                    own[name] = self._value(getattr(node, name), error * scale, direction)
+        for names in (each for each in _INTERVALS if hasattr(node, each[0])):
+            errors = [error * (_shown_per_unit(node, name) if "shown" in name else 1) for name in names]
+            values = self._interval([getattr(node, name, math.nan) for name in names], errors)
+            own |= {name: value for name, value in zip(names, values, strict=True) if hasattr(node, name)}
         if isinstance(node, Coefficient) and own["std_error"] > 0:
             # Two digits of a small t would give the estimate more finely than its own step.
-            own["statistic"] = rounded_ratio(own["estimate"], own["std_error"])
+            own["statistic"] = two_digits(own["estimate"] / own["std_error"])
         return own
 
-    def _value(self, value: float, error: float, outwards: Direction | None) -> float:
-        """Round an estimate or, where `outwards` gives the direction away from it, an end of its interval."""
-        if outwards is None:
-            return to_tenth_of(value, error) if self.rounds_estimates else value
-        return interval_end(value, error, round if self.rounds_estimates else outwards)
+    def _interval(self, values: Sequence[float], errors: Sequence[float]) -> tuple[float, float, float]:
+        """Round an estimate and the lower and upper ends of its interval, each to a tenth of its entry in `errors`.
+
+        An interval may be lopsided, as one of 0.5 to 5,000 around 50 is. No step is then over a tenth of the side that
+        it lies on, so that the three numbers stay in order.
+        """
+        centre, low, high = values
+        sides = centre - low, high - centre
+        below, above = (side if side > 0 and not self.least_error else math.inf for side in sides)
+        down, up = (round, round) if self.rounds_estimates else (math.floor, math.ceil)
+        return (
+            to_tenth_of(centre, min(errors[0], below, above)) if self.rounds_estimates else centre,
+            interval_end(low, min(errors[1], below), down),
+            interval_end(high, min(errors[2], above), up),
+        )
 
     def _line(self, line: Line) -> dict[str, Any]:
         """Return a curve's fitted values and confidence band, rounded to a tenth of their standard errors.
@@ -114,10 +120,9 @@ class Precision:
         errors = np.subtract(line.high, line.low) / 4
         known = [value for value in line.fitted if math.isfinite(value)] or [0.0]
         errors = np.maximum(np.where(errors > 0, errors, np.ptp(known) / 10), self.least_error).tolist()
-        return {
-            name: tuple(self._value(*each, direction) for each in zip(getattr(line, name), errors, strict=True))
-            for name, direction in zip(("fitted", "low", "high"), _OUTWARDS, strict=True)
-        }
+        points = zip(line.fitted, line.low, line.high, strict=True)
+        rounded = [self._interval(point, [error] * 3) for point, error in zip(points, errors, strict=True)]
+        return dict(zip(("fitted", "low", "high"), zip(*rounded, strict=True), strict=True))
 
     def _search(self, selection: Selection) -> dict[str, Any]:
         """Return the fields of a search by AIC or its like, with each value of the criterion rounded."""

@@ -1,38 +1,13 @@
-"""Rounding to decimal steps for publication. Each result remembers its step, which `verify` needs."""
+"""Rounding to decimal steps for publication."""
 
 import math
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any
-
-from reportgen.disclosure.traversal import walk
-from reportgen.results.privacy import KeyPath
 
 Direction = Callable[[Decimal], int]
 
 # A range is widened to a round step of at most this share of it.
 _RANGE_STEP = 1 / 10
-
-
-class Rounded(float):
-    """A float that was rounded for publication, and remembers the step that it was rounded to."""
-
-    step: float  # how far it moves if a number behind it falls to the next step
-
-
-def rounding_steps(disclosed: object) -> dict[KeyPath, float]:
-    """Return the step of each rounded number, by its path in results.json or model.json.
-
-    A value at the edge of a step can fall to either side on another machine, so `verify` allows this much.
-    """
-    return {path: node.step for path, node in walk(disclosed) if isinstance(node, Rounded)}
-
-
-def within_a_step(steps: dict[KeyPath, float], path: KeyPath, first: Any, second: Any) -> bool:
-    """Return whether the number at this path was rounded, and its two versions are at most one step apart."""
-    if path not in steps or not (isinstance(first, float) and isinstance(second, float)):
-        return False
-    return abs(first - second) <= steps[path] * (1 + 1e-6)
 
 
 def widen(low: float, high: float) -> tuple[float, float]:
@@ -77,9 +52,7 @@ def round_p_value(value: float) -> float:
     Two digits of 3.7e-30 would give the t statistic to four.
     """
     if 0 < value < 1e-4:
-        power = Rounded(f"1e{math.ceil(two_digits(math.log10(value), math.ceil))}")
-        power.step = power * 1e10 if power < 1e-99 else power * 10
-        return power
+        return float(f"1e{math.ceil(two_digits(math.log10(value), math.ceil))}")
     rounded = two_digits(value)
     # 0.0496 must not become 0.05, which is not clear at the level at which the verdict found it so.
     return two_digits(value, math.floor) if value < rounded == float(f"{rounded:.1g}") else rounded
@@ -106,19 +79,8 @@ def to_step(value: float, step: Decimal | float, direction: Direction = round) -
     if not math.isfinite(value):
         return value
     size = Decimal(str(step))
-    rounded = Rounded(direction(_decimal(value) / size) * size)
-    rounded.step = float(step)
-    return rounded
+    return float(direction(_decimal(value) / size) * size)
 
 
 def _decimal(value: float) -> Decimal:
     return Decimal(repr(float(value)))
-
-
-def rounded_ratio(numerator: float, denominator: float) -> float:
-    """Return the ratio of two rounded numbers to two digits, with a step that covers one step in either."""
-    ratio = Rounded(two_digits(numerator / denominator))
-    up, down = (each.step if isinstance(each, Rounded) else 0 for each in (numerator, denominator))
-    ends = (two_digits((abs(numerator) + side * up) / (denominator - side * down)) for side in (1, -1))
-    ratio.step = max(abs(end - abs(ratio)) for end in ends)
-    return ratio

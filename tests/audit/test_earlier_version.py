@@ -9,7 +9,6 @@ from support import linear_data, write_case
 
 import reportgen
 from reportgen.audit import verdict
-from reportgen.disclosure.rounding import rounded_ratio, to_tenth_of, two_digits
 from reportgen.render import figures
 from reportgen.version import VERSION
 
@@ -96,8 +95,3 @@ def test_a_small_levels_error_may_not_be_shrunk(earlier, verify):
     folder = earlier("refit")
     edit_results(folder, shrink)
     assert verify(folder)[0] == 1
-
-
-def test_a_t_value_may_move_as_far_as_a_step_in_its_estimate_and_error_takes_it():
-    ratio = rounded_ratio(to_tenth_of(1.549, 1.551), two_digits(1.551))  # 1.5 / 1.6, and nearly 1.6 / 1.5
-    assert (ratio, ratio.step) == (0.94, pytest.approx(1.1 - 0.94))

@@ -105,6 +105,22 @@ def test_a_number_rounded_for_privacy_may_be_a_step_off_only_at_the_edge_of_one(
     assert found == status, printed
 
 
+@pytest.mark.parametrize(("exact", "status"), [(0.25, 0), (0.249, 1)])
+def test_so_may_one_in_the_model(tmp_path, verify, monkeypatch, exact, status):
+    def with_known_reach(*arguments):
+        model = build(*arguments)
+        return replace(model, geometry=replace(model.geometry, reach=exact))
+
+    build = pipeline.build_predictor
+    monkeypatch.setattr(pipeline, "build_predictor", with_known_reach)
+    results = reportgen.run(write_case(tmp_path, linear_data()))
+    geometry = results._job.outcome.predictor.geometry
+    assert geometry.reach == 0.25  # it is rounded up
+    object.__setattr__(geometry, "reach", 0.26)
+    found, printed = verify(results.write(tmp_path / "out"))
+    assert found == status, printed
+
+
 @pytest.mark.parametrize(("first_row", "expected"), [(0, 3), (1, 1)])
 def test_a_file_that_is_not_the_dataframe_checks_its_report_only_in_part(tmp_path, verify, first_row, expected):
     data = linear_data()
