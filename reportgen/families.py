@@ -1,5 +1,6 @@
 """The binomial and Poisson GLM families. Each has its canonical link, so the variance equals d(mean)/d(eta)."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -23,6 +24,12 @@ class Family:
     mean: Callable[[Floats], Floats]  # the inverse link, as a function of eta
     variance: Callable[[Floats], Floats]  # the response's variance, as a function of eta
     deviances: Callable[[Floats, Floats], Floats]  # each row's deviance, from its response and eta
+    # The mean, variance and deviances together, which share their exponential. It is for the inner loop of a fit, and
+    # a deviance near zero has fewer digits.
+    moments: Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
+    # Maps the response's mean and variance, and a linear regression's residual variance, to the slope and intercept
+    # that turn its fitted values into a first guess at eta.
+    from_linear: Callable[[float, float, float], tuple[float, float]]
     saturated: Callable[[Floats], Floats]  # minus twice each row's log-likelihood in a perfect fit
     # Maps responses and leverages to the pseudo-responses and weights whose ordinary score is Firth's adjusted score.
     firth_data: Callable[[Floats, Floats], tuple[Floats, Floats]]
@@ -47,6 +54,18 @@ def _bernoulli_deviances(y: Floats, eta: Floats) -> Floats:
     return np.asarray(2 * (np.log1p(np.exp(-np.abs(eta))) + (np.maximum(eta, 0) - y * eta)))
 
 
+def _bernoulli_moments(y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+    odds = np.exp(np.clip(eta, -600, 600))
+    total = 1 + odds
+    mean = odds / total
+    return mean, mean / total, 2 * (np.maximum(np.log(total), eta) - y * eta)
+
+
+def _discriminant(mean: float, variance: float, residual: float) -> tuple[float, float]:
+    """Return Haggstrom's (1983) conversion, which is right where the predictors are normal within each outcome."""
+    return 1 / residual, math.log(mean / (1 - mean)) - 1 / (2 * residual) - (mean - 1 / 2) / variance
+
+
 def _bernoulli_saturated(y: Floats) -> Floats:
     return np.zeros(len(y))
 
@@ -60,7 +79,17 @@ def _rate(eta: Floats) -> Floats:
 
 
 def _poisson_deviances(y: Floats, eta: Floats) -> Floats:
-    return np.asarray(2 * (y * (np.log(np.maximum(y, 1)) - eta) - y + _rate(eta)))
+    return _poisson_moments(y, eta)[2]
+
+
+def _poisson_moments(y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+    mean = _rate(eta)
+    return mean, mean, 2 * (y * (np.log(np.maximum(y, 1)) - eta) - y + mean)
+
+
+def _log_linear(mean: float, variance: float, residual: float) -> tuple[float, float]:
+    """Return the conversion that is right where the predictors are normal, by Stein's lemma."""
+    return 1 / mean, math.log(mean) - 1 - (variance - residual) / (2 * mean**2)
 
 
 def _poisson_saturated(y: Floats) -> Floats:
@@ -80,6 +109,8 @@ FAMILIES = {
         mean=_logistic,
         variance=_bernoulli_variance,
         deviances=_bernoulli_deviances,
+        moments=_bernoulli_moments,
+        from_linear=_discriminant,
         saturated=_bernoulli_saturated,
         firth_data=_bernoulli_firth_data,
         default_errors="classical",
@@ -91,6 +122,8 @@ FAMILIES = {
         mean=_rate,
         variance=_rate,
         deviances=_poisson_deviances,
+        moments=_poisson_moments,
+        from_linear=_log_linear,
         saturated=_poisson_saturated,
         firth_data=_poisson_firth_data,
         default_errors="hc3",

@@ -59,10 +59,13 @@ class PoolingEstimator:
             self._fits[key] = pool([self.first.fit(terms, sample), *later])
         return self._fits[key]
 
-    def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
-        first = self.first.predictor(terms, penalty, train, target)
-        pooled = self.fit(terms, train, penalty) if train is target else None
-        return replace(first, coefficients=pooled.coefficients[first.columns]) if pooled else first
+    def predictors(
+        self, terms: Mask, penalties: Sequence[Penalty | None], trains: Sequence[Sample], target: Sample
+    ) -> list[LinearPredictor]:
+        firsts = self.first.predictors(terms, penalties, trains, target)
+        if list(trains) == [target] and (pooled := self.fit(terms[0], target, penalties[0])):
+            return [replace(firsts[0], coefficients=pooled.coefficients[firsts[0].columns])]
+        return firsts
 
 
 def _like(sample: Sample, estimator: Estimator, whole: Sample) -> Sample:

@@ -3,6 +3,7 @@
 A kind of model that can also be searched or penalised implements the protocols of `searching.py` too.
 """
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from reportgen.arrays import Floats, Ints, Mask
@@ -31,8 +32,13 @@ class Estimator(Protocol):
     def fit(self, terms: Mask, sample: Sample, penalty: Penalty | None = None) -> Fit | None:
         """Return the fit of these terms, or None where the sample has too few rows for them."""
 
-    def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
-        """Return the coefficients of these terms fitted on `train`, with values for levels that only `target` has."""
+    def predictors(
+        self, terms: Mask, penalties: Sequence[Penalty | None], trains: Sequence[Sample], target: Sample
+    ) -> list[LinearPredictor]:
+        """Return the coefficients of each row of terms, fitted with its penalty on its sample in `trains`.
+
+        They have values too for the levels that only `target` has.
+        """
 
     def loss(self, coefficients: Floats, sample: Sample) -> Floats:
         """Return the deviance on the sample of each row of coefficients. For least squares it is the RSS."""

@@ -1,5 +1,7 @@
 """The lasso's path, by an active-set method. It ends at the exact solution, however collinear the columns."""
 
+import math
+
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
@@ -12,18 +14,38 @@ _WEAK_PIVOT = 0.05  # below this, such a column waits, since it may only repeat 
 
 
 def lasso_path(gram: Floats, covariances: Floats, penalties: Floats) -> Floats:
-    """Return a row for each penalty with the b that minimises b'Gb / 2 - c'b + penalty |b|, by warm starts."""
-    width = len(covariances)
-    path, lower, active = np.zeros((len(penalties), width)), np.zeros((width, width)), np.zeros(width, np.int64)
-    _follow(gram, covariances.copy(), penalties, path, lower, active, np.zeros((5, width)))
-    return path
+    """Return a row for each penalty with the b that minimises b'Gb / 2 - c'b + penalty |b|, by warm starts.
+
+    Each argument may have a first axis more, to solve several such problems.
+    """
+    count, width = math.prod(penalties.shape[:-1]), covariances.shape[-1]
+    paths = np.zeros((count, penalties.shape[-1], width))
+    _follow_each(
+        np.ascontiguousarray(gram).reshape(count, width, width),
+        covariances.reshape(count, width).copy(),
+        penalties.reshape(count, -1).copy(),
+        paths,
+        np.zeros((width, width)),
+        np.zeros(width, np.int64),
+        np.zeros((count, 5, width)),
+    )
+    return paths.reshape(*penalties.shape, width)
 
 
 @entry_point
+def _follow_each(
+    grams: Floats, gradients: Floats, penalties: Floats, paths: Floats, lower: Floats, active: Ints, scratch: Floats
+) -> None:
+    """Write each problem's solutions into `paths`. The other arrays are scratch, as compiled code cannot allocate."""
+    for each in range(len(grams)):
+        _follow(grams[each], gradients[each], penalties[each], paths[each], lower, active, scratch[each])
+
+
+@kernel
 def _follow(
     gram: Floats, gradient: Floats, penalties: Floats, path: Floats, lower: Floats, active: Ints, scratch: Floats
 ) -> None:
-    """Write each penalty's solution into `path`. The other arrays are scratch, as compiled code cannot allocate."""
+    """Write one problem's solution at each penalty into `path`."""
     b, signs, step, width, size = scratch[0], scratch[1], scratch[2], len(gradient), 0
     for index, penalty in enumerate(penalties):
         for _ in range(100 + 20 * width):

@@ -26,6 +26,9 @@ from reportgen.numerics.tails import log_f_test
 from reportgen.resampling.plan import ResampleMethod
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
+from reportgen.resampling.threads import map_in_threads
+
+_WIDE = 100  # columns, from which a fit spends its time outside Python
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,16 @@ class LeastSquares:
             design, terms, sample, coefficients, float(self.loss(coefficients, sample)), total, penalty, plain
         )
 
-    def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
+    def predictors(
+        self, terms: Mask, penalties: Sequence[Penalty | None], trains: Sequence[Sample], target: Sample
+    ) -> list[LinearPredictor]:
+        def fit(at: int) -> LinearPredictor:
+            return self._predictor(terms[at], penalties[at], trains[at], target)
+
+        each = range(len(trains))
+        return map_in_threads(fit, each, "Validating") if self.design.width > _WIDE else list(map(fit, each))
+
+    def _predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
         columns = self.design.columns_of(terms)
         if penalty:
             return LinearPredictor.of_coefficients(Standardised(train.r_factor, columns).coefficients(penalty))
@@ -88,9 +100,9 @@ class LeastSquares:
         sigma = math.sqrt(solution.rss / ((train.n - solution.rank) or np.nan))
         return LinearPredictor(columns, both[:, 0], both[:, 1:], sigma)
 
-    def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
-        data = Standardised(sample.r_factor, columns)
-        return data.original(data.path(kind, sizes))
+    def penalty_paths(self, kind: PenaltyKind, sizes: Floats, columns: Ints, samples: Sequence[Sample]) -> Floats:
+        problems = (Standardised(sample.r_factor, columns) for sample in samples)
+        return np.array([each.original(each.path(kind, own)) for each, own in zip(problems, sizes, strict=True)])
 
     def largest_penalty(self, columns: Ints, sample: Sample) -> float:
         return Standardised(sample.r_factor, columns).largest_useful_penalty

@@ -13,14 +13,12 @@ class Standardised:
     Constant columns are left out.
     """
 
-    def __init__(self, r_factor: Floats, columns: Ints, like: "Standardised | None" = None) -> None:
-        """Standardise these columns. With `like`, use its scales and n, as IRLS's weighted rows must."""
+    def __init__(self, r_factor: Floats, columns: Ints) -> None:
         self.means, deviations = centred(r_factor)
-        self.weight: float = like.weight if like else total_weight(r_factor)
-        deviations /= np.sqrt(self.weight)
+        deviations /= np.sqrt(total_weight(r_factor))
         spreads = norms(deviations)
-        self.columns: Ints = like.columns if like else columns[spreads[columns] > 0]
-        self.spreads: Floats = like.spreads if like else spreads[self.columns]
+        self.columns: Ints = columns[spreads[columns] > 0]
+        self.spreads: Floats = spreads[self.columns]
         self.x, self.y = deviations[:, self.columns] / self.spreads, deviations[:, -1]
 
     @property

@@ -82,8 +82,8 @@ class Searchable(Protocol):
 class Penalisable(Protocol):
     """A kind of model that can be fitted by the lasso or ridge regression."""
 
-    def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
-        """Return a row of coefficients, on all the design's columns, for each of these decreasing penalties."""
+    def penalty_paths(self, kind: PenaltyKind, sizes: Floats, columns: Ints, samples: Sequence[Sample]) -> Floats:
+        """Return the coefficients by sample, penalty and design column. Each row of `sizes` must be decreasing."""
 
     def largest_penalty(self, columns: Ints, sample: Sample) -> float:
         """Return the smallest penalty at which the lasso keeps none of these columns."""

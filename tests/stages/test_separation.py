@@ -12,6 +12,7 @@ import reportgen
 from reportgen.errors import ModelError
 from reportgen.families import FAMILIES
 from reportgen.models.glm import irls
+from reportgen.models.glm.batch import Batch
 from reportgen.models.glm.cases import Cases, HeldCases
 from reportgen.stages.diagnose import cross_check
 
@@ -77,9 +78,8 @@ def test_separation_is_found_just_where_a_linear_program_finds_it(family):
         free = (y == 0) | (family == "binomial")
         margins = (q * np.where(y > 0, 1, -1)[:, None])[free]
         best = optimize.linprog(-margins.sum(axis=0), -margins, 0 * y[free], q[~free], 0 * y[~free], bounds=(-1, 1))
-        source = HeldCases(Cases(q, y, np.zeros(n), np.ones(n)))
-        start = irls.expand(source, FAMILIES[family], np.zeros(8))
-        verdicts.append(irls.maximise(source, FAMILIES[family], start, irls.REPORTED).separated)
+        batch = Batch.of_one(FAMILIES[family], HeldCases(Cases(q, y, np.zeros(n), np.ones(n), np.zeros(n, int))), 8)
+        verdicts.append(irls.maximise(batch, np.zeros((1, 8)), np.zeros(8), irls.REPORTED).separated[0])
         assert verdicts[-1] == (-best.fun > 1e-6), seed
     assert 0 < sum(verdicts) < 40
 

@@ -1,44 +1,47 @@
 """The candidate models of a GLM's stepwise search, scored on the exact likelihood as by R's `step`."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.models.glm.irls import ROUGH
-from reportgen.models.glm.likelihood import FittedCandidate, Likelihood, Quadratic
-from reportgen.models.glm.resamples import TOLERANCE, BatchedFits, is_resampled
+from reportgen.models.glm.irls import RESAMPLED, ROUGH
+from reportgen.models.glm.likelihood import FittedCandidate, Likelihood
 from reportgen.models.searching import Scores
 from reportgen.models.updating import UpdatedCandidates
-from reportgen.numerics.least_squares import solve
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import search_folds
 
-_RESAMPLE_TOLERANCE = 0.01  # of the deviance, for the folds of a bootstrap resample
+# A bootstrap resample takes a drop to cost at least the first of these times Wald's statistic, and an addition to gain
+# at most the second times the score statistic.
+_LEAST_OF_WALD, _MOST_OF_SCORE = 0.6, 1.6
+# Under separation many models have the same limit, and they must tie. So must a resample's deviances this close.
+_TIED = 4 * RESAMPLED
 
 
 class ExactCandidates:
-    """The `Candidates` of a GLM. Each is refitted, unless a bound on its deviance rules it out."""
+    """The `Candidates` of a GLM. Each is refitted, unless a bound on its deviance rules it out.
+
+    For bootstrap resamples (`resampled`), the fits stop sooner and the bounds are rules of thumb.
+    """
 
     def __init__(
-        self,
-        likelihood: Likelihood,
-        samples: Sequence[Sample],
-        included: Mask,
-        cross_validate: bool,
-        batched: BatchedFits | None = None,
+        self, likelihood: Likelihood, samples: Sequence[Sample], included: Mask, cross_validate: bool, resampled: bool
     ) -> None:
         self._likelihood, self._samples, self._cross_validate = likelihood, samples, cross_validate
-        self._design, self._batched = likelihood.design, None if cross_validate else batched
+        self._design, self._resampled, self._tolerance = likelihood.design, resampled, RESAMPLED if resampled else ROUGH
         # Ranks do not depend on the weights, and are safest without them.
-        self._ranks = UpdatedCandidates(self._design, samples, lambda each: each.r_factor, included, False)
+        self._ranks = UpdatedCandidates(self._design, samples, attrgetter("r_factor"), included, False, not resampled)
         self._fitted: list[dict[bytes, FittedCandidate]] = [
             likelihood.candidates if sample is likelihood.whole else {} for sample in samples
         ]
-        self._cv_errors: dict[Hashable, float] = {}
+        self._cv_errors: dict[tuple[int, bytes], float] = {}
         # By sample and term, the deviance without that term when it was last fitted. Further drops can only raise it.
         self._floors = np.zeros(included.shape)
-        self._present = [FittedCandidate(None, np.inf)] * len(samples)
+        # By sample, the quadratic from which its fits start: that about its present model, once there is one.
+        self._nearby = likelihood.quadratics_near(included, samples)
         self._present = self._fit(np.arange(len(samples)), included)
 
     @property
@@ -47,13 +50,16 @@ class ExactCandidates:
 
     def now(self) -> Scores:
         deviance = np.array([[present.deviance] for present in self._present])
-        cv_error = np.array([[self._cv_error(at, terms)] for at, terms in enumerate(self.included)])
+        cv_error = self._cross_validated(np.arange(len(self._samples)), self.included)[:, None]
         return Scores(deviance, self._ranks.now().rank, cv_error)
 
     def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, exact: bool = False) -> Scores:
         now, rank = self.now(), self._ranks.try_moves(wanted, adding, needs).rank
         changing = wanted & (rank != now.rank)
         deviance, cv_error = (np.repeat(each, rank.shape[1], axis=1) for each in (now.deviance, now.cv_error))
+        if not changing.any():
+            return Scores(deviance, rank, cv_error)
+        self._expand_present(np.flatnonzero(changing.any(axis=1)))
         if not (exact or self._cross_validate):
             low, high = self._bounds(deviance, changing, adding, needs)
             deviance = np.where(np.isfinite(high), (low + high) / 2, low)
@@ -62,7 +68,9 @@ class ExactCandidates:
         models = self.included[samples] | (False if needs is None else needs[terms])
         models[np.arange(len(terms)), terms] = adding
         deviance[changing] = [each.deviance for each in self._fit(samples, models)]
-        cv_error[changing] = list(map(self._cv_error, samples.tolist(), models))
+        cv_error[changing] = self._cross_validated(samples, models)
+        if self._resampled:
+            deviance = np.where(np.abs(deviance - now.deviance) < _TIED, now.deviance, deviance)
         if not adding:
             self._floors[changing] = deviance[changing]
         return Scores(deviance, rank, cv_error)
@@ -72,110 +80,93 @@ class ExactCandidates:
         self._floors[adding & (terms >= 0)] = 0
         self._present = self._fit(np.arange(len(terms)), self.included)
 
+    def _expand_present(self, samples: Ints) -> None:
+        """Find the quadratic about the present model of each of these samples, where it is not yet known."""
+        if new := [at for at in samples.tolist() if self._present[at].quadratic is None]:
+            centres = np.array([self._present[at].coefficients for at in new])
+            is_bounded = not (self._resampled or self._cross_validate)
+            found = self._likelihood.quadratics([self._samples[at] for at in new], centres, forms=is_bounded)
+            for at, r_factor, largest_form in zip(new, *found, strict=True):
+                self._present[at].quadratic = r_factor, np.inf if self._present[at].separated else largest_form
+        for at, present in enumerate(self._present):
+            if present.quadratic:
+                self._nearby[at] = present.quadratic[0]
+
     def _bounds(self, now: Floats, changing: Mask, adding: bool, needs: Mask | None) -> tuple[Floats, Floats]:
         """Return lower and upper bounds on the deviance after adding, or dropping, each term marked in `changing`.
 
         Each array has a row for each sample searched and a column for each term. `now` has the present deviances.
         """
         low, high = np.zeros(now.shape) if adding else np.maximum(now, self._floors), np.full(now.shape, np.inf)
-        for at in np.flatnonzero(changing.any(axis=1)).tolist():
-            if quadratic := self._quadratic(at):
-                least, most = self._bounds_on_change(at, quadratic, changing[at], adding, needs)
-                low[at], high[at] = np.maximum(low[at], now[at] + least - 1e-6), now[at] + most + 1e-6
+        forms = np.array([present.quadratic[1] if present.quadratic else np.inf for present in self._present])
+        if len(at := np.flatnonzero(changing.any(axis=1) & (self._resampled | np.isfinite(forms)))):
+            working = [replace(self._samples[each], r_factor=self._nearby[each]) for each in at.tolist()]
+            quadratic = UpdatedCandidates(
+                self._design, working, attrgetter("r_factor"), self.included[at], False, not self._resampled
+            )
+            change = (quadratic.try_moves(changing[at], adding, needs).deviance - quadratic.now().deviance) * changing[
+                at
+            ]
+            if self._resampled:
+                least, most = change * (_MOST_OF_SCORE if adding else _LEAST_OF_WALD), np.full(change.shape, np.inf)
+            else:
+                least, most = _bounds_on_change(change, forms[at, None], adding)
+            low[at], high[at] = np.maximum(low[at], now[at] + least - 1e-6), now[at] + most + 1e-6
+        low -= _TIED * self._resampled
         return np.where(changing, low, now), np.where(changing, high, now)
-
-    def _quadratic(self, at: int) -> Quadratic | None:
-        """Return the quadratic approximation to the deviance about the present model of sample number `at`.
-
-        It covers all the design's columns, and is None where the model is separated or has no coefficients.
-        """
-        likelihood, sample, present = self._likelihood, self._samples[at], self._present[at]
-        if present.coefficients is None or present.separated:
-            return None
-        if present.quadratic is None:
-            everything = likelihood.surface(likelihood.all_terms, sample)
-            expansion = everything.expand(present.coefficients)
-            least_information = max(float(np.linalg.eigvalsh(expansion.information)[0]), 1e-100)
-            present.quadratic = everything.r_factor(expansion), expansion.reach**2 / least_information
-        return present.quadratic
-
-    def _bounds_on_change(
-        self, at: int, about: Quadratic, changing: Mask, adding: bool, needs: Mask | None
-    ) -> tuple[Floats, Floats]:
-        """Return bounds on the change in deviance of sample number `at` from adding, or dropping, each term.
-
-        `about` is the deviance's quadratic approximation. Both families are self-concordant: moving no linear predictor
-        by more than r changes no weight by more than a factor of exp(r). And r² is at most the quadratic's change times
-        the largest x' H⁻¹ x.
-        """
-        r_factor, largest_form = about
-        quadratic = UpdatedCandidates(self._design, [self._samples[at]], lambda _: r_factor, self.included[[at]], False)
-        change = (quadratic.try_moves(changing[None], adding, needs).deviance - quadratic.now().deviance)[0] * changing
-        move = np.sqrt(np.abs(change) * largest_form)
-        if adding:
-            slack = np.where(move < 1, np.abs(change) * np.expm1(np.minimum(move, 1)), np.inf)
-            return change - slack, change + slack
-        # From a maximum, the bounds can be integrated along the move (Bach, 2010).
-        most = np.where(move < 100, change * _mean_curvature(np.minimum(move, 100)), np.inf)
-        return change * _mean_curvature(-move), most
 
     def _fit(self, samples: Ints, models: Mask) -> list[FittedCandidate]:
         """Return, for each i, the GLM of the terms `models[i]` fitted on sample number `samples[i]`, with caching."""
         keys = [(at, terms.tobytes()) for at, terms in zip(samples.tolist(), models, strict=True)]
-        new = [index for index, (at, key) in enumerate(keys) if key not in self._fitted[at]]
-        if self._batched and new:
-            fits = self._fit_together(self._batched, samples[new], models[new])
-        else:
-            fits = list(map(self._fit_alone, samples[new].tolist(), models[new]))
-        for index, fit in zip(new, fits, strict=True):
-            self._fitted[keys[index][0]][keys[index][1]] = fit
+        if new := [index for index, (at, key) in enumerate(keys) if key not in self._fitted[at]]:
+            likelihood = self._likelihood  # under cross-validation, the folds need finite fits to start from
+            fit_each = likelihood.estimate_each if self._cross_validate else likelihood.maximise_each
+            found = fit_each(self._samples, samples[new], models[new], self._nearby, self._tolerance)
+            for index, fit in zip(new, map(FittedCandidate, *found), strict=True):
+                self._fitted[keys[index][0]][keys[index][1]] = fit
         return [self._fitted[at][key] for at, key in keys]
 
-    def _fit_together(self, batched: BatchedFits, samples: Ints, models: Mask) -> list[FittedCandidate]:
-        """Return the fit of each row of terms on its sample, by batched Newton steps that give only the deviance."""
-        deviances = batched.deviances([self._samples[at] for at in samples], models)
-        present = np.array([each.deviance for each in self._present])[samples]
-        # Under separation many models have the same limit, and they must tie.
-        deviances = np.where(np.abs(deviances - present) < TOLERANCE, present, deviances)
-        return [FittedCandidate(None, deviance) for deviance in deviances.tolist()]
-
-    def _fit_alone(self, at: int, terms: Mask) -> FittedCandidate:
-        surface = self._likelihood.surface(terms, self._samples[at])
-        maximum = surface.maximise(self._start_for(at, terms))
-        return FittedCandidate(
-            surface.on_design(maximum.last.coefficients if maximum.separated else maximum.coefficients),
-            maximum.deviance,
-            maximum.separated,
-        )
-
-    def _start_for(self, at: int, terms: Mask) -> Floats:
-        """Return starting coefficients for these terms that best match the present fit on sample number `at`."""
-        present = self._present[at]
-        if present.coefficients is None:
-            return self._likelihood.null_coefficients
-        if present.quadratic:
-            r_factor = present.quadratic[0]
-        else:
-            x = self._samples[at].r_factor[:, :-1]
-            r_factor = np.column_stack([x, x @ present.coefficients])
-        return solve(r_factor, self._design.columns_of(terms)).spread(self._design.width)
-
-    def _cv_error(self, at: int, terms: Mask) -> float:
-        """Return the cross-validated deviance per row of these terms, already fitted, on sample number `at`."""
+    def _cross_validated(self, samples: Ints, models: Mask) -> Floats:
+        """Return, for each i, the cross-validated deviance per row of `models[i]` on sample number `samples[i]`."""
         if not self._cross_validate:
-            return 0.0
-        likelihood, folds = self._likelihood, search_folds(self._samples[at])
-        if (key := (at, terms.tobytes())) not in self._cv_errors:
-            fitted, errors = self._fitted[at][terms.tobytes()], []
-            start = (
-                likelihood.null_coefficients if fitted.coefficients is None or fitted.separated else fitted.coefficients
-            )
-            tolerance = _RESAMPLE_TOLERANCE if is_resampled(self._samples[at]) else ROUGH
-            for fold in folds:
-                trained = likelihood.estimate_from(start, terms, fold.train, tolerance)
-                errors.append(likelihood.deviances(trained.coefficients[None], fold.test)[0] / fold.test.n)
-            self._cv_errors[key] = float(np.mean(errors))
-        return self._cv_errors[key]
+            return np.zeros(len(samples))
+        keys = [(at, terms.tobytes()) for at, terms in zip(samples.tolist(), models, strict=True)]
+        if new := [index for index, key in enumerate(keys) if key not in self._cv_errors]:
+            errors = self._fold_errors(samples[new], models[new])
+            self._cv_errors.update(zip((keys[index] for index in new), errors.tolist(), strict=True))
+        return np.array([self._cv_errors[key] for key in keys])
+
+    def _fold_errors(self, samples: Ints, models: Mask) -> Floats:
+        """Fit each model on every training fold of its sample, and return the mean of the folds' test deviances."""
+        likelihood, fitted = self._likelihood, self._fit(samples, models)
+        owners = np.array([at for at in np.unique(samples) for _ in search_folds(self._samples[at])])
+        folds = [fold for at in np.unique(samples) for fold in search_folds(self._samples[at])]
+        trains, (fold_of, model_of) = [fold.train for fold in folds], np.nonzero(owners[:, None] == samples)
+        shares = np.sqrt([train.n / self._samples[at].n for at, train in zip(owners, trains, strict=True)])
+        nearby, terms = shares[:, None, None] * self._nearby[owners], models[model_of]
+        # A resample takes the folds of a separated model to be separated too, and starts them from its own Firth fit.
+        trained = np.array([each.coefficients for each in fitted])[model_of]
+        known = np.array([self._resampled and each.separated for each in fitted])[model_of]
+        trained[known] = likelihood.firth_each(trains, fold_of[known], terms[known], trained[known], self._tolerance)
+        trained[~known] = likelihood.estimate_each(trains, fold_of[~known], terms[~known], nearby, self._tolerance)[0]
+        by_fold = np.split(trained, np.cumsum(np.bincount(fold_of))[:-1])
+        errors = [likelihood.deviances(own, fold.test) / fold.test.n for own, fold in zip(by_fold, folds, strict=True)]
+        return np.bincount(model_of, np.concatenate(errors)) / np.bincount(model_of)
+
+
+def _bounds_on_change(change: Floats, largest_form: Floats, adding: bool) -> tuple[Floats, Floats]:
+    """Return bounds on the true change in a deviance from adding, or dropping, a term, given its quadratic's `change`.
+
+    Both families are self-concordant: moving no linear predictor by more than r changes no weight by more than a factor
+    of exp(r). And r² is at most the quadratic's change times `largest_form`, the largest x' H⁻¹ x of any row.
+    """
+    move = np.sqrt(np.abs(change * largest_form))
+    if adding:
+        slack = np.where(move < 1, np.abs(change) * np.expm1(np.minimum(move, 1)), np.inf)
+        return change - slack, change + slack
+    # From a maximum, the bounds can be integrated along the move (Bach, 2010).
+    most = np.where(move < 100, change * _mean_curvature(np.minimum(move, 100)), np.inf)
+    return change * _mean_curvature(-move), most
 
 
 def _mean_curvature(move: Floats) -> Floats:

@@ -7,17 +7,18 @@ from scipy import special
 
 from reportgen.arrays import Floats
 from reportgen.families import FAMILIES
-from reportgen.models.glm.cases import Cases, CaseSource
+from reportgen.models.glm.batch import Batch
+from reportgen.models.glm.cases import Cases
 from reportgen.models.glm.irls import Expansion
 from reportgen.numerics.least_squares import invert, norms
 from reportgen.results.thresholds import CLEAR_DEPARTURE, OVERDISPERSED
 
 
-def overdispersion(source: CaseSource, fit: Expansion, df_residual: int) -> float:
+def overdispersion(batch: Batch, fit: Expansion, df_residual: int) -> float:
     """Return Pearson's dispersion where the counts are clearly overdispersed, and otherwise exactly 1."""
-    if df_residual < 1 or not (ratio := fit.pearson / df_residual) > OVERDISPERSED:
+    if df_residual < 1 or not (ratio := float(fit.pearson) / df_residual) > OVERDISPERSED:
         return 1.0
-    sums = source.total(partial(_sums_of_block, fit.coefficients, invert(fit.upper)))
+    sums = batch.source.total(partial(_sums_of_block, batch.counts[0], fit.coefficients, invert(fit.upper)))
     return ratio if deans_test(sums)[1] < CLEAR_DEPARTURE else 1.0
 
 
@@ -37,6 +38,6 @@ def deans_test(sums: Floats) -> tuple[float, float]:
     return excess / np.sqrt(2 * squares), special.chdtrc(df, max(0, df * (1 + excess / means)))
 
 
-def _sums_of_block(coefficients: Floats, inverse: Floats, cases: Cases) -> Floats:
+def _sums_of_block(counts: Floats, coefficients: Floats, inverse: Floats, cases: Cases) -> Floats:
     means = FAMILIES["poisson"].mean(cases.x @ coefficients + cases.offset)
-    return np.asarray(deans_sums(cases.y, means, means * norms((cases.x @ inverse).T) ** 2) @ cases.times)
+    return np.asarray(deans_sums(cases.y, means, means * norms((cases.x @ inverse).T) ** 2) @ cases.weights(counts))

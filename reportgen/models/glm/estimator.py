@@ -5,7 +5,6 @@ Every fit, and every search of all the rows or of a fold, is on the exact likeli
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -18,14 +17,14 @@ from reportgen.models.aliasing import rows_of_leverage_one
 from reportgen.models.fit import Fit, LinearPredictor, PenalisedFit, Penalty, PenaltyKind
 from reportgen.models.glm.candidates import ExactCandidates
 from reportgen.models.glm.fit import GlmFit, GlmModel
-from reportgen.models.glm.irls import REPORTED, ROUGH
+from reportgen.models.glm.irls import ROUGH
 from reportgen.models.glm.likelihood import Likelihood
-from reportgen.models.glm.penalised import PenalisedLikelihood
-from reportgen.models.glm.resamples import OWN_QUADRATIC, SHARED_QUADRATIC, BatchedFits, Quadratics, is_resampled
+from reportgen.models.glm.penalised import penalised_paths
+from reportgen.models.glm.resamples import OWN_QUADRATIC, SHARED_QUADRATIC, Quadratics, is_resampled
 from reportgen.models.penalised import Standardised
 from reportgen.models.searching import Broadcast, Candidates
 from reportgen.models.updating import UpdatedCandidates
-from reportgen.numerics.least_squares import solve
+from reportgen.numerics.least_squares import centred, solve
 from reportgen.numerics.tails import log_chi_square
 from reportgen.resampling.plan import ResampleMethod
 from reportgen.resampling.population import Population
@@ -33,6 +32,7 @@ from reportgen.resampling.samples import Sample
 
 # How far the linear predictors may move along a path of penalties before the deviance is expanded afresh.
 _PATH_MOVE, _RESAMPLE_PATH_MOVE = 0.03, 0.3
+_CONVERGED_MOVE = 1e-6  # for a fit at one penalty, whose error is about the square of that
 
 
 class Glm:
@@ -48,7 +48,7 @@ class Glm:
     @cached_property
     def overdispersion(self) -> float:
         likelihood = self._likelihood
-        if self.family.name != "poisson" or not likelihood.has_full_model(likelihood.whole):
+        if self.family.name != "poisson" or not likelihood.has_full_model:
             return 1.0
         return likelihood.overdispersion(likelihood.all_terms, likelihood.whole, likelihood.full)
 
@@ -70,8 +70,8 @@ class Glm:
         plain = self._unpenalised(terms, sample, null)
         if penalty is None:
             return plain
-        coefficients = self._penalised(terms, sample).fit(penalty, self._likelihood.null_coefficients, REPORTED)
-        deviance = float(self._likelihood.deviances(coefficients[None], sample)[0])
+        (coefficients,) = self._penalised(terms[None], [penalty], [sample])
+        deviance = float(self.loss(coefficients, sample))
         return PenalisedFit(self.design, terms, sample, coefficients, deviance, null, penalty, plain)
 
     def _unpenalised(self, terms: Mask, sample: Sample, null_deviance: float) -> GlmFit | None:
@@ -91,29 +91,41 @@ class Glm:
             likelihood=self._likelihood,
         )
 
-    def _penalised(self, terms: Mask, sample: Sample) -> PenalisedLikelihood:
-        return PenalisedLikelihood(self._likelihood.surface(terms, sample), sample, self.design.columns_of(terms))
+    def _penalised(self, terms: Mask, penalties: Sequence[Penalty], samples: Sequence[Sample]) -> Floats:
+        """Return a row of coefficients for each sample, with its row of terms and its penalty, all of one kind."""
+        sizes, columns = np.array([[each.size] for each in penalties]), self._likelihood.columns_of(terms)
+        return penalised_paths(self._likelihood, samples, columns, penalties[0].kind, sizes, _CONVERGED_MOVE)[:, 0]
 
-    def predictor(self, terms: Mask, penalty: Penalty | None, train: Sample, target: Sample) -> LinearPredictor:
-        if penalty:
-            start = self._likelihood.null_coefficients
-            return LinearPredictor.of_coefficients(self._penalised(terms, train).fit(penalty, start, ROUGH))
-        found = self._likelihood.estimate(terms, train, ROUGH)
-        solution = replace(found.basis, coefficients=found.coefficients[found.basis.columns])
-        return LinearPredictor(*solution.completed(solution.coefficients, target.r_factor))
+    def predictors(
+        self, terms: Mask, penalties: Sequence[Penalty | None], trains: Sequence[Sample], target: Sample
+    ) -> list[LinearPredictor]:
+        likelihood = self._likelihood
+        if given := [penalty for penalty in penalties if penalty]:
+            return list(map(LinearPredictor.of_coefficients, self._penalised(terms, given, trains)))
+        if list(trains) == [likelihood.whole]:
+            found = likelihood.estimate(terms[0], likelihood.whole).coefficients[None]
+        else:
+            nearby = likelihood.quadratics_near(terms, trains)
+            found = likelihood.estimate_each(trains, np.arange(len(trains)), terms, nearby, ROUGH)[0]
+        bases = (solve(train.r_factor, self.design.columns_of(own)) for own, train in zip(terms, trains, strict=True))
+        return [
+            LinearPredictor(*basis.completed(coefficients[basis.columns], target.r_factor))
+            for basis, coefficients in zip(bases, found, strict=True)
+        ]
 
-    def penalty_path(self, kind: PenaltyKind, sizes: Floats, columns: Ints, sample: Sample) -> Floats:
-        penalised = self._penalised(self.design.terms_of(columns), sample)
-        move = _RESAMPLE_PATH_MOVE if is_resampled(sample) else _PATH_MOVE
-        return penalised.path(kind, sizes, self._likelihood.null_coefficients, move)
+    def penalty_paths(self, kind: PenaltyKind, sizes: Floats, columns: Ints, samples: Sequence[Sample]) -> Floats:
+        used = np.tile(np.isin(np.arange(self.design.width), columns), (len(samples), 1))
+        move = _RESAMPLE_PATH_MOVE if is_resampled(samples[0]) else _PATH_MOVE
+        return penalised_paths(self._likelihood, samples, used, kind, sizes, move)
 
     def largest_penalty(self, columns: Ints, sample: Sample) -> float:
         scale = Standardised(sample.r_factor, columns)
         if self.design.exposure is None:  # the intercept's residuals are then those of least squares
             return scale.largest_useful_penalty
-        surface = self._likelihood.surface(self.design.terms_of(columns), sample)
-        about_null = surface.r_factor(surface.expand(self._likelihood.null_coefficients))
-        return Standardised(about_null, columns, like=scale).largest_useful_penalty
+        (about_null,), _ = self._likelihood.quadratics([sample], self._likelihood.null_coefficients[None])
+        working = centred(about_null)[1]
+        scores = working[:, -1] @ working[:, scale.columns] / scale.spreads
+        return float(np.abs(scores).max(initial=0)) / sample.total_weight
 
     def loss(self, coefficients: Floats, sample: Sample) -> Floats:
         return self._likelihood.deviances(np.atleast_2d(coefficients), sample).reshape(coefficients.shape[:-1])
@@ -123,11 +135,11 @@ class Glm:
         return math.sqrt(sum(sample.population.map(visit, "Comparing")) / sample.n)
 
     def candidates(self, samples: Sequence[Sample], included: Mask, cross_validate: bool, reported: bool) -> Candidates:
-        if not is_resampled(samples[0]):
-            return ExactCandidates(self._likelihood, samples, included, cross_validate)
-        if (method := self.resample_method(starts_full=bool(included.all()))) == "exact":
-            return ExactCandidates(self._likelihood, samples, included, cross_validate, self._batched)
-        aim = self._quadratics.shared if cross_validate or method == "factor" else self._quadratics.own
+        resampled = is_resampled(samples[0])
+        if not resampled or (method := self.resample_method(starts_full=bool(included.all()))) == "exact":
+            return ExactCandidates(self._likelihood, samples, included, cross_validate, resampled)
+        quadratics = self._quadratics
+        aim = quadratics.shared if cross_validate or method == "factor" else quadratics.own(samples).__getitem__
         return UpdatedCandidates(self.design, samples, aim, included, cross_validate, reported)
 
     def resample_method(self, starts_full: bool) -> ResampleMethod:
@@ -139,10 +151,6 @@ class Glm:
         if self._quadratics.largest_variance <= SHARED_QUADRATIC:
             return "factor"
         return "quadratic" if starts_full and self._quadratics.largest_variance <= OWN_QUADRATIC else "exact"
-
-    @cached_property
-    def _batched(self) -> BatchedFits | None:
-        return BatchedFits.where_possible(self._likelihood)
 
     def misfit(self, deviance: Broadcast, n: Broadcast) -> Floats:
         return np.asarray(deviance / self.overdispersion)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,17 +11,20 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design, Setting
 from reportgen.design.scenarios import Change, set_to
 from reportgen.families import Family
-from reportgen.models.fit import UnpenalisedFit, WorkingModel, WorkingRows, working_rows
+from reportgen.models.fit import NEARLY_ONE, UnpenalisedFit, WorkingModel, WorkingRows, working_rows
+from reportgen.models.glm.batch import Batch
 from reportgen.models.glm.cases import Cases, HeldCases
-from reportgen.models.glm.irls import REPORTED
-from reportgen.models.glm.likelihood import Likelihood, Surface
+from reportgen.models.glm.irls import ROUGH
+from reportgen.models.glm.likelihood import Likelihood
 from reportgen.models.glm.residuals import chance_beyond, surprising_residual
+from reportgen.models.glm.surface import Surface, quadratic_of
 from reportgen.models.marginal import MeanRequest, standardised_means
 from reportgen.numerics.least_squares import qr_r, solve
+from reportgen.resampling.groups import Groups
 
-# Importance refits the model without each column. Where the rows times the terms times the squared rank pass the first
-# of these, a column whose Wald statistic is under the second, as a share of the null deviance, keeps that instead.
-_MANY_REFITS, _SLIGHT_IMPORTANCE = 1e9, 0.001
+# Importance refits the model without each term. Where the terms times the cubed rank pass the first of these, as from
+# about 200 columns, a term whose Wald statistic is under the second, as a share of the null deviance, keeps that.
+_MANY_REFITS, _SLIGHT_IMPORTANCE = 2e9, 0.001
 _LARGEST_LINK = 300.0
 
 
@@ -60,6 +64,10 @@ class GlmModel(WorkingModel):
     def df_for_intervals(self) -> float:
         return np.inf
 
+    def may_have_leverage_one(self, groups: Groups) -> bool:
+        """Return whether a row's leverage could be near 1. A logistic working weight is at most a quarter."""
+        return self.family.name != "binomial" or groups.any_holds(4 * NEARLY_ONE, self.solution)
+
     def matrix(self, rows: Rows) -> Floats:
         solution = self.solution
         return working_matrix(self.design, self.family, solution.columns, solution.coefficients, rows)
@@ -87,8 +95,8 @@ class GlmModel(WorkingModel):
         basis = solve(qr_r(np.column_stack([cases.x, cases.y])), np.arange(len(columns)))
         mean = np.array([(cases.y.sum() + 0.5) / (np.exp(cases.offset).sum() + 1)])  # a subsample may have no event
         null = np.append(self.family.link(mean), np.zeros(len(columns) - 1))
-        surface = Surface(self.family, basis, HeldCases.of(cases, basis), len(columns), null)
-        found = surface.estimate(start, REPORTED)
+        surface = Surface(Batch.of_one(self.family, HeldCases.of(cases, basis), basis.rank), basis, null)
+        found = surface.estimate(start)
         solution = replace(found.solution, columns=columns[basis.columns], aliased=columns[basis.aliased])
         return replace(self, solution=solution, df_residual=rows.count - basis.rank, separated=found.separated)
 
@@ -151,10 +159,27 @@ class GlmFit(UnpenalisedFit):
 
     def importance(self, terms: Mask) -> float:
         """Return the share of the null deviance that the model would no longer explain without these terms."""
-        may_approximate = self.n * len(self.design.terms) * self.rank**2 > _MANY_REFITS and not self.working.separated
-        if may_approximate and (by_wald := super().importance(terms)) < _SLIGHT_IMPORTANCE:
-            return by_wald
-        rest, x = self.terms & ~terms, self.sample.r_factor[:, :-1]
-        nearest = solve(np.column_stack([x, x @ self.coefficients]), self.design.columns_of(rest))
-        without = self.likelihood.surface(rest, self.sample).maximise(nearest.spread(self.design.width))
-        return max(0.0, without.deviance - self.deviance) / self.null_deviance
+        dropped = terms & self.terms
+        if dropped.tobytes() not in self._importances:
+            self._importances.update(self._refitted_without([dropped]))
+        return self._importances[dropped.tobytes()]
+
+    @cached_property
+    def _importances(self) -> dict[bytes, float]:
+        """The importances by the mask of the terms dropped, at first of each term with those that contain it."""
+        each = np.eye(len(self.terms), dtype=bool)[self.terms]
+        return self._refitted_without([self.design.with_containing(term) & self.terms for term in each])
+
+    def _refitted_without(self, dropped: list[Mask]) -> dict[bytes, float]:
+        """Return the importance of each set of terms, by its mask's bytes. The refits share their passes."""
+        found = {}
+        if self.terms.sum() * self.rank**3 > _MANY_REFITS and not self.working.separated:
+            by_wald = {terms.tobytes(): UnpenalisedFit.importance(self, terms) for terms in dropped}
+            found = {key: share for key, share in by_wald.items() if share < _SLIGHT_IMPORTANCE}
+        if refitted := [terms for terms in dropped if terms.tobytes() not in found]:
+            nearby, models = quadratic_of(self.working.solution, self.design.width), self.terms & ~np.array(refitted)
+            sample_of = np.zeros(len(models), np.int64)
+            deviances = self.likelihood.maximise_each([self.sample], sample_of, models, nearby[None], ROUGH)[1]
+            for terms, deviance in zip(refitted, deviances.tolist(), strict=True):
+                found[terms.tobytes()] = max(0.0, deviance - self.deviance) / self.null_deviance
+        return found

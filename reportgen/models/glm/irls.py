@@ -1,31 +1,29 @@
 """Maximum likelihood by Newton's method, which under a canonical link is IRLS, and Firth's fit for separated data.
 
-Each step is one pass. Coefficients here are in the basis of the cases' own columns.
+The fits of a batch take their steps together, each step in one pass over the rows.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints, Mask
 from reportgen.errors import ModelError
-from reportgen.families import Family
-from reportgen.models.glm.cases import Cases, CaseSource
-from reportgen.numerics.least_squares import back_solve, invert, qr_r
+from reportgen.models.glm.batch import NO_INFORMATION, Batch, Sums
 
 # A fit has converged once the next step would lower the deviance by less than its tolerance, or than its rounding.
 REPORTED = 1e-15
 ROUGH = 1e-7  # the deviance is then right to about 1e-10, as that step's gain is taken off it
+RESAMPLED = 5e-4  # for the bootstrap, which also judges separation by the last step alone
 _ROUNDING = 1e-12  # of the deviance
 # Separation is looked for where the deviance has stopped falling, while a linear predictor still moves or some
 # direction has next to no information.
-_FLAT, _STILL_MOVING, _NO_INFORMATION = 1e-10, 0.1, 1e-8
+_FLAT, _STILL_MOVING = 1e-10, 0.1
 # A fit has stalled on rounding once so many steps in a row lower the deviance so little, and the next promises little.
 _IDLE_STEPS, _IDLE_FALL, _NEAR_MAXIMUM = 4, 1e-8, 1e-4
-_CERTAIN = 1e-6  # a row whose fitted mean is this close to its outcome of 0 or 1 is predicted perfectly
 _STRETCH = 8
+_QUICK_FALL = 30  # a borrowed information matrix serves while each step's gain is so many times less than the last
 _LONGEST_FIRTH_STEP = 5.0  # in a linear predictor
 _SLOW_FIRTH_GAIN = 1e-6  # enough where the penalised likelihood is so flat that the steps run out
 _MOST_STEPS = 500
@@ -33,103 +31,89 @@ _MOST_STEPS = 500
 
 @dataclass(frozen=True)
 class Expansion:
-    """The second-order Taylor expansion of the deviance about some coefficients."""
+    """The second-order Taylor expansion of the deviance about some coefficients, for one fit or a row for each fit."""
 
     coefficients: Floats
-    deviance: float
-    score: Floats  # X'(y - mean)
-    information: Floats  # X'WX
-    pearson: float
-    reach: float  # the largest length of a row of X
+    deviance: Floats
+    pearson: Floats
+    upper: Floats  # the Cholesky factor of the information, X'WX
+    step: Floats  # Newton's
+    gain: Floats  # the fall in the deviance that the step promises
+    longest_move: Floats  # a bound on how far the step moves any row's linear predictor
 
-    def __add__(self, later: "Expansion") -> "Expansion":
-        return Expansion(
-            self.coefficients,
-            self.deviance + later.deviance,
-            self.score + later.score,
-            self.information + later.information,
-            self.pearson + later.pearson,
-            max(self.reach, later.reach),
-        )
+    @classmethod
+    def of(cls, coefficients: Floats, sums: Sums, information: Floats, free: Mask) -> "Expansion":
+        """Return each fit's expansion on its `free` columns, from its deviance and score and this information."""
+        score = sums.score * free
+        upper, step = solve_each(information, score, free)
+        gain, length = np.vecdot(score, step), np.sqrt(np.vecdot(step, step))
+        return cls(coefficients.copy(), sums.deviance, sums.pearson, upper, step, gain, sums.reach * length)
 
-    @cached_property
-    def upper(self) -> Floats:
-        """The Cholesky factor of the information. Where separation makes that singular, a tiny ridge is added."""
-        upper, failed = lapack.dpotrf(self.information, clean=1)
-        if failed:
-            trace = 1e-13 * self.information.trace() + 1e-300
-            upper, _ = lapack.dpotrf(self.information + trace * np.eye(len(self.score)), clean=1)
-        return np.asarray(upper)
+    def __getitem__(self, fits: int | Ints | Mask) -> "Expansion":
+        return Expansion(*(each[fits] for each in vars(self).values()))
 
-    @cached_property
-    def whitened_score(self) -> Floats:
-        return back_solve(self.upper, self.score, transposed=True)
-
-    @property
-    def gain(self) -> float:
-        """The fall in the deviance that Newton's step promises."""
-        return float(self.whitened_score @ self.whitened_score)
-
-    @cached_property
-    def step(self) -> Floats:
-        return back_solve(self.upper, self.whitened_score)
-
-    @property
-    def longest_move(self) -> float:
-        """A bound on how far Newton's step moves any row's linear predictor."""
-        return self.reach * float(np.sqrt(self.step @ self.step))
-
-    @property
-    def is_singular(self) -> bool:
-        """Whether some direction has next to no information, so that Newton's step along it may be only rounding."""
-        smallest_eigenvalue = lapack.dpocon(self.upper, 1.0)[0]  # to within a small factor
-        return bool(smallest_eigenvalue < _NO_INFORMATION * max(1, self.information.diagonal().max()))
+    def __setitem__(self, fits: Ints, others: "Expansion") -> None:
+        for own, other in zip(vars(self).values(), vars(others).values(), strict=True):
+            own[fits] = other
 
     @property
     def r_factor(self) -> Floats:
-        """The R factor of IRLS's working [X z]. Least squares on it is Newton's step, with the promised deviance as
-        RSS.
-        """
-        size = len(self.score)
-        r_factor = np.zeros((size + 1, size + 1))
-        r_factor[:size, :size] = self.upper
-        r_factor[:size, -1] = self.upper @ self.coefficients + self.whitened_score
-        r_factor[-1, -1] = np.sqrt(max(self.deviance - self.gain, 0))
+        """The R factor of IRLS's working [X z], whose least squares is Newton's step, with its deviance as RSS."""
+        *fits, size = self.step.shape
+        r_factor = np.zeros((*fits, size + 1, size + 1))
+        r_factor[..., :size, :size] = self.upper
+        r_factor[..., :size, -1] = np.vecdot(self.upper, (self.coefficients + self.step)[..., None, :])
+        r_factor[..., -1, -1] = np.sqrt(np.maximum(self.deviance - self.gain, 0))
         return r_factor
 
+    @property
+    def covariance(self) -> Floats:
+        """The inverse of each fit's information."""
+        roots = np.array([lapack.dtrtri(upper)[0] for upper in self.upper])
+        return np.asarray(roots @ roots.mT)
 
-def expand(source: CaseSource, family: Family, coefficients: Floats) -> Expansion:
-    """Return the deviance, score and information at these coefficients, from one pass over the rows."""
-    expansion: Expansion = source.total(partial(_expand, family, coefficients))
-    return expansion
+
+def solve_each(matrices: Floats, rights: Floats, free: Mask) -> tuple[Floats, Floats]:
+    """Solve positive definite systems on their `free` columns, and return the Cholesky factors and the solutions.
+
+    A factor has the identity on the other columns. Where separation makes a matrix singular, a tiny ridge is added.
+    """
+    identity = np.eye(free.shape[1])
+    if not free.all():
+        matrices = np.where(free[:, :, None] & free[:, None], matrices, identity)
+
+    def solve(matrix: Floats, right: Floats) -> tuple[Floats, Floats]:
+        upper, solution, failed = lapack.dposv(matrix, right)
+        if failed:
+            upper, solution, _ = lapack.dposv(matrix + (1e-13 * matrix.trace() + 1e-300) * identity, right)
+        return upper, solution
+
+    uppers, solutions = zip(*map(solve, matrices, rights * free), strict=True)
+    return np.triu(uppers), np.array(solutions)
 
 
-def _expand(family: Family, coefficients: Floats, cases: Cases) -> Expansion:
-    eta = cases.x @ coefficients + cases.offset
-    variances, residuals = family.variance(eta), cases.y - family.mean(eta)
-    weighted = cases.x * np.sqrt(cases.times * variances)[:, None]
-    with np.errstate(over="ignore", invalid="ignore"):
-        pearson = float(cases.times @ (residuals**2 / variances))
-    deviance, score = float(cases.times @ family.deviances(cases.y, eta)), (cases.times * residuals) @ cases.x
-    return Expansion(coefficients, deviance, score, weighted.T @ weighted, pearson, cases.reach)
+def expand(batch: Batch, coefficients: Floats, covariances: Floats | None = None) -> Expansion:
+    """Return each fit's expansion about its coefficients or, given `covariances`, that of Firth's adjusted data."""
+    sums = batch.sums(coefficients, 2, covariances)
+    return Expansion.of(coefficients, sums, sums.information, batch.free)
 
 
 @dataclass(frozen=True)
 class Maximum:
-    """The end of Newton's method: its last expansion, and whether the response is separated."""
+    """The end of Newton's method for one fit or for each: the last expansion, and whether the response is separated."""
 
     last: Expansion
-    separated: bool
+    separated: Mask
 
     @property
     def coefficients(self) -> Floats:
         return self.last.coefficients + self.last.step
 
     @property
-    def deviance(self) -> float:
+    def deviance(self) -> Floats:
         """The deviance at the maximum or, under separation, its limit."""
         deviance = self.last.deviance - self.last.gain
-        return deviance if deviance > 100 * _FLAT else 0.0
+        return np.where(deviance > 100 * _FLAT, deviance, 0.0)
 
 
 def not_converged() -> ModelError:
@@ -140,83 +124,129 @@ def not_converged() -> ModelError:
 
 
 @np.errstate(over="ignore", invalid="ignore")  # a wild start or step overflows, and is then given up
-def better_start(source: CaseSource, family: Family, start: Floats, null: Floats) -> Expansion:
-    """Return the expansion about `start`, or about `null` if `start` is far from the maximum and fits worse."""
-    first = expand(source, family, start)
-    if first.longest_move < 1 / 2 or np.array_equal(start, null):
-        return first
-    plain = expand(source, family, null)
-    return first if first.deviance < plain.deviance else plain
+def maximise(batch: Batch, start: Floats, null: Floats, tolerance: float, borrowed: Floats | None = None) -> Maximum:
+    """Maximise each fit's likelihood from its row of `start`, or find that it is separated, or else raise.
+
+    `null` is a safe start, for where that one is wild. `borrowed` has a nearby fit's information for each, which saves
+    computing the fit's own as long as it converges quickly.
+    """
+    if borrowed is None:
+        found, unfinished = _newton(batch, _better_start(batch, start, null), tolerance)
+        if (start[unfinished] == null).all(axis=1).any():
+            raise not_converged()
+        start = np.tile(null, (len(start), 1))  # a start far along a separating direction can drown in rounding
+    else:
+        found, unfinished = _with_borrowed_information(batch, start, borrowed, tolerance)
+        start = found.last.coefficients
+    if len(unfinished):
+        again = maximise(batch[unfinished], start[unfinished], null, tolerance)
+        found.last[unfinished], found.separated[unfinished] = again.last, again.separated
+    return found
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def maximise(source: CaseSource, family: Family, now: Expansion, tolerance: float) -> Maximum:
-    """Run Newton's method with step halving until it converges or finds separation, and raise if it does neither."""
-    passes, idle, lowest, stretched = 1, 0, now.deviance, False
-    while passes < _MOST_STEPS:
-        stalled = idle >= _IDLE_STEPS and now.gain < _NEAR_MAXIMUM
-        moving = now.longest_move > _STILL_MOVING
-        suspect = moving or now.is_singular
-        is_flat = now.gain < _FLAT or stalled
-        if (moving and stalled) or (suspect and is_flat and _is_separated(source, family, now.coefficients)):
-            return Maximum(now, True)
-        if stalled or now.gain < (REPORTED if suspect else tolerance + REPORTED * now.deviance):
-            return Maximum(now, False)
-        # The deviance that the step promises is wrong by less than its gain times its longest move.
-        if tolerance >= ROUGH and not suspect and now.gain * now.longest_move < _ROUNDING * now.deviance:
-            return Maximum(now, False)
-        # Towards a maximum at infinity, a Newton step gains only a factor of e. Every other one is stretched.
-        stretched = moving and now.gain < 0.01 and not stretched
-        after = expand(source, family, now.coefficients + now.step * _STRETCH) if stretched else now
-        if after.deviance < now.deviance:
-            passes += 1
-        else:
-            after, tries = _step_down(source, family, now)
-            passes += tries
-        idle = idle + 1 if after.deviance > lowest - _IDLE_FALL else 0
-        now, lowest = after, min(lowest, after.deviance)
-    raise not_converged()
+def _with_borrowed_information(
+    batch: Batch, start: Floats, information: Floats, tolerance: float
+) -> tuple[Maximum, Ints]:
+    """Take Newton's steps with a fixed information matrix (the chord method), while they converge quickly.
+
+    Return where each fit ended, and the indices of those that have not converged.
+    The score is exact, and so the maximum is too.
+    """
+
+    def expansion(fits: Ints, coefficients: Floats) -> Expansion:
+        return Expansion.of(coefficients, batch[fits].sums(coefficients, 1), information[fits], batch.free[fits])
+
+    live, converged = np.arange(len(start)), np.zeros(len(start), bool)
+    now = expansion(live, start)
+    while len(live):
+        after = expansion(live, now.coefficients[live] + now.step[live])
+        is_lower, fall = _is_no_higher(after.deviance, now.deviance[live]), after.gain / (now.gain[live] + 1e-300)
+        # What its last step leaves must be as little as a true Newton step would leave: about the tolerance squared.
+        is_quick, negligible = fall < 1 / _QUICK_FALL, tolerance**2 + 1e-18 * after.deviance
+        left = np.where(is_quick & (after.gain < tolerance), after.gain * fall, after.gain)
+        converged[live] = is_lower & (left < negligible)
+        now[live[is_lower]] = after[is_lower]
+        live = live[is_lower & is_quick & ~converged[live]]
+    return Maximum(now, np.zeros(len(start), bool)), np.flatnonzero(~converged)
 
 
-def _step_down(source: CaseSource, family: Family, now: Expansion) -> tuple[Expansion, int]:
-    """Shorten Newton's step until the deviance does not rise. Return the new expansion and the number of passes."""
-    step = now.step
-    for passes in range(1, _MOST_STEPS):
-        after = expand(source, family, now.coefficients + step)
-        if after.deviance <= now.deviance + 1e-9 * (1 + now.deviance):
-            return after, passes
-        step = step / (2 if after.deviance < 10 * now.deviance else 8)
-    raise not_converged()
+def _better_start(batch: Batch, start: Floats, null: Floats) -> Expansion:
+    """Return each fit's expansion about its start, or about `null` if the start is far off and fits worse."""
+    first = expand(batch, start)
+    is_near = (first.longest_move < 1 / 2) | (first.gain < first.deviance / 10) | (start == null).all(axis=1)
+    if len(far := np.flatnonzero(~is_near)):
+        nulls = np.tile(null, (len(far), 1))
+        if (is_worse := ~(first.deviance[far] < batch[far].sums(nulls, 0).deviance)).any():
+            first[far[is_worse]] = expand(batch[far[is_worse]], nulls[is_worse])
+    return first
 
 
-def _is_separated(source: CaseSource, family: Family, coefficients: Floats) -> bool:
-    """Return whether some combination of coefficients rests only on rows that these coefficients predict perfectly."""
-    others = np.concatenate(source.total(partial(_uncertain_rows, family, coefficients)))
-    return len(others) < len(coefficients) or bool(np.linalg.svd(others, compute_uv=False)[-1] < _NO_INFORMATION)
+def _is_no_higher(deviance: Floats, before: Floats) -> Mask:
+    return deviance <= before + 1e-9 * (1 + before)
 
 
-def _uncertain_rows(family: Family, coefficients: Floats, cases: Cases) -> list[Floats]:
-    """Return the R factor of the rows that are not predicted perfectly, in a list so that blocks can be added."""
-    eta = cases.x @ coefficients + cases.offset
-    return [qr_r(cases.x[np.maximum(family.variance(eta), np.abs(cases.y - family.mean(eta))) > _CERTAIN])]
+def _newton(batch: Batch, now: Expansion, tolerance: float) -> tuple[Maximum, Ints]:
+    """Run Newton's method with step halving. Return where each fit ended, and which ran out of steps, by index."""
+    count = len(now.deviance)
+    live, separated, lowest = np.arange(count), np.zeros(count, bool), now.deviance.copy()
+    share, idle = np.ones(count), np.zeros(count, np.int64)  # the multiple of its step that each fit tries next
+    for _ in range(_MOST_STEPS):
+        done, separated[live] = _verdicts(batch, now, live, idle[live], tolerance)
+        if not len(live := live[~done]):
+            break
+        tried, before, promised = share[live], now.deviance[live], now.gain[live]
+        after = expand(batch[live], now.coefficients[live] + tried[:, None] * now.step[live])
+        taken = np.where(tried > 1, after.deviance < before, _is_no_higher(after.deviance, before))
+        # Towards a maximum at infinity, a step gains more than it promised, but only a factor of e. So it is stretched.
+        longer = np.where(before - after.deviance > 1.2 * promised, 2, 1)
+        longer = np.where((after.gain < 0.01) & (tried != _STRETCH), _STRETCH, longer)
+        shorter = np.where(tried > 1, 1, tried / np.where(after.deviance < 10 * before, 2, 8))
+        share[live] = np.where(taken, np.where(after.longest_move > 1 / 2, longer, 1), shorter)
+        moved, deviance = live[taken], after.deviance[taken]
+        idle[moved] = np.where(deviance > lowest[moved] - _IDLE_FALL, idle[moved] + 1, 0)
+        now[moved], lowest[moved] = after[taken], np.minimum(lowest[moved], deviance)
+    return Maximum(now, separated), live
 
 
-def firth(source: CaseSource, family: Family, start: Floats, tolerance: float) -> Expansion:
-    """Return the plain expansion about the root of Firth's (1993) adjusted score, which is always finite."""
-    now, last_gain = expand(source, family, start), np.inf
+def _verdicts(batch: Batch, now: Expansion, fits: Ints, idle: Ints, tolerance: float) -> tuple[Mask, Mask]:
+    """Return which of these fits have finished, and which of those are separated."""
+    gain, move, deviance = now.gain[fits], now.longest_move[fits], now.deviance[fits]
+    # The deviance that the step promises is wrong by less than its gain times its longest move.
+    if tolerance >= RESAMPLED:
+        done = gain * np.minimum(move, 1) < tolerance
+        return done, done & (move > 1)
+    stalled, moving = (idle >= _IDLE_STEPS) & (gain < _NEAR_MAXIMUM), move > _STILL_MOVING
+    converged = gain < tolerance + REPORTED * deviance
+    if tolerance >= ROUGH:
+        converged |= gain * move < _ROUNDING * deviance
+    is_flat, suspect, separated = stalled | (gain < _FLAT), moving.copy(), moving & stalled
+    for at in np.flatnonzero((converged | is_flat) & ~separated).tolist():
+        suspect[at] = moving[at] or _is_singular(now.upper[fits[at]])
+        separated[at] = suspect[at] and is_flat[at] and batch.is_separated(fits[at], now.coefficients[fits[at]])
+    return separated | stalled | np.where(suspect, gain < REPORTED, converged), separated
+
+
+def _is_singular(upper: Floats) -> bool:
+    """Return whether some direction has next to no information, so that Newton's step along it may be only rounding."""
+    smallest_eigenvalue = lapack.dpocon(upper, 1.0)[0]  # to within a small factor
+    return bool(smallest_eigenvalue < NO_INFORMATION * max(1, np.vecdot(upper.T, upper.T).max()))
+
+
+def firth(batch: Batch, start: Floats, tolerance: float) -> Expansion:
+    """Return each fit's plain expansion about the root of Firth's (1993) adjusted score, which is always finite."""
+    # Firth's steps converge only linearly, so they need a tighter tolerance than Newton's.
+    tolerance = tolerance if tolerance >= RESAMPLED else tolerance**1.5
+    now, live, last_gain = expand(batch, start), np.arange(len(start)), np.full(len(start), np.inf)
     for _ in range(4 * _MOST_STEPS):
-        adjusted: Expansion = source.total(partial(_expand_adjusted, family, now.coefficients, invert(now.upper)))
-        if adjusted.gain < tolerance + 1e-20 * (1 + now.deviance) or last_gain <= adjusted.gain < _FLAT:
+        plain, own = now[live], batch[live]
+        adjusted = expand(own, plain.coefficients, plain.covariance * own.free[:, None])
+        is_rounding = (last_gain <= adjusted.gain) & (adjusted.gain < _FLAT)
+        going = ~(is_rounding | (adjusted.gain < tolerance + 1e-20 * (1 + plain.deviance)))
+        if not going.any():
             return now
-        step = adjusted.step / max(1, adjusted.longest_move / _LONGEST_FIRTH_STEP)
-        now, last_gain = expand(source, family, now.coefficients + step), adjusted.gain
-    if last_gain > _SLOW_FIRTH_GAIN:
+        step = adjusted.step / np.maximum(1, adjusted.longest_move / _LONGEST_FIRTH_STEP)[:, None]
+        live, last_gain = live[going], adjusted.gain[going]
+        now[live] = expand(batch[live], (plain.coefficients + step)[going])
+    if not last_gain.max() <= _SLOW_FIRTH_GAIN:
         raise not_converged()
     return now
-
-
-def _expand_adjusted(family: Family, coefficients: Floats, inverse: Floats, cases: Cases) -> Expansion:
-    """Return the expansion on Firth's adjusted data. `inverse` is that of the information's Cholesky factor."""
-    leverages = family.variance(cases.x @ coefficients + cases.offset) * ((cases.x @ inverse) ** 2).sum(axis=1)
-    y, weights = family.firth_data(cases.y, leverages)
-    return _expand(family, coefficients, replace(cases, y=y, times=cases.times * weights))

@@ -1,73 +1,112 @@
 """Lasso and ridge on a likelihood, as glmnet defines them: proximal Newton steps, each a penalised least squares."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
-from reportgen.models.fit import Penalty, PenaltyKind
-from reportgen.models.glm.irls import ROUGH, not_converged
-from reportgen.models.glm.likelihood import Surface
-from reportgen.models.penalised import Standardised
-from reportgen.numerics.least_squares import norms
+from reportgen.arrays import Floats, Ints, Mask
+from reportgen.models.fit import PenaltyKind
+from reportgen.models.glm.irls import not_converged
+from reportgen.models.glm.likelihood import Likelihood
+from reportgen.models.glm.surface import Surface
+from reportgen.numerics.least_squares import centred, norms
 from reportgen.resampling.samples import Sample
 
-_MOST_STEPS = 100
+_MOST_STEPS = 300  # at one penalty
 _PENALTIES_AHEAD = 25
 _FAR = 30  # the limit on an unweighted move, as a multiple of the limit on a weighted one
 
 
-class PenalisedLikelihood:
-    """The lasso or ridge problem of some columns of a GLM on one sample."""
+def penalised_paths(
+    likelihood: Likelihood,
+    samples: Sequence[Sample],
+    columns: Mask,
+    kind: PenaltyKind,
+    sizes: Floats,
+    longest_move: float,
+) -> Floats:
+    """Return the coefficients by sample, penalty and design column, for each sample's columns and decreasing `sizes`.
 
-    def __init__(self, surface: Surface, sample: Sample, columns: Ints) -> None:
-        self._surface, self._columns = surface, columns
-        self._scale = Standardised(sample.r_factor, columns)  # of the unweighted columns
+    One quadratic serves the penalties whose linear predictors lie within `longest_move` of its centre's, in weighted
+    root mean square. Each is one Newton step from that centre, so its error is about the move's square.
+    """
+    paths = np.zeros((*sizes.shape, likelihood.design.width))
+    for fits, surface in likelihood.standardised(samples, np.arange(len(samples)), columns):
+        problem = _PenalisedBatch(surface, [samples[at] for at in fits], kind)
+        paths[fits] = surface.on_design(problem.paths(sizes[fits], longest_move))
+    return paths
 
-    def fit(self, penalty: Penalty, start: Floats, tolerance: float) -> Floats:
-        """Return the coefficients at one penalty, by proximal Newton steps with step halving."""
-        now, expansion = start, self._surface.expand(start)
-        for _ in range(_MOST_STEPS):
-            step = self._quadratic(self._surface.r_factor(expansion)).coefficients(penalty) - now
-            if np.sum((expansion.upper @ self._surface.in_basis(step)) ** 2) < tolerance + 1e-14 * expansion.deviance:
-                return now + step
-            objective = expansion.deviance + self._cost(now, penalty)
-            for _ in range(30):
-                expansion = self._surface.expand(now + step)
-                if expansion.deviance + self._cost(now + step, penalty) <= objective + 1e-9 * (1 + objective):
-                    break
-                step /= 2
-            now = now + step
-        raise not_converged()
 
-    def path(self, kind: PenaltyKind, sizes: Floats, start: Floats, longest_move: float) -> Floats:
-        """Return a row of coefficients for each of these decreasing penalties.
+class _PenalisedBatch:
+    """The lasso or ridge problems of a batch of GLMs, each of which standardises its columns on its own sample."""
 
-        One quadratic serves the penalties whose linear predictors lie within `longest_move` of its centre's, in
-        weighted root mean square. Each is one Newton step from that centre, so its error is about the move's square.
-        """
-        surface, centre, rows = self._surface, start, list[Floats]()
-        while ahead := sizes[len(rows) : len(rows) + _PENALTIES_AHEAD].tolist():
-            r_factor = surface.r_factor(surface.expand(centre))
-            quadratic = self._quadratic(r_factor)
-            solutions = quadratic.original(quadratic.path(kind, np.array(ahead)))
-            moves = norms(r_factor[:, :-1] @ (solutions - centre).T) / np.linalg.norm(r_factor[:, 0])
+    def __init__(self, surface: Surface, samples: Sequence[Sample], kind: PenaltyKind) -> None:
+        self._batch, self._kind, self._null = surface.batch, kind, surface.in_basis(surface.null)
+        basis, self._weight = surface.basis, np.array([sample.total_weight for sample in samples])
+        columns = [sample.r_factor[:, basis.columns] @ basis.r_inverse for sample in samples]
+        self._unweighted = np.array([x.T @ x for x in columns]) / self._weight[:, None, None]
+        spreads = np.array([norms(centred(sample.r_factor)[1])[basis.columns] for sample in samples])
+        # The standard deviations of the basis's columns. Where one is zero, the column is left out.
+        self._spreads = (spreads * surface.batch.free / basis.r_factor.diagonal())[:, 1:] / np.sqrt(self._weight)[
+            :, None
+        ]
+
+    @np.errstate(over="ignore", invalid="ignore")  # a wild step overflows, and is then halved
+    def paths(self, sizes: Floats, longest_move: float) -> Floats:
+        """Return the coefficients in the batch's basis, by fit, penalty and column."""
+        count, length = sizes.shape
+        paths, solved = np.zeros((count, length, len(self._null))), np.zeros(count, np.int64)
+        # Each fit's next centre, its last good one, and the objective that the next must not exceed.
+        centre, last, ceiling = np.tile(self._null, (count, 1)), np.tile(self._null, (count, 1)), np.full(count, np.inf)
+        live, steps, ahead = np.arange(count), np.zeros(count, np.int64), min(length, _PENALTIES_AHEAD)
+        while len(live):
+            if steps.max() > _MOST_STEPS:
+                raise not_converged()
+            now, coming = centre[live], solved[live, None] + np.arange(ahead)
+            sums, penalties = self._batch[live].sums(now), sizes[live[:, None], np.minimum(coming, length - 1)]
+            cost = self._costs(live, now)
+            is_good = sums.deviance + penalties[:, 0] * cost <= ceiling[live]
+            solutions = self._solve(live, sums.information, sums.score, now, penalties)
+            moves, total_weight = solutions - now[:, None], sums.information[:, 0, 0] / self._unweighted[live, 0, 0]
             # Rows that are all but certain have no weight, and a long move could still make them wrong.
-            moves = np.maximum(
-                moves, norms(surface.in_basis((solutions - centre).T)) / np.sqrt(self._scale.weight) / _FAR
-            )
-            if not (near := int(np.cumprod(moves <= longest_move).sum())):
-                solutions[0], near = self.fit(Penalty(kind, ahead[0]), rows[-1] if rows else start, ROUGH), 1
-            rows.extend(solutions[:near])
+            is_near = np.vecdot(moves @ sums.information, moves) <= longest_move**2 * total_weight[:, None]
+            is_near &= np.vecdot(moves @ self._unweighted[live], moves) <= (_FAR * longest_move) ** 2
+            is_near = np.logical_and.accumulate(is_near & is_good[:, None] & (coming < length), axis=1)
+            paths[live[np.nonzero(is_near)[0]], coming[is_near]] = solutions[is_near]
+
+            near, each = is_near.sum(axis=1), np.arange(len(live))
+            solved[live], steps[live] = solved[live] + near, np.where(near, 0, steps[live] + 1)
             # The next centre lies ahead, so that it serves the penalties on both of its sides.
-            centre = solutions[min(near + near // 2, len(ahead)) - 1 if near > 1 else 0]
-            if near == 1 and len(rows) > 1:
-                centre = 2 * rows[-1] - rows[-2]
-        return np.array(rows)
+            further = solutions[each, np.minimum(near + near // 2, ahead - 1)]
+            centre[live] = np.where(is_good[:, None], further, (now + last[live]) / 2)
+            objective = sums.deviance + sizes[live, np.minimum(solved[live], length - 1)] * cost
+            allowance = 1e-9 * (1 + objective) + (near > 0) * longest_move**2 * total_weight
+            last[live[is_good]], ceiling[live[is_good]] = now[is_good], (objective + allowance)[is_good]
+            live, ahead = live[solved[live] < length], min(length, _PENALTIES_AHEAD, 3 + 2 * int(near.mean() + 0.5))
+        return paths
 
-    def _quadratic(self, r_factor: Floats) -> Standardised:
-        return Standardised(r_factor, self._columns, like=self._scale)
+    def _solve(self, fits: Ints, information: Floats, score: Floats, centres: Floats, penalties: Floats) -> Floats:
+        """Return the minimum of each fit's penalised quadratic, by fit, penalty and column."""
+        spreads, weight = self._spreads[fits], self._weight[fits, None]
+        scales = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
+        # The intercept is free, so it is eliminated, which centres the other columns on their weighted means.
+        right, means = score + np.vecdot(information, centres[:, None]), information[:, 0, 1:] / information[:, :1, 0]
+        gram = information[:, 1:, 1:] - information[:, 1:, :1] * means[:, None]
+        gram *= scales[:, :, None] * (scales / weight)[:, None]
+        covariances = (right[:, 1:] - right[:, :1] * means) * scales / weight
+        if self._kind == "lasso":
+            from reportgen.models.lasso import lasso_path  # numba is slow to import
 
-    def _cost(self, coefficients: Floats, penalty: Penalty) -> float:
-        """Return the penalty on these coefficients, on the scale of the deviance."""
-        slopes = coefficients[self._scale.columns] * self._scale.spreads
-        size = np.abs(slopes).sum() if penalty.kind == "lasso" else slopes @ slopes / 2
-        return float(2 * self._scale.weight * penalty.size * size)
+            slopes = lasso_path(gram, covariances, penalties)
+        else:
+            values, axes = np.linalg.eigh(gram)
+            slopes = covariances[:, None] @ axes / (np.maximum(values, 0)[:, None] + penalties[:, :, None]) @ axes.mT
+        slopes *= scales[:, None]
+        intercepts = right[:, :1] / information[:, :1, 0] - np.vecdot(slopes, means[:, None])
+        return np.concatenate([intercepts[:, :, None], slopes], axis=2)
+
+    def _costs(self, fits: Ints, coefficients: Floats) -> Floats:
+        """Return each fit's penalty on its coefficients, for a penalty of size 1, on the scale of the deviance."""
+        slopes = coefficients[:, 1:] * self._spreads[fits]
+        size = np.abs(slopes).sum(axis=1) if self._kind == "lasso" else np.vecdot(slopes, slopes) / 2
+        return np.asarray(2 * self._weight[fits] * size)

@@ -124,8 +124,8 @@ def with_intervals(
 
     `spread` is the model of heteroscedasticity. For `every_row`, see `row_predictor`.
     """
-    model = context.estimator.predictor(final.terms, final.penalty, final.sample, final.sample)
-    return replace(row_predictor(context, [model], every_row=every_row), multiplier=multiplier, spread=spread)
+    models = context.estimator.predictors(final.terms[None], [final.penalty], [final.sample], final.sample)
+    return replace(row_predictor(context, models, every_row=every_row), multiplier=multiplier, spread=spread)
 
 
 def median_width(context: Context, predictor: RowPredictor) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
+from reportgen.families import FAMILIES
 from reportgen.imputation.fold_imputer import ImputingSplitter
 from reportgen.imputation.imputed_values import Imputation
 from reportgen.models.fit import LinearPredictor
@@ -20,7 +21,6 @@ from reportgen.resampling.forward import Forward, stretch_starts
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import KFold, Split, Splitter, splits_of
-from reportgen.resampling.threads import map_in_threads
 from reportgen.results.predictor import Horizon
 from reportgen.selection.search import Choice, Purpose
 from reportgen.selection.selector import Selector
@@ -28,7 +28,6 @@ from reportgen.stages.context import Context
 from reportgen.stages.validate.horizon import horizon_of
 
 _FEWEST_STRETCHES = 5  # of which three are tested
-_WIDE = 100  # columns, from which a fit spends its time outside Python
 
 # By a split's label: the model that was chosen without its test rows.
 FoldChoices = Mapping[int, Choice]
@@ -145,16 +144,14 @@ class CrossValidation:
         They are always scored on the main analysis's rows: a sensitivity check that left hard rows out of its scoring
         too would be flattered.
         """
-        context, estimator = self.context, self.context.estimator
         trains = {split.label: split.train for split in self._splits_of(sample)}
-
-        def fit(split: Split) -> LinearPredictor:
-            choice, train = choices[split.label], trains.get(split.label, sample)
-            return estimator.predictor(choice.terms, choice.penalty, train, context.sample)
-
-        first, *others = self.splits
-        models = [fit(first)]  # alone, since it fills the caches that the others read
-        models += map_in_threads(fit, others, "Validating") if context.design.width > _WIDE else map(fit, others)
+        chosen = [choices[split.label] for split in self.splits]
+        models = self.context.estimator.predictors(
+            np.array([choice.terms for choice in chosen]),
+            [choice.penalty for choice in chosen],
+            [trains.get(split.label, sample) for split in self.splits],
+            self.context.sample,
+        )
         predictors = self._predictors(models)
         losses = self._losses(models, predictors)
         modelled, in_units, deviance = (losses / sum(split.test.total_weight for split in self.splits)).tolist()
@@ -163,15 +160,16 @@ class CrossValidation:
     def _losses(self, models: list[LinearPredictor], predictors: FoldPredictors) -> Floats:
         """Return three out-of-fold totals: squared error on the modelled scale, in the response's units, and deviance.
 
-        The test samples' R factors spare a pass over the data where they can.
+        For least squares, the test samples' R factors spare a pass over the data where they can.
         """
         context = self.context
-        loss = sum(
-            float(context.estimator.loss(model.spread(context.design.width), split.test))
-            for model, split in zip(models, self.splits, strict=True)
-        )
-        if not loss or predictors.models.family.loss_is_deviance:  # of a perfect fit, a pass would sum the rounding
-            return np.full(3, loss)
+        if context.design.family not in FAMILIES:
+            loss = sum(
+                float(context.estimator.loss(model.spread(context.design.width), split.test))
+                for model, split in zip(models, self.splits, strict=True)
+            )
+            if not loss or predictors.models.family.loss_is_deviance:  # of a perfect fit, a pass would sum the rounding
+                return np.full(3, loss)
         return np.asarray(np.sum(list(context.data.map(partial(_block_losses, predictors), "Validating")), axis=0))
 
     def _predictors(self, models: list[LinearPredictor]) -> FoldPredictors:
