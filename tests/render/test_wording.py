@@ -102,6 +102,12 @@ def test_page_one_shows_the_nested_models_or_a_slope_and_never_checks_that_agree
     assert "As reported" in headline(case(response="sqrt(y)", cells=far_row(1), **EFFECT), tmp_path / "shifts")[0]
 
 
+@pytest.mark.parametrize(("response", "unit"), [("y", "percentage points"), ("log(y)", "%")])
+def test_a_figure_gives_a_difference_of_percentages_in_points(response, unit, tmp_path):
+    frame, keys = case(response=response, **EFFECT)
+    assert f"Difference ({unit})" in headline((frame, keys | {"columns": {"y": {"unit": "%"}}}), tmp_path)[0]
+
+
 def test_a_withheld_group_is_not_drawn(tmp_path):
     texts, _ = headline(case(63, columns={"g": levels(3, 10, 20, 30)}, **GROUPS), tmp_path / "arms")
     assert {"c", "d"} <= set(texts) and not {"a", "b"} & set(texts)  # b would give a away by subtraction

@@ -50,6 +50,15 @@ class Subject:
         """The response's label, with its unit."""
         return self.names.with_unit(self.results.layout.response.column)
 
+    @property
+    def difference(self) -> str:
+        """The title of an axis of differences in the response, with their unit, as in "Difference (kg)"."""
+        response = self.results.layout.response
+        unit = self.names.unit(response.column)
+        is_in_points = unit == "%" or self.scale != 1
+        unit = "%" if response.transform == "log" else self.words["percentage_points"] if is_in_points else unit
+        return self.words["plain_difference"] + (f" ({unit})" if unit else "")
+
 
 @dataclass(frozen=True)
 class Mark:

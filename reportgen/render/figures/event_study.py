@@ -7,14 +7,12 @@ from reportgen.render.figures.canvas import BLUE, DOTTED, GREY, WIDE, Panel, Sub
 
 def event_study(subject: Subject) -> Panel:
     """Plot each period's estimate with its interval. The placebos are grey, and lie left of a dotted line."""
-    study, response = subject.results.event_study, subject.results.layout.response
+    study = subject.results.event_study
     assert study
     rows = [(int(time), each.shown, each.shown_low, each.shown_high) for time, each in study.effects.items()]
     times, shown, low, high = np.array([row for row in rows if np.isfinite(row[1])]).T
     panel, heights = Panel("answer", WIDE, 150), np.concatenate([[0], shown, low, high])
-    unit = "%" if response.transform == "log" else subject.names.unit(response.column)
-    unit = "points" if subject.scale != 1 else unit
-    panel.y_axis(subject.words["plain_difference"] + (f" ({unit})" if unit else ""), heights[np.isfinite(heights)])
+    panel.y_axis(subject.difference, heights[np.isfinite(heights)])
     first, last = int(min(times[0], -1)), int(max(times[-1], 0))
     step = next(each for each in np.outer(10 ** np.arange(7), [1, 2, 5]).flat if last - first <= 16 * each)
     ticks = {float(time): str(time).replace("-", "−") for time in range(first, last + 1) if time % step == 0}

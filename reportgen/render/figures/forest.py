@@ -98,12 +98,10 @@ def _slope(subject: Subject) -> Panel:
     x = np.sort(np.append(np.linspace(column.minimum or 0, column.maximum or 0, 40), mean))
     steps = np.log(x / mean) / np.log1p(comparison.step) if comparison.kind == "ratio" else (x - mean) / comparison.step
     lines = np.outer([value.ci_low, value.estimate, value.ci_high], steps)
-    response = subject.results.layout.response
-    if response.transform == "log":
+    if subject.results.layout.response.transform == "log":
         lines = 100 * np.expm1(np.minimum(lines, 50))
     panel = Panel("answer", WIDE, 140)
-    unit = "%" if response.transform else subject.names.unit(response.column)
-    panel.y_axis(subject.words["plain_difference"] + (f" ({unit})" if unit else ""), lines)
+    panel.y_axis(subject.difference, lines)
     panel.x_axis(subject.names.with_unit(column.name), x)
     panel.rule(y=0)
     panel.band(x, lines[0], lines[2])
@@ -119,6 +117,7 @@ def difference_title(subject: Subject, shown: bool) -> str:
     if response.transform == "log" and shown:
         return subject.words["percent_difference"].replace("{}", subject.names.column(response.column))
     name = subject.names.piece(plain(response)) if response.transform and not shown else subject.response
+    name = name.replace("(%)", f"({subject.words['percentage_points']})")
     return subject.words["difference"].replace("{}", name)
 
 
