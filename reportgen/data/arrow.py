@@ -25,6 +25,7 @@ def to_numpy(array: Array, dtype: type[np.generic]) -> NDArray[Any]:
 
 
 def to_mask(array: Array) -> Mask:
+    """Return an Arrow array of booleans, which must have no nulls, as a NumPy mask."""
     return to_numpy(array.cast(pa.uint8()), np.bool_)
 
 
@@ -80,6 +81,7 @@ def bytes_match(text: memoryview, pattern: str) -> bool:
 
 
 def is_among(texts: Array, choices: Sequence[str]) -> Mask:
+    """Return a mask of the texts that equal one of the choices."""
     return to_mask(pc.is_in(texts, value_set=text_array(choices)))
 
 

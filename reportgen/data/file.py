@@ -201,6 +201,7 @@ def _infer_and_parse(
 
 
 def _check_hash(spec: Spec, actual: str) -> None:
+    """Raise if the spec gives `data.sha256`, and the file's hash is another."""
     if spec.data.sha256 not in (None, actual):
         raise spec.origin.error(
             ("data", "sha256"),

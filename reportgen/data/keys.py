@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.arrow import Array, encode, is_numeric, select, take, to_floats
+from reportgen.data.arrow import Array, encode, is_numeric, take, to_floats
 from reportgen.data.parsing.dates import iso_time
 from reportgen.data.parsing.keys import KeyCells
 from reportgen.data.parsing.levels import sorted_indices
@@ -65,7 +65,8 @@ class KeyCounts:
     @classmethod
     def of(cls, cells: KeyCells, used: Mask) -> "KeyCounts":
         sizes = np.bincount(cells.codes[used], minlength=len(cells.values))
-        return cls(sizes > 0, select(cells.values, sizes > 0), sizes[sizes > 0].astype(np.int32))
+        present = np.flatnonzero(sizes)  # the values are copied, or they would keep a block from disk in memory
+        return cls(sizes > 0, take(cells.values, present), sizes[present].astype(np.int32))
 
 
 @dataclass(frozen=True)

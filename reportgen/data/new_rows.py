@@ -20,7 +20,7 @@ from reportgen.data.inference.plan import Plan, describe
 from reportgen.data.inference.roles import options
 from reportgen.data.parsing.cells import Field, Numbers, as_levels, as_numbers, as_text
 from reportgen.data.parsing.dates import DateFormat, as_dates, read_typed_dates
-from reportgen.data.parsing.matching import match_levels
+from reportgen.data.parsing.levels import match_levels
 from reportgen.data.parsing.numbers import Decimal, Marks
 from reportgen.data.readers import Source
 from reportgen.data.readers.other_file import open_other_file
@@ -65,22 +65,20 @@ def _convert(
     """Return a batch's number of rows, those rows, and the currency and percent signs found in each numeric column."""
     problems: dict[int, str] = {}
     values: dict[str, Floats | Ints] = {}
-    marks, fills = dict(batch.source_marks), spec.imputes_new_rows
+    marks, imputes = dict(batch.source_marks), spec.imputes_new_rows
     for field in (field for field in plan.numbers if field.name in known):
         cells = batch.columns[field.position]
         numbers = as_numbers(cells, field, plan.decimal)
         marks[field.name] = numbers.marks
-        weight, may_lack = field.name == spec.weights, fills and field.name != spec.exposure
+        weight, may_lack = field.name == spec.weights, imputes and field.name != spec.exposure
         values[field.name] = _usable(numbers, cells, field, "number", problems, weight=weight, may_lack=may_lack)
     for field in (field for field in plan.dates if field.name in known):
         cells, (first,) = batch.columns[field.position], read_typed_dates([str(known[field.name].years_since)])
         dates = as_dates(cells, field, plan.formats[field.name])
-        values[field.name] = YearsSince(first)(_usable(dates, cells, field, "date", problems, may_lack=fills))
+        values[field.name] = YearsSince(first)(_usable(dates, cells, field, "date", problems, may_lack=imputes))
     for field in plan.levels:
-        levels = [level.strip() for level in known[field.name].levels]
-        values[field.name] = _codes(
-            batch.columns[field.position], field, plan.decimal, problems, levels, may_lack=fills
-        )
+        cells, levels = batch.columns[field.position], [level.strip() for level in known[field.name].levels]
+        values[field.name] = _codes(cells, field, plan.decimal, levels, problems, may_lack=imputes)
     ids = as_text(batch.columns[plan.id.position]) if plan.id else None
     return batch.count, NewRows(ids, values, problems, _times(batch, plan, spec.time)), marks
 
@@ -127,7 +125,10 @@ def _usable(
     may_lack: bool,
     weight: bool = False,
 ) -> Floats:
-    """Return the values, with NaN for each that cannot be used, and add the reason to `problems` by row index."""
+    """Return the values, with NaN for each that cannot be used, and add the reason to `problems` by row index.
+
+    `kind` is "number" or "date". A value may be missing if `may_lack`. A `weight` may be missing, but not 0 or less.
+    """
     values = numbers.values
     if numbers.words is not None:
         texts = as_text(cells)
@@ -142,13 +143,7 @@ def _usable(
 
 
 def _codes(
-    cells: Array,
-    field: Field,
-    decimal: Decimal | None,
-    problems: dict[int, str],
-    known: Sequence[str],
-    *,
-    may_lack: bool,
+    cells: Array, field: Field, decimal: Decimal | None, known: list[str], problems: dict[int, str], *, may_lack: bool
 ) -> Ints:
     """Return each cell's index among the model's levels, or -1, and add the reason for a -1 to `problems`."""
     column = as_levels(cells, field, decimal)

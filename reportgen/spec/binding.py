@@ -8,7 +8,6 @@ from reportgen.spec.derived import bind_derived
 from reportgen.spec.families import named_family
 from reportgen.spec.grammar import Header, TermError, column_term, parse_terms, product
 from reportgen.spec.models import Rule, Spec
-from reportgen.spec.nested import accumulate_models
 from reportgen.spec.origin import Key, SpecProblem
 from reportgen.terms import Formula, Part, Term
 
@@ -16,6 +15,7 @@ MAX_DESIGN_COLUMNS = 2000
 
 R = TypeVar("R", bound=Rule)
 
+_ROLES = ("weights", "cluster", "time", "exposure")  # the top-level keys that each name one column
 _RULE_ON_RESPONSE = (
     "a rule may not test the response: those rows are real observations, and dropping them biases every estimate. "
     "Transform the response, gather more data, or let refit_without_influential show their effect."
@@ -81,12 +81,25 @@ class _Binder:
             self.problems.append((("for_each",), message))
 
     def _with_nested(self, formula: Formula) -> Formula:
-        models = accumulate_models(self.spec.nested_models, self._terms, formula.terms, formula.focus)
-        for listed in models.values():
+        """Return the formula with the whole of each model under `nested_models`, whose entries list only what they add.
+
+        A model has the focus, its lower-order terms, and the terms of its own and all earlier entries. A term that is
+        also a predictor is spelt as the predictor is.
+        """
+        spelt, focus, models = {frozenset(term.parts): term for term in formula.terms}, formula.focus, []
+        first = [term for term in formula.terms if focus and (term == focus or focus.contains(term))]
+        so_far: dict[Term, Key] = dict.fromkeys(first, ("focus",))
+        for name, texts in self.spec.nested_models.items():
+            for index, text in enumerate(texts):
+                for term in self._terms(key := ("nested_models", name, index), text):
+                    so_far.setdefault(spelt.setdefault(frozenset(term.parts), term), key)
+            models.append((name, tuple(so_far)))
+        for _, terms in models:
             if not self.problems:  # each model would repeat those of the one before
+                listed = [(so_far[term], term) for term in terms]
                 self._check_terms(listed, formula.response, "in this model or an earlier one")
-                self._check_splines(("nested_models",), [term for _, term in listed])
-        return replace(formula, nested=tuple((name, tuple(term for _, term in own)) for name, own in models.items()))
+                self._check_splines(("nested_models",), terms)
+        return replace(formula, nested=tuple(models))
 
     def _check_splines(self, key: Key, terms: Collection[Term]) -> None:
         bases = {part.base for term in terms for part in term.parts}
@@ -124,36 +137,26 @@ class _Binder:
     def _respelt(self, spec: Spec, response: Part) -> Spec:
         """Return a copy of the spec in which the options and roles name their columns as the file does."""
         rules = [self._rule(("data", "exclude", index), rule, response) for index, rule in enumerate(spec.data.exclude)]
-        roles = {
-            ("data", "id"): spec.data.id,
-            ("weights",): spec.weights,
-            ("cluster",): spec.cluster,
-            ("time",): spec.time,
-            ("exposure",): spec.exposure,
-            ("resampling", "fold_column"): spec.resampling.fold_column,
-        }
-        found = {key[-1]: self._role(key, text, response) for key, text in roles.items()}
+        row_id = self._role(("data", "id"), spec.data.id, response)
+        roles = {key: self._role((key,), getattr(spec, key), response) for key in _ROLES}
+        folds = self._role(("resampling", "fold_column"), spec.resampling.fold_column, response)
         design = {key: self._role(("survey", key), text, response) for key, text in spec.survey or ()}
         for index, text in enumerate(spec.ignore):
             if not self.header.matches(text):
                 self._column(("ignore", index), text)
-        update = {
-            "data": spec.data.model_copy(update={"id": found["id"], "exclude": rules, "only": self._only(spec)}),
+        update: dict[str, Any] = {
+            "data": spec.data.model_copy(update={"id": row_id, "exclude": rules, "only": self._only(spec)}),
             "for_each": self._column(("for_each",), spec.for_each),
-            "resampling": spec.resampling.model_copy(update={"fold_column": found["fold_column"]}),
-            "weights": found["weights"],
+            "resampling": spec.resampling.model_copy(update={"fold_column": folds}),
             "survey": spec.survey and spec.survey.model_copy(update=design),
-            "cluster": found["cluster"],
             "derive": self.derived.expressions,
-            "time": found["time"],
-            "exposure": found["exposure"],
             "absorb": self._roles("absorb", spec.absorb, response),
             "by": self._roles("by", spec.by, response),
             "holdout": spec.holdout and self._rule(("holdout",), spec.holdout, response),
             "columns": self._options(spec, response),
             "ignore": [name for text in spec.ignore for name in self.header.matches(text)],
         }
-        return spec.model_copy(update=update)
+        return spec.model_copy(update=update | roles)
 
     def _only(self, spec: Spec) -> dict[str | None, list[str]]:
         """Return `data.only` by the file's column names. A column that is spelt in two ways must meet both lists."""

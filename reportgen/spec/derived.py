@@ -13,7 +13,6 @@ class Derived:
     """The derived columns of a spec: their expressions, the columns that they depend on, and any problems."""
 
     expressions: dict[str, str] = field(default_factory=dict)  # in the file's own spelling of each column
-    ancestors: dict[str, set[str]] = field(default_factory=dict)  # every column that each one depends on
     # The file's own columns behind each one, with the fewest periods by which each is lagged.
     lags: dict[str, dict[str, int]] = field(default_factory=dict)
     longest_lags: dict[str, int] = field(default_factory=dict)  # the most periods by which each one reaches back
@@ -21,7 +20,7 @@ class Derived:
 
     def sources(self, name: str) -> set[str]:
         """Return the file's own columns from which a column is computed: only itself, if it is not derived."""
-        return self.ancestors.get(name, {name}) - self.ancestors.keys()
+        return set(self.shortest_lags(name))
 
     def shortest_lags(self, name: str) -> dict[str, int]:
         """Return the file's own columns behind a column, each with its shortest lag, which is 0 for the row's own."""
@@ -58,7 +57,7 @@ def bind_derived(
         if name in header.counts:
             derived.problems.append((("derive", name), f"the data already have a column '{name}'. Use a new name."))
             continue
-        derived.expressions[name], used = text, {}
+        derived.expressions[name] = text
         try:
             used = {node: _find(node, header, derive) for node in parse_expression(text).columns()}
             if not used:
@@ -72,7 +71,6 @@ def bind_derived(
                     lags[source] = min(lag + earlier, lags.get(source, lag + earlier))
         except ExpressionError as error:
             derived.problems.append((("derive", name, error.offset), str(error)))
-        derived.ancestors[name] = set(used.values()).union(*(derived.ancestors.get(each, ()) for each in used.values()))
     return derived
 
 

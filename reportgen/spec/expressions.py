@@ -90,6 +90,7 @@ class Node:
 
 
 def parse_expression(text: str) -> Node:
+    """Return the tree of an expression such as `weight / height^2`, or raise an ExpressionError."""
     from lark import UnexpectedInput, UnexpectedToken  # only a spec with `derive` pays for the import
 
     if len(text) > MAX_LENGTH:

@@ -28,6 +28,7 @@ def named_family(spec: Spec) -> FamilyName | None:
 
 
 def family_conflicts(spec: Spec) -> Iterator[SpecProblem]:
+    """Yield a problem for each key that does not suit the family that the spec names."""
     family = named_family(spec)
     if family not in (None, "gaussian"):
         for key, nearest in least_squares_only(spec):

@@ -14,6 +14,7 @@ from pydantic import (
     PrivateAttr,
     TypeAdapter,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -82,7 +83,7 @@ class Rule(Section):
 
 class Exclusion(Rule):
     reason: Annotated[Text, Field(pattern=r"\S")]
-    """Why these rows are left out. The report prints it. One of the checks puts back those left out by id."""
+    """Why these rows are left out, which the report prints. A sensitivity check puts back any left out by id."""
 
 
 class Holdout(Rule):
@@ -111,7 +112,7 @@ class Data(Section):
     sha256: _Sha256 | None = None
     """The data file's SHA-256 hash. If it is given, a file with any other hash is refused."""
     only: dict[Text, Annotated[Texts, Field(min_length=1)]] = {}
-    """The population, as `column: value` or a list of values. The report says nothing of the other rows."""
+    """Use only the rows with these values, as in `{region: [North, East]}`. The report says nothing of the others."""
     one_value: Texts = []
     """An output folder's spec lists here the columns that lost a role, such as `cluster`, for having one value."""
     exclude: list[Exclusion] = []
@@ -243,7 +244,7 @@ class Spec(Section):
     version: Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)] = 1
     """The version of the spec format."""
     extends: FilePath | None = None
-    """Another spec file, on which this one is a patch. Paths in each file are relative to that file."""
+    """Another spec file to start from. This one's keys override it. Each file's paths are relative to that file."""
     title: Text | None = None
     """The report's title."""
     question: Text | None = None
@@ -255,7 +256,7 @@ class Spec(Section):
     columns: dict[Text, Annotated[Column, BeforeValidator(lambda value: value or {})]] = {}
     """Options for single columns, by name."""
     goal: Annotated[GoalName, AnyCase]
-    """What the model is for. It decides the final model and the guidance."""
+    """What the model is for: to predict new rows, to describe what goes with the response, or one term's effect."""
     response: Text
     """The column to model: `y`, `log(y)` or `sqrt(y)`."""
     family: Annotated[FamilyName, AnyCase] | None = None
@@ -277,7 +278,7 @@ class Spec(Section):
     final: Annotated[Literal["full", "selected"], AnyCase] = "selected"
     """The model that the report answers with. The default is `full` for `goal: explanation` and `strategy: none`."""
     weights: Text | None = None
-    """A column of inverse-variance weights."""
+    """A column of inverse-variance weights. For sampling weights, use `survey`."""
     survey: Survey | None = None
     """The design of a sample survey. Every estimate and average is then weighted, and `strategy` is `none`."""
     cluster: Text | None = None
@@ -317,7 +318,7 @@ class Spec(Section):
     lags: Annotated[int, Field(ge=0, le=1000)] | None = None
     """For `newey_west`, how many periods apart errors may be correlated."""
     safeguards: Literal["auto"] | Annotated[list[Annotated[SafeguardName, AnyCase]], OneOrMore] = "auto"
-    """Guards against common mistakes. `auto` applies those that matter, a list just those, and `[]` tries none."""
+    """Checks for common mistakes. `auto` tries all and applies any that matter, a list applies those, `[]` none."""
     resampling: Resampling = Field(default_factory=Resampling)
     """The settings of cross-validation and the bootstrap."""
     analyses: Annotated[dict[Annotated[Text, Field(pattern=r"\S")], dict[Text, Any]], Field(max_length=30)] = {}
@@ -364,19 +365,16 @@ class Spec(Section):
         """Return a copy of the spec with some keys of one section replaced, without validating them."""
         return self.model_copy(update={section: getattr(self, section).model_copy(update=keys)})
 
-    @field_validator("safeguards", mode="before")
+    @field_validator("predictors", "safeguards", mode="before")
     @classmethod
-    def _auto_in_any_case(cls, value: Any) -> Any:
-        return "auto" if isinstance(value, str) and as_choice(value) == "auto" else value
-
-    @field_validator("predictors", mode="before")
-    @classmethod
-    def _all_in_any_case(cls, value: Any) -> Any:
-        return "all" if isinstance(value, str) and as_choice(value) == "all" else value
+    def _special_word_in_any_case(cls, value: Any, info: ValidationInfo) -> Any:
+        word = "all" if info.field_name == "predictors" else "auto"
+        return word if isinstance(value, str) and as_choice(value) == word else value
 
     @model_validator(mode="wrap")
     @classmethod
     def _defaults_by_goal(cls, given: Any, validate: Callable[[Any], "Spec"]) -> "Spec":
+        """Validate a spec with the defaults of `strategy` and `final`, which depend on its other keys."""
         if not isinstance(given, Mapping):
             return validate(given)
         defaults = {name for name in ("strategy", "final") if given.get(name) is None}

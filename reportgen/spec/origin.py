@@ -58,6 +58,7 @@ class Origin:
         return self.folder / Path(path.replace("\\", "/")).expanduser()
 
     def error(self, key: Key, message: str) -> SpecError:
+        """Return a SpecError about one key, such as ("data", "path"), that names its file and line."""
         return self.errors([(key, message)])
 
     def errors(self, problems: Iterable[SpecProblem]) -> SpecError:

@@ -13,6 +13,7 @@ from reportgen.spec.rules import inapplicable_keys
 
 
 def resolved_yaml(spec: Spec) -> str:
+    """Return the spec as YAML, with every default that applies."""
     return _as_yaml(resolved_keys(spec))
 
 

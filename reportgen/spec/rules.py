@@ -7,10 +7,8 @@ from typing import Any
 
 from reportgen.goals import GOALS
 from reportgen.spec.families import family_conflicts
-from reportgen.spec.forecast import forecast_conflicts
 from reportgen.spec.models import PENALISED, Holdout, Rule, Spec
 from reportgen.spec.origin import SpecProblem
-from reportgen.spec.survey import survey_conflicts
 
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?")
 
@@ -40,7 +38,7 @@ def inapplicable_keys(spec: Spec) -> dict[tuple[str, ...], str]:
 
 def conflicts(spec: Spec) -> Iterator[SpecProblem]:
     """Yield a problem for each combination of keys that is contradictory or unsupported."""
-    yield from _idle_but_given(spec)
+    yield from _given_but_inapplicable(spec)
     if GOALS[spec.goal].has_focus and spec.focus is None:
         yield ("goal",), "effect needs a focus. Add `focus:` with the term whose effect you want."
     if spec.strategy in PENALISED and GOALS[spec.goal].answer != "error":
@@ -54,8 +52,8 @@ def conflicts(spec: Spec) -> Iterator[SpecProblem]:
         yield ("thresholds", "p_enter"), f"{message} Set p_enter to {cuts.p_remove:g} or less."
     yield from _fold_conflicts(spec)
     yield from family_conflicts(spec)
-    yield from forecast_conflicts(spec)
-    yield from survey_conflicts(spec)
+    yield from _forecast_conflicts(spec)
+    yield from _survey_conflicts(spec)
     yield from _dependence_conflicts(spec)
     yield from _rule_conflicts(spec)
     if spec.data.incomplete_rows == "impute" and (unsuited := why_not_imputed(spec)):
@@ -92,7 +90,45 @@ def _dependence_conflicts(spec: Spec) -> Iterator[SpecProblem]:
         yield ("holdout",), f"{why}, so a holdout cannot be scored. Remove it, or move `absorb` to `predictors`."
 
 
+def _forecast_conflicts(spec: Spec) -> Iterator[SpecProblem]:
+    """Yield a problem for each key that a forecast needs and lacks, or cannot have."""
+    if (forecast := spec.forecast) is None:
+        return
+    if (forecast.path is None) == (forecast.periods is None) or (forecast.sha256 and not forecast.path):
+        yield ("forecast",), "give either the `path` of a file with the coming periods, or a count of `periods`."
+    if spec.goal != "prediction":
+        yield ("forecast",), "a forecast needs `goal: prediction`. Change the goal, or remove this."
+    if spec.time is None:
+        yield ("forecast",), "a forecast needs the rows' order. Name their date or period under `time`."
+    if not spec.resampling.folds or spec.resampling.fold_column:
+        why = "a forecast's intervals come from tests on later periods."
+        yield ("forecast",), f"{why} Leave `resampling.folds` above 0, and remove any `fold_column`."
+
+
+def _survey_conflicts(spec: Spec) -> Iterator[SpecProblem]:
+    """Yield a problem for each key whose results would not allow for the survey's design."""
+    if not spec.survey:
+        if spec.standard_errors == "survey":
+            yield ("standard_errors",), "these errors need a design. Add `survey` with its weights, or remove this key."
+        return
+    in_the_sample = "would describe the sample, and not the population"
+    refused = [
+        (GOALS[spec.goal].answer == "error", ("goal",), f"an error of prediction {in_the_sample}. Use another goal"),
+        (spec.holdout, ("holdout",), f"a holdout's score {in_the_sample}. Remove it"),
+        (spec.resampling.fold_column, ("resampling", "fold_column"), "nothing is cross-validated. Remove this key"),
+        (spec.weights, ("weights",), "rows cannot have inverse-variance weights too. Remove this key"),
+        (spec.strategy != "none", ("strategy",), "a search's criteria would ignore the design. Use none"),
+        (spec.absorb, ("absorb",), "effects cannot be absorbed. List the columns under `predictors`"),
+        (spec.standard_errors not in (None, "survey"), ("standard_errors",), "the design sets them. Remove this key"),
+        (spec.serial_correlation is True, ("serial_correlation",), "the design says how rows depend. Remove this key"),
+    ]
+    yield from ((key, f"under `survey`, {why}, or do without `survey`.") for is_given, key, why in refused if is_given)
+    if spec.cluster and spec.cluster == spec.survey.strata:
+        yield ("cluster",), "each stratum would be one sampling unit. Name the units within the strata, or remove this."
+
+
 def _column_conflicts(spec: Spec) -> Iterator[SpecProblem]:
+    """Yield a problem for each option under `columns` that does not suit its column's type."""
     for name, column in spec.columns.items():
         kind = column.stated_type
         if column.recode and kind == "date":
@@ -121,6 +157,7 @@ def _rule_conflicts(spec: Spec) -> Iterator[SpecProblem]:
 
 
 def _malformed_holdout(holdout: Holdout) -> str | None:
+    """Return what is wrong with the form of `holdout`, which is a file or a rule, or None if it is well formed."""
     given = holdout.model_dump(exclude_none=True).keys()
     if holdout.path is not None:
         return "give either a `path` or a rule, not both." if given - {"path", "sha256"} else None
@@ -129,7 +166,7 @@ def _malformed_holdout(holdout: Holdout) -> str | None:
     return _malformed(holdout)
 
 
-def _idle_but_given(spec: Spec) -> Iterator[SpecProblem]:
+def _given_but_inapplicable(spec: Spec) -> Iterator[SpecProblem]:
     """Yield a problem for each key that the user set although it has no effect in this spec."""
     for key, needed in inapplicable_keys(spec).items():
         section: Any = reduce(getattr, key[:-1], spec)

@@ -30,6 +30,8 @@ def without_void_keys(base: Keys, patch: Keys, keys: Keys, spec: Spec) -> dict[s
 
 
 def _void_keys(base: Keys, patch: Keys, spec: Spec) -> Iterator[Key]:
+    """Yield the keys whose inherited values would be wrong after the changes that `patch` makes to `base`."""
+
     def changes(*key: str) -> bool:
         old = lookup(base, *key)
         return old is not None and key[-1] in (lookup(patch, *key[:-1]) or {}) and lookup(patch, *key) != old

@@ -30,7 +30,7 @@ class Draft:
     time: str | None = None  # set only where the date is all that there is to predict from
     derive: dict[str, str] = field(default_factory=dict)
     is_wide: bool = False  # the full model has at least as many coefficients as rows
-    safest: list[str] = field(default_factory=list)  # the predictors, those with rare or many levels last
+    safest: list[str] = field(default_factory=list)  # the predictors, with those that have rare or many levels last
 
     @property
     def predictors(self) -> list[str]:

@@ -20,7 +20,7 @@ from reportgen.stages.readiness import check_ready
 from reportgen.starter.date_parts import with_date_parts
 from reportgen.starter.draft import Draft, drop_unusable, first_draft
 from reportgen.starter.screening import Screening, screen
-from reportgen.starter.spec_text import Request, spec_text
+from reportgen.starter.spec_text import InitOptions, spec_text
 
 _FOCUSES_TRIED = 4
 
@@ -39,7 +39,7 @@ def starter_spec(path: Path, response: str, goal: GoalName, focus: str | None, s
         raise SpecError("--focus belongs to --goal effect. Remove it, or change the goal.")
     if focus is not None and (focus := _column_of("--focus", focus, header)) == outcome:
         raise SpecError("--focus is the response. Name the predictor whose effect is wanted.")
-    request = Request(stated, response, goal, focus, doubt)
+    options = InitOptions(stated, response, goal, focus, doubt)
 
     with open_engine() as engine:
         with table.naming_rows():
@@ -47,7 +47,7 @@ def starter_spec(path: Path, response: str, goal: GoalName, focus: str | None, s
 
         def refusal(draft: Draft) -> ReportgenError | None:
             try:
-                check_ready(load(load_spec(yaml.safe_load(spec_text(request, screening, draft))), path, engine))
+                check_ready(load(load_spec(yaml.safe_load(spec_text(options, screening, draft))), path, engine))
             except ReportgenError as error:
                 return error
             return None
@@ -56,7 +56,7 @@ def starter_spec(path: Path, response: str, goal: GoalName, focus: str | None, s
         if not draft.predictors:
             draft = with_date_parts(screening, draft)
         draft = _accepted(screening, draft, refusal, may_choose=goal == "effect" and not focus)
-    return spec_text(request, screening, draft)
+    return spec_text(options, screening, draft)
 
 
 def _open(path: Path, stated: Data) -> tuple[Table, Data, str | None]:

@@ -61,7 +61,11 @@ def screen(table: Table, spec: Spec, response: str, engine: Engine) -> Screening
     periods = [each.name for each, found in kinds.items() if found.is_categorical and are_dates(found, with_day=False)]
     times = [name for name in dict.fromkeys([*dates, *periods]) if name != response]
     numeric = {each: found for each, found in kinds.items() if _is_numeric(table, each, found, response)}
-    decimal, guessed = _decimal_mark(spec, table, numeric, engine)
+    guessed: Decimal | None = None
+    try:
+        decimal = choose_mark(spec.data, table, numeric, engine)
+    except DoubtfulMarkError:
+        decimal = guessed = "," if table.layout.separator == ";" else "."
     unreadable |= {each.name: why for each, found in numeric.items() if (why := _strays(each.name, found, decimal))}
     unreadable |= dict.fromkeys(dates, "holds dates; as a predictor, they count in years since the first")
     unreadable.pop(response, None)
@@ -73,7 +77,7 @@ def screen(table: Table, spec: Spec, response: str, engine: Engine) -> Screening
     while True:
         try:
             parsed = parse_by(plan, table, engine)
-            return Screening(table, spec, response, parsed, unreadable, dates, times, decimal if guessed else None)
+            return Screening(table, spec, response, parsed, unreadable, dates, times, guessed)
         except MixedUnitsError as error:
             if error.column == response:
                 raise
@@ -89,18 +93,8 @@ def _is_numeric(table: Table, column: Field, kinds: CellKinds, response: str) ->
 
 def _strays(name: str, kinds: CellKinds, decimal: Decimal | None) -> str | None:
     """Return an objection if a numeric column has words, or numbers with the other decimal mark; or None."""
-    if strays := kinds.words + (kinds.point if decimal == "," else kinds.comma):
+    if strays := kinds.words + kinds.with_other_mark(decimal):
         examples = some_quoted(list(strays.examples))
         way_out = f"if that means no value, list it under columns.{name}.missing"
         return f"has {examples} among its numbers; {way_out}.{flags_advice(name, kinds.flags)}".removesuffix(".")
     return None
-
-
-def _decimal_mark(
-    spec: Spec, table: Table, numeric: Mapping[Field, CellKinds], engine: Engine
-) -> tuple[Decimal | None, bool]:
-    """Return the table's decimal mark, and whether it is a guess."""
-    try:
-        return choose_mark(spec.data, table, numeric, engine), False
-    except DoubtfulMarkError:
-        return "," if table.layout.separator == ";" else ".", True

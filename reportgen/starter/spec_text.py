@@ -13,7 +13,7 @@ from reportgen.starter.screening import Screening
 
 
 @dataclass(frozen=True)
-class Request:
+class InitOptions:
     """What the user asked of `reportgen init`."""
 
     data: Data
@@ -23,33 +23,34 @@ class Request:
     doubt: str | None  # about rows that `data` skips on a guess
 
 
-def spec_text(request: Request, screening: Screening, draft: Draft) -> str:
+def spec_text(options: InitOptions, screening: Screening, draft: Draft) -> str:
+    """Return the YAML text of a first spec. Guesses are marked CHECK, and suggestions are commented out."""
     lines = [
         "# yaml-language-server: $schema=reportgen.schema.json",
         "# For help in an editor, write that file beside this one: reportgen schema > reportgen.schema.json",
-        *_data_lines(request, screening, draft),
+        *_data_lines(options, screening, draft),
         *_column_lines(screening, draft),
         *(["derive:"] if draft.derive else []),
         *(f"  {_scalar(name)}: {_scalar(expression)}" for name, expression in draft.derive.items()),
         "",
-        f"goal: {request.goal}  # prediction, explanation or effect",
-        f"response: {_scalar(request.response)}",
+        f"goal: {options.goal}  # prediction, explanation or effect",
+        f"response: {_scalar(options.response)}",
     ]
     if draft.event is not None:
         lines.append(
             f"event: {_scalar(draft.event)}  # CHECK: the value whose probability is modelled; this is the rarer"
         )
     lines += _predictor_lines(draft.objections)
-    if request.goal == "effect":
-        note = "" if request.focus else "  # only the first usable predictor: name the one whose effect you want"
+    if options.goal == "effect":
+        note = "" if options.focus else "  # only the first usable predictor: name the one whose effect you want"
         lines.append(f"focus: {_scalar(draft.focus or draft.predictors[0])}{note}")
     if draft.is_wide:
         lines.append("strategy: forward  # there are too few rows to start from the full model")
-    return "\n".join([*lines, *_suggestions(request, screening, draft)]) + "\n"
+    return "\n".join([*lines, *_suggestions(options, screening, draft)]) + "\n"
 
 
-def _data_lines(request: Request, screening: Screening, draft: Draft) -> Iterator[str]:
-    stated, layout = request.data, screening.table.layout
+def _data_lines(options: InitOptions, screening: Screening, draft: Draft) -> Iterator[str]:
+    stated, layout = options.data, screening.table.layout
     yield "data:"
     yield f"  path: {_scalar(str(stated.path))}  # relative to this spec"
     if layout.sheet is not None:
@@ -60,7 +61,7 @@ def _data_lines(request: Request, screening: Screening, draft: Draft) -> Iterato
         yield f"  encoding: {layout.encoding}  # a guess; correct it if names or levels look garbled"
     for key, value in stated.model_dump(exclude_defaults=True, exclude={"path", "sheet", "header_row"}).items():
         text = f"[{', '.join(map(_scalar, value))}]" if isinstance(value, list) else _scalar(value)
-        note = f"  # CHECK: {_comment(request.doubt)}" if key == "skip_rows" and request.doubt else ""
+        note = f"  # CHECK: {_comment(options.doubt)}" if key == "skip_rows" and options.doubt else ""
         yield f"  {key}: {text}{note}"
     if guess := screening.guessed_mark:
         yield f'  decimal: "{guess}"  # CHECK: a guess, since numbers such as 1,234 and 1.234 can be read both ways'
@@ -86,13 +87,13 @@ def _column_lines(screening: Screening, draft: Draft) -> Iterator[str]:
     yield from ["columns:", *entries] if entries else []
 
 
-def _suggestions(request: Request, screening: Screening, draft: Draft) -> Iterator[str]:
+def _suggestions(options: InitOptions, screening: Screening, draft: Draft) -> Iterator[str]:
     if time := draft.time or next(iter(screening.dates), None):
         mark = "" if draft.time else "# "
         yield f"{mark}time: {_scalar(time)}  # orders the rows, so that validation tests on the future"
     if draft.unit is not None:
         yield f"# cluster: {_scalar(draft.unit)}  # if rows that share it are not independent"
-        if request.goal != "prediction":
+        if options.goal != "prediction":
             yield f"# absorb: [{_scalar(draft.unit)}]  # or this, to compare rows only within each"
 
 

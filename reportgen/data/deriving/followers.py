@@ -83,6 +83,7 @@ class _Rewriter:
         return any(self._predictor_for(part) is not None or self.depends(part) for part in parts)
 
     def _rewritten(self, node: Typed) -> Typed:
+        """Return a subexpression as a predictor's column, a formula of predictors, a literal, or a carried value."""
         if (name := self._predictor_for(node)) is not None:
             return Typed("column", node.kind, value=name)
         if self.depends(node):

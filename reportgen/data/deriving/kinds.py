@@ -118,6 +118,7 @@ class _Checker:
         return Typed("column", self.ordered_kind([Node("column", value=time)]), value=time)
 
     def _argument_kinds(self, node: Node, wanted: ValueKind) -> list[ValueKind]:
+        """Return the type that each of an operation's arguments must have, for its result to be of type `wanted`."""
         operation, arguments = node.operation, node.arguments
         if operation == "if":
             return ["number", wanted, wanted]

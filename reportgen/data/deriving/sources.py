@@ -71,8 +71,7 @@ def prepare(table: Table, spec: Spec, predictors: Collection[str], engine: Engin
     columns |= {name: format.recorded_in(columns[name]) for name, format in formats.items()}
     numeric = {fields[name]: kinds[fields[name]] for name, kind in sources if kind == "number"}
     decimal = choose_mark(spec.data, table, numeric, engine)
-    for field, counted in numeric.items():
-        check_mark(field, counted, decimal)
+    check_mark(numeric, decimal)
     spec = spec.with_keys("data", decimal=decimal)
     columns = {name: column for name, column in columns.items() if column != options(spec, name)}
     dates = {name: column for name, column in columns.items() if column.format}

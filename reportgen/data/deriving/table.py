@@ -40,6 +40,12 @@ def _inputs_of(expressions: Mapping[str, Typed], names: Iterable[str], *, lagged
     return list(found)
 
 
+def _needs_a_lag(expressions: Mapping[str, Typed], names: Collection[str]) -> bool:
+    """Return whether any of these columns is derived with `lag`, directly or through another derived column."""
+    used = (*names, *dict(_inputs_of(expressions, names, lagged=False)))
+    return any(any(expressions[name].lags()) for name in used if name in expressions)
+
+
 def sources_of(
     expressions: Mapping[str, Typed], names: Iterable[str], *, lagged: bool = True
 ) -> list[tuple[str, ValueKind]]:
@@ -66,8 +72,7 @@ class _Recipe:
     def inputs(self, names: Collection[str]) -> list[tuple[str, ValueKind]]:
         """Return the columns that a batch needs for these derived columns. Lags need only its time and unit."""
         inputs = _inputs_of(self.expressions, names, lagged=False)
-        used = [self.expressions[name] for name in (*names, *dict(inputs)) if name in self.expressions]
-        if self.history and (unit := self.history.unit) and any(any(each.lags()) for each in used):
+        if self.history and (unit := self.history.unit) and _needs_a_lag(self.expressions, names):
             inputs += [*unit.columns(), *_inputs_of(self.expressions, [str(unit.value)], lagged=False)]
         return inputs
 
@@ -215,9 +220,8 @@ def _read_history(table: Table, spec: Spec, recipe: _Recipe, lagging: list[str],
         units = [Typed("column", expressions[name].kind if name in expressions else "text", (), name) for name in known]
         given = options(spec, str(time.value))
         keys = SeriesKeys(time, tuple(units), given.utc_offset, given.step, given.by_unit)
-        sources = sources_of(expressions, [*lagging, *known]) + [
-            (name, "text") for name in known if name in recipe.fields
-        ]
+        sources = sources_of(expressions, [*lagging, *known])
+        sources += [(name, "text") for name in known if name in recipe.fields]
     request = Request(tuple(sorted({recipe.fields[name].position for name, _ in sources if name in recipe.fields})))
     with open_engine() as engine:
         batches = list(map_batches(partial(recipe.read_all, sources), table.parts(), request, engine))
@@ -235,12 +239,7 @@ def _is_categorical(expression: Typed) -> bool:
 def raw_columns(spec: Spec, names: list[str], *, lagged: bool = True) -> list[str]:
     """Return the columns that a file must have to give these: each derived one is replaced by its sources."""
     expressions = typed_expressions(spec)
-    used = [
-        expressions[name]
-        for name in (*names, *dict(_inputs_of(expressions, names, lagged=True)))
-        if name in expressions
-    ]
-    if spec.cluster and options(spec, spec.time or "").by_unit and any(any(each.lags()) for each in used):
+    if spec.cluster and options(spec, spec.time or "").by_unit and _needs_a_lag(expressions, names):
         names = [*names, spec.cluster]
     own = [name for name in names if name not in spec.derive]
     return own + [name for name, _ in sources_of(expressions, names, lagged=lagged)]

@@ -54,16 +54,15 @@ def list_removals(spec: Spec, stats: BlockStatistics, too_early: int) -> tuple[R
             removals.append(Removal(rule.reason, stats.excluded[number], "ids", ids=tuple(rule.ids)))
     if spec.holdout and (held := stats.excluded[len(spec.data.exclude)]):
         condition = spec.holdout.model_dump(by_alias=True, exclude_none=True, exclude={"ids"})
-        removals.append(
-            Removal("held out to score the model", held, "holdout", condition or None, tuple(spec.holdout.ids or ()))
-        )
-    missing = {TOO_EARLY: too_early, "missing value": stats.incomplete - too_early}
-    removals += [Removal(reason, count, "missing") for reason, count in missing.items() if count]
-    if stats.weightless:
-        removals.append(Removal("zero weight", stats.weightless, "zero_weight"))
-    if stats.singletons:
-        removals.append(Removal("alone determines a coefficient", stats.singletons, "singleton"))
-    return tuple(removals)
+        ids = tuple(spec.holdout.ids or ())
+        removals.append(Removal("held out to score the model", held, "holdout", condition or None, ids))
+    others = [
+        Removal(TOO_EARLY, too_early, "missing"),
+        Removal("missing value", stats.incomplete - too_early, "missing"),
+        Removal("zero weight", stats.weightless, "zero_weight"),
+        Removal("alone determines a coefficient", stats.singletons, "singleton"),
+    ]
+    return (*removals, *(each for each in others if each.count))
 
 
 def summarise_columns(

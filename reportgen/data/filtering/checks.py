@@ -39,7 +39,7 @@ def check_limits(row_filter: RowFilter, stats: BlockStatistics) -> None:
     """Raise if a column has too many levels. This runs after every block, so that the levels never outgrow memory."""
     for name in row_filter.factors:
         if len(stats.levels.get(name, ())) > MAX_LEVELS:
-            _check_factor(name, stats.levels[name], declared=True)
+            raise DataError(_why_not_a_factor(name, stats.levels[name], declared=True))
     response = row_filter.formula.response.column
     if len(stats.levels.get(response, ())) > MAX_LEVELS:
         check_two_values(response, list(stats.levels[response]), row_filter.plan.decimal)
@@ -60,7 +60,7 @@ def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int) -> None
                 for (problem, way_out), fault in stats.faults.items()
             )
         )
-    response = row_filter.formula.response.column
+    response, factors = row_filter.formula.response.column, row_filter.factors
     if (profile := stats.profiles.get(response)) and profile.minimum == profile.maximum:
         raise DataError(
             f"The response {quote(response)} is {profile.minimum:g} in every used row ({used:,} of {read:,}), so there "
@@ -69,8 +69,10 @@ def check_rows(row_filter: RowFilter, stats: BlockStatistics, read: int) -> None
     _check_imputable(row_filter, stats)
     if is_whole:
         _check_recodes(row_filter, stats)
-    _check_factors(row_filter, stats)
-    for name in row_filter.factors:
+    doubts = (_why_not_a_factor(name, stats.levels[name], declared=name in row_filter.declared) for name in factors)
+    if problems := list(filter(None, doubts)):
+        raise DataError("\n".join(problems))
+    for name in factors:
         check_level_order(row_filter.spec, row_filter.plan.column(name), stats.levels[name])
 
 
@@ -120,6 +122,7 @@ def _check_exclusions(spec: Spec, stats: BlockStatistics) -> None:
 
 
 def _why_no_rows(spec: Spec, stats: BlockStatistics, read: int) -> str:
+    """Return the message for data in which no row is left, with the number that each cause removed."""
     causes = []
     held = stats.excluded[len(spec.data.exclude)]
     if excluded := stats.excluded.total() - held:
@@ -139,24 +142,11 @@ def _why_no_rows(spec: Spec, stats: BlockStatistics, read: int) -> str:
     return message
 
 
-def _check_factors(row_filter: RowFilter, stats: BlockStatistics) -> None:
-    """Raise one error for all the categorical predictors that look like ids, free text, dates or mistyped levels."""
-    problems = []
-    for name in row_filter.factors:
-        try:
-            _check_factor(name, stats.levels[name], declared=name in row_filter.declared)
-        except DataError as error:
-            problems.append(str(error))
-    if problems:
-        raise DataError("\n".join(problems))
-
-
-def _check_factor(name: str, counts: Counter[str], *, declared: bool) -> None:
+def _why_not_a_factor(name: str, counts: Counter[str], *, declared: bool) -> str:
+    """Return a message if a categorical predictor looks like an id, free text, dates or mistyped levels, or else ""."""
     if reason := why_unusable(counts):
-        raise DataError(f"Column {quote(name)} {reason}. Name it under `data.id`, or {leave_out(name)}.")
+        return f"Column {quote(name)} {reason}. Name it under `data.id`, or {leave_out(name)}."
     if not declared and (doubt := why_doubtful(name, counts)):
-        reason, way_out = doubt
-        raise DataError(
-            f"Column {quote(name)} {reason}. {way_out}, or {leave_out(name)}. "
-            f"To take each value as a level, as it is spelled, set `columns.{name}.type: categorical`."
-        )
+        as_it_is = f"To take each value as a level, as it is spelled, set `columns.{name}.type: categorical`."
+        return f"Column {quote(name)} {doubt[0]}. {doubt[1]}, or {leave_out(name)}. {as_it_is}"
+    return ""

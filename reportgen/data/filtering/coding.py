@@ -14,8 +14,7 @@ from reportgen.data.filtering.response import Response, numeric_response, worded
 from reportgen.data.filtering.row_filter import RowFilter
 from reportgen.data.inference.roles import KeyColumn
 from reportgen.data.keys import KeyLabels, Recode
-from reportgen.data.parsing.levels import sort_levels
-from reportgen.data.parsing.matching import match_levels
+from reportgen.data.parsing.levels import match_levels, sort_levels
 from reportgen.data.parsing.numbers import Decimal
 from reportgen.data.scales import Scale, YearsSince
 

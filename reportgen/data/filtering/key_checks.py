@@ -57,6 +57,7 @@ def check_keys(spec: Spec, keys: Mapping[KeyColumn, Key], passes: BlockPasses) -
 
 
 def _check_key(spec: Spec, role: str, name: str, key: Key) -> None:
+    """Raise if a key column has one value, gives too many folds, or has values that differ only in case."""
     place, noun = _ROLES[role]
     if len(key.labels) < 2 and KeyColumn(name, role == "time") in grouping_columns(spec).values():
         problem = f"Column {quote(name)} has one value in all used rows, but there must be at least 2 {noun}."
@@ -73,6 +74,7 @@ def _check_key(spec: Spec, role: str, name: str, key: Key) -> None:
 
 
 def _check_whole_clusters(spec: Spec, clusters: Key, passes: BlockPasses) -> None:
+    """Raise if `resampling.fold_column` puts the rows of one cluster in several folds."""
     pairs = np.unique(np.concatenate(list(passes(_cluster_folds, "Checking folds"))))
     split = np.flatnonzero(np.bincount(pairs // MAX_FOLDS) > 1)
     if len(split):

@@ -38,7 +38,7 @@ def check_numbers(table: Table, row_filter: RowFilter, stats: BlockStatistics, r
     for name, profile in stats.profiles.items():
         if name not in spec.derive and name not in row_filter.plan.formats:
             non_answers = table.non_answers.get(table.position(name), {})
-            problems += _unsettled_codes(row_filter, name, profile, non_answers)
+            problems += _undeclared_codes(row_filter, name, profile, non_answers)
     for name in row_filter.formula.predictor_columns if spec.predictors == "all" else ():
         is_meant = name in spec.derive or options(spec, name).type is not None
         if name in stats.runs and not is_meant and is_row_counter(name, stats.runs[name], read):
@@ -50,7 +50,7 @@ def check_numbers(table: Table, row_filter: RowFilter, stats: BlockStatistics, r
         raise DataError("\n".join(problems))
 
 
-def _unsettled_codes(
+def _undeclared_codes(
     row_filter: RowFilter, name: str, profile: Profile, non_answers: Mapping[float, str]
 ) -> Iterator[str]:
     """Yield a message if a column has likely missing-value codes that the spec calls neither `missing` nor `valid`."""
@@ -78,6 +78,7 @@ def quality_findings(row_filter: RowFilter, stats: BlockStatistics, read: int, t
 
 
 def _lost_rows(stats: BlockStatistics, response: str, included: int) -> Iterator[Finding]:
+    """Yield findings on the columns whose missing values, or whose level `NA`, cost many of the `included` rows."""
     many = COSTLY_SHARE * included
     costs = [(name, count) for name, count in stats.only_missing.most_common() if name != response]
     for name, count in costs[:_MOST_COSTLY]:
@@ -95,10 +96,12 @@ def _id_like_predictors(row_filter: RowFilter, stats: BlockStatistics) -> Iterat
 
 
 def is_named_as_id(name: str) -> bool:
+    """Return whether a column's name is that of an id, as `patient_id` and `zipcode` are."""
     return bool(_ID_NAME.search(name))
 
 
 def is_named_as_unit(name: str) -> bool:
+    """Return whether a column's name suggests units that may each have several rows, as `school` does."""
     return is_named_as_id(name) or bool(_UNIT_NAME.fullmatch(name))
 
 

@@ -47,6 +47,7 @@ def find_dates(
 
 
 def _holds_dates(spec: Spec, formula: Formula, name: str, kinds: CellKinds) -> bool:
+    """Return whether a column is read as dates, by the spec or by its cells."""
     declared = options(spec, name)
     if declared.type == "date" or declared.format or name in bounded_columns(spec, str):
         return True
@@ -57,6 +58,7 @@ def _holds_dates(spec: Spec, formula: Formula, name: str, kinds: CellKinds) -> b
 
 
 def _check_roles(spec: Spec, formula: Formula, name: str) -> None:
+    """Raise if a column of dates stands where the spec needs numbers."""
     if name in (formula.response.column, spec.weight_column, spec.exposure):
         raise DataError(f"Column {quote(name)} holds dates, but its place in the spec needs amounts. Choose another.")
     if name in bounded_columns(spec, float):

@@ -26,9 +26,7 @@ def choose_mark(data: Data, table: Table, numeric: Mapping[Field, CellKinds], en
     try:
         return _mark_by_default(numeric, table.layout.separator)
     except DoubtfulMarkError:
-        every_column = [
-            Field(name, position) for position, name in table.header.items() if position not in table.unreadable
-        ]
+        every_column = [Field(name, at) for at, name in table.header.items() if at not in table.unreadable]
         kinds = kinds_of(table, every_column, engine, whole=True)
         if mark := _shown_mark(counted for counted in kinds.values() if not counted.words):
             return mark
@@ -78,15 +76,14 @@ def _mark_by_default(numeric: Mapping[Field, CellKinds], separator: str | None) 
     return "." if any(kinds.point_in_doubt for kinds in numeric.values()) else None
 
 
-def check_mark(column: Field, kinds: CellKinds, decimal: Decimal | None) -> None:
-    """Raise if a column has a number that can be read only with the other decimal mark."""
-    if strays := kinds.point if decimal == "," else kinds.comma:
-        text, row = _first(strays)
-        raise FaultyRowError(
-            f'Column {quote(column.name)} has {quote(text)} in data row {row:,}, but the decimal mark is "{decimal}". '
-            f"If that is the wrong mark, set `data.decimal`. To do without the column, {leave_out(column.name)}.",
-            row,
-        )
+def check_mark(numeric: Mapping[Field, CellKinds], decimal: Decimal | None) -> None:
+    """Raise if a numeric column has a number that can be read only with the other decimal mark."""
+    for column, kinds in numeric.items():
+        if strays := kinds.with_other_mark(decimal):
+            text, row = _first(strays)
+            found = f'has {quote(text)} in data row {row:,}, but the decimal mark is "{decimal}"'
+            ways_out = f"set `data.decimal`. To do without the column, {leave_out(column.name)}"
+            raise FaultyRowError(f"Column {quote(column.name)} {found}. If that is the wrong mark, {ways_out}.", row)
 
 
 def _first(kind: Kind) -> tuple[str, int]:

@@ -65,9 +65,8 @@ def describe(table: Table, spec: Spec, name: str, decimal: Decimal | None = None
     labels = table.value_labels.get(position, {})
     recode = {canonical(old.strip()): canonical(new.strip()) for old, new in declared.recode.items()}
     markers += tuple(code for code, label in labels.items() if label in markers)
-    column = Field(
-        name, position, markers, marker_values(markers, decimal), labels, flags=tuple(map(str.strip, declared.flags))
-    )
+    flags = tuple(map(str.strip, declared.flags))
+    column = Field(name, position, markers, marker_values(markers, decimal), labels, flags=flags)
     if declared.type == "numeric":
         scores = {column.code(old): float(new) for old, new in recode.items()}
         return replace(column, yes_is_one=True, scores=scores)
@@ -102,12 +101,11 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, whole:
             _check_amount(name, key, kinds.get(column(name)))
     numeric = _numeric_columns(kinds, spec, formula, by_role={*amounts.values(), *ordered})
     read = {*modelled, *ordered, *(rule.column for rule in row_rules(spec).values())}
-    sources = count_kinds(name for name in _behind_derived(table, spec, modelled) if name not in read)
+    sources = count_kinds(name for name in _sources_of_derived(table, spec, modelled) if name not in read)
     watched = {each: counted for each, counted in sources.items() if not counted.words and not counted.are_codes}
     numeric |= watched
     decimal = choose_mark(spec.data, table, numeric, engine)
-    for each, counted in numeric.items():
-        check_mark(each, counted, decimal)
+    check_mark(numeric, decimal)
 
     def fields(names: Iterable[str]) -> tuple[Field, ...]:
         return tuple(column(name, decimal) for name in dict.fromkeys(names))
@@ -134,7 +132,7 @@ def make_plan(table: Table, spec: Spec, formula: Formula, engine: Engine, whole:
     )
 
 
-def _behind_derived(table: Table, spec: Spec, names: Iterable[str]) -> list[str]:
+def _sources_of_derived(table: Table, spec: Spec, names: Iterable[str]) -> list[str]:
     """Return the file's columns from which these are derived, except any declared to be levels or dates."""
     derived = derived_of(spec.derive)
     sources = {source for name in names if name in spec.derive for source in derived.sources(name)}

@@ -12,7 +12,7 @@ from reportgen.data.engines import Engine
 from reportgen.data.inference.batches import map_batches
 from reportgen.data.parsing.cells import NO, YES, Field, as_text, is_missing, is_scored, without_flags
 from reportgen.data.parsing.flags import likely_flags
-from reportgen.data.parsing.numbers import PLACEHOLDER, is_number, is_padded
+from reportgen.data.parsing.numbers import PLACEHOLDER, Decimal, is_number, is_padded
 from reportgen.data.readers.table import Batch, Request, Table, TablePart
 from reportgen.data.wording import SHOWN
 
@@ -83,6 +83,10 @@ class CellKinds:
     def are_codes(self) -> bool:
         """Whether the cells are whole numbers with some leading zeros, as postcodes are and amounts are not."""
         return bool(self.padded) and self.are_whole
+
+    def with_other_mark(self, decimal: Decimal | None) -> Kind:
+        """Return the cells that are numbers only under the other decimal mark."""
+        return self.point if decimal == "," else self.comma
 
     def extended(self, other: "CellKinds", rows_before: int) -> "CellKinds":
         """Return these counts plus those of a later batch, which starts after `rows_before` rows."""

@@ -113,19 +113,21 @@ def is_missing_level(texts: Array, column: Field, decimal: Decimal | None) -> Ma
     return missing
 
 
+def missing_codes(texts: Array) -> NDArray[np.int32]:
+    """Return the code that each text gets if it is missing: `MISSING_AS_NA` for "NA", and otherwise `MISSING`."""
+    return np.where(is_among(texts, ["NA"]), MISSING_AS_NA, MISSING).astype(np.int32)
+
+
 def as_levels(cells: Array, column: Field, decimal: Decimal | None) -> Coded:
     """Parse cells as levels, applying missing-value markers, value labels and `recode`."""
     codes, spellings = encode(_untrimmed(cells))
     distinct = pc.utf8_trim_whitespace(spellings)
     missing = is_missing_level(distinct, column, decimal)
     indices: dict[str, int] = {}
-    recode = [
-        (MISSING_AS_NA if text == "NA" else MISSING)
-        if absent
-        else indices.setdefault(column.renamed(text), len(indices))
-        for text, absent in zip(distinct.to_pylist(), missing, strict=True)
-    ]
-    return Coded(np.array(recode, np.int32)[codes], list(indices), spellings.to_pylist())
+    recode = missing_codes(distinct)
+    texts = select(distinct, ~missing).to_pylist()
+    recode[~missing] = [indices.setdefault(column.renamed(text), len(indices)) for text in texts]
+    return Coded(recode[codes], list(indices), spellings.to_pylist())
 
 
 def without_flags(texts: Array, column: Field) -> tuple[Array, Array]:
@@ -170,6 +172,7 @@ def _plain(values: Floats) -> Numbers:
 
 
 def _from_text(texts: Array, column: Field, decimal: Decimal | None) -> Numbers:
+    """Parse trimmed texts as numbers. Unless all are plain numbers, each distinct text is parsed once."""
     if decimal == ".":
         with suppress(pa.ArrowInvalid):
             if np.isfinite(values := to_floats(texts)).all():

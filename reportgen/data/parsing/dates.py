@@ -143,6 +143,7 @@ def read_day(text: str, pattern: str) -> float:
 
 
 def iso_date(days: float) -> str:
+    """Format days since 1970 as a date such as 2020-01-31."""
     return (_EPOCH + timedelta(days=int(np.floor(days)))).date().isoformat()
 
 
@@ -215,6 +216,8 @@ def _offset_seconds(zone: str) -> float:
 
 
 def _seconds(parts: Array) -> Floats:
+    """Return the seconds since midnight, from the hour, minute, second and am or pm that `_split` found."""
+
     def number(name: str) -> Floats:
         return to_floats(pc.replace_substring_regex(parts.field(name), r"^$", "0"))
 

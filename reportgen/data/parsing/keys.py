@@ -13,14 +13,13 @@ from reportgen.data.arrow import (
     Array,
     encode,
     from_numpy,
-    is_among,
     text_array,
     text_bytes,
     to_floats,
     to_mask,
     to_numpy,
 )
-from reportgen.data.parsing.cells import MISSING, MISSING_AS_NA, Field, as_text, is_missing_level
+from reportgen.data.parsing.cells import MISSING, Field, as_text, is_missing_level, missing_codes
 from reportgen.data.parsing.numbers import Decimal
 
 
@@ -43,8 +42,7 @@ def as_key(cells: Array, column: Field, decimal: Decimal | None) -> KeyCells:
     texts = pc.utf8_normalize(as_text(values), "NFC")
     missing = is_missing_level(texts, column, decimal)
     if missing.any():
-        marks = np.where(is_among(texts, ["NA"]), MISSING_AS_NA, MISSING)
-        codes = np.where(missing, marks, np.arange(len(texts))).astype(np.int32)[codes]
+        codes = np.where(missing, missing_codes(texts), np.arange(len(texts))).astype(np.int32)[codes]
     return KeyCells(codes, _labelled(texts, column))
 
 

@@ -1,4 +1,4 @@
-"""Orders a categorical column's levels, and finds the signs that a column was not meant as a factor."""
+"""Orders and matches a categorical column's levels, and finds the signs that it was not meant as a factor."""
 
 import json
 import re
@@ -117,3 +117,22 @@ def _bare(level: str) -> str:
     """Strip a level of case, invisible characters, extra spaces, and outer stops and quotes. A+ and A- stay apart."""
     visible = "".join(each for each in unicodedata.normalize("NFKC", level) if unicodedata.category(each) != "Cf")
     return " ".join(visible.casefold().replace("’", "'").split()).rstrip(".,;: ").strip('"') or level
+
+
+def match_levels(names: Sequence[str], known: Sequence[str], decimal: Decimal | None) -> list[int]:
+    """Return each name's index among the `known` levels, or -1.
+
+    A name matches by spelling or, where only one level fits, ignoring case or by value: a spreadsheet turns `020` into
+    `20`.
+    """
+
+    def loosely(texts: Sequence[str]) -> list[str | float]:
+        values = read_numbers(text_array(texts), decimal or ".").tolist()
+        return [text.casefold() if np.isnan(value) else value for text, value in zip(texts, values, strict=True)]
+
+    known = [canonical(level) for level in known]
+    keys = loosely(known)
+    counts = Counter(keys)
+    loose = {key: code for code, key in enumerate(keys) if counts[key] == 1}
+    exact = {level: code for code, level in enumerate(known)}
+    return [exact.get(name, loose.get(key, -1)) for name, key in zip(names, loosely(names), strict=True)]

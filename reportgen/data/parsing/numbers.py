@@ -29,20 +29,16 @@ _INFINITY = r"[-+]?(?i:inf|infinity)"
 
 
 def _pattern(decimal: Decimal | None) -> str:
+    """Return the RE2 pattern of a number with this decimal mark, or with none."""
     mark = f"[{OTHER_MARK[decimal] if decimal else ''}{_GROUP_MARKS}]"
     # The second form of groups is India's: 12,34,567.
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{mark}\d{{3}})+|[1-9]\d?(?:{mark}\d\d)+{mark}\d{{3}})"
     digits = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)" if decimal else whole
     size, spaces, minus = rf"{digits}(?:[eE][-+]?\d+)?", f"[{_SPACES}]*", "[-+−–]"
     amount = f"(?:{_SIGN}{spaces}{size}|{size}(?:{spaces}{_SIGN})?)"
-    forms = (
-        f"{minus}?{amount}",
-        f"{_SIGN}{spaces}{minus}{size}",
-        rf"\({amount}\)",
-        rf"{_SIGN}{spaces}\({size}\)",
-        _INFINITY,
-    )
-    return f"^(?:{'|'.join(forms)})$"
+    with_minus = f"{minus}?{amount}|{_SIGN}{spaces}{minus}{size}"  # -$5 and $-5
+    in_brackets = rf"\({amount}\)|{_SIGN}{spaces}\({size}\)"  # ($5) and $(5)
+    return f"^(?:{with_minus}|{in_brackets}|{_INFINITY})$"
 
 
 _PATTERNS = {decimal: _pattern(decimal) for decimal in (*OTHER_MARK.values(), None)}

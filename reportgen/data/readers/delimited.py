@@ -32,13 +32,14 @@ def open_delimited(path: Path, data: Data) -> Table:
             f"{path.name} has NUL bytes, which text does not. If it is in another format, give it that suffix. "
             "If it is UTF-16, set `data.encoding: utf-16-le`."
         )
-    head = read_head(path.name, text, data)
-    header, dialect, body = head.header, head.dialect, text[head.size :]
+    header, header_end, dialect = read_head(path.name, text, data)
+    body = text[header_end:]
     grid = TextGrid(path, encoding, dialect.separator, len(first) - len(body), header.last_row)
     extent = find_extent(path.name, grid, dialect.named_width, data)
 
     whole = len(first) < HEAD_BYTES and len(body) <= SAMPLE_BYTES
     sample = body if whole else body[: last_row_end(body[:SAMPLE_BYTES], dialect.separator)]
+    sample = _data_rows(split_records(sample, dialect.separator), header.last_row + 1, extent)
     row_bytes = len(body) / max(1, body.count(b"\n"), body.count(b"\r"))
     size = max(1, min(int(row_bytes * block_rows(dialect.width)), MAX_PART_BYTES))
 
@@ -48,10 +49,8 @@ def open_delimited(path: Path, data: Data) -> Table:
     return Table(
         path.name,
         FileLayout("csv", dialect.separator, encoding, header.rows),
-        named(head.names),
-        sample=TextPart(
-            path, dialect, _data_rows(split_records(sample, dialect.separator), header.last_row + 1, extent)
-        ),
+        named(header.names),
+        sample=TextPart(path, dialect, sample),
         parts=lambda: track(parts(), "Reading", 1 + path.stat().st_size // size),
         grid=grid,
         extent=extent,

@@ -24,6 +24,7 @@ from reportgen.spec.models import Data
 
 
 def open_excel(path: Path, data: Data) -> Table:
+    """Open one sheet of a workbook, with its cells as the spreadsheet shows them."""
     from python_calamine import CalamineError
 
     with reading(path, CalamineError):

@@ -60,6 +60,7 @@ class Partition:
 
 
 def open_folder(folder: Path, data: Data, open_file: Callable[[Path, Data], Table]) -> Table:
+    """Open a folder's files, each with `open_file`, as one table. Raise unless they have the same columns."""
     opened = {path: open_file(path, data) for path in list_parts(folder) if path.stat().st_size}
     if any(table.layout.format not in ("csv", "parquet") for table in opened.values()):
         raise DataError(f"The parts in {folder} must be CSV or Parquet files. Set `data.path` to one file.")

@@ -28,6 +28,7 @@ def content_hash(source: Source) -> str:
 
 
 def _frame_hash(frame: Source) -> str:
+    """Return the SHA-256 of a DataFrame's column names and values, whatever their layout in memory."""
     digest = hashlib.sha256()
     for name, cells in frame_columns(frame):
         floating = pa.types.is_floating(cells.type)

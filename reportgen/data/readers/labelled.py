@@ -41,6 +41,7 @@ _ICONV_NAMES = {
 
 
 def open_labelled(path: Path, data: Data) -> Table:
+    """Open an SPSS, Stata or SAS file. Its dates become dates, and its durations numbers of seconds."""
     try:
         import pyreadstat
     except ImportError:

@@ -25,6 +25,7 @@ def percent_formats(own: Mapping[int, str]) -> dict[int, str]:
 
 
 def shows_percent(code: str, value: float) -> bool:
+    """Return whether a number format, such as "0.0%", shows this value as a percentage."""
     return next((section.is_percent for section in _sections(code) if section.test(value, section.limit)), False)
 
 

@@ -67,6 +67,7 @@ def _encoding(source: Source, data: Data) -> str | None:
 
 
 def _open(source: Source, data: Data, *, doubt_stops: bool) -> Table:
+    """Open a table. A row that may be a summary raises if `doubt_stops`, and is otherwise taken for data."""
     try:
         return open_table(source, data)
     except DoubtfulRowsError as error:

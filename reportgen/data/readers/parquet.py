@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from reportgen.data.arrow import Array, select
 from reportgen.data.readers.extent.finder import find_extent
-from reportgen.data.readers.extent.grid import ROWS_AT_ONCE, Columns, Extent, TypedGrid, may_hold_words, mentions
+from reportgen.data.readers.extent.grid import ROWS_AT_ONCE, Extent, RowBatch, TypedGrid, may_hold_words, mentions
 from reportgen.data.readers.extent.summaries import MOST_COLUMNS
 from reportgen.data.readers.table import SAMPLE_ROWS, Batch, FileLayout, Request, Table, block_rows, named, reading
 from reportgen.data.readers.typed_columns import is_ordered, level_order, plain_cells, series_cells
@@ -40,20 +40,21 @@ class ParquetPart:
             batches = file.iter_batches(self.batch_rows, list(self.groups), list(names.values()), use_threads=False)
             for batch in islice(batches, self.batch_limit) if self.groups else ():
                 kept = self.extent.holds(first + np.arange(batch.num_rows))
-                read = {
-                    index: _cells(batch, name, schema, by_pandas=name in by_pandas) for index, name in names.items()
-                }
+                read = {index: _cells(batch, name, schema, by_pandas) for index, name in names.items()}
                 yield Batch(int(kept.sum()), {index: select(cells, kept) for index, cells in read.items()})
                 first += batch.num_rows
 
 
 def open_parquet(path: Path, data: Data) -> Table:
+    """Open a Parquet file, whose row groups are read only as they are needed."""
     path = path.absolute()
     with _open(path) as file:
         schema = file.schema_arrow
         sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
     header = named(["" if name.startswith(_UNNAMED_INDEX) else name for name in schema.names])
     by_pandas, categories = _spelt_by_pandas(schema), _pandas_columns(schema, "pandas_type", "categorical")
+    categories |= {column.name for column in schema if pa.types.is_dictionary(column.type)}
+    orders = {index: _level_order(path, column) for index, column in enumerate(schema) if is_ordered(column.type)}
     unreadable = {
         index: "holds lists or records"
         for index, column in enumerate(schema)
@@ -71,14 +72,8 @@ def open_parquet(path: Path, data: Data) -> Table:
         parts=lambda: track(list(_parts(path, sizes, block_rows(len(schema)), extent)), "Reading"),
         extent=extent,
         unreadable=unreadable,
-        level_orders={
-            index: _level_order(path, column) for index, column in enumerate(schema) if is_ordered(column.type)
-        },
-        categorical=frozenset(
-            index
-            for index, column in enumerate(schema)
-            if pa.types.is_dictionary(column.type) or column.name in categories
-        ),
+        level_orders=orders,
+        categorical=frozenset(index for index, name in enumerate(schema.names) if name in categories),
     )
 
 
@@ -96,11 +91,11 @@ class ParquetGrid(TypedGrid):
             batches = file.iter_batches(ROWS_AT_ONCE, columns=names) if names else ()
             return any(mentions(plain_cells(cells), pattern) for batch in batches for cells in batch.columns)
 
-    def read(self, start: int, stop: int) -> Iterator[Columns]:
+    def read(self, start: int, stop: int) -> Iterator[RowBatch]:
         group = int(np.searchsorted(self.starts, start, side="right")) - 1
         first, part = self.starts[group], ParquetPart(self.path, range(group, len(self.starts) - 1), ROWS_AT_ONCE)
         for batch in part.read(Request(self.positions)):
-            yield Columns(part.first_row + first + np.arange(batch.count), list(batch.columns.values()))
+            yield RowBatch(part.first_row + first + np.arange(batch.count), list(batch.columns.values()))
             if (first := first + batch.count) >= stop:
                 break
 
@@ -113,12 +108,9 @@ def _level_order(path: Path, column: Any) -> list[str]:
         size, _, rest = listed.partition(b";")
         levels.append(rest[: int(size)].decode().strip())
         listed = rest[int(size) :]
-    if levels:
-        return levels
     with _open(path) as file:  # pandas writes every level, in order, into the dictionary of each row group
-        return [
-            level for batch in islice(file.iter_batches(1, columns=[column.name]), 1) for level in level_order(batch[0])
-        ]
+        first_row = islice(file.iter_batches(1, columns=[column.name]), 1)
+        return levels or [level for batch in first_row for level in level_order(batch[0])]
 
 
 def _parts(path: Path, sizes: list[int], step: int, extent: Extent) -> Iterator[ParquetPart]:
@@ -152,7 +144,7 @@ def _spelt_by_pandas(schema: Any) -> set[str]:
     return durations | _pandas_columns(schema, "numpy_type", "period", "interval")
 
 
-def _cells(batch: Any, name: str, schema: Any, *, by_pandas: bool) -> Array:
-    if by_pandas:
+def _cells(batch: Any, name: str, schema: Any, by_pandas: set[str]) -> Array:
+    if name in by_pandas:
         return series_cells(pa.table({name: batch[name]}, metadata=schema.metadata).to_pandas().reset_index()[name])
     return plain_cells(batch[name])

@@ -19,6 +19,7 @@ class _Patterns(NamedTuple):
 
 @cache
 def _patterns(separator: str) -> _Patterns:
+    """Return the patterns of a run of well-quoted rows, of any one row, and of a place outside quotes."""
     edge = re.escape(separator) + r"\r\n"
     one_line = r'"(?:[^"\r\n]++|"")*+"'
     # Over several lines, the closing quote must end the cell, or two stray quotes would swallow the rows between.
@@ -56,6 +57,7 @@ def end_of_sound_rows(text: bytes | bytearray, separator: str, start: int = 0) -
 
 
 def last_line_end(text: bytes | bytearray) -> int:
+    """Return the offset after the last line end, or 0. A final CR does not count, since an LF may follow it."""
     newline = text.rfind(b"\n")
     return max(newline, text.rfind(b"\r", newline + 1, -1)) + 1
 

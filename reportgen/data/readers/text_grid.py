@@ -3,7 +3,6 @@
 import codecs
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from reportgen.data.arrow import bytes_match
-from reportgen.data.readers.extent.grid import Columns, Row
+from reportgen.data.readers.extent.grid import Row, RowBatch
 from reportgen.data.readers.quoting import last_line_end, last_row_end, split_cells, split_records
 from reportgen.data.readers.table import Request, reading
 from reportgen.data.readers.text_part import read_with_arrow
@@ -23,6 +22,7 @@ _COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
 
 def open_bytes(path: Path) -> Any:
+    """Open a file as a stream of bytes, which is decompressed if its suffix is one such as .gz."""
     return pa.input_stream(path, _COMPRESSION.get(path.suffix.lower()))
 
 
@@ -68,20 +68,20 @@ class TextGrid:
         needed = islice(numbered, max(0, max(wanted, default=0) - self.header_row))
         return self._split(pair for pair in needed if pair[0] in wanted)
 
-    def batches(self) -> Iterator[Columns]:
+    def batches(self) -> Iterator[RowBatch]:
         first = self.header_row + 1
         for text in self._texts():
             records = split_records(text, self.separator)
             width = max(1, len(split_cells(records[0], self.separator, "replace")))
             cells = read_with_arrow(text, self.separator, width, Request(tuple(range(width))))
             if cells and len(cells[0]) == len(records):
-                yield Columns(first + np.arange(len(records)), cells).filled()
+                yield RowBatch(first + np.arange(len(records)), cells).filled()
             else:  # rows of unequal length, or a stray quote
-                yield Columns.of(list(self._split(enumerate(records, first))))
+                yield RowBatch.of(list(self._split(enumerate(records, first))))
             first += len(records)
 
     def ends(self, count: int) -> list[Row]:
-        first, last = self._first_and_last_text
+        first, last = self._first_and_last_text()
         records = split_records(first, self.separator)
         if last:
             records = records[:-1][: 2 * count] + split_records(last, self.separator)[1:]
@@ -100,9 +100,8 @@ class TextGrid:
     def _texts(self) -> Iterator[bytes]:
         return (bytes(text) for text, _ in self.chunks(8 * _CHUNK_BYTES))
 
-    @cached_property
     def _first_and_last_text(self) -> tuple[bytes, bytes]:
-        """The text at the table's start and at its end, cut at any byte. A short table is all in the first."""
+        """Return the text at the table's start and at its end, cut at any byte. A short table is all in the first."""
         with reading(self.path), open_as_utf8(self.path, self.encoding) as stream:
             stream.read(self.start)
             first, last = stream.read(2 * _CHUNK_BYTES), b""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reportgen.data.readers.extent.header import (
     ROWS_SEARCHED,
@@ -24,18 +24,11 @@ SEPARATORS = "\t;|,"  # in order of preference: a comma is the likeliest to stan
 Cells = list[str]
 
 
-@dataclass(frozen=True)
-class Head:
-    """The header of a delimited file, and how its rows are split into cells."""
+def read_head(name: str, text: bytes, data: Data) -> tuple[HeaderRows, int, Dialect]:
+    """Return the header in a file's first bytes, the offset at which it ends, and how rows are split into cells.
 
-    header: HeaderRows
-    size: int  # in bytes, to the end of the header
-    names: Cells
-    dialect: Dialect
-
-
-def read_head(name: str, text: bytes, data: Data) -> Head:
-    """Return the header and dialect from a file's first bytes. The spec's separator and header row come first."""
+    The separator and the header's row are detected, unless the spec gives them.
+    """
     separator = data.separator or _detect_separator(text)
     if not separator.isascii() or separator in '"\r\n\0':
         raise DataError(f'{quote(separator)} cannot separate cells. Set `data.separator` to one such as ";" or `tab`.')
@@ -52,7 +45,8 @@ def read_head(name: str, text: bytes, data: Data) -> Head:
         names = ["", *names]
     if not named(names):
         raise DataError(f"{name} has no column names in row {row}. Set `data.header_row` to the row that has them.")
-    return Head(header, sum(map(len, records[:row])), names, Dialect(separator, max(named(names)) + 1, len(names)))
+    dialect = Dialect(separator, max(named(names)) + 1, len(names))
+    return replace(header, names=names), sum(map(len, records[:row])), dialect
 
 
 def _cells(records: Sequence[bytes], separator: str) -> list[Cells]:

@@ -20,7 +20,9 @@ from reportgen.data.wording import quote
 _PIECE_BYTES = 2**18  # fits the processor's cache
 
 
-def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _split_rows(text: bytes, separator: str, errors: str) -> Iterator[list[str]]:
+    """Split text into rows of cells. `errors` is the `bytes.decode` handler for bytes that are not UTF-8."""
+    lines: Iterable[str] = io.StringIO(text.decode(errors=errors), newline="")
     if separator == " ":
         lines = (line.rstrip(" \r\n") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -110,9 +112,8 @@ class TextPart:
     def _read_untidy(self, text: bytes, request: Request) -> Batch:
         """Read every column as text, and drop the empty rows, which only the whole row reveals."""
         separator, _, width = self.dialect
-        columns = read_with_arrow(text, separator, width, Request(tuple(range(width)))) or self._row_by_row(
-            text, request
-        )
+        every_column = Request(tuple(range(width)))
+        columns = read_with_arrow(text, separator, width, every_column) or self._row_by_row(text, request)
         filled = filled_rows(columns)
         wanted = {position: select(columns[position], filled) for position in request.positions}
         return Batch(int(filled.sum()), wanted, int((~filled).sum()))
@@ -120,7 +121,7 @@ class TextPart:
     def _row_by_row(self, text: bytes, request: Request) -> list[Array]:
         """Split the text with the `csv` module, which takes the rows of unequal length that pyarrow refuses."""
         width, rows, number = self.dialect.width, [], 0
-        for row in split_rows(io.StringIO(text.decode(errors="surrogateescape"), newline=""), self.dialect.separator):
+        for row in _split_rows(text, self.dialect.separator, "surrogateescape"):
             if any(map(str.strip, row)):
                 number += 1
                 self._check_length(row, number)
@@ -145,7 +146,7 @@ class TextPart:
         last_line = text[max(text.rfind(b"\n", 0, -2), 0) :]
         one_line_each = text.count(b"\n") == batch.count + batch.empty_rows and last_line.count(b'"') % 2 == 0
         if not one_line_each and (end := end_of_sound_rows(text, self.dialect.separator)) < len(text):
-            before = split_rows(io.StringIO(text[:end].decode(errors="replace"), newline=""), self.dialect.separator)
+            before = _split_rows(text[:end], self.dialect.separator, "replace")
             raise RowError(
                 1 + sum(any(map(str.strip, row)) for row in before),
                 f"opens a quote that is not closed: {quote(text[end : end + 200].decode(errors='replace'))}.",

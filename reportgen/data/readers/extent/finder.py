@@ -8,9 +8,9 @@ import numpy as np
 from reportgen.arrays import Ints
 from reportgen.data.arrow import Array, encode, matches, text_bytes
 from reportgen.data.parsing.cells import as_text
-from reportgen.data.readers.extent.grid import ColumnGrid, Columns, Extent, Grid, Row, may_hold_words
+from reportgen.data.readers.extent.ends import TableEnds
+from reportgen.data.readers.extent.grid import ColumnGrid, Extent, Grid, Row, RowBatch, may_hold_words
 from reportgen.data.readers.extent.notes import footnotes, headings
-from reportgen.data.readers.extent.shape import Shape
 from reportgen.data.readers.extent.summaries import (
     Arithmetic,
     Label,
@@ -46,19 +46,19 @@ def find_extent(name: str, grid: Grid, width: int, data: Data) -> Extent:
     if data.skip_rows is not None or data.last_row is not None:
         return _declared(name, grid, data)
     count = min(500, max(20, CELLS_AT_EACH_END // max(1, width)))
-    ends = grid.ends(count)
-    if len(ends) < 3:
+    rows = grid.ends(count)
+    if len(rows) < 3:
         return Extent()
-    shape = Shape.of(ends, width, data.missing)
-    has_odd_ends = _has_odd_ends(shape)
+    ends = TableEnds.of(rows, width, data.missing)
+    has_odd_ends = _has_odd_ends(ends)
     # A short label that recurs at ends that are not odd is an ordinary level, as the "N" of a Y/N column is.
-    if not has_odd_ends and not grid.mentions(label_pattern(but=_labels_at_ends(shape))):
+    if not has_odd_ends and not grid.mentions(label_pattern(but=_labels_at_ends(ends))):
         return Extent()
     numbers, labelled = _find_labels(grid)
-    if not (labelled := _without_levels(grid, shape, labelled)) and not has_odd_ends:
+    if not (labelled := _without_levels(grid, ends, labelled)) and not has_odd_ends:
         return Extent()
-    ends = list(grid.rows({*numbers[:count].tolist(), *numbers[-count:].tolist()}))  # now with their true numbers
-    kinds, doubtful = _judge(grid, Shape.of(ends, width, data.missing), labelled)
+    rows = list(grid.rows({*numbers[:count].tolist(), *numbers[-count:].tolist()}))  # now with their true numbers
+    kinds, doubtful = _judge(grid, TableEnds.of(rows, width, data.missing), labelled)
 
     # A row that the spec excludes needs no judging, and keeps its id.
     named = _excluded_rows(grid, data, kinds.keys() | doubtful.keys())
@@ -89,54 +89,54 @@ def _declared(name: str, grid: Grid, data: Data) -> Extent:
     return Extent(extent.skipped, extent.last, {"declared": count} if count else {})
 
 
-def _has_odd_ends(shape: Shape) -> bool:
+def _has_odd_ends(ends: TableEnds) -> bool:
     """Return whether the table's first and last rows suggest headings, notes or summaries."""
-    if headings(shape) or footnotes(shape) or _has_a_telling_label(shape):
+    if headings(ends) or footnotes(ends) or _has_a_telling_label(ends):
         return True
-    table, last = Arithmetic.of(shape, [Columns.of(shape.rows)]), shape.rows[-1]
-    if shape.is_set_apart(last) or last.number > shape.rows[-2].number + 1:
+    table, last = Arithmetic.of(ends, [RowBatch.of(ends.rows)]), ends.rows[-1]
+    if ends.is_set_apart(last) or last.number > ends.rows[-2].number + 1:
         return True
     sizes = np.sort(np.abs(np.nan_to_num(table.values)), axis=0)
-    sums = sizes[-1] > sizes[:-1].sum(axis=0)  # those of a long table dwarf its ends
-    return bool(2 * sums.sum() > len(sums) or _unlabelled(table, shape.rows, ()))
+    sums = sizes[-1] > sizes[:-1].sum(axis=0)  # a long table's totals are larger than all its other end rows together
+    return bool(2 * sums.sum() > len(sums) or _unlabelled(table, ends.rows, ()))
 
 
-def _labels_at_ends(shape: Shape) -> list[str]:
+def _labels_at_ends(ends: TableEnds) -> list[str]:
     """Return the different cells in the table's first and last rows that could label a summary row."""
-    words = {shape.rows[index].cells[column] for index, column in np.argwhere(shape.words).tolist()}
+    words = {ends.rows[index].cells[column] for index, column in np.argwhere(ends.words).tolist()}
     return list(filter(is_label, words))
 
 
-def _has_a_telling_label(shape: Shape) -> bool:
+def _has_a_telling_label(ends: TableEnds) -> bool:
     """Return whether the table's first or last rows have a word such as "Total" that may mark a summary row.
 
     The word must be rare or stand on real sums or means, unlike the "N" of a Y/N column.
     """
-    if not _labels_at_ends(shape):
+    if not _labels_at_ends(ends):
         return False
-    ends = ColumnGrid(Columns.of(shape.rows).cells, header_row=0)
-    _, labelled = _find_labels(ends)
+    grid = ColumnGrid(RowBatch.of(ends.rows).cells, header_row=0)
+    _, labelled = _find_labels(grid)
     return any(len(each) < 4 for each in labelled.values()) or any(
-        _are_summaries(ends, shape, each[:8], labelled, column) for (column, _), each in labelled.items()
+        _are_summaries(grid, ends, each[:8], labelled, column) for (column, _), each in labelled.items()
     )
 
 
-def _judge(grid: Grid, shape: Shape, labelled: Mapping[Label, Ints]) -> tuple[dict[int, str], dict[int, str]]:
+def _judge(grid: Grid, ends: TableEnds, labelled: Mapping[Label, Ints]) -> tuple[dict[int, str], dict[int, str]]:
     """Find the rows that are not data, and those in doubt. `labelled` has the rows with a word such as "Total".
 
     Return two dicts by row number: "heading", "note" or "summary" for the former, and the reason for the latter.
     """
-    kinds = {row.number: "note" for row in footnotes(shape)} | {row.number: "heading" for row in headings(shape)}
-    if len(shape.rows) == len(kinds):
+    kinds = {row.number: "note" for row in footnotes(ends)} | {row.number: "heading" for row in headings(ends)}
+    if len(ends.rows) == len(kinds):
         return {}, {}
-    table = Arithmetic.of(shape, grid.batches(), without=kinds)
+    table = Arithmetic.of(ends, grid.batches(), without=kinds)
     rows = _labelled_rows(grid, {label: numbers[~np.isin(numbers, list(kinds))] for label, numbers in labelled.items()})
     summaries, doubtful = judge_labelled(rows, table)
     kinds |= {row.number: "summary" for row in summaries}
     doubts = {
         row.number: f"is labelled as a summary ({_shown(row)}), but its numbers do not show it" for row in doubtful
     }
-    for row in _unlabelled(table, shape.rows, kinds.keys() | doubts.keys()):
+    for row in _unlabelled(table, ends.rows, kinds.keys() | doubts.keys()):
         doubts[row.number] = f"holds the sums or means of other rows ({_shown(row)}), but is not labelled as a summary"
     return kinds, doubts
 
@@ -160,7 +160,7 @@ def _has_letters(texts: Array) -> bool:
     return bool(text_bytes(texts)[1].max(initial=0) >= ord("A"))
 
 
-def _without_levels(grid: Grid, shape: Shape, labelled: dict[Label, Ints]) -> dict[Label, Ints]:
+def _without_levels(grid: Grid, ends: TableEnds, labelled: dict[Label, Ints]) -> dict[Label, Ints]:
     """Drop the frequent labels whose first rows are not summaries: levels such as "Average", and free text."""
     kept: dict[Label, Ints] = {}
     for column in sorted({column for column, _ in labelled}):
@@ -169,27 +169,27 @@ def _without_levels(grid: Grid, shape: Shape, labelled: dict[Label, Ints]) -> di
         for group in (rare, *([label] for label in own if len(own[label]) > _FREQUENT)):
             numbers = np.sort(np.concatenate([np.empty(0, np.int64), *(own[label] for label in group)]))
             is_few = len(numbers) <= (5 * _FREQUENT if group is rare else _FREQUENT)
-            if is_few or _are_summaries(grid, shape, numbers[:_FIRST_ROWS], own, column):
+            if is_few or _are_summaries(grid, ends, numbers[:_FIRST_ROWS], own, column):
                 kept |= {label: own[label] for label in group}
     return kept
 
 
-def _are_summaries(grid: Grid, shape: Shape, tried: Ints, labelled: Mapping[Label, Ints], column: int) -> bool:
+def _are_summaries(grid: Grid, ends: TableEnds, tried: Ints, labelled: Mapping[Label, Ints], column: int) -> bool:
     """Return whether most of the rows numbered `tried` hold sums, means or the like of other rows.
 
     `column` has their label, such as "Total". The table is read only as far as the last of them.
     """
 
-    def batches() -> Iterator[Columns]:
+    def batches() -> Iterator[RowBatch]:
         for batch in grid.batches():
             count = int(np.searchsorted(batch.numbers, tried[-1], side="right"))
-            yield Columns(batch.numbers[:count], [cells[:count] for cells in batch.cells])
+            yield RowBatch(batch.numbers[:count], [cells[:count] for cells in batch.cells])
             if count < len(batch.numbers):
                 break
 
     own = ((label, numbers) for label, numbers in labelled.items() if label[0] == column)
     within = {label: numbers[(numbers >= tried[0]) & (numbers <= tried[-1])] for label, numbers in own}
-    summaries, _ = judge_labelled(_labelled_rows(grid, within), Arithmetic.of(shape, batches()))
+    summaries, _ = judge_labelled(_labelled_rows(grid, within), Arithmetic.of(ends, batches()))
     return bool(2 * np.isin(tried, [row.number for row in summaries]).sum() > len(tried))
 
 

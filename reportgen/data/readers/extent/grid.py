@@ -21,30 +21,27 @@ class Row(NamedTuple):
     cells: list[str]  # trimmed. In delimited text there may be more or fewer than the header has
 
 
-class Columns(NamedTuple):
+class RowBatch(NamedTuple):
     """A batch of rows, held as their row numbers and an Arrow array for each column."""
 
     numbers: Ints
     cells: Sequence[Array]
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> "Columns":
+    def of(cls, rows: Sequence[Row]) -> "RowBatch":
         cells = zip_longest(*(row.cells for row in rows), fillvalue="")
         return cls(np.array([row.number for row in rows], np.int64), list(map(text_array, cells)))
 
-    def filled(self) -> "Columns":
+    def filled(self) -> "RowBatch":
         """Return the batch without its empty rows."""
         filled = filled_rows(self.cells)
-        return Columns(self.numbers[filled], [select(cells, filled) for cells in self.cells])
+        return RowBatch(self.numbers[filled], [select(cells, filled) for cells in self.cells])
 
     def rows(self, indices: Ints) -> list[Row]:
         """Return the rows at these indices, other than empty ones."""
         texts = zip(*(as_text(take(cells, indices)).to_pylist() for cells in self.cells), strict=True)
-        return [
-            Row(number, list(row))
-            for number, row in zip(self.numbers[indices].tolist(), texts, strict=True)
-            if any(row)
-        ]
+        rows = map(Row, self.numbers[indices].tolist(), map(list, texts))
+        return [row for row in rows if any(row.cells)]
 
 
 def filled_rows(columns: Sequence[Array]) -> Mask:
@@ -58,6 +55,7 @@ def filled_rows(columns: Sequence[Array]) -> Mask:
 
 
 def may_hold_words(kind: Any) -> bool:
+    """Return whether an Arrow type can hold text, unlike numbers, dates and booleans."""
     return not (pa.types.is_primitive(kind) or pa.types.is_decimal(kind))
 
 
@@ -82,7 +80,7 @@ class Grid(Protocol):
     def mentions(self, pattern: str) -> bool:
         r"""Return whether an RE2 pattern matches any cell that has words. `\A` and `\z` match at a cell's ends."""
 
-    def batches(self) -> Iterator[Columns]:
+    def batches(self) -> Iterator[RowBatch]:
         """Yield all the non-empty rows in batches, for work on whole columns."""
 
     def rows(self, wanted: Collection[int] | None = None) -> Iterator[Row]:
@@ -119,14 +117,14 @@ class TypedGrid(ABC):
     count: int
 
     @abstractmethod
-    def read(self, start: int, stop: int) -> Iterator[Columns]:
+    def read(self, start: int, stop: int) -> Iterator[RowBatch]:
         """Yield batches that include the rows with indices from `start` to before `stop`, counted from 0."""
 
     def ends(self, count: int) -> list[Row]:
         first, last = range(min(count, self.count)), range(max(count, self.count - count), self.count)
         return [row for indices in (first, last) for row in self.rows([self.header_row + 1 + each for each in indices])]
 
-    def batches(self) -> Iterator[Columns]:
+    def batches(self) -> Iterator[RowBatch]:
         return (batch.filled() for batch in self.read(0, self.count))
 
     def rows(self, wanted: Collection[int] | None = None) -> Iterator[Row]:
@@ -146,7 +144,7 @@ class ColumnGrid(TypedGrid):
     def mentions(self, pattern: str) -> bool:
         return any(mentions(cells, pattern) for cells in self.columns)
 
-    def read(self, start: int, stop: int) -> Iterator[Columns]:
+    def read(self, start: int, stop: int) -> Iterator[RowBatch]:
         for first in range(start, stop, ROWS_AT_ONCE):
             indices = np.arange(first, min(first + ROWS_AT_ONCE, stop))
-            yield Columns(self.header_row + 1 + indices, [cells.slice(first, len(indices)) for cells in self.columns])
+            yield RowBatch(self.header_row + 1 + indices, [cells.slice(first, len(indices)) for cells in self.columns])

@@ -30,10 +30,12 @@ class HeaderRows:
 
 
 def count_filled(row: Sequence[str]) -> int:
+    """Return the number of a row's cells that are not blank."""
     return sum(map(bool, map(str.strip, row)))
 
 
 def count_numbers(row: Sequence[str]) -> int:
+    """Return the number of a row's cells that are numbers under either decimal mark."""
     return int(looks_numeric(text_array([cell.strip() for cell in row])).sum())
 
 

@@ -15,10 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.data.readers.extent.grid import Columns, Row
-from reportgen.data.readers.extent.shape import Shape, cell
+from reportgen.data.readers.extent.ends import TableEnds, cell
+from reportgen.data.readers.extent.grid import Row, RowBatch
 
 MOST_COLUMNS = 20  # whose arithmetic is tested
+# A row is a summary if it would match by accident with less than this probability, given what else points to it.
 CHANCE_WITH_LABEL = 0.02
 CHANCE_AT_FOOT = 1e-3
 CHANCE_ALONE = 1e-5
@@ -45,7 +46,8 @@ _STATISTICS: dict[str, Callable[[Floats], Floats]] = {
     "max": lambda rows: np.nanmax(rows, axis=0),
     "count": lambda rows: np.isfinite(rows).sum(axis=0).astype(float),
 }
-# By the first pattern that the label has. A row of totals often has a mean in some columns.
+# The statistics that a label may name, by the first pattern that it matches.
+# A row of totals often has a mean in some columns.
 _NAMED = {
     _TOTAL: ("sum", "mean"),
     "median": ("median",),
@@ -81,25 +83,25 @@ def is_clear(label: Label) -> bool:
 class Arithmetic:
     """A table's numeric columns as a matrix, for testing whether a row is a statistic of other rows."""
 
-    shape: Shape
+    ends: TableEnds
     columns: list[int]
     numbers: Ints  # of the rows, in order
     values: Floats
 
     @classmethod
-    def of(cls, shape: Shape, batches: Iterable[Columns], without: Iterable[int] = ()) -> "Arithmetic":
-        columns = np.flatnonzero(shape.numeric)[:MOST_COLUMNS].tolist()
-        read = [(batch.numbers, shape.values(batch, columns)) for batch in batches]
+    def of(cls, ends: TableEnds, batches: Iterable[RowBatch], without: Iterable[int] = ()) -> "Arithmetic":
+        columns = np.flatnonzero(ends.numeric)[:MOST_COLUMNS].tolist()
+        read = [(batch.numbers, ends.values(batch, columns)) for batch in batches]
         numbers, values = (np.concatenate(each) for each in zip(*read, strict=True))
         kept = ~np.isin(numbers, list(without))
-        return cls(shape, columns, numbers[kept], values if kept.all() else values[kept])
+        return cls(ends, columns, numbers[kept], values if kept.all() else values[kept])
 
     @cached_property
     def largest(self) -> set[int]:
         """The numbers of the rows that hold a column's largest absolute value, as a total would."""
         return {int(self.numbers[np.abs(np.nan_to_num(column)).argmax()]) for column in self.values.T}
 
-    def own(self, row: Row) -> Floats:
+    def values_of(self, row: Row) -> Floats:
         """Return one row's values in the numeric columns."""
         return np.asarray(self.values[np.searchsorted(self.numbers, row.number)])
 
@@ -108,10 +110,10 @@ class Arithmetic:
 
         Return None unless at least `share` of its numbers match one of the statistics, within rounding.
         """
-        own, rows = self.own(row), self.values[others]
+        own, rows = self.values_of(row), self.values[others]
         if not len(rows) or np.isnan(own).all():
             return None
-        step = np.array([_last_place(cell(row, column), self.shape.decimal) for column in self.columns])
+        step = np.array([_last_place(cell(row, column), self.ends.decimal) for column in self.columns])
         chances = np.full(len(own), np.inf)
         with warnings.catch_warnings(action="ignore"):  # a column may be empty, or constant
             for name in statistics:
@@ -145,16 +147,16 @@ def judge_labelled(labelled: dict[Label, list[Row]], table: Arithmetic) -> tuple
     # A person called Max is among the rows that a total adds up, and a subtotal is not.
     ordinary = [_Ordinary.of(~np.isin(table.numbers, list(apart))) for apart in (marked, clear | at_foot)]
     # A label that could be a name or a level needs more of the arithmetic.
-    plain = {label for label, rows in labelled.items() if is_clear(label) and not _is_level(label, rows, table.shape)}
+    certain = {label for label, rows in labelled.items() if is_clear(label) and not _is_level(label, rows, table.ends)}
     # Only these rows are compared with the whole table, since each such comparison is a pass over it.
-    outstanding = at_foot | table.largest | {row.number for row in table.shape.rows}
-    outstanding |= {labelled[label][end].number for label in plain for end in (0, -1)}
+    compared_with_all = at_foot | table.largest | {row.number for row in table.ends.rows}
+    compared_with_all |= {labelled[label][end].number for label in certain for end in (0, -1)}
     chances, proven = {}, set()
     for label, rows in labelled.items():
-        is_hinted = rows[0].number in at_foot or table.shape.is_set_apart(rows[0])
-        limit = CHANCE_WITH_LABEL if label in plain else CHANCE_AT_FOOT if is_hinted else CHANCE_ALONE
-        scopes = (_scopes(row, table, ordinary, is_outstanding=row.number in outstanding) for row in rows)
-        share = 0.5 if label in plain else 0.75
+        is_hinted = rows[0].number in at_foot or table.ends.is_set_apart(rows[0])
+        limit = CHANCE_WITH_LABEL if label in certain else CHANCE_AT_FOOT if is_hinted else CHANCE_ALONE
+        scopes = (_scopes(row, table, ordinary, with_whole_table=row.number in compared_with_all) for row in rows)
+        share = 0.5 if label in certain else 0.75
         chances[label] = [_best_chance(row, label, table, own, share) for row, own in zip(rows, scopes, strict=True)]
         if _is_beyond_chance(chances[label], limit):
             proven.add(label)
@@ -163,9 +165,9 @@ def judge_labelled(labelled: dict[Label, list[Row]], table: Arithmetic) -> tuple
     doubtful: list[Row] = []
     for label, rows in labelled.items():
         beside_summary = foot_is_proven and len(rows) == 1 and rows[0].number in at_foot
-        if label in proven or label in plain:
+        if label in proven or label in certain:
             for row, chance in zip(rows, chances[label], strict=True):
-                if np.isfinite(table.own(row)).any():
+                if np.isfinite(table.values_of(row)).any():
                     (summaries if chance is not None and (label in proven or beside_summary) else doubtful).append(row)
         elif beside_summary:
             (doubtful if chances[label][0] is None else summaries).extend(rows)
@@ -183,9 +185,9 @@ def _is_beyond_chance(chances: Sequence[float | None], limit: float) -> bool:
     return bool(2 * len(found) > len(chances) and np.median(found) < CHANCE_WITH_LABEL and np.prod(found) < limit)
 
 
-def _is_level(label: Label, rows: Sequence[Row], shape: Shape) -> bool:
+def _is_level(label: Label, rows: Sequence[Row], ends: TableEnds) -> bool:
     """Return whether a label looks like an ordinary level: it recurs, in a column whose other values recur too."""
-    return len(rows) > 1 and not shape.is_name(*label) and not all(map(shape.is_set_apart, rows))
+    return len(rows) > 1 and not ends.is_name(*label) and not all(map(ends.is_set_apart, rows))
 
 
 def _best_chance(
@@ -215,19 +217,19 @@ class _Ordinary(NamedTuple):
 
 
 def _scopes(
-    row: Row, table: Arithmetic, choices: Sequence[_Ordinary], *, is_outstanding: bool
+    row: Row, table: Arithmetic, choices: Sequence[_Ordinary], *, with_whole_table: bool
 ) -> Iterator[Mask | slice]:
     """Yield the sets of rows that a possible total row may sum up: the unbroken runs of data above and below it.
 
-    If `is_outstanding`, the rest of the whole table is yielded too.
+    If `with_whole_table`, the rest of the whole table is yielded too.
     """
     index = int(np.searchsorted(table.numbers, row.number))
-    for mask, starts, stops in (each for each in choices if is_outstanding or not each.mask[index]):
+    for mask, starts, stops in (each for each in choices if with_whole_table or not each.mask[index]):
         if above := np.searchsorted(starts, index):
             yield slice(starts[above - 1], min(stops[above - 1], index))
         if (below := np.searchsorted(stops, index + 1, side="right")) < len(stops):
             yield slice(max(starts[below], index + 1), stops[below])
-        if is_outstanding:
+        if with_whole_table:
             yield mask & (table.numbers != row.number)
 
 
@@ -240,7 +242,7 @@ def unlabelled_summaries(candidates: Iterable[Row], table: Arithmetic, ordinary:
             as_sums = table.chance(row, others, ["sum"], 0.5)
             as_sums_or_means = table.chance(row, others, ["sum", "mean"], 1)
             chances = [chance for chance in (as_sums, as_sums_or_means) if chance is not None]
-            limit = CHANCE_WITH_LABEL if chances and table.shape.is_set_apart(row) else CHANCE_ALONE
+            limit = CHANCE_WITH_LABEL if chances and table.ends.is_set_apart(row) else CHANCE_ALONE
             if min(chances, default=1) < limit or (as_sums is not None and _dwarfs(row, table, others)):
                 yield row
                 break
@@ -248,4 +250,4 @@ def unlabelled_summaries(candidates: Iterable[Row], table: Arithmetic, ordinary:
 
 def _dwarfs(row: Row, table: Arithmetic, others: Mask) -> bool:
     """Return whether a row is over twice as large as all the others, in more than one column."""
-    return bool((np.abs(table.own(row)) > 2 * np.abs(np.nan_to_num(table.values[others])).max(axis=0)).sum() > 1)
+    return bool((np.abs(table.values_of(row)) > 2 * np.abs(np.nan_to_num(table.values[others])).max(axis=0)).sum() > 1)

@@ -9,11 +9,11 @@ from reportgen.arrays import Floats, Mask
 from reportgen.data.arrow import is_among, is_numeric, matches, text_array, to_floats
 from reportgen.data.parsing.cells import as_text
 from reportgen.data.parsing.numbers import PLACEHOLDER, Decimal, is_number, read_numbers, read_typed
-from reportgen.data.readers.extent.grid import Columns, Row
+from reportgen.data.readers.extent.grid import Row, RowBatch
 
 
 @dataclass(frozen=True)
-class Shape:
+class TableEnds:
     """The rows at a table's ends, with masks (rows by columns) of the cells that are numbers and that are words."""
 
     rows: Sequence[Row]
@@ -23,7 +23,7 @@ class Shape:
     decimal: Decimal
 
     @classmethod
-    def of(cls, rows: Sequence[Row], width: int, markers: Sequence[str]) -> "Shape":
+    def of(cls, rows: Sequence[Row], width: int, markers: Sequence[str]) -> "TableEnds":
         texts = text_array([cell(row, column) for row in rows for column in range(width)])
         present = ~is_among(texts, ["", *markers]) & ~matches(texts, PLACEHOLDER)
         point, comma = is_number(texts, "."), is_number(texts, ",")
@@ -36,7 +36,7 @@ class Shape:
         """A mask of the columns that hold more numbers than words."""
         return np.asarray(self.numbers.sum(axis=0) > self.words.sum(axis=0))
 
-    def values(self, batch: Columns, columns: Sequence[int]) -> Floats:
+    def values(self, batch: RowBatch, columns: Sequence[int]) -> Floats:
         """Return a batch's numbers in these columns as a matrix, with NaN for any other cell."""
         values = np.full((len(batch.numbers), len(columns)), np.nan)
         codes = read_typed(list(self.markers), self.decimal)
@@ -57,4 +57,5 @@ class Shape:
 
 
 def cell(row: Row, column: int) -> str:
+    """Return a row's cell in a column, or "" if the row is too short to have one."""
     return row.cells[column] if column < len(row.cells) else ""
