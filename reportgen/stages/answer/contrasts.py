@@ -14,11 +14,11 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.dataset import ChangedPasses, Passes
+from reportgen.data.quantiles import quantiles
 from reportgen.data.rows import Rows, Values
 from reportgen.design.matrix import Design, Setting
 from reportgen.design.scenarios import Change, Move, Moved, RowTest, Scenario, raised_by, set_to
 from reportgen.models.fit import UnpenalisedFit, WorkingModel
-from reportgen.numerics.distribution import Distribution
 from reportgen.results.answer import Comparison
 from reportgen.results.data import ColumnSummary
 from reportgen.stages.context import Context
@@ -92,11 +92,9 @@ class Averages:
 
         Where the two coincide, return the column's range.
         """
-        assert column.mean is not None and column.minimum is not None and column.maximum is not None
-        deviations = Distribution(self.context.n)
-        for values in self.context.data.map(partial(_values, column.name), "Finding quantiles"):
-            deviations.add(values - column.mean)
-        low, high = (column.mean + deviations.quantile(0.5 + side * share / 2) for side in (-1, 1))
+        assert column.minimum is not None and column.maximum is not None
+        shares = {column.name: np.array([1 - share, 1 + share]) / 2}
+        low, high = quantiles(self.context.data.map, shares, "Finding quantiles")[column.name]
         if low == high:
             return column.minimum, column.maximum
         digits = 1 - math.floor(math.log10(high - low))
@@ -122,10 +120,6 @@ def _block_sums(
 
     rows = rows.take(np.flatnonzero(among(rows.values))) if among else rows
     return np.asarray(sum(sums(part.values) for part in rows.in_slices(design.width)))
-
-
-def _values(name: str, rows: Rows) -> Floats:
-    return rows.values[name]
 
 
 def _log_and_its_square(name: str, centre: float, values: Values) -> Floats:
