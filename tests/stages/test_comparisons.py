@@ -221,3 +221,16 @@ def test_many_blocks_on_disk_give_the_same_tables(case, monkeypatch):
     monkeypatch.setattr("reportgen.data.engines.disk.MEMORY_BUDGET", 0)
     monkeypatch.setattr("reportgen.data.readers.table.CELLS_PER_BLOCK", 250)
     assert_holds(FROM_R[case], results_of(DATA, **SPECS[case]), tolerance=1e-5)
+
+
+def test_the_levels_coverage_counts_an_interval_of_one_count_as_the_whole_holdouts_does():
+    random = np.random.default_rng(1)
+    x = random.normal(size=600)
+    frame = pd.DataFrame({"x": x, "y": random.poisson(np.exp(2 * x - 3)), "g": ["a", "b"] * 300, "t": range(600)})
+    keys = {"goal": "prediction", "family": "poisson", "predictors": ["x"], "holdout": {"column": "t", "above": 399}}
+    results = run(frame, **keys, by=["g"])
+    held = frame[400:].join(results.predict(frame[400:]))
+    assert (held.pi_low == held.pi_high).mean() > 0.2
+    expected = held.y.between(held.pi_low, held.pi_high).groupby(held.g).mean().to_dict()
+    found = results.to_dict()["holdout_by"]["g"]
+    assert {level: each["coverage"] for level, each in found.items()} == pytest.approx(expected)

@@ -80,8 +80,9 @@ def _sums(predicted: Predicted, sizes: Mapping[str, int], rows: Rows) -> Sums:
     """Return, by level, the sums of rows, weights, weighted errors and squared errors, intervals, and rows covered."""
     compared, (low, high) = predicted.compared, predicted.interval
     weights, errors, actual = compared.weights, compared.errors, compared.actual
-    inside = (low < high) & (low <= actual) & (actual <= high)
-    summed = np.ones(rows.count), weights, weights * errors, weights * errors**2, low < high, inside
+    has_interval = np.isfinite(predicted.standardised_errors) & (low <= high)  # a rare count's may be 0 to 0
+    inside = has_interval & (low <= actual) & (actual <= high)
+    summed = np.ones(rows.count), weights, weights * errors, weights * errors**2, has_interval, inside
     # A holdout row whose level no used row has is coded -1, and is left out.
     return {
         name: np.column_stack([np.bincount(rows.keys[f"by:{name}"] + 1, each, size + 1)[1:] for each in summed])
@@ -90,6 +91,7 @@ def _sums(predicted: Predicted, sizes: Mapping[str, int], rows: Rows) -> Sums:
 
 
 def _summarise(context: Context, blocks: Iterable[Sums]) -> ByLevel:
+    """Add up the blocks' sums, and return the errors of each level that has any rows."""
     totals: Sums = {}
     for block in blocks:
         totals = {name: totals.get(name, 0) + sums for name, sums in block.items()}
