@@ -21,6 +21,8 @@ BODY = """## In brief
 [^1]: A footnote.
 """
 ORDERED = (("ci_low", "estimate", "ci_high"), ("shown_low", "shown", "shown_high"), ("pi_low", "prediction", "pi_high"))
+# In what `values` lists: a section, the short name of a `by` column's table or figure, and a name that has no value.
+_NOT_PLACED = re.compile(r'^section|by"\)|  \(')
 NOT_WORDS = re.compile(r"(?<![\w-])(nan|NaN|-?inf|Undefined|None(?! (of|is|was|has|had|changes)\b))(?![\w-])|\{\{|\{%")
 
 
@@ -42,6 +44,7 @@ class RandomCase:
         self._choose_comparisons()
         self._choose_rows()
         self._choose_report()
+        self._choose_rarer_keys()
         self.spec = {key: value for key, value in self.spec.items() if value != {}}
 
     def pick(self, *options):
@@ -81,7 +84,7 @@ class RandomCase:
                 "x": x.round(3) + 0.001,
                 "z": z.round(3),
                 "g": random.choice(["a", "b", "Ç & <c>"], n, p=pick([0.4, 0.3, 0.3], [0.6, 0.35, 0.05])),
-                "area": np.array(["North", "South"])[(unit // 2 if units > 3 else period // 2) % 2],
+                "area": np.array(["North", "South"])[unit // 2 % 2 if units > 3 else period * 2 // periods],
                 "w": random.uniform(0.5, 2, n).round(2),
                 "patient_id": [f"p{each}" for each in unit],
                 "stratum": unit * 3 // units,
@@ -239,6 +242,22 @@ class RandomCase:
         self.spec["report"] = {"formats": ["html"]} | {key: options[key] for key in options if self.chance(0.15)}
         self.extends = self.chance(0.15)
 
+    def _choose_rarer_keys(self):
+        spec, pick, chance = self.spec, self.pick, self.chance
+        if self.family == "binomial" and chance(0.25) and spec.get("measure") != "odds_ratio":
+            spec |= pick({"family": "gaussian"}, {"event": str(self.data["y"].dropna().iloc[0]).removesuffix(".0")})
+        if spec["goal"] == "effect" and self.design != "staggered" and chance(0.2):
+            self.data["after"] = 1 * (self.data["year"] > self.data["year"].median())
+            spec |= {"focus": "f:after", "predictors": [*spec["predictors"], "f*after"]}
+        if spec["resampling"]["folds"] and not spec.keys() & {"time", "cluster", "survey"} and chance(0.15):
+            spec["resampling"] = {"bootstrap": 0, "fold_column": "stratum"}
+        if "before" in spec["derive"]:  # `predict` would find an earlier value that a run on some rows had to impute
+            spec["data"].pop("incomplete_rows", None)
+        if chance(0.1) and "body" not in spec["report"]:
+            spec["report"]["notes"] = "body.md"
+        if chance(0.15) and self.design != "forecast":
+            self.data = self.data.head(pick(24, 36))
+
     def write(self, folder):
         """Write the spec and every file that it may name, and return the spec's path."""
         folder.mkdir(parents=True, exist_ok=True)
@@ -323,6 +342,16 @@ def assert_predicts_as_the_run_did(folder, private, data):
     for column in ("prediction", "pi_low", "pi_high"):
         rows = compared if column == "prediction" else now["reason"].isna()
         np.testing.assert_allclose(now[column][rows], then[column][rows], rtol=1e-6, atol=1e-9, err_msg=column)
+
+
+def assert_every_listed_name_can_be_used(spec, listed):
+    """A body may quote each value that `reportgen values` listed, and place each table and figure."""
+    names = [line.split("  ")[0] for line in listed.splitlines() if not _NOT_PLACED.search(line)]
+    spec.with_name("all.md").write_text("\n\n".join(f"{{{{ {name} }}}}" for name in names), encoding="utf-8")
+    keys = {"extends": spec.name, "report": {"body": "all.md", "notes": None}}
+    (patched := spec.with_name("all.yaml")).write_text(yaml.safe_dump(keys), encoding="utf-8")
+    succeeds("run", patched, "--out", spec.with_name("all"))
+    assert_pages_are_whole(spec.with_name("all"))
 
 
 def exercise(spec, formats="html", earlier=None, in_python=False):

@@ -1,13 +1,13 @@
 """Random combinations of the features go through every command. `random_cases.exercise` has what must hold."""
 
 import pytest
-from random_cases import RandomCase, exercise
+from random_cases import RandomCase, assert_every_listed_name_can_be_used, exercise, succeeds
 from support import ROOT
 
 from reportgen.render import figures
 
 # Between them, these seeds have most of the keys, designs, goals and families.
-SEEDS = (322, 249, 256, 208, 351, 234, 210, 201)
+SEEDS = (322, 249, 256, 351, 234, 210, 215)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -15,3 +15,9 @@ def test_every_command_agrees_with_the_run(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(figures, "DRAWINGS", ())
     earlier = ROOT / "tests/stored/format-2-0.2.1-effect"
     assert exercise(RandomCase(seed).write(tmp_path), earlier=earlier) == tmp_path / "out"
+
+
+def test_a_body_can_use_every_name_that_values_lists(tmp_path):
+    spec = RandomCase(SEEDS[0]).write(tmp_path)
+    succeeds("run", spec, "--out", tmp_path / "out")
+    assert_every_listed_name_can_be_used(spec, succeeds("values", tmp_path / "out"))

@@ -200,6 +200,7 @@ def _same_rows(a: StoredRun, b: StoredRun) -> bool:
 
 
 def _influential(a: StoredRun, b: StoredRun) -> Iterator[str]:
+    """Yield the changes in the list of influential rows, or in their number if the runs name rows differently."""
     first, second = ((run.results["diagnostics"] or {}).get("influential", []) for run in (a, b))
     if a.spec["data"]["id"] == b.spec["data"]["id"]:
         yield from _set_changes("influential rows", first, second)
@@ -208,6 +209,8 @@ def _influential(a: StoredRun, b: StoredRun) -> Iterator[str]:
 
 
 def _conclusions(first: Json, second: Json) -> Iterator[str]:
+    """Yield the changes in the findings, the effects' directions, the checks' verdicts and the validated error."""
+
     def summary(results: Json) -> Json:
         directions = {1: "clearly positive", -1: "clearly negative", 0: "direction unclear"}
         comparisons = [(effect["comparison"], effect["value"]) for effect in results["answer"]["effects"]]

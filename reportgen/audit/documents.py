@@ -46,6 +46,7 @@ def _squeezed(texts: Iterable[str]) -> str:
 
 
 def _pixels(picture: bytes) -> str:
+    """Return a hash of a picture's pixels, which does not depend on how the file is compressed."""
     from PIL import Image
 
     if b"<svg" in picture[:2000]:  # a logo
@@ -54,6 +55,7 @@ def _pixels(picture: bytes) -> str:
 
 
 def _svg(content: bytes) -> Substance:
+    """Return an SVG's text, and the elements in it that could show or run anything else."""
     root = ElementTree.fromstring(content)
     tags = [element.tag.rpartition("}")[2] for element in root.iter()]
     return Substance(
@@ -64,6 +66,7 @@ def _svg(content: bytes) -> Substance:
 
 
 def _pdf(content: bytes) -> Substance:
+    """Return a PDF's text, pictures, links and attachments, whatever its page breaks."""
     from pypdf import PdfReader
 
     reader = PdfReader(io.BytesIO(content))
@@ -105,6 +108,7 @@ def _running_text(pages: Iterable[str]) -> Iterator[str]:
 
 
 def _docx(content: bytes) -> Substance:
+    """Return a Word file's text, pictures, links, comments and any other embedded files."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         files = {name: archive.read(name) for name in sorted(archive.namelist()) if not name.endswith("/")}
     parts = {name: ElementTree.fromstring(files[name]) for name in files if name.endswith((".xml", ".rels"))}

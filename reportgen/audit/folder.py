@@ -145,6 +145,7 @@ def _move_back_in(original: Path, target: Path, spare: Path) -> None:
 
 
 def _swap(new: Path, target: Path, old: Path) -> None:
+    """Put the folder `new` in the place of `target`. What was there ends up at `new`, or else at `old`."""
     if not target.exists():
         new.rename(target)
     elif not _exchange(new, target):

@@ -40,6 +40,7 @@ def dependencies(data_format: str = "") -> dict[str, str | None]:
 
 @cache
 def _with_their_dependencies(*names: str) -> dict[str, str | None]:
+    """Return the installed version, or None, of these packages and of all that they require in turn."""
     found: dict[str, str | None] = {}
     seen: set[str] = set()
     wanted = list(names)

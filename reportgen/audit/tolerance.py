@@ -88,6 +88,7 @@ class Tolerance:
         return 1.0 if layout.get("family") in ("binomial", "poisson") else self._spread(layout["response"])
 
     def _agree(self, stored: float, fresh: float, key: str, scale: float) -> bool:
+        """Return whether two values of the field `key` differ by no more than floating-point rounding."""
         if key.endswith("p_value"):
             return _p_values_agree(stored, fresh, self.relative)
         if key in _WITHOUT_UNITS and not scale:

@@ -29,6 +29,7 @@ def main(first: Path, second: Path, out: Path | None = None, exact: bool = False
 
 
 def _check_destination(out: Path, *folders: Path) -> None:
+    """Raise unless the note's file has a known format, and lies outside every report's folder."""
     if out.suffix.lower() not in (".pdf", ".html", ".docx"):
         raise OutputError(f"Cannot tell which format {out} should have. End its name with .pdf, .html or .docx.")
     inside = [folder for folder in folders if out.resolve().is_relative_to(folder.resolve())]

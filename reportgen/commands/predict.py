@@ -60,6 +60,7 @@ def main(folder: Path, new: Path, out: Path | None) -> int:
 
 
 def _read_model(folder: Path) -> Predictor:
+    """Return a folder's model, or raise if model.json does not have the hash that its manifest lists."""
     file = folder / "model.json"
     model = read_predictor(folder)
     root = run_folder(folder)

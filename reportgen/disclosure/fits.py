@@ -47,6 +47,7 @@ class Precision:
         return rewrite(part, self._rule, (name,))
 
     def _rule(self, node: Any, path: KeyPath) -> Any:
+        """Return a number or a record rounded, or None for a sequence, whose items `rewrite` then visits."""
         if isinstance(node, float):
             return self._number(node, path[-1])
         if isinstance(node, dict):  # its keys are the user's names, which must not be taken for those of fields
@@ -60,6 +61,7 @@ class Precision:
         return replace(node, **own, **{name: self.applied_to(getattr(node, name), name) for name in names})
 
     def _number(self, value: float, name: str) -> float:
+        """Round a number that has no standard error, by the rule for a field of this name."""
         if name in _CRITERIA:
             return to_step(value, round_step(self.criterion_step))
         if name in _SHARES:

@@ -43,23 +43,25 @@ class _SmallLevels:
     levels: dict[str, set[str | None]]  # by column, the levels that some small group has
 
     def paths(self) -> Iterator[KeyPath]:
+        """Yield the path in results.json of each coefficient, effect, curve and test that involves such a level."""
         terms = [name for name, own in self.analysis.layout.terms.items() if any(p.column in self.levels for p in own)]
         for path, node in walk(self.analysis):
-            if self._rests_on_one(node, path[-1] if path else ""):
+            if self._rests_on_a_small_group(node, path[-1] if path else ""):
                 yield path
             elif isinstance(node, Model) and (own := set(terms) & set(node.terms)):
                 yield from [(*path, "f_test"), *((*path, "term_tests", term) for term in own), ("findings",)]
-            elif isinstance(node, Effect) and (
-                self._compares_one(node.comparison) or node.comparison.name in self.levels
-            ):
-                yield from ((*path, name) for name in vars(node) if name.endswith("p_value"))
-                yield from [(*path, "value")] * self._compares_one(node.comparison)
+            elif isinstance(node, Effect):
+                is_small = self._compares_a_small_group(node.comparison)
+                tests = [name for name in vars(node) if name.endswith("p_value")]  # some are of all the column's levels
+                names = [*tests, "value"] if is_small else tests if node.comparison.name in self.levels else []
+                yield from ((*path, name) for name in names)
             elif isinstance(node, NestedModel):
                 yield from ((*path, "effects", str(at)) for at in self._effects)
         if self.analysis.anova and self.analysis.anova.by_wald:
             yield from (("anova", "terms", term, name) for term in terms for name in ("statistic", "p_value"))
 
-    def _rests_on_one(self, node: Any, name: str) -> bool:
+    def _rests_on_a_small_group(self, node: Any, name: str) -> bool:
+        """Return whether a coefficient called `name`, a check's effect or a curve involves a small group."""
         if isinstance(node, Coefficient):
             return self._is_in_coefficient(name)
         if isinstance(node, CheckedEffect):
@@ -69,7 +71,8 @@ class _SmallLevels:
     @cached_property
     def _effects(self) -> set[int]:
         """The indices in `Answer.effects` of the comparisons that involve a group of under `min_group` rows."""
-        return {at for at, effect in enumerate(self.analysis.answer.effects) if self._compares_one(effect.comparison)}
+        effects = enumerate(self.analysis.answer.effects)
+        return {at for at, effect in effects if self._compares_a_small_group(effect.comparison)}
 
     @cached_property
     def _references(self) -> set[str]:
@@ -80,6 +83,7 @@ class _SmallLevels:
         return column in self._references or not self.levels.get(column, set()).isdisjoint(levels)
 
     def _is_in_coefficient(self, name: str) -> bool:
+        """Return whether the coefficient of this name compares a small group with other rows."""
         layout = self.analysis.layout
         pieces = (layout if name in layout.coefficients else self.analysis.nested_layout or layout).coefficients[name]
         if not pieces:  # the intercept is the mean at the references. Of a 0/1 column, the zeros may be the few
@@ -87,7 +91,8 @@ class _SmallLevels:
             return any(each.reference or (each.zero_one and (each.mean or 0) > 0.5) for each in columns)
         return any(self._is_small(piece.column, piece.level) for piece in pieces)
 
-    def _compares_one(self, comparison: Comparison) -> bool:
+    def _compares_a_small_group(self, comparison: Comparison) -> bool:
+        """Return whether a small group is on either side of this comparison."""
         if comparison.kind == "coefficient":
             return self._is_in_coefficient(comparison.name)
         return self._is_small(comparison.name, comparison.start, comparison.end)

@@ -84,6 +84,7 @@ def _level_totals(context: Context, by: ColumnSummary) -> tuple[Floats, Ints]:
 
 
 def _block_totals(design: Design, by: ColumnSummary, sizes: dict[str, int], rows: Rows) -> Floats:
+    """Return a block's row for each level of `by`: the design's column sums, and then the counts of rows by arm."""
     count, shape = len(by.levels), (len(by.levels), *sizes.values())
     sums = np.zeros((count, design.width))
     for part in rows.in_slices(design.width):

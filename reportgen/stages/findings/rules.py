@@ -197,6 +197,7 @@ def _assumptions(e: Evidence) -> Iterator[Finding]:
 
 
 def _removed_rows(e: Evidence) -> Iterator[Finding]:
+    """Yield the findings that over a tenth of the rows lack a value, or that some were excluded or set aside."""
     read = e.results.rows.read
     removals = (each for each in e.results.rows.removed if each.kind == "missing" and each.reason != TOO_EARLY)
     if (missing := sum(each.count for each in removals)) > 0.1 * read:
@@ -253,6 +254,7 @@ def _intervals(e: Evidence) -> Iterator[Finding]:
 
 
 def _event_study(e: Evidence) -> Iterator[Finding]:
+    """Yield the findings that the adopters moved apart before the policy, or that only one cluster adopted it."""
     if study := e.results.event_study:
         # One sound study in twenty fails at 5%, which is too many to caution.
         if study.pre_trend_p_value < 0.05:
