@@ -152,6 +152,12 @@ def exact(value: float | None, count: int = 7) -> Numeral:
     return Numeral(re.sub(r"\.?0+(?=e|$)", "", text) if "." in text else text)
 
 
+def unpadded(text: Numeral) -> Numeral:
+    """Shorten a formatted number whose value was rounded to two digits for privacy, as from 0.630 to 0.63."""
+    is_rounded = text.value and text.value == float(f"{text.value:.1e}")
+    return min(text, digits(text.value, 2), key=len) if is_rounded else text
+
+
 def signed(text: Numeral) -> Numeral:
     """Put a plus sign before a formatted number that is above zero."""
     return text.reworded(f"+{text}") if text[0].isdigit() and text.strip("0.%") else text
@@ -186,6 +192,6 @@ def with_unit(number: str, unit: str | None) -> str:
 
 
 # Templates and an author's text use these by their names.
-_OF_A_NUMBER = (fixed, digits, exact, signed, percent, p_value, with_unit)
+_OF_A_NUMBER = (fixed, digits, exact, unpadded, signed, percent, p_value, with_unit)
 _BY_UNCERTAINTY = (rounded, like, like_estimate, coefficient, resolution)
 FILTERS = {function.__name__: function for function in (*_OF_A_NUMBER, *_BY_UNCERTAINTY)}

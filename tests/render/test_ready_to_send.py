@@ -147,6 +147,11 @@ def test_a_number_that_was_rounded_for_privacy_is_not_padded_with_zeros(report):
     assert all(len(each.replace(".", "").lstrip("0")) == 2 for each in leverages + distances)
 
 
+def test_a_rounded_p_value_or_error_is_not_padded_in_a_sentence():
+    printed = [numbers.p_value(0.63), numbers.p_value(0.63004), numbers.p_value(0.004), numbers.digits(4.6)]
+    assert list(map(numbers.unpadded, printed)) == ["0.63", "0.630", "0.004", "4.6"]
+
+
 def test_a_tiny_slope_is_given_per_thousand(report):
     model = visible_text(report(case(columns={"x2": lambda d: d.x2 * 1e6}))["model"])
     assert re.search(r"x2, per 1,000,000 −1\.00 ", model) and re.search(r"− 0\.00000100 × x2", model)
