@@ -110,3 +110,8 @@ class Dataset:
     imputations: tuple[Callable[[Rows], Rows], ...] = ()  # each applies one imputation; `map` shows the first
     sampling: Sampling | None = None  # under `survey`
     rollout: Rollout | None = None  # a policy in a panel, which the `staggered` safeguard finds
+
+    @property
+    def is_staggered(self) -> bool:
+        """Whether the data have a policy that units adopt at different times, for the imputation estimator."""
+        return self.rollout is not None and self.rollout.is_staggered

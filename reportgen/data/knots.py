@@ -21,7 +21,7 @@ _OUTERMOST = {3: 0.10, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}
 
 
 def with_knots(
-    columns: Mapping[str, ColumnSummary], spec: Spec, formula: Formula, passes: Passes, used: int
+    columns: Mapping[str, ColumnSummary], spec: Spec, formula: Formula, passes: Passes
 ) -> dict[str, ColumnSummary]:
     """Return the columns' summaries with `knots` set for each column that has a spline."""
     wanted = {name: options(spec, name).knots or DEFAULT_KNOTS for name in formula.spline_columns}

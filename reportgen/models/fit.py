@@ -15,7 +15,7 @@ from reportgen.data.rows import Rows
 from reportgen.design.matrix import Design, Setting
 from reportgen.design.origins import Listed, as_listed
 from reportgen.design.scenarios import Change
-from reportgen.families import FAMILIES, LINEAR_PROBABILITY
+from reportgen.families import LINEAR_PROBABILITY
 from reportgen.models.marginal import standardised_means
 from reportgen.numerics.least_squares import Solution, norms, qr_r, solve, wald, zero_padded
 from reportgen.numerics.tails import log_f_test
@@ -145,7 +145,7 @@ class WorkingModel:
 
     def may_have_leverage_one(self, groups: Groups) -> bool:
         """Return whether a row's leverage could be near 1. Where the groups' R factors say not, no pass need look."""
-        return self.design.family in FAMILIES or groups.any_holds(NEARLY_ONE, self.solution)
+        return groups.any_holds(NEARLY_ONE, self.solution)
 
     def matrix(self, rows: Rows) -> Floats:
         """Return these rows' weighted [X y], on the columns that are not aliased."""

@@ -7,14 +7,13 @@ from reportgen.results.analysis import Analysis
 from reportgen.results.answer import Check, CheckName, Estimate
 from reportgen.safeguards.trial import Trial
 from reportgen.stages.refit.other_models import judge_other_model, judge_validated_error, stated_effects
-from reportgen.stages.refit.verdicts import unjudged
 
 
 def as_check(
     name: CheckName, subject: str | None, reported: Analysis, trial: Trial, values: Sequence[Estimate | None] = ()
 ) -> Check:
     """Return the check of the reported answer by a trial's error, or by its estimates, which `values` may replace."""
-    check, goal = unjudged(name, subject, trial.fit.n, trial.fit.r2), trial.context.goal
+    check, goal = Check(name, subject, trial.fit.n, trial.fit.r2), trial.context.goal
     if goal.answer == "error":
         if not (reported.validation and (held := trial.held_out)):
             return replace(check, verdict="unknown")

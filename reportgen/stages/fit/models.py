@@ -55,10 +55,11 @@ def refuse_aliased_focus(context: Context, terms: Mask) -> None:
             if others
             else "is the same in every row, so it has no effect to estimate. Choose another focus."
         )
-        if others and context.data.rollout and context.data.rollout.is_staggered:
+        if others and context.data.is_staggered:
             raise context.spec.origin.error(
                 ("focus",),
                 f"units adopt '{design.data_columns(focus)[0]}' at different times, so its effect is estimated from "
-                f"the rows without it, and those cannot fit {', '.join(others[:8])}. Remove those terms.",
+                f"the rows without it, and those cannot fit {', '.join(others[:8])}. Remove those terms, or merge "
+                "their rare levels.",
             )
         raise context.spec.origin.error(("focus",), f"'{name}' is aliased: it {cause}")

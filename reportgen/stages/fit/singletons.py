@@ -34,7 +34,8 @@ def reduce_without_singletons(data: Dataset, formula: Formula) -> Context:
                 f"and that is too many to set aside. Merge rare levels, or list fewer terms. {_KEEP}",
             )
         context = reduce_rows(context.data.without_singletons(indices), formula)
-    if context is not first and _has_focus(first) and not _has_focus(context):
+    # In a staggered panel such rows are untreated, and the later refusal of an aliased focus names the terms at fault.
+    if context is not first and not data.is_staggered and _has_focus(first) and not _has_focus(context):
         raise data.spec.origin.error(
             ("data", "singletons"),
             f"the effect of '{data.spec.focus}' rests on single rows, which no other row can check. {_KEEP}",

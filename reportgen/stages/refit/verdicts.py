@@ -41,8 +41,11 @@ def check_answer(
 
     def judge(variant: Variant) -> Check:
         choice, selected, names = variant.reselected or fits.choice, fits.selected.terms, context.design.term_names
-        check = replace(
-            unjudged(variant.name, variant.subject, variant.fit.n, variant.fit.r2),
+        check = Check(
+            variant.name,
+            variant.subject,
+            variant.fit.n,
+            variant.fit.r2,
             gains=names(choice.terms & ~selected),
             loses=names(selected & ~choice.terms),
             finished=choice.complete,
@@ -52,11 +55,6 @@ def check_answer(
         return _judge_effects(check, context, variant, stated, covariances)
 
     return tuple(map(judge, variants))
-
-
-def unjudged(name: CheckName, subject: str | None, n: int, r2: float) -> Check:
-    """Return the record of a check whose fit has these rows and R², before it is compared with the answer."""
-    return Check(name, subject, n, r2, "holds", (), 0, np.nan, np.nan, np.nan, gains=(), loses=(), finished=True)
 
 
 def with_effects(check: Check, rechecked: list[CheckedEffect], goal: Goal, if_none: Verdict) -> Check:
