@@ -138,7 +138,7 @@ def _dataset(loaded: _Loaded, singletons: Ints) -> Dataset:
         return np.flatnonzero(np.concatenate(file.population(loaded.given, engine)))[rows] if spec.data.only else rows
 
     keys = {role: used.keys[column] for role, column in roles.keys.items()}
-    columns = with_knots(summarise_columns(table, row_filter, stats, coding), spec, formula, passes, stats.used)
+    columns = with_knots(summarise_columns(table, row_filter, stats, coding), spec, formula, passes)
     history = (loaded.holdout and loaded.holdout.history) or prepared.history
     patterns = count_patterns(stats.patterns)
     too_early = min(_too_early(history, row_filter, patterns), stats.incomplete)
