@@ -26,7 +26,7 @@ class KeyedSums:
 
     @classmethod
     def of(cls, keys: Ints, rows: Floats) -> "KeyedSums":
-        distinct, codes = _numbered(keys)
+        distinct, codes = np.unique(keys, return_inverse=True)
         return cls._of_part((distinct, summing_matrix(codes, len(distinct)) @ rows))
 
     @classmethod
@@ -41,7 +41,7 @@ class KeyedSums:
     def _total(self) -> _Part:
         if len(self.parts) == 1:
             return self.parts[0]
-        distinct, codes = _numbered(np.concatenate([keys for keys, _ in self.parts]))
+        distinct, codes = np.unique(np.concatenate([keys for keys, _ in self.parts]), return_inverse=True)
         total, ends = np.zeros((len(distinct), self.parts[0][1].shape[1])), [len(keys) for keys, _ in self.parts]
         for own, (_, sums) in zip(np.split(codes, np.cumsum(ends[:-1])), self.parts, strict=True):
             _add_rows(total, own, sums)
@@ -65,15 +65,6 @@ class KeyedSums:
 def summing_matrix(codes: Ints, count: int) -> sparse.csc_array:
     """Return the sparse matrix whose product with some rows is their sums by code, for `count` codes from 0."""
     return sparse.csc_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (count, len(codes)))
-
-
-def _numbered(keys: Ints) -> tuple[Ints, Ints]:
-    """Return the distinct keys in increasing order, and the index of each key among them."""
-    if not len(keys) or np.ptp(keys) > 4 * len(keys):
-        return np.unique(keys, return_inverse=True)
-    lowest = keys.min()  # keys in so short a range are quicker to count than to sort
-    present = np.bincount(keys - lowest) > 0
-    return lowest + np.flatnonzero(present), (np.cumsum(present) - 1).take(keys - lowest)
 
 
 def _add_rows(table: Floats, indices: Ints, rows: Floats) -> None:

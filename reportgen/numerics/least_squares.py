@@ -7,7 +7,6 @@ import numpy as np
 from scipy.linalg import lapack
 
 from reportgen.arrays import Floats, Ints, Mask
-from reportgen.numerics.recursive_qr import recursive_qr_r
 from reportgen.numerics.relations import breaks_relations
 
 # A column is aliased where its residual on the earlier columns is under this share of its norm.
@@ -16,16 +15,10 @@ ALIASED = 1e-10
 ROUNDING = 1e-12
 # A contribution to an aliased column under this share of its norm is only rounding too.
 _NEGLIGIBLE = 1e-8
-# The number of columns that are tested for aliasing together.
-_PANEL = 32
-# On so few cells, the recursive QR spends more on its calls than it saves.
-_FEW_CELLS = 8000
 
 
 def qr_r(rows: Floats) -> Floats:
     """Return the R of Householder's QR. Stacking R factors and reducing them again gives that of all their rows."""
-    if rows.size > _FEW_CELLS:
-        return recursive_qr_r(rows)
     return np.asarray(np.linalg.qr(rows, mode="r")) if rows.size else rows[:0]
 
 
@@ -75,22 +68,16 @@ def eliminate(matrix: Floats, tested: int) -> tuple[int, Ints, Floats]:
 def _aliased(upper: Floats, limits: Floats) -> Mask:
     """Return which columns of a triangle have a residual, on the earlier independent columns, within their limit.
 
-    It goes a panel at a time, since a factor that repeats another has hundreds. The triangle is overwritten.
+    This is Householder's QR, except that it passes over each such column. The triangle is overwritten.
     """
     aliased, rank = np.ones(len(limits), dtype=bool), 0
-    for start in range(0, len(limits), _PANEL):
-        live = upper[rank : start + _PANEL, start:]
-        indices = np.flatnonzero(norms(live[:, :_PANEL]) > limits[start : start + _PANEL])
-        while len(indices):
-            pivots = np.abs(qr_r(live[:, indices]).diagonal())
-            weak = np.flatnonzero(pivots <= limits[start + indices[: len(pivots)]])
-            if not len(weak):
-                indices = indices[: len(pivots)]
-                live[:] = np.linalg.qr(live[:, indices], mode="complete")[0].T @ live
-                break
-            indices = np.delete(indices, weak[0])
-        aliased[start + indices] = False
-        rank += len(indices)
+    for column, limit in enumerate(limits):
+        rest = upper[rank : column + 1, column:]
+        if (length := np.linalg.norm(rest[:, 0])) > limit:
+            normal = rest[:, 0] / length
+            normal[0] += np.copysign(1, normal[0])
+            rest -= np.outer(normal, 2 * (normal @ rest) / (normal @ normal))
+            aliased[column], rank = False, rank + 1
     return aliased
 
 

@@ -1,4 +1,4 @@
-"""Sums by key, tall QR, quantiles, splines and the numbering of keys, against the plain ways to do them."""
+"""Sums by key, quantiles, splines and the numbering of keys, against the plain ways to do them."""
 
 from functools import reduce
 from itertools import pairwise
@@ -17,7 +17,6 @@ from reportgen.data.rows import Rows
 from reportgen.design.bases import NaturalSpline
 from reportgen.models.covariance.newey_west import ScoresInOrder
 from reportgen.numerics.keyed import KeyedSums
-from reportgen.numerics.least_squares import qr_r
 from reportgen.numerics.ties import largest
 
 
@@ -30,11 +29,6 @@ def test_sums_by_key_whenever_parts_are_merged(keys_below, monkeypatch):
     total = reduce(add, (KeyedSums.of(keys[at], scores[at]) for at in pieces))
     assert list(total.keys) == sorted(set(keys))
     assert total.sums == approx(np.array([scores[keys == key].sum(axis=0) for key in total.keys]))
-
-
-def test_a_tall_matrix_has_the_same_factor_by_pieces():
-    rows = np.vander(np.random.default_rng(0).random(40_000), 8)
-    assert np.abs(qr_r(rows)) == approx(np.abs(np.linalg.qr(rows, mode="r")), rel=1e-9)
 
 
 @pytest.mark.parametrize("other", ["12", "0", "007", "+7", "-7", "-0", "0x7", "7.0", "9" * 19, "9223372036854775807"])
@@ -51,14 +45,6 @@ def test_newey_wests_sum_is_the_same_however_the_rows_are_cut(lags):
     apart = np.abs(np.subtract.outer(np.arange(60), np.arange(60)))
     expected = scores.T @ np.maximum(1 - apart / (lags + 1), 0) @ scores
     assert reduce(add, (ScoresInOrder.of(piece, lags) for piece in pieces)).product == approx(expected)
-
-
-@pytest.mark.parametrize("shape", [(3000, 7), (400, 60), (90, 200), (9000, 1)])
-def test_the_recursive_qr_is_numpys_in_any_layout(shape):
-    rows = np.random.default_rng(0).normal(size=shape)
-    for laid_out in (rows, np.asfortranarray(rows), np.repeat(rows, 2, axis=1)[:, ::2]):
-        assert qr_r(laid_out) == approx(np.linalg.qr(rows, mode="r"), abs=1e-10)
-        assert (laid_out == rows).all()
 
 
 @pytest.mark.parametrize("seed", range(12))
