@@ -58,41 +58,29 @@ class ArmsView(ComparisonsView):
 
         The last cell has the largest of these arms' standardised differences from the reference arm.
         """
+        name = column["name"]
 
-        def moments(arm: Record) -> str:
-            mean, sd = (like(arm["columns"][name][key], column["sd"], 3) for key in ("mean", "sd"))
+        def summary(arm: Record, code: int) -> str:
+            if not (found := arm["columns"].get(name)):
+                return self.withheld
+            if column["levels"] or column["zero_one"]:
+                return f"{fixed(found['counts'][code])} ({percent(found['shares'][code])})"
+            mean, sd = (like(found[key], column["sd"], 3) for key in ("mean", "sd"))
             return f"{self.names.in_its_style(name, mean)} ({sd})"
 
-        def share(arm: Record, code: int) -> str:
-            described = arm["columns"][name]
-            return f"{fixed(described['counts'][code])} ({percent(described['shares'][code])})"
-
-        def standardised(at: int) -> str:
+        def standardised(code: int) -> str:
             found = (arm["columns"][name]["standardised"] for arm in arms if name in arm["columns"])
-            known = [each[at] for each in found if each and each[at] is not None]
+            known = [each[code] for each in found if each and each[code] is not None]
             return fixed(max(known, key=abs), 2) if known else ""
 
-        name = column["name"]
         levels = dict(enumerate(column["levels"]))
         if column["zero_one"]:
             event = self.spec["event"] if name == self.r["layout"]["response"]["column"] else None
             levels = {1: self.names.level(name, event or "1")}
-        if not levels:
-            return [
-                [
-                    self.names.with_unit(name),
-                    *(moments(arm) if name in arm["columns"] else self.withheld for arm in arms),
-                    standardised(0),
-                ]
-            ]
-        label = self.names.column(name)
+        labels = {code: f"{self.names.column(name)}: {level}" for code, level in levels.items()}
         return [
-            [
-                f"{label}: {level}",
-                *(share(arm, code) if name in arm["columns"] else self.withheld for arm in arms),
-                standardised(code),
-            ]
-            for code, level in levels.items()
+            [label, *(summary(arm, code) for arm in arms), standardised(code)]
+            for code, label in (labels or {0: self.names.with_unit(name)}).items()
         ]
 
     @property

@@ -2,12 +2,13 @@
 
 import math
 import statistics
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from reportgen.render.names import Names
+from reportgen.render.numbers import coefficient, in_own_digits, p_value, unpadded
 
 Record = Mapping[str, Any]  # a part of results.json, or of the spec
 TableRows = list[list[str]]  # of printed cells
@@ -75,3 +76,20 @@ class SectionView:
         by_path = {f"models.{name}": model for name, model in self.r["models"].items()}
         by_path |= {f"checks.{at}": check for at, check in enumerate(self.r["checks"])}
         return any(by_path.get(path) == fit for path in self.r["privacy"]["rounded"])
+
+    def _coefficient_cells(self, model: Record, name: str, keys: Sequence[str]) -> list[str]:
+        """Return table cells for these statistics, such as "estimate" and "std_error", of a model's coefficient.
+
+        A tiny slope is given for its `slope_units`. A coefficient that the model lacks has empty cells.
+        """
+        if not (found := model["coefficients"].get(name)):
+            is_aliased = name in model["aliased"] and not model["penalty"]
+            return [self.words["cells"]["aliased"] * is_aliased] + [""] * (len(keys) - 1)
+        scaled = {key: found[key] and self.slope_units.get(name, 1) * found[key] for key in (*keys, "std_error")}
+        cells = [
+            p_value(found[key]) if key == "p_value" else coefficient(scaled[key], scaled["std_error"]) for key in keys
+        ]
+        if not self.is_rounded(model):
+            return list(cells)
+        # More decimals would only pad a rounded number with zeros.
+        return [in_own_digits(cell if found["std_error"] else unpadded(cell)) for cell in cells]

@@ -11,7 +11,6 @@ from reportgen.render.numbers import (
     exact,
     fixed,
     in_one_format,
-    in_own_digits,
     like,
     like_estimate,
     p_value,
@@ -80,28 +79,15 @@ class ModelView(SectionView):
         """Return a table row for each coefficient, with the shown models side by side."""
         shown, every = self.shown_models, self.r["layout"]["coefficients"]
         candidates = every if len(every) <= _SIDE_BY_SIDE else self.final["coefficients"]
+        models = [(model, self.statistics(name)) for name, model in shown.items()]
         return [
             [
                 label(name, self.slope_units.get(name)),
-                *(cell for model in shown for cell in self._coefficient_cells(model, name)),
+                *(cell for model, keys in models for cell in self._coefficient_cells(model, name, keys)),
             ]
             for name in self.names.focus_first(candidates)
             if any(name in model["coefficients"] for model in shown.values())
         ]
-
-    def _coefficient_cells(self, model_name: str, name: str) -> list[str]:
-        model, keys = self.r["models"][model_name], self.statistics(model_name)
-        found, units = model["coefficients"].get(name), self.slope_units.get(name, 1)
-        if model["penalty"]:
-            return [digits(units * found["estimate"]) if found else ""]
-        if not found:
-            return [self.words["cells"]["aliased"] if name in model["aliased"] else ""] + [""] * (len(keys) - 1)
-        scaled = {key: found[key] and units * found[key] for key in keys}
-        cells = [
-            p_value(found[key]) if key == "p_value" else coefficient(scaled[key], scaled["std_error"]) for key in keys
-        ]
-        # More decimals would only pad a rounded number with zeros.
-        return [in_own_digits(cell) if self.is_rounded(model) else cell for cell in cells]
 
     def fit_rows(self, measures: Iterable[str]) -> TableRows:
         """Return a table row of fit statistics for each shown model. `measures` are keys of a model or its F test."""

@@ -50,7 +50,7 @@ class NestedModelsView(ComparisonsView):
         shown = self.coefficients[: self.most_coefficients]
         found = (model["coefficients"].get(name) for name in shown for model in models)
         finest = smallest(each["std_error"] for each in found if each)
-        rows = [[self.nested_names.term(name), *self._coefficient_cells(name, models, finest)] for name in shown]
+        rows = [[self.nested_names.term(name), *self._across_models(name, models, finest)] for name in shown]
         rows.append([measures["n"], *(fixed(model["n"]) for model in models)])
         for key, decimals in {"r2": 3, "within_r2": 3, "aic": 1}.items():
             if any(model[key] is not None for model in models):
@@ -58,7 +58,8 @@ class NestedModelsView(ComparisonsView):
                 rows.append([measures[key], *(str(fixed(model[key], decimals)) for model in models)])
         return rows
 
-    def _coefficient_cells(self, name: str, models: list[Record], finest: float | None) -> Iterator[str]:
+    def _across_models(self, name: str, models: list[Record], finest: float | None) -> Iterator[str]:
+        """Yield the named coefficient as "estimate (SE)" for each model, to the digits that `finest` warrants."""
         for model in models:
             if each := model["coefficients"].get(name):
                 yield f"{like(each['estimate'], finest)} ({like(each['std_error'], finest)})"

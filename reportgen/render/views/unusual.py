@@ -1,6 +1,6 @@
 """The view of the section on unusual rows."""
 
-from reportgen.render.numbers import UNDEFINED, coefficient, digits, exact, fixed, in_own_digits, like
+from reportgen.render.numbers import UNDEFINED, digits, exact, fixed, in_own_digits
 from reportgen.render.views.base import Record, SectionView, TableRows
 
 
@@ -67,34 +67,16 @@ class UnusualView(SectionView):
         ]
 
     def refit_rows(self) -> TableRows:
-        """Return a table row for each coefficient, in the final model and in the refit without influential rows.
-
-        A tiny slope is given per thousand or per million, as in the table of coefficients.
-        """
-        models = [(model, self.is_rounded(model)) for model in (self.final, self.r["models"]["refit"])]
-        units = self.slope_units
+        """Return a table row for each coefficient, in the final model and in the refit without influential rows."""
+        keys = ["estimate"] if self.final["penalty"] else ["estimate", "std_error"]
         return [
             [
-                self.parts.term_per(name, units.get(name)),
-                *(
-                    cell
-                    for model, rounded in models
-                    for cell in self._estimate(model, name, rounded, units.get(name, 1))
-                ),
+                self.parts.term_per(name, self.slope_units.get(name)),
+                *self._coefficient_cells(self.final, name, keys),
+                *self._coefficient_cells(self.r["models"]["refit"], name, keys),
             ]
             for name in self.names.focus_first(self.final["coefficients"])
         ]
-
-    def _estimate(self, model: Record, name: str, rounded: bool, units: int) -> list[str]:
-        found = model["coefficients"].get(name)
-        if self.final["penalty"]:
-            return [digits(found["estimate"] if found else 0, 2 if rounded else 3)]
-        if not found:
-            return [self.words["cells"]["aliased"], ""]
-        estimate, std_error = units * found["estimate"], found["std_error"] and units * found["std_error"]
-        if rounded:
-            return [in_own_digits(like(estimate, std_error or estimate)), in_own_digits(digits(std_error, 2))]
-        return [coefficient(estimate, std_error), coefficient(std_error, std_error)]
 
 
 def _as_given(value: float | str) -> str:
