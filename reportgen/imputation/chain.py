@@ -179,14 +179,14 @@ class Chain:
         The prior is a continuation-ratio model: a logistic regression of each level against all the commoner ones.
         """
         missing, column, x = variable.missing, self.values[variable.name], self.features.matrix[:, others]
-        log_prior, left, at_gaps = np.zeros((len(levels), len(missing))), np.arange(len(x)), x[missing]
+        log_prior, left, x_missing = np.zeros((len(levels), len(missing))), np.arange(len(x)), x[missing]
         for index in range(len(levels) - 1, 0, -1):
             y = column[left] == levels[index]
             posterior = self._logits.setdefault(
                 (variable.name, index), PosteriorMode(len(others), float(_LOGIT.link(y.mean())))
             )
             precision = 0.1 + 4 * len(others) / min(y.sum(), (~y).sum())  # a rare level supports few slopes
-            eta = at_gaps @ posterior.draw(x[left], partial(_logit_scoring, y), precision, self.random)
+            eta = x_missing @ posterior.draw(x[left], partial(_logit_scoring, y), precision, self.random)
             log_prior[index] -= np.logaddexp(0, -eta)
             log_prior[:index] -= np.logaddexp(0, eta)
             left = left[~y]

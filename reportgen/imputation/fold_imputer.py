@@ -11,7 +11,7 @@ from reportgen.data.rows import Rows, is_missing_value
 from reportgen.design.matrix import Design
 from reportgen.imputation.imputed_values import Imputation
 from reportgen.imputation.variables import variables_of
-from reportgen.prediction.missing_values import Filled, learn_imputation_model
+from reportgen.prediction.missing_values import ImputedRows, learn_imputation_model
 from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 from reportgen.resampling.splits import Split, Splitter, splits_of
@@ -41,7 +41,7 @@ class FoldImputer:
         return self._imputation_by(self.model)
 
     def _imputation_by(self, model: ImputationModel) -> Imputation:
-        filled = Filled(model, self.rows.values).values
+        filled = ImputedRows(model, self.rows.values).values
         missing = {name: is_missing_value(column) for name, column in self.rows.values.items()}
         return Imputation({name: (self.rows.indices[at], filled[name][at]) for name, at in missing.items() if at.any()})
 
@@ -84,4 +84,4 @@ class ImputingSplitter:
 
 def impute_other_rows(model: ImputationModel, rows: Rows) -> Rows:
     """Impute the missing values of rows that the model was not learned from, such as a holdout."""
-    return replace(rows, values=Filled(model, rows.values).values)
+    return replace(rows, values=ImputedRows(model, rows.values).values)

@@ -27,19 +27,11 @@ class Arcsinh:
     centre: float = 0.0
     width: float | None = None  # None leaves the column as it is
 
-    # These use `log` and `exp`, which NumPy computes several times faster than `arcsinh` and `sinh`.
-
     def to_normal(self, x: Floats) -> Floats:
-        if self.width is None:
-            return x
-        z = (x - self.centre) / self.width
-        return np.asarray(np.copysign(np.log(np.abs(z) + np.sqrt(z * z + 1)), z))
+        return x if self.width is None else np.arcsinh((x - self.centre) / self.width)
 
     def from_normal(self, u: Floats) -> Floats:
-        if self.width is None:
-            return u
-        rising = np.exp(u)
-        return np.asarray(self.centre + self.width / 2 * (rising - 1 / rising))
+        return u if self.width is None else self.centre + self.width * np.sinh(u)
 
     def log_jacobian(self, x: Floats) -> float:
         """Return the sum of the log derivatives of the transformation at x, which makes likelihoods comparable."""

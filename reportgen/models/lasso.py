@@ -9,7 +9,7 @@ from reportgen.numerics.jit import entry_point, kernel
 
 # On the diagonal, this turns a singular active set into a long step, which ends where a coefficient reaches zero.
 _RIDGE = 1e-12
-_ACTIVE_FOR_EACH = 30  # one more column may enter in a step for each so many that are active
+_ACTIVE_FOR_EACH = 3  # one more column may enter in a step for each so many that are active
 _WEAK_PIVOT = 0.05  # below this, such a column waits, since it may only repeat one that has just entered
 
 

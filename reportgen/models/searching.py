@@ -23,8 +23,7 @@ class Scores:
     deviance: Floats
     rank: Ints
     cv_error: Floats  # the mean of the folds' mean losses
-    slack_below: Floats | float = 0.0  # how far the exact deviance may lie below each, where it is only bounded
-    slack_above: Floats | float = 0.0
+    is_bound: Mask | bool = False  # where the deviance is only a lower bound on the exact one
 
 
 class Candidates(Protocol):
@@ -41,7 +40,7 @@ class Candidates(Protocol):
         """Return each model's deviance and rank after adding, or dropping, each term that is marked in `wanted`.
 
         With `needs`, a term is added together with its lower-order terms. Unless `exact` is set, a deviance may be only
-        bounded.
+        a lower bound.
         """
 
     def move(self, terms: Ints, adding: bool) -> None:

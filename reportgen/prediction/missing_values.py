@@ -72,7 +72,7 @@ def _conditionals(features: Floats, means: Floats, covariance: Floats) -> Iterat
 
 
 @dataclass(frozen=True)
-class Filled:
+class ImputedRows:
     """Some rows with their missing values imputed by conditional means, and the uncertainty that this leaves."""
 
     model: ImputationModel

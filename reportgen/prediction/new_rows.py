@@ -15,7 +15,7 @@ from reportgen.numerics.patterns import distinct_rows
 from reportgen.numerics.relations import breaks_relations
 from reportgen.prediction.equations import Equations, Linear
 from reportgen.prediction.families import family_of
-from reportgen.prediction.missing_values import Filled
+from reportgen.prediction.missing_values import ImputedRows
 from reportgen.prediction.rows import Predicted, RowPredictor
 from reportgen.prediction.smearing import smeared_mean
 from reportgen.results.predictor import Predictor
@@ -60,8 +60,8 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
     """Return each new row's prediction, interval and extrapolation flag, with the reason for any blank or flag."""
     _refuse_absorbed(model)
     values, predictor = _with_weights(model, rows), stored_predictor(model)
-    filled = Filled(model.gaps, values) if model.gaps else None
-    values = filled.values if filled else values
+    imputed = ImputedRows(model.gaps, values) if model.gaps else None
+    values = imputed.values if imputed else values
     reasons = _undefined_terms(model, rows) | _without_exposure(model, rows) | rows.problems
     with np.errstate(all="ignore"):  # unusable rows are computed along with the rest, and blanked below
         linear, flags = predictor.equations.evaluate(values), _away_from_data(model, predictor.equations.design, values)
@@ -75,11 +75,11 @@ def predict(model: Predictor, rows: NewRows) -> Predictions:
         linear.fitted[~usable] = np.nan
         predicted = Predicted(predictor, values, linear)
         prediction, mean = predicted.prediction, _mean(model, predicted)
-        low, high = _allowing_for_gaps(predicted, filled) if filled else predicted.interval
+        low, high = _allowing_for_imputation(predicted, imputed) if imputed else predicted.interval
 
     flags |= _outside_ranges(model, values) | _beyond_horizon(model, rows)
     extrapolation = np.any([np.zeros_like(usable), *flags.values()], axis=0) & usable
-    flags |= _without_interval(model, predictor, values, usable) | _filled_in(model, predictor, rows, usable)
+    flags |= _without_interval(model, predictor, values, usable) | _with_imputed_values(model, predictor, rows, usable)
     flags["the values are too large to compute with"] = ~usable
     reason = _reason_column(reasons, flags, len(usable))
     return Predictions(rows.ids, prediction, low, high, extrapolation, reason, mean)
@@ -106,21 +106,21 @@ def _without_interval(model: Predictor, predictor: RowPredictor, values: Values,
     return {}
 
 
-def _allowing_for_gaps(predicted: Predicted, filled: Filled) -> tuple[Floats, Floats]:
+def _allowing_for_imputation(predicted: Predicted, imputed: ImputedRows) -> tuple[Floats, Floats]:
     """Return the prediction intervals, widened by the uncertainty of imputed values.
 
     Only least squares has a formula for this, so in other families a row with an imputed value gets no interval.
     """
     by, linear = predicted.by, predicted.linear
-    variance = filled.variance(lambda values: by.equations.evaluate(values).fitted)
+    variance = imputed.variance(lambda values: by.equations.evaluate(values).fitted)
     if by.family.intervals != "textbook":
         low, high = (np.where(variance > 0, np.nan, end) for end in predicted.interval)
         return low, high
-    scale = NormalDist().inv_cdf((1 + filled.model.level) / 2) / (by.multiplier * predicted.spread)
+    scale = NormalDist().inv_cdf((1 + imputed.model.level) / 2) / (by.multiplier * predicted.spread)
     return replace(predicted, linear=_widened(linear, np.where(variance > 0, variance * scale**2, 0))).interval
 
 
-def _filled_in(model: Predictor, predictor: RowPredictor, rows: NewRows, usable: Mask) -> dict[str, Mask]:
+def _with_imputed_values(model: Predictor, predictor: RowPredictor, rows: NewRows, usable: Mask) -> dict[str, Mask]:
     """Flag the rows in which a predictor was imputed, with one flag for each such column."""
     names = dict.fromkeys(name for term in model.terms for name in term.columns) if model.gaps else {}
     also = ", so there is no interval" if predictor.family.intervals == "calibrated" else ""

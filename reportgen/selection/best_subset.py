@@ -10,7 +10,8 @@ from reportgen.models.least_squares import LeastSquares
 from reportgen.models.updating import fold_factors
 from reportgen.numerics.least_squares import rounding_floor, total_weight
 from reportgen.resampling.samples import Sample
-from reportgen.selection.criteria import ABOUT_AS_GOOD, Criterion
+from reportgen.results.thresholds import ABOUT_AS_GOOD
+from reportgen.selection.criteria import Criterion
 from reportgen.selection.rivals import MOST_RIVALS
 from reportgen.selection.search import Choice, Purpose, Scope
 

@@ -11,8 +11,6 @@ from reportgen.spec.models import CriterionName
 
 # Two scores tie where the relative difference of their errors is under this.
 TIE = 1e-10
-# Models within this much of the chosen one's score are about as good.
-ABOUT_AS_GOOD = 2.0
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ import numpy as np
 
 from reportgen.arrays import Mask
 from reportgen.resampling.samples import Sample
-from reportgen.selection.criteria import ABOUT_AS_GOOD, Criterion
+from reportgen.results.thresholds import ABOUT_AS_GOOD
+from reportgen.selection.criteria import Criterion
 from reportgen.selection.scoreboard import Scoreboard, batch_size
 from reportgen.selection.search import Scope
 
 MOST_RIVALS = 9
-_ROUGHLY = 0.05  # of a score, which is enough to find the rivals. Those that are reported are scored exactly
 
 
 def nearby_rivals(
@@ -26,7 +26,7 @@ def nearby_rivals(
             now = board.now()
             scores.setdefault(included[0].tobytes(), float(now.score[0, 0]))
             for adding, candidates in ((True, scope.addable(included)), (False, scope.droppable(included))):
-                moved = board.try_moves(candidates, adding, within=ABOUT_AS_GOOD, tolerance=_ROUGHLY)
+                moved = board.try_moves(candidates, adding, within=ABOUT_AS_GOOD)
                 if adding:
                     candidates &= (moved.rank > now.rank) & (moved.rank <= largest_rank)
                 for model, term in zip(*np.nonzero(candidates), strict=True):

@@ -45,30 +45,22 @@ class Scoreboard:
     def now(self) -> CriterionScores:
         return self._scored(self.candidates.now())
 
-    def try_moves(
-        self, wanted: Mask, adding: bool, needs: Mask | None = None, within: float = 0, tolerance: float = 0
-    ) -> CriterionScores:
+    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, within: float = 0) -> CriterionScores:
         """Return the criterion, such as AIC, of each model after adding, or dropping, each term marked in `wanted`.
 
-        A score is exact to `tolerance` if it could come `within` so much of the best. Others may be only estimates.
+        A score is exact if it could come `within` so much of the best. Others may be only lower bounds.
         """
         scores = self.candidates.try_moves(wanted, adding, needs)
         # The most promising candidate is refitted first, since its exact score may rule out the others.
-        for only_best in (True, False):
-            is_rough = np.maximum(scores.slack_below, scores.slack_above) > tolerance
-            if not is_rough.any():
-                break
+        for only_best in (True, False) if np.any(scores.is_bound) else ():
             score = np.where(wanted, self._scored(scores).score, np.inf)
-            best = np.minimum((score + scores.slack_above).min(axis=1, keepdims=True), self.now().score)
-            at_best = score - scores.slack_below - TIE * self.n
-            unsettled = wanted & is_rough & (self.criterion.by_test | (at_best <= best + within))
+            best = np.minimum(np.where(scores.is_bound, np.inf, score).min(axis=1, keepdims=True), self.now().score)
+            unsettled = wanted & scores.is_bound & (self.criterion.by_test | (score - TIE * self.n <= best + within))
             if only_best:
                 unsettled &= np.arange(score.shape[1]) == score.argmin(axis=1, keepdims=True)
-            if unsettled.any():
-                exact = self.candidates.try_moves(unsettled, adding, needs, exact=True)
-                below, above = (np.where(unsettled, 0, slack) for slack in (scores.slack_below, scores.slack_above))
-                deviance = np.where(unsettled, exact.deviance, scores.deviance)
-                scores = replace(scores, deviance=deviance, slack_below=below, slack_above=above)
+            exact = self.candidates.try_moves(unsettled, adding, needs, exact=True)
+            deviance = np.where(unsettled, exact.deviance, scores.deviance)
+            scores = replace(scores, deviance=deviance, is_bound=scores.is_bound & ~unsettled)
         return self._scored(scores)
 
     def move(self, terms: Ints, adding: bool) -> None:

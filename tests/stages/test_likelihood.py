@@ -17,7 +17,7 @@ from support import ROOT, assert_holds, report_text, results_of, run, spec_of
 from reportgen.data.engines import disk
 from reportgen.errors import ModelError
 from reportgen.job import Job
-from reportgen.models.glm import candidates, estimator, irls, likelihood
+from reportgen.models.glm import candidates, cases, estimator, irls, likelihood
 from reportgen.sources import open_spec
 
 DATA = ROOT / "tests/reference/likelihood.csv"
@@ -120,7 +120,7 @@ def test_firths_fit_of_a_table_with_an_empty_cell_adds_a_half_to_each():
 def test_ruling_candidates_out_changes_no_step_and_no_rival(family, strategy, kind, monkeypatch):
     data, keys = awkward(kind, 800, family), {"family": family, "strategy": strategy}
     screened = results_of(data, resampling={"bootstrap": 0, "folds": 0}, **keys)["selection"]
-    monkeypatch.setattr(candidates.ExactCandidates, "_bounds", lambda self, now, *_: (0 * now, np.inf + now))
+    monkeypatch.setattr(candidates.ExactCandidates, "_least_deviances", lambda self, now, *_: 0 * now)
     assert_holds(results_of(data, resampling={"bootstrap": 0, "folds": 0}, **keys)["selection"], screened)
 
 
@@ -133,6 +133,21 @@ def test_folds_are_the_same_whether_or_not_the_rows_are_held(strategy, monkeypat
     streamed = results_of(data, **keys)
     for part in ("models", "selection", "validation"):
         assert_holds(held[part], streamed[part])
+
+
+@pytest.mark.parametrize("kind", ["rare events", "separated", "near-collinear"])
+def test_fits_are_the_same_alone_or_together_and_with_their_own_information_or_a_borrowed_one(kind, monkeypatch):
+    def results():
+        found = results_of(awkward(kind, 600), goal="prediction", resampling={"bootstrap": 0, "folds": 3})
+        return {part: found[part] for part in ("selection", "validation", "anova")}
+
+    together = results()
+    for module in (cases, likelihood):
+        monkeypatch.setattr(module, "CHEAP_INFORMATION", 0)
+    assert_holds(together, results())
+    monkeypatch.undo()
+    monkeypatch.setattr(likelihood, "_LEAST_PIVOT", np.inf)
+    assert_holds(together, results())
 
 
 @pytest.mark.parametrize("kind", ["rare events", "strong signal", "near-collinear"])
@@ -159,18 +174,23 @@ def test_the_lasso_on_many_rows_with_rare_events_is_that_of_cv_glmnet():
 
 
 @pytest.mark.parametrize(
-    ("kind", "n", "strategy"),
+    ("kind", "n", "keys"),
     [
-        ("separated", 60, "backward"),  # these two are fitted in batches
-        ("strong signal", 150, "forward"),
-        ("rare events", 1500, "backward"),  # each resample has its own quadratic
-        ("near-collinear", 3000, "stepwise"),  # all share one
+        ("separated", 60, {}),  # these four are refitted, with rules of thumb
+        ("separated", 60, {"strategy": "stepwise"}),
+        ("separated", 60, {"criterion": "cv_mse"}),
+        ("strong signal", 150, {"strategy": "forward"}),
+        ("rare events", 1500, {}),  # each resample has its own quadratic
+        ("near-collinear", 3000, {"strategy": "stepwise"}),  # all share one
+        ("separated", 60, {"strategy": "lasso"}),  # the path is followed in longer stretches
+        ("strong signal", 150, {"strategy": "lasso", "family": "poisson"}),
     ],
 )
-def test_the_bootstraps_shares_are_within_five_points_of_exact_ones(kind, n, strategy, monkeypatch):
+def test_the_bootstraps_shares_are_within_five_points_of_exact_ones(kind, n, keys, monkeypatch):
     def shares():
-        keys = {"goal": "prediction", "strategy": strategy, "resampling": {"bootstrap": 60, "folds": 0}}
-        return results_of(awkward(kind, n), **keys)["stability"]["inclusion"]
+        data = awkward(kind, n, keys.get("family", "binomial"))
+        resampling = {"bootstrap": 60, "folds": 3 if n < 1000 else 0}
+        return results_of(data, goal="prediction", resampling=resampling, **keys)["stability"]["inclusion"]
 
     quick = shares()
     monkeypatch.setattr(estimator, "is_resampled", lambda sample: False)

@@ -1,5 +1,7 @@
 """Separation: when it is found, and what the errors of Firth's fit may not fall below."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,6 +86,16 @@ def test_separation_is_found_just_where_a_linear_program_finds_it(family):
     assert 0 < sum(verdicts) < 40
 
 
+def test_a_fit_that_runs_out_of_steps_from_a_far_start_begins_again_from_the_intercept(monkeypatch):
+    """From a log-mean that is 30 too high, each Newton step comes down by about 2."""
+    y = np.array([1.0, 2, 6])
+    rows = HeldCases(Cases(np.ones((3, 1)), y, np.zeros(3), np.ones(3), np.zeros(3, int)))
+    monkeypatch.setattr(irls, "_MOST_STEPS", 8)
+    monkeypatch.setattr(irls, "_better_start", lambda batch, start, null: irls.expand(batch, start))
+    found = irls.maximise(Batch.of_one(FAMILIES["poisson"], rows, 1), np.array([[31.0]]), np.ones(1), irls.REPORTED)
+    assert found.coefficients[0, 0] == approx(np.log(y.mean()))
+
+
 def test_one_far_row_that_is_predicted_perfectly_is_no_separation():
     data = linear_data(100, slopes=[1]).assign(y=lambda d: 1 * (d.y > 10))
     expected = sm.Logit(data.y, sm.add_constant(data.x1)).fit(disp=0).params.x1
@@ -94,8 +106,10 @@ def test_one_far_row_that_is_predicted_perfectly_is_no_separation():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("family", ["binomial", "poisson"])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    ("family", "seed"),  # in the last three, a fit runs out of steps on its way to infinity
+    [*product(["binomial", "poisson"], range(6)), ("binomial", 12), ("binomial", 36), ("poisson", 30)],
+)
 def test_a_steep_curve_is_fitted_and_cross_checked_without_a_warning(family, seed):
     """Means underflow here, warm starts overflow, and the last steps are lost in rounding."""
     random = np.random.default_rng(seed)

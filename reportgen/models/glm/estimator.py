@@ -21,6 +21,7 @@ from reportgen.models.glm.irls import ROUGH
 from reportgen.models.glm.likelihood import Likelihood
 from reportgen.models.glm.penalised import penalised_paths
 from reportgen.models.glm.resamples import OWN_QUADRATIC, SHARED_QUADRATIC, Quadratics, is_resampled
+from reportgen.models.moves import TermColumns
 from reportgen.models.penalised import Standardised
 from reportgen.models.searching import Broadcast, Candidates
 from reportgen.models.updating import UpdatedCandidates
@@ -31,7 +32,7 @@ from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 
 # How far the linear predictors may move along a path of penalties before the deviance is expanded afresh.
-_PATH_MOVE, _RESAMPLE_PATH_MOVE = 0.03, 0.3
+_PATH_MOVE, _RESAMPLE_PATH_MOVE = 0.03, 0.15
 _CONVERGED_MOVE = 1e-6  # for a fit at one penalty, whose error is about the square of that
 
 
@@ -93,7 +94,8 @@ class Glm:
 
     def _penalised(self, terms: Mask, penalties: Sequence[Penalty], samples: Sequence[Sample]) -> Floats:
         """Return a row of coefficients for each sample, with its row of terms and its penalty, all of one kind."""
-        sizes, columns = np.array([[each.size] for each in penalties]), self._likelihood.columns_of(terms)
+        sizes = np.array([[each.size] for each in penalties])
+        columns = TermColumns(self.design.owner, terms.shape[1]).inside(terms)
         return penalised_paths(self._likelihood, samples, columns, penalties[0].kind, sizes, _CONVERGED_MOVE)[:, 0]
 
     def predictors(
@@ -106,7 +108,7 @@ class Glm:
             found = likelihood.estimate(terms[0], likelihood.whole).coefficients[None]
         else:
             nearby = likelihood.quadratics_near(terms, trains)
-            found = likelihood.estimate_each(trains, np.arange(len(trains)), terms, nearby, ROUGH)[0]
+            found = likelihood.estimate_each(trains, np.arange(len(trains)), terms, nearby, ROUGH)
         bases = (solve(train.r_factor, self.design.columns_of(own)) for own, train in zip(terms, trains, strict=True))
         return [
             LinearPredictor(*basis.completed(coefficients[basis.columns], target.r_factor))

@@ -36,7 +36,7 @@ class Expansion:
     coefficients: Floats
     deviance: Floats
     pearson: Floats
-    upper: Floats  # the Cholesky factor of the information, X'WX
+    information: Floats  # X'WX, in which the columns that the fit lacks are uncoupled
     step: Floats  # Newton's
     gain: Floats  # the fall in the deviance that the step promises
     longest_move: Floats  # a bound on how far the step moves any row's linear predictor
@@ -44,10 +44,10 @@ class Expansion:
     @classmethod
     def of(cls, coefficients: Floats, sums: Sums, information: Floats, free: Mask) -> "Expansion":
         """Return each fit's expansion on its `free` columns, from its deviance and score and this information."""
-        score = sums.score * free
-        upper, step = solve_each(information, score, free)
-        gain, length = np.vecdot(score, step), np.sqrt(np.vecdot(step, step))
-        return cls(coefficients.copy(), sums.deviance, sums.pearson, upper, step, gain, sums.reach * length)
+        information, score = on_free_columns(information, free), sums.score * free
+        step = solve_each(information, score)
+        gain, length = np.abs(np.vecdot(score, step)), np.sqrt(np.vecdot(step, step))
+        return cls(coefficients.copy(), sums.deviance, sums.pearson, information, step, gain, sums.reach * length)
 
     def __getitem__(self, fits: int | Ints | Mask) -> "Expansion":
         return Expansion(*(each[fits] for each in vars(self).values()))
@@ -57,39 +57,49 @@ class Expansion:
             own[fits] = other
 
     @property
-    def r_factor(self) -> Floats:
-        """The R factor of IRLS's working [X z], whose least squares is Newton's step, with its deviance as RSS."""
-        *fits, size = self.step.shape
-        r_factor = np.zeros((*fits, size + 1, size + 1))
-        r_factor[..., :size, :size] = self.upper
-        r_factor[..., :size, -1] = np.vecdot(self.upper, (self.coefficients + self.step)[..., None, :])
-        r_factor[..., -1, -1] = np.sqrt(np.maximum(self.deviance - self.gain, 0))
-        return r_factor
+    def upper(self) -> Floats:
+        """The Cholesky factor of the information. Where separation makes that singular, a tiny ridge is added."""
+        matrices = self.information.reshape(-1, *self.information.shape[-2:])
+        return np.reshape([_cholesky(each) for each in matrices], self.information.shape)
 
     @property
-    def covariance(self) -> Floats:
-        """The inverse of each fit's information."""
-        roots = np.array([lapack.dtrtri(upper)[0] for upper in self.upper])
-        return np.asarray(roots @ roots.mT)
+    def r_factor(self) -> Floats:
+        """Each fit's R factor of IRLS's working [X z]. Least squares on it gives Newton's step and its deviance."""
+        upper, (count, size) = self.upper, self.step.shape
+        r_factor = np.zeros((count, size + 1, size + 1))
+        r_factor[:, :size, :size] = upper
+        r_factor[:, :size, -1] = np.vecdot(upper, (self.coefficients + self.step)[:, None])
+        r_factor[:, -1, -1] = np.sqrt(np.maximum(self.deviance - self.gain, 0))
+        return r_factor
 
 
-def solve_each(matrices: Floats, rights: Floats, free: Mask) -> tuple[Floats, Floats]:
-    """Solve positive definite systems on their `free` columns, and return the Cholesky factors and the solutions.
+def _cholesky(information: Floats) -> Floats:
+    upper, failed = lapack.dpotrf(information, clean=1)
+    return np.asarray(lapack.dpotrf(_with_ridge(information, 1e-13), clean=1)[0] if failed else upper)
 
-    A factor has the identity on the other columns. Where separation makes a matrix singular, a tiny ridge is added.
+
+def _with_ridge(matrices: Floats, share: float = 4e-15) -> Floats:
+    """Return each matrix with this share of its trace added to the diagonal: by default, just more than rounding."""
+    ridges = share * np.einsum("...ii", matrices) + 1e-300
+    return np.asarray(matrices + ridges[..., None, None] * np.eye(matrices.shape[-1]))
+
+
+def on_free_columns(matrices: Floats, free: Mask) -> Floats:
+    """Return a copy of each fit's matrix in which the columns that are not `free` are uncoupled from the rest.
+
+    Their diagonal is the intercept's, so that they keep the matrix's scale however little information it has.
     """
-    identity = np.eye(free.shape[1])
-    if not free.all():
-        matrices = np.where(free[:, :, None] & free[:, None], matrices, identity)
+    return np.where(free[:, :, None] & free[:, None], matrices, matrices[:, :1, :1] * np.eye(free.shape[1]))
 
-    def solve(matrix: Floats, right: Floats) -> tuple[Floats, Floats]:
-        upper, solution, failed = lapack.dposv(matrix, right)
-        if failed:
-            upper, solution, _ = lapack.dposv(matrix + (1e-13 * matrix.trace() + 1e-300) * identity, right)
-        return upper, solution
 
-    uppers, solutions = zip(*map(solve, matrices, rights * free), strict=True)
-    return np.triu(uppers), np.array(solutions)
+def solve_each(matrices: Floats, rights: Floats) -> Floats:
+    """Solve a positive semidefinite system for each row of `rights`. Separation can make a matrix singular."""
+    return np.asarray(np.linalg.solve(_with_ridge(matrices), rights[:, :, None])[:, :, 0])
+
+
+def covariances_of(information: Floats, free: Mask) -> Floats:
+    """Return the inverse of each fit's information, with zeros for the columns that it lacks."""
+    return np.asarray(np.linalg.inv(_with_ridge(on_free_columns(information, free))) * free[:, None])
 
 
 def expand(batch: Batch, coefficients: Floats, covariances: Floats | None = None) -> Expansion:
@@ -132,8 +142,11 @@ def maximise(batch: Batch, start: Floats, null: Floats, tolerance: float, borrow
     """
     if borrowed is None:
         found, unfinished = _newton(batch, _better_start(batch, start, null), tolerance)
-        if (start[unfinished] == null).all(axis=1).any():
+        # From the safe start, a fit whose information has vanished into rounding is crawling towards infinity.
+        from_null = (start[unfinished] == null).all(axis=1)
+        if not all(map(_is_singular, found.last.information[unfinished[from_null]])):
             raise not_converged()
+        found.separated[unfinished[from_null]], unfinished = True, unfinished[~from_null]
         start = np.tile(null, (len(start), 1))  # a start far along a separating direction can drown in rounding
     else:
         found, unfinished = _with_borrowed_information(batch, start, borrowed, tolerance)
@@ -209,7 +222,10 @@ def _newton(batch: Batch, now: Expansion, tolerance: float) -> tuple[Maximum, In
 
 
 def _verdicts(batch: Batch, now: Expansion, fits: Ints, idle: Ints, tolerance: float) -> tuple[Mask, Mask]:
-    """Return which of these fits have finished, and which of those are separated."""
+    """Return which of these fits have finished, and which of those are separated.
+
+    `idle` counts each fit's latest steps that hardly lowered its deviance.
+    """
     gain, move, deviance = now.gain[fits], now.longest_move[fits], now.deviance[fits]
     # The deviance that the step promises is wrong by less than its gain times its longest move.
     if tolerance >= RESAMPLED:
@@ -221,32 +237,36 @@ def _verdicts(batch: Batch, now: Expansion, fits: Ints, idle: Ints, tolerance: f
         converged |= gain * move < _ROUNDING * deviance
     is_flat, suspect, separated = stalled | (gain < _FLAT), moving.copy(), moving & stalled
     for at in np.flatnonzero((converged | is_flat) & ~separated).tolist():
-        suspect[at] = moving[at] or _is_singular(now.upper[fits[at]])
+        suspect[at] = moving[at] or _is_singular(now.information[fits[at]])
         separated[at] = suspect[at] and is_flat[at] and batch.is_separated(fits[at], now.coefficients[fits[at]])
     return separated | stalled | np.where(suspect, gain < REPORTED, converged), separated
 
 
-def _is_singular(upper: Floats) -> bool:
+def _is_singular(information: Floats) -> bool:
     """Return whether some direction has next to no information, so that Newton's step along it may be only rounding."""
-    smallest_eigenvalue = lapack.dpocon(upper, 1.0)[0]  # to within a small factor
-    return bool(smallest_eigenvalue < NO_INFORMATION * max(1, np.vecdot(upper.T, upper.T).max()))
+    smallest_eigenvalue = lapack.dpocon(_cholesky(information), 1.0)[0]  # to within a small factor
+    return bool(smallest_eigenvalue < NO_INFORMATION * max(1, information.diagonal().max()))
 
 
-def firth(batch: Batch, start: Floats, tolerance: float) -> Expansion:
-    """Return each fit's plain expansion about the root of Firth's (1993) adjusted score, which is always finite."""
-    # Firth's steps converge only linearly, so they need a tighter tolerance than Newton's.
-    tolerance = tolerance if tolerance >= RESAMPLED else tolerance**1.5
-    now, live, last_gain = expand(batch, start), np.arange(len(start)), np.full(len(start), np.inf)
+def firth(batch: Batch, null: Floats, tolerance: float) -> Floats:
+    """Return each fit's root of Firth's (1993) adjusted score, which is always finite.
+
+    There can be several roots, so every fit starts from `null`, the intercept alone.
+    """
+    count = len(batch.free)
+    tolerance **= 1.5  # these steps converge only linearly, so they need a tighter one than Newton's
+    coefficients, live, last_gain = np.tile(null, (count, 1)), np.arange(count), np.full(count, np.inf)
     for _ in range(4 * _MOST_STEPS):
-        plain, own = now[live], batch[live]
-        adjusted = expand(own, plain.coefficients, plain.covariance * own.free[:, None])
+        own, now = batch[live], coefficients[live]
+        plain = own.sums(now)
+        adjusted = expand(own, now, covariances_of(plain.information, own.free))
         is_rounding = (last_gain <= adjusted.gain) & (adjusted.gain < _FLAT)
         going = ~(is_rounding | (adjusted.gain < tolerance + 1e-20 * (1 + plain.deviance)))
         if not going.any():
-            return now
+            return coefficients
         step = adjusted.step / np.maximum(1, adjusted.longest_move / _LONGEST_FIRTH_STEP)[:, None]
         live, last_gain = live[going], adjusted.gain[going]
-        now[live] = expand(batch[live], (plain.coefficients + step)[going])
+        coefficients[live] += step[going]
     if not last_gain.max() <= _SLOW_FIRTH_GAIN:
         raise not_converged()
-    return now
+    return coefficients

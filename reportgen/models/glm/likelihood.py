@@ -1,6 +1,6 @@
 """One family's likelihood on the samples of one table. Coefficients here are on all the design's columns.
 
-A quadratic here is the R factor of IRLS's working [X z] about some coefficients: least squares on any of its columns
+A quadratic is the R factor of IRLS's working [X z] about some coefficients: least squares on any of its columns
 gives Newton's step for the model of those columns.
 """
 
@@ -18,8 +18,9 @@ from reportgen.families import Family
 from reportgen.models.glm.batch import Batch
 from reportgen.models.glm.cases import CHEAP_INFORMATION, Cases, CaseSource, HeldCases, StreamedCases
 from reportgen.models.glm.dispersion import overdispersion
-from reportgen.models.glm.irls import expand, firth, maximise, solve_each
+from reportgen.models.glm.irls import covariances_of, expand, firth, maximise, on_free_columns, solve_each
 from reportgen.models.glm.surface import Estimated, Surface, quadratic_of
+from reportgen.models.moves import TermColumns
 from reportgen.numerics.least_squares import Solution, centred, norms, solve, zero_padded
 from reportgen.resampling.groups import Grouping
 from reportgen.resampling.population import Population
@@ -39,8 +40,8 @@ class FittedCandidate:
     coefficients: Floats
     deviance: float
     separated: bool
-    # Once it has been a search's present model: the quadratic about it, and the largest x' H⁻¹ x of any row.
-    quadratic: tuple[Floats, float] | None = None
+    quadratic: Floats | None = None  # about it, once it has been a search's present model
+    largest_form: float = np.inf  # the largest x' H⁻¹ x of any row, where H is that quadratic's information
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +107,6 @@ class Likelihood:
         shares = np.sqrt([sample.n / self.whole.n for sample in samples])
         return np.asarray(shares[:, None, None] * [found[terms.tobytes()] for terms in models])
 
-    def columns_of(self, models: Mask) -> Mask:
-        """Return a mask of the design's columns for each row of terms."""
-        return np.column_stack([models, np.ones(len(models), bool)])[:, self.design.owner]
-
     def maximise_each(
         self, samples: Sequence[Sample], sample_of: Ints, models: Mask, nearby: Floats, tolerance: float
     ) -> tuple[Floats, Floats, Mask]:
@@ -124,8 +121,8 @@ class Likelihood:
             used, own = np.unique(sample_of[fits], return_inverse=True)
             batch, basis, quadratics = surface.batch, surface.basis, nearby[used]
             x = quadratics[:, :, basis.columns] @ basis.r_inverse
-            information = (x.mT @ x)[own]
-            _, start = solve_each(information, np.vecdot(x.mT, quadratics[:, None, :, -1])[own], batch.free)
+            information = on_free_columns((x.mT @ x)[own], batch.free)
+            start = solve_each(information, np.vecdot(x.mT, quadratics[:, None, :, -1])[own] * batch.free)
             borrowed = information if self.whole.n * basis.rank**2 > CHEAP_INFORMATION or not self._is_held else None
             found = maximise(batch, start, surface.in_basis(self.null_coefficients), tolerance, borrowed)
             in_basis = np.where(found.separated[:, None], found.last.coefficients, found.coefficients)
@@ -135,21 +132,17 @@ class Likelihood:
 
     def estimate_each(
         self, samples: Sequence[Sample], sample_of: Ints, models: Mask, nearby: Floats, tolerance: float
-    ) -> tuple[Floats, Floats, Mask]:
-        """Return what `maximise_each` does, but with Firth's coefficients for the fits that are separated."""
-        coefficients, deviances, separated = self.maximise_each(samples, sample_of, models, nearby, tolerance)
-        nulls = np.tile(self.null_coefficients, (separated.sum(), 1))
-        coefficients[separated] = self.firth_each(samples, sample_of[separated], models[separated], nulls, tolerance)
-        return coefficients, deviances, separated
-
-    def firth_each(
-        self, samples: Sequence[Sample], sample_of: Ints, models: Mask, starts: Floats, tolerance: float
     ) -> Floats:
+        """Return the coefficients that `maximise_each` does, but Firth's for the fits that are separated."""
+        coefficients, _, separated = self.maximise_each(samples, sample_of, models, nearby, tolerance)
+        coefficients[separated] = self.firth_each(samples, sample_of[separated], models[separated], tolerance)
+        return coefficients
+
+    def firth_each(self, samples: Sequence[Sample], sample_of: Ints, models: Mask, tolerance: float) -> Floats:
         """Return Firth's coefficients for each row of terms, on the sample whose index is in `sample_of`."""
-        coefficients = np.zeros(starts.shape)
+        coefficients = np.zeros((len(models), self.design.width))
         for fits, surface in self._surfaces(samples, sample_of, models):
-            start = surface.in_basis(starts[fits]) * surface.batch.free
-            coefficients[fits] = surface.on_design(firth(surface.batch, start, tolerance).coefficients)
+            coefficients[fits] = surface.on_design(firth(surface.batch, surface.in_basis(surface.null), tolerance))
         return coefficients
 
     def quadratics(self, samples: Sequence[Sample], centres: Floats, forms: bool = False) -> tuple[Floats, Floats]:
@@ -177,7 +170,7 @@ class Likelihood:
             r_factors[fits, : basis.rank + 1, -1] = working[..., -1]
             if forms:
                 with np.errstate(over="ignore", invalid="ignore"):
-                    largest[fits] = surface.batch.largest_forms(expansion.covariance * free[:, None])
+                    largest[fits] = surface.batch.largest_forms(covariances_of(expansion.information, free))
         for at, linear in aliasing:
             r_factors[at][:, linear.aliased] = r_factors[at][:, linear.columns] @ linear.relations
         return r_factors, largest
@@ -199,7 +192,7 @@ class Likelihood:
 
         A fit whose columns are too nearly collinear for a shared basis is a batch by itself.
         """
-        columns, is_shared = self.columns_of(models), np.ones(len(models), bool)
+        columns, is_shared = TermColumns(self.design.owner, models.shape[1]).inside(models), np.ones(len(models), bool)
         for fit, index in enumerate(sample_of.tolist()):
             linear, is_regular = self._least_squares(samples[index])
             if not is_regular:

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.models.glm.batch import Batch
-from reportgen.models.glm.irls import REPORTED, ROUGH, Expansion, Maximum, firth, maximise
+from reportgen.models.glm.irls import REPORTED, ROUGH, Expansion, Maximum, expand, firth, maximise
 from reportgen.numerics.least_squares import Solution, zero_padded
 
 
@@ -42,7 +42,7 @@ class Surface:
         maximum = self.maximise(start, REPORTED)
         expansion, coefficients = maximum.last, maximum.coefficients
         if maximum.separated:
-            expansion = firth(self.batch, self.in_basis(self.null[None]), REPORTED)[0]
+            expansion = expand(self.batch, firth(self.batch, self.in_basis(self.null), REPORTED))[0]
             coefficients = expansion.coefficients
         on_design = self.on_design(coefficients)
         return Estimated(self.basis, expansion, on_design, float(maximum.deviance), bool(maximum.separated))

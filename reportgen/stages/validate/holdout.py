@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
 from reportgen.data.rows import Rows
 from reportgen.prediction.measures import Compared, results_of
 from reportgen.prediction.rows import RowPredictor
@@ -25,14 +25,15 @@ class ScoredHoldout:
 
 @dataclass(frozen=True)
 class _ScoredBlock:
+    """One block of holdout rows, with their predictions and the counts that the summary adds up."""
+
     compared: Compared
-    shown: Floats
-    with_interval: int
-    inside: int
-    beyond_horizon: int
+    shown: Floats  # the predicted and observed values of the rows that are plotted
+    counts: Ints  # of the rows that have an interval, that lie inside it, and that are beyond the tested horizon
 
 
 def score_holdout(context: Context, predictor: RowPredictor, horizon: Horizon | None) -> ScoredHoldout | None:
+    """Return the final model's errors and its intervals' coverage on the holdout, or None where the spec has none."""
     if (holdout := context.data.holdout) is None:
         return None
     score = partial(_score, predictor, horizon, math.ceil(holdout.count / SUBSAMPLE_ROWS))
@@ -41,7 +42,7 @@ def score_holdout(context: Context, predictor: RowPredictor, horizon: Horizon | 
         for each in measures:
             each.add(block.compared)
         shown.append(block.shown)
-        counts += [block.with_interval, block.inside, block.beyond_horizon]
+        counts += block.counts
     with_interval, inside, beyond_horizon = counts.tolist()
     coverage = inside / (with_interval or np.nan)
     summary = HoldoutScore(holdout.count, holdout.unscorable, beyond_horizon, coverage, **results_of(measures))
@@ -53,10 +54,7 @@ def _score(predictor: RowPredictor, horizon: Horizon | None, every: int, rows: R
     predicted = predictor.predict(rows.values)
     compared, (low, high) = predicted.compared, predicted.interval
     has_interval = np.isfinite(predicted.standardised_errors) & (low <= high)
-    return _ScoredBlock(
-        compared,
-        shown=np.array([compared.prediction, compared.actual])[:, rows.indices % every == 0],
-        with_interval=int(has_interval.sum()),
-        inside=int((has_interval & (low <= compared.actual) & (compared.actual <= high)).sum()),
-        beyond_horizon=int((rows.times > horizon.until).sum()) if horizon and rows.times is not None else 0,
-    )
+    inside = has_interval & (low <= compared.actual) & (compared.actual <= high)
+    beyond = rows.times > horizon.until if horizon and rows.times is not None else False
+    shown = np.array([compared.prediction, compared.actual])[:, rows.indices % every == 0]
+    return _ScoredBlock(compared, shown, np.array([np.sum(each) for each in (has_interval, inside, beyond)]))

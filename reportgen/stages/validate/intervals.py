@@ -96,11 +96,15 @@ class Calibration:
     errors: StandardisedErrors
     level: float
     t: float  # the textbook's multiplier, or NaN where it has none
-    selected: bool
-    uneven: bool
-    forward: bool
+    selected: bool  # the model's terms were chosen from the data
+    uneven: bool  # the errors' spread has a model of its own
+    forward: bool  # the folds were tested forward in time
 
     def multiplier(self, without: int | None = None) -> float:
+        """Return how many standard errors a prediction interval reaches, from every fold but `without`.
+
+        That is the t quantile where the textbook interval holds, and otherwise at least the conformal quantile.
+        """
         if not (self.selected or self.uneven or self.forward or np.isnan(self.t)):
             return self.t
         floors = [] if self.uneven else [self.t]  # where spreads differ, sigma is mostly that of a few noisy rows

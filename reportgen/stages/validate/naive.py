@@ -40,6 +40,7 @@ class Tested:
 
 
 def _tested(predictors: FoldPredictors, rows: Rows) -> tuple[Ints, Floats]:
+    """Return a block's tested rows as two matrices: their fold, time and cluster, and the numbers of `Tested`."""
     is_tested = predictors.split_of[predictors.grouping.labels(rows)] >= 0
     folds, predicted = predictors.predict(rows)
     times, compared, (low, high) = rows.keys["time"], predicted.compared, predicted.interval

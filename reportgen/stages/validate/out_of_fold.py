@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
+from reportgen.data.keys import KeyLabels
 from reportgen.data.rows import Rows
 from reportgen.families import FAMILIES
 from reportgen.imputation.fold_imputer import ImputingSplitter
@@ -25,7 +26,6 @@ from reportgen.results.predictor import Horizon
 from reportgen.selection.search import Choice, Purpose
 from reportgen.selection.selector import Selector
 from reportgen.stages.context import Context
-from reportgen.stages.validate.horizon import horizon_of
 
 _FEWEST_STRETCHES = 5  # of which three are tested
 
@@ -116,7 +116,7 @@ class CrossValidation:
         stretches = min(context.spec.resampling.folds, max(_FEWEST_STRETCHES, data.key_counts["time"] // periods_ahead))
         starts = stretch_starts(data.key_sizes["time"], stretches, context.design.width)
         latest = starts[-context.plan.folds :]
-        horizon = horizon_of(time, data.key_labels["time"], latest)
+        horizon = _horizon_of(time, data.key_labels["time"], latest)
         return cls(context, Forward(latest, context.estimator.reduce), len(starts), horizon)
 
     @property
@@ -179,6 +179,16 @@ class CrossValidation:
             split_of[split.test.counts > 0] = index
         refill = self.context.fold_imputer.held_out_imputation(self.splits) if self.context.fold_imputer else None
         return FoldPredictors(row_predictor(self.context, models), grouping, split_of, refill)
+
+
+def _horizon_of(column: str, labels: KeyLabels, starts: tuple[int, ...]) -> Horizon:
+    """Return how far ahead forward validation tested. `starts` holds the rank of each fold's first time."""
+    times = labels.times
+    periods, last_fitted = len(times) - starts[-1], np.array(starts) - 1
+    span = float((times[last_fitted + periods] - times[last_fitted]).max())
+    slack = float(np.median(np.diff(times))) / 2  # months and years differ in length
+    # With three digits, the span does not give away the last row's own time where times are irregular.
+    return Horizon(column, labels.are_dates, periods, float(f"{span:.3g}"), float(times[-1]) + span + slack)
 
 
 def _block_losses(predictors: FoldPredictors, rows: Rows) -> Floats:

@@ -63,6 +63,7 @@ def _exhausts(context: Context, sample: Sample, choice: Choice | None) -> bool:
 
 
 def _with_shares(stability: Stability, context: Context, main: Choice, choices: list[Choice]) -> Stability:
+    """Return `stability` with the share of the resamples' `choices` that has each term, and each common model."""
     names, chosen = context.design.term_names, np.array([choice.terms for choice in choices])
     counts = Counter(terms.tobytes() for terms in chosen)
     commonest = [(np.frombuffer(key, dtype=bool), count) for key, count in counts.most_common(_MODELS_SHOWN)]
