@@ -45,7 +45,8 @@ def tied_columns(data: Dataset) -> Obstacle | None:
             return Obstacle(
                 "derived",
                 f"{quote(first)} and {quote(second)} come from the same column, and imputed apart they would "
-                "disagree. Write the derived one as a term (a:b, x^2, log(x) or spline(x)), or use `drop`.",
+                "disagree. Use `drop` or, if the derived one is a product, power, log or spline, write it as a term "
+                "(a:b, x^2, log(x) or spline(x)).",
             )
     return None
 

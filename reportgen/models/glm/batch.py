@@ -17,6 +17,7 @@ from reportgen.models.glm.cases import Cases, CaseSource
 from reportgen.numerics.least_squares import qr_r
 
 _CACHED_CELLS = 32_000  # the fits times the rows that are worked on at a time, so that they stay in the CPU's cache
+_MULTIPLIED_FITS = 32  # at least so many fits share each product with X, since BLAS is slow on fewer
 _CERTAIN = 1e-6  # a row whose fitted mean is this close to its outcome of 0 or 1 is predicted perfectly
 NO_INFORMATION = 1e-8
 
@@ -94,27 +95,31 @@ def _sums(
     count, width = coefficients.shape
     deviance, score, pearson = np.zeros(count), np.zeros((count, width)), np.zeros(count)
     information = np.zeros((count, width, width) if order == 2 else 0)
-    for fits in _in_cache(count, len(cases.y)):
-        eta = coefficients[fits] @ cases.x.T + cases.offset
-        y, weights = cases.y, cases.weights(counts[sample_of[fits]])
-        if covariances is not None:
-            y, inflation = family.firth_data(y, family.variance(eta) * cases.quadratic_forms(covariances[fits]))
-            weights *= inflation
-        mean, variance, deviances = family.moments(y, eta)
-        deviance[fits] = np.vecdot(weights, deviances)
+    in_cache = max(1, _CACHED_CELLS // max(1, len(cases.y)))
+    for multiplied in _runs(0, count, max(in_cache, _MULTIPLIED_FITS)):
+        by_row = coefficients[multiplied] @ cases.x.T  # the linear predictors, and then the weighted residuals
+        for fits in _runs(multiplied.start, multiplied.stop, in_cache):
+            own = by_row[fits.start - multiplied.start : fits.stop - multiplied.start]
+            eta = own + cases.offset
+            y, weights = cases.y, cases.weights(counts[sample_of[fits]] if len(counts) > 1 else counts)
+            if covariances is not None:
+                y, inflation = family.firth_data(y, family.variance(eta) * cases.quadratic_forms(covariances[fits]))
+                weights = weights * inflation
+            mean, variance, deviances = family.moments(y, eta)
+            deviance[fits] = np.vecdot(weights, deviances)
+            np.multiply(weights, y - mean, out=own)
+            if order == 2:
+                information[fits] = cases.cross_products(weights * variance)
+            if order == 2 and count == 1:
+                with np.errstate(over="ignore", invalid="ignore"):
+                    pearson = np.vecdot(weights, (y - mean) ** 2 / variance)
         if order >= 1:
-            score[fits] = (weights * (y - mean)) @ cases.x
-        if order == 2:
-            information[fits] = cases.cross_products(weights * variance)
-        if order == 2 and count == 1:
-            with np.errstate(over="ignore", invalid="ignore"):
-                pearson = np.vecdot(weights, (y - mean) ** 2 / variance)
+            score[multiplied] = by_row @ cases.x
     return Sums(deviance, score, information, pearson, cases.reach)
 
 
-def _in_cache(fits: int, rows: int) -> Iterator[slice]:
-    size = max(1, _CACHED_CELLS // max(1, rows))
-    return (slice(first, first + size) for first in range(0, fits, size))
+def _runs(start: int, stop: int, size: int) -> Iterator[slice]:
+    return (slice(first, min(first + size, stop)) for first in range(start, stop, size))
 
 
 def _largest_forms(counts: Floats, matrices: Floats, cases: Cases) -> list[Floats]:

@@ -142,4 +142,10 @@ def _visit_block(
 
 
 def _in_basis(cases: Cases, basis: Solution) -> Cases:
-    return replace(cases, x=(basis.r_inverse.T @ cases.x.T).T)  # X stays in columns
+    """Return the rows with X R⁻¹ in place of X, whose first column is the intercept's."""
+    inverse = basis.r_inverse
+    if np.count_nonzero(inverse[1:]) >= len(inverse):
+        return replace(cases, x=(inverse.T @ cases.x.T).T)  # X stays in columns
+    x = cases.x * inverse.diagonal()  # the basis only scales and centres the columns
+    x[:, 1:] += inverse[0, 1:]
+    return replace(cases, x=x)
