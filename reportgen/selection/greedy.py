@@ -68,7 +68,8 @@ class _Walk:
 
     def _best_addition(self, candidates: Mask, needs: Mask | None = None) -> tuple[Mask, Floats]:
         """Return a mask of each sample's best addition, if any helps, and every candidate's log p-value."""
-        now, moved = self.board.now(), self.board.try_moves(candidates, adding=True, needs=needs)
+        now = self.board.now()
+        moved = self.board.try_moves(candidates, adding=True, needs=needs, by_test=self.rules.criterion.by_test)
         candidates = candidates & (moved.rank > now.rank) & (moved.rank <= self.largest_rank)
         log_p = self._log_p(now, moved, candidates, adding=True)
         if self.rules.criterion.by_test:
@@ -80,7 +81,9 @@ class _Walk:
     def drop_step(self, live: Mask) -> Mask:
         """Drop the worst term, if that helps, from each `live` sample's model, and return a mask of those changed."""
         candidates = self.scope.droppable(self.board.included) & live[:, None]
-        now, moved = self.board.now(), self.board.try_moves(candidates, adding=False)
+        within = np.inf if self.rules.drop_all_at_once else 0  # every p-value then decides something
+        now = self.board.now()
+        moved = self.board.try_moves(candidates, adding=False, within=within, by_test=self.rules.criterion.by_test)
         log_p = self._log_p(now, moved, candidates, adding=False)
         if self.rules.criterion.by_test:
             over = candidates & (log_p > np.log(self.rules.p_remove))

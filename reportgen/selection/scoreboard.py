@@ -45,17 +45,24 @@ class Scoreboard:
     def now(self) -> CriterionScores:
         return self._scored(self.candidates.now())
 
-    def try_moves(self, wanted: Mask, adding: bool, needs: Mask | None = None, within: float = 0) -> CriterionScores:
+    def try_moves(
+        self, wanted: Mask, adding: bool, needs: Mask | None = None, within: float = 0, by_test: bool = False
+    ) -> CriterionScores:
         """Return the criterion, such as AIC, of each model after adding, or dropping, each term marked in `wanted`.
 
-        A score is exact if it could come `within` so much of the best. Others may be only lower bounds.
+        A score is exact if it could come `within` so much of the best, by the criterion or, if `by_test`, by the log
+        p-value of the move. Others may be only lower bounds.
         """
         scores = self.candidates.try_moves(wanted, adding, needs)
         # The most promising candidate is refitted first, since its exact score may rule out the others.
         for only_best in (True, False) if np.any(scores.is_bound) else ():
-            score = np.where(wanted, self._scored(scores).score, np.inf)
-            best = np.minimum(np.where(scores.is_bound, np.inf, score).min(axis=1, keepdims=True), self.now().score)
-            unsettled = wanted & scores.is_bound & (self.criterion.by_test | (score - TIE * self.n <= best + within))
+            now, moved = self.now(), self._scored(scores)
+            score, to_beat = moved.score, now.score
+            if by_test:
+                score, to_beat = self.log_p(now, moved, wanted, adding) * (1 if adding else -1), now.score + np.inf
+            score = np.where(wanted, score, np.inf)
+            best = np.minimum(np.where(scores.is_bound, np.inf, score).min(axis=1, keepdims=True), to_beat)
+            unsettled = wanted & scores.is_bound & (score - TIE * self.n <= best + within)
             if only_best:
                 unsettled &= np.arange(score.shape[1]) == score.argmin(axis=1, keepdims=True)
             exact = self.candidates.try_moves(unsettled, adding, needs, exact=True)

@@ -115,10 +115,10 @@ def test_firths_fit_of_a_table_with_an_empty_cell_adds_a_half_to_each():
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
-@pytest.mark.parametrize("strategy", ["backward", "stepwise"])
+@pytest.mark.parametrize(("strategy", "criterion"), [("backward", "aic"), ("stepwise", "aic"), ("stepwise", "p_value")])
 @pytest.mark.parametrize("kind", ["rare events", "strong signal", "near-collinear"])
-def test_ruling_candidates_out_changes_no_step_and_no_rival(family, strategy, kind, monkeypatch):
-    data, keys = awkward(kind, 800, family), {"family": family, "strategy": strategy}
+def test_ruling_candidates_out_changes_no_step_and_no_rival(family, strategy, criterion, kind, monkeypatch):
+    data, keys = awkward(kind, 800, family), {"family": family, "strategy": strategy, "criterion": criterion}
     screened = results_of(data, resampling={"bootstrap": 0, "folds": 0}, **keys)["selection"]
     monkeypatch.setattr(candidates.ExactCandidates, "_least_deviances", lambda self, now, *_: 0 * now)
     assert_holds(results_of(data, resampling={"bootstrap": 0, "folds": 0}, **keys)["selection"], screened)
