@@ -107,7 +107,7 @@ def test_sat_figures_of_the_lecture(tmp_path):
     }
     assert without == {"Takers": (0.863, 476), "Rank": (0.814, 491)}
     text = report_text(run, tmp_path)
-    for sentence in ("Alaska is influential", "Expend rises from 2.2 to 3.7", "AIC picks Income over Public"):
+    for sentence in ("Alaska is influential", "Expend rises from 2.2 to 3.7", "The search picks Income over Public"):
         assert sentence in text
     assert "Takers and Rank carry nearly the same information" in text
 

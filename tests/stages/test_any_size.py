@@ -54,7 +54,7 @@ SWITCHES = {
     "fewest folds, no rivals, fits in threads": {
         "resampling.plan._SECONDS_FOR_FOLDS": 0,
         "resampling.plan._SECONDS_FOR_RIVALS": 0,
-        "stages.validate.out_of_fold._WIDE": 0,
+        "models.least_squares._WIDE": 0,
         "stages.validate.stability._WORTH_THREADS": 0,
     },
     "a wide cross-check": {"numerics.second_fit._WIDE": 0},
