@@ -143,3 +143,12 @@ def test_the_cross_check_still_checks_a_design_of_the_worst_condition(monkeypatc
     monkeypatch.setattr(cross_check, "FitRequest", lambda x, **others: request(x=1.05 * x, **others))
     with pytest.raises(ModelError, match="disagree"):
         results_of(data, **QUICK)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("strategy", ["lasso", "ridge"])
+def test_a_penalised_fit_survives_a_check_that_leaves_out_every_event(family, strategy):
+    data = linear_data(60).assign(y=1 * np.isin(np.arange(60), [5, 20, 41]))
+    keys = {"goal": "prediction", "family": family, "strategy": strategy, "penalty": 0.01}
+    checks = results_of(data, **keys, resampling={"bootstrap": 0, "folds": 0})["checks"]
+    assert [(each["n"], each["verdict"]) for each in checks if each["name"] == "top_five"] == [(55, "changes")]

@@ -32,7 +32,7 @@ from reportgen.resampling.population import Population
 from reportgen.resampling.samples import Sample
 
 # How far the linear predictors may move along a path of penalties before the deviance is expanded afresh.
-_PATH_MOVE, _RESAMPLE_PATH_MOVE = 0.03, 0.15
+_PATH_MOVE, _RESAMPLE_PATH_MOVE = 0.01, 0.15
 _CONVERGED_MOVE = 1e-6  # for a fit at one penalty, whose error is about the square of that
 
 

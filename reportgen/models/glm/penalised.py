@@ -14,6 +14,7 @@ from reportgen.resampling.samples import Sample
 
 _MOST_STEPS = 300  # at one penalty
 _PENALTIES_AHEAD = 25
+_NO_WEIGHT = 1e-12  # a sample with no event has no minimum, and its fit ends once the rows weigh so little
 _FAR = 30  # the limit on an unweighted move, as a multiple of the limit on a weighted one
 
 
@@ -71,6 +72,7 @@ class _PenalisedBatch:
             # Rows that are all but certain have no weight, and a long move could still make them wrong.
             is_near = np.vecdot(moves @ sums.information, moves) <= longest_move**2 * total_weight[:, None]
             is_near &= np.vecdot(moves @ self._unweighted[live], moves) <= (_FAR * longest_move) ** 2
+            is_near |= total_weight[:, None] < _NO_WEIGHT
             is_near = np.logical_and.accumulate(is_near & is_good[:, None] & (coming < length), axis=1)
             paths[live[np.nonzero(is_near)[0]], coming[is_near]] = solutions[is_near]
 
