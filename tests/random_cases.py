@@ -21,8 +21,8 @@ BODY = """## In brief
 [^1]: A footnote.
 """
 ORDERED = (("ci_low", "estimate", "ci_high"), ("shown_low", "shown", "shown_high"), ("pi_low", "prediction", "pi_high"))
-# In what `values` lists: a section, the short name of a `by` column's table or figure, and a name that has no value.
-_NOT_PLACED = re.compile(r'^section|by"\)|  \(')
+# In what `values` lists: a section, a second name for some table or figure, and a name that has no value.
+_NOT_PLACED = re.compile(r'^section|(by|answer)"\)|  \(')
 NOT_WORDS = re.compile(r"(?<![\w-])(nan|NaN|-?inf|Undefined|None(?! (of|is|was|has|had|changes)\b))(?![\w-])|\{\{|\{%")
 
 

@@ -44,7 +44,9 @@ def read_future(data: Dataset) -> Future | None:
         raise _error(data, "a forecast is of an amount or a count. For a yes or no, use `reportgen predict`.")
     series, path = timeline.series, data.second_files.get("forecast")
     _check_series(data, series)
-    names = [name for name in model_columns(spec, data.formula) if name != data.formula.response.column]
+    # A missing value is imputed from every other predictor, and so from those of the nested models too.
+    formula = data.formula.with_nested_terms() if spec.data.incomplete_rows == "impute" else data.formula
+    names = [name for name in model_columns(spec, formula) if name != formula.response.column]
     keys = [str(spec.time), *([] if series.unit_names is None else [str(spec.cluster)])]
     needed = raw_columns(spec, [*keys, *names], lagged=False)
     if not path and (others := [name for name in dict.fromkeys(needed) if name not in keys]):

@@ -241,3 +241,13 @@ def test_a_holdout_that_is_a_third_worse_gets_no_yes(tmp_path, size, verdict):
     frame["y"] = 3 * frame.x + np.random.default_rng(2).choice([-1, 1], 120) * np.where(frame.t < 105, 1, size)
     results = run(frame, goal="prediction", strategy="none", time="t", holdout={"column": "t", "above": 104})
     assert f"Does the answer survive? {verdict}" in report_text(results, tmp_path)
+
+
+def test_a_forecast_that_imputes_reads_the_nested_models_columns_too(tmp_path):
+    frame = series().assign(z=series(seed=2).x)
+    keys = {"data": {"incomplete_rows": "impute"}, "nested_models": {"More": ["z"]}, "safeguards": []}
+    keys |= {"predictors": ["x"], "derive": None}
+    rows = run(frame[:-3], **with_file(tmp_path, frame[-3:], **keys)).to_dict()["forecast"]["rows"]
+    assert column(rows, "prediction") == pytest.approx(expected(frame[:-3][["x", "y"]], frame[-3:], ["x"]))
+    with pytest.raises(ReportgenError, match="'z'"):
+        run(frame[:-3], **with_file(tmp_path, frame[-3:].drop(columns="z"), **keys))
