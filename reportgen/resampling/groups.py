@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Rows
 from reportgen.numerics.least_squares import Solution, norms, qr_r, zero_padded
 
@@ -115,6 +115,11 @@ class Groups:
     def column_sizes(self) -> Floats:
         """The largest absolute value in each column of the groups' stacked R factors."""
         return np.asarray(np.abs(self.stack).max(axis=0))
+
+    def only(self, wanted: Mask) -> "Groups":
+        """Return these groups with all but the wanted ones emptied."""
+        kept = wanted[self.labels]
+        return Groups(self.stack[kept], self.labels[kept], self.sizes * wanted, self.log_weights * wanted)
 
     def any_holds(self, share: float, solution: Solution) -> bool:
         """Return false only if no group holds over this share of the information on any direction of a fit.

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from reportgen.arrays import Ints
+from reportgen.arrays import Ints, Mask
 from reportgen.data.dataset import Passes
 from reportgen.data.rows import RowMatrix, Rows
 from reportgen.resampling.groups import Grouping, Groups, order_by_group
@@ -23,6 +23,8 @@ class Population:
     grouping: Grouping
     omitted: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # sorted row indices
     added: Rows | None = None  # each with its group as a key
+    # The groups of all the rows, once `reduce` has made them. The populations that omit some rows share this.
+    reduced: dict[tuple[RowMatrix, Grouping], Groups] = field(default_factory=dict)
 
     def map(self, visit: Callable[[Rows], T], task: str) -> Iterator[T]:
         """Yield what `visit` returns for each block of rows. `task` names this pass in the progress display."""
@@ -35,8 +37,14 @@ class Population:
         return Rows.join(list(self.passes(partial(_pick, indices), "Finding rows")))
 
     def reduce(self, matrix: RowMatrix, width: int) -> Groups:
-        """Return each group's R factor of `matrix(rows)`."""
-        return Groups.combine(self.map(partial(_reduce, self.grouping, matrix, width), "Fitting"))
+        """Return each group's R factor of `matrix(rows)`. Leaving rows out changes only the groups that had them."""
+        whole, changed = self.reduced.get((matrix, self.grouping)), np.ones(self.grouping.count, bool)
+        if whole and len(self.omitted) and not self.added:
+            changed = np.isin(np.arange(len(changed)), self.grouping.labels(self.fetch(self.omitted)))
+        groups = Groups.combine(self.map(partial(_reduce, self.grouping, changed, matrix, width), "Fitting"))
+        if not (len(self.omitted) or self.added):
+            self.reduced[matrix, self.grouping] = groups
+        return Groups.combine([whole.only(~changed), groups]) if whole and not changed.all() else groups
 
     def without(self, indices: Ints) -> "Population":
         return replace(self, omitted=np.sort(indices))
@@ -59,13 +67,15 @@ def _pick(indices: Ints, rows: Rows) -> Rows:
     return rows.take(rows.locate(indices))
 
 
-def _reduce(grouping: Grouping, matrix: RowMatrix, width: int, rows: Rows) -> Groups:
-    """Return the R factor of `matrix(rows)` for each resampling group in one block of rows.
+def _reduce(grouping: Grouping, wanted: Mask, matrix: RowMatrix, width: int, rows: Rows) -> Groups:
+    """Return the R factor of `matrix(rows)` for each `wanted` resampling group in one block of rows.
 
     It goes a slice at a time, since categorical columns can make the design matrix far wider than the block.
     """
     labels = grouping.labels(rows)
-    at = order_by_group(labels) if grouping.slots < grouping.units else np.arange(rows.count)
+    at = np.flatnonzero(wanted[labels])
+    if grouping.slots < grouping.units:
+        at = at[order_by_group(labels[at])]
     ordered = replace(rows, keys={**rows.keys, "group": labels}).take(at)
     return Groups.combine(
         Groups.of_rows(matrix(part), part.keys["group"], grouping.count) for part in ordered.in_slices(width)

@@ -52,13 +52,10 @@ def _adjusting_columns(model: Trial) -> list[str]:
     of_focus = {*formula.focus.columns, *context.data.followers.following(*formula.focus.columns)}
 
     def varies(name: str) -> bool:
-        values = context.subsample.values[name]
-        are_knots_apart = len(np.unique(np.nanquantile(values, [0.1, 0.5, 0.9]))) == 3
-        return (
-            context.data.columns[name].type == "numeric"
-            and are_knots_apart
-            and len(np.unique(values)) >= _FEWEST_VALUES
-        )
+        values = np.sort(context.subsample.values[name])
+        if context.data.columns[name].type != "numeric" or len(np.unique(values)) < _FEWEST_VALUES:
+            return False
+        return len(np.unique(np.nanquantile(values, [0.1, 0.5, 0.9]))) == 3  # or the knots would coincide
 
     listed = model.listed.formula.predictor_columns
     return [name for name in listed if name not in shaped and name not in of_focus and varies(name)]

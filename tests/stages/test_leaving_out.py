@@ -1,4 +1,4 @@
-"""With absorbed effects, the fit without a few rows is the fit on the other rows."""
+"""The fit without a few rows is the fit on the other rows, with absorbed effects or with groups of rows reused."""
 
 import numpy as np
 import pandas as pd
@@ -38,8 +38,13 @@ def fit_without(indices, frame, **keys):
 
 
 @pytest.mark.parametrize("outlier", [0, 1e7])
-@pytest.mark.parametrize("keys", [{"absorb": ["person"]}, {"absorb": ["person", "year"], "weights": "w"}])
-def test_it_is_the_fit_on_the_other_rows(keys, outlier):
+@pytest.mark.parametrize("single_rows", [0, 5000])
+@pytest.mark.parametrize(
+    "keys",
+    [{"absorb": ["person"]}, {"absorb": ["person", "year"], "weights": "w"}, {"cluster": "person", "weights": "w"}],
+)
+def test_it_is_the_fit_on_the_other_rows(keys, outlier, single_rows, monkeypatch):
+    monkeypatch.setattr("reportgen.resampling.groups.SINGLE_ROWS", single_rows)
     frame = panel(outlier)
     found = fit_without(PLACES, frame, **keys)
     expected = fit_without([], frame.drop(PLACES), **keys, data={"singletons": "keep"})
