@@ -64,6 +64,16 @@ def test_fixed_terms_stay_and_page_one_gives_both_answers_unless_the_safeguard_i
     assert estimate(forced) == pytest.approx(check(results, "curves")["effects"][0]["value"])
 
 
+@pytest.mark.parametrize(("bent", "is_settled"), [("x2", True), ("x1", False)])
+def test_a_missed_bend_is_only_a_note_where_the_curves_tried_it_and_the_answer_held(bent, is_settled, tmp_path):
+    rows = linear_data(2000)
+    guarded = run(rows.assign(y=rows.y + 0.15 * rows[bent] ** 2), goal="effect", focus="x1")
+    severities = [each["severity"] for each in guarded.to_dict()["findings"] if each["code"] == "curved"]
+    text = report_text(guarded, tmp_path)
+    assert severities == ["note" if is_settled else "caution"]
+    assert ("follows it with a curve" in text, "No check can settle" in text) == (is_settled, not is_settled)
+
+
 def test_a_curve_that_the_fixed_effects_absorb_is_no_check():
     rows = linear_data(200).assign(g=np.arange(200) % 20)
     keys = {"goal": "effect", "focus": "x1", "predictors": ["x1", "x2"], "absorb": ["g"], "strategy": "none"}

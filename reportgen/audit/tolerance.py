@@ -35,7 +35,10 @@ class Tolerance:
 
     @classmethod
     def of(cls, results: Json) -> "Tolerance":
-        """Return the tolerance for these results. It grows with the condition number, t-values and means over SDs."""
+        """Return how far a recomputation of these results may differ from them by rounding alone.
+
+        That grows with the design's condition number, the t-values, and each column's mean divided by its SD.
+        """
         condition = (results["assumptions"] and results["assumptions"]["recomputation"]["condition"]) or 1
         coefficients = [
             each for model in results["models"].values() if model for each in model["coefficients"].values()
@@ -123,8 +126,8 @@ class Tolerance:
     def _scales(self, record: Json, key: str, scale: float) -> dict[str, float]:
         """Return, by field of a JSON record, the size that its rounding error is judged against, as an SD for a mean.
 
-        `scale` is the size that the record's parent gave it. Some keys are the names of the user's columns, so a record
-        is known by what it holds as well as by its key.
+        `scale` is the size that the record's parent gave it. Some keys are the names of the user's columns, so the
+        kind of a record is told from its fields as well as from its key.
         """
         if key in ("terms", "slopes") and scale:  # these only pass their parent's scale on
             return dict.fromkeys(record, scale)

@@ -68,7 +68,7 @@ def summing_matrix(codes: Ints, count: int) -> sparse.csc_array:
 
 
 def _add_rows(table: Floats, indices: Ints, rows: Floats) -> None:
-    """Add rows to those of a table at these distinct indices, a few thousand at a time so as to stay in the cache."""
+    """Do `table[indices] += rows` for distinct indices, a few thousand rows at a time so as to stay in the cache."""
     for start in range(0, len(indices), _ROWS_AT_ONCE):
         at = slice(start, start + _ROWS_AT_ONCE)
         table[indices[at]] = table.take(indices[at], axis=0) + rows[at]

@@ -8,8 +8,10 @@ from reportgen.render import marks
 from reportgen.render.parts import Section
 
 _REFERENCE = re.compile(r"<!--ref (\d+)-->")
-# A link such as "section 3", or the number alone.
-_SECTION = re.compile(r'(<a [^<>]*href="#([^"]+)">)?([Ss]ection(?: |&nbsp;))?<!--number of (\S+)\.-->(?(1)(</a>))')
+# A link such as "section 3", or the number alone. The lookahead passes quickly over the embedded fonts.
+_SECTION = re.compile(
+    r'(?=[<Ss])(<a [^<>]*href="#([^"]+)">)?([Ss]ection(?: |&nbsp;))?<!--number of (\S+)\.-->(?(1)(</a>))'
+)
 _LINK = re.compile(r'<a ([^<>]*)href="#([^"]+)"([^<>]*)>(.*?)</a>', re.DOTALL)
 _MARK = re.compile(r"<!--(?:/?(?:table|figure|section|caption)|appendix)\b.*?-->", re.DOTALL)
 

@@ -7,6 +7,7 @@ import subprocess
 import zlib
 from collections.abc import Iterable
 from ctypes.util import find_library
+from functools import cache
 from importlib import metadata
 
 from reportgen.render.word import pandoc_version
@@ -45,7 +46,10 @@ _TOOLS = {"svg": _svg, "pdf": _pdf, "docx": _docx}
 
 
 def _packages(*names: str) -> Tools:
-    return {name: metadata.version(name) for name in names}
+    return {name: _version(name) for name in names}
+
+
+_version = cache(metadata.version)  # each call parses a package's whole description
 
 
 def _library(name: str, function: str) -> str | None:

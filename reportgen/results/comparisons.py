@@ -33,8 +33,8 @@ class Arm:
 class AdjustedMean:
     """The mean response had every row been in one arm, which is a marginal or standardised mean.
 
-    `estimate` is a mean response, log or root, a probability or a rate. `shown` and its interval are in the response's
-    own units.
+    `estimate` is the mean of what is modelled: the response, its log or its root, a probability, or a rate. `shown` and
+    its interval are in the response's own units.
     """
 
     estimate: float = nan

@@ -74,7 +74,11 @@ def _cells(data: Dataset, policy: Policy) -> Cells:
 
 
 def _as_numbers(names: list[str], date_format: str | None) -> Floats:
-    """Return numbers in the order of these periods, which may be numbers, dates, or labels such as "wave 10"."""
+    """Return a number for each period's name, by which the periods sort in time.
+
+    It is the name itself if all are numbers, its day if all are dates, and otherwise its rank, with "wave 9" before
+    "wave 10".
+    """
     if not np.isnan(numbers := read_numbers(text_array(names), ".")).any():
         return numbers
     for pattern in [date_format] if date_format else [*FORMATS, "%b", "%B"]:

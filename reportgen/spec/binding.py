@@ -159,7 +159,10 @@ class _Binder:
         return spec.model_copy(update=update | roles)
 
     def _only(self, spec: Spec) -> dict[str | None, list[str]]:
-        """Return `data.only` by the file's column names. A column that is spelt in two ways must meet both lists."""
+        """Return the spec's filter on rows, `data.only`, with each column named as the file names it.
+
+        If the spec lists one column twice, as `region` and `Region`, only the values in both entries are kept.
+        """
         only: dict[str | None, list[str]] = {}
         for text, values in spec.data.only.items():
             column = self._column(("data", "only", text), text)

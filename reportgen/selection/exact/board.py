@@ -40,7 +40,7 @@ def copy_board(board: Board) -> Board:
 
 @entry_point
 def merge(problem: Problem, board: Board, other: Board) -> None:
-    """Enter each subset of the leaderboard `other` on `board`."""
+    """Enter on the leaderboard `board` each of the subsets of terms that the leaderboard `other` holds."""
     for position in range(other.size[0]):
         enter(problem, board, other.subsets[position], other.scores[position])
 

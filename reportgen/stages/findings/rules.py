@@ -186,7 +186,7 @@ def _assumptions(e: Evidence) -> Iterator[Finding]:
     if (tests := e.results.assumptions) is None:
         return
     if (tests.linearity and tests.linearity.failed) or tests.curved:
-        yield Finding("curved", "caution")
+        yield Finding("curved", "note", {"checked": True}) if _holds_with_curves(e) else Finding("curved", "caution")
     if tests.constant_variance and tests.constant_variance.failed:
         allowed_for = e.goal.answer == "effects" and e.final.standard_errors != "classical"
         if e.goal.answer == "error" and e.results.validation:
@@ -194,6 +194,15 @@ def _assumptions(e: Evidence) -> Iterator[Finding]:
         yield Finding("uneven_spread", "note" if allowed_for else "caution")
     if tests.normality and tests.normality.failed:
         yield Finding("not_normal", "caution" if e.final.n < ROWS_FOR_NORMALITY else "note")
+
+
+def _holds_with_curves(e: Evidence) -> bool:
+    """Return whether the safeguard `curves` tried a spline for each missed bend, and the answer hardly moved."""
+    trial, bends = e.results.safeguard_trials.get("curves"), e.results.assumptions and e.results.assumptions.curved
+    if not (trial and bends and trial.outcome == "not_needed"):
+        return False
+    holds = any(check.subject == "curves" and check.verdict == "holds" for check in e.results.checks)
+    return holds and {bend.suggestion for bend in bends} <= {f"spline({name})" for name in trial.columns}
 
 
 def _removed_rows(e: Evidence) -> Iterator[Finding]:

@@ -35,7 +35,8 @@ def reduce_without_singletons(data: Dataset, formula: Formula) -> Context:
             )
         context = reduce_rows(context.data.without_singletons(indices), formula)
     # In a staggered panel such rows are untreated, and the later refusal of an aliased focus names the terms at fault.
-    if context is not first and not data.is_staggered and _has_focus(first) and not _has_focus(context):
+    has_lost_focus = context is not first and _can_estimate_focus(first) and not _can_estimate_focus(context)
+    if has_lost_focus and not data.is_staggered:
         raise data.spec.origin.error(
             ("data", "singletons"),
             f"the effect of '{data.spec.focus}' rests on single rows, which no other row can check. {_KEEP}",
@@ -43,8 +44,8 @@ def reduce_without_singletons(data: Dataset, formula: Formula) -> Context:
     return context
 
 
-def _has_focus(context: Context) -> bool:
-    """Return whether the focus, if there is one, can still be estimated."""
+def _can_estimate_focus(context: Context) -> bool:
+    """Return false if the predictor of interest is aliased in these rows, and true if not or if there is none."""
     scope = context.selector.scope
     try:
         refuse_aliased_focus(context, scope.forced if scope.is_wide(context.n) else scope.pool)
