@@ -88,8 +88,8 @@ def targets(table, reference):
         code = knit(tools / "peer-report.Rmd", data=generated(300, 8))[-1].replace("quiet", "envir = new.env(), quiet")
         return ["Rscript", "-e", f"for (i in 1:50) {code}"], run(spec("groups.csv", "groups", for_each="group"))
 
-    def analyses():
-        data, keys = generated(10_000, 50), {"goal": "effect", "focus": "x1"}
+    def analyses(rows, columns):
+        data, keys = generated(rows, columns), {"goal": "effect", "focus": "x1"}
         further = {f"Without x{j}": {"ignore": [f"x{j}"]} for j in range(2, 6)}
         return run(spec(data, "one", **keys)), run(spec(data, "five", **keys, analyses=further))
 
@@ -115,7 +115,8 @@ def targets(table, reference):
     )
     table.add("Ames, 277 columns; R, with no report", lambda: ([tools / "reference.R", ames], run(ames)))
     table.add("for_each, 50 groups of 300 rows; R Markdown 50 times in one session", groups)
-    table.add("Five analyses of 10,000 x 50; our own run of one", analyses)
+    table.add("Five analyses of 300 x 8; our own run of one", partial(analyses, 300, 8))
+    table.add("Five analyses of 10,000 x 50; our own run of one", partial(analyses, 10_000, 50))
     table.add("An edit under --watch, 10,000 x 50; R Markdown", edit)
 
 
@@ -198,6 +199,27 @@ def designs(table, fixest):
 
     table.add("A staggered panel, 2,000 units x 20 years; didimputation", staggered)
     table.add("A survey's logistic model, 500,000 x 15; svyglm", survey)
+
+
+def awkward(table, reference):
+    """Default runs, with the PDF, on just under 1,000 rows and 20 columns."""
+    rows, random = pd.read_csv(make_data(950, 18)), np.random.default_rng(10)
+    is_high, level = 1 * (rows.y > 0), np.char.add("g", random.integers(40, size=len(rows)).astype(str))
+    cases = {
+        "separated": rows.assign(y=1 * (rows.x1 + rows.x5 > 0)),
+        "separated, 60 rows": rows.assign(y=is_high)[:60],
+        "rare events": rows.assign(y=1 * (rows.y > rows.y.quantile(0.98))),
+        "40 levels": rows.assign(g=level),
+        "yes or no, 40 levels": rows.assign(y=is_high, g=level),
+    }
+
+    def prepare(data):
+        data.to_csv("awkward.csv", index=False)
+        sat = reference / "cases/sat-prediction.yaml"
+        return run(sat, formats="html,pdf"), run(spec("awkward.csv"), formats="html,pdf")
+
+    for name, data in cases.items():
+        table.add(f"Awkward: {name}; our own run on SAT", partial(prepare, data))
 
 
 def strategies(table):
@@ -296,6 +318,7 @@ def main():
         if reference.is_dir():
             targets(table, reference)
             extremes(table, reference)
+            awkward(table, reference)
             shapes(table, reference / "tools", options.fixest)
         table = Table("work", options.only, options.repeats, "Python", "ratio")
         strategies(table)

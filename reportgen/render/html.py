@@ -133,6 +133,7 @@ def _templates(content: Content, prefix: str, whole: Content, medium: Medium) ->
         figures=list(content.figures),
         panel=panel,
         group=whole.group,
+        is_primary=not prefix,
         logo=whole.assets.logo and whole.assets.logo.url(medium),
         house=whole.assets.house,
     )

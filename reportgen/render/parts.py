@@ -14,7 +14,7 @@ _ID_OR_LINK = re.compile(r'(<\w+(?: [^<>]*)? (?:id="|href="#)|<!--number of )')
 _SUBSECTION = re.compile(r"(?=<h3\b)")
 _SUBHEADING = re.compile(r"<h([34])\b.*?</h\1>", re.DOTALL)
 _EMPTY_SUBHEADING = re.compile(r"<h4\b(?:(?!</h4>).)*</h4>(?=\s*(?:<h[34]\b|\Z))", re.DOTALL)
-_BLOCK = re.compile(rf"{marks.EXHIBIT.pattern}|<p\b(?! class=.lead).*?</p>", re.DOTALL)
+_BLOCK = re.compile(rf"{marks.EXHIBIT.pattern}|<p\b(?! class=.lead).*?</p>(?:\s*<ul>.*?</ul>)?", re.DOTALL)
 # What describes the data is printed once, unless a further analysis changes one of these keys of the spec.
 _DESCRIPTIONS = {
     "arms": {"focus", "goal"},

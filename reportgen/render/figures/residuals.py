@@ -48,8 +48,11 @@ def _row_by_row(subject: Subject, rows: Residuals) -> Iterator[Panel]:
     panel.cloud(rows.fitted, residuals)
     if len(residuals) >= ROWS_FOR_LOCAL_AVERAGE and rows.rank > 1:
         count = min(_BANDS, len(residuals) // _ROWS_IN_BAND)
-        bands = np.array_split(np.argsort(rows.fitted, kind="stable"), count)
-        x, y = ([values[band].mean() for band in bands] for values in (rows.fitted, residuals))
+        # Equal fitted values stay in one band, or the order of their rows would draw a pattern.
+        scores = ((rows.fitted - rows.fitted.mean()) / (rows.fitted.std() or 1)).round(6)
+        edges = np.sort(scores)[np.arange(1, count) * len(scores) // count]
+        band = np.unique(np.searchsorted(edges, scores, side="right"), return_inverse=True)[1]
+        x, y = (np.bincount(band, values) / np.bincount(band) for values in (rows.fitted, residuals))
         panel.line(x, y, color=ORANGE, zorder=4)
     yield panel
 
@@ -78,7 +81,7 @@ def in_order(subject: Subject) -> Iterator[Panel]:
     """Yield a plot of the mean residuals of consecutive groups of rows, in time or file order."""
     if (groups := subject.rows.in_order) is None:
         return
-    order = subject.names.column(groups.column) if groups.column else subject.words["the_file"]
+    order = subject.words["time" if groups.column else "the_file"]
     panel = Panel("order", WIDE, 120)
     panel.y_axis(subject.words["std_residual"], np.append(groups.means, [-1, 1]))
     panel.x_axis(subject.words["row_order"].replace("{}", order), np.append(groups.positions, 0))

@@ -89,7 +89,10 @@ class SectionView:
         cells = [
             p_value(found[key]) if key == "p_value" else coefficient(scaled[key], scaled["std_error"]) for key in keys
         ]
-        if not self.is_rounded(model):
+        error = found["std_error"]
+        is_rounded_up = self.r["privacy"]["errors_rounded_up"] and error and error == float(f"{error:.1e}")
+        if not (self.is_rounded(model) or is_rounded_up):
             return list(cells)
         # More decimals would only pad a rounded number with zeros.
-        return [in_own_digits(cell if found["std_error"] else unpadded(cell)) for cell in cells]
+        pairs = zip(keys, cells, strict=True)
+        return [in_own_digits(cell if error and key != "p_value" else unpadded(cell)) for key, cell in pairs]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from statistics import NormalDist
 from typing import Any
 
 from reportgen.render.numbers import (
@@ -60,6 +61,14 @@ class ModelView(SectionView):
         """Whether some coefficient of an unpenalised final model has no standard error."""
         errors = [each["std_error"] for each in self.final["coefficients"].values()]
         return None in errors and not self.final["penalty"]
+
+    @property
+    def has_few_degrees_of_freedom(self) -> bool:
+        """Whether some interval under CR2 errors is over twice as wide as the normal distribution would make it."""
+        usual = NormalDist().inv_cdf((1 + self.spec["confidence"]) / 2)
+        with_interval = (each for each in self.final["coefficients"].values() if each["ci_high"] is not None)
+        is_wide = any(each["ci_high"] - each["ci_low"] > 4 * usual * each["std_error"] for each in with_interval)
+        return is_wide and self.standard_errors == "cr2"
 
     def statistics(self, name: str) -> Sequence[str]:
         """Return the keys of the statistics that the table of coefficients gives for the named model."""

@@ -108,8 +108,8 @@ class SummaryView(SectionView):
 
     @property
     def a_check_changes_the_terms(self) -> bool:
-        """Whether any sensitivity check fits other predictors than the reported model has."""
-        names = ("full", "selected", "neighbour", "without")
+        """Whether any sensitivity check may fit other predictors than the reported model has."""
+        names = ("full", "selected", "neighbour", "without", "analysis")
         tried = any(self.r["safeguard_trials"].get(name, {}).get("columns") for name in ("trends", "gaps"))
         return tried or any(check["name"] in names for check in self.r["checks"])
 

@@ -36,7 +36,7 @@ class UnusualView(SectionView):
             [
                 row["id"],
                 in_own_digits(digits(row["leverage"], 2)),
-                "" if withheld else fixed(row["std_residual"], 2 if in_full else 1),
+                "" if withheld else _residual(row["std_residual"], in_full),
                 "" if withheld else in_own_digits(digits(row["cooks_distance"], 3 if in_full else 2)),
                 self._flags(row["flags"]),
                 self._unusual_predictors(row),
@@ -77,6 +77,11 @@ class UnusualView(SectionView):
             ]
             for name in self.names.focus_first(self.final["coefficients"])
         ]
+
+
+def _residual(value: float | None, in_full: bool) -> str:
+    """Format a standardised residual. Unless it is given in full, it was rounded to two digits for privacy."""
+    return fixed(value, 2) if in_full else in_own_digits(fixed(value, int(abs(value or 0) < 10)))
 
 
 def _as_given(value: float | str) -> str:

@@ -39,7 +39,8 @@ def check_answer(
 ) -> tuple[Check, ...]:
     """Return each sensitivity check with its verdict: whether the effects, or the prediction error, hold up in it."""
 
-    def judge(variant: Variant) -> Check:
+    checks: list[Check] = []
+    for variant in variants:
         choice, selected, names = variant.reselected or fits.choice, fits.selected.terms, context.design.term_names
         check = Check(
             variant.name,
@@ -51,10 +52,13 @@ def check_answer(
             finished=choice.complete,
         )
         if context.goal.answer == "error":
-            return judge_prediction(check, context, fits, variant, validated)
-        return _judge_effects(check, context, variant, stated, covariances)
-
-    return tuple(map(judge, variants))
+            checks.append(judge_prediction(check, context, fits, variant, validated))
+            continue
+        # Where the influential rows moved the answer, the five most influential get no allowance for chance either.
+        if variant.name == "top_five" and any(each.name == "influential" and each.moved for each in checks):
+            variant = replace(variant, name="influential")
+        checks.append(_judge_effects(check, context, variant, stated, covariances))
+    return tuple(checks)
 
 
 def with_effects(check: Check, rechecked: list[CheckedEffect], goal: Goal, if_none: Verdict) -> Check:
