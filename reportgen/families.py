@@ -33,6 +33,7 @@ class Family:
     saturated: Callable[[Floats], Floats]  # minus twice each row's log-likelihood in a perfect fit
     # Maps responses and leverages to the pseudo-responses and weights whose ordinary score is Firth's adjusted score.
     firth_data: Callable[[Floats, Floats], tuple[Floats, Floats]]
+    separating_deviance: float  # under this, every unweighted row is predicted rightly, so the deviance's limit is 0
     default_errors: str  # the kind of standard errors that is used by default
     shown_per_unit: float  # multiplies a difference in means for display: 100 gives percentage points
 
@@ -113,6 +114,7 @@ FAMILIES = {
         from_linear=_discriminant,
         saturated=_bernoulli_saturated,
         firth_data=_bernoulli_firth_data,
+        separating_deviance=2 * math.log(2),  # that of one row at a probability of a half
         default_errors="classical",
         shown_per_unit=100,
     ),
@@ -126,6 +128,7 @@ FAMILIES = {
         from_linear=_log_linear,
         saturated=_poisson_saturated,
         firth_data=_poisson_firth_data,
+        separating_deviance=-math.inf,
         default_errors="hc3",
         shown_per_unit=1,
     ),

@@ -54,17 +54,17 @@ class Scoreboard:
         p-value of the move. Others may be only lower bounds.
         """
         scores = self.candidates.try_moves(wanted, adding, needs)
-        # The most promising candidate is refitted first, since its exact score may rule out the others.
-        for only_best in (True, False) if np.any(scores.is_bound) else ():
+        # The most promising candidates are refitted first, since their exact scores may rule out the others.
+        for most in (1, 3, wanted.shape[1]) if np.any(scores.is_bound) else ():
             now, moved = self.now(), self._scored(scores)
             score, to_beat = moved.score, now.score
             if by_test:
                 score, to_beat = self.log_p(now, moved, wanted, adding) * (1 if adding else -1), now.score + np.inf
-            score = np.where(wanted, score, np.inf)
-            best = np.minimum(np.where(scores.is_bound, np.inf, score).min(axis=1, keepdims=True), to_beat)
-            unsettled = wanted & scores.is_bound & (score - TIE * self.n <= best + within)
-            if only_best:
-                unsettled &= np.arange(score.shape[1]) == score.argmin(axis=1, keepdims=True)
+            score, is_bound = np.where(wanted, score, np.inf), wanted & scores.is_bound
+            unsettled = is_bound & _could_win(score, is_bound, to_beat, TIE * self.n, within)
+            if not unsettled.any():
+                break
+            unsettled &= np.where(unsettled, score, np.inf).argsort(kind="stable").argsort() < most
             exact = self.candidates.try_moves(unsettled, adding, needs, exact=True)
             deviance = np.where(unsettled, exact.deviance, scores.deviance)
             scores = replace(scores, deviance=deviance, is_bound=scores.is_bound & ~unsettled)
@@ -87,3 +87,14 @@ class Scoreboard:
         # A penalty counts sigma beside the rank.
         score = misfit + self.criterion.penalties(scores.rank + self.estimator.scale_parameters - 1, self.n)
         return CriterionScores(scores.deviance, scores.rank, scores.cv_error, score)
+
+
+def _could_win(score: Floats, is_bound: Mask, to_beat: Floats, tie: Floats, within: float) -> Mask:
+    """Return which candidates could come `within` so much of the best exact score, given lower bounds on theirs.
+
+    A tie goes to the term that is listed first, so a later one that can at best equal the leader cannot win.
+    """
+    exact = np.where(is_bound, np.inf, score)
+    best = np.minimum(exact.min(axis=1, keepdims=True), to_beat)
+    follows_leader = np.logical_or.accumulate(exact <= best, axis=1) & (within == 0)
+    return np.asarray(np.where(follows_leader, score < best, score - tie <= best + within))

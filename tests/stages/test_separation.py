@@ -152,3 +152,19 @@ def test_a_penalised_fit_survives_a_check_that_leaves_out_every_event(family, st
     keys = {"goal": "prediction", "family": family, "strategy": strategy, "penalty": 0.01}
     checks = results_of(data, **keys, resampling={"bootstrap": 0, "folds": 0})["checks"]
     assert [(each["n"], each["verdict"]) for each in checks if each["name"] == "top_five"] == [(55, "changes")]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_backward_search_of_separated_rows_drops_the_first_term_that_leaves_them_separated(seed):
+    """Every model that separates the rows has a deviance of 0, which a linear program tells."""
+    data = linear_data(30, seed, slopes=[0] * 8)
+    data["y"] = 1 * (data.x2 + data.x5 - data.x7 > 0)
+
+    def separates(terms):
+        margins = sm.add_constant(data[terms]).to_numpy() * (2 * data[["y"]].to_numpy() - 1)
+        return optimize.linprog(np.zeros(len(margins.T)), -margins, -np.ones(30), bounds=(None, None)).success
+
+    kept = list(data.columns[:-1])
+    while spare := [term for term in kept if separates([other for other in kept if other != term])]:
+        kept.remove(spare[0])
+    assert results_of(data, serial_correlation=False)["models"]["selected"]["terms"] == kept

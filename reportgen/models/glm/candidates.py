@@ -42,6 +42,8 @@ class ExactCandidates:
         self._nearby = likelihood.quadratics_near(included, samples)
         self._present = self._fit(np.arange(len(samples)), included)
         self._on_quadratics: UpdatedCandidates | None = None  # least squares on them, which gives the bounds
+        # By sample and term: the deviance without that term, at an earlier step. Later drops can only raise it.
+        self._floors = np.zeros(included.shape)
 
     @property
     def included(self) -> Mask:
@@ -67,6 +69,8 @@ class ExactCandidates:
         models = self.included[samples] | (False if needs is None else needs[terms])
         models[np.arange(len(terms)), terms] = adding
         deviance[changing] = [each.deviance for each in self._fit(samples, models)]
+        if not adding:
+            self._floors[changing] = deviance[changing]
         cv_error[changing] = self._cross_validated(samples, models)
         if self._resampled:
             deviance = np.where(np.abs(deviance - now.deviance) < _TIED, now.deviance, deviance * (deviance > _TIED))
@@ -74,6 +78,7 @@ class ExactCandidates:
 
     def move(self, terms: Ints, adding: bool) -> None:
         self._ranks.move(terms, adding)
+        self._floors[(terms >= 0) & adding] = 0
         self._present = self._fit(np.arange(len(terms)), self.included)
         if self._resampled and self._on_quadratics and not adding:  # a larger model's quadratic serves a rule of thumb
             self._on_quadratics.move(terms, adding)
@@ -104,8 +109,11 @@ class ExactCandidates:
             change *= _MOST_OF_SCORE if adding else _LEAST_OF_WALD
         else:
             change = _least_change(change, np.array([[each.largest_form] for each in self._present]), adding)
-        least = np.fmax(now + change, 0 if adding else now)
-        return np.asarray(least - (_TIED if self._resampled else 1e-6))
+        slack = _TIED if self._resampled else 1e-6  # for what the fits leave unconverged
+        if adding:
+            return np.asarray(np.fmax(now + change, 0) - slack)
+        # About a model that separates every row, the quadratic tells nothing.
+        return np.asarray(np.fmax(np.fmax(now + change * (now > _TIED), self._floors) - slack, now))
 
     def _least_squares(self, samples: Sequence[Sample], included: Mask) -> UpdatedCandidates:
         """Return the least-squares candidates on these samples' own R factors."""

@@ -229,8 +229,9 @@ def _verdicts(batch: Batch, now: Expansion, fits: Ints, idle: Ints, tolerance: f
     gain, move, deviance = now.gain[fits], now.longest_move[fits], now.deviance[fits]
     # The deviance that the step promises is wrong by less than its gain times its longest move.
     if tolerance >= RESAMPLED:
-        done = gain * np.minimum(move, 1) < tolerance
-        return done, done & (move > 1)
+        done, is_perfect = gain * np.minimum(move, 1) < tolerance, deviance < batch.family.separating_deviance
+        now.gain[fits[is_perfect]] = deviance[is_perfect]  # the limit is zero
+        return done | is_perfect, (done & (move > 1)) | is_perfect
     stalled, moving = (idle >= _IDLE_STEPS) & (gain < _NEAR_MAXIMUM), move > _STILL_MOVING
     converged = gain < tolerance + REPORTED * deviance
     if tolerance >= ROUGH:
