@@ -60,6 +60,7 @@ def make_spec(random, name):
         "strategy": pick("backward", "backward", "forward", "stepwise", "best_subset", "none", "lasso", "ridge"),
         "columns": {"x2": {"center": maybe(0.5)}},
         "resampling": {"fold_column": "fold", "bootstrap": 20},
+        "report": {"row_values": True, "min_group": 1},  # or some numbers would be rounded for privacy
     }
     if spec["strategy"] in ("lasso", "ridge"):
         # With aliased columns the lasso's solution is not unique.

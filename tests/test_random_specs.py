@@ -8,6 +8,7 @@ from reportgen.render import figures
 
 # Between them, these seeds have most of the keys, designs, goals and families.
 SEEDS = (322, 249, 256, 351, 234, 210, 215)
+SEEDS += (5011, 5026)  # Firth's fit of a fold with one far row; a `fold_column` with a check on other rows
 
 
 @pytest.mark.parametrize("seed", SEEDS)

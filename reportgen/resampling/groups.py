@@ -52,7 +52,7 @@ class Grouping:
         if "group" in rows.keys:
             return rows.keys["group"]
         slots = self.assign(rows.keys.get("cluster", rows.indices))
-        return slots * self.folds + rows.keys["fold"] if "fold" in rows.keys else slots
+        return slots * self.folds + rows.keys["fold"] if self.folds_given else slots
 
     def assign(self, units: Ints) -> Ints:
         """Return a pseudo-random slot below `slots` for each row or cluster index, which decides its group.

@@ -260,7 +260,8 @@ class Spec(Section):
     response: Text
     """The column to model: `y`, `log(y)` or `sqrt(y)`."""
     family: Annotated[FamilyName, AnyCase] | None = None
-    """The kind of response. By default `binomial` for 0/1, true/false or yes/no, and otherwise `gaussian`."""
+    """The kind of response. By default it is `poisson` with `exposure`, `binomial` with `event` or for 0/1,
+    true/false or yes/no, and otherwise `gaussian`."""
     event: Text | None = None
     """For a response with two values, the one whose probability is modelled. By default 1, true or yes."""
     exposure: Text | None = None

@@ -25,6 +25,7 @@ _IDLE_STEPS, _IDLE_FALL, _NEAR_MAXIMUM = 4, 1e-8, 1e-4
 _STRETCH = 8
 _QUICK_FALL = 30  # a borrowed information matrix serves while each step's gain is so many times less than the last
 _LONGEST_FIRTH_STEP = 5.0  # in a linear predictor
+_USUAL_FIRTH_STEPS = 50
 _SLOW_FIRTH_GAIN = 1e-6  # enough where the penalised likelihood is so flat that the steps run out
 _MOST_STEPS = 500
 
@@ -257,7 +258,7 @@ def firth(batch: Batch, null: Floats, tolerance: float) -> Floats:
     count = len(batch.free)
     tolerance **= 1.5  # these steps converge only linearly, so they need a tighter one than Newton's
     coefficients, live, last_gain = np.tile(null, (count, 1)), np.arange(count), np.full(count, np.inf)
-    for _ in range(4 * _MOST_STEPS):
+    for taken in range(4 * _MOST_STEPS):
         own, now = batch[live], coefficients[live]
         plain = own.sums(now)
         adjusted = expand(own, now, covariances_of(plain.information, own.free))
@@ -265,7 +266,9 @@ def firth(batch: Batch, null: Floats, tolerance: float) -> Floats:
         going = ~(is_rounding | (adjusted.gain < tolerance + 1e-20 * (1 + plain.deviance)))
         if not going.any():
             return coefficients
-        step = adjusted.step / np.maximum(1, adjusted.longest_move / _LONGEST_FIRTH_STEP)[:, None]
+        # One far row can make each step tiny for all the others, so the limit on a step loosens in a long run.
+        longest = _LONGEST_FIRTH_STEP * max(1, taken / _USUAL_FIRTH_STEPS)
+        step = adjusted.step / np.maximum(1, adjusted.longest_move / longest)[:, None]
         live, last_gain = live[going], adjusted.gain[going]
         coefficients[live] += step[going]
     if not last_gain.max() <= _SLOW_FIRTH_GAIN:
