@@ -279,7 +279,9 @@ def _as_compared(spec: Spec, stored: Json) -> Spec:
     are not compared, and so are not run.
     """
     spec = spec.with_keys("resampling", bootstrap=0).with_keys("report", templates=None, notes=None, logo=None)
-    return spec.model_copy(update={"analyses": {}, "penalty": stored["selection"]["penalty"] or spec.penalty})
+    is_rounded = "models.selected" in stored["privacy"]["rounded"]  # its penalty would then give another fit
+    penalty = None if is_rounded else stored["models"]["selected"]["penalty"]
+    return spec.model_copy(update={"analyses": {}, "penalty": penalty or spec.penalty})
 
 
 def _check_earlier(

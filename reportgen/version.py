@@ -1,3 +1,3 @@
 """The release number. Output folders record it."""
 
-VERSION = "0.3.0.dev0"
+VERSION = "0.3.0"

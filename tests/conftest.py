@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -8,6 +9,7 @@ import reportgen
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # at the default, the collector walks every loaded library many times in each run
 
 
 def pytest_configure(config):

@@ -1,5 +1,7 @@
 """Random combinations of the features go through every command. `random_cases.exercise` has what must hold."""
 
+import json
+
 import pytest
 from random_cases import RandomCase, assert_every_listed_name_can_be_used, exercise, succeeds
 from support import ROOT
@@ -22,3 +24,11 @@ def test_a_body_can_use_every_name_that_values_lists(tmp_path):
     spec = RandomCase(SEEDS[0]).write(tmp_path)
     succeeds("run", spec, "--out", tmp_path / "out")
     assert_every_listed_name_can_be_used(spec, succeeds("values", tmp_path / "out"))
+
+
+def test_a_later_release_verifies_a_lasso_whose_selection_was_rounded_for_privacy(tmp_path, monkeypatch):
+    monkeypatch.setattr(figures, "DRAWINGS", ())
+    succeeds("run", RandomCase(5223).write(tmp_path), "--out", tmp_path / "out")
+    assert "selection" in json.loads((tmp_path / "out/results.json").read_bytes())["privacy"]["rounded"]
+    monkeypatch.setattr("reportgen.audit.verdict.VERSION", "99.0.0")
+    succeeds("verify", tmp_path / "out", statuses=(3,))
