@@ -76,9 +76,8 @@ def _groups(subject: Subject) -> Panel:
     # A plain mean is no geometric mean, rate or weighted mean.
     has_raw = results.answer.adjusted_for and not (response.transform or spec.exposure or spec.weights)
     raw = [subject.scale * (d.shares[1] if d.shares else d.mean) if d and has_raw else np.nan for d in described]
-    zero_one = results.columns[focus].zero_one
-    labels = [subject.names.value(focus, float(level)).capitalize() if zero_one else level for level in means]
-    if not zero_one and {label.lower() for label in labels} <= {"yes", "no", "true", "false"}:  # which name nothing
+    labels = subject.names.levels(focus, means)
+    if {label.lower() for label in labels} <= {"yes", "no", "true", "false"}:  # which name nothing
         labels = [f"{subject.names.capitalised(subject.names.column(focus))}: {label}" for label in labels]
     panel, rows = Panel.of_rows("answer", WIDE, labels, 22 if len(labels) < 7 else 15), np.arange(len(labels))
     title = words["typical" if response.transform else "mean"].replace("{}", subject.response)
