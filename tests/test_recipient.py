@@ -248,7 +248,7 @@ def test_no_list_or_order_of_ids_tells_who_had_a_rare_event(keys, tmp_path):
     }
     assert json.dumps(folder.results).count('"P') == len(exact["high_leverage"]) + len(flagged)  # and in no other list
     assert folder.results["diagnostics"]["counts"] == exact["counts"]
-    assert "since that would tell whether it had the event" in folder.text
+    assert "since that would tell whether they had the event" in folder.text
 
 
 @pytest.mark.parametrize("response", ["pay", "log(pay)", "senior"])
