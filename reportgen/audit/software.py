@@ -13,11 +13,12 @@ REQUIREMENTS = "requirements.txt"
 
 # The libraries whose versions the report prints.
 LIBRARIES = ("jinja2", "matplotlib", "numba", "numpy", "pandas", "pyarrow", "scipy", "statsmodels", "weasyprint")
-# The commit of each earlier release, as in CHANGELOG.md.
+# The commit of each release, as in CHANGELOG.md.
 RELEASES = {
     "0.1.0": "7717ded95b95077e036738ca380e4a5b3ce96ad8",
     "0.2.0": "fa64d41ef4af5b8145916f9140e0be4ccb90f84c",
     "0.2.1": "fa4f998f3ce0cbde0fc124589d57380463c1d87e",
+    "0.3.0": "1db503b146cf835a1ca478e102ad1b8b0eea47a3",
 }
 
 _RENDERING_LIBRARIES = ("fonttools", "pillow", "pydyf")  # the manifest has these under `renderers`
