@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from reportgen.audit.compare import Json, in_words
 from reportgen.audit.diff import OWN_FILES, StoredRun
 from reportgen.audit.migrations import steps_from
+from reportgen.results.data import READING_KEYS
 from reportgen.spec.models import Spec
 from reportgen.spec.patches import lookup
 
 Key = tuple[str, ...]
 
-# A run writes these into the stored spec from the data, whether or not the author did.
-_READING_KEYS = {"separator", "decimal", "thousands", "encoding", "header_row", "sheet"}
+# A run writes these and READING_KEYS into the stored spec from the data, whether or not the author did.
 _COLUMN_KEYS = {"knots", "levels", "format", "years_from", "utc_offset"}
 _RESULT_KEYS = {("standard_errors",), ("lags",), ("serial_correlation",), ("family",), ("event",)}
 # The paths of the copies in inputs/, and the hashes, say nothing. `file_changes` compares the files themselves.
@@ -98,7 +98,7 @@ def _may_follow_from_data(old: StoredRun, new: StoredRun, key: Key) -> bool:
     """Return whether a setting is one that a run fills in, and what it is filled in from has changed too."""
     other_file = old.inputs["data"]["sha256"] != new.inputs["data"]["sha256"]
     if key[0] == "data":
-        return other_file and key[-1] in _READING_KEYS
+        return other_file and key[-1] in READING_KEYS
     other_rows = other_file or old.results["rows"]["used"] != new.results["rows"]["used"]
     if key[0] == "columns":
         return key[-1] in _COLUMN_KEYS and (other_rows or old.spec["predictors"] != new.spec["predictors"])

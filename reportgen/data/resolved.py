@@ -4,11 +4,9 @@ from reportgen.data.dataset import Dataset
 from reportgen.data.filtering.response import Response
 from reportgen.data.inference.plan import Plan
 from reportgen.data.inference.roles import options
-from reportgen.results.data import ColumnSummary
+from reportgen.results.data import READING_KEYS, ColumnSummary
 from reportgen.spec.models import Column, Spec
 from reportgen.terms import Part
-
-_READING_KEYS = ("separator", "decimal", "thousands", "encoding", "header_row", "sheet")
 
 
 def resolved_spec(data: Dataset, plan: Plan, response: Response, sources: dict[str, Column]) -> Spec:
@@ -29,7 +27,7 @@ def resolved_spec(data: Dataset, plan: Plan, response: Response, sources: dict[s
     for name, format in plan.formats.items():
         dated = format.recorded_in(columns.get(name, Column()))
         columns[name] = dated.model_copy(update={"type": options(spec, name).type or "date"})
-    as_read = {key: getattr(data.reading, key) for key in _READING_KEYS}
+    as_read = {key: getattr(data.reading, key) for key in READING_KEYS}
     spec = spec.with_keys("data", **as_read, encoding_guessed=data.reading.encoding_guessed or None)
     spec = spec.model_copy(update={"columns": columns, "family": response.family, "event": response.event})
     return _with_suitable_measure(spec, data.formula.response, data.columns[data.formula.response.column])

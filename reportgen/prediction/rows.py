@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Floats, Ints, Mask
 from reportgen.data.rows import Values
 from reportgen.prediction.equations import Equations, Linear
 from reportgen.prediction.families import PredictionFamily
@@ -48,7 +48,7 @@ class Predicted:
         error, bound = self.by.multiplier * self.spread, self.by.family.bound
         return bound(self.linear, self.values, -error), bound(self.linear, self.values, error)
 
-    # The next two need the rows' actual response.
+    # The rest need the rows' actual response.
 
     @property
     def standardised_errors(self) -> Floats:
@@ -58,3 +58,10 @@ class Predicted:
     def compared(self) -> Compared:
         design = self.by.equations.design
         return Compared(self.values[design.response.column], self.prediction, design.root_weights(self.values) ** 2)
+
+    @property
+    def covered(self) -> tuple[Mask, Mask]:
+        """Two masks: the rows that have an interval, and those whose actual response lies inside it."""
+        actual, (low, high) = self.values[self.by.equations.design.response.column], self.interval
+        has_interval = np.isfinite(self.standardised_errors) & (low <= high)  # a rare count's may be 0 to 0
+        return has_interval, has_interval & (low <= actual) & (actual <= high)

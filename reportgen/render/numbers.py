@@ -152,10 +152,14 @@ def exact(value: float | None, count: int = 7) -> Numeral:
     return Numeral(re.sub(r"\.?0+(?=e|$)", "", text) if "." in text else text)
 
 
+def has_two_digits(value: float | None) -> bool:
+    """Return whether a number is not zero and has at most two significant digits, as one rounded for privacy has."""
+    return bool(value and value == float(f"{value:.1e}"))
+
+
 def unpadded(text: Numeral) -> Numeral:
     """Shorten a formatted number whose value was rounded to two digits for privacy, as from 0.630 to 0.63."""
-    is_rounded = text.value and text.value == float(f"{text.value:.1e}")
-    return min(text, digits(text.value, 2), key=len) if is_rounded else text
+    return min(text, digits(text.value, 2), key=len) if has_two_digits(text.value) else text
 
 
 def signed(text: Numeral) -> Numeral:

@@ -61,6 +61,10 @@ class ColumnSummary:
         return self.counts[1] if self.counts else round(rows * (self.mean or 0))
 
 
+# The fields of `Reading` that a run writes into its stored spec, where they are keys of `data`.
+READING_KEYS = ("separator", "decimal", "thousands", "encoding", "header_row", "sheet")
+
+
 @dataclass(frozen=True)
 class Reading:
     """How the file was read. None marks what does not apply to its format."""

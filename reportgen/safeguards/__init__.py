@@ -58,7 +58,7 @@ def analyse_with_safeguards(spec: Spec, data: Dataset, file: DataFile, engine: E
     elif spec.safeguards != "auto" and "staggered" in spec.safeguards:
         search.findings.append(Finding("safeguard_idle", "note", {"name": "staggered"}))
     for safeguard in SAFEGUARDS:
-        if spec.safeguards == "auto" or safeguard.name in spec.safeguards:
+        if spec.tries(safeguard.name):
             search.consider(safeguard)
     return stored, _report(search, listed, stored)
 

@@ -24,7 +24,7 @@ def with_copies_together(data: Dataset) -> Dataset:
     equal predictors nearly always come with an equal response.
     """
     spec = data.spec
-    if spec.goal != "prediction" or (spec.safeguards != "auto" and "repeats" not in spec.safeguards):
+    if spec.goal != "prediction" or not spec.tries("repeats"):
         return data
     if spec.resampling.folds < 2 or data.key_counts.keys() & {"cluster", "time", "fold"}:
         return data

@@ -28,7 +28,7 @@ _NAMED_AS_TIME = re.compile(r"(?i)year|quarter|month|week|period|wave|(?<![a-z])
 
 def find_rollout(data: Dataset) -> Rollout | None:
     """Return the policy that the units of a panel adopt, or None if there is none or the spec leaves this check out."""
-    if data.spec.safeguards != "auto" and "staggered" not in data.spec.safeguards:
+    if not data.spec.tries("staggered"):
         return None
     cells = next((each for each in _candidates(data) if each.only_switches_on and each.compared.any()), None)
     return Rollout(cells.policy, _describe(data, cells)) if cells else None

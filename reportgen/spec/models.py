@@ -352,6 +352,10 @@ class Spec(Section):
         """The column that weights the rows, by inverse variances or by a survey's sampling weights."""
         return self.survey.weights if self.survey else self.weights
 
+    def tries(self, safeguard: str) -> bool:
+        """Return whether a run tries this safeguard, under `auto` or because the spec lists it."""
+        return self.safeguards == "auto" or safeguard in self.safeguards
+
     @property
     def second_files(self) -> dict[str, Holdout | Forecast]:
         """The sections that name a file beside the data, by their keys."""

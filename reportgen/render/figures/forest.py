@@ -25,8 +25,7 @@ def effect_headline(subject: Subject) -> Iterator[Panel]:
     elif kind == "nested":
         models = results.nested_models
         rows: list[Row] = [(name, model.effects) for name, model in models.items() if any(model.effects)]
-        final = getattr(results.models, results.final)
-        if not any(set(model.terms) == set(final.terms) for model in models.values()):
+        if not any(set(model.terms) == set(results.final_model.terms) for model in models.values()):
             rows.append((words["as_reported"], _reported(subject)))
         yield _forest(subject, "answer", rows)
     elif kind == "event_study":

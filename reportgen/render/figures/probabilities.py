@@ -16,7 +16,7 @@ def calibration_and_roc(subject: Subject) -> Iterator[Panel]:
     """Yield the calibration plot and the ROC curve of a binary response, in validation and in the holdout."""
     for prefix, scored in (("", subject.results.validation), ("holdout-", subject.results.holdout)):
         # A model without terms gives all rows one risk, which ranks nothing.
-        if scored and scored.probabilities and getattr(subject.results.models, subject.results.final).terms:
+        if scored and scored.probabilities and subject.results.final_model.terms:
             yield _calibration(subject, f"{prefix}calibration", scored.probabilities)
             if np.isfinite(scored.auc):
                 yield _roc(subject, f"{prefix}roc", scored.probabilities)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from reportgen.render.names import Names
-from reportgen.render.numbers import coefficient, in_own_digits, p_value, unpadded
+from reportgen.render.numbers import coefficient, has_two_digits, in_own_digits, p_value, unpadded
 
 Record = Mapping[str, Any]  # a part of results.json, or of the spec
 TableRows = list[list[str]]  # of printed cells
@@ -90,7 +90,7 @@ class SectionView:
             p_value(found[key]) if key == "p_value" else coefficient(scaled[key], scaled["std_error"]) for key in keys
         ]
         error = found["std_error"]
-        is_rounded_up = self.r["privacy"]["errors_rounded_up"] and error and error == float(f"{error:.1e}")
+        is_rounded_up = self.r["privacy"]["errors_rounded_up"] and has_two_digits(error)
         if not (self.is_rounded(model) or is_rounded_up):
             return list(cells)
         # More decimals would only pad a rounded number with zeros.

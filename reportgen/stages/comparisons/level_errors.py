@@ -78,10 +78,8 @@ def _held_out(
 
 def _sums(predicted: Predicted, sizes: Mapping[str, int], rows: Rows) -> Sums:
     """Return, by level, the sums of rows, weights, weighted errors and squared errors, intervals, and rows covered."""
-    compared, (low, high) = predicted.compared, predicted.interval
-    weights, errors, actual = compared.weights, compared.errors, compared.actual
-    has_interval = np.isfinite(predicted.standardised_errors) & (low <= high)  # a rare count's may be 0 to 0
-    inside = has_interval & (low <= actual) & (actual <= high)
+    compared, (has_interval, inside) = predicted.compared, predicted.covered
+    weights, errors = compared.weights, compared.errors
     summed = np.ones(rows.count), weights, weights * errors, weights * errors**2, has_interval, inside
     # A holdout row whose level no used row has is coded -1, and is left out.
     return {

@@ -10,6 +10,7 @@ from reportgen.results.analysis import Analysis
 from reportgen.results.answer import Check, CheckedEffect, Effect, Estimate, Verdict
 from reportgen.results.selection import Validation
 from reportgen.results.thresholds import ERROR_MOVES, ESTIMATE_MOVES
+from reportgen.stages.refit.prediction_verdicts import judge_size
 from reportgen.stages.refit.verdicts import with_effects
 
 
@@ -53,5 +54,4 @@ def judge_validated_error(error: float, reported: Validation, by_chance: float =
 
     `by_chance` is the relative difference that other rows alone could make.
     """
-    size = abs(error / (reported.in_units.final or math.nan) - 1) / max(ERROR_MOVES, by_chance)
-    return "changes" if size > 2 else "moves" if size > 1 else "holds"
+    return judge_size(abs(error / (reported.in_units.final or math.nan) - 1) / max(ERROR_MOVES, by_chance))

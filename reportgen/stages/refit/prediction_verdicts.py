@@ -15,7 +15,7 @@ from reportgen.data.rows import Rows
 from reportgen.families import FAMILIES
 from reportgen.models.fit import Fit
 from reportgen.prediction.rows import RowPredictor
-from reportgen.results.answer import Check
+from reportgen.results.answer import Check, Verdict
 from reportgen.results.thresholds import ERROR_MOVES, PREDICTIONS_MOVE
 from reportgen.stages.context import Context
 from reportgen.stages.fit.models import Fits
@@ -54,7 +54,12 @@ def judge_prediction(
         if validated and _gain_differs(before.deviance, now.deviance, validated):
             return replace(check, verdict="changes")
     size = np.fmax(abs(ratio - 1) / ERROR_MOVES, check.shift / PREDICTIONS_MOVE)
-    return replace(check, verdict="changes" if size > 2 else "moves" if size > 1 else "holds")
+    return replace(check, verdict=judge_size(size))
+
+
+def judge_size(size: float) -> Verdict:
+    """Return the verdict on a change in a prediction model, given as a multiple of the change that counts as a move."""
+    return "changes" if size > 2 else "moves" if size > 1 else "holds"
 
 
 def _gain_differs(before: float, now: float, validated: Validated) -> bool:

@@ -52,9 +52,7 @@ def score_holdout(context: Context, predictor: RowPredictor, horizon: Horizon | 
 
 def _score(predictor: RowPredictor, horizon: Horizon | None, every: int, rows: Rows) -> _ScoredBlock:
     predicted = predictor.predict(rows.values)
-    compared, (low, high) = predicted.compared, predicted.interval
-    has_interval = np.isfinite(predicted.standardised_errors) & (low <= high)
-    inside = has_interval & (low <= compared.actual) & (compared.actual <= high)
+    compared, (has_interval, inside) = predicted.compared, predicted.covered
     beyond = rows.times > horizon.until if horizon and rows.times is not None else False
     shown = np.array([compared.prediction, compared.actual])[:, rows.indices % every == 0]
     return _ScoredBlock(compared, shown, np.array([np.sum(each) for each in (has_interval, inside, beyond)]))
