@@ -111,10 +111,10 @@ def test_each_end_of_a_lopsided_interval_keeps_two_digits(measure, interval, pri
 
 @given(st.lists(st.tuples(st.floats(-1e6, 1e6), st.integers(-2, 8)), min_size=1, max_size=6))
 def test_a_column_rounds_each_value_once(entries):
-    indices = max(each for _, each in entries)
+    decimals = max(each for _, each in entries)
     column = numbers.in_one_format([numbers.fixed(*each) for each in entries])
     assert [float(cell.replace(",", "").replace("−", "-")) for cell in column] == [
-        round(v, indices) for v, _ in entries
+        round(v, decimals) for v, _ in entries
     ]
 
 

@@ -97,9 +97,9 @@ def test_rendering_fetches_no_url_and_no_file(tmp_path):
     )
     with http.server.HTTPServer(("127.0.0.1", 0), Recorder) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        indices = [f"http://127.0.0.1:{server.server_port}/x", secret.as_uri(), secret]
+        targets = [f"http://127.0.0.1:{server.server_port}/x", secret.as_uri(), secret]
         tags = "".join(
-            f'<img src="{each}"><link rel="attachment" href="{each}"><iframe src="{each}"></iframe>' for each in indices
+            f'<img src="{each}"><link rel="attachment" href="{each}"><iframe src="{each}"></iframe>' for each in targets
         )
         formats = ["pdf", *(["docx"] if shutil.which("pandoc") else [])]
         folder = with_templates(tmp_path, data_html=tags).write(tmp_path / "out", formats)

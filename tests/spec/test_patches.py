@@ -108,8 +108,8 @@ def test_an_error_names_the_file_and_line_of_its_key(files):
         base=TEXT.replace("d.csv}", "d.csv, exclude: [{ids: 1}]}") + "confidence: 2\nstrategy: nonsense\n",
         spec="extends: base.yaml\nstrategy: none\ndata:\n  exclude:\n    - {ids: 2, reason: x, colour: red}\n",
     )
-    indices = {line.split(": ")[0]: line.split(": ")[1] for line in refusal("spec.yaml").splitlines()}
-    assert indices == {
+    places = {line.split(": ")[0]: line.split(": ")[1] for line in refusal("spec.yaml").splitlines()}
+    assert places == {
         "base.yaml:1": "data.exclude.reason",
         "base.yaml:6": "confidence",
         "spec.yaml:5": "data.exclude.colour",
